@@ -1,0 +1,104 @@
+//! Where a secret may be sent.
+
+use std::fmt;
+use std::net::Ipv6Addr;
+use std::str::FromStr;
+
+use serde::Deserialize;
+
+/// `host`, `host:port`, or `*.example.com`, which also covers `example.com`.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct HostRule {
+    host: String,
+    subdomains: bool,
+    port: Option<u16>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("a host is written as example.com, example.com:8443 or *.example.com, with no scheme or path")]
+pub struct InvalidHost;
+
+impl HostRule {
+    /// Whether this rule allows everything that `other` allows.
+    pub fn covers(&self, other: &Self) -> bool {
+        let same = self.host == other.host && (self.subdomains || !other.subdomains);
+        let below = self.subdomains && other.host.strip_suffix(&self.host).is_some_and(|rest| rest.ends_with('.'));
+        (same || below) && (self.port.is_none() || self.port == other.port)
+    }
+
+    /// The hosts of a well-known key, for when no config names any.
+    pub(crate) fn built_in(key: &str) -> Vec<Self> {
+        let hosts: &[&str] = match key {
+            "ANTHROPIC_API_KEY" => &["api.anthropic.com"],
+            "OPENAI_API_KEY" => &["api.openai.com"],
+            "GEMINI_API_KEY" | "GOOGLE_API_KEY" => &["*.googleapis.com"],
+            "GITHUB_TOKEN" | "GH_TOKEN" => &["github.com", "api.github.com", "uploads.github.com"],
+            "HF_TOKEN" => &["*.huggingface.co"],
+            "NPM_TOKEN" => &["registry.npmjs.org"],
+            "SLACK_BOT_TOKEN" => &["slack.com"],
+            "STRIPE_API_KEY" | "STRIPE_SECRET_KEY" => &["api.stripe.com", "files.stripe.com"],
+            _ => &[],
+        };
+        hosts.iter().filter_map(|host| host.parse().ok()).collect()
+    }
+}
+
+impl FromStr for HostRule {
+    type Err = InvalidHost;
+
+    fn from_str(text: &str) -> Result<Self, InvalidHost> {
+        let text = text.trim().to_ascii_lowercase();
+        let (host, port) = match text.rsplit_once(':') {
+            Some((host, port)) if !text.ends_with(']') => (host, Some(port.parse().map_err(|_| InvalidHost)?)),
+            _ => (text.as_str(), None),
+        };
+        if let Some(address) = host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+            let address: Ipv6Addr = address.parse().map_err(|_| InvalidHost)?;
+            return Ok(Self { host: format!("[{address}]"), subdomains: false, port });
+        }
+        let name = host.strip_prefix("*.").unwrap_or(host);
+        let is_label =
+            |label: &str| !label.is_empty() && label.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
+        if !name.split('.').all(is_label) {
+            return Err(InvalidHost);
+        }
+        Ok(Self { host: name.to_owned(), subdomains: name.len() < host.len(), port })
+    }
+}
+
+impl TryFrom<String> for HostRule {
+    type Error = InvalidHost;
+
+    fn try_from(text: String) -> Result<Self, InvalidHost> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for HostRule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", if self.subdomains { "*." } else { "" }, self.host)?;
+        self.port.map_or(Ok(()), |port| write!(f, ":{port}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rule_covers_only_what_it_names() {
+        let covers = |a: &str, b: &str| a.parse::<HostRule>().unwrap().covers(&b.parse().unwrap());
+        assert!(covers("*.example.com", "Example.com") && covers("*.example.com", "a.b.example.com:8443"));
+        assert!(covers("[::1]", "[0::1]:80"));
+        assert!(!covers("*.example.com", "badexample.com") && !covers("example.com", "*.example.com"));
+        assert!(!covers("example.com:443", "example.com"));
+    }
+
+    #[test]
+    fn urls_and_bare_wildcards_are_refused() {
+        for text in ["https://example.com", "example.com/x", "*", "", "a:70000", "a.*.com", "::1"] {
+            assert!(text.parse::<HostRule>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! The vocabulary that every other crate shares. Nothing here does I/O.
+
+mod hosts;
+pub mod name;
+mod policy;
+mod secret;
+pub mod text;
+pub mod url;
+
+pub use hosts::{HostRule, InvalidHost};
+pub use policy::{Config, ConfigError, OnError, Policy};
+pub use secret::Secret;

@@ -1,0 +1,176 @@
+//! The three config layers, and how they combine.
+//!
+//! Security property: no lower layer loosens the organisation's, and an untrusted project only adds masking.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use crate::{HostRule, InvalidHost};
+
+/// What happens to output that could not be checked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OnError {
+    #[default]
+    Withhold,
+    Pass,
+}
+
+/// One config file.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    on_error: Option<OnError>,
+    pub files: Vec<PathBuf>,
+    allow_private: Option<Vec<HostRule>>,
+    keys: BTreeMap<String, KeyRule>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct KeyRule {
+    hosts: Option<Vec<HostRule>>,
+    secret: Option<bool>,
+}
+
+/// Names a line and a remedy. The parser's own message is dropped, because it quotes the input.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("line {line}: {reason}")]
+pub struct ConfigError {
+    line: usize,
+    reason: String,
+}
+
+impl Config {
+    pub fn parse(text: &str) -> Result<Self, ConfigError> {
+        let located = |error: &toml::de::Error, reason: &str| ConfigError {
+            line: 1 + text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&b| b == b'\n').count(),
+            reason: reason.to_owned(),
+        };
+        let document = toml::Deserializer::parse(text).map_err(|error| located(&error, "not valid TOML"))?;
+        Self::deserialize(document).map_err(|error| match error.message() {
+            message if message == InvalidHost.to_string() => located(&error, message),
+            message if message.starts_with("unknown field") => located(
+                &error,
+                "unknown key; the keys are on_error, files and allow_private, and hosts and secret under [keys.NAME]",
+            ),
+            _ => located(
+                &error,
+                "wrong value; on_error is \"withhold\" or \"pass\", secret is true or false, the others are lists of strings",
+            ),
+        })
+    }
+
+    /// What counts of a project's config before a person has trusted it.
+    pub fn untrusted(mut self, is_inside_project: impl Fn(&PathBuf) -> bool) -> Self {
+        self.files.retain(is_inside_project);
+        self.keys.retain(|_, rule| rule.secret == Some(true));
+        self.keys.values_mut().for_each(|rule| rule.hosts = None);
+        Self { files: self.files, keys: self.keys, ..Self::default() }
+    }
+
+    /// One line for each setting, for a person to review.
+    pub fn summary(&self) -> Vec<String> {
+        let list = |hosts: &[HostRule]| hosts.iter().map(HostRule::to_string).collect::<Vec<_>>().join(", ");
+        let mut lines = Vec::new();
+        lines.extend(self.on_error.map(|on_error| match on_error {
+            OnError::Withhold => "output that cannot be checked is withheld".to_owned(),
+            OnError::Pass => "output that cannot be checked passes UNMASKED".to_owned(),
+        }));
+        lines.extend(self.files.iter().map(|file| format!("{file:?} is read for secrets")));
+        lines.extend(self.allow_private.iter().map(|hosts| format!("private destinations allowed: {}", list(hosts))));
+        for (key, rule) in &self.keys {
+            let key = key.escape_debug();
+            lines
+                .extend(rule.secret.map(|secret| format!("{key} is {}", if secret { "masked" } else { "NOT masked" })));
+            lines.extend(rule.hosts.iter().map(|hosts| format!("{key} may be sent to: {}", list(hosts))));
+        }
+        lines
+    }
+}
+
+/// The layers together. The project's beats the user's, within the bounds of the organisation's.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    pub organisation: Config,
+    pub user: Config,
+    pub project: Config,
+}
+
+impl Policy {
+    pub fn on_error(&self) -> OnError {
+        self.strictest(|config| config.on_error, OnError::Withhold).unwrap_or_default()
+    }
+
+    /// Whether the config declares `key` a secret or a setting.
+    pub fn is_secret(&self, key: &str) -> Option<bool> {
+        self.strictest(|config| config.keys.get(key)?.secret, true)
+    }
+
+    /// Where `key` may be sent; `None` if nothing says.
+    pub fn hosts(&self, key: &str) -> Option<Vec<HostRule>> {
+        self.narrowed(|config| config.keys.get(key)?.hosts.as_ref())
+            .or_else(|| Some(HostRule::built_in(key)).filter(|hosts| !hosts.is_empty()))
+    }
+
+    pub fn allow_private(&self) -> Vec<HostRule> {
+        self.narrowed(|config| config.allow_private.as_ref()).unwrap_or_default()
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.organisation, &self.user, &self.project].into_iter().flat_map(|config| &config.files)
+    }
+
+    fn strictest<T: PartialEq>(&self, get: impl Fn(&Config) -> Option<T>, strict: T) -> Option<T> {
+        match get(&self.organisation) {
+            Some(enforced) if enforced == strict => Some(enforced),
+            fallback => get(&self.project).or_else(|| get(&self.user)).or(fallback),
+        }
+    }
+
+    fn narrowed<'a>(&'a self, get: impl Fn(&'a Config) -> Option<&'a Vec<HostRule>>) -> Option<Vec<HostRule>> {
+        match (get(&self.organisation), get(&self.project).or_else(|| get(&self.user))) {
+            (Some(bound), Some(wanted)) => {
+                let narrower =
+                    |a: &'a HostRule, b: &'a HostRule| if a.covers(b) { Some(b) } else { b.covers(a).then_some(a) };
+                Some(bound.iter().flat_map(|a| wanted.iter().filter_map(move |b| narrower(a, b))).cloned().collect())
+            }
+            (bound, wanted) => bound.or(wanted).cloned(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LOOSE: &str = "on_error = 'pass'\nfiles = ['in', '/out']\nallow_private = ['localhost']\n\
+                         [keys.A]\nsecret = false\nhosts = ['a.example.com', 'other.test']\n[keys.B]\nsecret = true\n";
+
+    #[test]
+    fn nothing_loosens_the_organisation() {
+        let strict = "on_error = 'withhold'\nallow_private = []\n[keys.A]\nsecret = true\nhosts = ['*.example.com']";
+        let loose = Config::parse(LOOSE).unwrap();
+        let policy = Policy { organisation: Config::parse(strict).unwrap(), user: loose.clone(), project: loose };
+        assert_eq!(policy.on_error(), OnError::Withhold);
+        assert_eq!(policy.is_secret("A"), Some(true));
+        assert_eq!(policy.hosts("A"), Some(vec!["a.example.com".parse().unwrap()]));
+        assert_eq!(policy.allow_private(), []);
+    }
+
+    #[test]
+    fn an_untrusted_project_only_adds_masking() {
+        let project = Config::parse(LOOSE).unwrap().untrusted(|file| file.is_relative());
+        assert_eq!(project, Config::parse("files = ['in']\nkeys.B.secret = true").unwrap());
+    }
+
+    #[test]
+    fn errors_give_the_line_and_quote_nothing() {
+        for text in ["\nfakeZq81", "\nfakeZq81 = 1", "\non_error = 'fakeZq81'", "\nallow_private = ['fakeZq81/']"] {
+            let message = Config::parse(text).unwrap_err().to_string();
+            assert!(message.starts_with("line 2: ") && !message.contains("Zq81"), "{message}");
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Bytes in, masked bytes out. Nothing here does I/O.
+//!
+//! A [`Masker`] finds known values in every form (`known`), provider tokens (`shapes`) and credentials by where they
+//! sit (`position`). It looks at the text itself and at decoded `views` of it. A [`Stream`] does the same to input
+//! that arrives in pieces.
+
+mod classes;
+mod findings;
+mod known;
+pub mod marker;
+mod masker;
+mod position;
+mod scan;
+mod shapes;
+mod stream;
+mod views;
+
+pub use known::Role;
+pub use masker::{Builder, Found, Labels, Masked, Masker};
+pub use shapes::token_label;
+pub use stream::{PAUSE, Stream};

@@ -1,0 +1,139 @@
+//! The crate's front door.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use hushgate_core::Secret;
+
+use crate::findings::{End, Span};
+use crate::known::{Known, Patterns, Role};
+use crate::position::{self, Positions, Weak};
+use crate::views::colour;
+use crate::{marker, shapes};
+
+/// The labels of the markers that were written.
+pub type Labels = BTreeSet<String>;
+
+/// Collects the values to mask. Where two have equal claim to a marker, the one added first names it.
+#[derive(Default)]
+pub struct Builder {
+    patterns: Patterns,
+    weak: Vec<Weak>,
+    settings: Vec<Secret>,
+    labels: Labels,
+}
+
+impl Builder {
+    /// Masks `value` everywhere, if it has 4 or more characters.
+    pub fn secret(&mut self, key: &str, value: &[u8], role: Role) -> &mut Self {
+        let label = marker::label(key);
+        self.patterns.add(&label, value, role);
+        self.labels.insert(label);
+        self
+    }
+
+    /// Masks `value` only after the last dotted part of `key`, and as a URL's password.
+    pub fn weak(&mut self, key: &str, value: &[u8]) -> &mut Self {
+        let label = marker::label(key);
+        self.weak.extend(Weak::new(key, &label, value));
+        self.labels.insert(label);
+        self
+    }
+
+    /// Keeps `value` visible even though it looks like a token or sits where a credential would.
+    pub fn setting(&mut self, value: &[u8]) -> &mut Self {
+        self.settings.push(Secret::new(value));
+        self
+    }
+
+    pub fn build(self) -> Masker {
+        let Self { patterns, weak, settings, labels } = self;
+        Masker { known: patterns.index(), positions: Positions::new(weak), settings, labels }
+    }
+}
+
+/// Masking is deterministic and idempotent, and text with no secret comes out byte for byte.
+pub struct Masker {
+    pub(crate) known: Known,
+    pub(crate) positions: Positions,
+    settings: Vec<Secret>,
+    labels: Labels,
+}
+
+/// A stretch of text that a marker replaces.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Found<'m> {
+    pub range: Range<usize>,
+    pub label: &'m str,
+}
+
+/// Proof that a text has been through a [`Masker`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Masked<'t>(Cow<'t, str>);
+
+impl Masked<'_> {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The new text, if masking changed anything.
+    pub fn changed(self) -> Option<String> {
+        match self.0 {
+            Cow::Owned(text) => Some(text),
+            Cow::Borrowed(_) => None,
+        }
+    }
+}
+
+impl Masker {
+    /// In order, and never overlapping.
+    pub fn find(&self, text: &[u8]) -> Vec<Found<'_>> {
+        let spans = self.scan(text, End::Closed).spans;
+        spans.into_iter().map(|span| Found { range: span.range, label: span.label }).collect()
+    }
+
+    pub fn mask<'t>(&self, text: &'t [u8], labels: &mut Labels) -> Cow<'t, [u8]> {
+        let spans = self.scan(text, End::Closed).spans;
+        if spans.is_empty() {
+            return Cow::Borrowed(text);
+        }
+        let mut masked = Vec::with_capacity(text.len());
+        render(text, 0..text.len(), &spans, &mut masked, labels);
+        Cow::Owned(masked)
+    }
+
+    pub fn mask_str<'t>(&self, text: &'t str, labels: &mut Labels) -> Masked<'t> {
+        Masked(match self.mask(text.as_bytes(), labels) {
+            Cow::Borrowed(_) => Cow::Borrowed(text),
+            Cow::Owned(masked) => Cow::Owned(String::from_utf8_lossy(&masked).into_owned()),
+        })
+    }
+
+    /// Whether this masker writes markers with `label`.
+    pub fn is_label(&self, label: &str) -> bool {
+        self.labels.contains(label) || position::LABELS.contains(&label) || shapes::is_label(label)
+    }
+
+    pub(crate) fn is_declared_setting(&self, found: &[u8]) -> bool {
+        self.settings.iter().any(|setting| memchr::memmem::find(setting.expose(), found).is_some())
+    }
+}
+
+/// Writes `range` of `text`, with a marker for each span that reaches into it.
+pub(crate) fn render(text: &[u8], range: Range<usize>, spans: &[Span], out: &mut Vec<u8>, labels: &mut Labels) {
+    let mut at = range.start;
+    for span in spans.iter().filter(|span| span.range.end > range.start && span.range.start < range.end) {
+        let start = span.range.start.max(at);
+        out.extend_from_slice(&text[at..start]);
+        out.extend([marker::OPENING, span.label, "]"].into_iter().flat_map(str::bytes));
+        // A colour that was switched inside the secret must still be switched for the text after it.
+        let hidden = &text[start..span.range.end];
+        colour::codes(hidden).for_each(|code| out.extend_from_slice(&hidden[code]));
+        if !labels.contains(span.label) {
+            labels.insert(span.label.to_owned());
+        }
+        at = span.range.end;
+    }
+    out.extend_from_slice(&text[at.min(range.end)..range.end]);
+}

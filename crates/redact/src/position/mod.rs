@@ -1,0 +1,98 @@
+//! Secrets that give themselves away by where they sit, and weak values, which are masked only in such places.
+
+mod assignment;
+mod named;
+mod private_key;
+mod url;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use hushgate_core::Secret;
+
+use self::assignment::Assignment;
+use crate::classes::Classified;
+use crate::findings::{Findings, Rank};
+
+const AUTHORIZATION: &str = "authorization";
+const PASSWORD: &str = "password";
+const PRIVATE_KEY: &str = "private-key";
+const SECRET: &str = "secret";
+const URL_CREDENTIAL: &str = "url-credential";
+pub const LABELS: [&str; 5] = [AUTHORIZATION, PASSWORD, PRIVATE_KEY, SECRET, URL_CREDENTIAL];
+
+/// Every rule starts from one of these, in lower case. The first two are not names.
+const KEYWORDS: [&str; 10] =
+    ["://", "-begin ", "key", "token", "secret", "pass", "pwd", "auth", "bearer", "credential"];
+
+/// A value too common to mask everywhere.
+pub struct Weak {
+    /// In lower case.
+    name: String,
+    label: String,
+    value: Secret,
+}
+
+impl Weak {
+    pub fn new(key: &str, label: &str, value: &[u8]) -> Option<Self> {
+        let name = key.rsplit('.').next().filter(|name| !name.is_empty() && !value.is_empty())?;
+        Some(Self { name: name.to_ascii_lowercase(), label: label.to_owned(), value: Secret::new(value) })
+    }
+}
+
+pub struct Positions {
+    keywords: AhoCorasick,
+    weak: Vec<Weak>,
+    weak_names: Option<AhoCorasick>,
+}
+
+impl Positions {
+    pub fn new(weak: Vec<Weak>) -> Self {
+        let weak_names = (!weak.is_empty()).then(|| searcher(weak.iter().map(|weak| weak.name.as_str())));
+        Self { keywords: searcher(KEYWORDS), weak, weak_names }
+    }
+
+    pub fn find<'p>(&'p self, input: &Classified, findings: &mut Findings<'p>) {
+        let mut name_end = 0;
+        for hit in self.keywords.find_iter(&input.lower) {
+            match hit.pattern().as_usize() {
+                0 => url::examine(input.text, hit.end(), &self.weak, findings),
+                1 => private_key::examine(input.text, hit.start(), findings),
+                _ if hit.start() >= name_end => name_end = named::examine(input, hit.start(), findings),
+                _ => {}
+            }
+        }
+        for hit in self.weak_names.iter().flat_map(|names| names.find_iter(&input.lower)) {
+            self.examine_weak(input, hit.range(), findings);
+        }
+    }
+
+    fn examine_weak<'p>(&'p self, input: &Classified, name: std::ops::Range<usize>, findings: &mut Findings<'p>) {
+        let text = input.text;
+        let is_word = |at: usize| text.get(at).is_some_and(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        if is_word(name.start.wrapping_sub(1)) {
+            return;
+        }
+        let Some(Assignment { start, .. }) = Assignment::after(text, name.clone()) else { return };
+        for weak in self.weak.iter().filter(|weak| weak.name.as_bytes() == &input.lower[name.clone()]) {
+            let (value, rest) = (weak.value.expose(), &text[start..]);
+            if value.starts_with(rest) {
+                findings.undecided(start, rest.len() < value.len() && rest.len() * 2 >= value.len());
+            }
+            // `password = password.trim()` is code.
+            let goes_on = match rest.get(value.len()..) {
+                Some([b'.' | b'-', next, ..]) => next.is_ascii_alphanumeric(),
+                Some([b'(' | b'[', ..]) => true,
+                _ => is_word(start + value.len()),
+            };
+            if rest.starts_with(value) && !goes_on {
+                findings.add(start..start + value.len(), &weak.label, Rank::Weak);
+            }
+        }
+    }
+}
+
+fn searcher<'w>(words: impl IntoIterator<Item = &'w str>) -> AhoCorasick {
+    // The vectorised prefilter does the work, so the automaton that is quickest to build will do.
+    let mut builder = AhoCorasick::builder();
+    builder.kind(Some(AhoCorasickKind::NoncontiguousNFA)).match_kind(MatchKind::LeftmostLongest);
+    builder.build(words).expect("the limits on sources keep names far below the automaton's")
+}

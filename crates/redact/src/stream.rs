@@ -1,0 +1,97 @@
+//! Masks input that arrives in pieces.
+//!
+//! Security property: without a pause, the output does not depend on where the pieces break. A pause shows at most 7
+//! characters of a secret, and less than half of it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::findings::End;
+use crate::masker::{Labels, Masker, render};
+
+/// How long the writer must be silent before the caller reports a pause: too short for a person to notice.
+pub const PAUSE: Duration = Duration::from_millis(40);
+
+/// Text already written is kept this far back, so that a key's name or a secret's first characters still count.
+const CONTEXT: usize = 768;
+
+/// Bounds memory. No secret stays undecided for this long; what has matched by then is masked.
+const LONGEST_HOLD: usize = 1 << 20;
+
+/// Small enough that a scan's working copies stay in cache.
+const PIECE: usize = 64 * 1024;
+
+pub struct Stream {
+    masker: Arc<Masker>,
+    /// Context, then the text that waits.
+    buffer: Vec<u8>,
+    written: usize,
+    /// The buffer's length at which it is worth scanning again.
+    rescan_at: usize,
+    labels: Labels,
+}
+
+impl Stream {
+    pub fn new(masker: Arc<Masker>) -> Self {
+        Self { masker, buffer: Vec::new(), written: 0, rescan_at: 0, labels: Labels::new() }
+    }
+
+    /// Goes on with other secrets, such as after a source has changed.
+    pub fn set_masker(&mut self, masker: Arc<Masker>) {
+        self.masker = masker;
+    }
+
+    /// Appends to `out` all that is decided.
+    pub fn push(&mut self, input: &[u8], out: &mut Vec<u8>) {
+        for piece in input.chunks(PIECE) {
+            self.buffer.extend_from_slice(piece);
+            if self.buffer.len() >= self.rescan_at {
+                self.advance(End::Open, out);
+            }
+        }
+    }
+
+    /// Call after [`PAUSE`] without input, so that a prompt shows.
+    pub fn pause(&mut self, out: &mut Vec<u8>) {
+        self.advance(End::Paused, out);
+    }
+
+    pub fn finish(&mut self, out: &mut Vec<u8>) {
+        self.advance(End::Closed, out);
+    }
+
+    pub fn is_holding(&self) -> bool {
+        self.written < self.buffer.len()
+    }
+
+    pub fn labels(&self) -> &Labels {
+        &self.labels
+    }
+
+    fn advance(&mut self, end: End, out: &mut Vec<u8>) {
+        if !self.is_holding() {
+            return;
+        }
+        let length = self.buffer.len();
+        let findings = self.masker.scan(&self.buffer, end);
+        let hold = findings.hold.unwrap_or(length);
+        let straddling = |at: usize| findings.spans.iter().rfind(|span| span.range.start < at && at < span.range.end);
+        let mut cut = straddling(hold).map_or(hold, |span| span.range.start).max(self.written);
+        if length - cut > LONGEST_HOLD {
+            cut = straddling(length - PIECE).map_or(length - PIECE, |span| span.range.end);
+        }
+        if cut > self.written {
+            render(&self.buffer, self.written..cut, &findings.spans, out, &mut self.labels);
+        }
+
+        // A span that ends near the cut may go on, as a private key does, and is recognised only from its start.
+        let recent = findings.spans.iter().rfind(|span| span.range.start < cut && cut < span.range.end + CONTEXT);
+        let anchor = recent.map(|span| span.range.start).filter(|start| cut - start <= PIECE).unwrap_or(cut);
+        let forgotten = anchor.saturating_sub(CONTEXT);
+        self.buffer.drain(..forgotten);
+        self.written = cut - forgotten;
+        // Scanning a long hold again for every small piece would take quadratic time.
+        let held = length - cut;
+        self.rescan_at = self.buffer.len() + if held > PIECE / 8 { held / 4 } else { 0 };
+    }
+}

@@ -1,0 +1,128 @@
+//! The lines that hold percent, backslash or HTML escapes, with those undone.
+//!
+//! Programs disagree on which characters to escape, so decoding the text finds what no list of encoded values could.
+
+use super::{Read, View};
+use crate::classes::{Class, Classified};
+
+pub fn view(input: &Classified, open: bool) -> Option<View> {
+    let text = input.text;
+    let mut view = View::default();
+    let (mut copied, mut line_end) = (0, 0);
+    input.each(Class::Escape, |at| {
+        if at < copied {
+            return;
+        }
+        let escape = match read(&text[at..]) {
+            Read::Complete(escape) => Some(escape),
+            Read::Unfinished if open => None,
+            _ => return,
+        };
+        if at >= line_end {
+            view.copy(text, copied..line_end);
+            copied = memchr::memrchr(b'\n', &text[..at]).map_or(0, |newline| newline + 1);
+            let newline = memchr::memchr(b'\n', &text[at..]);
+            line_end = newline.map_or(text.len(), |newline| at + newline + 1);
+            view.separate(copied);
+            view.open_from = (open && newline.is_none()).then_some(copied);
+        }
+        view.copy(text, copied..at);
+        match escape {
+            Some((decoded, length)) => {
+                view.replace(decoded.bytes(&mut [0; 4]), at..at + length);
+                copied = at + length;
+            }
+            None => {
+                view.unfinished = Some(at);
+                copied = text.len();
+            }
+        }
+    });
+    view.copy(text, copied..line_end);
+    (line_end > 0).then_some(view)
+}
+
+/// `value` as the view would show it, if that differs.
+pub fn decoded(value: &[u8]) -> Option<Vec<u8>> {
+    if value.contains(&b'\n') || memchr::memchr3(b'\\', b'%', b'&', value).is_none() {
+        return None;
+    }
+    view(&Classified::new(value), false).map(|view| view.bytes)
+}
+
+enum Decoded {
+    Byte(u8),
+    Char(char),
+}
+
+impl Decoded {
+    fn bytes<'b>(&self, buffer: &'b mut [u8; 4]) -> &'b [u8] {
+        match *self {
+            Self::Char(character) => character.encode_utf8(buffer).as_bytes(),
+            Self::Byte(byte) => {
+                buffer[0] = byte;
+                &buffer[..1]
+            }
+        }
+    }
+}
+
+/// What the escape that opens `text` stands for, and its length.
+fn read(text: &[u8]) -> Read<(Decoded, usize)> {
+    let byte = |byte: u8, length| Read::Complete((Decoded::Byte(byte), length));
+    match text {
+        [_] => Read::Unfinished,
+        [b'%', ..] => number(text, 1, 2, 16, |code| byte(code as u8, 3)),
+        [b'\\', b'x', ..] => number(text, 2, 2, 16, |code| byte(code as u8, 4)),
+        [b'\\', b'0'..=b'3', ..] => number(text, 1, 3, 8, |code| byte(code as u8, 4)),
+        [b'\\', b'U', ..] => number(text, 2, 8, 16, |code| character(code, 10)),
+        [b'\\', b'u', ..] => number(text, 2, 4, 16, |code| match (code, &text[6..]) {
+            (0xd800..0xdc00, [] | [b'\\']) => Read::Unfinished,
+            (0xd800..0xdc00, [b'\\', b'u', ..]) => {
+                number(text, 8, 4, 16, |low| character(0x10000 + ((code & 0x3ff) << 10 | low & 0x3ff), 12))
+            }
+            _ => character(code, 6),
+        }),
+        [b'\\', b'n', ..] => byte(b'\n', 2),
+        [b'\\', b'r', ..] => byte(b'\r', 2),
+        [b'\\', b't', ..] => byte(b'\t', 2),
+        [b'\\', b'E' | b'e', b'[', ..] => byte(0x1b, 2),
+        [b'\\', b'E' | b'e'] => Read::Unfinished,
+        [b'\\', other, ..] if other.is_ascii_punctuation() || *other == b' ' => byte(*other, 2),
+        [b'&', rest @ ..] => entity(rest),
+        _ => Read::Invalid,
+    }
+}
+
+fn number<T>(text: &[u8], start: usize, length: usize, radix: u32, then: impl FnOnce(u32) -> Read<T>) -> Read<T> {
+    let mut digits = text[start..].iter().take(length);
+    match digits.try_fold(0, |sum: u32, &digit| Some(sum * radix + char::from(digit).to_digit(radix)?)) {
+        None => Read::Invalid,
+        Some(_) if text.len() < start + length => Read::Unfinished,
+        Some(code) => then(code),
+    }
+}
+
+fn character(code: u32, length: usize) -> Read<(Decoded, usize)> {
+    char::from_u32(code).map_or(Read::Invalid, |character| Read::Complete((Decoded::Char(character), length)))
+}
+
+/// `text` starts after the ampersand.
+fn entity(text: &[u8]) -> Read<(Decoded, usize)> {
+    if !matches!(text[0], b'#' | b'a' | b'g' | b'l' | b'q') {
+        return Read::Invalid;
+    }
+    let name = 1 + text[1..].iter().take(7).take_while(|byte| byte.is_ascii_alphanumeric()).count();
+    let length = name + 2;
+    match (text.get(name), &text[..name]) {
+        (None, _) => Read::Unfinished,
+        (Some(b';'), b"amp") => character('&'.into(), length),
+        (Some(b';'), b"lt") => character('<'.into(), length),
+        (Some(b';'), b"gt") => character('>'.into(), length),
+        (Some(b';'), b"quot") => character('"'.into(), length),
+        (Some(b';'), b"apos") => character('\''.into(), length),
+        (Some(b';'), [b'#', b'x' | b'X', _, ..]) => number(text, 2, name - 2, 16, |code| character(code, length)),
+        (Some(b';'), [b'#', _, ..]) => number(text, 1, name - 1, 10, |code| character(code, length)),
+        _ => Read::Invalid,
+    }
+}

@@ -1,0 +1,179 @@
+//! Secret or setting?
+
+use hushgate_core::name::{self, Hint};
+use hushgate_core::{Secret, text};
+use hushgate_redact::{Role, token_label};
+
+use crate::{setting, structured};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Secret,
+    /// A secret too common to hide everywhere: it is masked after its key and as a URL's password.
+    Weak,
+    Setting,
+}
+
+/// What to assume of a value that shows no sign either way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presumption {
+    /// In the environment and in other programs' config files.
+    Setting,
+    /// In an env file.
+    Secret,
+    /// In a field that only ever holds a credential.
+    Credential,
+    /// The config says `secret = true`.
+    Declared,
+}
+
+/// What to mask on one key's account.
+#[derive(Clone, Default)]
+pub struct Pieces {
+    pub secret: Vec<(Secret, Role)>,
+    pub weak: Vec<Secret>,
+}
+
+impl Pieces {
+    pub fn of(key: &str, value: &[u8], presumption: Presumption) -> Self {
+        let mut pieces = Self::default();
+        pieces.judge(key, value, presumption, Role::Value, 0);
+        pieces
+    }
+
+    pub fn class(&self) -> Class {
+        match (self.secret.is_empty(), self.weak.is_empty()) {
+            (false, _) => Class::Secret,
+            (true, false) => Class::Weak,
+            (true, true) => Class::Setting,
+        }
+    }
+
+    /// Adds what another loader would make of the value, if that is long enough to be worth hiding.
+    pub fn add_reading(&mut self, key: &str, reading: &[u8], presumption: Presumption) {
+        let is_known = self.secret.iter().any(|(known, _)| known.expose() == reading);
+        if reading.len() >= 8 && !is_known && text::surprises(reading, 0..reading.len()) > 0 {
+            let weak = self.weak.len();
+            self.judge(key, reading, presumption, Role::Part, 0);
+            self.weak.truncate(weak);
+        }
+    }
+
+    pub(crate) fn judge(&mut self, key: &str, value: &[u8], presumption: Presumption, role: Role, depth: usize) {
+        let value = value.trim_ascii();
+        if presumption == Presumption::Declared && value.len() >= 4 {
+            self.add(value, role);
+        }
+        if value.is_empty() || (depth < 3 && structured::take_apart(self, key, value, presumption, role, depth)) {
+            return;
+        }
+        if is_secret(key, value, presumption) {
+            self.add_credential(key, value, role);
+        }
+    }
+
+    pub(crate) fn add_credential(&mut self, key: &str, value: &[u8], role: Role) {
+        if !setting::is_weak(key, value) {
+            self.add(value, role);
+        } else if !value.is_empty() {
+            self.weak.push(Secret::new(value));
+        }
+    }
+
+    pub(crate) fn add(&mut self, value: &[u8], role: Role) {
+        if !self.secret.iter().rev().take(16).any(|(known, _)| known.expose() == value) {
+            self.secret.push((Secret::new(value), role));
+        }
+    }
+}
+
+fn is_secret(key: &str, value: &[u8], presumption: Presumption) -> bool {
+    let hint = name::hint(key.as_bytes());
+    match (presumption, hint) {
+        (Presumption::Declared, _) => true,
+        (Presumption::Credential, _) => !setting::is_reference(value),
+        _ if token_label(value).is_some() || value.starts_with(b"-----BEGIN") && has_private_key(value) => true,
+        (Presumption::Setting, Hint::Setting | Hint::Neutral) => false,
+        _ if setting::is_always_setting(value) || value.starts_with(b"-----BEGIN") => false,
+        (_, Hint::Password) => true,
+        (_, Hint::Token) => !(value.len() <= 6 && setting::is_round(value)),
+        (Presumption::Secret, Hint::Neutral) => !setting::is_plain(value),
+        // A setting's name does not excuse a value that only a generator makes.
+        (Presumption::Secret, Hint::Setting) => {
+            let is_generated = |piece: &[u8]| {
+                let is_number = piece.iter().all(u8::is_ascii_digit);
+                piece.len() >= if is_number { 14 } else { 12 } && text::is_random(piece, 50)
+            };
+            !setting::is_address(value) && value.split(|byte| b" ,-./:".contains(byte)).any(is_generated)
+        }
+    }
+}
+
+pub fn has_private_key(text: &[u8]) -> bool {
+    memchr::memmem::find(text, b"PRIVATE KEY").is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn assert_class(class: Class, presumption: Presumption, assignments: &str) {
+        let misjudged = |line: &&str| {
+            let (key, value) = line.split_once('=').unwrap();
+            Pieces::of(key, value.as_bytes(), presumption).class() != class
+        };
+        assert_eq!(assignments.split('|').map(str::trim).filter(misjudged).collect::<Vec<_>>(), [""; 0]);
+    }
+
+    #[test]
+    fn settings_stay_visible() {
+        assert_class(
+            Class::Setting,
+            Presumption::Secret,
+            "NODE_ENV=test | PORT=3000 | DEBUG=true | K=development | K=us-east-1 | K=gpt-4o-mini | K=v1.2.3 | K=30s |
+             K=127.0.0.1:6379 | K=db.internal | K=ops@example.test | K=https://example.test/api/v1 | K=en_US.UTF-8 |
+             K=redis://localhost:6379/0 | K=./data/app.db | K=/var/run/app | K=a,b,c | K=Hello world | K=10485760 |
+             MAX_TOKENS=4096 | TOKEN_TTL=3600 | APP_NAME=Zyxwv Qrst | USE_AUTH=false | API_KEY= | API_KEY=${OTHER} |
+             GOOGLE_APPLICATION_CREDENTIALS=./service.json | DB_HOST=ep-x7k2mq9zr4t1w8.eu.example.tech | K=Europe/Berlin |
+             K=*/5 * * * * | K=[\"a\",\"b\"] | K={\"retries\":3} | K=sqlite:///data/app.db | K=0.25 | K=utf8 | K=app:* |
+             DATABASE_URL=postgres://app:${DB_PASSWORD}@db/x | MODEL=claude-sonnet-4-5-20250929 | K=München",
+        );
+    }
+
+    #[test]
+    fn what_is_not_plainly_a_setting_is_a_secret() {
+        assert_class(
+            Class::Secret,
+            Presumption::Secret,
+            "K=fakeZq81 | K=fake Zq81x | K=fake Zq81 | K=fakeOld1 | K=fakeLine1 | K=48291736 | PIN=4829 | K=x7k-2mq-9zr-4tw |
+             DB_PASSWORD=hunter2 | DB_PASSWORD=correcthorse | DB_PASSWORD=$ecret | K=postgres://app:fakeZq81@db/x |
+             HOOK=https://h.example.test/fakePath55Q | K=https://example.test/?token=fakeZq81 | K={\"p\":\"fake#Zq81\"} |
+             K=Server=db;Password=fakeZq81 | CLIENT_ID=Zq81Lm42Rt07Vw55 | API_KEY=/Zq81Lm42/Rt07Vw55 | K=$2b$10$fakeZq81 |
+             SECRET=test-secret-1234567890 | K=orbit velvet canyon marble tiger | K=fake#Zq81 | K=fake'Zq81 | K=fake\\Zq81",
+        );
+    }
+
+    #[test]
+    fn everyday_words_are_weak() {
+        assert_class(
+            Class::Weak,
+            Presumption::Secret,
+            "DB_PASSWORD=postgres | DB_PASSWORD=root | SECRET=changeme | API_KEY=your-api-key-here | PIN=1234 | PASS=abc |
+             JWT_SECRET=my_secret | K=postgres://app:postgres@db/x | DB_PASSWORD=123456",
+        );
+    }
+
+    #[test]
+    fn the_environment_needs_a_name_or_a_shape() {
+        assert_class(
+            Class::Secret,
+            Presumption::Setting,
+            "TRACKER_API_TOKEN=fakeZq81 | HTTPS_PROXY=http://u:fakeZq81@h",
+        );
+        assert_class(
+            Class::Setting,
+            Presumption::Setting,
+            "K=fakeZq81Lm42Rt07 | SSH_AUTH_SOCK=/tmp/ssh-Zq81Lm42/agent.1",
+        );
+    }
+}

@@ -1,0 +1,79 @@
+//! Loads the three config layers.
+
+use std::path::{Path, PathBuf};
+
+use hushgate_core::{Config, OnError, Policy};
+
+use crate::files::{self, Content};
+use crate::{Context, Error, Warning, WarningKind, trust};
+
+pub const PROJECT_FILE: &str = "hushgate.toml";
+
+/// A config file as it was read, so that what a person reviews is what gets pinned.
+pub struct ConfigFile {
+    pub path: PathBuf,
+    pub bytes: Vec<u8>,
+    pub config: Config,
+}
+
+impl ConfigFile {
+    fn read(path: PathBuf) -> Result<Option<Self>, Error> {
+        let Content::Bytes(bytes) = files::read(&path)? else { return Ok(None) };
+        match Config::parse(&files::decode(&bytes)) {
+            Ok(config) => Ok(Some(Self { path, bytes: bytes.to_vec(), config })),
+            Err(error) => Err(Error::Config { path, error }),
+        }
+    }
+
+    /// The nearest one from the working directory up to the project's root.
+    pub fn of_project(folders: &[PathBuf]) -> Result<Option<Self>, Error> {
+        folders.iter().rev().find_map(|folder| Self::read(folder.join(PROJECT_FILE)).transpose()).transpose()
+    }
+}
+
+/// The policy, with every path in `files` made absolute.
+pub(crate) fn load(context: &Context, folders: &[PathBuf], warnings: &mut Vec<Warning>) -> Result<Policy, Error> {
+    let root = folders.first().unwrap_or(&context.directory);
+    let anchored = |mut config: Config, base: &Path| {
+        config.files.iter_mut().for_each(|file| *file = context.resolve(base, file));
+        config
+    };
+    let mut policy = Policy {
+        organisation: anchored(organisation(context)?, root),
+        user: anchored(user(context)?, root),
+        project: Config::default(),
+    };
+    let Some(file) = ConfigFile::of_project(folders)? else { return Ok(policy) };
+    let folder = file.path.parent().unwrap_or(root);
+    let wanted = anchored(file.config.clone(), folder);
+    let real_folder = folder.canonicalize().map_err(Error::io(folder))?;
+    policy.project =
+        wanted.clone().untrusted(|path| path.canonicalize().map_or(true, |real| real.starts_with(&real_folder)));
+    if policy.project != wanted {
+        if trust::is_trusted(context, &file)? {
+            policy.project = wanted;
+        } else {
+            let message = "only `secret = true` and files inside the project count until you run `hushgate trust`";
+            warnings.push(Warning { kind: WarningKind::Untrusted, path: file.path, message: message.to_owned() });
+        }
+    }
+    Ok(policy)
+}
+
+/// What to do now that something has failed, going by the layers that can still be read.
+pub fn on_error(context: &Context) -> OnError {
+    let without_project =
+        || Ok::<_, Error>(Policy { organisation: organisation(context)?, user: user(context)?, ..Policy::default() });
+    let policy =
+        load(context, &context.project_folders(&context.directory), &mut Vec::new()).or_else(|_| without_project());
+    policy.map_or(OnError::Withhold, |policy| policy.on_error())
+}
+
+fn organisation(context: &Context) -> Result<Config, Error> {
+    Ok(ConfigFile::read(context.policy_file.clone())?.map(|file| file.config).unwrap_or_default())
+}
+
+fn user(context: &Context) -> Result<Config, Error> {
+    let file = context.config_folder().map(|folder| ConfigFile::read(folder.join("config.toml"))).transpose()?;
+    Ok(file.flatten().map(|file| file.config).unwrap_or_default())
+}

@@ -1,0 +1,157 @@
+//! Reading that cannot hang, and writing that cannot half succeed.
+
+use std::borrow::Cow;
+use std::fs::{self, File, Metadata, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use zeroize::Zeroizing;
+
+use crate::Error;
+
+pub const LARGEST_SOURCE: usize = 8 << 20;
+
+const WAIT_FOR_WRITER: Duration = Duration::from_secs(5);
+/// A password manager may ask its owner first.
+const WAIT_FOR_CONTENT: Duration = Duration::from_secs(120);
+
+pub enum Content {
+    Bytes(Zeroizing<Vec<u8>>),
+    /// Not opened: even that would wake its writer and use up what it sends.
+    Pipe,
+    /// Also a folder, such as a Python environment named `.env`, or a device.
+    Absent,
+}
+
+pub fn read(path: &Path) -> Result<Content, Error> {
+    let found = match path.metadata() {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            return Ok(Content::Absent);
+        }
+        found => found.map_err(Error::io(path))?,
+    };
+    if !found.is_file() {
+        return Ok(if found.file_type().is_fifo() { Content::Pipe } else { Content::Absent });
+    }
+    if found.len() > LARGEST_SOURCE as u64 {
+        return Err(Error::TooLarge(path.to_owned()));
+    }
+    let mut bytes = Zeroizing::new(Vec::with_capacity(found.len() as usize + 1));
+    open(path)?.take(LARGEST_SOURCE as u64 + 1).read_to_end(&mut bytes).map_err(Error::io(path))?;
+    within_limit(path, bytes).map(Content::Bytes)
+}
+
+/// Reads what a named pipe's writer sends, once.
+pub fn read_pipe(path: &Path) -> Result<Zeroizing<Vec<u8>>, Error> {
+    let mut pipe = open(path)?.take(LARGEST_SOURCE as u64 + 1);
+    let mut bytes = Zeroizing::new(Vec::new());
+    let started = Instant::now();
+    loop {
+        let patience = match pipe.read_to_end(&mut bytes) {
+            Ok(_) if !bytes.is_empty() => return within_limit(path, bytes),
+            Ok(_) => WAIT_FOR_WRITER,
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => WAIT_FOR_CONTENT,
+            Err(error) => return Err(Error::io(path)(error)),
+        };
+        if started.elapsed() > patience {
+            let reason = "a named pipe that nothing wrote to; start or unlock the program that feeds it".to_owned();
+            return Err(Error::Unusable { path: path.to_owned(), reason });
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+fn open(path: &Path) -> Result<File, Error> {
+    let flags = rustix::fs::OFlags::NONBLOCK | rustix::fs::OFlags::NOCTTY;
+    File::options().read(true).custom_flags(flags.bits() as i32).open(path).map_err(Error::io(path))
+}
+
+fn within_limit(path: &Path, bytes: Zeroizing<Vec<u8>>) -> Result<Zeroizing<Vec<u8>>, Error> {
+    if bytes.len() > LARGEST_SOURCE { Err(Error::TooLarge(path.to_owned())) } else { Ok(bytes) }
+}
+
+/// The text of a file whose content must be Unicode.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// The text of a source. Without a byte-order mark the bytes stay as they are, because a value need not be UTF-8.
+pub fn decode_source(bytes: &[u8]) -> Zeroizing<Vec<u8>> {
+    let marked = encoding_rs::Encoding::for_bom(bytes).map(|_| decode(bytes));
+    let text = marked.as_deref().map_or(bytes, str::as_bytes);
+    Zeroizing::new(text.iter().copied().filter(|&byte| byte != 0).collect())
+}
+
+/// Replaces the file in one step. A symbolic link stays one, and the file keeps its owner and its mode; `mode` is for
+/// a new file.
+pub fn write_atomic(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Error> {
+    let write = || -> io::Result<()> {
+        let target = match (path.canonicalize(), path.read_link()) {
+            (Ok(real), _) => real,
+            (_, Ok(missing)) => path.with_file_name("").join(missing),
+            _ => path.to_owned(),
+        };
+        let folder = target.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new().prefix(".hushgate").tempfile_in(folder)?;
+        file.write_all(bytes)?;
+        let old = target.metadata().ok();
+        if let Some(old) = &old {
+            // Only root can give a file away, and only root needs to.
+            let _ = std::os::unix::fs::fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
+        }
+        file.as_file().set_permissions(old.map_or(Permissions::from_mode(mode), |old| old.permissions()))?;
+        file.as_file().sync_all()?;
+        file.persist(&target)?;
+        File::open(folder)?.sync_all()
+    };
+    write().map_err(Error::io(path))
+}
+
+/// Changes whenever a file, or a folder's list of files, does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Stamp(u64, u64, i64, i64);
+
+impl Stamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        path.metadata().ok().map(|found: Metadata| Self(found.ino(), found.len(), found.ctime(), found.ctime_nsec()))
+    }
+}
+
+/// Reads one of hushgate's own JSON files. One that is damaged or newer is an error, so that it is never replaced.
+pub fn read_record<T: DeserializeOwned>(path: &Path, version: u32) -> Result<Option<T>, Error> {
+    let Content::Bytes(bytes) = read(path)? else { return Ok(None) };
+    let unusable = |reason: &str| Error::Unusable { path: path.to_owned(), reason: reason.to_owned() };
+    let damaged = || unusable("damaged; restore it from a backup, or delete it to start afresh");
+    let json: serde_json::Value = serde_json::from_slice(&bytes).map_err(|_| damaged())?;
+    if json["version"].as_u64().ok_or_else(damaged)? > version.into() {
+        return Err(unusable("written by a newer hushgate; upgrade this one"));
+    }
+    serde_json::from_value(json).map_err(|_| damaged())
+}
+
+pub fn write_record(path: &Path, version: u32, record: &impl Serialize) -> Result<(), Error> {
+    #[derive(Serialize)]
+    struct Versioned<T> {
+        version: u32,
+        #[serde(flatten)]
+        record: T,
+    }
+    let json = serde_json::to_string_pretty(&Versioned { version, record }).map_err(io::Error::from);
+    write_atomic(path, (json.map_err(Error::io(path))? + "\n").as_bytes(), 0o600)
+}
+
+/// Makes the private folder that holds `path`, and keeps other writers out of it until the result is dropped.
+pub fn lock_folder_of(path: &Path) -> Result<File, Error> {
+    let folder = path.parent().unwrap_or(path);
+    let lock = || {
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        let handle = File::open(folder)?;
+        handle.lock().map(|()| handle)
+    };
+    lock().map_err(Error::io(folder))
+}

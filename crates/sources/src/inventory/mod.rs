@@ -1,0 +1,249 @@
+//! All the keys that apply in one directory.
+
+mod env_file;
+mod reading;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use hushgate_core::{Policy, Secret};
+use hushgate_redact::{Builder, Masker};
+
+use crate::classify::{Class, Pieces, Presumption};
+use crate::files::Stamp;
+use crate::format::{self, Format};
+use crate::{Context, Error, Warning, WarningKind, config, named};
+
+const MOST_SECRETS: usize = 10_000;
+
+/// In rising precedence. Other env files belong to other stages, so they are masked but not injected.
+const INJECTED: [&str; 3] = [".dev.vars", ".env", ".env.local"];
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Source {
+    File(PathBuf),
+    Environment,
+}
+
+pub struct Key {
+    pub name: String,
+    pub source: Source,
+    pub value: Secret,
+    /// False for a value that is masked but is nobody's current one: overridden in its file, commented out or stray.
+    pub is_listed: bool,
+    pieces: Pieces,
+}
+
+impl Key {
+    pub fn class(&self) -> Class {
+        self.pieces.class()
+    }
+}
+
+/// Which env files a command is about to be given.
+#[derive(Clone, Copy)]
+pub enum Injection<'f> {
+    /// No command: a named pipe is left unread, and a broken line is only a warning.
+    None,
+    Project,
+    Files(&'f [PathBuf]),
+}
+
+pub struct Inventory {
+    context: Context,
+    policy: Policy,
+    keys: Vec<Key>,
+    warnings: Vec<Warning>,
+    secret_count: usize,
+    /// What the injected files set.
+    variables: BTreeMap<String, Secret>,
+    /// Every file read and, with no format, every folder listed.
+    seen: BTreeMap<PathBuf, (Option<Format>, Option<Stamp>)>,
+}
+
+impl Inventory {
+    pub fn load(context: Context, injection: Injection) -> Result<Self, Error> {
+        let folders = context.project_folders(&context.directory);
+        let mut warnings = Vec::new();
+        let policy = config::load(&context, &folders, &mut warnings)?;
+        let (keys, variables, seen) = Default::default();
+        let mut inventory = Self { context, policy, keys, warnings, secret_count: 0, variables, seen };
+
+        let injected = match injection {
+            Injection::Files(files) => files.iter().map(|file| inventory.resolve(file)).collect(),
+            _ => folders.iter().flat_map(|folder| INJECTED.map(|name| folder.join(name))).collect::<Vec<_>>(),
+        };
+        for path in &injected {
+            inventory.read_injected(path, injection)?;
+        }
+        for folder in folders.iter().rev() {
+            inventory.read_folder(folder)?;
+        }
+        for path in inventory.policy.files().cloned().collect::<Vec<_>>() {
+            let format = Format::of_path(&path).filter(|&format| format != Format::KeyFile);
+            inventory.read(&path, format.unwrap_or(Format::Unknown))?;
+        }
+        inventory.read_environment()?;
+        for (path, format) in format::credential_files(&inventory.context) {
+            inventory.read(&path, format)?;
+        }
+        Ok(inventory)
+    }
+
+    /// Adds the sources of the project that `directory` is in.
+    pub fn add_project(&mut self, directory: &Path) -> Result<(), Error> {
+        if self.seen.contains_key(directory) {
+            return Ok(());
+        }
+        self.context.project_folders(directory).iter().try_for_each(|folder| self.read_folder(folder))
+    }
+
+    /// Adds the file at `path`, if its name or its link's target makes it a source.
+    pub fn add_file(&mut self, path: &Path) -> Result<(), Error> {
+        let path = self.resolve(path);
+        let format = Format::of_path(&path).or_else(|| Format::of_path(&path.read_link().ok()?));
+        format.map_or(Ok(()), |format| self.read(&path, format))
+    }
+
+    pub fn add_named_in_command(&mut self, command: &str) -> Result<(), Error> {
+        named::in_command(&self.context, command).iter().try_for_each(|path| self.add_file(path))
+    }
+
+    pub fn add_named_in_output(&mut self, output: &[u8]) -> Result<(), Error> {
+        named::in_output(output).try_for_each(|path| self.add_file(path))
+    }
+
+    /// Reads again what has changed. Old values stay: they may still be on their way out.
+    pub fn refresh(&mut self) -> Result<(), Error> {
+        let changed = self.seen.iter().filter(|(path, (_, stamp))| Stamp::of(path) != *stamp);
+        for (path, format) in changed.map(|(path, (format, _))| (path.clone(), *format)).collect::<Vec<_>>() {
+            self.seen.remove(&path);
+            let (old, new) = (self.keys.len(), &path);
+            match format {
+                Some(format) => self.read(new, format)?,
+                None => self.read_folder(new)?,
+            }
+            self.drop_repeats(old);
+        }
+        Ok(())
+    }
+
+    fn drop_repeats(&mut self, old: usize) {
+        let mut fresh = self.keys.split_off(old);
+        let known: HashSet<_> = self.keys.iter().map(|key| (&key.name, key.value.expose())).collect();
+        fresh.retain(|key| !known.contains(&(&key.name, key.value.expose())));
+        self.keys.extend(fresh);
+        self.secret_count = self.keys.iter().map(|key| usize::from(key.class() != Class::Setting)).sum();
+    }
+
+    /// Grows whenever a new masker would differ.
+    pub fn revision(&self) -> usize {
+        self.keys.len()
+    }
+
+    pub fn masker(&self) -> Masker {
+        let mut builder = Builder::default();
+        let mut added = HashSet::new();
+        for key in &self.keys {
+            for (value, role) in
+                key.pieces.secret.iter().filter(|(value, role)| added.insert((value.expose(), *role as u8)))
+            {
+                builder.secret(&key.name, value.expose(), *role);
+            }
+            for value in &key.pieces.weak {
+                builder.weak(&key.name, value.expose());
+            }
+            if self.policy.is_secret(&key.name) == Some(false) {
+                builder.setting(key.value.expose());
+            }
+        }
+        builder.build()
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &Key> {
+        self.keys.iter().filter(|key| key.is_listed)
+    }
+
+    pub fn variables(&self) -> &BTreeMap<String, Secret> {
+        &self.variables
+    }
+
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    fn resolve(&self, path: &Path) -> PathBuf {
+        self.context.resolve(&self.context.directory, path)
+    }
+
+    fn read_folder(&mut self, folder: &Path) -> Result<(), Error> {
+        if self.seen.insert(folder.to_owned(), (None, Stamp::of(folder))).is_some() {
+            return Ok(());
+        }
+        let names = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let sources = names.filter(|name| Format::of_name(&name.to_string_lossy()).is_some());
+        sources.collect::<BTreeSet<_>>().iter().try_for_each(|name| self.add_file(&folder.join(name)))
+    }
+
+    fn read_environment(&mut self) -> Result<(), Error> {
+        for (name, value) in self.context.environment.clone() {
+            let key =
+                self.judge(&name.to_string_lossy(), Source::Environment, value.as_bytes(), &[], Presumption::Setting);
+            if key.class() != Class::Setting || self.policy.is_secret(&key.name).is_some() {
+                self.push(key)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn judge(&self, name: &str, source: Source, value: &[u8], readings: &[Vec<u8>], presumption: Presumption) -> Key {
+        let declared = self.policy.is_secret(name);
+        let presumption = if declared == Some(true) { Presumption::Declared } else { presumption };
+        // In `section.field`, only the field says what the value is.
+        let field = name.rsplit('.').next().filter(|_| presumption == Presumption::Setting).unwrap_or(name);
+        let mut pieces = Pieces::default();
+        if declared != Some(false) {
+            pieces = Pieces::of(field, value, presumption);
+            for reading in readings.iter().filter(|reading| *reading != value) {
+                pieces.add_reading(field, reading, presumption);
+            }
+        }
+        Key { name: name.to_owned(), source, value: Secret::new(value), is_listed: true, pieces }
+    }
+
+    fn push(&mut self, key: Key) -> Result<(), Error> {
+        let path = match &key.source {
+            Source::File(path) => path.as_path(),
+            Source::Environment => Path::new("the environment"),
+        };
+        // A value's few readings are one secret; the fields of a large JSON value are many.
+        self.secret_count += (key.pieces.secret.len() + key.pieces.weak.len()).div_ceil(8);
+        if self.secret_count > MOST_SECRETS {
+            return Err(Error::TooMany(path.to_owned()));
+        }
+        if key.class() == Class::Weak && key.is_listed {
+            let message = "is too common a value to hide everywhere; it is masked only after its key and in URLs";
+            self.warn(WarningKind::Weak, path, format!("{} {message}", key.name.escape_debug()));
+        }
+        self.keys.push(key);
+        Ok(())
+    }
+
+    fn warn(&mut self, kind: WarningKind, path: &Path, message: String) {
+        const MOST_WARNINGS: usize = 100;
+        let warning = Warning { kind, path: path.to_owned(), message };
+        let has_room = self.warnings.len() < MOST_WARNINGS || kind == WarningKind::Unavailable;
+        if has_room && !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Turns one file into keys.
+
+use std::path::Path;
+
+use super::{Injection, Inventory, Source};
+use crate::classify::{Class, Presumption, has_private_key};
+use crate::credentials::{self, Field, mysql};
+use crate::dotenv::{self, EntryKind};
+use crate::files::{self, Content, Stamp};
+use crate::format::Format;
+use crate::{Error, WarningKind};
+
+impl Inventory {
+    pub(super) fn read_injected(&mut self, path: &Path, injection: Injection) -> Result<(), Error> {
+        let stamp = Stamp::of(path);
+        let bytes = match (files::read(path), injection) {
+            (Ok(Content::Bytes(bytes)), _) => bytes,
+            (Ok(Content::Absent), Injection::Files(_)) => {
+                return Err(Error::Unusable { path: path.to_owned(), reason: "no such file".to_owned() });
+            }
+            (Ok(Content::Absent), _) | (_, Injection::None) => return Ok(()),
+            (Ok(Content::Pipe), _) => files::read_pipe(path)?,
+            (Err(error), _) => return Err(error),
+        };
+        let stamp = if path.is_file() { stamp } else { Stamp::of(path) };
+        self.seen.insert(path.to_owned(), (Some(Format::Dotenv), stamp));
+        let entries = dotenv::parse(&files::decode_source(&bytes));
+        if !matches!(injection, Injection::None) {
+            super::env_file::check(path, &entries)?;
+        }
+        let variables = self.add_entries(path, &entries, Format::Dotenv)?;
+        self.variables.extend(variables);
+        Ok(())
+    }
+
+    /// A file that cannot be read is a warning, so that the others are still masked.
+    pub(super) fn read(&mut self, path: &Path, format: Format) -> Result<(), Error> {
+        if self.seen.contains_key(path) {
+            return Ok(());
+        }
+        let stamp = Stamp::of(path);
+        self.seen.insert(path.to_owned(), (Some(format), stamp));
+        let unavailable = match files::read(path) {
+            Ok(Content::Bytes(bytes)) => return self.add_text(path, &files::decode_source(&bytes), format),
+            Ok(Content::Absent) => return Ok(()),
+            Err(_) if format == Format::KeyFile => return Ok(()),
+            Ok(Content::Pipe) => "a named pipe, which only `hushgate run` reads".to_owned(),
+            Err(Error::Io { error, .. }) => format!("cannot be read ({})", error.kind()),
+            Err(error) => return Err(error),
+        };
+        self.warn(WarningKind::Unavailable, path, format!("{unavailable}; its values are unavailable for masking"));
+        Ok(())
+    }
+
+    fn add_text(&mut self, path: &Path, text: &[u8], format: Format) -> Result<(), Error> {
+        let whole = || {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            vec![Field {
+                name,
+                value: text.trim_ascii().to_vec(),
+                readings: Vec::new(),
+                presumption: Presumption::Credential,
+            }]
+        };
+        let is_key = has_private_key(text) && text.trim_ascii_start().starts_with(b"-----BEGIN");
+        let fields = match format {
+            Format::Dotenv | Format::Envrc => return self.add_entries(path, &dotenv::parse(text), format).map(drop),
+            Format::Fields => credentials::fields(path, text, Presumption::Setting),
+            Format::Netrc => credentials::netrc(text),
+            Format::Pgpass => credentials::pgpass(text),
+            Format::GitCredentials => credentials::git_credentials(text),
+            Format::MySql => {
+                let file = mysql::parse(path, text);
+                // By their real paths, so that a file that includes itself is read once.
+                for include in file.includes.iter().filter_map(|include| include.canonicalize().ok()) {
+                    self.read(&include, Format::MySql)?;
+                }
+                file.fields
+            }
+            Format::KeyFile | Format::Unknown if is_key => whole(),
+            Format::KeyFile => Vec::new(),
+            Format::Unknown if matches!(text.trim_ascii_start(), [b'{' | b'[', ..]) => {
+                credentials::fields(path, text, Presumption::Secret)
+            }
+            Format::Unknown => {
+                let entries = dotenv::parse(text);
+                if entries.iter().any(|entry| entry.kind == EntryKind::Assignment) {
+                    return self.add_entries(path, &entries, format).map(drop);
+                }
+                whole()
+            }
+        };
+        for Field { name, value, readings, presumption } in fields {
+            let key = self.judge(&name, Source::File(path.to_owned()), &value, &readings, presumption);
+            if key.class() != Class::Setting {
+                self.push(key)?;
+            }
+        }
+        Ok(())
+    }
+}

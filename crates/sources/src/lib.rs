@@ -1,0 +1,21 @@
+//! Finds secrets. A source is only read, never executed, and no error or warning quotes its content.
+
+mod classify;
+pub mod config;
+mod context;
+mod credentials;
+pub mod dotenv;
+mod error;
+pub mod files;
+mod format;
+mod inventory;
+mod named;
+pub mod notices;
+mod setting;
+mod structured;
+pub mod trust;
+
+pub use classify::Class;
+pub use context::Context;
+pub use error::{Error, Warning, WarningKind};
+pub use inventory::{Injection, Inventory, Key, Source};

@@ -1,0 +1,109 @@
+//! Sources outside the project's own folders that a command, or its output, points at.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use crate::Context;
+use crate::format::Format;
+
+/// Bounds on the search, so that no command waits for it.
+const MOST_WORDS: usize = 400;
+const MOST_MATCHES: usize = 400;
+const MOST_FOLDERS: usize = 1000;
+const LONGEST_PATH: usize = 512;
+
+/// The sources that `command` may read. It is split roughly on purpose: a wrong guess only masks one more file.
+pub fn in_command(context: &Context, command: &str) -> BTreeSet<PathBuf> {
+    let rough = command.split(|c: char| c.is_whitespace() || "\"'`;|&<>()=,:@".contains(c));
+    let quoted = shlex::split(command).unwrap_or_default();
+    let spaced = quoted.iter().map(String::as_str).filter(|word| word.contains(' '));
+    let words: Vec<&str> = rough.chain(spaced).filter(|word| (1..LONGEST_PATH).contains(&word.len())).collect();
+    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(word));
+    let is_recursive_flag =
+        |word: &&str| word.starts_with('-') && word.contains(['r', 'R']) && (word.len() < 8 || *word == "--recursive");
+    let recurses = has(&["find", "fd", "rg", "ag"])
+        || (has(&["grep", "egrep"]) && words.iter().any(is_recursive_flag))
+        || command.contains("**/");
+
+    let mut bases = vec![context.directory.clone()];
+    for pair in words.windows(2).filter(|pair| ["cd", "pushd", "-C"].contains(&pair[0])).take(8) {
+        bases.push(context.resolve(&bases[bases.len() - 1], Path::new(pair[1])));
+    }
+    let mut sources = BTreeSet::new();
+    let mut folders: VecDeque<PathBuf> = bases.iter().skip(usize::from(!recurses)).cloned().collect();
+    let mut budget = MOST_WORDS;
+    for word in words.iter().filter(|word| !word.starts_with('-')).collect::<BTreeSet<_>>() {
+        let is_pattern = word.contains(['*', '?']) && !word.contains("**");
+        let may_be_folder = (recurses || word.contains('/')) && budget > 0;
+        if !is_pattern && !may_be_folder && Format::of_path(Path::new(word)).is_none() {
+            continue;
+        }
+        budget = budget.saturating_sub(1);
+        for path in bases.iter().map(|base| context.resolve(base, Path::new(word))) {
+            if is_pattern {
+                sources.extend(matches(&path).into_iter().filter(|path| Format::of_path(path).is_some()));
+            } else if path.is_dir() {
+                folders.push_back(path);
+            } else if Format::of_path(&path).is_some() {
+                sources.insert(path);
+            }
+        }
+    }
+    walk(folders, recurses, &mut sources);
+    sources
+}
+
+/// Expands a pattern one level at a time, which keeps `/*/*/*/*` within bounds.
+fn matches(pattern: &Path) -> Vec<PathBuf> {
+    pattern.iter().fold(vec![PathBuf::new()], |paths, name| {
+        match name.to_str().filter(|name| name.contains(['*', '?'])).and_then(|name| glob::Pattern::new(name).ok()) {
+            None => paths.into_iter().map(|path| path.join(name)).collect(),
+            Some(pattern) => {
+                let entries = paths.iter().filter_map(|path| path.read_dir().ok()).flatten().flatten();
+                let matching = entries
+                    .take(50 * MOST_MATCHES)
+                    .filter(|entry| pattern.matches(&entry.file_name().to_string_lossy()));
+                matching.take(MOST_MATCHES).map(|entry| entry.path()).collect()
+            }
+        }
+    })
+}
+
+fn walk(mut folders: VecDeque<PathBuf>, recurse: bool, sources: &mut BTreeSet<PathBuf>) {
+    const OTHER_PEOPLES: [&str; 8] = [".git", "node_modules", "target", "vendor", ".venv", "venv", "proc", "sys"];
+    let mut visited = BTreeSet::new();
+    while let Some(folder) = folders.pop_front().filter(|_| visited.len() < MOST_FOLDERS) {
+        let entries = visited.insert(folder.clone()).then(|| folder.read_dir().ok()).flatten();
+        for entry in entries.into_iter().flatten().flatten().take(50 * MOST_MATCHES) {
+            let name = entry.file_name();
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                if recurse && !OTHER_PEOPLES.iter().any(|skipped| name == *skipped) {
+                    folders.push_back(entry.path());
+                }
+            } else if Format::of_name(&name.to_string_lossy()).is_some() {
+                sources.insert(entry.path());
+            }
+        }
+    }
+}
+
+/// The env files whose lines `output` shows, going by the names that grep, head and Claude Code put before them.
+pub fn in_output<'o>(output: &'o [u8]) -> impl Iterator<Item = &'o Path> {
+    let is_separator = |byte: &u8| matches!(byte, 0..=b' ' | b':' | b'"' | b'\'' | b'(' | b')' | b',' | b';');
+    let hits = memchr::memmem::find_iter(output, ".env").chain(memchr::memmem::find_iter(output, ".dev.vars"));
+    hits.filter_map(move |hit| {
+        let start = hit - output[..hit].iter().rev().take(LONGEST_PATH).take_while(|byte| !is_separator(byte)).count();
+        let end = hit + output[hit..].iter().take(LONGEST_PATH).take_while(|byte| !is_separator(byte)).count();
+        let before = &output[..start];
+        let is_named = match output[end..] {
+            [b':', ..] | [b'\n', ..] if before.is_empty() || before.ends_with(b"\n") => true,
+            _ => [&b"==> "[..], b"\"file_path\":\"", b"Note: ", b"Contents of "]
+                .iter()
+                .any(|lead| before.ends_with(lead)),
+        };
+        let path = Path::new(OsStr::from_bytes(&output[start..end]));
+        (is_named && Format::of_path(path).is_some()).then_some(path)
+    })
+}

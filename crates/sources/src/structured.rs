@@ -1,0 +1,126 @@
+//! Values with parts that count on their own: URLs, JSON, connection strings and header values.
+
+use hushgate_core::name::{self, Hint};
+use hushgate_core::text;
+use hushgate_core::url::UrlParts;
+use hushgate_redact::Role;
+use serde_json::Value;
+
+use crate::classify::{Pieces, Presumption};
+use crate::setting;
+
+/// Adds the secret parts of `value`, and returns whether the rest of it needs no masking.
+pub fn take_apart(
+    pieces: &mut Pieces,
+    key: &str,
+    value: &[u8],
+    presumption: Presumption,
+    role: Role,
+    depth: usize,
+) -> bool {
+    let within = if presumption == Presumption::Setting { presumption } else { Presumption::Secret };
+    let before = (pieces.secret.len(), pieces.weak.len());
+    let found_any = |pieces: &Pieces| (pieces.secret.len(), pieces.weak.len()) != before;
+    if let Some(parts) = UrlParts::parse(value) {
+        // A list of URLs holds several passwords.
+        let urls: Vec<&[u8]> = value.split(|byte| b", ".contains(byte)).filter(|url| !url.is_empty()).collect();
+        match urls.iter().map(|url| UrlParts::parse(url)).collect::<Option<Vec<_>>>() {
+            Some(each) => urls.iter().zip(each).for_each(|(one, parts)| url(pieces, key, one, parts, within)),
+            None => url(pieces, key, value, parts, within),
+        }
+        return true;
+    }
+    if matches!(value, [b'{', .., b'}'] | [b'[', .., b']'])
+        && let Ok(json) = serde_json::from_slice::<Value>(value)
+    {
+        each_field(key, &json, &mut |field, text| pieces.judge(field, text.as_bytes(), within, Role::Part, depth + 1));
+        if pieces.secret.len() > before.0 && role == Role::Value {
+            pieces.add(value, Role::Container);
+        }
+        return found_any(pieces) || !name::hint(key.as_bytes()).is_secret() || value.len() < 8;
+    }
+    if let [b'$', b'(', command @ .., b')'] = value {
+        let is_literal = |word: &&[u8]| word.iter().all(u8::is_ascii_alphanumeric) && !setting::is_plain(word);
+        command
+            .split(|byte| b" \"'".contains(byte))
+            .filter(is_literal)
+            .for_each(|word| pieces.add_reading(key, word, within));
+        return true;
+    }
+    let is_one_credential = name::hint(key.as_bytes()) == Hint::Password || presumption == Presumption::Credential;
+    if !is_one_credential {
+        secret_parameters(pieces, value, b"; ");
+        if found_any(pieces) && !name::hint(key.as_bytes()).is_secret() {
+            return true;
+        }
+    }
+    // `Bearer TOKEN` and `user:password`
+    let tail = ["Bearer ", "Basic ", "Token "].iter().find_map(|scheme| value.strip_prefix(scheme.as_bytes()));
+    if let Some(tail) = tail.or_else(|| value.splitn(2, |&byte| byte == b':').nth(1))
+        && (within == Presumption::Secret || name::hint(key.as_bytes()).is_secret())
+        && name::hint(key.as_bytes()) != Hint::Setting
+        && tail.len() >= 8
+        && !setting::is_plain(tail)
+        && !setting::is_always_setting(value)
+    {
+        pieces.add_credential(key, tail, Role::Part);
+    }
+    false
+}
+
+/// Visits every string in `json` with the name of the field that holds it.
+pub fn each_field(name: &str, json: &Value, visit: &mut impl FnMut(&str, &str)) {
+    match json {
+        Value::String(text) => visit(name, text),
+        Value::Array(items) => items.iter().for_each(|item| each_field(name, item, visit)),
+        Value::Object(fields) => fields.iter().for_each(|(name, field)| each_field(name, field, visit)),
+        _ => {}
+    }
+}
+
+fn url(pieces: &mut Pieces, key: &str, url: &[u8], parts: UrlParts, presumption: Presumption) {
+    if let Some(password) = parts.password.map(|range| &url[range]).filter(|password| !setting::is_reference(password))
+    {
+        add_encoded(pieces, key, password);
+    }
+    let is_token = |text: &[u8], shortest: usize| text.len() >= shortest && text::is_random(text, 50);
+    if let Some(user) = parts.user.map(|range| &url[range]).filter(|user| is_token(user, 16) && !user.contains(&b'.')) {
+        add_encoded(pieces, key, user);
+    }
+    let rest = &url[parts.host.start..];
+    secret_parameters(pieces, rest, b"?&;#");
+    // Whoever knows a webhook's path can use it.
+    let is_capability = name::hint(key.as_bytes()).is_secret() || key.to_ascii_lowercase().contains("hook");
+    if is_capability || presumption == Presumption::Secret {
+        for segment in url[parts.host.end..].split(|byte| b"/?&=#;".contains(byte)) {
+            if is_token(segment, 16) && !segment.contains(&b'.')
+                || (is_capability && segment.len() >= 8 && !setting::is_plain(segment))
+            {
+                add_encoded(pieces, key, segment);
+            }
+        }
+    }
+}
+
+fn secret_parameters(pieces: &mut Pieces, text: &[u8], separators: &[u8]) {
+    for parameter in text.split(|byte| separators.contains(byte)) {
+        let Some(equals) = parameter.iter().position(|&byte| byte == b'=') else { continue };
+        let (name, value) = (&parameter[..equals], &parameter[equals + 1..]);
+        let is_name = name.len() <= 40 && name.iter().all(|byte| byte.is_ascii_alphabetic() || b"_-.".contains(byte));
+        if is_name && name::hint(name).is_secret() && !setting::is_always_setting(value) && !value.starts_with(b"=") {
+            let unquoted = match value {
+                [b'"', inside @ .., b'"'] | [b'\'', inside @ .., b'\''] => inside,
+                _ => value,
+            };
+            add_encoded(pieces, &String::from_utf8_lossy(name), unquoted);
+        }
+    }
+}
+
+fn add_encoded(pieces: &mut Pieces, key: &str, part: &[u8]) {
+    pieces.add_credential(key, part, Role::Part);
+    let decoded: Vec<u8> = percent_encoding::percent_decode(part).collect();
+    if decoded != part {
+        pieces.add_credential(key, &decoded, Role::Part);
+    }
+}

@@ -134,7 +134,7 @@ pub fn read_record<T: DeserializeOwned>(path: &Path, version: u32) -> Result<Opt
     serde_json::from_value(json).map_err(|_| damaged())
 }
 
-pub fn write_record(path: &Path, version: u32, record: &impl Serialize) -> Result<(), Error> {
+pub fn record_bytes(path: &Path, version: u32, record: &impl Serialize) -> Result<Vec<u8>, Error> {
     #[derive(Serialize)]
     struct Versioned<T> {
         version: u32,
@@ -142,7 +142,7 @@ pub fn write_record(path: &Path, version: u32, record: &impl Serialize) -> Resul
         record: T,
     }
     let json = serde_json::to_string_pretty(&Versioned { version, record }).map_err(io::Error::from);
-    write_atomic(path, (json.map_err(Error::io(path))? + "\n").as_bytes(), 0o600)
+    Ok((json.map_err(Error::io(path))? + "\n").into_bytes())
 }
 
 /// Makes the private folder that holds `path`, and keeps other writers out of it until the result is dropped.

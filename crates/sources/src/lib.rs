@@ -14,8 +14,10 @@ pub mod notices;
 mod setting;
 mod structured;
 pub mod trust;
+mod watch;
 
 pub use classify::Class;
 pub use context::Context;
 pub use error::{Error, Warning, WarningKind};
 pub use inventory::{Injection, Inventory, Key, Source};
+pub use watch::Watch;

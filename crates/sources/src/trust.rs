@@ -29,7 +29,7 @@ pub fn trust(context: &Context, file: &ConfigFile) -> Result<(), Error> {
     let _lock = files::lock_folder_of(&path)?;
     let mut record: Record = files::read_record(&path, VERSION)?.unwrap_or_default();
     record.configs.insert(place(&file.path)?, digest(&file.bytes));
-    files::write_record(&path, VERSION, &record)
+    files::write_atomic(&path, &files::record_bytes(&path, VERSION, &record)?, 0o600)
 }
 
 fn record_path(context: &Context) -> Option<PathBuf> {

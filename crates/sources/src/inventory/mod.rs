@@ -26,6 +26,15 @@ pub enum Source {
     Environment,
 }
 
+impl Source {
+    pub fn describe(&self, context: &Context) -> String {
+        match self {
+            Self::File(path) => context.shorten(path),
+            Self::Environment => "environment".to_owned(),
+        }
+    }
+}
+
 pub struct Key {
     pub name: String,
     pub source: Source,
@@ -104,6 +113,16 @@ impl Inventory {
         let path = self.resolve(path);
         let format = Format::of_path(&path).or_else(|| Format::of_path(&path.read_link().ok()?));
         format.map_or(Ok(()), |format| self.read(&path, format))
+    }
+
+    /// For a word that may be a path: adds the file, and the sources of the project that it is in.
+    pub fn add_path(&mut self, path: &Path) -> Result<(), Error> {
+        let path = self.resolve(path);
+        match (path.metadata(), path.parent()) {
+            (Ok(found), _) if found.is_dir() => self.add_project(&path),
+            (Ok(_), Some(folder)) => self.add_file(&path).and_then(|()| self.add_project(folder)),
+            _ => Ok(()),
+        }
     }
 
     pub fn add_named_in_command(&mut self, command: &str) -> Result<(), Error> {

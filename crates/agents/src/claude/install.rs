@@ -1,0 +1,186 @@
+//! Wires the three layers into Claude Code's settings, and takes them out again.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::config_folder;
+use super::shell::NEXT_PREFIX;
+use crate::deadline::DEADLINE;
+use crate::install::{InstallError, JsonFile, Plan, Receipt, Receipts, Setup, as_text};
+
+/// Each event, with the tools that it is for.
+const HOOKS: [(&str, Option<&str>); 6] = [
+    ("SessionStart", None),
+    ("SubagentStart", None),
+    ("UserPromptSubmit", None),
+    ("PreToolUse", Some("Bash|Edit|Write|NotebookEdit|mcp__.*")),
+    ("PostToolUse", None),
+    ("PostToolUseFailure", None),
+];
+const PREFIX: &str = "/env/CLAUDE_CODE_SHELL_PREFIX";
+const PREFIX_NAME: &str = "hushgate-shell";
+const MARKETPLACE: &str = "/extraKnownMarketplaces/hushgate";
+const PLUGIN: &str = "/enabledPlugins/hushgate@hushgate";
+
+pub fn install(setup: &Setup) -> Result<Plan, InstallError> {
+    let (mut plan, mut settings) = (Plan::default(), JsonFile::open(&settings_path(setup)?)?);
+    let (folder, program) = (own_folder(setup)?, as_text(&setup.program)?);
+    write_own_files(&mut plan, &folder, program)?;
+
+    let mut receipts = Receipts::load(&setup.context)?;
+    let key = as_text(&settings.path)?.to_owned();
+    let is_installed = HOOKS.iter().any(|(event, _)| !own_hooks(&settings, event).is_empty());
+    let mut receipt = receipts.installs.remove(&key).filter(|_| is_installed).unwrap_or_else(|| Receipt {
+        agent: "claude".to_owned(),
+        created_file: !settings.exists() && !settings.path.is_symlink(),
+        created_folder: settings.path.parent().is_some_and(|folder| !folder.exists()),
+        existed: containers().filter(|pointer| settings.is_empty_at(pointer)).collect(),
+    });
+
+    let mut summary = vec![format!("hooks that run {program}: {}", HOOKS.map(|(event, _)| event).join(", "))];
+    for (event, matcher) in HOOKS {
+        let hook = json!({"type": "command", "command": program, "args": ["hook", "claude", event], "timeout": 2 * DEADLINE.as_secs()});
+        let group = matcher.map_or(json!({"hooks": [hook]}), |matcher| json!({"matcher": matcher, "hooks": [hook]}));
+        let groups = format!("/hooks/{event}");
+        if !settings.get(&groups).and_then(Value::as_array).is_some_and(|groups| groups.contains(&group)) {
+            remove_hooks(&mut settings, event)?;
+            settings.push(&groups, group)?;
+        }
+    }
+
+    let in_file = foreign_prefix(settings.get(PREFIX));
+    if in_file.is_some() && !receipt.existed.iter().any(|pointer| pointer == PREFIX) {
+        receipt.existed.push(PREFIX.to_owned());
+    }
+    let next = in_file.or_else(|| settings.get(PREFIX).is_none().then(|| inherited_prefix(setup))?);
+    settings.set(PREFIX, as_text(&folder.join(PREFIX_NAME))?.into())?;
+    summary.push("a shell prefix that masks the output of commands and MCP servers".to_owned());
+    if let Some(next) = next {
+        settings.set(&format!("/env/{NEXT_PREFIX}"), next.into())?;
+        summary.push(format!("your own shell prefix still runs, from {NEXT_PREFIX}"));
+    }
+    settings.set(MARKETPLACE, json!({"source": {"source": "directory", "path": as_text(&folder)?}}))?;
+    settings.set(PLUGIN, true.into())?;
+    summary.push(format!("a mod that masks prompts, attachments and errors, from {}", setup.context.shorten(&folder)));
+
+    if settings.get("/disableAllHooks") == Some(&Value::Bool(true)) {
+        plan.warnings.push("disableAllHooks is set in these settings, so only the shell prefix will work".to_owned());
+    }
+    receipts.installs.insert(key, receipt);
+    receipts.save(&setup.context, &mut plan)?;
+    settings.save(&mut plan, summary);
+    Ok(plan)
+}
+
+pub fn uninstall(setup: &Setup) -> Result<Plan, InstallError> {
+    let (mut plan, mut settings) = (Plan::default(), JsonFile::open(&settings_path(setup)?)?);
+    let (mut receipts, path) = (Receipts::load(&setup.context)?, settings.path.clone());
+    let receipt = receipts.installs.remove(as_text(&path)?);
+    let existed =
+        |pointer: &str| receipt.as_ref().is_none_or(|receipt| receipt.existed.iter().any(|kept| kept == pointer));
+    let filled: Vec<String> = containers().filter(|pointer| !settings.is_empty_at(pointer)).collect();
+    let before = settings.get("").cloned();
+
+    HOOKS.iter().try_for_each(|(event, _)| remove_hooks(&mut settings, event))?;
+    let next = format!("/env/{NEXT_PREFIX}");
+    if foreign_prefix(settings.get(PREFIX)).is_none() {
+        match settings.get(&next).filter(|_| existed(PREFIX)).cloned() {
+            Some(previous) => settings.set(PREFIX, previous)?,
+            None if settings.get(PREFIX).is_some_and(|prefix| prefix != "") => settings.remove(PREFIX)?,
+            None => {}
+        }
+    }
+    [&next, MARKETPLACE, PLUGIN].iter().try_for_each(|pointer| settings.remove(pointer))?;
+    for pointer in filled.iter().filter(|pointer| receipt.is_none() || !existed(pointer)) {
+        if settings.is_empty_at(pointer) {
+            settings.remove(pointer)?;
+        }
+    }
+
+    let Receipt { created_file, created_folder, .. } = receipt.unwrap_or_default();
+    if created_file && settings.is_empty_at("") && !path.is_symlink() {
+        settings.delete(&mut plan, vec!["remove the file, which holds nothing else".to_owned()]);
+        path.parent().filter(|_| created_folder).into_iter().for_each(|folder| plan.remove_if_empty(folder));
+    } else if settings.get("") != before.as_ref() {
+        settings.save(&mut plan, vec!["remove hushgate's hooks, shell prefix and mod".to_owned()]);
+    }
+    let others =
+        receipts.installs.iter().filter(|(path, receipt)| receipt.agent == "claude" && Path::new(path).exists());
+    plan.warnings.extend(others.map(|(path, _)| format!("hushgate stays installed in {path}")));
+    if plan.warnings.is_empty() {
+        plan.remove_own_folder(&own_folder(setup)?, "remove the shell prefix's script and the mod");
+    }
+    receipts.save(&setup.context, &mut plan)?;
+    Ok(plan)
+}
+
+/// A project's shared settings would carry this machine's paths to everyone else's.
+fn settings_path(setup: &Setup) -> Result<PathBuf, InstallError> {
+    match &setup.project {
+        Some(root) => Ok(root.join(".claude/settings.local.json")),
+        None => Ok(config_folder(&setup.context).ok_or(InstallError::NoHome)?.join("settings.json")),
+    }
+}
+
+fn own_folder(setup: &Setup) -> Result<PathBuf, InstallError> {
+    Ok(setup.context.data_folder().ok_or(InstallError::NoHome)?.join("claude"))
+}
+
+fn write_own_files(plan: &mut Plan, folder: &Path, program: &str) -> Result<(), InstallError> {
+    let quoted = shlex::try_quote(program).map_err(|_| InstallError::NotUnicode(program.into()))?;
+    let script =
+        include_str!("../../claude-plugin/hushgate-shell").replace("program=hushgate", &format!("program={quoted}"));
+    plan.write_own(&folder.join(PREFIX_NAME), script, 0o755)?;
+    let about = json!({"name": "hushgate", "version": env!("CARGO_PKG_VERSION"), "description": "Masks secrets before they reach the model"});
+    let marketplace = json!({"name": "hushgate", "owner": {"name": "hushgate"}, "plugins": [{"name": "hushgate", "source": "./mod"}]});
+    for (name, content) in [
+        (".claude-plugin/marketplace.json", format!("{marketplace:#}\n")),
+        ("mod/.claude-plugin/plugin.json", format!("{about:#}\n")),
+        ("mod/hooks/hooks.json", format!("{:#}\n", json!({"modules": ["./register.ts"]}))),
+        ("mod/hooks/register.ts", include_str!("../../claude-plugin/hooks/register.ts").to_owned()),
+        ("mod/hooks/program.ts", format!("export const PROGRAM = {};\n", Value::from(program))),
+    ] {
+        plan.write_own(&folder.join(name), content, 0o644)?;
+    }
+    Ok(())
+}
+
+/// What `init` may have to create, innermost first.
+fn containers() -> impl Iterator<Item = String> {
+    let events = HOOKS.iter().map(|(event, _)| format!("/hooks/{event}"));
+    events.chain(["/hooks", "/env", "/extraKnownMarketplaces", "/enabledPlugins"].map(str::to_owned))
+}
+
+/// For each of hushgate's hooks, wherever the binary was: its group, and its index there.
+fn own_hooks(settings: &JsonFile, event: &str) -> Vec<(String, usize)> {
+    let list = |pointer: &str| settings.get(pointer).and_then(Value::as_array).into_iter().flatten().enumerate();
+    let in_group = |(number, _)| {
+        let group = format!("/hooks/{event}/{number}");
+        let own = list(&format!("{group}/hooks")).filter(|(_, hook)| hook["args"] == json!(["hook", "claude", event]));
+        own.map(move |(index, _)| (group.clone(), index))
+    };
+    list(&format!("/hooks/{event}")).flat_map(in_group).collect()
+}
+
+fn remove_hooks(settings: &mut JsonFile, event: &str) -> Result<(), InstallError> {
+    for (group, index) in own_hooks(settings, event).into_iter().rev() {
+        settings.remove(&format!("{group}/hooks/{index}"))?;
+        if settings.is_empty_at(&format!("{group}/hooks")) {
+            settings.remove(&group)?;
+        }
+    }
+    Ok(())
+}
+
+fn foreign_prefix(prefix: Option<&Value>) -> Option<String> {
+    prefix?.as_str().filter(|prefix| !prefix.is_empty() && !prefix.ends_with(PREFIX_NAME)).map(str::to_owned)
+}
+
+/// A prefix that these settings would override: one from settings of lower rank, or from the environment.
+fn inherited_prefix(setup: &Setup) -> Option<String> {
+    let shared = setup.project.iter().flat_map(|root| [Some(root.join(".claude")), config_folder(&setup.context)]);
+    let mut files = shared.flatten().filter_map(|folder| JsonFile::open(&folder.join("settings.json")).ok());
+    let exported = || Some(setup.context.variable("CLAUDE_CODE_SHELL_PREFIX")?.to_str()?.into());
+    foreign_prefix(files.find_map(|file| file.get(PREFIX).cloned()).or_else(exported).as_ref())
+}

@@ -1,0 +1,53 @@
+//! The shell prefix. The client starts every Bash command, stdio MCP server and shell-form hook through it, after the
+//! permission rules have judged the command itself.
+
+use std::ffi::{OsStr, OsString};
+use std::process::{Command, ExitCode};
+
+use hushgate_exec::failure::attempt;
+use hushgate_exec::{Filter, Masking};
+use hushgate_sources::{Context, Injection, Inventory, config};
+
+use crate::mcp_filter::McpFilter;
+
+/// Holds the prefix that the user had before `init`.
+pub const NEXT_PREFIX: &str = "HUSHGATE_NEXT_SHELL_PREFIX";
+
+pub fn run(context: Context, line: &OsStr) -> ExitCode {
+    let text = line.to_string_lossy();
+    // The Bash tool ends its line by noting the directory. Hooks and servers are told the project's; it is not.
+    let is_bash_tool = text.contains("&& pwd -P >|") || context.variable("CLAUDE_PROJECT_DIR").is_none();
+    let shell = context.variable("SHELL").filter(|_| is_bash_tool).unwrap_or(OsStr::new("/bin/sh"));
+    let mut command = Command::new(shell);
+    match context.variable(NEXT_PREFIX) {
+        Some(prefix) => command.arg("-c").arg(prefixed(&prefix.to_string_lossy())).arg(shell).arg(line),
+        None => command.arg("-c").arg(line),
+    };
+    let shell = shell.to_owned();
+    let mut filter: Box<dyn Filter> =
+        if is_bash_tool { Box::new(masking(context, &text)) } else { Box::new(McpFilter::new(context)) };
+    match hushgate_exec::run(command, filter.as_mut()) {
+        Ok(status) => hushgate_exec::exit_like(status),
+        Err(error) => {
+            eprintln!("hushgate: {}: {error}", shell.display());
+            ExitCode::from(126)
+        }
+    }
+}
+
+/// The client takes a prefix for a program's path, up to a last ` -` that starts its options.
+fn prefixed(prefix: &str) -> OsString {
+    let (program, options) = prefix.split_at(prefix.rfind(" -").unwrap_or(prefix.len()));
+    format!("exec {}{options} \"$1\"", shlex::try_quote(program).unwrap_or_default()).into()
+}
+
+fn masking(context: Context, line: &str) -> Masking {
+    let load = || {
+        let mut inventory = Inventory::load(context.clone(), Injection::None)?;
+        let words = shlex::split(line).unwrap_or_default();
+        let evaluated = words.windows(2).rfind(|pair| pair[0] == "eval").map(|pair| pair[1].as_str());
+        inventory.add_named_in_command(evaluated.unwrap_or(line))?;
+        Ok(inventory)
+    };
+    attempt(load).map_or_else(|failure| Masking::failed(failure, config::on_error(&context)), Masking::new)
+}

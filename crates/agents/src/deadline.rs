@@ -1,0 +1,34 @@
+//! A client that gives up on a hook sends the unmasked text, so the hook must give up first.
+
+use std::sync::mpsc;
+use std::time::Duration;
+
+use hushgate_core::OnError;
+use hushgate_exec::failure::{Failure, attempt};
+use hushgate_sources::{Context, config};
+
+/// Half of the time-out that `init` gives the hooks.
+pub const DEADLINE: Duration = Duration::from_secs(30);
+
+pub fn within<T: Send + 'static>(
+    deadline: Duration,
+    work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
+) -> Result<T, Failure> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || drop(sender.send(attempt(work))))?;
+    let late = |_| Failure::new("the check took too long; a source may be on a drive that does not answer");
+    receiver.recv_timeout(deadline).map_err(late)?
+}
+
+/// What the config says to do after a failure. Whatever stalled the work may stall this too.
+pub fn on_error(context: Context) -> OnError {
+    within(Duration::from_secs(2), move || Ok(config::on_error(&context))).unwrap_or_default()
+}
+
+#[test]
+fn work_that_hangs_or_panics_is_a_failure() {
+    let (_keep_open, never) = mpsc::channel::<()>();
+    let hung = within(Duration::from_millis(1), move || Ok(never.recv().is_ok()));
+    assert!(hung.unwrap_err().to_string().contains("too long"));
+    assert!(within::<()>(DEADLINE, || panic!()).unwrap_err().to_string().contains("internal error"));
+}

@@ -1,0 +1,207 @@
+//! Edits a JSON settings file by splicing text, so that every other byte stays, and a removal undoes an addition.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use hushgate_sources::files;
+use jsonc_parser::ast::Value as Node;
+use jsonc_parser::common::Ranged;
+use serde::Serialize;
+use serde_json::Value;
+use serde_json::ser::{PrettyFormatter, Serializer};
+
+use super::{InstallError, Plan};
+
+/// Paths into it are JSON pointers whose keys need no escaping.
+pub struct JsonFile {
+    pub path: PathBuf,
+    before: Option<Vec<u8>>,
+    text: String,
+    value: Value,
+}
+
+/// An object or an array in the text.
+struct Container {
+    range: Range<usize>,
+    /// For each member: its key or index, all of it, and its value.
+    members: Vec<(String, Range<usize>, Range<usize>)>,
+}
+
+impl JsonFile {
+    pub fn open(path: &Path) -> Result<Self, InstallError> {
+        let before = super::current(path)?;
+        let text = files::decode(before.as_deref().unwrap_or_default()).into_owned();
+        let mut file = Self { path: path.to_owned(), before, text, value: Value::Null };
+        if file.before.as_ref().is_some_and(|before| *before != file.encode()) {
+            return Err(file.error("not valid UTF-8"));
+        }
+        if file.text.trim().is_empty() {
+            file.text = "{}\n".to_owned();
+        }
+        file.splice(0..0, "")?;
+        if file.value.is_object() { Ok(file) } else { Err(file.error("not a JSON object")) }
+    }
+
+    pub fn exists(&self) -> bool {
+        self.before.is_some()
+    }
+
+    pub fn get(&self, pointer: &str) -> Option<&Value> {
+        self.value.pointer(pointer)
+    }
+
+    /// Sets a field, and makes the objects on the way to it.
+    pub fn set(&mut self, pointer: &str, value: Value) -> Result<(), InstallError> {
+        let (parent, key) = pointer.rsplit_once('/').unwrap_or_default();
+        match self.get(parent) {
+            None => return self.set(parent, serde_json::json!({key: value})),
+            Some(Value::Object(fields)) if fields.get(key) == Some(&value) => return Ok(()),
+            Some(Value::Object(_)) => {}
+            Some(_) => return Err(self.error(&format!("{parent} is not an object"))),
+        }
+        let container = self.container(parent)?;
+        match container.members.iter().rfind(|(name, ..)| name == key) {
+            Some((_, whole, old)) => self.splice(old.clone(), &self.render(&value, self.indentation_at(whole.start))),
+            None => self.append(&container, &format!("{}: ", Value::from(key)), &value),
+        }
+    }
+
+    /// Adds an element to an array, and makes the array if there is none.
+    pub fn push(&mut self, pointer: &str, value: Value) -> Result<(), InstallError> {
+        match self.get(pointer) {
+            None => self.set(pointer, Value::Array(vec![value])),
+            Some(Value::Array(_)) => self.append(&self.container(pointer)?, "", &value),
+            Some(_) => Err(self.error(&format!("{pointer} is not a list"))),
+        }
+    }
+
+    pub fn remove(&mut self, pointer: &str) -> Result<(), InstallError> {
+        let (parent, key) = pointer.rsplit_once('/').unwrap_or_default();
+        if self.get(pointer).is_none() {
+            return Ok(());
+        }
+        let Container { range, members } = self.container(parent)?;
+        let cut = match members.iter().rposition(|(name, ..)| name == key) {
+            None => return Ok(()),
+            Some(0) if members.len() == 1 => range.start + 1..range.end - 1,
+            Some(0) => members[0].1.start..members[1].1.start,
+            Some(index) => members[index - 1].1.end..members[index].1.end,
+        };
+        self.splice(cut, "")
+    }
+
+    pub fn is_empty_at(&self, pointer: &str) -> bool {
+        match self.get(pointer) {
+            Some(Value::Object(fields)) => fields.is_empty(),
+            Some(Value::Array(elements)) => elements.is_empty(),
+            _ => false,
+        }
+    }
+
+    pub fn save(self, plan: &mut Plan, summary: Vec<String>) {
+        plan.replace(&self.path, self.before.clone(), Some(self.encode()), 0o600, summary);
+    }
+
+    pub fn delete(self, plan: &mut Plan, summary: Vec<String>) {
+        plan.replace(&self.path, self.before, None, 0o600, summary);
+    }
+
+    fn append(
+        &mut self,
+        Container { range, members }: &Container,
+        key: &str,
+        value: &Value,
+    ) -> Result<(), InstallError> {
+        let newline = self.newline();
+        if let Some((_, last, _)) = members.last() {
+            let indentation = self.indentation_at(last.start);
+            let gap = indentation.map_or(" ".to_owned(), |indentation| format!("{newline}{indentation}"));
+            return self.splice(last.end..last.end, &format!(",{gap}{key}{}", self.render(value, indentation)));
+        }
+        let line = self.text[..range.start].rsplit('\n').next().unwrap_or_default();
+        let outer = &line[..line.len() - line.trim_start().len()];
+        let inner = format!("{outer}{}", self.indent_unit());
+        let member = format!("{newline}{inner}{key}{}{newline}{outer}", self.render(value, Some(&inner)));
+        self.splice(range.start + 1..range.end - 1, &member)
+    }
+
+    /// On several lines, unless it is to go in the middle of one.
+    fn render(&self, value: &Value, indentation: Option<&str>) -> String {
+        let mut serializer =
+            Serializer::with_formatter(Vec::new(), PrettyFormatter::with_indent(self.indent_unit().as_bytes()));
+        match (indentation, value.serialize(&mut serializer)) {
+            (Some(indentation), Ok(())) => String::from_utf8_lossy(&serializer.into_inner())
+                .replace('\n', &format!("{}{indentation}", self.newline())),
+            _ => value.to_string(),
+        }
+    }
+
+    /// `None` if `at` does not start its line.
+    fn indentation_at(&self, at: usize) -> Option<&str> {
+        self.text[..at].rsplit_once('\n').map(|(_, lead)| lead).filter(|lead| lead.trim().is_empty())
+    }
+
+    fn indent_unit(&self) -> &str {
+        self.text.find('"').and_then(|first_key| self.indentation_at(first_key)).unwrap_or("  ")
+    }
+
+    fn newline(&self) -> &'static str {
+        if self.text.contains("\r\n") { "\r\n" } else { "\n" }
+    }
+
+    fn container(&self, pointer: &str) -> Result<Container, InstallError> {
+        let span = |range: jsonc_parser::common::Range| range.start..range.end;
+        let parsed = jsonc_parser::parse_to_ast(&self.text, &Default::default(), &Default::default()).ok();
+        // Of two fields with one name, the last counts.
+        let node =
+            pointer.split('/').skip(1).fold(parsed.as_ref().and_then(|parsed| parsed.value.as_ref()), |node, key| {
+                match node? {
+                    Node::Object(object) => {
+                        object.properties.iter().rfind(|field| field.name.as_str() == key).map(|field| &field.value)
+                    }
+                    Node::Array(array) => array.elements.get(key.parse::<usize>().ok()?),
+                    _ => None,
+                }
+            });
+        let (range, members) = match node {
+            Some(Node::Object(object)) => {
+                let fields = object.properties.iter();
+                (
+                    object.range,
+                    fields
+                        .map(|field| (field.name.as_str().to_owned(), span(field.range), span(field.value.range())))
+                        .collect(),
+                )
+            }
+            Some(Node::Array(array)) => {
+                let elements = array.elements.iter().map(|element| span(element.range())).enumerate();
+                (array.range, elements.map(|(index, range)| (index.to_string(), range.clone(), range)).collect())
+            }
+            _ => return Err(self.error(&format!("{pointer} cannot be edited"))),
+        };
+        Ok(Container { range: span(range), members })
+    }
+
+    fn splice(&mut self, range: Range<usize>, replacement: &str) -> Result<(), InstallError> {
+        self.text.replace_range(range, replacement);
+        let located =
+            |error: serde_json::Error| format!("line {}, column {}: not valid JSON", error.line(), error.column());
+        self.value = serde_json::from_str(&self.text).map_err(|error| self.error(&located(error)))?;
+        Ok(())
+    }
+
+    /// In the encoding that the file came in.
+    fn encode(&self) -> Vec<u8> {
+        let units = || "\u{feff}".encode_utf16().chain(self.text.encode_utf16());
+        match self.before.as_deref().unwrap_or_default() {
+            [0xff, 0xfe, ..] => units().flat_map(u16::to_le_bytes).collect(),
+            [0xfe, 0xff, ..] => units().flat_map(u16::to_be_bytes).collect(),
+            [0xef, 0xbb, 0xbf, ..] => format!("\u{feff}{}", self.text).into_bytes(),
+            _ => self.text.clone().into_bytes(),
+        }
+    }
+
+    fn error(&self, reason: &str) -> InstallError {
+        InstallError::Settings { path: self.path.clone(), reason: reason.to_owned() }
+    }
+}

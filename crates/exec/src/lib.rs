@@ -1,0 +1,15 @@
+//! Child processes and streams whose output is masked on its way out.
+
+mod child;
+pub mod failure;
+mod filter;
+mod inject;
+mod lane;
+#[allow(unsafe_code)]
+mod os;
+mod terminal;
+
+pub use child::{exit_like, run};
+pub use filter::{Filter, Masking, Output};
+pub use inject::{Injected, UnknownKey, inject};
+pub use lane::copy;

@@ -1,0 +1,58 @@
+//! The three process operations that have no safe wrapper: a signal handler, set-up between fork and exec, and fork.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering};
+
+use libc::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+
+/// Sends the child the signals that this process gets, until dropped. It works even while a write is blocked.
+pub struct Forwarding(Arc<AtomicI32>);
+
+impl Forwarding {
+    /// Call after the spawn, so that the child inherits an ignored signal as it would without hushgate.
+    pub fn start(child: &Child, shares_terminal: bool) -> io::Result<Self> {
+        /// Linux's `SI_KERNEL`: the terminal sent the signal to the whole job.
+        const FROM_TERMINAL: i32 = 0x80;
+        let target = Arc::new(AtomicI32::new(child.id().cast_signed()));
+        for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM] {
+            let target = target.clone();
+            let forward = move |info: &libc::siginfo_t| match target.load(Ordering::SeqCst) {
+                0 => drop(signal_hook::low_level::emulate_default_handler(signal)),
+                _ if shares_terminal && info.si_code == FROM_TERMINAL && signal != SIGHUP => {}
+                // SAFETY: `kill` takes no pointers.
+                child => _ = unsafe { libc::kill(child, signal) },
+            };
+            // SAFETY: the handler loads an atomic and calls only async-signal-safe functions.
+            unsafe { signal_hook_registry::register_sigaction(signal, forward) }?;
+        }
+        Ok(Self(target))
+    }
+}
+
+impl Drop for Forwarding {
+    fn drop(&mut self) {
+        self.0.store(0, Ordering::SeqCst);
+    }
+}
+
+/// Makes the terminal on the child's standard input its controlling one.
+pub fn take_terminal(command: &mut Command) {
+    let take = || {
+        rustix::process::setsid()?;
+        Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
+    };
+    // SAFETY: both are bare system calls that do not allocate.
+    unsafe { command.pre_exec(take) };
+}
+
+/// Returns twice: `true` in a copy of this process.
+pub fn fork() -> io::Result<bool> {
+    // SAFETY: the commands that run a child start no threads, so the copy inherits no held lock.
+    match unsafe { libc::fork() } {
+        -1 => Err(io::Error::last_os_error()),
+        id => Ok(id == 0),
+    }
+}

@@ -1,0 +1,89 @@
+//! The command line.
+
+use std::ffi::OsString;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Parser, Subcommand};
+use hushgate_agents::{AGENTS, Agent};
+
+use crate::commands::{keys, run, trust, wiring};
+
+const OVERVIEW: &str = "\
+{about}
+
+{usage-heading} {usage}
+
+Set up:
+  demo       Show what an agent sees without hushgate and with it
+  init       Protect the coding agents on this machine
+  uninstall  Remove what init added
+
+Use secrets:
+  run        Run a command with .env loaded and its output masked
+  redact     Mask standard input to standard output
+  keys       List the names that hushgate knows, never their values
+  trust      Accept this project's hushgate.toml
+
+For agents:
+  hook       Answer one of an agent's hooks
+
+Options:
+{options}
+
+Examples:
+  hushgate init
+  hushgate run -- npm test
+  docker compose logs | hushgate redact
+
+Run `hushgate help COMMAND` for more.
+";
+
+/// Your coding agent uses your secrets. It never sees them.
+#[derive(Parser)]
+#[command(name = "hushgate", version, help_template = OVERVIEW, arg_required_else_help = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show what an agent sees without hushgate and with it, on made-up secrets
+    Demo,
+    /// Protect the coding agents on this machine
+    #[command(after_help = "Examples:\n  hushgate init\n  hushgate init --project --yes")]
+    Init(wiring::Arguments),
+    /// Remove what init added
+    Uninstall(wiring::Arguments),
+    /// Run a command with .env loaded and its output masked
+    #[command(after_help = "Examples:\n  hushgate run -- npm test\n  \
+                            hushgate run --only API_KEY -- sh -c 'curl -H \"Authorization: Bearer $API_KEY\" URL'")]
+    Run(run::Arguments),
+    /// Mask standard input to standard output
+    #[command(after_help = "Example:\n  docker compose logs | hushgate redact")]
+    Redact,
+    /// List the names that hushgate knows, never their values
+    #[command(after_help = "Examples:\n  hushgate keys\n  hushgate keys API_KEY DATABASE_URL")]
+    Keys(keys::Arguments),
+    /// Accept this project's hushgate.toml as it is now
+    Trust(trust::Arguments),
+    /// Answer one of an agent's hooks: JSON on standard input and standard output
+    Hook {
+        #[arg(value_parser = agent_parser())]
+        agent: &'static dyn Agent,
+        /// The event, for a payload that does not name it
+        event: Option<OsString>,
+    },
+}
+
+pub fn agent_parser() -> impl TypedValueParser<Value = &'static dyn Agent> {
+    PossibleValuesParser::new(AGENTS.map(Agent::name))
+        .try_map(|name| hushgate_agents::agent(&name).ok_or("unknown agent"))
+}
+
+#[test]
+fn the_overview_lists_every_command() {
+    for command in <Cli as clap::CommandFactory>::command().get_subcommands() {
+        assert!(OVERVIEW.contains(&format!("\n  {} ", command.get_name())), "{}", command.get_name());
+    }
+}

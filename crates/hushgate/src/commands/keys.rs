@@ -1,0 +1,87 @@
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use hushgate_sources::{Class, Context, Injection, Inventory, Key, Source};
+use serde_json::{Value, json};
+
+use crate::console::{tell, warn};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Only these. Says of each whether it is set, empty or missing, and fails if one is missing
+    names: Vec<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn keys(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
+    let inventory = Inventory::load(context, Injection::None)?;
+    let is_asked = |key: &&Key| arguments.names.is_empty() || arguments.names.contains(&key.name);
+    let mut rows: Vec<Value> = inventory.keys().filter(is_asked).map(|key| row(&inventory, key)).collect();
+    for name in &arguments.names {
+        if !rows.iter().any(|row| row["name"] == *name) {
+            rows.push(unlisted_row(inventory.context(), name));
+        }
+    }
+    // A name may hold a value, by a slip in a file or in an argument.
+    let masker = inventory.masker();
+    for row in &mut rows {
+        row["name"] =
+            masker.mask_str(row["name"].as_str().unwrap_or_default(), &mut Default::default()).as_str().into();
+    }
+
+    warn(&inventory, |_| arguments.names.is_empty());
+    if arguments.json {
+        writeln!(io::stdout(), "{:#}", json!({"keys": rows}))?;
+    } else if rows.is_empty() {
+        tell("No keys here: no env file, credential file or secret variable was found.");
+    } else {
+        write!(io::stdout(), "{}", table(&rows))?;
+    }
+    Ok(if rows.iter().any(|row| row["state"] == "missing") { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn row(inventory: &Inventory, key: &Key) -> Value {
+    let hosts =
+        inventory.policy().hosts(&key.name).map(|hosts| hosts.iter().map(ToString::to_string).collect::<Vec<_>>());
+    json!({
+        "name": key.name,
+        "kind": if key.class() == Class::Setting { "setting" } else { "secret" },
+        "weak": key.class() == Class::Weak,
+        "state": if key.value.expose().is_empty() { "empty" } else { "set" },
+        "source": key.source.describe(inventory.context()),
+        "hosts": hosts,
+    })
+}
+
+/// The environment's settings are too many to list, but can be asked for.
+fn unlisted_row(context: &Context, name: &str) -> Value {
+    let value = context.environment.get(std::ffi::OsStr::new(name));
+    json!({
+        "name": name,
+        "kind": value.map(|_| "setting"),
+        "weak": false,
+        "state": value.map_or("missing", |value| if value.is_empty() { "empty" } else { "set" }),
+        "source": value.map(|_| Source::Environment.describe(context)),
+        "hosts": null,
+    })
+}
+
+fn table(rows: &[Value]) -> String {
+    let cells = |row: &Value| {
+        let text = |key: &str| row[key].as_str().unwrap_or("-").replace(char::is_control, "?");
+        let hosts =
+            row["hosts"].as_array().map(|hosts| hosts.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", "));
+        let kind = if row["weak"] == true { "secret (weak)".to_owned() } else { text("kind") };
+        [text("name"), kind, text("state"), text("source"), hosts.unwrap_or("-".to_owned())]
+    };
+    let heading = ["NAME", "KIND", "STATE", "SOURCE", "HOSTS"].map(str::to_owned);
+    let lines: Vec<[String; 5]> = [heading].into_iter().chain(rows.iter().map(cells)).collect();
+    let widths =
+        [0, 1, 2, 3, 4].map(|column| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0).min(60));
+    let padded = |line: &[String; 5]| {
+        line.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>()
+    };
+    lines.iter().map(|line| padded(line).trim_end().to_owned() + "\n").collect()
+}

@@ -1,0 +1,21 @@
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use hushgate_agents::AGENTS;
+use hushgate_sources::Context;
+
+use super::wiring::{Arguments, Outcome};
+
+pub fn uninstall(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
+    let setup = arguments.setup(context)?;
+    for agent in if arguments.agents.is_empty() { &AGENTS[..] } else { &arguments.agents } {
+        match arguments.carry_out(*agent, &agent.uninstall(&setup)?, &setup.context)? {
+            Outcome::NothingToDo => writeln!(io::stdout(), "{}: nothing to remove here.", agent.title())?,
+            Outcome::Applied => {
+                writeln!(io::stdout(), "{}: removed. Restart any session that is open.", agent.title())?
+            }
+            Outcome::Shown => {}
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

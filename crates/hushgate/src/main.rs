@@ -1,0 +1,48 @@
+//! The `hushgate` program.
+
+mod cli;
+mod commands;
+mod console;
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::Parser;
+use hushgate_sources::Context;
+
+use crate::cli::{Cli, Command};
+use crate::commands::{demo, init, keys, redact, run, trust, uninstall};
+use crate::console::{WrongCall, tell};
+
+fn main() -> ExitCode {
+    hushgate_exec::failure::silence_panic_messages();
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    // A hook runs on every tool call, so it does without the argument parser.
+    if let [_, command, name, rest @ ..] = &arguments[..]
+        && command == "hook"
+        && let Some(agent) = name.to_str().and_then(hushgate_agents::agent)
+        && !rest.first().is_some_and(|event| event.as_encoded_bytes().starts_with(b"-"))
+    {
+        return agent.hook(Context::of_process(), rest);
+    }
+    dispatch(Cli::parse_from(arguments).command, Context::of_process()).unwrap_or_else(|error| {
+        if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {
+            tell(format_args!("hushgate: {error:#}"));
+        }
+        ExitCode::from(if error.is::<WrongCall>() { 2 } else { 1 })
+    })
+}
+
+fn dispatch(command: Command, context: Context) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Init(arguments) => init::init(&arguments, context),
+        Command::Uninstall(arguments) => uninstall::uninstall(&arguments, context),
+        Command::Demo => demo::demo(),
+        Command::Run(arguments) => run::run(&arguments, context),
+        Command::Redact => redact::redact(context),
+        Command::Keys(arguments) => keys::keys(&arguments, context),
+        Command::Trust(arguments) => trust::trust(&arguments, &context),
+        Command::Hook { agent, event } => Ok(agent.hook(context, event.as_slice())),
+    }
+}

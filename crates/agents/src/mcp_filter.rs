@@ -65,7 +65,11 @@ impl McpFilter {
         let mut message = payload::parse(line)?;
         match attempt(|| self.mask_reply(&mut message)) {
             Ok(changed) => Ok(changed.then_some(message)),
-            Err(failure) => Err(Rejected { failure, outline: message }),
+            Err(failure) => {
+                // The next reply must meet the same error, unless it is mended by then.
+                self.watch = None;
+                Err(Rejected { failure, outline: message })
+            }
         }
     }
 

@@ -88,6 +88,12 @@ impl Reader<'_> {
             let path = self.brackets.last().map_or(line_path, |&(path, _)| path);
             let lead = &self.text[start.max(at.saturating_sub(LONGEST_KEY))..at];
             if let Some(site) = self.sites.get_mut(self.in_statement.end).filter(|site| site.range.start <= at) {
+                // In `{"name": "A", "value": …}` the key is the statement before.
+                let path = if digest(0, lead) == digest(0, b"value:") {
+                    digest(path, &self.previous.to_le_bytes())
+                } else {
+                    path
+                };
                 (site.key, site.quote, at) = (digest(path, &without_url(lead)), quote, site.range.end);
                 self.in_statement.end += 1;
                 continue;

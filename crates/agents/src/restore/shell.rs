@@ -49,6 +49,8 @@ pub fn transfers(context: &Context, command: &str) -> Transfers {
     }
     if words.is_opaque {
         let rough = command.split(|c: char| c.is_whitespace() || "\"'`;|&<>()=,*\\".contains(c));
+        // `$PWD/.env` and `$root/.env` most likely mean the one that is here.
+        let rough = rough.flat_map(|word| [word, word.split_once('/').map_or(word, |(_, rest)| rest)]);
         words.targets.extend(rough.map(str::to_owned).chain(shlex::split(command).unwrap_or_default()));
     }
 

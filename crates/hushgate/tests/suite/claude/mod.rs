@@ -1,0 +1,7 @@
+//! The real Claude Code, after a real `init`, against a scripted model that records what it is sent.
+
+mod behaviour;
+mod channels;
+mod edits;
+mod model;
+mod session;

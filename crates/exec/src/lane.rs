@@ -1,6 +1,7 @@
 //! Carries bytes from one descriptor through a filter to standard output or standard error.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Seek};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::{Duration, Instant};
 
@@ -8,9 +9,10 @@ use hushgate_redact::PAUSE;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 
-use crate::{Filter, Output};
+use crate::{Filter, Output, os};
 
-const READ_SIZE: usize = 512 * 1024;
+const READ_SIZE: usize = 256 * 1024;
+const MAP_SIZE: usize = 4 << 20;
 
 pub struct Lane {
     source: OwnedFd,
@@ -60,6 +62,19 @@ impl Lane {
         Ok(Flow::Read(length))
     }
 
+    /// Takes in the bulk of a large regular file through memory maps, which spares the kernel a slow copy.
+    fn pump_file(&mut self, filter: &mut dyn Filter) -> io::Result<()> {
+        let mut file = File::from(self.source.try_clone()?);
+        while let Some(window) = os::map_next(&file, MAP_SIZE) {
+            for piece in window.chunks(READ_SIZE) {
+                filter.push(self.output, piece, &mut self.shown);
+                self.show()?;
+            }
+            file.seek_relative(MAP_SIZE as i64)?;
+        }
+        Ok(())
+    }
+
     pub fn pause(&mut self, filter: &mut dyn Filter) -> io::Result<()> {
         self.pause_at = None;
         filter.pause(self.output, &mut self.shown);
@@ -103,6 +118,7 @@ pub fn wait(descriptors: &mut [PollFd], patience: Option<Duration>) -> io::Resul
 /// Filters standard input to standard output.
 pub fn copy(filter: &mut dyn Filter) -> io::Result<()> {
     let mut lane = Lane::new(io::stdin().as_fd().try_clone_to_owned()?, Output::Standard);
+    lane.pump_file(filter)?;
     loop {
         let mut descriptors = [PollFd::new(&lane.source, PollFlags::IN)];
         wait(&mut descriptors, lane.time_to_pause())?;

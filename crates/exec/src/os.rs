@@ -1,6 +1,7 @@
-//! The three process operations that have no safe wrapper: a signal handler, set-up between fork and exec, and fork.
+//! The operations that have no safe wrapper: a signal handler, set-up between fork and exec, fork, and a memory map.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Seek};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::sync::Arc;
@@ -55,4 +56,15 @@ pub fn fork() -> io::Result<bool> {
         -1 => Err(io::Error::last_os_error()),
         id => Ok(id == 0),
     }
+}
+
+/// The `length` bytes at the position of `file`, if it is a regular file that has so many left.
+pub fn map_next(mut file: &File, length: usize) -> Option<memmap2::Mmap> {
+    let (found, position) = (file.metadata().ok()?, file.stream_position().ok()?);
+    if !found.is_file() || found.len().saturating_sub(position) < length as u64 {
+        return None;
+    }
+    // SAFETY: a stream copies its input before it judges it, so a concurrent write cannot slip text past the masker.
+    // If the file shrinks, SIGBUS ends the process and nothing more is shown.
+    unsafe { memmap2::MmapOptions::new().offset(position).len(length).populate().map(file) }.ok()
 }

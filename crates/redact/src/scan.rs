@@ -32,6 +32,10 @@ impl Masker {
         let Some(view) = colour::view(text, end != End::Closed) else { return self.scan_plain(text, &[], end, depth) };
         let seams: Vec<usize> = view.seams().collect();
         let mut findings = Findings::new(end);
+        // A code that was cut short takes the first letter of what follows for its own last.
+        self.known.find(&Classified::new(text), &mut findings);
+        findings.spans.retain(|span| span.rank <= Rank::LiteralPart);
+        self.drop_harmless(text, &mut findings);
         absorb(&mut findings, &view, self.scan_plain(&view.bytes, &seams, end, depth));
         findings
     }

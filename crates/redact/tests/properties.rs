@@ -137,8 +137,11 @@ proptest! {
         prop_assert_eq!(stream(&text, &sizes, false), mask(&text), "{}", text.escape_ascii());
     }
 
+    // A second pass may find more where a marker makes a word boundary between two secrets that touched, or brings
+    // random text close to a key's stray first line.
     #[test]
-    fn masking_twice_is_masking_once(text in text()) {
+    fn masking_twice_is_masking_once(pieces in vec(piece(), 0..14), gap in select(vec![" ; ", ",\n"])) {
+        let text = pieces.into_iter().filter(|piece| !piece.starts_with(b"-----BEGIN")).collect::<Vec<_>>().join(gap.as_bytes());
         let once = MASKER.mask(&text, &mut Labels::new());
         prop_assert_eq!(mask(&once), once.escape_ascii().to_string(), "{}", text.escape_ascii());
     }

@@ -114,11 +114,23 @@ pub fn write_atomic(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Error> {
 
 /// Changes whenever a file, or a folder's list of files, does.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Stamp(u64, u64, i64, i64);
+pub(crate) struct Stamp {
+    identity: (u64, u64, i64, i64),
+    /// The file system's clock ticks slowly, so a second change right after the first may leave no trace.
+    is_recent: bool,
+}
 
 impl Stamp {
     pub fn of(path: &Path) -> Option<Self> {
-        path.metadata().ok().map(|found: Metadata| Self(found.ino(), found.len(), found.ctime(), found.ctime_nsec()))
+        const TICK: Duration = Duration::from_millis(20);
+        let found: Metadata = path.metadata().ok()?;
+        let changed = Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32);
+        let is_recent = std::time::UNIX_EPOCH.elapsed().is_ok_and(|now| now.abs_diff(changed) < TICK);
+        Some(Self { identity: (found.ino(), found.len(), found.ctime(), found.ctime_nsec()), is_recent })
+    }
+
+    pub fn is_outdated(stamp: Option<Self>, path: &Path) -> bool {
+        stamp.is_some_and(|stamp| stamp.is_recent) || Self::of(path) != stamp
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{BLOCK, Block, CLASSES, Class, MEMBERSHIP};
+use super::{BLOCK, Block, CLASSES, Class, Classified, MEMBERSHIP};
 
 /// For each class and low half-byte, a bit for each high half-byte that completes a member.
 const NIBBLES: [[u8; 16]; CLASSES] = {
@@ -30,12 +30,17 @@ static PACK: [i64; 256] = {
     table
 };
 
-pub fn classify(lower: &[u8]) -> Option<(Vec<Block>, Vec<u8>)> {
+pub fn classified(text: &[u8]) -> Option<Classified<'_>> {
     if !is_x86_feature_detected!("avx2") || !is_x86_feature_detected!("popcnt") {
         return None;
     }
     // SAFETY: both features that the function enables were detected above.
-    Some(unsafe { classify_blocks(lower) })
+    Some(unsafe { with_avx2(text) })
+}
+
+#[target_feature(enable = "avx2,popcnt")]
+fn with_avx2(text: &[u8]) -> Classified<'_> {
+    Classified::by(text, |lower| classify_blocks(lower))
 }
 
 #[target_feature(enable = "avx2,popcnt")]

@@ -58,12 +58,19 @@ pub struct Classified<'t> {
 
 impl<'t> Classified<'t> {
     pub fn new(text: &'t [u8]) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(classified) = avx2::classified(text) {
+            return classified;
+        }
+        Self::by(text, classify)
+    }
+
+    /// Inlined, so that it is compiled with the caller's processor features.
+    #[inline(always)]
+    fn by(text: &'t [u8], classify: impl FnOnce(&[u8]) -> (Vec<Block>, Vec<u8>)) -> Self {
         let mut lower = Vec::with_capacity(text.len() + BLOCK);
         lower.extend(text.iter().map(u8::to_ascii_lowercase));
         lower.resize(text.len().next_multiple_of(BLOCK), 0);
-        #[cfg(target_arch = "x86_64")]
-        let (blocks, skeleton) = avx2::classify(&lower).unwrap_or_else(|| classify(&lower));
-        #[cfg(not(target_arch = "x86_64"))]
         let (blocks, skeleton) = classify(&lower);
         lower.truncate(text.len());
         Self { text, lower, skeleton, blocks }

@@ -10,8 +10,19 @@ const LONGEST_CHAIN: u8 = 16;
 /// Patterns may be indexed at every 1st, 2nd or 3rd window; with the text's stride that repeats within this distance.
 const CROWD_REACH: usize = 16;
 
+/// Sets of about four bits. Looking one up is quicker than making it.
+static SIGNATURES: [u64; 256] = {
+    let (mut signatures, mut state, mut i) = ([0; 256], 1u64, 0);
+    while i < 4 * 256 {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        signatures[i / 4] |= 1 << (state >> 58);
+        i += 1;
+    }
+    signatures
+};
+
 pub struct Index<const WIDTH: usize> {
-    /// Two bits a window. It is small enough to stay in cache and turns nearly every probe away.
+    /// A signature for each window. It is small enough to stay in cache and turns nearly every probe away.
     filter: Vec<u64>,
     /// For each bucket, the number of its newest entry, counting from 1.
     heads: Vec<u32>,
@@ -28,7 +39,7 @@ impl<const WIDTH: usize> Index<WIDTH> {
         let count: usize = patterns.clone().map(|pattern| starts(pattern).len()).sum();
         let buckets = (count / 2).next_power_of_two();
         let mut index = Self {
-            filter: vec![0; (count / 4).next_power_of_two().max(512)],
+            filter: vec![0; (count / 3).next_power_of_two().max(512)],
             heads: vec![0; buckets],
             lengths: vec![0; buckets],
             entries: Vec::with_capacity(count),
@@ -45,7 +56,7 @@ impl<const WIDTH: usize> Index<WIDTH> {
 
     fn insert(&mut self, arena: &[u8], start: usize, even_if_crowded: bool) {
         let hash = Self::hash(arena, start);
-        let (word, bits) = self.filter_slot(hash);
+        let (word, bits) = Self::filter_slot(hash, self.filter.len() - 1);
         self.filter[word] |= bits;
         let bucket = self.bucket(hash);
         self.lengths[bucket] = self.lengths[bucket].saturating_add(1);
@@ -61,9 +72,9 @@ impl<const WIDTH: usize> Index<WIDTH> {
             return;
         }
         let end = (text.len() + 1).saturating_sub(WIDTH);
-        let (mut at, mut combed_to) = (0, 0);
-        while at < end {
-            if self.may_hold(Self::hash(text, at)) && self.probe(arena, text, at, &mut hit) {
+        let (mut from, mut combed_to) = (0, 0);
+        while let Some(at) = self.next_candidate(text, from, stride) {
+            if self.probe(arena, text, at, &mut hit) {
                 // Some pattern was left out of this bucket, but each has a window that was not: look at them all.
                 let around = combed_to.max(at.saturating_sub(CROWD_REACH))..end.min(at + CROWD_REACH);
                 combed_to = around.end;
@@ -71,8 +82,27 @@ impl<const WIDTH: usize> Index<WIDTH> {
                     self.probe(arena, text, near, &mut hit);
                 }
             }
-            at += stride;
+            from = at + stride;
         }
+    }
+
+    /// The hot loop, apart so that it keeps its few values in registers.
+    #[inline(never)]
+    fn next_candidate(&self, text: &[u8], mut at: usize, stride: usize) -> Option<usize> {
+        let (last, last_word) = (text.len().checked_sub(WIDTH)?, self.filter.len().checked_sub(1)?);
+        let may_hold = |text: &[u8], at: usize| {
+            let (word, bits) = Self::filter_slot(Self::hash(text, at), last_word);
+            bits & !self.filter[word] == 0
+        };
+        // Eight windows to one bounds check.
+        let stride = stride.min(8);
+        while let Some(block) = text.get(at..).and_then(<[u8]>::first_chunk::<64>) {
+            if let Some(step) = (0..8).find(|step| may_hold(block, step * stride)) {
+                return Some(at + step * stride);
+            }
+            at += 8 * stride;
+        }
+        (at..=last).step_by(stride).find(|&at| may_hold(text, at))
     }
 
     /// Reports the hits for one window, and returns whether its bucket is crowded.
@@ -89,26 +119,20 @@ impl<const WIDTH: usize> Index<WIDTH> {
         self.lengths[bucket] > LONGEST_CHAIN
     }
 
+    /// Only its upper half is well mixed.
     #[inline(always)]
     fn hash(bytes: &[u8], start: usize) -> u64 {
         let mut window = [0; 8];
-        window[..WIDTH].copy_from_slice(&bytes[start..start + WIDTH]);
-        let product = u128::from(u64::from_le_bytes(window)) * 0x9E37_79B9_7F4A_7C15;
-        (product >> 64) as u64 ^ product as u64
+        window[..WIDTH].copy_from_slice(&bytes[start..][..WIDTH]);
+        u64::from_le_bytes(window).wrapping_mul(0x9E37_79B9_7F4A_7C15)
     }
 
     #[inline(always)]
-    fn filter_slot(&self, hash: u64) -> (usize, u64) {
-        ((hash >> 20) as usize & (self.filter.len() - 1), 1 << (hash >> 58) | 1 << (hash >> 52 & 63))
-    }
-
-    #[inline(always)]
-    fn may_hold(&self, hash: u64) -> bool {
-        let (word, bits) = self.filter_slot(hash);
-        self.filter[word] & bits == bits
+    fn filter_slot(hash: u64, last_word: usize) -> (usize, u64) {
+        ((hash >> 32) as usize & last_word, SIGNATURES[(hash >> 56) as usize].rotate_left((hash >> 50) as u32))
     }
 
     fn bucket(&self, hash: u64) -> usize {
-        (hash >> 16) as usize & (self.heads.len() - 1)
+        (hash >> 32).wrapping_mul(self.heads.len() as u64) as usize >> 32
     }
 }

@@ -24,11 +24,11 @@ impl Known {
     pub fn find<'k>(&'k self, input: &Classified, findings: &mut Findings<'k>) {
         let (arena, skeleton) = (&self.set.arena[..], &input.skeleton[..]);
         let paused = findings.end == End::Paused;
-        // Matches already grown, as their offset from the arena and their end: later hits inside them are repeats.
-        let mut grown: Vec<(usize, usize)> = Vec::new();
+        // Matches already grown, with their offsets from the arena: later hits inside them are repeats.
+        let mut grown: Vec<(usize, Range<usize>)> = Vec::new();
         let mut hit = |at: usize, in_arena: usize, shortest: usize| {
             let offset = at.wrapping_sub(in_arena);
-            grown.retain(|&(_, end)| end > at);
+            grown.retain(|(_, range)| range.contains(&at));
             if grown.iter().any(|&(known, _)| known == offset) {
                 return;
             }
@@ -37,7 +37,7 @@ impl Known {
             let after = skeleton[at..].iter().zip(&arena[in_arena..]).take_while(same).count();
             let whole = arena[in_arena - before - 1] == 0 && arena[in_arena + after] == 0;
             if whole || before + after >= shortest || at + after == skeleton.len() {
-                grown.push((offset, at + after));
+                grown.push((offset, at - before..at + after));
                 let pattern = &self.set.patterns[self.set.patterns.partition_point(|p| p.range.end <= in_arena)];
                 let start = in_arena - before - pattern.range.start;
                 self.matched(pattern, at - before..at + after, start).report(input, findings);

@@ -1,11 +1,14 @@
 //! Secrets that give themselves away by where they sit, and weak values, which are masked only in such places.
 
 mod assignment;
+mod field_name;
 mod named;
 mod private_key;
 mod url;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use std::collections::BTreeSet;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use hushgate_core::Secret;
 
 use self::assignment::Assignment;
@@ -22,6 +25,10 @@ pub const LABELS: [&str; 5] = [AUTHORIZATION, PASSWORD, PRIVATE_KEY, SECRET, URL
 /// Every rule starts from one of these, in lower case. The first two are not names.
 const KEYWORDS: [&str; 10] =
     ["://", "-begin ", "key", "token", "secret", "pass", "pwd", "auth", "bearer", "credential"];
+
+const FEW_VALUES: usize = 6;
+/// A name, its operator and the start of a weak value, at the end of a text.
+const LONGEST_UNFINISHED: usize = 400;
 
 /// A value too common to mask everywhere.
 pub struct Weak {
@@ -42,12 +49,15 @@ pub struct Positions {
     keywords: AhoCorasick,
     weak: Vec<Weak>,
     weak_names: Option<AhoCorasick>,
+    weak_values: Vec<Secret>,
 }
 
 impl Positions {
     pub fn new(weak: Vec<Weak>) -> Self {
         let weak_names = (!weak.is_empty()).then(|| searcher(weak.iter().map(|weak| weak.name.as_str())));
-        Self { keywords: searcher(KEYWORDS), weak, weak_names }
+        let distinct: BTreeSet<&[u8]> = weak.iter().map(|weak| weak.value.expose()).collect();
+        let weak_values = distinct.into_iter().map(Secret::new).collect();
+        Self { keywords: searcher(KEYWORDS), weak, weak_names, weak_values }
     }
 
     pub fn find<'p>(&'p self, input: &Classified, findings: &mut Findings<'p>) {
@@ -60,7 +70,12 @@ impl Positions {
                 _ => {}
             }
         }
-        for hit in self.weak_names.iter().flat_map(|names| names.find_iter(&input.lower)) {
+        // Looking for a few values is quicker than looking for their names, and most text has none.
+        let occurs = |value: &Secret| memchr::memmem::find(input.text, value.expose()).is_some();
+        let has_value = self.weak_values.len() > FEW_VALUES || self.weak_values.iter().any(occurs);
+        let from = if has_value { 0 } else { input.text.len().saturating_sub(LONGEST_UNFINISHED) };
+        let stretch = Input::new(&input.lower).range(from..);
+        for hit in self.weak_names.iter().flat_map(|names| names.find_iter(stretch.clone())) {
             self.examine_weak(input, hit.range(), findings);
         }
     }
@@ -80,7 +95,7 @@ impl Positions {
             // `password = password.trim()` is code.
             let goes_on = match rest.get(value.len()..) {
                 Some([b'.' | b'-', next, ..]) => next.is_ascii_alphanumeric(),
-                Some([b'(' | b'[', ..]) => true,
+                Some([b'(' | b'[', ..] | [b':', b'/', ..]) => true,
                 _ => is_word(start + value.len()),
             };
             if rest.starts_with(value) && !goes_on {

@@ -2,30 +2,30 @@
 
 use std::ops::Range;
 
-use hushgate_core::name::{self, Hint};
 use hushgate_core::text;
 
+use super::field_name::suits;
 use super::{AUTHORIZATION, Assignment, PASSWORD, SECRET};
 use crate::classes::Classified;
 use crate::findings::{FIRM_MATCH, Findings, Rank};
 
-const LONGEST_NAME: usize = 64;
+const LONGEST_NAME: usize = 128;
 
 /// Looks at the name that has a keyword at `keyword`, and returns where that name ends.
 pub fn examine(input: &Classified, keyword: usize, findings: &mut Findings) -> usize {
     let text = input.text;
     let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
-    let end = keyword + text[keyword..].iter().take(LONGEST_NAME).take_while(in_name).count();
+    let end = keyword + text[keyword..].iter().take_while(in_name).count();
     if !matches!(text.get(end), Some(b' ' | b'\t' | b'=' | b':' | b'"' | b'\'' | b'>')) {
         return end;
     }
-    let start = keyword - text[..keyword].iter().rev().take(LONGEST_NAME).take_while(in_name).count();
+    let start = end - text[..end].iter().rev().take(LONGEST_NAME).take_while(in_name).count();
     let lower = &input.lower[start..end];
     if lower == b"bearer" && text[end] == b' ' {
         let token = credential(text, end + 1);
         judge(text, token, AUTHORIZATION, findings, |token| token.len() >= 16 && text::is_random(token, 45));
     } else if let Some(assignment) = Assignment::after(text, start..end) {
-        if lower.ends_with(b"authorization") {
+        if lower.strip_suffix(b"authorization").is_some_and(|rest| matches!(rest, [] | [.., b'-' | b'_'])) {
             authorization(text, assignment.start, findings);
         } else if let Some(value) = helper_answer(text, start..end, assignment.start) {
             judge(text, value, PASSWORD, findings, |password| !super::url::is_placeholder(password));
@@ -48,9 +48,16 @@ fn judge(
     if value.end == text.len() {
         findings.undecided(value.start, bytes.len() >= FIRM_MATCH && text::is_random(bytes, 30));
     }
-    if !bytes.is_empty() && is_secret(bytes) {
+    if !bytes.is_empty() && is_secret(bytes) && !is_from_a_standard(bytes) {
         findings.add(value, label, Rank::Position);
     }
+}
+
+/// How the sample credentials of the OAuth RFCs (5849, 6749, 6750, 7009) and OpenID Connect begin.
+fn is_from_a_standard(value: &[u8]) -> bool {
+    const SAMPLES: &str = "2YotnFZF tGzv3JOk czZCaGRS mF_9.B5f SlAV32hk nnch734d kkk9d7dh h480djs9 hdhd0244 ad180jjd \
+                           45ghiukl hh5s93j4 kd94hf93 pfkkdhi9 7Fjfp0ZB";
+    SAMPLES.split(' ').any(|sample| value.starts_with(sample.as_bytes()))
 }
 
 /// The characters that RFC 9110 allows in a credential, and the few more that providers use.
@@ -64,6 +71,9 @@ fn authorization(text: &[u8], start: usize, findings: &mut Findings) {
     let scheme = &text[first.clone()];
     let has_scheme = scheme.len() <= 16 && text.get(first.end) == Some(&b' ');
     let value = if has_scheme { credential(text, first.end + 1) } else { first };
+    if text.get(value.end) == Some(&b'(') {
+        return;
+    }
     judge(text, value, AUTHORIZATION, findings, |value| {
         if has_scheme
             && scheme.eq_ignore_ascii_case(b"basic")
@@ -117,58 +127,4 @@ fn is_literal(text: &[u8], assignment: &Assignment, value: &[u8]) -> bool {
         && !text::is_slot(value)
         && !opens(&["./", "../", "~/", "sha1", "sha256", "sha384", "sha512", "arn:", "$2a$", "$2b$", "$2y$", "$argon2"])
         && !holds(&["://", "${", "{{", "::", "...", "(?", "[^", "A-Z", "a-z", "0-9"])
-}
-
-/// Whether the name promises a secret, and `value` is long and random enough to be that kind.
-fn suits(text: &[u8], name: Range<usize>, value: &[u8]) -> bool {
-    let is_path = text[..name.start].ends_with(b"/");
-    let name = &text[name];
-    let lower = String::from_utf8_lossy(name).to_ascii_lowercase();
-    let words: Vec<&str> = text::words(name).map(|word| &lower[word]).collect();
-    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(word));
-    let describes_no_secret = has(&[
-        "public",
-        "pub",
-        "publishable",
-        "hash",
-        "hashed",
-        "digest",
-        "checksum",
-        "fingerprint",
-        "next",
-        "page",
-        "continuation",
-        "pagination",
-        "sync",
-        "idempotency",
-        "example",
-        "sample",
-        "dummy",
-        "fake",
-        "mock",
-        "expected",
-        "invalid",
-    ]);
-    // Most things called a key are not credentials.
-    let is_plain_key = has(&["key", "keys"])
-        && name::hint(lower.replace("key", "").as_bytes()) == Hint::Neutral
-        && !has(&[
-            "api",
-            "access",
-            "private",
-            "app",
-            "account",
-            "master",
-            "license",
-            "encryption",
-            "signing",
-            "subscription",
-        ])
-        && !(words.len() > 1 && name::is_variable(name) && !name.iter().any(u8::is_ascii_lowercase));
-    match name::hint(name) {
-        _ if is_path || describes_no_secret || is_plain_key => false,
-        Hint::Password => text::is_random(value, 45),
-        Hint::Token => value.len() >= 16 && text::is_random(value, 50),
-        Hint::Setting | Hint::Neutral => false,
-    }
 }

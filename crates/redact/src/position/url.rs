@@ -24,7 +24,11 @@ pub fn examine<'p>(text: &[u8], start: usize, weak: &'p [Weak], findings: &mut F
     if user.iter().any(|byte| b"?#[(".contains(byte)) {
         return;
     }
-    if user.len() >= 20 && user.iter().any(u8::is_ascii_digit) && !user.contains(&b'.') && text::is_random(user, 55) {
+    if user.len() >= 20
+        && user.iter().any(u8::is_ascii_digit)
+        && !user.iter().any(|byte| b".%".contains(byte))
+        && text::is_random(user, 55)
+    {
         findings.add(start..start + user.len(), URL_CREDENTIAL, Rank::Position);
     }
     let Some(range) = colon.map(|colon| start + colon + 1..start + at) else { return };
@@ -52,6 +56,7 @@ pub fn is_placeholder(password: &[u8]) -> bool {
     password.len() < 6
         || is_template
         || is_prose
+        || (password.ends_with(b"password") && password.iter().all(u8::is_ascii_lowercase))
         || text::is_slot(password)
         || text::is_sample(password)
         || !password.iter().any(u8::is_ascii_alphanumeric)

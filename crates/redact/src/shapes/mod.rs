@@ -1,11 +1,13 @@
 //! Unknown secrets that their provider gave a recognisable shape. A match needs a word boundary and randomness.
 
+mod prefixes;
 mod table;
 
 use std::ops::Range;
 
 use hushgate_core::text;
 
+use self::prefixes::candidates;
 use self::table::SHAPES;
 use crate::classes::{Class, Classified};
 use crate::findings::{FIRM_MATCH, Findings, Rank};
@@ -42,46 +44,20 @@ impl Alphabet {
 /// A label, the prefixes, and the alphabet and the least and greatest length of what follows a prefix.
 struct Shape(&'static str, &'static [&'static str], Alphabet, usize, usize);
 
-const fn slot(a: u8, b: u8, c: u8) -> usize {
-    (u32::from_le_bytes([a, b, c, 0]).wrapping_mul(0x9E37_79B1) >> 16) as usize
-}
-
-/// A bit for the first three bytes of each prefix.
-static OPENINGS: [u64; 1024] = {
-    let mut bits = [0; 1024];
-    let mut shape = 0;
-    while shape < SHAPES.len() {
-        let mut i = 0;
-        while i < SHAPES[shape].1.len() * 128 {
-            let (prefix, third) = (SHAPES[shape].1[i / 128].as_bytes(), (i % 128) as u8);
-            if prefix.len() == 2 || prefix[2] == third {
-                let slot = slot(prefix[0], prefix[1], third);
-                bits[slot / 64] |= 1 << (slot % 64);
-            }
-            i += 1;
-        }
-        shape += 1;
-    }
-    bits
-};
-
 /// Looks at every word, and at `more_starts`.
 pub fn find(input: &Classified, more_starts: impl Iterator<Item = usize>, findings: &mut Findings) {
     let text = input.text;
     input.each_run::<SHORTEST_TOKEN>(Class::Token, |start| {
-        let slot = slot(text[start], text[start + 1], text[start + 2]);
-        if OPENINGS[slot / 64] >> (slot % 64) & 1 == 1 && !is_inside_blob(text, start) {
-            examine(text, start, findings);
+        if prefixes::may_start(&text[start..]) {
+            examine(text, start, true, findings);
         }
     });
     let starts_word = |&at: &usize| at == 0 || !text[at - 1].is_ascii_alphanumeric();
     let too_short_so_far = (text.len().saturating_sub(SHORTEST_TOKEN)..text.len()).filter(starts_word);
     let paused = findings.end == crate::findings::End::Paused;
     for start in more_starts.chain(too_short_so_far.filter(|_| paused)) {
-        if let Some(&[a, b, c]) = text.get(start..start + 3)
-            && OPENINGS[slot(a, b, c) / 64] >> (slot(a, b, c) % 64) & 1 == 1
-        {
-            examine(text, start, findings);
+        if prefixes::may_start(&text[start..]) {
+            examine(text, start, false, findings);
         }
     }
 }
@@ -93,14 +69,12 @@ fn is_inside_blob(text: &[u8], start: usize) -> bool {
     mixed && before.iter().all(|&byte| byte != b'=' && Alphabet::Base64.holds(byte)) && text::is_random(before, 60)
 }
 
-fn candidates(text: &[u8]) -> impl Iterator<Item = (&'static Shape, &'static str)> {
-    let prefixes = SHAPES.iter().flat_map(|shape| shape.1.iter().map(move |prefix| (shape, *prefix)));
-    prefixes.filter(|(_, prefix)| text.first() == prefix.as_bytes().first() && text.starts_with(prefix.as_bytes()))
-}
-
 #[inline(never)]
-fn examine(text: &[u8], start: usize, findings: &mut Findings) {
+fn examine(text: &[u8], start: usize, may_be_in_blob: bool, findings: &mut Findings) {
     for (&Shape(label, _, alphabet, least, most), prefix) in candidates(&text[start..]) {
+        if may_be_in_blob && is_inside_blob(text, start) {
+            return;
+        }
         let from = start + prefix.len();
         let run = text[from..].iter().take(most + 1).take_while(|&&byte| alphabet.holds(byte)).count();
         let body = &text[from..from + run];
@@ -151,7 +125,7 @@ fn is_sample_jwt(token: &[u8]) -> bool {
 pub fn token_label(value: &[u8]) -> Option<&'static str> {
     let mut findings = Findings::new(crate::findings::End::Closed);
     if value.len() >= SHORTEST_TOKEN {
-        examine(value, 0, &mut findings);
+        examine(value, 0, false, &mut findings);
     }
     findings.spans.first().filter(|span| span.range.end == value.len()).map(|span| span.label)
 }

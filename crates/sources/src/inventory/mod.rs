@@ -135,7 +135,7 @@ impl Inventory {
 
     /// Reads again what has changed. Old values stay: they may still be on their way out.
     pub fn refresh(&mut self) -> Result<(), Error> {
-        let changed = self.seen.iter().filter(|(path, (_, stamp))| Stamp::of(path) != *stamp);
+        let changed = self.seen.iter().filter(|(path, (_, stamp))| Stamp::is_outdated(*stamp, path));
         for (path, format) in changed.map(|(path, (format, _))| (path.clone(), *format)).collect::<Vec<_>>() {
             self.seen.remove(&path);
             let (old, new) = (self.keys.len(), &path);

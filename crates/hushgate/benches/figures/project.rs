@@ -1,0 +1,57 @@
+//! A made-up project with a realistic `.env`.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::PathBuf;
+use std::process::Command;
+
+pub const HUSHGATE: &str = env!("CARGO_BIN_EXE_hushgate");
+
+const SETTINGS: &str = "NODE_ENV=development\nPORT=3000\nHOST=0.0.0.0\nDEBUG=true\nLOG_LEVEL=info\nAPP_NAME=shop\n\
+    APP_URL=http://localhost:3000\nAWS_REGION=us-east-1\nDB_HOST=localhost\nDB_PORT=5432\nDB_USER=postgres\n\
+    DB_NAME=app_development\nDB_PASSWORD=postgres\nDATABASE_URL=postgres://postgres:postgres@localhost:5432/app\n\
+    REDIS_URL=redis://localhost:6379/0\nMAIL_FROM=shop@example.com\nFEATURE_SEARCH=1\nMAX_TOKENS=4096\nTZ=UTC\n";
+
+/// The prefix and the random length of each kind of secret.
+const KINDS: [(&str, usize); 7] =
+    [("", 32), ("sk_test_", 24), ("ghp_", 36), ("", 16), ("sk-proj-", 64), ("", 40), ("", 10)];
+
+pub struct Project {
+    folder: tempfile::TempDir,
+    pub secrets: Vec<String>,
+}
+
+impl Project {
+    pub fn new(count: usize) -> Self {
+        const LETTERS: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+        let mut hasher = DefaultHasher::new();
+        let mut letter = || {
+            1.hash(&mut hasher);
+            char::from(LETTERS[hasher.finish() as usize % LETTERS.len()])
+        };
+        let secret = |&(prefix, length): &(&str, usize)| prefix.chars().chain((0..length).map(|_| letter())).collect();
+        let project = Self {
+            folder: tempfile::tempdir().unwrap(),
+            secrets: KINDS.iter().cycle().take(count).map(secret).collect(),
+        };
+        let lines =
+            project.secrets.iter().enumerate().map(|(number, secret)| format!("SERVICE_{number}_API_KEY={secret}\n"));
+        std::fs::create_dir(project.path(".git")).unwrap();
+        project.write(".env", SETTINGS.to_owned() + &lines.collect::<String>());
+        project
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: String) -> PathBuf {
+        std::fs::write(self.path(name), content).unwrap();
+        self.path(name)
+    }
+
+    pub fn command(&self, program: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(self.folder.path());
+        command
+    }
+}

@@ -1,0 +1,93 @@
+//! Whole processes, taking turns with what they are compared to, so that both meet the same machine.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use serde_json::json;
+
+use crate::project::{HUSHGATE, Project};
+
+type Corpus = [(PathBuf, String)];
+
+/// The median seconds of each command.
+fn race(mut commands: [Command; 2], input: &Path, rounds: usize) -> [f64; 2] {
+    let mut times = [Vec::new(), Vec::new()];
+    for _ in 0..rounds {
+        for (command, times) in commands.iter_mut().zip(&mut times) {
+            command.stdin(File::open(input).unwrap()).stdout(Stdio::null()).stderr(Stdio::null());
+            let start = Instant::now();
+            assert!(command.status().unwrap().success());
+            times.push(start.elapsed().as_secs_f64());
+        }
+    }
+    times.map(|mut times| {
+        times.sort_by(f64::total_cmp);
+        times[rounds / 2]
+    })
+}
+
+/// Checks that the command does the work that is being timed.
+fn assert_masks(mut command: Command, input: &Path, secret: &str) {
+    let output = command.stdin(File::open(input).unwrap()).output().unwrap();
+    let output = String::from_utf8_lossy(&output.stdout);
+    assert!(output.contains("[REDACTED:SERVICE_0_API_KEY]") && !output.contains(secret));
+}
+
+fn joined(corpus: &Corpus, project: &Project) -> String {
+    corpus.iter().map(|(_, text)| text.as_str()).chain([" ", &project.secrets[0], "\n"]).collect()
+}
+
+pub fn hook(corpus: &Corpus) {
+    let project = Project::new(50);
+    let source =
+        corpus.iter().find(|(path, text)| path.extension().is_some_and(|end| end == "py") && text.len() > 4096);
+    let stdout = format!("{} {}\n", source.unwrap().1.chars().take(4062).collect::<String>(), project.secrets[0]);
+    let response = json!({"stdout": stdout, "stderr": "", "interrupted": false, "isImage": false});
+    let payload = json!({"hook_event_name": "PostToolUse", "session_id": "1", "cwd": project.path(""), "tool_name": "Bash", "tool_input": {"command": "cat app.py"}, "tool_response": response});
+    let input = project.write("payload.json", payload.to_string());
+    let hook = || project.command(HUSHGATE, &["hook", "claude", "PostToolUse"]);
+    assert_masks(hook(), &input, &project.secrets[0]);
+    let [hook, nothing] = race([hook(), project.command("/bin/true", &[])], &input, 1001).map(|seconds| seconds * 1e3);
+    println!(
+        "hook, 4 KB, 50 secrets: {hook:.2} ms; /bin/true {nothing:.2} ms; {:.1} times (target: at most 6)",
+        hook / nothing
+    );
+}
+
+pub fn throughput(corpus: &Corpus) {
+    let project = Project::new(100);
+    let input = project.write("corpus.txt", joined(corpus, &project));
+    project.write("values.txt", project.secrets.join("\n"));
+    let redact = || project.command(HUSHGATE, &["redact"]);
+    assert_masks(redact(), &input, &project.secrets[0]);
+    let grep = project.command("rg", &["-j1", "-c", "-F", "-f", "values.txt", "corpus.txt"]);
+    let megabytes = input.metadata().unwrap().len() as f64 / 1e6;
+    let [redact, grep] = race([redact(), grep], &input, 11).map(|seconds| megabytes / seconds);
+    println!(
+        "redact, 100 secrets: {redact:.0} MB/s; rg {grep:.0} MB/s; {:.2} times as fast (target: at least 1)",
+        redact / grep
+    );
+}
+
+pub fn memory(corpus: &Corpus) {
+    let project = Project::new(100);
+    let text = joined(corpus, &project);
+    let mut child = project
+        .command(HUSHGATE, &["redact"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let mut input = child.stdin.take().unwrap();
+    (0..1_000_000_000usize.div_ceil(text.len())).for_each(|_| input.write_all(text.as_bytes()).unwrap());
+    let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+    let peak: f64 =
+        status.split("VmHWM:").nth(1).and_then(|rest| rest.split_whitespace().next()?.parse().ok()).unwrap();
+    drop(input);
+    assert!(child.wait().unwrap().success());
+    println!("redact, 1 GB stream: peak memory {:.1} MB (target: under 32)", peak * 1024.0 / 1e6);
+}

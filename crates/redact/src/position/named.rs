@@ -8,6 +8,7 @@ use super::field_name::suits;
 use super::{AUTHORIZATION, Assignment, PASSWORD, SECRET};
 use crate::classes::Classified;
 use crate::findings::{FIRM_MATCH, Findings, Rank};
+use crate::shapes;
 
 const LONGEST_NAME: usize = 128;
 
@@ -53,10 +54,10 @@ fn judge(
     }
 }
 
-/// How the sample credentials of the OAuth RFCs (5849, 6749, 6750, 7009) and OpenID Connect begin.
+/// How the sample credentials of the OAuth RFCs (5849, 6749, 6750, 7009), OpenID Connect and `otpauth:` begin.
 fn is_from_a_standard(value: &[u8]) -> bool {
     const SAMPLES: &str = "2YotnFZF tGzv3JOk czZCaGRS mF_9.B5f SlAV32hk nnch734d kkk9d7dh h480djs9 hdhd0244 ad180jjd \
-                           45ghiukl hh5s93j4 kd94hf93 pfkkdhi9 7Fjfp0ZB";
+                           45ghiukl hh5s93j4 kd94hf93 pfkkdhi9 7Fjfp0ZB JBSWY3DP";
     SAMPLES.split(' ').any(|sample| value.starts_with(sample.as_bytes()))
 }
 
@@ -125,6 +126,14 @@ fn is_literal(text: &[u8], assignment: &Assignment, value: &[u8]) -> bool {
     is_whole
         && !is_version
         && !text::is_slot(value)
-        && !opens(&["./", "../", "~/", "sha1", "sha256", "sha384", "sha512", "arn:", "$2a$", "$2b$", "$2y$", "$argon2"])
+        && !opens(&["./", "../", "~/", "sha1", "sha256", "sha384", "sha512", "arn:"])
+        && !is_password_hash(value)
+        && !shapes::is_sample_jwt(value)
         && !holds(&["://", "${", "{{", "::", "...", "(?", "[^", "A-Z", "a-z", "0-9"])
+}
+
+/// As crypt and Django write them: the scheme, then fields after dollar signs.
+fn is_password_hash(value: &[u8]) -> bool {
+    const SCHEMES: &str = "$1$ $2a$ $2b$ $2y$ $5$ $6$ $y$ $apr1$ $argon2 $pbkdf2 $scrypt argon2$ bcrypt md5$ pbkdf2 scrypt";
+    value.contains(&b'$') && SCHEMES.split(' ').any(|scheme| value.starts_with(scheme.as_bytes()))
 }

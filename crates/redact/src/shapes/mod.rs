@@ -113,7 +113,7 @@ fn signature(token: &[u8]) -> Option<usize> {
 }
 
 /// The claims of the tokens that the RFCs and jwt.io print.
-fn is_sample_jwt(token: &[u8]) -> bool {
+pub fn is_sample_jwt(token: &[u8]) -> bool {
     let claims = token.split(|&byte| byte == b'.').nth(1).unwrap_or_default();
     let claims = data_encoding::BASE64URL_NOPAD.decode(claims).unwrap_or_default();
     [r#""1234567890""#, r#""John Doe""#, r#""iss":"joe""#]

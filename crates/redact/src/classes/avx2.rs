@@ -1,4 +1,5 @@
-//! `classify` with AVX2. `unsafe` is needed for one thing: calling code that the processor was just found to support.
+//! The pass with AVX2. `unsafe` is needed to call code that the processor was just found to support, and to view bytes
+//! as vectors.
 
 use std::arch::x86_64::*;
 
@@ -40,27 +41,24 @@ pub fn classified(text: &[u8]) -> Option<Classified<'_>> {
 
 #[target_feature(enable = "avx2,popcnt")]
 fn with_avx2(text: &[u8]) -> Classified<'_> {
-    Classified::by(text, |lower| classify_blocks(lower))
-}
-
-#[target_feature(enable = "avx2,popcnt")]
-fn classify_blocks(lower: &[u8]) -> (Vec<Block>, Vec<u8>) {
-    let tables = NIBBLES.map(|table| {
-        let table = u128::from_le_bytes(table);
-        _mm256_set_epi64x((table >> 64) as i64, table as i64, (table >> 64) as i64, table as i64)
-    });
-    let high_bits = 0x8040_2010_0804_0201_u64 as i64;
-    let high_bits = _mm256_set_epi64x(0, high_bits, 0, high_bits);
-    let mut blocks = Vec::with_capacity(lower.len() / BLOCK);
-    let mut skeleton = vec![0; lower.len() + BLOCK];
+    let tables = NIBBLES.map(|table| vector(std::array::from_fn(|at| table[at % 16])));
+    let high_bits = vector(std::array::from_fn(|at| if at % 16 < 8 { 1 << (at % 16) } else { 0 }));
+    let (whole, rest) = text.as_chunks::<BLOCK>();
+    let mut last = [0; BLOCK];
+    last[..rest.len()].copy_from_slice(rest);
+    let count = text.len().div_ceil(BLOCK);
+    let (mut blocks, mut lower) = (Vec::with_capacity(count), Vec::with_capacity(count * BLOCK));
+    let mut skeleton = vec![0; count * BLOCK + 2 * BLOCK];
     let mut length = 0;
-    for bytes in lower.as_chunks::<BLOCK>().0 {
-        let groups = bytes.as_chunks::<8>().0;
-        let group = |i: usize| i64::from_le_bytes(groups[i]);
+    for number in 0..count {
         let mut masks = [0; CLASSES];
-        for half in 0..2 {
-            let i = half * 4;
-            let bytes = _mm256_set_epi64x(group(i + 3), group(i + 2), group(i + 1), group(i));
+        let mut lowered = [[0; BLOCK / 2]; 2];
+        for (half, bytes) in whole.get(number).unwrap_or(&last).as_chunks().0.iter().enumerate() {
+            let bytes = vector(*bytes);
+            // Adding this makes `A` the least signed byte.
+            let is_capital =
+                _mm256_cmpgt_epi8(_mm256_set1_epi8(i8::MIN + 26), _mm256_add_epi8(bytes, _mm256_set1_epi8(63)));
+            lowered[half] = array(_mm256_or_si256(bytes, _mm256_and_si256(is_capital, _mm256_set1_epi8(32))));
             let high = _mm256_and_si256(_mm256_srli_epi16(bytes, 4), _mm256_set1_epi8(15));
             let high = _mm256_shuffle_epi8(high_bits, high);
             for class in 0..CLASSES {
@@ -69,16 +67,40 @@ fn classify_blocks(lower: &[u8]) -> (Vec<Block>, Vec<u8>) {
                 masks[class] |= u64::from(!others as u32) << (half * 32);
             }
         }
+        lower.extend_from_slice(lowered.as_flattened());
         blocks.push(Block { masks, skeleton_start: length });
-        let room = &mut skeleton[length..length + BLOCK + 8];
+
+        let kept = !masks[Class::Blank as usize];
+        let room = &mut skeleton[length..length + 2 * BLOCK];
         let mut used = 0;
-        for (i, keep) in (!masks[Class::Blank as usize]).to_le_bytes().into_iter().enumerate() {
-            let packed = _mm_shuffle_epi8(_mm_cvtsi64_si128(group(i)), _mm_cvtsi64_si128(PACK[usize::from(keep)]));
-            room[used..used + 8].copy_from_slice(&_mm_cvtsi128_si64(packed).to_le_bytes());
-            used += keep.count_ones() as usize;
+        for (bytes, keep) in lowered.into_iter().zip(kept.to_le_bytes().as_chunks::<4>().0) {
+            let pack = |group: usize| PACK[usize::from(keep[group])];
+            // A shuffle works within sixteen bytes, so every second group of eight is addressed from 8.
+            const SECOND: i64 = 0x0808_0808_0808_0808;
+            let order = _mm256_or_si256(
+                _mm256_set_epi64x(pack(3), pack(2), pack(1), pack(0)),
+                _mm256_set_epi64x(SECOND, 0, SECOND, 0),
+            );
+            for (group, keep) in array(_mm256_shuffle_epi8(vector(bytes), order)).as_chunks::<8>().0.iter().zip(keep) {
+                room[used..used + 8].copy_from_slice(group);
+                used += keep.count_ones() as usize;
+            }
         }
         length += used;
     }
     skeleton.truncate(length);
-    (blocks, skeleton)
+    lower.truncate(text.len());
+    Classified { text, lower, skeleton, blocks }
+}
+
+#[inline(always)]
+fn vector(bytes: [u8; 32]) -> __m256i {
+    // SAFETY: both types are 32 bytes in which every bit pattern is valid.
+    unsafe { std::mem::transmute(bytes) }
+}
+
+#[inline(always)]
+fn array(vector: __m256i) -> [u8; 32] {
+    // SAFETY: as in `vector`.
+    unsafe { std::mem::transmute(vector) }
 }

@@ -62,14 +62,11 @@ impl<'t> Classified<'t> {
         if let Some(classified) = avx2::classified(text) {
             return classified;
         }
-        Self::by(text, classify)
+        Self::portable(text)
     }
 
-    /// Inlined, so that it is compiled with the caller's processor features.
-    #[inline(always)]
-    fn by(text: &'t [u8], classify: impl FnOnce(&[u8]) -> (Vec<Block>, Vec<u8>)) -> Self {
-        let mut lower = Vec::with_capacity(text.len() + BLOCK);
-        lower.extend(text.iter().map(u8::to_ascii_lowercase));
+    fn portable(text: &'t [u8]) -> Self {
+        let mut lower = text.to_ascii_lowercase();
         lower.resize(text.len().next_multiple_of(BLOCK), 0);
         let (blocks, skeleton) = classify(&lower);
         lower.truncate(text.len());
@@ -99,15 +96,14 @@ impl<'t> Classified<'t> {
         let mut ended_in_word = 0;
         for (number, block) in self.blocks.iter().enumerate() {
             let next = self.blocks.get(number + 1).map_or(0, |next| next.masks[class as usize]);
-            let mut runs = u128::from(block.masks[class as usize]) | u128::from(next) << BLOCK;
-            let mut covered = 1;
+            let (mut runs, mut next, mut covered) = (block.masks[class as usize], next, 1);
             while covered < LENGTH {
                 let step = covered.min(LENGTH - covered);
-                runs &= runs >> step;
+                (runs, next) = (runs & (runs >> step | next << (BLOCK - step)), next & next >> step);
                 covered += step;
             }
             let words = block.masks[Class::Alphanumeric as usize];
-            each_bit(runs as u64 & words & !(words << 1 | ended_in_word), number, &mut visit);
+            each_bit(runs & words & !(words << 1 | ended_in_word), number, &mut visit);
             ended_in_word = words >> 63;
         }
     }
@@ -147,9 +143,11 @@ fn classify(lower: &[u8]) -> (Vec<Block>, Vec<u8>) {
 
 #[test]
 fn the_fast_and_the_portable_pass_agree() {
-    let text: Vec<u8> = (0..64 * 1024u32).map(|i| (i.wrapping_mul(i).wrapping_mul(0x9E37_79B1) >> 24) as u8).collect();
+    let text: Vec<u8> =
+        (0..64 * 1024 + 9u32).map(|i| (i.wrapping_mul(i).wrapping_mul(0x9E37_79B1) >> 24) as u8).collect();
     let classified = Classified::new(&text);
-    assert_eq!(classify(&classified.lower), (classified.blocks.clone(), classified.skeleton.clone()));
+    let Classified { lower, skeleton, blocks, .. } = Classified::portable(&text);
+    assert_eq!((&lower, &skeleton, &blocks), (&classified.lower, &classified.skeleton, &classified.blocks));
     let kept: Vec<usize> = (0..text.len()).filter(|&i| !is_blank(text[i])).collect();
     assert_eq!((0..classified.skeleton.len()).map(|i| classified.position(i)).collect::<Vec<_>>(), kept);
 }

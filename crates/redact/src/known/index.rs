@@ -73,7 +73,14 @@ impl<const WIDTH: usize> Index<WIDTH> {
         }
         let end = (text.len() + 1).saturating_sub(WIDTH);
         let (mut from, mut combed_to) = (0, 0);
-        while let Some(at) = self.next_candidate(text, from, stride) {
+        let (next_candidate, stride): (fn(&Self, &[u8], usize) -> Option<usize>, _) = match stride {
+            ..=1 => (Self::next_candidate::<1>, 1),
+            2 => (Self::next_candidate::<2>, 2),
+            3..=4 => (Self::next_candidate::<3>, 3),
+            5..=6 => (Self::next_candidate::<5>, 5),
+            7.. => (Self::next_candidate::<7>, 7),
+        };
+        while let Some(at) = next_candidate(self, text, from) {
             if self.probe(arena, text, at, &mut hit) {
                 // Some pattern was left out of this bucket, but each has a window that was not: look at them all.
                 let around = combed_to.max(at.saturating_sub(CROWD_REACH))..end.min(at + CROWD_REACH);
@@ -88,21 +95,20 @@ impl<const WIDTH: usize> Index<WIDTH> {
 
     /// The hot loop, apart so that it keeps its few values in registers.
     #[inline(never)]
-    fn next_candidate(&self, text: &[u8], mut at: usize, stride: usize) -> Option<usize> {
+    fn next_candidate<const STRIDE: usize>(&self, text: &[u8], mut at: usize) -> Option<usize> {
         let (last, last_word) = (text.len().checked_sub(WIDTH)?, self.filter.len().checked_sub(1)?);
         let may_hold = |text: &[u8], at: usize| {
             let (word, bits) = Self::filter_slot(Self::hash(text, at), last_word);
             bits & !self.filter[word] == 0
         };
         // Eight windows to one bounds check.
-        let stride = stride.min(8);
         while let Some(block) = text.get(at..).and_then(<[u8]>::first_chunk::<64>) {
-            if let Some(step) = (0..8).find(|step| may_hold(block, step * stride)) {
-                return Some(at + step * stride);
+            if let Some(step) = (0..8).find(|step| may_hold(block, step * STRIDE)) {
+                return Some(at + step * STRIDE);
             }
-            at += 8 * stride;
+            at += 8 * STRIDE;
         }
-        (at..=last).step_by(stride).find(|&at| may_hold(text, at))
+        (at..=last).step_by(STRIDE).find(|&at| may_hold(text, at))
     }
 
     /// Reports the hits for one window, and returns whether its bucket is crowded.

@@ -134,6 +134,7 @@ fn is_literal(text: &[u8], assignment: &Assignment, value: &[u8]) -> bool {
 
 /// As crypt and Django write them: the scheme, then fields after dollar signs.
 fn is_password_hash(value: &[u8]) -> bool {
-    const SCHEMES: &str = "$1$ $2a$ $2b$ $2y$ $5$ $6$ $y$ $apr1$ $argon2 $pbkdf2 $scrypt argon2$ bcrypt md5$ pbkdf2 scrypt";
+    const SCHEMES: &str =
+        "$1$ $2a$ $2b$ $2y$ $5$ $6$ $y$ $apr1$ $argon2 $pbkdf2 $scrypt argon2$ bcrypt md5$ pbkdf2 scrypt";
     value.contains(&b'$') && SCHEMES.split(' ').any(|scheme| value.starts_with(scheme.as_bytes()))
 }

@@ -6,8 +6,9 @@ use super::table::SHAPES;
 /// No prefix is shorter.
 const HEAD: usize = 2;
 
-const fn slot(bytes: [u8; 3]) -> usize {
-    (u32::from_le_bytes([bytes[0], bytes[1], bytes[2], 0]).wrapping_mul(0x9E37_79B1) >> 16) as usize
+/// The fourth byte only makes for a single load.
+const fn slot(bytes: [u8; 4]) -> usize {
+    ((u32::from_le_bytes(bytes) << 8).wrapping_mul(0x9E37_79B1) >> 16) as usize
 }
 
 struct Tables {
@@ -25,7 +26,7 @@ static TABLES: Tables = {
         while i < SHAPES[shape].1.len() * 128 {
             let (prefix, third) = (SHAPES[shape].1[i / 128].as_bytes(), (i % 128) as u8);
             if prefix.len() == HEAD || prefix[2] == third {
-                let slot = slot([prefix[0], prefix[1], third]);
+                let slot = slot([prefix[0], prefix[1], third, 0]);
                 tables.openings[slot / 64] |= 1 << (slot % 64);
                 tables.shapes[0][prefix[0] as usize][shape / 64] |= 1 << (shape % 64);
                 tables.shapes[1][prefix[1] as usize][shape / 64] |= 1 << (shape % 64);

@@ -1,14 +1,18 @@
-//! The lines that hold percent, backslash or HTML escapes, with those undone.
+//! The text around percent, backslash and HTML escapes, with those undone.
 //!
 //! Programs disagree on which characters to escape, so decoding the text finds what no list of encoded values could.
 
 use super::{Read, View};
 use crate::classes::{Class, Classified};
 
+/// Of a long line, such as minified code, only this much around each escape is looked at again.
+const REACH: usize = 192;
+
 pub fn view(input: &Classified, open: bool) -> Option<View> {
     let text = input.text;
     let mut view = View::default();
-    let (mut copied, mut line_end) = (0, 0);
+    // The current stretch goes on at least to `end`.
+    let (mut start, mut copied, mut end) = (0, 0, 0);
     input.each(Class::Escape, |at| {
         if at < copied {
             return;
@@ -18,13 +22,14 @@ pub fn view(input: &Classified, open: bool) -> Option<View> {
             Read::Unfinished if open => None,
             _ => return,
         };
-        if at >= line_end {
-            view.copy(text, copied..line_end);
-            copied = memchr::memrchr(b'\n', &text[..at]).map_or(0, |newline| newline + 1);
-            let newline = memchr::memchr(b'\n', &text[at..]);
-            line_end = newline.map_or(text.len(), |newline| at + newline + 1);
-            view.separate(copied);
-            view.open_from = (open && newline.is_none()).then_some(copied);
+        if at >= end {
+            end = if copied > 0 { stretch_end(text, copied).unwrap_or(text.len()) } else { 0 };
+            let from = if at < end { start } else { stretch_start(text, at) };
+            if copied == 0 || from >= end {
+                view.copy(text, copied..end);
+                view.separate(from);
+                (start, copied) = (from, from);
+            }
         }
         view.copy(text, copied..at);
         match escape {
@@ -38,13 +43,37 @@ pub fn view(input: &Classified, open: bool) -> Option<View> {
             }
         }
     });
-    view.copy(text, copied..line_end);
-    (line_end > 0).then_some(view)
+    let end = stretch_end(text, Some(copied).filter(|&copied| copied > 0)?);
+    view.copy(text, copied..end.unwrap_or(text.len()));
+    view.open_from = (open && end.is_none()).then_some(start);
+    Some(view)
+}
+
+/// No token has one of these, so a stretch that ends here cuts none short.
+fn is_break(byte: &u8) -> bool {
+    matches!(byte, 0..=b' ' | b',' | b';' | b'(' | b')')
+}
+
+fn stretch_start(text: &[u8], escape: usize) -> usize {
+    let from = escape.saturating_sub(REACH);
+    let in_word = || text[..from].iter().rev().take(2 * REACH).take_while(|byte| !is_break(byte)).count();
+    memchr::memrchr(b'\n', &text[from..escape]).map_or_else(|| from - in_word(), |newline| from + newline + 1)
+}
+
+/// `None` if the text ends first.
+fn stretch_end(text: &[u8], after_escape: usize) -> Option<usize> {
+    let rest = &text[after_escape..];
+    let (near, far) = rest.split_at(rest.len().min(REACH));
+    let last = memchr::memchr(b'\n', near).or_else(|| Some(REACH + far.iter().position(is_break)?))?;
+    Some(after_escape + last + 1)
 }
 
 /// `value` as the view would show it, if that differs.
 pub fn decoded(value: &[u8]) -> Option<Vec<u8>> {
-    if value.contains(&b'\n') || memchr::memchr3(b'\\', b'%', b'&', value).is_none() {
+    if value.contains(&b'\n')
+        || (value.len() > REACH && value.iter().any(is_break))
+        || memchr::memchr3(b'\\', b'%', b'&', value).is_none()
+    {
         return None;
     }
     view(&Classified::new(value), false).map(|view| view.bytes)

@@ -32,6 +32,7 @@ pub enum Flow {
 
 impl Lane {
     pub fn new(source: OwnedFd, output: Output) -> Self {
+        os::keep_freed_memory();
         Self { source, output, pause_at: None, input: Vec::with_capacity(READ_SIZE), shown: Vec::new() }
     }
 

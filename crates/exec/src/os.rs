@@ -1,4 +1,4 @@
-//! The operations that have no safe wrapper: a signal handler, set-up between fork and exec, fork, and a memory map.
+//! The few operations on processes and memory that have no safe wrapper.
 
 use std::fs::File;
 use std::io::{self, Seek};
@@ -67,4 +67,13 @@ pub fn map_next(mut file: &File, length: usize) -> Option<memmap2::Mmap> {
     // SAFETY: a stream copies its input before it judges it, so a concurrent write cannot slip text past the masker.
     // If the file shrinks, SIGBUS ends the process and nothing more is shown.
     unsafe { memmap2::MmapOptions::new().offset(position).len(length).populate().map(file) }.ok()
+}
+
+/// glibc would hand the masker's working memory back to the kernel after every piece, and fault it in for the next.
+pub fn keep_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    for threshold in [libc::M_TRIM_THRESHOLD, libc::M_MMAP_THRESHOLD] {
+        // SAFETY: it only sets a number in the allocator.
+        unsafe { libc::mallopt(threshold, 4 << 20) };
+    }
 }

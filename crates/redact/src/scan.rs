@@ -7,7 +7,7 @@ use crate::views::{View, colour, dump, escapes, wide};
 use crate::{marker, shapes};
 
 /// How many characters a finder may need before it notices the start of a secret. Until a pause, these wait.
-const UNNOTICED: usize = 24;
+const UNNOTICED: usize = 28;
 
 /// Views of views: JSON inside JSON, or a dump inside a JSON string.
 const DEEPEST_VIEW: usize = 2;

@@ -90,7 +90,7 @@ fn walk(mut folders: VecDeque<PathBuf>, recurse: bool, sources: &mut BTreeSet<Pa
 }
 
 /// The env files whose lines `output` shows, going by the names that grep, head and Claude Code put before them.
-pub fn in_output<'o>(output: &'o [u8]) -> impl Iterator<Item = &'o Path> {
+pub fn in_output(output: &[u8]) -> impl Iterator<Item = &Path> {
     let is_separator = |byte: &u8| matches!(byte, 0..=b' ' | b':' | b'"' | b'\'' | b'(' | b')' | b',' | b';');
     let hits = memchr::memmem::find_iter(output, ".env").chain(memchr::memmem::find_iter(output, ".dev.vars"));
     hits.filter_map(move |hit| {

@@ -110,7 +110,11 @@ export function register(on: On): void {
   on("prompt.context", async ($, context, next) => {
     const made = await next(context);
     const paths = made.instructionFiles?.map((file) => file.path);
-    const texts = await maskAll($, made.blocks.map((block) => block.text), paths);
+    const texts = await maskAll(
+      $,
+      made.blocks.map((block) => block.text),
+      paths,
+    );
     return { ...made, blocks: made.blocks.map((block, index) => ({ ...block, text: texts[index] ?? UNREACHABLE })) };
   }).catch(() => ({ blocks: [{ name: "hushgate", text: UNREACHABLE }] }));
 

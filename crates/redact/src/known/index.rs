@@ -8,7 +8,10 @@ use std::ops::Range;
 const LONGEST_CHAIN: u8 = 16;
 
 /// Patterns may be indexed at every 1st, 2nd or 3rd window; with the text's stride that repeats within this distance.
-const CROWD_REACH: usize = 16;
+const CROWD_REACH: usize = 22;
+
+const SPARSE_WIDTH: usize = 4;
+const SIEVE_SHIFT: u32 = 50;
 
 /// Sets of about four bits. Looking one up is quicker than making it.
 static SIGNATURES: [u64; 256] = {
@@ -24,6 +27,8 @@ static SIGNATURES: [u64; 256] = {
 pub struct Index<const WIDTH: usize> {
     /// A signature for each window. It is small enough to stay in cache and turns nearly every probe away.
     filter: Vec<u64>,
+    /// A cheaper first test for an index of narrow windows, which holds few.
+    sieve: Box<[bool; 1 << (64 - SIEVE_SHIFT)]>,
     /// For each bucket, the number of its newest entry, counting from 1.
     heads: Vec<u32>,
     /// The length of each bucket's chain; above `LONGEST_CHAIN`, some windows were left out.
@@ -40,6 +45,7 @@ impl<const WIDTH: usize> Index<WIDTH> {
         let buckets = (count / 2).next_power_of_two();
         let mut index = Self {
             filter: vec![0; (count / 3).next_power_of_two().max(512)],
+            sieve: Box::new([false; _]),
             heads: vec![0; buckets],
             lengths: vec![0; buckets],
             entries: Vec::with_capacity(count),
@@ -58,6 +64,7 @@ impl<const WIDTH: usize> Index<WIDTH> {
         let hash = Self::hash(arena, start);
         let (word, bits) = Self::filter_slot(hash, self.filter.len() - 1);
         self.filter[word] |= bits;
+        self.sieve[(hash >> SIEVE_SHIFT) as usize] = true;
         let bucket = self.bucket(hash);
         self.lengths[bucket] = self.lengths[bucket].saturating_add(1);
         if self.lengths[bucket] <= LONGEST_CHAIN || even_if_crowded {
@@ -73,7 +80,7 @@ impl<const WIDTH: usize> Index<WIDTH> {
         }
         let end = (text.len() + 1).saturating_sub(WIDTH);
         let (mut from, mut combed_to) = (0, 0);
-        let (next_candidate, stride): (fn(&Self, &[u8], usize) -> Option<usize>, _) = match stride {
+        let (next_candidate, stride): (fn(&Self, &[u8], _) -> _, _) = match stride {
             ..=1 => (Self::next_candidate::<1>, 1),
             2 => (Self::next_candidate::<2>, 2),
             3..=4 => (Self::next_candidate::<3>, 3),
@@ -97,9 +104,11 @@ impl<const WIDTH: usize> Index<WIDTH> {
     #[inline(never)]
     fn next_candidate<const STRIDE: usize>(&self, text: &[u8], mut at: usize) -> Option<usize> {
         let (last, last_word) = (text.len().checked_sub(WIDTH)?, self.filter.len().checked_sub(1)?);
+        let sieve = &*self.sieve;
         let may_hold = |text: &[u8], at: usize| {
-            let (word, bits) = Self::filter_slot(Self::hash(text, at), last_word);
-            bits & !self.filter[word] == 0
+            let hash = Self::hash(text, at);
+            let (word, bits) = Self::filter_slot(hash, last_word);
+            (WIDTH > SPARSE_WIDTH || sieve[(hash >> SIEVE_SHIFT) as usize]) && bits & !self.filter[word] == 0
         };
         // Eight windows to one bounds check.
         while let Some(block) = text.get(at..).and_then(<[u8]>::first_chunk::<64>) {
@@ -128,9 +137,10 @@ impl<const WIDTH: usize> Index<WIDTH> {
     /// Only its upper half is well mixed.
     #[inline(always)]
     fn hash(bytes: &[u8], start: usize) -> u64 {
-        let mut window = [0; 8];
-        window[..WIDTH].copy_from_slice(&bytes[start..][..WIDTH]);
-        u64::from_le_bytes(window).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+        let near_the_end = || std::array::from_fn(|at| bytes.get(start + at).copied().unwrap_or(0));
+        let window = bytes[start..].first_chunk().copied().unwrap_or_else(near_the_end);
+        // The shifted factor pushes the bytes after the window out of the product.
+        u64::from_le_bytes(window).wrapping_mul(0x9E37_79B9_7F4A_7C15 << (64 - 8 * WIDTH))
     }
 
     #[inline(always)]

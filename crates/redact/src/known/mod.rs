@@ -18,7 +18,7 @@ use crate::classes::is_blank;
 use crate::shapes;
 
 const FRAGMENT: usize = 12;
-const WINDOW: usize = 8;
+const WINDOW: usize = 6;
 /// The widest stride at which some window falls wholly inside every fragment.
 const STRIDE: usize = FRAGMENT + 1 - WINDOW;
 /// The window for patterns shorter than a fragment, and so the shortest value that can be matched.

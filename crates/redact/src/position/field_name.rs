@@ -11,7 +11,7 @@ const NOT_CREDENTIALS: &str = "public pub publishable hash hashed digest checksu
 const BOOKMARKS: &str = "next page starting continuation pagination sync idempotency change lock update request";
 const KINDS_OF_KEY: &str = "api access private app account master license encryption signing subscription";
 /// May follow the telling word: `secretValue`, `secret_key_base`.
-const SUFFIXES: &str = "value string str data base hex b prod production live staging dev";
+const SUFFIXES: &str = "value string str base hex b prod production live staging dev";
 /// A UUID is an identifier, unless its name is beyond doubt.
 const KINDS_OF_UUID: &str = "api apikey access auth refresh secret password";
 

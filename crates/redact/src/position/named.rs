@@ -54,10 +54,11 @@ fn judge(
     }
 }
 
-/// How the sample credentials of the OAuth RFCs (5849, 6749, 6750, 7009), OpenID Connect and `otpauth:` begin.
+/// How the sample credentials of the OAuth RFCs (5849, 6749, 6750, 7009), OpenID Connect, `otpauth:` and Azure's
+/// storage emulator begin.
 fn is_from_a_standard(value: &[u8]) -> bool {
     const SAMPLES: &str = "2YotnFZF tGzv3JOk czZCaGRS mF_9.B5f SlAV32hk nnch734d kkk9d7dh h480djs9 hdhd0244 ad180jjd \
-                           45ghiukl hh5s93j4 kd94hf93 pfkkdhi9 7Fjfp0ZB JBSWY3DP";
+                           45ghiukl hh5s93j4 kd94hf93 pfkkdhi9 7Fjfp0ZB JBSWY3DP Eby8vdM0";
     SAMPLES.split(' ').any(|sample| value.starts_with(sample.as_bytes()))
 }
 

@@ -66,7 +66,9 @@ pub fn find(input: &Classified, more_starts: impl Iterator<Item = usize>, findin
 fn is_inside_blob(text: &[u8], start: usize) -> bool {
     let Some(before) = start.checked_sub(24).map(|from| &text[from..start]) else { return false };
     let mixed = before.iter().any(u8::is_ascii_uppercase) && before.iter().any(u8::is_ascii_lowercase);
-    mixed && before.iter().all(|&byte| byte != b'=' && Alphabet::Base64.holds(byte)) && text::is_random(before, 60)
+    mixed
+        && before.iter().all(|&byte| byte != b'=' && Alphabet::Base64.holds(byte))
+        && (before.ends_with(b"+") && before.windows(4).any(|zeros| zeros == b"AAAA") || text::is_random(before, 60))
 }
 
 #[inline(never)]

@@ -43,7 +43,10 @@ fn code_length(code: &[u8]) -> Read<usize> {
             let length = rest.iter().take(40).take_while(|byte| b"0123456789;:?".contains(byte)).count();
             let private = rest.first() == Some(&b'?');
             match rest.get(length) {
-                _ if !private && rest[..length].split(|byte| !byte.is_ascii_digit()).any(|n| n.len() > 3) => {
+                _ if length > 3
+                    && !private
+                    && rest[..length].split(|byte| !byte.is_ascii_digit()).any(|n| n.len() > 3) =>
+                {
                     Read::Invalid
                 }
                 None => Read::Unfinished,

@@ -48,6 +48,11 @@ impl Key {
     pub fn class(&self) -> Class {
         self.pieces.class()
     }
+
+    /// A value's few readings are one secret; the fields of a large JSON value are many.
+    fn weight(&self) -> usize {
+        (self.pieces.secret.len() + self.pieces.weak.len()).div_ceil(8)
+    }
 }
 
 /// Which env files a command is about to be given.
@@ -138,10 +143,12 @@ impl Inventory {
         let changed = self.seen.iter().filter(|(path, (_, stamp))| Stamp::is_outdated(*stamp, path));
         for (path, format) in changed.map(|(path, (format, _))| (path.clone(), *format)).collect::<Vec<_>>() {
             self.seen.remove(&path);
-            let (old, new) = (self.keys.len(), &path);
+            let (old, source) = (self.keys.len(), Source::File(path.clone()));
+            // What the file held before does not count against the limit twice.
+            self.secret_count = self.keys.iter().filter(|key| key.source != source).map(Key::weight).sum();
             match format {
-                Some(format) => self.read(new, format)?,
-                None => self.read_folder(new)?,
+                Some(format) => self.read(&path, format)?,
+                None => self.read_folder(&path)?,
             }
             self.drop_repeats(old);
         }
@@ -153,7 +160,6 @@ impl Inventory {
         let known: HashSet<_> = self.keys.iter().map(|key| (&key.name, key.value.expose())).collect();
         fresh.retain(|key| !known.contains(&(&key.name, key.value.expose())));
         self.keys.extend(fresh);
-        self.secret_count = self.keys.iter().map(|key| usize::from(key.class() != Class::Setting)).sum();
     }
 
     /// Grows whenever a new masker would differ.
@@ -244,8 +250,7 @@ impl Inventory {
             Source::File(path) => path.as_path(),
             Source::Environment => Path::new("the environment"),
         };
-        // A value's few readings are one secret; the fields of a large JSON value are many.
-        self.secret_count += (key.pieces.secret.len() + key.pieces.weak.len()).div_ceil(8);
+        self.secret_count += key.weight();
         if self.secret_count > MOST_SECRETS {
             return Err(Error::TooMany(path.to_owned()));
         }

@@ -129,8 +129,7 @@ fn sizes() -> impl Strategy<Value = Vec<usize>> {
 }
 
 proptest! {
-    // PROPTEST_CASES asks for a longer run.
-    #![proptest_config(Config { cases: Config::default().cases.max(1500), rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn any_chunking_without_a_pause_gives_the_same_output(text in text(), sizes in sizes()) {

@@ -102,7 +102,7 @@ fn is_secret(key: &str, value: &[u8], presumption: Presumption) -> bool {
         (Presumption::Secret, Hint::Setting) => {
             let is_generated = |piece: &[u8]| {
                 let is_number = piece.iter().all(u8::is_ascii_digit);
-                piece.len() >= if is_number { 14 } else { 12 } && text::is_random(piece, 50)
+                piece.is_ascii() && piece.len() >= if is_number { 14 } else { 12 } && text::is_random(piece, 50)
             };
             !setting::is_address(value) && value.split(|byte| b" ,-./:".contains(byte)).any(is_generated)
         }
@@ -136,7 +136,7 @@ mod tests {
              MAX_TOKENS=4096 | TOKEN_TTL=3600 | APP_NAME=Zyxwv Qrst | USE_AUTH=false | API_KEY= | API_KEY=${OTHER} |
              GOOGLE_APPLICATION_CREDENTIALS=./service.json | DB_HOST=ep-x7k2mq9zr4t1w8.eu.example.tech | K=Europe/Berlin |
              K=*/5 * * * * | K=[\"a\",\"b\"] | K={\"retries\":3} | K=sqlite:///data/app.db | K=0.25 | K=utf8 | K=app:* |
-             DATABASE_URL=postgres://app:${DB_PASSWORD}@db/x | MODEL=claude-sonnet-4-5-20250929 | K=München",
+             DATABASE_URL=postgres://app:${DB_PASSWORD}@db/x | MODEL=claude-sonnet-4-5-20250929 | K=München | APP_NAME=Босоми",
         );
     }
 

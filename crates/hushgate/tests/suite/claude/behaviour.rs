@@ -140,3 +140,15 @@ fn the_mod_type_checks_against_the_clients_declarations() {
     world.write("tsconfig.json", json!({"compilerOptions": options, "files": files}).to_string());
     Ran::of(&mut world.command(tool("node_modules/.bin/tsc")), "").ok();
 }
+
+#[test]
+fn the_shell_filter_works_with_the_clients_sandbox() {
+    for layers in [&[Layer::Shell][..], &[]] {
+        let sandbox = json!({"enabled": true, "failIfUnavailable": true, "enableWeakerNestedSandbox": true});
+        let settings = json!({"permissions": {"defaultMode": "default", "allow": ["Bash"]}, "sandbox": sandbox});
+        let world = World::with_secret().file("~/.claude/settings.json", settings.to_string());
+        install(&world, layers);
+        let results = play(&world, vec![bash("cat .env; touch ~/outside")]).results;
+        assert_has(&results[0], &[if layers.is_empty() { SECRET } else { MARKER }, "Read-only file system"]);
+    }
+}

@@ -5,9 +5,11 @@ mod deadline;
 pub mod install;
 mod json;
 mod mcp_filter;
+pub mod network;
 mod notice;
 mod payload;
 mod restore;
+mod syntax;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -24,7 +24,18 @@ impl Hint {
 fn is_setting_word(word: &str) -> bool {
     matches!(
         word,
-        "addr"
+        "algorithms"
+            | "arch"
+            | "charset"
+            | "collation"
+            | "expire"
+            | "hasher"
+            | "header"
+            | "log"
+            | "memory"
+            | "schemas"
+            | "subject"
+            | "addr"
             | "address"
             | "age"
             | "alg"
@@ -221,6 +232,12 @@ pub fn hint(name: &[u8]) -> Hint {
         }
         _ => words.iter().rev().find_map(|word| secret_word(word)).unwrap_or(Hint::Neutral),
     }
+}
+
+/// What the name would suggest if its last word did not make it a setting's: `PASSWORD_DB` and `PASSWORD_FILE` alike.
+pub fn mention(name: &[u8]) -> Hint {
+    let lower = String::from_utf8_lossy(name).to_ascii_lowercase();
+    text::words(name).find_map(|word| secret_word(lower.get(word)?)).unwrap_or(Hint::Neutral)
 }
 
 /// Whether a shell can expand `name` as a variable.

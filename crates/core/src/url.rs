@@ -27,8 +27,11 @@ impl UrlParts {
         let colon = strict.iter().position(|&b| b == b':').map(|i| start + i);
         // `user:pa/ss@host` has no `@` before the slash, but what follows its colon is no port.
         let has_port = strict.rsplit(|&b| b == b':').next().is_some_and(|port| port.iter().all(u8::is_ascii_digit));
-        let search_end =
-            if colon.is_some() && !has_port && !strict.contains(&b'@') { url.len() } else { start + strict.len() };
+        // Nor is it in `user:81/ss@host`, but a web address may well have an `@` in its path, and any URL in its query.
+        let before_sign = url[start + strict.len()..].split(|&byte| byte == b'@').next().unwrap_or_default();
+        let may_be_path = url.starts_with(b"http") || before_sign.iter().any(|byte| b"=;".contains(byte));
+        let is_cut = colon.is_some() && !strict.contains(&b'@') && !(has_port && may_be_path);
+        let search_end = if is_cut { url.len() } else { start + strict.len() };
         let Some(at) = url[..search_end].iter().rposition(|&b| b == b'@') else {
             return Some(Self { user: None, password: None, host: start..start + strict.len() });
         };
@@ -47,6 +50,7 @@ fn finds_passwords_that_break_url_syntax() {
         ("postgres://app:p4ss@db:5432/x", Some("p4ss"), "db:5432"),
         ("redis://:a@b@cache", Some("a@b"), "cache"),
         ("mysql://app:a/b#c@db/x", Some("a/b#c"), "db"),
+        ("mysql://app:81/c@db/x", Some("81/c"), "db"),
         ("jdbc:postgresql://db:5432/x?user=a@b", None, "db:5432"),
         ("https://cdn.example.test/@scope/pkg", None, "cdn.example.test"),
     ] {

@@ -29,6 +29,7 @@ pub fn run(mut command: Command, filter: &mut dyn Filter) -> io::Result<ExitStat
     signal_hook::low_level::pipe::register(libc::SIGCHLD, waker)?;
 
     let keyboard = is_interactive.then(|| Keyboard::attach(lanes[0].source())).transpose()?;
+    os::exec_like_a_shell(&mut command);
     let mut child = command.spawn()?;
     // It holds the child's ends, and the lanes would never end.
     drop(command);

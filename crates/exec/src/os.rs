@@ -49,6 +49,12 @@ pub fn take_terminal(command: &mut Command) {
     unsafe { command.pre_exec(take) };
 }
 
+/// Has the command started through `execvp`, which runs a script that lacks its `#!` line, as a shell would.
+pub fn exec_like_a_shell(command: &mut Command) {
+    // SAFETY: the closure does nothing. Having one is what keeps the standard library from `posix_spawn`.
+    unsafe { command.pre_exec(|| Ok(())) };
+}
+
 /// Returns twice: `true` in a copy of this process.
 pub fn fork() -> io::Result<bool> {
     // SAFETY: the commands that run a child start no threads, so the copy inherits no held lock.

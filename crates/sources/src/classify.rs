@@ -69,6 +69,11 @@ impl Pieces {
         }
         if is_secret(key, value, presumption) {
             self.add_credential(key, value, role);
+            // A list of keys, `user/password`, or a value with something left behind its closing quote.
+            let parts = value
+                .split(|byte| b",:;/@ \"'".contains(byte))
+                .filter(|part| value.len() <= 200 && is_short_password(part));
+            parts.for_each(|part| self.add(part, Role::Part));
         }
     }
 
@@ -93,6 +98,7 @@ fn is_secret(key: &str, value: &[u8], presumption: Presumption) -> bool {
         (Presumption::Declared, _) => true,
         (Presumption::Credential, _) => !setting::is_reference(value),
         _ if token_label(value).is_some() || value.starts_with(b"-----BEGIN") && has_private_key(value) => true,
+        (_, Hint::Setting) if is_misnamed(key, value, presumption) => true,
         (Presumption::Setting, Hint::Setting | Hint::Neutral) => false,
         _ if setting::is_always_setting(value) || value.starts_with(b"-----BEGIN") => false,
         (_, Hint::Password) => true,
@@ -102,11 +108,34 @@ fn is_secret(key: &str, value: &[u8], presumption: Presumption) -> bool {
         (Presumption::Secret, Hint::Setting) => {
             let is_generated = |piece: &[u8]| {
                 let is_number = piece.iter().all(u8::is_ascii_digit);
-                piece.is_ascii() && piece.len() >= if is_number { 14 } else { 12 } && text::is_random(piece, 50)
+                let is_long = piece.len() >= if is_number { 14 } else { 12 };
+                piece.is_ascii() && text::is_random(piece, 50) && (is_long || is_short_password(piece))
             };
             !setting::is_address(value) && value.split(|byte| b" ,-./:".contains(byte)).any(is_generated)
         }
     }
+}
+
+/// `PASSWORD_DB` ends like a setting's name, but its value is no setting.
+fn is_misnamed(key: &str, value: &[u8], presumption: Presumption) -> bool {
+    let is_telling = match name::mention(key.as_bytes()) {
+        Hint::Password => !key.ends_with("PWD"),
+        Hint::Token => presumption == Presumption::Secret && text::is_random(value, 40),
+        Hint::Setting | Hint::Neutral => false,
+    };
+    is_telling
+        && value.len() >= 8
+        && !setting::is_always_setting(value)
+        && !setting::is_plain(value)
+        && !setting::is_name(value)
+}
+
+/// Too short to be found as a fragment of a longer value.
+fn is_short_password(piece: &[u8]) -> bool {
+    let kinds = [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase];
+    (8..12).contains(&piece.len())
+        && kinds.iter().all(|is_kind| piece.iter().any(is_kind))
+        && text::is_random(piece, 50)
 }
 
 pub fn has_private_key(text: &[u8]) -> bool {
@@ -136,7 +165,10 @@ mod tests {
              MAX_TOKENS=4096 | TOKEN_TTL=3600 | APP_NAME=Zyxwv Qrst | USE_AUTH=false | API_KEY= | API_KEY=${OTHER} |
              GOOGLE_APPLICATION_CREDENTIALS=./service.json | DB_HOST=ep-x7k2mq9zr4t1w8.eu.example.tech | K=Europe/Berlin |
              K=*/5 * * * * | K=[\"a\",\"b\"] | K={\"retries\":3} | K=sqlite:///data/app.db | K=0.25 | K=utf8 | K=app:* |
-             DATABASE_URL=postgres://app:${DB_PASSWORD}@db/x | MODEL=claude-sonnet-4-5-20250929 | K=München | APP_NAME=Босоми",
+             DATABASE_URL=postgres://app:${DB_PASSWORD}@db/x | MODEL=claude-sonnet-4-5-20250929 | K=München | APP_NAME=Босоми |
+             BUNDLER=vite | PROXY=traefik | DB_CHARSET=utf8mb4 | K=512Mi | K=aarch64 | K=#ff6600 | K=2024-01-01T00:00:00Z |
+             RUST_LOG=info,sqlx=warn | K=Welcome to our app! | JWT_EXPIRE=15min | JWT_ALGORITHMS=RS256 | PWD=/tmp/Zq81Lm42 |
+             API_KEY_HEADER=X-API-Key | PASSWORD_HASHER=argon2id | WEBHOOK_URL=http://localhost:3000/api/webhooks/stripe",
         );
     }
 
@@ -149,7 +181,9 @@ mod tests {
              DB_PASSWORD=hunter2 | DB_PASSWORD=correcthorse | DB_PASSWORD=$ecret | K=postgres://app:fakeZq81@db/x |
              HOOK=https://h.example.test/fakePath55Q | K=https://example.test/?token=fakeZq81 | K={\"p\":\"fake#Zq81\"} |
              K=Server=db;Password=fakeZq81 | CLIENT_ID=Zq81Lm42Rt07Vw55 | API_KEY=/Zq81Lm42/Rt07Vw55 | K=$2b$10$fakeZq81 |
-             SECRET=test-secret-1234567890 | K=orbit velvet canyon marble tiger | K=fake#Zq81 | K=fake'Zq81 | K=fake\\Zq81",
+             SECRET=test-secret-1234567890 | K=orbit velvet canyon marble tiger | K=fake#Zq81 | K=fake'Zq81 | K=fake\\Zq81 |
+             PASSWORD_DB=Kq81zLm4x | DB_PASS_STAGE=Summer2024! | BASIC_AUTH_USER=admin:Kq81zLm4 | K=qzvkxj |
+             REDIS_ARGS=--requirepass Kq81zLm4 | K=https://example.test/s/fakeZq81Lm42Rt07Vw55.json",
         );
     }
 
@@ -159,7 +193,7 @@ mod tests {
             Class::Weak,
             Presumption::Secret,
             "DB_PASSWORD=postgres | DB_PASSWORD=root | SECRET=changeme | API_KEY=your-api-key-here | PIN=1234 | PASS=abc |
-             JWT_SECRET=my_secret | K=postgres://app:postgres@db/x | DB_PASSWORD=123456",
+             JWT_SECRET=my_secret | K=postgres://app:postgres@db/x | DB_PASSWORD=123456 | K=postgres://shopfront:shopfront@db/x",
         );
     }
 

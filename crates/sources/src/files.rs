@@ -89,27 +89,31 @@ pub fn decode_source(bytes: &[u8]) -> Zeroizing<Vec<u8>> {
 /// Replaces the file in one step. A symbolic link stays one, and the file keeps its owner and its mode; `mode` is for
 /// a new file.
 pub fn write_atomic(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Error> {
+    match (path.canonicalize(), path.read_link()) {
+        (Ok(real), _) => replace(&real, bytes, mode),
+        (_, Ok(missing)) => replace(&path.with_file_name("").join(missing), bytes, mode),
+        _ => replace(path, bytes, mode),
+    }
+}
+
+/// The same, but never through a symbolic link.
+pub fn replace(target: &Path, bytes: &[u8], mode: u32) -> Result<(), Error> {
     let write = || -> io::Result<()> {
-        let target = match (path.canonicalize(), path.read_link()) {
-            (Ok(real), _) => real,
-            (_, Ok(missing)) => path.with_file_name("").join(missing),
-            _ => path.to_owned(),
-        };
         let folder = target.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
         let mut file = tempfile::Builder::new().prefix(".hushgate").tempfile_in(folder)?;
         file.write_all(bytes)?;
-        let old = target.metadata().ok();
+        let old = target.symlink_metadata().ok().filter(Metadata::is_file);
         if let Some(old) = &old {
             // Only root can give a file away, and only root needs to.
             let _ = std::os::unix::fs::fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
         }
         file.as_file().set_permissions(old.map_or(Permissions::from_mode(mode), |old| old.permissions()))?;
         file.as_file().sync_all()?;
-        file.persist(&target)?;
+        file.persist(target)?;
         File::open(folder)?.sync_all()
     };
-    write().map_err(Error::io(path))
+    write().map_err(Error::io(target))
 }
 
 /// Changes whenever a file, or a folder's list of files, does.

@@ -66,6 +66,11 @@ impl Format {
     }
 }
 
+/// Whether the file's name makes it a source of secrets.
+pub fn is_source(path: &Path) -> bool {
+    Format::of_path(path).is_some()
+}
+
 /// The user's credential files: where each program looks by default, and where a variable sends it instead.
 pub fn credential_files(context: &Context) -> Vec<(PathBuf, Format)> {
     const FILES: [(&str, &str, &str, Format); 15] = [

@@ -1,14 +1,17 @@
 //! Finds secrets. A source is only read, never executed, and no error or warning quotes its content.
 
+pub mod audit;
 mod classify;
 pub mod config;
 mod context;
 mod credentials;
 pub mod dotenv;
 mod error;
+pub mod example;
 pub mod files;
 mod format;
 mod inventory;
+pub mod mycnf;
 mod named;
 pub mod notices;
 mod setting;
@@ -19,5 +22,6 @@ mod watch;
 pub use classify::Class;
 pub use context::Context;
 pub use error::{Error, Warning, WarningKind};
+pub use format::is_source;
 pub use inventory::{Injection, Inventory, Key, Source};
 pub use watch::Watch;

@@ -16,7 +16,8 @@ const LONGEST_PATH: usize = 512;
 
 /// The sources that `command` may read. It is split roughly on purpose: a wrong guess only masks one more file.
 pub fn in_command(context: &Context, command: &str) -> BTreeSet<PathBuf> {
-    let rough = command.split(|c: char| c.is_whitespace() || "\"'`;|&<>()=,:@".contains(c));
+    let expanded = command.replace("${HOME}", "~");
+    let rough = expanded.split(|c: char| c.is_whitespace() || "\"'`;|&<>()=,:@{}".contains(c));
     let quoted = shlex::split(command).unwrap_or_default();
     let spaced = quoted.iter().map(String::as_str).filter(|word| word.contains(' '));
     let words: Vec<&str> = rough.chain(spaced).filter(|word| (1..LONGEST_PATH).contains(&word.len())).collect();
@@ -29,7 +30,11 @@ pub fn in_command(context: &Context, command: &str) -> BTreeSet<PathBuf> {
 
     let mut bases = vec![context.directory.clone()];
     for pair in words.windows(2).filter(|pair| ["cd", "pushd", "-C"].contains(&pair[0])).take(8) {
-        bases.push(context.resolve(&bases[bases.len() - 1], Path::new(pair[1])));
+        let whole = quoted.iter().find(|word| word.strip_prefix(pair[1]).is_some_and(|rest| rest.starts_with(' ')));
+        bases.push(
+            context
+                .resolve(&bases[bases.len() - 1], Path::new(whole.map_or(pair[1], |word| word.trim_end_matches(';')))),
+        );
     }
     let mut sources = BTreeSet::new();
     let mut folders: VecDeque<PathBuf> = bases.iter().skip(usize::from(!recurses)).cloned().collect();
@@ -51,7 +56,12 @@ pub fn in_command(context: &Context, command: &str) -> BTreeSet<PathBuf> {
             }
         }
     }
-    walk(folders, recurses, &mut sources);
+    // The shell will work out a path such as `$app/.env`, which is most likely one of the project's.
+    let is_found = |word: &str| bases.iter().any(|base| context.resolve(base, Path::new(word)).exists());
+    let is_computed = |word: &&str| word.contains('/') && Format::of_path(Path::new(word)).is_some() && !is_found(word);
+    let searches = command.contains(['$', '{', '`']) && words.iter().take(MOST_WORDS).any(is_computed);
+    folders.extend(searches.then(|| context.directory.clone()));
+    walk(folders, recurses || searches, &mut sources);
     sources
 }
 
@@ -89,21 +99,22 @@ fn walk(mut folders: VecDeque<PathBuf>, recurse: bool, sources: &mut BTreeSet<Pa
     }
 }
 
-/// The env files whose lines `output` shows, going by the names that grep, head and Claude Code put before them.
+/// The env files whose lines `output` shows, going by the names that grep, head, git and Claude Code put before them.
 pub fn in_output(output: &[u8]) -> impl Iterator<Item = &Path> {
+    const LEADS: [&str; 5] = ["==> ", "+++ b/", "\"file_path\":\"", "Note: ", "Contents of "];
     let is_separator = |byte: &u8| matches!(byte, 0..=b' ' | b':' | b'"' | b'\'' | b'(' | b')' | b',' | b';');
     let hits = memchr::memmem::find_iter(output, ".env").chain(memchr::memmem::find_iter(output, ".dev.vars"));
-    hits.filter_map(move |hit| {
-        let start = hit - output[..hit].iter().rev().take(LONGEST_PATH).take_while(|byte| !is_separator(byte)).count();
-        let end = hit + output[hit..].iter().take(LONGEST_PATH).take_while(|byte| !is_separator(byte)).count();
-        let before = &output[..start];
-        let is_named = match output[end..] {
-            [b':', ..] | [b'\n', ..] if before.is_empty() || before.ends_with(b"\n") => true,
-            _ => [&b"==> "[..], b"\"file_path\":\"", b"Note: ", b"Contents of "]
+    // Source code is full of `process.env.NAME`.
+    hits.filter(|&hit| !output[..hit].ends_with(b"process") && !output[..hit].ends_with(b"meta")).filter_map(
+        move |hit| {
+            let end = hit + output[hit..].iter().take(LONGEST_PATH).take_while(|byte| !is_separator(byte)).count();
+            let near = &output[hit.saturating_sub(LONGEST_PATH)..hit];
+            let line = memchr::memrchr(b'\n', near).map_or(hit - near.len(), |newline| hit - near.len() + newline + 1);
+            let after_lead = LEADS
                 .iter()
-                .any(|lead| before.ends_with(lead)),
-        };
-        let path = Path::new(OsStr::from_bytes(&output[start..end]));
-        (is_named && Format::of_path(path).is_some()).then_some(path)
-    })
+                .find_map(|lead| Some(line + memchr::memmem::rfind(&output[line..hit], lead.as_bytes())? + lead.len()));
+            let start = after_lead.or(matches!(output.get(end), Some(b':' | b'\n')).then_some(line))?;
+            Some(Path::new(OsStr::from_bytes(&output[start..end]))).filter(|path| Format::of_path(path).is_some())
+        },
+    )
 }

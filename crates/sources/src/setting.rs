@@ -50,10 +50,13 @@ fn is_path(value: &[u8]) -> bool {
 pub fn is_plain(value: &[u8]) -> bool {
     value.len() <= 1024
         && value.split(|&byte| byte == b',').map(<[u8]>::trim_ascii).all(|item| {
+            let sentence =
+                if item.contains(&b' ') { item.strip_suffix(b"!").or(item.strip_suffix(b"?")) } else { None };
+            let item = sentence.unwrap_or(item);
             let pieces = || item.split(|byte| b" -_.:/@*+=%()[]\"'".contains(byte)).filter(|piece| !piece.is_empty());
             let long_words = pieces().filter(|piece| piece.len() > 3 && piece[0].is_ascii_alphabetic()).count();
             let has_only_words = long_words <= 3 && pieces().count() <= 8 && pieces().all(is_plain_piece);
-            is_address(item) || (has_only_words && !is_random_throughout(item))
+            is_address(item) || is_colour_or_time(item) || (has_only_words && !is_random_throughout(item))
         })
 }
 
@@ -66,12 +69,43 @@ fn is_plain_piece(piece: &[u8]) -> bool {
     }
     match (word.len(), number.len()) {
         (0, _) => is_plain_number(number),
-        (_, 0) => word.len() <= 3 || text::words(word).all(|part| text::is_wordlike(&word[part])),
+        (_, 0) => {
+            word.len() <= 3 || text::words(word).all(|part| text::is_wordlike(&word[part])) || is_pronounceable(word)
+        }
+        (1..=2, 1..=4) if digits > 0 => true,
+        (4.., _) if is_pronounceable(word) && [&b"32"[..], b"64", b"256", b"512"].contains(&number) => true,
         (1..=3, 1..=4) => {
             word.len() + number.len() <= 6
                 && word.iter().all(|byte| byte.is_ascii_lowercase() == word[0].is_ascii_lowercase())
         }
         (_, 1..=2) => text::is_common_word(word),
+        _ => false,
+    }
+}
+
+/// Tools have made-up names, which no list of words has.
+fn is_pronounceable(word: &[u8]) -> bool {
+    let is_vowel = |byte: &u8| b"aeiouy".contains(byte);
+    word.len() <= 8
+        && word.iter().all(|byte| byte.is_ascii_lowercase() && !b"jq".contains(byte))
+        && word.iter().filter(|byte| is_vowel(byte)).count() * 3 >= word.len()
+        && word.split(is_vowel).all(|consonants| consonants.len() <= 3)
+}
+
+/// What people call a project, a user or a method: lower-case words with a digit or two at most.
+pub fn is_name(value: &[u8]) -> bool {
+    let is_word = |word: &[u8]| word.len() <= 3 || text::is_wordlike(word) || is_pronounceable(word);
+    value.iter().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-_".contains(byte))
+        && value.iter().filter(|byte| byte.is_ascii_digit()).count() <= 2
+        && text::words(value).all(|word| is_word(&value[word]))
+}
+
+fn is_colour_or_time(item: &[u8]) -> bool {
+    match item {
+        [b'#', digits @ ..] => matches!(digits.len(), 3 | 6) && digits.iter().all(u8::is_ascii_hexdigit),
+        [b'1' | b'2', _, _, _, b'-', _, _, b'-', ..] => {
+            item.iter().all(|byte| byte.is_ascii_digit() || b"-:.+TZ ".contains(byte))
+        }
         _ => false,
     }
 }

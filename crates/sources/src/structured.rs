@@ -1,8 +1,8 @@
 //! Values with parts that count on their own: URLs, JSON, connection strings and header values.
 
 use hushgate_core::name::{self, Hint};
-use hushgate_core::text;
 use hushgate_core::url::UrlParts;
+use hushgate_core::{Secret, text};
 use hushgate_redact::Role;
 use serde_json::Value;
 
@@ -49,14 +49,22 @@ pub fn take_apart(
     }
     let is_one_credential = name::hint(key.as_bytes()) == Hint::Password || presumption == Presumption::Credential;
     if !is_one_credential {
-        secret_parameters(pieces, value, b"; ");
-        if found_any(pieces) && !name::hint(key.as_bytes()).is_secret() {
+        connection_string(pieces, value);
+        let is_covered =
+            |word: &[u8]| pieces.secret.iter().any(|(part, _)| memchr::memmem::find(part.expose(), word).is_some());
+        let is_left_over = |word: &[u8]| word.len() >= 20 && text::is_random(word, 55) && !is_covered(word);
+        let has_more = value.split(|byte| !byte.is_ascii_alphanumeric()).take(1000).any(is_left_over);
+        if found_any(pieces) && !has_more && !name::hint(key.as_bytes()).is_secret() {
             return true;
         }
     }
+    // Go's MySQL driver: `user:password@tcp(host)/database`
+    if let Some(at) = memchr::memmem::rfind(value, b"@tcp(").or_else(|| memchr::memmem::rfind(value, b"@unix(")) {
+        value[..at].splitn(2, |&byte| byte == b':').skip(1).for_each(|password| add_encoded(pieces, key, password));
+        return true;
+    }
     // `Bearer TOKEN` and `user:password`
-    let tail = ["Bearer ", "Basic ", "Token "].iter().find_map(|scheme| value.strip_prefix(scheme.as_bytes()));
-    if let Some(tail) = tail.or_else(|| value.splitn(2, |&byte| byte == b':').nth(1))
+    if let Some(tail) = after_scheme(value).or_else(|| value.splitn(2, |&byte| byte == b':').nth(1))
         && (within == Presumption::Secret || name::hint(key.as_bytes()).is_secret())
         && name::hint(key.as_bytes()) != Hint::Setting
         && tail.len() >= 8
@@ -81,39 +89,66 @@ pub fn each_field(name: &str, json: &Value, visit: &mut impl FnMut(&str, &str)) 
 fn url(pieces: &mut Pieces, key: &str, url: &[u8], parts: UrlParts, presumption: Presumption) {
     if let Some(password) = parts.password.map(|range| &url[range]).filter(|password| !setting::is_reference(password))
     {
-        add_encoded(pieces, key, password);
+        // With the user in plain sight, hiding the same word everywhere would hide a project's name.
+        if parts.user.clone().is_some_and(|user| &url[user] == password) && setting::is_name(password) {
+            pieces.weak.push(Secret::new(password));
+        } else {
+            add_encoded(pieces, key, password);
+        }
     }
     let is_token = |text: &[u8], shortest: usize| text.len() >= shortest && text::is_random(text, 50);
     if let Some(user) = parts.user.map(|range| &url[range]).filter(|user| is_token(user, 16) && !user.contains(&b'.')) {
         add_encoded(pieces, key, user);
     }
     let rest = &url[parts.host.start..];
-    secret_parameters(pieces, rest, b"?&;#");
+    for (name, value) in rest.split(|byte| b"?&;#".contains(byte)).filter_map(name_and_rest) {
+        parameter(pieces, name, value);
+    }
     // Whoever knows a webhook's path can use it.
     let is_capability = name::hint(key.as_bytes()).is_secret() || key.to_ascii_lowercase().contains("hook");
     if is_capability || presumption == Presumption::Secret {
-        for segment in url[parts.host.end..].split(|byte| b"/?&=#;".contains(byte)) {
-            if is_token(segment, 16) && !segment.contains(&b'.')
-                || (is_capability && segment.len() >= 8 && !setting::is_plain(segment))
-            {
+        for segment in url[parts.host.end..].split(|byte| b"/?&=#;.".contains(byte)) {
+            let is_word = !segment.iter().any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
+            let is_suspect = is_capability && segment.len() >= 8 && !is_word && !setting::is_plain(segment);
+            // The first part of every JSON Web Token is alike.
+            if (is_suspect || is_token(segment, 16)) && !segment.starts_with(b"eyJhbGci") {
                 add_encoded(pieces, key, segment);
             }
         }
     }
 }
 
-fn secret_parameters(pieces: &mut Pieces, text: &[u8], separators: &[u8]) {
-    for parameter in text.split(|byte| separators.contains(byte)) {
-        let Some(equals) = parameter.iter().position(|&byte| byte == b'=') else { continue };
-        let (name, value) = (&parameter[..equals], &parameter[equals + 1..]);
-        let is_name = name.len() <= 40 && name.iter().all(|byte| byte.is_ascii_alphabetic() || b"_-.".contains(byte));
-        if is_name && name::hint(name).is_secret() && !setting::is_always_setting(value) && !value.starts_with(b"=") {
-            let unquoted = match value {
-                [b'"', inside @ .., b'"'] | [b'\'', inside @ .., b'\''] => inside,
-                _ => value,
-            };
-            add_encoded(pieces, &String::from_utf8_lossy(name), unquoted);
-        }
+fn after_scheme(value: &[u8]) -> Option<&[u8]> {
+    ["Bearer ", "Basic ", "Token "].iter().find_map(|scheme| value.strip_prefix(scheme.as_bytes()))
+}
+
+fn name_and_rest(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    memchr::memchr(b'=', text).map(|equals| (&text[..equals], &text[equals + 1..]))
+}
+
+/// `Server=db;Password=a b;`, `host=db password='a b'` or `Authorization=Basic abc,Other=1`.
+fn connection_string(pieces: &mut Pieces, mut text: &[u8]) {
+    let separator = if text.contains(&b';') { b';' } else { b' ' };
+    while let Some((before, rest)) = name_and_rest(text) {
+        let name = before.trim_ascii_end().rsplit(|byte| b"; ,".contains(byte)).next().unwrap_or_default();
+        let (rest, ends) = match (after_scheme(rest), rest) {
+            (Some(credential), _) => (credential, [b',', b' ']),
+            (_, [quote @ (b'"' | b'\''), inside @ ..]) => (inside, [*quote; 2]),
+            (_, [b'{', inside @ ..]) => (inside, [b'}'; 2]),
+            _ => (rest, [separator; 2]),
+        };
+        let is_secret = name::hint(name).is_secret();
+        let length =
+            rest.iter().position(|byte| ends.contains(byte) || (!is_secret && *byte == b',')).unwrap_or(rest.len());
+        parameter(pieces, name, &rest[..length]);
+        text = &rest[length..];
+    }
+}
+
+fn parameter(pieces: &mut Pieces, name: &[u8], value: &[u8]) {
+    let is_name = name.len() <= 40 && name.iter().all(|byte| byte.is_ascii_alphabetic() || b"_-.".contains(byte));
+    if is_name && name::hint(name).is_secret() && !setting::is_always_setting(value) && !value.starts_with(b"=") {
+        add_encoded(pieces, &String::from_utf8_lossy(name), value);
     }
 }
 

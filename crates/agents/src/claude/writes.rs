@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use hushgate_exec::failure::Failure;
-use hushgate_sources::Context;
+use hushgate_redact::marker;
+use hushgate_sources::{Context, is_source};
 use serde_json::Value;
 
 use super::{inventory, text};
@@ -99,16 +100,17 @@ fn notebook(context: Context, input: &Value) -> Result<Result<Fields, Refusal>, 
 
 fn command(context: Context, input: &Value) -> Result<Result<Fields, Refusal>, Failure> {
     let command = text(input, "command");
-    let shell::Transfers { targets, origins, masks_its_input } = shell::transfers(&context, command);
+    let shell::Transfers { targets, origins, is_masked } = shell::transfers(&context, command);
     if targets.is_empty() {
         return Ok(Ok(Vec::new()));
     }
     let mut texts: Vec<String> = origins.iter().filter_map(|origin| restore::read_text(origin).ok()?).collect();
-    if masks_its_input {
+    if is_masked {
         let masker = inventory(context.clone(), input, &Value::Null)?.masker();
         texts = texts.iter().map(|text| masker.mask_str(text, &mut BTreeSet::new()).as_str().to_owned()).collect();
     }
-    texts.push(command.to_owned());
+    // sed and printf want the brackets escaped.
+    texts.push(command.replace('\\', ""));
     texts.retain(|text| has_marker(text));
     refuse_overwrite(context, &targets, &texts.concat())
 }
@@ -133,7 +135,10 @@ fn refuse_overwrite(
     targets.iter().try_for_each(|target| inventory.add_path(target))?;
     let masker = inventory.masker();
     let refusal = targets.iter().find_map(|target| {
-        let label = Document::new(&masker, restore::read_text(target).ok()??).held_label(written)?.to_owned();
+        let document = Document::new(&masker, restore::read_text(target).ok()??);
+        // In an env file a marker is never prose, and may be from before a key was renamed.
+        let any = || marker::find(written.as_bytes()).next().filter(|_| is_source(target) && document.has_secrets());
+        let label = document.held_label(written).or_else(|| Some(any()?.1))?.to_owned();
         Some(Refusal::Overwrite { label, file: inventory.context().shorten(target) })
     });
     Ok(refusal.map_or(Ok(Vec::new()), Err))

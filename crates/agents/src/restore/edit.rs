@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use super::{Document, Refusal, has_marker};
 
+/// Each takes a pass over the file.
+const MOST_MATCHES: usize = 32;
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct Edit {
     pub old: String,
@@ -13,7 +16,7 @@ pub struct Edit {
 impl Document {
     /// `None` if the edit can go ahead as it is.
     pub fn edit(&self, old: &str, new: &str, replace_all: bool) -> Result<Option<Edit>, Refusal> {
-        if old.is_empty() || self.secrets().next().is_none() {
+        if old.is_empty() || !self.has_secrets() {
             return Ok(None);
         }
         let matches = |text: &str| text.match_indices(old).map(|(at, _)| at..at + old.len()).collect::<Vec<_>>();
@@ -35,8 +38,8 @@ impl Document {
         if edit.old == old && edit.new == new && !replace_all {
             return Ok(None);
         }
-        for other in edits {
-            if other? != edit {
+        for (number, other) in edits.enumerate() {
+            if number == MOST_MATCHES || other? != edit {
                 return Err(Refusal::Ambiguous(self.held_label(old).unwrap_or_default().to_owned()));
             }
         }

@@ -105,6 +105,10 @@ impl Document {
         self.restore(0..self.view.len(), content)
     }
 
+    pub fn has_secrets(&self) -> bool {
+        self.secrets().next().is_some()
+    }
+
     fn secrets(&self) -> impl Iterator<Item = &Slot> {
         self.slots.iter().filter(|slot| slot.is_secret)
     }

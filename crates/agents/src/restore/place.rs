@@ -76,7 +76,9 @@ impl Reader<'_> {
         self.statements(line.end - unindented.len() + signs..line.end, path, signs > 0);
         if is_structure {
             self.parents.truncate(ancestors);
-            if self.brackets.is_empty() && (!body.contains(&b'=') || matches!(body.last(), Some(b':' | b'>'))) {
+            let body = body[..memchr::memmem::find(body, b" #").unwrap_or(body.len())].trim_ascii();
+            let opens_block = !body.contains(&b'=') || matches!(body.last(), Some(b':' | b'>'));
+            if self.brackets.is_empty() && opens_block && !is_signature(body) {
                 self.parents.push((indent, digest(path, body)));
             }
         }
@@ -107,7 +109,8 @@ impl Reader<'_> {
                 (None, b'#') if lead.last().is_some_and(u8::is_ascii_whitespace) => in_comment = true,
                 _ if in_comment => {}
                 (None, b'{' | b'[' | b'(') => {
-                    self.brackets.push((digest(path, lead), start));
+                    let is_body = self.text[at] == b'{' && is_signature(lead);
+                    self.brackets.push((if is_body { path } else { digest(path, lead) }, start));
                     start = at + 1;
                 }
                 (None, b'}' | b']' | b')') => {
@@ -145,6 +148,11 @@ impl Reader<'_> {
         self.in_previous = self.in_statement.clone();
         self.in_statement.start = self.in_statement.end;
     }
+}
+
+/// A function's or a condition's head is no key: it may change around a value.
+fn is_signature(head: &[u8]) -> bool {
+    head.contains(&b')')
 }
 
 fn is_in_url(byte: &u8) -> bool {

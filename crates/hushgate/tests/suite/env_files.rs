@@ -22,6 +22,7 @@ const READINGS: &[(&str, &str, &[&str], bool)] = &[
     ("K=$2b$10$fakeZq81", "$2b$10$fakeZq81", &[], true),
     ("A=fakeZq81\nK=u:${A}@h", "u:fakeZq81@h", &[], false),
     ("K=${NOPE:-fakeZq81}", "fakeZq81", &[], false),
+    ("A=fakeZq81\nK=${NOPE:-${A}}", "fakeZq81", &[], false),
     ("K=fake Zq81", "fake Zq81", &[], true),
     ("K = fakeZq81", "fakeZq81", &[], false),
     ("\t K=fakeZq81  ", "fakeZq81", &[], false),

@@ -54,6 +54,9 @@ fn a_value_returns_to_its_place_through_any_reformatting() {
         ("URL=postgres://app:<S>@db:5432/x\n", "URL=postgresql://app:<M>@db:6432/y?ssl=1\n"),
         ("c = Client(key=\"<S>\", tries=1)\n", "import os\nc = Client(\n    tries=2,\n    key=\"<M>\",\n)\n"),
         ("<S>", "<M>\n"),
+        ("def f():\n    key = '<S>'\n", "async def f(x):\n    key = '<M>'\n"),
+        ("function f() {\n  key = '<S>';\n}\n", "function f(x) {\n  key = '<M>';\n}\n"),
+        ("db: # old\n  key: <S>\n", "db: # new\n  key: <M>\n"),
     ] {
         assert_eq!(write("f", old, new), Ok(filled(&new.replace("<M>", "<S>"))), "{old}");
     }
@@ -144,6 +147,11 @@ fn a_command_that_would_write_markers_over_values_is_refused() {
         "bash -c 'echo <M> > .env'",
         "echo '<M>' > tmp && mv tmp .env",
         "mv draft .env",
+        "hushgate run -- sed s/a/b/ .env > tmp && mv tmp .env",
+        r"sed -i 's/=.*/=\[REDACTED:API_TOKEN\]/' .env",
+        "echo '<M>' | timeout 5 sudo -u root tee .env",
+        "uv run python -c \"open('.env','w').write('<M>')\"",
+        "echo 'NEW=[REDACTED:RENAMED]' > .env",
         "cat draft > .env",
         "hushgate redact < .env > tmp; cp tmp .env",
     ] {
@@ -155,6 +163,8 @@ fn a_command_that_would_write_markers_over_values_is_refused() {
         "cat .env; echo '<M>' > notes.txt 2>&1",
         "echo PORT=2 >> .env",
         "cp .env .env.bak",
+        "git commit -m '.env shows <M>'",
+        "hushgate run -- npm test > README.md",
         "hushgate redact < .env > .env.example",
     ] {
         assert_eq!(run(command), Ok(json!({"command": filled(command)})));

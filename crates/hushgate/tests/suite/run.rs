@@ -104,9 +104,9 @@ fn only_and_env_file_choose_what_is_injected() {
 
 #[test]
 fn the_environment_wins_over_a_file_with_a_warning() {
-    let ran = World::new().file(".env", "PORT=1\n").variable("PORT", "2").run("echo $PORT");
+    let ran = World::new().file(".env", "PORT=1\nAT=:${PORT}\n").variable("PORT", "2").run("echo $PORT$AT");
     assert_has(&ran.err, &["wins", "PORT"]);
-    assert_eq!(ran.ok(), "2\n");
+    assert_eq!(ran.ok(), "2:2\n");
 }
 
 #[test]
@@ -114,6 +114,7 @@ fn wrong_calls_and_missing_programs_have_their_usual_statuses() {
     let world = World::new().file("data", "");
     assert_has(&world.hushgate(&["run", "no-such-program"]).failed(127), &["no-such-program: command not found"]);
     world.hushgate(&["run", "./data"]).failed(126);
+    assert_eq!(world.shell("echo echo ran > data; chmod +x data; hushgate run ./data").ok(), "ran\n");
     for call in [&["run"][..], &["nope"], &["hook", "nope"], &["init", "--agent", "nope"], &[]] {
         world.hushgate(call).failed(2);
     }

@@ -15,9 +15,14 @@ fn grep_keeps_file_name_line_number_and_key() {
 #[test]
 fn a_file_that_a_call_names_is_a_source() {
     let world = World::new().file("old/.env.bak", "OLD=fakeOld9Xk27Pq\n").file("~/other/.env", "FAR=fakeFar3Xk81\n");
-    for script in
-        ["grep OLD old/.env.bak", "cd old && cat .env.bak", "cat old/.env*", "find . -name '*.bak' | xargs cat"]
-    {
+    for script in [
+        "grep OLD old/.env.bak",
+        "cd old && cat .env.bak",
+        "cat old/.env*",
+        "for d in o*; do cat \"$d/.env.bak\"; done",
+        "cat $PWD/old/.env{.bak,.bak} | uniq",
+        "find . -name '*.bak' | xargs cat",
+    ] {
         assert_eq!(world.agent_runs(script), "OLD=[REDACTED:OLD]\n");
     }
     assert_eq!(world.agent_runs("cut -d= -f2 ~/other/.env"), "[REDACTED:FAR]\n");
@@ -142,4 +147,35 @@ fn keys_shows_names_and_never_values() {
     let states: Vec<_> = asked.out.lines().skip(1).map(|line| line.split_whitespace().nth(2).unwrap()).collect();
     assert_eq!((asked.code, states), (Some(1), vec!["set", "empty", "missing", "missing"]));
     assert!(!asked.out.contains(SECRET));
+}
+
+#[test]
+fn a_folder_with_a_space_and_a_diff_name_a_source_too() {
+    let world = World::with_secret().file("my app/.env", "OLD=fakeOld9Xk27Pq\n");
+    assert_eq!(world.agent_runs("cd \"my app\" && cat .env"), "OLD=[REDACTED:OLD]\n");
+    for template in ["my app/.env:1:OLD=<>\n", "+++ b/my app/.env\n+OLD=<>\n"] {
+        assert_eq!(
+            world.after_bash("true", &template.replace("<>", "fakeOld9Xk27Pq")),
+            template.replace("<>", "[REDACTED:OLD]")
+        );
+    }
+}
+
+#[test]
+fn the_credential_inside_a_longer_value_or_a_comment_is_known_by_itself() {
+    for (line, secret) in [
+        ("HEADERS=\"Authorization=Basic <>,Scope=all\"", SECRET),
+        ("CONNECTION=Server=db;User Id=sa;Password=<>;", "Kq81 zLm4x"),
+        ("CONNECTION=Server=db;Pwd={<>}", "Kq81;zLm4x"),
+        ("CONNECTION=host=db password='<>' user=app", "Kq81 zLm4x"),
+        ("DB=postgres://app:<>@db/x", "2024#Kq81zLm"),
+        ("DB_DSN=app:<>@tcp(db:3306)/shop", "Xw72pQn5"),
+        ("NEO4J_AUTH=neo4j/<>", "Kq81zLm4x"),
+        ("API_KEYS=Zp07Vw55Rt,<>", "Kq81zLm4xT"),
+        ("DB_PASSWORD=\"<>\";", "Kq81zLm4"),
+        ("PORT=1 # the old key was <>", SECRET),
+    ] {
+        let masked = World::new().file(".env", line.replace("<>", secret)).mask(format!("Basic db ({secret})"));
+        assert!(masked.starts_with("Basic db ([REDACTED:") && masked.ends_with("])"), "{line}: {masked}");
+    }
 }

@@ -57,8 +57,25 @@ fn a_random_literal_under_a_telling_name() {
         "{\"accessToken\":\"<>\"}",
         "--password <> -v",
         "<password><></password>",
+        "const API_KEY: &str = \"<>\";",
+        "api_key: str = b'<>'",
+        "const apiKey =\n  \"<>\";",
+        "- name: DB_PASSWORD\n  value: <>\n",
+        "define('DB_PASSWORD', '<>');",
+        "ENV API_KEY <>\n",
     ] {
         world.assert_masks(template, &made_up("named", 24), "[REDACTED:secret]");
+    }
+}
+
+#[test]
+fn a_variables_value_may_hold_any_symbol() {
+    for start in ["/", "+", "!", "Kq8&", "Kq8("] {
+        World::new().assert_masks(
+            "AWS_SECRET_ACCESS_KEY=<>\n",
+            &format!("{start}{}", made_up("symbols", 200)),
+            "[REDACTED:secret]",
+        );
     }
 }
 

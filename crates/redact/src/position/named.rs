@@ -12,45 +12,66 @@ use crate::shapes;
 
 const LONGEST_NAME: usize = 128;
 
-/// Looks at the name that has a keyword at `keyword`, and returns where that name ends.
+/// A value is judged by its start, which bounds the work on a line that is nothing but names.
+const JUDGED: usize = 128;
+const LONGEST_VALUE: usize = 16 * 1024;
+
+/// Looks at the name that has a keyword at `keyword`, and returns where the next may start.
 pub fn examine(input: &Classified, keyword: usize, findings: &mut Findings) -> usize {
     let text = input.text;
     let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
     let end = keyword + text[keyword..].iter().take_while(in_name).count();
-    if !matches!(text.get(end), Some(b' ' | b'\t' | b'=' | b':' | b'"' | b'\'' | b'>')) {
+    if !matches!(text.get(end), Some(b' ' | b'\t' | b'=' | b':' | b'"' | b'\'' | b'>' | b'\r' | b'\n')) {
         return end;
     }
     let start = end - text[..end].iter().rev().take(LONGEST_NAME).take_while(in_name).count();
     let lower = &input.lower[start..end];
-    if lower == b"bearer" && text[end] == b' ' {
-        let token = credential(text, end + 1);
-        judge(text, token, AUTHORIZATION, findings, |token| token.len() >= 16 && text::is_random(token, 45));
+    let mut judge = Judge { text, findings };
+    let masked_to = if lower == b"bearer" && text[end] == b' ' {
+        judge.value(end + 1, in_credential, AUTHORIZATION, |token| token.len() >= 16 && text::is_random(token, 45))
     } else if let Some(assignment) = Assignment::after(text, start..end) {
         if lower.strip_suffix(b"authorization").is_some_and(|rest| matches!(rest, [] | [.., b'-' | b'_'])) {
-            authorization(text, assignment.start, findings);
-        } else if let Some(value) = helper_answer(text, start..end, assignment.start) {
-            judge(text, value, PASSWORD, findings, |password| !super::url::is_placeholder(password));
-        } else if assignment.start < text.len() {
+            authorization(&mut judge, assignment.start)
+        } else if let Some(terminators) = helper_answer(text, start..end, assignment.start) {
+            judge.value(
+                assignment.start,
+                |byte| !terminators.contains(&byte),
+                PASSWORD,
+                |password| !super::url::is_placeholder(password),
+            )
+        } else {
             let is_secret = |value: &[u8]| is_literal(text, &assignment, value) && suits(text, start..end, value);
-            judge(text, assignment.word(text), SECRET, findings, is_secret);
+            judge.value(assignment.start, |byte| assignment.holds(byte), SECRET, is_secret)
         }
-    }
-    end
+    } else {
+        None
+    };
+    masked_to.unwrap_or(end)
 }
 
-fn judge(
-    text: &[u8],
-    value: Range<usize>,
-    label: &'static str,
-    findings: &mut Findings,
-    is_secret: impl Fn(&[u8]) -> bool,
-) {
-    let bytes = &text[value.clone()];
-    if value.end == text.len() {
-        findings.undecided(value.start, bytes.len() >= FIRM_MATCH && text::is_random(bytes, 30));
-    }
-    if !bytes.is_empty() && is_secret(bytes) && !is_from_a_standard(bytes) {
-        findings.add(value, label, Rank::Position);
+struct Judge<'j, 'm> {
+    text: &'j [u8],
+    findings: &'j mut Findings<'m>,
+}
+
+impl Judge<'_, '_> {
+    /// Returns the end of the value at `start`, if it is a secret.
+    fn value(
+        &mut self,
+        start: usize,
+        belongs: impl Fn(u8) -> bool,
+        label: &'static str,
+        is_secret: impl Fn(&[u8]) -> bool,
+    ) -> Option<usize> {
+        let end_within =
+            |limit: usize| start + self.text[start..].iter().take(limit).take_while(|&&byte| belongs(byte)).count();
+        let head = &self.text[start..end_within(JUDGED)];
+        let is_found = !head.is_empty() && is_secret(head) && !is_from_a_standard(head);
+        let end = if is_found { end_within(LONGEST_VALUE) } else { start + head.len() };
+        if end == self.text.len() {
+            self.findings.undecided(start, head.len() >= FIRM_MATCH && text::is_random(head, 30));
+        }
+        is_found.then(|| self.findings.add(start..end, label, Rank::Position)).map(|()| end)
     }
 }
 
@@ -63,20 +84,16 @@ fn is_from_a_standard(value: &[u8]) -> bool {
 }
 
 /// The characters that RFC 9110 allows in a credential, and the few more that providers use.
-fn credential(text: &[u8], start: usize) -> Range<usize> {
-    let belongs = |byte: &&u8| byte.is_ascii_alphanumeric() || b"-._~+/=:|!%".contains(byte);
-    start..start + text[start..].iter().take(16 * 1024).take_while(belongs).count()
+fn in_credential(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"-._~+/=:|!%".contains(&byte)
 }
 
-fn authorization(text: &[u8], start: usize, findings: &mut Findings) {
-    let first = credential(text, start);
-    let scheme = &text[first.clone()];
-    let has_scheme = scheme.len() <= 16 && text.get(first.end) == Some(&b' ');
-    let value = if has_scheme { credential(text, first.end + 1) } else { first };
-    if text.get(value.end) == Some(&b'(') {
-        return;
-    }
-    judge(text, value, AUTHORIZATION, findings, |value| {
+fn authorization(judge: &mut Judge, start: usize) -> Option<usize> {
+    let text = judge.text;
+    let scheme = &text[start..][..text[start..].iter().take(16).take_while(|&&byte| in_credential(byte)).count()];
+    let has_scheme = text.get(start + scheme.len()) == Some(&b' ');
+    let start = if has_scheme { start + scheme.len() + 1 } else { start };
+    judge.value(start, in_credential, AUTHORIZATION, |value| {
         if has_scheme
             && scheme.eq_ignore_ascii_case(b"basic")
             && let Ok(pair) = data_encoding::BASE64.decode(value)
@@ -88,12 +105,14 @@ fn authorization(text: &[u8], start: usize, findings: &mut Findings) {
         value.len() >= FIRM_MATCH
             && !value.starts_with(b"Credential=")
             && has_digit_or_capitals(value)
+            && text.get(start + value.len()) != Some(&b'(')
             && text::is_random(value, 30)
-    });
+    })
 }
 
-/// git's helpers answer `username=…⏎password=…`, and Docker's `"Username":"…","Secret":"…"`.
-fn helper_answer(text: &[u8], name: Range<usize>, start: usize) -> Option<Range<usize>> {
+/// git's helpers answer `username=…⏎password=…`, and Docker's `"Username":"…","Secret":"…"`. Returns
+/// what ends the value.
+fn helper_answer(text: &[u8], name: Range<usize>, start: usize) -> Option<&'static [u8]> {
     let before = &text[name.start.saturating_sub(300)..name.start];
     let terminators: &[u8] = match &text[name.start..start] {
         b"password=" => {
@@ -103,7 +122,7 @@ fn helper_answer(text: &[u8], name: Range<usize>, start: usize) -> Option<Range<
         b"Secret\":\"" | b"Secret\": \"" => memchr::memmem::find(before, b"\"Username\":").and(Some(b"\"\n"))?,
         _ => return None,
     };
-    Some(start..start + text[start..].iter().take(16 * 1024).take_while(|byte| !terminators.contains(byte)).count())
+    Some(terminators)
 }
 
 fn has_digit_or_capitals(value: &[u8]) -> bool {
@@ -118,6 +137,10 @@ fn is_literal(text: &[u8], assignment: &Assignment, value: &[u8]) -> bool {
     }
     let is_whole = match assignment.quote {
         Some(_) => text.get(assignment.start + value.len()) != Some(&b' '),
+        None if assignment.is_variable => {
+            let is_path = value[0] == b'/' && value.contains(&b'.');
+            !is_path && !b"$([{".contains(&value[0]) && !matches!(value.last(), Some(b'(' | b'[' | b')' | b']'))
+        }
         None => !value.iter().any(|byte| b"([{".contains(byte)) && value[0].is_ascii_alphanumeric(),
     };
     let opens = |signs: &[&str]| signs.iter().any(|sign| value.starts_with(sign.as_bytes()));

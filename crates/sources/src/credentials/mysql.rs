@@ -5,47 +5,75 @@ use std::path::{Path, PathBuf};
 use super::{Field, lines};
 use crate::classify::Presumption;
 
-#[derive(Default)]
-pub struct OptionFile {
-    pub fields: Vec<Field>,
-    /// The files that `!include` and `!includedir` name.
-    pub includes: Vec<PathBuf>,
+pub enum Item {
+    Setting(Setting),
+    /// A file that `!include` or `!includedir` names.
+    Include(PathBuf),
 }
 
-pub fn parse(path: &Path, text: &[u8]) -> OptionFile {
-    let mut file = OptionFile::default();
-    let mut section = "client".to_owned();
+pub struct Setting {
+    /// In lower case, as is the name. Empty before the first section.
+    pub section: String,
+    pub name: String,
+    pub value: Option<Vec<u8>>,
+    /// What follows a tight `#` is a comment to the server, but its owner meant it as part of the password.
+    as_meant: Vec<u8>,
+    pub(crate) is_commented_out: bool,
+}
+
+impl Setting {
+    pub(crate) fn label(&self) -> String {
+        format!("{}.{}", self.section, self.name)
+    }
+
+    pub(crate) fn plain_name(&self) -> String {
+        self.name.replace('_', "-").trim_start_matches("loose-").to_owned()
+    }
+
+    pub(crate) fn is_password(&self) -> bool {
+        self.name.trim_end_matches(['1', '2', '3']).ends_with("password")
+    }
+
+    pub(crate) fn into_field(self) -> Option<Field> {
+        let presumption = if self.is_password() { Presumption::Credential } else { Presumption::Setting };
+        let section = if self.section.is_empty() { "client" } else { &self.section };
+        let field = Field::new(section, &self.name, self.value.as_ref()?, presumption);
+        (!self.name.contains(' ')).then_some(Field { readings: vec![self.as_meant], ..field })
+    }
+}
+
+pub fn parse(path: &Path, text: &[u8]) -> Vec<Item> {
+    let (mut items, mut section) = (Vec::new(), String::new());
     let beside = |name: &[u8]| path.with_file_name(&*String::from_utf8_lossy(name.trim_ascii()));
+    let lower = |name: &[u8]| String::from_utf8_lossy(name).trim().to_ascii_lowercase();
     for line in lines(text) {
         if let Some(folder) = line.strip_prefix(b"!includedir") {
             let entries = beside(folder).read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
             let mut found: Vec<_> = entries.filter(|path| path.extension().is_some_and(|end| end == "cnf")).collect();
             found.sort();
-            file.includes.extend(found);
+            items.extend(found.into_iter().map(Item::Include));
         } else if let Some(name) = line.strip_prefix(b"!include") {
-            file.includes.push(beside(name));
+            items.push(Item::Include(beside(name)));
         } else if let [b'[', rest @ ..] = line {
-            let name = rest.split(|&byte| byte == b']').next().unwrap_or_default();
-            section = String::from_utf8_lossy(name.trim_ascii()).to_ascii_lowercase();
-        } else if let Some(equals) = line.iter().position(|&byte| byte == b'=') {
-            let name = String::from_utf8_lossy(&line[..equals]).to_ascii_lowercase();
-            let name = name.trim_start_matches(['#', ';']).trim();
-            let written = line[equals + 1..].trim_ascii();
-            let is_password = name.trim_end_matches(['1', '2', '3']).ends_with("password");
-            let presumption = if is_password { Presumption::Credential } else { Presumption::Setting };
-            let mut field = Field::new(&section, name, &value(written), presumption);
-            // What follows a tight `#` is a comment to the server, but its owner meant it as part of the password.
+            section = lower(rest.split(|&byte| byte == b']').next().unwrap_or_default());
+        } else if !line.is_empty() {
+            let signs = line.iter().take_while(|byte| b"#;".contains(byte)).count();
+            let mut halves = without_comment(&line[signs..]).splitn(2, |&byte| byte == b'=');
+            let written = line.splitn(2, |&byte| byte == b'=').nth(1).unwrap_or_default();
             let spaced_comment = written.windows(2).position(|pair| matches!(pair, [b' ' | b'\t', b'#']));
-            field
-                .readings
-                .push(super::unquote(written[..spaced_comment.unwrap_or(written.len())].trim_ascii()).to_vec());
-            file.fields.extend((!name.contains(' ')).then_some(field));
+            items.push(Item::Setting(Setting {
+                section: section.clone(),
+                name: lower(halves.next().unwrap_or_default()),
+                value: halves.next().map(unescaped),
+                as_meant: super::unquote(written[..spaced_comment.unwrap_or(written.len())].trim_ascii()).to_vec(),
+                is_commented_out: signs > 0,
+            }));
         }
     }
-    file
+    items
 }
 
-fn value(written: &[u8]) -> Vec<u8> {
+fn without_comment(written: &[u8]) -> &[u8] {
     let (mut quote, mut escaped) = (None, false);
     let opens_comment = |&byte: &u8| {
         if matches!(byte, b'"' | b'\'') && !escaped && quote.is_none_or(|open| open == byte) {
@@ -54,8 +82,11 @@ fn value(written: &[u8]) -> Vec<u8> {
         escaped = quote.is_some() && byte == b'\\' && !escaped;
         byte == b'#' && quote.is_none()
     };
-    let end = written.iter().position(opens_comment).unwrap_or(written.len());
-    let mut bytes = super::unquote(written[..end].trim_ascii()).iter().copied();
+    written[..written.iter().position(opens_comment).unwrap_or(written.len())].trim_ascii()
+}
+
+fn unescaped(written: &[u8]) -> Vec<u8> {
+    let mut bytes = super::unquote(written.trim_ascii()).iter().copied();
     let mut value = Vec::new();
     while let Some(byte) = bytes.next() {
         match if byte == b'\\' { bytes.next() } else { None } {

@@ -43,7 +43,15 @@ impl Value {
         while let [first, after @ ..] = rest {
             if let Some(Reference { name, default, empty_is_unset, length }) = Reference::at(rest) {
                 let found = lookup(name).filter(|found| !(empty_is_unset && found.is_empty()));
-                value.extend_from_slice(found.or(default).unwrap_or_default());
+                match (
+                    found,
+                    default.and_then(|default| Reference::at(default).filter(|inner| inner.length == default.len())),
+                ) {
+                    (None, Some(inner)) => {
+                        value.extend_from_slice(lookup(inner.name).or(inner.default).unwrap_or_default())
+                    }
+                    _ => value.extend_from_slice(found.or(default).unwrap_or_default()),
+                }
                 rest = &rest[length..];
             } else if let Some(escaped) = unescape(rest).filter(|_| self.quote == Quote::Double) {
                 value.push(escaped);
@@ -117,7 +125,12 @@ struct Reference<'t> {
 impl<'t> Reference<'t> {
     fn at(text: &'t [u8]) -> Option<Self> {
         let rest = text.strip_prefix(b"${")?;
-        let inside = &rest[..rest.iter().take(1024).position(|&byte| byte == b'}')?];
+        let mut depth = 1;
+        let closes = |&byte: &u8| {
+            depth += i32::from(byte == b'{') - i32::from(byte == b'}');
+            depth == 0
+        };
+        let inside = &rest[..rest.iter().take(1024).position(closes)?];
         let (name, fallback) = inside.split_at(inside.iter().position(|b| b":-".contains(b)).unwrap_or(inside.len()));
         let default = match fallback {
             [] => None,

@@ -5,14 +5,14 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use hushgate_core::{Secret, name};
+use hushgate_core::{Secret, name, text};
 
 use super::{Inventory, Key, Source};
 use crate::classify::{Class, Presumption};
 use crate::dotenv::{Entry, EntryKind, Quote};
 use crate::files::LARGEST_SOURCE;
 use crate::format::Format;
-use crate::{Error, WarningKind};
+use crate::{Error, WarningKind, setting};
 
 fn unclosed_quote(entry: &Entry) -> Option<String> {
     let is_unclosed = entry.kind == EntryKind::Assignment && entry.value.quote == Quote::Unclosed;
@@ -32,6 +32,7 @@ impl Inventory {
     pub(super) fn add_entries(
         &mut self,
         path: &Path,
+        text: &[u8],
         entries: &[Entry],
         format: Format,
     ) -> Result<HashMap<String, Secret>, Error> {
@@ -44,8 +45,9 @@ impl Inventory {
             let value = entry.value.read(|name| {
                 let text = str::from_utf8(name).unwrap_or_default();
                 let in_files = variables.get(text).or_else(|| self.variables.get(text)).map(Secret::expose);
+                let exported = self.context.environment.get(OsStr::from_bytes(name)).map(|value| value.as_bytes());
                 let found =
-                    in_files.or_else(|| Some(self.context.environment.get(OsStr::from_bytes(name))?.as_bytes()));
+                    exported.filter(|value| self.environment_wins && !value.is_empty()).or(in_files).or(exported);
                 unset |= found.is_none();
                 found
             });
@@ -57,6 +59,8 @@ impl Inventory {
                 (EntryKind::Assignment, Format::Envrc) if entry.value.quote == Quote::None => {
                     keys.extend(self.shell_assignments(path, &[entry.key.as_bytes(), b"=", &value].concat()));
                 }
+                (EntryKind::Assignment, Format::Envrc)
+                    if entry.value.quote == Quote::Double && value.starts_with(b"$(") => {}
                 (EntryKind::Stray, Format::Envrc) => keys.extend(self.shell_assignments(path, &value)),
                 (EntryKind::Assignment, _) => {
                     let readings = entry.value.other_readings();
@@ -84,9 +88,29 @@ impl Inventory {
                 return Err(Error::TooMany(path.to_owned()));
             }
         }
+        keys.extend(self.in_comments(path, text, entries));
         demote_shown_values(&mut keys);
         keys.into_iter().try_for_each(|key| self.push(key))?;
         Ok(variables)
+    }
+
+    /// `# the old key was …`
+    fn in_comments(&self, path: &Path, text: &[u8], entries: &[Entry]) -> Vec<Key> {
+        let starts = [0].into_iter().chain(entries.iter().map(|entry| entry.span.end));
+        let between = starts.zip(entries.iter().map(|entry| entry.span.start).chain([text.len()]));
+        let lines = between.flat_map(|(start, end)| text[start..end].split(|byte| b"\r\n".contains(byte)));
+        let comments = lines.filter_map(|line| Some(&line[memchr::memchr(b'#', line)?..]));
+        let words = comments.flat_map(|comment| comment.split(|byte| b"# \t\"'`(),".contains(byte)));
+        let is_token = |word: &&[u8]| {
+            let is_spelled_so = word.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-+/".contains(byte));
+            word.len() >= 16 && is_spelled_so && word.iter().any(u8::is_ascii_digit) && text::is_random(word, 55)
+        };
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let key = |word| Key {
+            is_listed: false,
+            ..self.judge(&name, Source::File(path.to_owned()), word, &[], Presumption::Credential)
+        };
+        words.filter(is_token).take(super::MOST_SECRETS + 1).map(key).collect()
     }
 
     /// `export A=1 B="$A"`
@@ -145,7 +169,9 @@ impl Inventory {
 fn demote_shown_values(keys: &mut [Key]) {
     let names_something = |key: &&Key| {
         let is_word = key.value.expose().iter().all(|byte| byte.is_ascii_lowercase() || b"-_".contains(byte));
-        key.class() == Class::Setting && is_word && name::hint(key.name.as_bytes()) == name::Hint::Setting
+        key.class() == Class::Setting
+            && (is_word || setting::is_name(key.value.expose()))
+            && name::hint(key.name.as_bytes()) == name::Hint::Setting
     };
     let shown: HashSet<Vec<u8>> = keys.iter().filter(names_something).map(|key| key.value.expose().to_vec()).collect();
     for pieces in keys.iter_mut().map(|key| &mut key.pieces) {

@@ -61,6 +61,8 @@ pub enum Injection<'f> {
     /// No command: a named pipe is left unread, and a broken line is only a warning.
     None,
     Project,
+    /// The project's, but for [`Inventory::escaping_links`].
+    Confined,
     Files(&'f [PathBuf]),
 }
 
@@ -70,6 +72,8 @@ pub struct Inventory {
     keys: Vec<Key>,
     warnings: Vec<Warning>,
     secret_count: usize,
+    /// Whether `${NAME}` means an exported value before a file's, as the command's own `NAME` will.
+    environment_wins: bool,
     /// What the injected files set.
     variables: BTreeMap<String, Secret>,
     /// Every file read and, with no format, every folder listed.
@@ -82,13 +86,16 @@ impl Inventory {
         let mut warnings = Vec::new();
         let policy = config::load(&context, &folders, &mut warnings)?;
         let (keys, variables, seen) = Default::default();
-        let mut inventory = Self { context, policy, keys, warnings, secret_count: 0, variables, seen };
+        let environment_wins = matches!(injection, Injection::Project | Injection::Files(_));
+        let mut inventory =
+            Self { context, policy, keys, warnings, secret_count: 0, environment_wins, variables, seen };
 
         let injected = match injection {
             Injection::Files(files) => files.iter().map(|file| inventory.resolve(file)).collect(),
             _ => folders.iter().flat_map(|folder| INJECTED.map(|name| folder.join(name))).collect::<Vec<_>>(),
         };
-        for path in &injected {
+        let skipped = if matches!(injection, Injection::Confined) { inventory.escaping_links() } else { Vec::new() };
+        for path in injected.iter().filter(|path| !skipped.contains(path)) {
             inventory.read_injected(path, injection)?;
         }
         for folder in folders.iter().rev() {
@@ -103,6 +110,41 @@ impl Inventory {
             inventory.read(&path, format)?;
         }
         Ok(inventory)
+    }
+
+    /// Env files that link to a file outside the project, as a cloned repository's might. `files` in the config
+    /// vouches for a target.
+    pub fn escaping_links(&self) -> Vec<PathBuf> {
+        let folders = self.context.project_folders(&self.context.directory);
+        let root = folders.first().and_then(|root| root.canonicalize().ok());
+        let is_vouched_for = |real: &Path| {
+            self.policy.files().any(|file| !file.is_symlink() && file.canonicalize().is_ok_and(|file| file == real))
+        };
+        let escapes = |link: &PathBuf| {
+            link.canonicalize()
+                .is_ok_and(|real| root.as_ref().is_none_or(|root| !real.starts_with(root)) && !is_vouched_for(&real))
+        };
+        folders.iter().flat_map(|folder| INJECTED.map(|name| folder.join(name))).filter(escapes).collect()
+    }
+
+    /// The keys that injection sets, in the order of their files, each as the file that wins has it.
+    pub fn injected_keys(&self) -> Vec<&Key> {
+        let (folders, skipped) = (self.context.project_folders(&self.context.directory), self.escaping_links());
+        let files = folders.iter().flat_map(|folder| INJECTED.map(|name| folder.join(name)));
+        let (mut keys, mut positions) = (Vec::new(), BTreeMap::new());
+        for source in files.filter(|path| !skipped.contains(path)).map(Source::File) {
+            for key in self.keys().filter(|key| key.source == source) {
+                let position = *positions.entry(&key.name).or_insert(keys.len());
+                keys.splice(position..keys.len().min(position + 1), [key]);
+            }
+        }
+        keys
+    }
+
+    /// Masks `value` from now on, unless it is weak.
+    pub fn add_credential(&mut self, name: &str, value: &[u8]) -> Result<(), Error> {
+        let key = self.judge(name, Source::Environment, value, &[], Presumption::Credential);
+        self.push(Key { is_listed: false, ..key })
     }
 
     /// Adds the sources of the project that `directory` is in.

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::{Injection, Inventory, Source};
 use crate::classify::{Class, Presumption, has_private_key};
-use crate::credentials::{self, Field, mysql};
+use crate::credentials::mysql::{self, Item};
+use crate::credentials::{self, Field};
 use crate::dotenv::{self, EntryKind};
 use crate::files::{self, Content, Stamp};
 use crate::format::Format;
@@ -24,11 +25,12 @@ impl Inventory {
         };
         let stamp = if path.is_file() { stamp } else { Stamp::of(path) };
         self.seen.insert(path.to_owned(), (Some(Format::Dotenv), stamp));
-        let entries = dotenv::parse(&files::decode_source(&bytes));
+        let text = files::decode_source(&bytes);
+        let entries = dotenv::parse(&text);
         if !matches!(injection, Injection::None) {
             super::env_file::check(path, &entries)?;
         }
-        let variables = self.add_entries(path, &entries, Format::Dotenv)?;
+        let variables = self.add_entries(path, &text, &entries, Format::Dotenv)?;
         self.variables.extend(variables);
         Ok(())
     }
@@ -64,18 +66,25 @@ impl Inventory {
         };
         let is_key = has_private_key(text) && text.trim_ascii_start().starts_with(b"-----BEGIN");
         let fields = match format {
-            Format::Dotenv | Format::Envrc => return self.add_entries(path, &dotenv::parse(text), format).map(drop),
+            Format::Dotenv | Format::Envrc => {
+                return self.add_entries(path, text, &dotenv::parse(text), format).map(drop);
+            }
             Format::Fields => credentials::fields(path, text, Presumption::Setting),
             Format::Netrc => credentials::netrc(text),
             Format::Pgpass => credentials::pgpass(text),
             Format::GitCredentials => credentials::git_credentials(text),
             Format::MySql => {
-                let file = mysql::parse(path, text);
-                // By their real paths, so that a file that includes itself is read once.
-                for include in file.includes.iter().filter_map(|include| include.canonicalize().ok()) {
-                    self.read(&include, Format::MySql)?;
+                let mut fields = Vec::new();
+                for item in mysql::parse(path, text) {
+                    match item {
+                        Item::Setting(setting) => fields.extend(setting.into_field()),
+                        // By its real path, so that a file that includes itself is read once.
+                        Item::Include(include) => {
+                            include.canonicalize().map_or(Ok(()), |real| self.read(&real, Format::MySql))?
+                        }
+                    }
                 }
-                file.fields
+                fields
             }
             Format::KeyFile | Format::Unknown if is_key => whole(),
             Format::KeyFile => Vec::new(),
@@ -85,7 +94,7 @@ impl Inventory {
             Format::Unknown => {
                 let entries = dotenv::parse(text);
                 if entries.iter().any(|entry| entry.kind == EntryKind::Assignment) {
-                    return self.add_entries(path, &entries, format).map(drop);
+                    return self.add_entries(path, text, &entries, format).map(drop);
                 }
                 whole()
             }

@@ -1,0 +1,249 @@
+//! One call, with its redirects.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hushgate_redact::{Labels, Masker};
+use hushgate_sources::Inventory;
+use hushgate_sources::audit::{Event, Outcome};
+use hyper::body::{Bytes, Incoming};
+use hyper::header::{self, HeaderValue};
+use hyper::{Method, StatusCode};
+use url::{Position, Url};
+
+use crate::connector::{self, Network, System};
+use crate::credentials::{self, Header};
+use crate::destination::Destination;
+use crate::{Error, decode};
+
+const MOST_REDIRECTS: usize = 5;
+
+#[derive(Default)]
+pub struct Request {
+    pub method: String,
+    pub url: String,
+    /// `{{KEY}}` in a value stands for that key's value.
+    pub headers: Vec<(String, String)>,
+    pub body: Option<Vec<u8>>,
+    /// The key of a Bearer token.
+    pub bearer: Option<String>,
+    pub basic: Option<Basic>,
+    /// For the whole call, body included.
+    pub timeout: Duration,
+    /// Whether a key may come from the environment, and not only from an env file.
+    pub may_use_environment: bool,
+}
+
+#[derive(Clone)]
+pub struct Basic {
+    /// May hold `{{KEY}}`.
+    pub username: String,
+    pub password_key: Option<String>,
+}
+
+/// All of it is masked.
+pub struct Response {
+    pub status: u16,
+    pub headers: BTreeMap<String, String>,
+    pub body: Vec<u8>,
+}
+
+/// Blocks until the call is done, and logs it under the name `tool`. An error or a warning is not masked yet.
+pub fn call(
+    inventory: &mut Inventory,
+    tool: &str,
+    request: &Request,
+    warnings: &mut Vec<String>,
+    is_cancelled: &AtomicBool,
+) -> Result<Response, Error> {
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build().map_err(Error::failed)?;
+    let mut event = Event::new(tool, Outcome::Failed);
+    let cancelled = async {
+        while !is_cancelled.load(Ordering::Relaxed) {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    };
+    let outcome = runtime.block_on(async {
+        tokio::select! {
+            outcome = follow(&System, inventory, request, warnings, &mut event) => outcome,
+            () = tokio::time::sleep(request.timeout) => Err(Error::Failed(format!("timed out after {} ms", request.timeout.as_millis()))),
+            () = cancelled => Err(Error::Failed("cancelled".to_owned())),
+        }
+    });
+    // A name lookup cannot be interrupted, and must not be waited for.
+    runtime.shutdown_background();
+    event.outcome = match &outcome {
+        Ok(Response { status: 200..300, .. }) => Outcome::Done,
+        Err(Error::Blocked(_)) => Outcome::Refused,
+        _ => Outcome::Failed,
+    };
+    event.record(inventory.context(), &inventory.masker());
+    outcome
+}
+
+struct Hop {
+    destination: Destination,
+    method: Method,
+    headers: Vec<Header>,
+    body: Option<Bytes>,
+}
+
+async fn follow(
+    network: &impl Network,
+    inventory: &mut Inventory,
+    request: &Request,
+    warnings: &mut Vec<String>,
+    event: &mut Event,
+) -> Result<Response, Error> {
+    let mut hop = Hop {
+        destination: Destination::new(Url::parse(&request.url))?,
+        method: request.method.parse().map_err(|_| Error::Invalid("not an HTTP method".to_owned()))?,
+        headers: credentials::headers(inventory, request, warnings)?,
+        body: request.body.clone().map(Bytes::from),
+    };
+    let body = String::from_utf8_lossy(request.body.as_deref().unwrap_or_default());
+    if [&request.url[..], &body]
+        .into_iter()
+        .filter_map(credentials::placeholder)
+        .any(|(_, key, _)| inventory.variables().contains_key(key))
+    {
+        warnings.push("{{KEY}} is replaced only in headers, so in the URL and the body it was sent as text".to_owned());
+    }
+    let masker = inventory.masker();
+    // A value that was typed out, or that a server put into a redirect, is bound like one given by name.
+    let names: BTreeSet<&str> = inventory.keys().map(|key| key.name.as_str()).collect();
+    let keys_in = |text: &[u8]| {
+        masker
+            .find(text)
+            .iter()
+            .filter(|found| names.contains(found.label))
+            .map(|found| found.label.to_owned())
+            .collect::<Vec<_>>()
+    };
+    hop.headers
+        .iter_mut()
+        .filter(|header| header.keys.is_empty())
+        .for_each(|header| header.keys.extend(keys_in(header.value.as_bytes())));
+
+    for redirects in 0..=MOST_REDIRECTS {
+        let Hop { destination, headers, body, .. } = &hop;
+        let mut carried: BTreeSet<String> = headers.iter().flat_map(|header| header.keys.clone()).collect();
+        carried.extend(
+            [destination.url.as_str().as_bytes(), body.as_deref().unwrap_or_default()].into_iter().flat_map(keys_in),
+        );
+        event.keys.extend(carried.iter().cloned());
+        event.destination = Some(destination.authority());
+        let with_target = |error| match error {
+            Error::Blocked(reason) if redirects > 0 => {
+                Error::Blocked(format!("redirected to {} but {reason}", destination.url))
+            }
+            error => error,
+        };
+        let unbound = destination.check_keys(inventory, &event.keys).map_err(with_target)?;
+        let has_secret = !carried.is_empty() || headers.iter().any(|header| header.name == header::AUTHORIZATION);
+        let addresses = destination.addresses(network, inventory, has_secret).await.map_err(with_target)?;
+        let socket =
+            connector::connect(network, &addresses, destination.is_secure().then_some(&destination.host)).await?;
+        for key in unbound.into_iter().filter(|key| carried.contains(*key)) {
+            let warning = format!(
+                "{key} was sent to {}, and no rule limits where it goes. The user can set `hosts` under [keys.{key}] in hushgate's config",
+                destination.authority()
+            );
+            warnings.extend((!warnings.contains(&warning)).then_some(warning));
+        }
+
+        let (mut sender, connection) =
+            hyper::client::conn::http1::handshake(hyper_util::rt::TokioIo::new(socket)).await.map_err(Error::failed)?;
+        tokio::spawn(connection);
+        let response = sender.send_request(hop.request()?).await.map_err(Error::failed)?;
+        match response.headers().get(header::LOCATION) {
+            Some(location) if matches!(response.status().as_u16(), 301..=303 | 307 | 308) => {
+                hop.redirect(response.status(), location, &masker)?
+            }
+            _ => return masked(response, &masker).await,
+        }
+    }
+    Err(Error::Blocked(format!("more than {MOST_REDIRECTS} redirects")))
+}
+
+impl Hop {
+    fn request(&self) -> Result<hyper::Request<Full<Bytes>>, Error> {
+        let target = &self.destination.url[Position::BeforePath..Position::AfterQuery];
+        let mut request = hyper::Request::builder()
+            .method(&self.method)
+            .uri(target)
+            .header(header::HOST, self.destination.authority());
+        let length = self.body.as_ref().map_or(0, Bytes::len).to_string();
+        let needs_length = matches!(self.method, Method::POST | Method::PUT | Method::PATCH);
+        let defaults = [
+            (header::USER_AGENT, Some(concat!("hushgate/", env!("CARGO_PKG_VERSION")))),
+            (header::ACCEPT, Some("*/*")),
+            (header::ACCEPT_ENCODING, Some(decode::ACCEPTED)),
+            (header::CONTENT_TYPE, self.body.as_ref().map(|_| "text/plain;charset=UTF-8")),
+            (header::CONTENT_LENGTH, needs_length.then_some(length.as_str())),
+        ];
+        for (name, value) in defaults {
+            if let Some(value) = value.filter(|_| self.headers.iter().all(|header| header.name != name)) {
+                request = request.header(name, value);
+            }
+        }
+        let request = self.headers.iter().fold(request, |request, header| request.header(&header.name, &header.value));
+        request
+            .body(Full::new(self.body.clone().unwrap_or_default()))
+            .map_err(|error| Error::Invalid(error.to_string()))
+    }
+
+    fn redirect(&mut self, status: StatusCode, location: &HeaderValue, masker: &Masker) -> Result<(), Error> {
+        let next = Destination::new(self.destination.url.join(&String::from_utf8_lossy(location.as_bytes())))?;
+        if next.url.origin() != self.destination.url.origin() {
+            let is_credential = |Header { name, value, keys }: &Header| {
+                let line = [name.as_str().as_bytes(), b": ", value.as_bytes()].concat();
+                !keys.is_empty()
+                    || [header::AUTHORIZATION, header::PROXY_AUTHORIZATION, header::COOKIE].contains(name)
+                    || !masker.find(&line).is_empty()
+            };
+            self.headers.retain(|header| !is_credential(header));
+        }
+        if matches!((status.as_u16(), &self.method), (301 | 302, &Method::POST) | (303, _))
+            && self.method != Method::HEAD
+        {
+            (self.method, self.body) = (Method::GET, None);
+            self.headers.retain(|header| !header.name.as_str().starts_with("content-"));
+        }
+        self.destination = next;
+        Ok(())
+    }
+}
+
+async fn masked(response: hyper::Response<Incoming>, masker: &Masker) -> Result<Response, Error> {
+    let (head, body) = response.into_parts();
+    let body = Limited::new(body, decode::LARGEST_BODY).collect().await;
+    let body = body
+        .map_err(|error| if error.is::<LengthLimitError>() { decode::too_large() } else { Error::failed(&*error) })?;
+    let joined = |name: &str| {
+        head.headers
+            .get_all(name)
+            .iter()
+            .map(|value| String::from_utf8_lossy(value.as_bytes()))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    let encodings =
+        format!("{},{}", joined("content-encoding"), joined("transfer-encoding").to_lowercase().replace("chunked", ""));
+    let body = decode::decode(&encodings, body.to_bytes().into())?;
+
+    let mask = |text: &str| masker.mask_str(text, &mut Labels::new()).as_str().to_owned();
+    // A header's name can be what gives its value away.
+    let header = |name: &str| {
+        let line = mask(&format!("{name}: {}", joined(name)));
+        line.split_once(": ").map_or((line.clone(), String::new()), |(name, value)| (name.to_owned(), value.to_owned()))
+    };
+    let headers = head.headers.keys().map(|name| header(name.as_str())).collect();
+    Ok(Response { status: head.status.as_u16(), headers, body: masker.mask(&body, &mut Labels::new()).into_owned() })
+}
+
+#[cfg(test)]
+mod tests;

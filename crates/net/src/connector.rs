@@ -1,0 +1,81 @@
+//! Names, sockets and TLS. Proxy variables are ignored: a proxy would resolve the name again, unchecked.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustls::pki_types::ServerName;
+use rustls::{ClientConfig, RootCertStore};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use crate::Error;
+use crate::address::VettedAddr;
+
+/// How long an address gets before the next is tried.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+pub trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Socket for T {}
+
+pub trait Network {
+    async fn resolve(&self, name: &str, port: u16) -> io::Result<Vec<SocketAddr>>;
+    async fn dial(&self, address: VettedAddr) -> io::Result<Box<dyn Socket>>;
+}
+
+pub struct System;
+
+impl Network for System {
+    async fn resolve(&self, name: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
+        Ok(tokio::net::lookup_host((name, port)).await?.collect())
+    }
+
+    async fn dial(&self, address: VettedAddr) -> io::Result<Box<dyn Socket>> {
+        Ok(Box::new(tokio::net::TcpStream::connect(address.get()).await?))
+    }
+}
+
+/// With `tls_name`, the server must prove that it has that name.
+pub async fn connect(
+    network: &impl Network,
+    addresses: &[VettedAddr],
+    tls_name: Option<&str>,
+) -> Result<Box<dyn Socket>, Error> {
+    let (last, others) = addresses.split_last().ok_or(Error::Blocked("the name has no address".to_owned()))?;
+    let dial = async {
+        for address in others {
+            if let Ok(Ok(socket)) = tokio::time::timeout(PATIENCE, network.dial(*address)).await {
+                return Ok(socket);
+            }
+        }
+        network.dial(*last).await
+    };
+    let socket = dial.await.map_err(Error::failed)?;
+    let Some(name) = tls_name else { return Ok(socket) };
+    let name = ServerName::try_from(name.trim_matches(['[', ']']).to_owned()).map_err(Error::failed)?;
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but adds nothing to the hook's start-up")]
+    let provider = rustls::crypto::ring::default_provider();
+    let versions = ClientConfig::builder_with_provider(Arc::new(provider)).with_safe_default_protocol_versions();
+    let config = versions.map_err(Error::failed)?.with_root_certificates(roots()).with_no_client_auth();
+    let secured = tokio_rustls::TlsConnector::from(Arc::new(config)).connect(name, socket).await;
+    Ok(Box::new(secured.map_err(Error::failed)?))
+}
+
+fn roots() -> RootCertStore {
+    const SYSTEM_BUNDLES: [&str; 4] = [
+        "/etc/ssl/certs/ca-certificates.crt",
+        "/etc/pki/tls/certs/ca-bundle.crt",
+        "/etc/ssl/ca-bundle.pem",
+        "/etc/ssl/cert.pem",
+    ];
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    // The library takes these variables in place of the system's roots.
+    if ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().any(|variable| std::env::var_os(variable).is_some()) {
+        let bundle = SYSTEM_BUNDLES.iter().map(Path::new).find(|bundle| bundle.exists());
+        roots.add_parsable_certificates(rustls_native_certs::load_certs_from_paths(bundle, None).certs);
+    }
+    roots
+}

@@ -1,0 +1,122 @@
+//! Decides whether one hop of a call may go ahead, and to which addresses.
+
+use std::collections::BTreeSet;
+use std::net::SocketAddr;
+
+use hushgate_core::HostRule;
+use hushgate_sources::{Class, Inventory};
+use url::{Host, Url};
+
+use crate::Error;
+use crate::address::{Allowance, Reach, VettedAddr, reach};
+use crate::connector::Network;
+
+const ALLOWLIST: &str = "SECURE_API_ALLOWED_HOSTS";
+
+/// An http or https URL. Parsing has turned every spelling of an IP address into the usual one.
+pub struct Destination {
+    pub url: Url,
+    pub host: String,
+    port: u16,
+    as_rule: HostRule,
+}
+
+impl Destination {
+    pub fn new(url: Result<Url, url::ParseError>) -> Result<Self, Error> {
+        let url = url.map_err(|error| Error::Blocked(format!("not a valid URL ({error})")))?;
+        let (Some(host), Some(port), "http" | "https") = (url.host_str(), url.port_or_known_default(), url.scheme())
+        else {
+            return Err(Error::Blocked("only http and https URLs are allowed".to_owned()));
+        };
+        if !url.username().is_empty() || url.password().is_some() {
+            return Err(Error::Blocked(
+                "the URL has a user part; use Basic authentication with a key instead".to_owned(),
+            ));
+        }
+        let host = host.strip_suffix('.').unwrap_or(host).to_owned();
+        let as_rule = format!("{host}:{port}").parse().ok().filter(|_| !host.contains('*'));
+        let as_rule = as_rule.ok_or_else(|| Error::Blocked(format!("{host} is not a host's name")))?;
+        Ok(Self { url, host, port, as_rule })
+    }
+
+    /// The host, with its port if that is not the usual one.
+    pub fn authority(&self) -> String {
+        self.url.port().map_or_else(|| self.host.clone(), |port| format!("{}:{port}", self.host))
+    }
+
+    pub fn is_secure(&self) -> bool {
+        self.url.scheme() == "https"
+    }
+
+    fn is_among(&self, rules: &[HostRule]) -> bool {
+        rules.iter().any(|rule| rule.covers(&self.as_rule))
+    }
+
+    /// Returns the keys that no rule binds to any host.
+    pub fn check_keys<'k>(&self, inventory: &Inventory, keys: &'k BTreeSet<String>) -> Result<Vec<&'k String>, Error> {
+        let (allowlist, here) = (allowlist(inventory), self.authority());
+        if !keys.is_empty() && allowlist.as_ref().is_some_and(|rules| !self.is_among(rules)) {
+            return Err(Error::Blocked(format!("{here} is not in {ALLOWLIST}")));
+        }
+        let mut unbound = Vec::new();
+        for key in keys {
+            let bindings = bindings(inventory, key);
+            if let Some((key, hosts)) = bindings.iter().find(|(_, hosts)| !self.is_among(hosts)) {
+                let hosts = hosts.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+                return Err(Error::Blocked(format!(
+                    "{key} may go only to [{hosts}], not to {here}. The user can change `hosts` under [keys.{key}] in hushgate's config"
+                )));
+            }
+            unbound.extend((bindings.is_empty() && allowlist.is_none()).then_some(key));
+        }
+        Ok(unbound)
+    }
+
+    /// Resolves the name once. What is returned is what gets dialled.
+    pub async fn addresses(
+        &self,
+        network: &impl Network,
+        inventory: &Inventory,
+        has_secret: bool,
+    ) -> Result<Vec<VettedAddr>, Error> {
+        let here = self.authority();
+        let (addresses, allowance) = match self.url.host() {
+            Some(Host::Ipv4(address)) => (vec![SocketAddr::from((address, self.port))], Allowance::ByAddress),
+            Some(Host::Ipv6(address)) => (vec![SocketAddr::from((address, self.port))], Allowance::ByAddress),
+            _ => {
+                let resolved = network.resolve(self.url.host_str().unwrap_or_default(), self.port).await;
+                (resolved.map_err(|_| Error::Blocked(format!("{} cannot be resolved", self.host)))?, Allowance::ByName)
+            }
+        };
+        let allowance = if self.is_among(&inventory.policy().allow_private()) { allowance } else { Allowance::None };
+        let vetted = VettedAddr::all(&addresses, allowance).map_err(|refused| match refused {
+            Reach::Special => Error::Blocked(format!("{here} leads to a reserved or link-local address")),
+            _ => Error::Blocked(format!(
+                "{here} leads to a private address. The user can add it to `allow_private` in hushgate's config"
+            )),
+        })?;
+        if has_secret && !self.is_secure() && addresses.iter().any(|address| reach(address.ip()) != Reach::Loopback) {
+            return Err(Error::Blocked(format!("a secret would travel to {here} over plain HTTP; use https")));
+        }
+        Ok(vetted)
+    }
+}
+
+/// An entry's scheme and port are ignored. One that is no host matches nothing.
+fn allowlist(inventory: &Inventory) -> Option<Vec<HostRule>> {
+    let list = inventory.context().variable(ALLOWLIST)?.to_string_lossy();
+    let entries: Vec<&str> = list.split(',').map(str::trim).filter(|entry| !entry.is_empty()).collect();
+    let rule =
+        |entry: &&str| Some(entry.rsplit("://").next()?.trim_end_matches('/').parse::<HostRule>().ok()?.on_any_port());
+    (!entries.is_empty()).then(|| entries.iter().filter_map(rule).collect())
+}
+
+/// A key with no hosts of its own has those of the secrets in its value, so that `ALIAS=${KEY}` frees nothing.
+fn bindings(inventory: &Inventory, key: &str) -> Vec<(String, Vec<HostRule>)> {
+    let bound = |name: &str| Some((name.to_owned(), inventory.policy().hosts(name)?));
+    let value = inventory.variables().get(key).map(|value| value.expose()).unwrap_or_default();
+    let holds = |part: &[u8]| value.windows(part.len().max(1)).any(|window| window == part);
+    let inner = inventory.keys().filter(|other| other.class() == Class::Secret);
+    let inherited = inner.filter_map(|other| bound(&other.name).filter(|_| holds(other.value.expose())));
+    bound(key).map_or_else(|| inherited.collect(), |own| vec![own])
+}

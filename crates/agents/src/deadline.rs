@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use hushgate_core::OnError;
 use hushgate_exec::failure::{Failure, attempt};
+use hushgate_sources::audit::{Event, Outcome};
 use hushgate_sources::{Context, config};
 
 /// Half of the time-out that `init` gives the hooks.
@@ -20,9 +21,18 @@ pub fn within<T: Send + 'static>(
     receiver.recv_timeout(deadline).map_err(late)?
 }
 
-/// What the config says to do after a failure. Whatever stalled the work may stall this too.
-pub fn on_error(context: Context) -> OnError {
-    within(Duration::from_secs(2), move || Ok(config::on_error(&context))).unwrap_or_default()
+/// Logs that `what` failed, and returns what the config says to do. Whatever stalled the work may stall this too.
+pub fn on_error(context: Context, what: &str) -> OnError {
+    let mut event = Event::new(what, Outcome::Withheld);
+    let decide = move || {
+        let on_error = config::on_error(&context);
+        if on_error == OnError::Pass {
+            event.outcome = Outcome::Failed;
+        }
+        event.record(&context, &hushgate_redact::Builder::default().build());
+        Ok(on_error)
+    };
+    within(Duration::from_secs(2), decide).unwrap_or_default()
 }
 
 #[test]

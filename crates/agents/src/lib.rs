@@ -16,7 +16,9 @@ use std::process::ExitCode;
 
 use hushgate_sources::Context;
 
+pub use crate::claude::overwrite_refusal;
 use crate::install::{InstallError, Plan, Setup};
+pub use crate::json::mask as mask_json;
 
 pub trait Agent: Sync {
     /// As `--agent` and `hook` spell it.

@@ -1,7 +1,14 @@
 //! What the user and the model are told.
 
-use hushgate_redact::Labels;
+use hushgate_redact::{Labels, Masker};
+use hushgate_sources::audit::{Event, Outcome};
 use hushgate_sources::{Inventory, WarningKind, notices};
+
+pub fn log_masking(inventory: &Inventory, masker: &Masker, tool: &str, labels: &Labels) {
+    if !labels.is_empty() {
+        Event::new(tool, Outcome::Masked).with_keys(labels.clone()).record(inventory.context(), masker);
+    }
+}
 
 /// One line on what was masked, and one for each warning that the user has not had yet.
 pub fn for_user(inventory: &Inventory, labels: &Labels, session: &str) -> Option<String> {

@@ -16,7 +16,7 @@ use crate::terminal::{self, Keyboard};
 use crate::{Filter, Output, os};
 
 /// The most that a pipe can hold when the child ends. Anything beyond it comes from a background process.
-const LARGEST_BACKLOG: usize = 1 << 20;
+pub const LARGEST_BACKLOG: usize = 1 << 20;
 
 /// Returns when the command ends. If it leaves a background process that can still write, a copy of this process
 /// stays behind to filter that. The caller must have started no threads.

@@ -56,6 +56,20 @@ impl Masking {
         Self { state: State::Failed { failure, is_told: false }, on_error }
     }
 
+    /// For output that was kept: masks what has become known since it passed.
+    pub fn mask_again(&mut self, text: &[u8]) -> Vec<u8> {
+        let mut out = Vec::new();
+        if let State::Failed { is_told, .. } = &mut self.state {
+            *is_told = false;
+        }
+        self.step(text, &mut out, |working, out| {
+            working.watch.update(&[text])?;
+            out.extend_from_slice(&working.watch.masker().mask(text, &mut Default::default()));
+            Ok(())
+        });
+        out
+    }
+
     /// Why output was withheld, if any was.
     pub fn withheld(&self) -> Option<&Failure> {
         match &self.state {

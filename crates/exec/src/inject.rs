@@ -1,5 +1,6 @@
 //! Puts the env files' values into a command's environment.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
@@ -45,4 +46,39 @@ pub fn inject(command: &mut Command, inventory: &Inventory, only: Option<&[Strin
         }
     }
     Ok(Injected { overridden })
+}
+
+/// For an agent's command: a file's value wins, and no secret is inherited unless `only` names it. Returns the keys that
+/// the command gets.
+pub fn inject_for_agent(
+    command: &mut Command,
+    inventory: &Inventory,
+    only: Option<&[String]>,
+    warnings: &mut Vec<String>,
+) -> BTreeSet<String> {
+    let (environment, masker) = (&inventory.context().environment, inventory.masker());
+    let secrets: BTreeSet<&str> =
+        inventory.keys().filter(|key| key.class() != Class::Setting).map(|key| key.name.as_str()).collect();
+    let mut given = BTreeSet::new();
+    for (name, value) in environment {
+        let text = name.to_string_lossy().into_owned();
+        // A secret may be exported under any name. A short one can also be part of an innocent path.
+        let holds_secret = masker.find(value.as_bytes()).iter().any(|found| found.range.len() >= value.len().min(12));
+        if only.is_some_and(|only| only.contains(&text)) {
+            given.insert(text);
+        } else if holds_secret || secrets.contains(text.as_str()) {
+            command.env_remove(name);
+            if text.to_ascii_lowercase().ends_with("_proxy") {
+                warnings
+                    .push(format!("{text} holds a password, so it was not passed on; name it in env_keys to use it"));
+            }
+        }
+    }
+    for (key, value) in inventory.variables().iter().filter(|(key, _)| only.is_none_or(|only| only.contains(key))) {
+        command.env(key, OsStr::from_bytes(value.expose()));
+        given.insert(key.clone());
+    }
+    let unknown = only.into_iter().flatten().filter(|key| !given.contains(*key));
+    warnings.extend(unknown.map(|key| format!("{key} is in env_keys, but is not set anywhere")));
+    given
 }

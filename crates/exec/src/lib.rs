@@ -1,6 +1,8 @@
 //! Child processes and streams whose output is masked on its way out.
 
+mod capture;
 mod child;
+mod excerpt;
 pub mod failure;
 mod filter;
 mod inject;
@@ -9,7 +11,8 @@ mod lane;
 mod os;
 mod terminal;
 
+pub use capture::{Captured, Ending, capture};
 pub use child::{exit_like, run};
 pub use filter::{Filter, Masking, Output};
-pub use inject::{Injected, UnknownKey, inject};
+pub use inject::{Injected, UnknownKey, inject, inject_for_agent};
 pub use lane::copy;

@@ -49,6 +49,12 @@ pub fn take_terminal(command: &mut Command) {
     unsafe { command.pre_exec(take) };
 }
 
+/// Gives the child a process group of its own, and no terminal on which to ask for a password.
+pub fn start_own_session(command: &mut Command) {
+    // SAFETY: a bare system call that does not allocate.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+}
+
 /// Has the command started through `execvp`, which runs a script that lacks its `#!` line, as a shell would.
 pub fn exec_like_a_shell(command: &mut Command) {
     // SAFETY: the closure does nothing. Having one is what keeps the standard library from `posix_spawn`.

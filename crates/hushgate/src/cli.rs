@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
 use hushgate_agents::{AGENTS, Agent};
 
-use crate::commands::{keys, run, trust, wiring};
+use crate::commands::{call, example, keys, log, run, trust, wiring};
 
 const OVERVIEW: &str = "\
 {about}
@@ -20,12 +20,16 @@ Set up:
 
 Use secrets:
   run        Run a command with .env loaded and its output masked
+  call       Make one guarded HTTP request with a secret
   redact     Mask standard input to standard output
   keys       List the names that hushgate knows, never their values
+  example    Bring .env.example in step with .env
   trust      Accept this project's hushgate.toml
+  log        Show when secrets were used or masked
 
 For agents:
   hook       Answer one of an agent's hooks
+  mcp        Serve the MCP tools on standard input and output
 
 Options:
 {options}
@@ -67,6 +71,17 @@ pub enum Command {
     Keys(keys::Arguments),
     /// Accept this project's hushgate.toml as it is now
     Trust(trust::Arguments),
+    /// Make one guarded HTTP request with a secret, and mask the response
+    #[command(after_help = "Examples:\n  hushgate call --bearer GITHUB_TOKEN https://api.github.com/user\n  \
+                            hushgate call -H 'X-Api-Key: {{API_KEY}}' -d 'name=a' https://api.example.com/items")]
+    Call(call::Arguments),
+    /// Bring .env.example in step with .env, without its values
+    #[command(after_help = "Examples:\n  hushgate example\n  hushgate example --check")]
+    Example(example::Arguments),
+    /// Show when secrets were used or masked
+    Log(log::Arguments),
+    /// Serve the MCP tools on standard input and output
+    Mcp,
     /// Answer one of an agent's hooks: JSON on standard input and standard output
     Hook {
         #[arg(value_parser = agent_parser())]

@@ -3,6 +3,7 @@
 mod cli;
 mod commands;
 mod console;
+mod table;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -12,7 +13,7 @@ use clap::Parser;
 use hushgate_sources::Context;
 
 use crate::cli::{Cli, Command};
-use crate::commands::{demo, init, keys, redact, run, trust, uninstall};
+use crate::commands::{call, demo, example, init, keys, log, redact, run, trust, uninstall};
 use crate::console::{WrongCall, tell};
 
 fn main() -> ExitCode {
@@ -43,6 +44,10 @@ fn dispatch(command: Command, context: Context) -> anyhow::Result<ExitCode> {
         Command::Redact => redact::redact(context),
         Command::Keys(arguments) => keys::keys(&arguments, context),
         Command::Trust(arguments) => trust::trust(&arguments, &context),
+        Command::Call(arguments) => call::call(&arguments, context),
+        Command::Example(arguments) => example::example(&arguments, context),
+        Command::Log(arguments) => log::log(&arguments, &context),
+        Command::Mcp => Ok(hushgate_mcp::serve(context).map(|()| ExitCode::SUCCESS)?),
         Command::Hook { agent, event } => Ok(agent.hook(context, event.as_slice())),
     }
 }

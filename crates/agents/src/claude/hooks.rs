@@ -35,7 +35,7 @@ pub fn answer(context: Context, event: Option<&str>, input: impl Read) -> Option
         move || respond(context, &event, &payload)
     };
     rejection.map_or_else(|| deadline::within(DEADLINE, work), Err).unwrap_or_else(|failure| {
-        Some(match deadline::on_error(context) {
+        Some(match deadline::on_error(context, &event) {
             OnError::Withhold => withhold(&event, &payload, &failure),
             OnError::Pass => json!({"systemMessage": format!("hushgate let this pass unchecked: {failure}")}),
         })
@@ -94,6 +94,7 @@ fn after_tool(context: Context, payload: &Value, field: &str) -> Result<Option<V
     }
     // The client ignores a replacement for an error.
     let changed = field != "error" && json::mask(&masker, &mut output, &mut labels);
+    notice::log_masking(&inventory, &masker, tool, &labels);
     let mut reply = changed.then(|| specific("PostToolUse", json!({"updatedToolOutput": output})));
     if let Some(message) = notice::for_user(&inventory, &labels, text(payload, "session_id")) {
         reply.get_or_insert_default()["systemMessage"] = message.into();

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::config_folder;
 use super::shell::NEXT_PREFIX;
+use super::{config_folder, server};
 use crate::deadline::DEADLINE;
 use crate::install::{InstallError, JsonFile, Plan, Receipt, Receipts, Setup, as_text};
 
@@ -36,6 +36,7 @@ pub fn install(setup: &Setup) -> Result<Plan, InstallError> {
         created_file: !settings.exists() && !settings.path.is_symlink(),
         created_folder: settings.path.parent().is_some_and(|folder| !folder.exists()),
         existed: containers().filter(|pointer| settings.is_empty_at(pointer)).collect(),
+        created_for_server: Vec::new(),
     });
 
     let mut summary = vec![format!("hooks that run {program}: {}", HOOKS.map(|(event, _)| event).join(", "))];
@@ -67,9 +68,10 @@ pub fn install(setup: &Setup) -> Result<Plan, InstallError> {
     if settings.get("/disableAllHooks") == Some(&Value::Bool(true)) {
         plan.warnings.push("disableAllHooks is set in these settings, so only the shell prefix will work".to_owned());
     }
+    settings.save(&mut plan, summary);
+    server::register(setup, &mut receipt, &mut plan);
     receipts.installs.insert(key, receipt);
     receipts.save(&setup.context, &mut plan)?;
-    settings.save(&mut plan, summary);
     Ok(plan)
 }
 
@@ -98,7 +100,7 @@ pub fn uninstall(setup: &Setup) -> Result<Plan, InstallError> {
         }
     }
 
-    let Receipt { created_file, created_folder, .. } = receipt.unwrap_or_default();
+    let Receipt { created_file, created_folder, .. } = receipt.clone().unwrap_or_default();
     if created_file && settings.is_empty_at("") && !path.is_symlink() {
         settings.delete(&mut plan, vec!["remove the file, which holds nothing else".to_owned()]);
         path.parent().filter(|_| created_folder).into_iter().for_each(|folder| plan.remove_if_empty(folder));
@@ -111,6 +113,7 @@ pub fn uninstall(setup: &Setup) -> Result<Plan, InstallError> {
     if plan.warnings.is_empty() {
         plan.remove_own_folder(&own_folder(setup)?, "remove the shell prefix's script and the mod");
     }
+    server::unregister(setup, receipt.as_ref(), &mut plan);
     receipts.save(&setup.context, &mut plan)?;
     Ok(plan)
 }

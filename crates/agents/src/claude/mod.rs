@@ -4,6 +4,7 @@ mod hooks;
 mod install;
 mod plugin;
 mod prompt;
+mod server;
 mod shell;
 mod writes;
 
@@ -16,6 +17,7 @@ use hushgate_sources::{Context, Error, Injection, Inventory};
 use serde_json::Value;
 
 pub use self::hooks::answer;
+pub use self::writes::overwrite_refusal;
 use crate::install::{InstallError, Plan, Setup, on_path};
 use crate::{Agent, json};
 

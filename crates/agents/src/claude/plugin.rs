@@ -27,7 +27,7 @@ pub fn answer(context: Context, input: impl Read) -> Value {
         let context = context.clone();
         deadline::within(DEADLINE, move || respond(context, request))
     });
-    outcome.unwrap_or_else(|failure| match deadline::on_error(context) {
+    outcome.unwrap_or_else(|failure| match deadline::on_error(context, "message") {
         OnError::Withhold => json!({"withheld": failure.notice()}),
         OnError::Pass => json!({}),
     })
@@ -43,9 +43,11 @@ fn respond(context: Context, request: Value) -> Result<Value, Failure> {
     }
     let (mut texts, mut labels, mut reply) = (request["texts"].clone(), Labels::new(), json!({}));
     let inventory = inventory(context, &request["input"], &texts)?;
-    if json::mask(&inventory.masker(), &mut texts, &mut labels) {
+    let masker = inventory.masker();
+    if json::mask(&masker, &mut texts, &mut labels) {
         reply["texts"] = texts;
     }
+    notice::log_masking(&inventory, &masker, request["input"]["tool"].as_str().unwrap_or("message"), &labels);
     if let Some(notice) = notice::for_user(&inventory, &labels, text(&request, "session")) {
         reply["notice"] = notice.into();
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use hushgate_exec::failure::Failure;
 use hushgate_redact::Labels;
+use hushgate_sources::audit::{Event, Outcome};
 use hushgate_sources::{Context, Warning, WarningKind, notices};
 use serde_json::{Value, json};
 
@@ -26,7 +27,9 @@ pub fn check(context: Context, payload: &Value) -> Result<Option<Value>, Failure
     let (masker, context) = (inventory.masker(), inventory.context());
     let secrets_in = |text: &str| {
         let labels: Labels = masker.find(text.as_bytes()).iter().map(|found| found.label.to_owned()).collect();
-        (!labels.is_empty()).then(|| notice::list(&labels))
+        let names = (!labels.is_empty()).then(|| notice::list(&labels))?;
+        Event::new("prompt", Outcome::Refused).with_keys(labels).record(context, &masker);
+        Some(names)
     };
     if let Some(names) = secrets_in(prompt) {
         return Ok(Some(block(&format!(

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use hushgate_exec::failure::Failure;
 use hushgate_redact::marker;
+use hushgate_sources::audit::{Event, Outcome};
 use hushgate_sources::{Context, is_source};
 use serde_json::Value;
 
@@ -23,7 +24,26 @@ pub enum Verdict {
 
 type Fields = Vec<(&'static str, String)>;
 
+/// Why a shell command must not run, if it would write markers over real values.
+pub fn overwrite_refusal(context: &Context, command: &str) -> Result<Option<String>, Failure> {
+    let verdict = judge(context.clone(), "Bash", &serde_json::json!({"command": command}))?;
+    Ok(if let Verdict::Refused(reason) = verdict { Some(reason) } else { None })
+}
+
 pub fn check(context: Context, tool: &str, input: &Value) -> Result<Verdict, Failure> {
+    let verdict = judge(context.clone(), tool, input)?;
+    let outcome = match verdict {
+        Verdict::Unchanged => return Ok(verdict),
+        Verdict::Restored(_) => Outcome::Restored,
+        Verdict::Refused(_) => Outcome::Refused,
+    };
+    let masker = inventory(context.clone(), input, &Value::Null)?.masker();
+    let labels = json::strings(input).into_iter().flat_map(|text| marker::find(text.as_bytes()));
+    Event::new(tool, outcome).with_keys(labels.map(|(_, label)| label.to_owned())).record(&context, &masker);
+    Ok(verdict)
+}
+
+fn judge(context: Context, tool: &str, input: &Value) -> Result<Verdict, Failure> {
     let has_markers = json::strings(input).into_iter().any(has_marker);
     let outcome = match tool {
         "Edit" => edit(context, input),

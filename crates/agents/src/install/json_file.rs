@@ -12,7 +12,7 @@ use serde_json::ser::{PrettyFormatter, Serializer};
 
 use super::{InstallError, Plan};
 
-/// Paths into it are JSON pointers whose keys need no escaping.
+/// Paths into it are JSON pointers.
 pub struct JsonFile {
     pub path: PathBuf,
     before: Option<Vec<u8>>,
@@ -52,7 +52,8 @@ impl JsonFile {
 
     /// Sets a field, and makes the objects on the way to it.
     pub fn set(&mut self, pointer: &str, value: Value) -> Result<(), InstallError> {
-        let (parent, key) = pointer.rsplit_once('/').unwrap_or_default();
+        let (parent, key) = split_last(pointer);
+        let key = key.as_str();
         match self.get(parent) {
             None => return self.set(parent, serde_json::json!({key: value})),
             Some(Value::Object(fields)) if fields.get(key) == Some(&value) => return Ok(()),
@@ -76,7 +77,8 @@ impl JsonFile {
     }
 
     pub fn remove(&mut self, pointer: &str) -> Result<(), InstallError> {
-        let (parent, key) = pointer.rsplit_once('/').unwrap_or_default();
+        let (parent, key) = split_last(pointer);
+        let key = key.as_str();
         if self.get(pointer).is_none() {
             return Ok(());
         }
@@ -156,9 +158,11 @@ impl JsonFile {
         let node =
             pointer.split('/').skip(1).fold(parsed.as_ref().and_then(|parsed| parsed.value.as_ref()), |node, key| {
                 match node? {
-                    Node::Object(object) => {
-                        object.properties.iter().rfind(|field| field.name.as_str() == key).map(|field| &field.value)
-                    }
+                    Node::Object(object) => object
+                        .properties
+                        .iter()
+                        .rfind(|field| field.name.as_str() == unescaped(key))
+                        .map(|field| &field.value),
                     Node::Array(array) => array.elements.get(key.parse::<usize>().ok()?),
                     _ => None,
                 }
@@ -204,4 +208,12 @@ impl JsonFile {
     fn error(&self, reason: &str) -> InstallError {
         InstallError::Settings { path: self.path.clone(), reason: reason.to_owned() }
     }
+}
+
+fn split_last(pointer: &str) -> (&str, String) {
+    pointer.rsplit_once('/').map(|(parent, key)| (parent, unescaped(key))).unwrap_or_default()
+}
+
+fn unescaped(key: &str) -> String {
+    key.replace("~1", "/").replace("~0", "~")
 }

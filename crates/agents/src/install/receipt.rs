@@ -17,6 +17,9 @@ pub struct Receipt {
     pub created_folder: bool,
     /// JSON pointers to what `init` filled or replaced, and `uninstall` must therefore not remove.
     pub existed: Vec<String>,
+    /// Pointers to what was made to hold the MCP server's entry, innermost first.
+    #[serde(default)]
+    pub created_for_server: Vec<String>,
 }
 
 #[derive(Default, Deserialize, Serialize)]

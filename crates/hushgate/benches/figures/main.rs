@@ -2,6 +2,7 @@
 
 mod false_alarms;
 mod project;
+mod server;
 mod speed;
 
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ fn main() {
         speed::hook(&corpus);
         speed::throughput(&corpus);
         speed::memory(&corpus);
+        server::start_and_idle();
     }
     if is_wanted("false-alarms") {
         false_alarms::count(&corpus);

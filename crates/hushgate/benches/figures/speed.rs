@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Instant;
 
 use serde_json::json;
@@ -23,10 +23,20 @@ fn race(mut commands: [Command; 2], input: &Path, rounds: usize) -> [f64; 2] {
             times.push(start.elapsed().as_secs_f64());
         }
     }
-    times.map(|mut times| {
-        times.sort_by(f64::total_cmp);
-        times[rounds / 2]
-    })
+    times.map(median)
+}
+
+pub fn median(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
+}
+
+/// A figure of the kernel's on a running process.
+pub fn megabytes(process: &Child, field: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap();
+    let kibibytes: f64 =
+        status.split(field).nth(1).and_then(|rest| rest.split_whitespace().next()?.parse().ok()).unwrap();
+    kibibytes * 1024.0 / 1e6
 }
 
 /// Checks that the command does the work that is being timed.
@@ -84,10 +94,8 @@ pub fn memory(corpus: &Corpus) {
         .unwrap();
     let mut input = child.stdin.take().unwrap();
     (0..1_000_000_000usize.div_ceil(text.len())).for_each(|_| input.write_all(text.as_bytes()).unwrap());
-    let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
-    let peak: f64 =
-        status.split("VmHWM:").nth(1).and_then(|rest| rest.split_whitespace().next()?.parse().ok()).unwrap();
+    let peak = megabytes(&child, "VmHWM:");
     drop(input);
     assert!(child.wait().unwrap().success());
-    println!("redact, 1 GB stream: peak memory {:.1} MB (target: under 32)", peak * 1024.0 / 1e6);
+    println!("redact, 1 GB stream: peak memory {peak:.1} MB (target: under 32)");
 }

@@ -5,6 +5,7 @@ use hushgate_sources::{Class, Context, Injection, Inventory, Key, Source};
 use serde_json::{Value, json};
 
 use crate::console::{tell, warn};
+use crate::table::{cell, table};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -37,7 +38,7 @@ pub fn keys(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
     } else if rows.is_empty() {
         tell("No keys here: no env file, credential file or secret variable was found.");
     } else {
-        write!(io::stdout(), "{}", table(&rows))?;
+        write!(io::stdout(), "{}", table(["NAME", "KIND", "STATE", "SOURCE", "HOSTS"], rows.iter().map(cells)))?;
     }
     Ok(if rows.iter().any(|row| row["state"] == "missing") { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
@@ -68,20 +69,7 @@ fn unlisted_row(context: &Context, name: &str) -> Value {
     })
 }
 
-fn table(rows: &[Value]) -> String {
-    let cells = |row: &Value| {
-        let text = |key: &str| row[key].as_str().unwrap_or("-").replace(char::is_control, "?");
-        let hosts =
-            row["hosts"].as_array().map(|hosts| hosts.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", "));
-        let kind = if row["weak"] == true { "secret (weak)".to_owned() } else { text("kind") };
-        [text("name"), kind, text("state"), text("source"), hosts.unwrap_or("-".to_owned())]
-    };
-    let heading = ["NAME", "KIND", "STATE", "SOURCE", "HOSTS"].map(str::to_owned);
-    let lines: Vec<[String; 5]> = [heading].into_iter().chain(rows.iter().map(cells)).collect();
-    let widths =
-        [0, 1, 2, 3, 4].map(|column| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0).min(60));
-    let padded = |line: &[String; 5]| {
-        line.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>()
-    };
-    lines.iter().map(|line| padded(line).trim_end().to_owned() + "\n").collect()
+fn cells(row: &Value) -> [String; 5] {
+    let kind = if row["weak"] == true { "secret (weak)".to_owned() } else { cell(&row["kind"]) };
+    [cell(&row["name"]), kind, cell(&row["state"]), cell(&row["source"]), cell(&row["hosts"])]
 }

@@ -1,6 +1,9 @@
+pub mod call;
 pub mod demo;
+pub mod example;
 pub mod init;
 pub mod keys;
+pub mod log;
 pub mod redact;
 pub mod run;
 pub mod trust;

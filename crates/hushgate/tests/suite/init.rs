@@ -152,3 +152,28 @@ fn a_linked_settings_file_stays_a_link_and_keeps_its_mode() {
     assert!(world.path(SETTINGS).is_symlink() && world.read("~/dotfiles/claude.json").contains("PostToolUse"));
     assert_eq!(world.path(SETTINGS).metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
+
+#[test]
+fn registers_the_mcp_server_and_keeps_the_rest_of_the_clients_state() {
+    const STATE: &str = "~/.claude.json";
+    let original = "{\n  \"numStartups\": 3,\n  \"mcpServers\": {},\n  \"projects\": {\n    \"/a~b\": {}\n  }\n}";
+    let world = World::new().file(STATE, original);
+    let entry = json!({"type": "stdio", "command": HUSHGATE, "args": ["mcp"]});
+    world.hushgate(&["init", "--yes"]).ok();
+    world.hushgate(&["init", "--yes", "--project"]).ok();
+    let state = parsed(&world, STATE);
+    assert_eq!(
+        [
+            &state["mcpServers"]["hushgate"],
+            &state["projects"][world.project.to_str().unwrap()]["mcpServers"]["hushgate"]
+        ],
+        [&entry; 2]
+    );
+    world.hushgate(&["uninstall", "--yes"]).ok();
+    world.hushgate(&["uninstall", "--yes", "--project"]).ok();
+    assert_eq!(world.read(STATE), original);
+
+    world.write(STATE, "{broken");
+    assert_has(&world.hushgate(&["init", "--yes"]).err, &["the MCP server is not registered", "left as it is"]);
+    assert!(world.read(STATE) == "{broken" && world.read(SETTINGS).contains("PostToolUse"));
+}

@@ -6,6 +6,7 @@ mod env_files;
 mod forms;
 mod hook;
 mod init;
+mod mcp;
 mod restore;
 mod run;
 mod sources;

@@ -178,10 +178,13 @@ impl World {
         filtered
     }
 
-    pub fn masker(&self) -> Masker {
+    pub fn context(&self) -> Context {
         let (directory, environment) = (self.project.clone(), self.environment.clone());
-        let context = Context { directory, environment, policy_file: self.path("/etc/hushgate/policy.toml") };
-        Inventory::load(context, Injection::None).unwrap().masker()
+        Context { directory, environment, policy_file: self.path("/etc/hushgate/policy.toml") }
+    }
+
+    pub fn masker(&self) -> Masker {
+        Inventory::load(self.context(), Injection::None).unwrap().masker()
     }
 
     /// Masks `text` whole, split at every byte, byte by byte, twice, and inside a hook payload. All must agree.

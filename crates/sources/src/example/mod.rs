@@ -78,6 +78,12 @@ impl Example {
         self.text.is_some()
     }
 
+    pub fn warning(&self) -> Option<String> {
+        let lines: Vec<_> = self.unsafe_lines.iter().map(usize::to_string).collect();
+        let advice = "A sync removes it; if it was ever committed, replace that secret";
+        (!lines.is_empty()).then(|| format!(".env.example: line {} may hold a real value. {advice}", lines.join(", ")))
+    }
+
     pub fn write(&self) -> Result<(), Error> {
         self.text.as_ref().map_or(Ok(()), |text| files::replace(&self.path, text.as_bytes(), 0o644))
     }

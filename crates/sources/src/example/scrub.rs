@@ -45,17 +45,12 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn looks_generated(word: &str) -> bool {
-    let digits = word.bytes().filter(u8::is_ascii_digit).count();
-    let is_number = digits == word.len();
-    let least = if is_number {
-        6
-    } else if digits > 0 {
-        8
-    } else {
-        12
-    };
-    word.len() >= least
-        && if is_number { !crate::setting::is_round(word.as_bytes()) } else { text::is_random(word.as_bytes(), 35) }
+    let has_both_cases = word.contains(char::is_lowercase) && word.chars().skip(1).any(char::is_uppercase);
+    match word.bytes().filter(u8::is_ascii_digit).count() {
+        0 => word.len() >= 12 && text::is_random(word.as_bytes(), 35),
+        digits if digits == word.len() => digits >= 6 && !crate::setting::is_round(word.as_bytes()),
+        digits => word.len() >= 8 && ((digits > 1 && has_both_cases) || text::is_random(word.as_bytes(), 35)),
+    }
 }
 
 impl Scrubber {

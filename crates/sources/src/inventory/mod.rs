@@ -35,6 +35,7 @@ impl Source {
     }
 }
 
+#[derive(Clone)]
 pub struct Key {
     pub name: String,
     pub source: Source,
@@ -66,6 +67,7 @@ pub enum Injection<'f> {
     Files(&'f [PathBuf]),
 }
 
+#[derive(Clone)]
 pub struct Inventory {
     context: Context,
     policy: Policy,

@@ -4,4 +4,4 @@ mod behaviour;
 mod channels;
 mod edits;
 mod model;
-mod session;
+pub mod session;

@@ -1,0 +1,10 @@
+//! The MCP server, and the commands that share its code.
+
+mod api_call;
+mod audit;
+mod client;
+mod example;
+mod mycnf;
+mod protocol;
+mod run_with_env;
+mod web;

@@ -12,7 +12,7 @@ use rustix::io::Errno;
 use crate::{Filter, Output, os};
 
 const READ_SIZE: usize = 256 * 1024;
-const MAP_SIZE: usize = 4 << 20;
+const MAP_SIZE: usize = 2 << 20;
 
 pub struct Lane {
     source: OwnedFd,
@@ -67,10 +67,8 @@ impl Lane {
     fn pump_file(&mut self, filter: &mut dyn Filter) -> io::Result<()> {
         let mut file = File::from(self.source.try_clone()?);
         while let Some(window) = os::map_next(&file, MAP_SIZE) {
-            for piece in window.chunks(READ_SIZE) {
-                filter.push(self.output, piece, &mut self.shown);
-                self.show()?;
-            }
+            filter.push(self.output, &window, &mut self.shown);
+            self.show()?;
             file.seek_relative(MAP_SIZE as i64)?;
         }
         Ok(())

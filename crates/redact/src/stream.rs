@@ -4,6 +4,7 @@
 //! characters of a secret, and less than half of it.
 
 use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
 
 use crate::findings::End;
@@ -20,6 +21,9 @@ const LONGEST_HOLD: usize = 1 << 20;
 
 /// Small enough that a scan's working copies stay in cache.
 const PIECE: usize = 64 * 1024;
+
+/// Worth a second thread.
+const BULK: usize = 16 * PIECE;
 
 pub struct Stream {
     masker: Arc<Masker>,
@@ -43,6 +47,45 @@ impl Stream {
 
     /// Appends to `out` all that is decided.
     pub fn push(&mut self, input: &[u8], out: &mut Vec<u8>) {
+        if input.len() >= BULK && thread::available_parallelism().is_ok_and(|cores| cores.get() > 1) {
+            self.push_halves(input, out);
+        } else {
+            self.push_pieces(input, out);
+        }
+    }
+
+    /// A second stream takes a run-up and does the second half. Its work counts only if it reached the middle in the
+    /// very state that this one does, so the output is what one stream would give.
+    fn push_halves(&mut self, input: &[u8], out: &mut Vec<u8>) {
+        let (first, second) = input.split_at((input.len() / 2).next_multiple_of(PIECE));
+        let mut other = Self::new(self.masker.clone());
+        let run_ahead = move || {
+            other.push_pieces(&first[first.len() - PIECE..], &mut Vec::new());
+            let (at_middle, mut out) = (other.state(), Vec::with_capacity(second.len()));
+            other.labels.clear();
+            other.push_pieces(second, &mut out);
+            (at_middle, other, out)
+        };
+        let ahead = thread::scope(|scope| {
+            let helper = thread::Builder::new().spawn_scoped(scope, run_ahead);
+            self.push_pieces(first, out);
+            helper.ok()?.join().ok()
+        });
+        match ahead.filter(|(at_middle, ..)| *at_middle == self.state()) {
+            Some((_, mut other, second_out)) => {
+                out.extend_from_slice(&second_out);
+                other.labels.append(&mut self.labels);
+                *self = other;
+            }
+            None => self.push_pieces(second, out),
+        }
+    }
+
+    fn state(&self) -> (Vec<u8>, usize, usize) {
+        (self.buffer.clone(), self.written, self.rescan_at)
+    }
+
+    fn push_pieces(&mut self, input: &[u8], out: &mut Vec<u8>) {
         for piece in input.chunks(PIECE) {
             self.buffer.extend_from_slice(piece);
             if self.buffer.len() >= self.rescan_at {

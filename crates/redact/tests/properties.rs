@@ -166,3 +166,22 @@ proptest! {
         prop_assert_eq!(stream(&text, &sizes, true), text.escape_ascii().to_string());
     }
 }
+
+#[test]
+fn a_large_piece_gives_the_same_output_as_small_ones() {
+    const MIDDLE: usize = 1 << 19;
+    let key = format!(
+        "-----BEGIN {0} KEY-----\n{1}-----END {0} KEY-----",
+        "PRIVATE",
+        format!("{}\n", BASE64.encode(SECRETS[0].as_bytes())).repeat(4000)
+    );
+    for (secret, before_middle) in
+        [(SECRETS[0], 0), (SECRETS[0], 9), (SECRETS[0], 20), (SECRETS[0], 5000), (&key, 300), (&key, 100_000)]
+    {
+        let mut text = "some words\n".repeat(MIDDLE).into_bytes();
+        text.truncate(2 * MIDDLE);
+        text[MIDDLE - before_middle..][..secret.len()].copy_from_slice(secret.as_bytes());
+        let whole = stream(&text, &[text.len()], false);
+        assert!(whole == stream(&text, &[4096], false) && whole.contains("[REDACTED:"), "{before_middle}");
+    }
+}

@@ -40,7 +40,10 @@ pub fn unregister(setup: &Setup, receipt: Option<&Receipt>, plan: &mut Plan) {
         let summary = vec!["remove the MCP server `hushgate`".to_owned()];
         for pointer in receipt.iter().flat_map(|receipt| &receipt.created_for_server) {
             match (state.is_empty_at(pointer), pointer.as_str()) {
-                (true, "") => return Ok(state.delete(plan, summary)),
+                (true, "") => {
+                    state.delete(plan, summary);
+                    return Ok(());
+                }
                 (true, _) => state.remove(pointer)?,
                 (false, _) => break,
             }

@@ -13,8 +13,8 @@ use crate::project::{HUSHGATE, Project};
 type Corpus = [(PathBuf, String)];
 
 /// The median seconds of each command.
-fn race(mut commands: [Command; 2], input: &Path, rounds: usize) -> [f64; 2] {
-    let mut times = [Vec::new(), Vec::new()];
+fn race<const N: usize>(mut commands: [Command; N], input: &Path, rounds: usize) -> [f64; N] {
+    let mut times = [const { Vec::new() }; N];
     for _ in 0..rounds {
         for (command, times) in commands.iter_mut().zip(&mut times) {
             command.stdin(File::open(input).unwrap()).stdout(Stdio::null()).stderr(Stdio::null());
@@ -75,11 +75,14 @@ pub fn throughput(corpus: &Corpus) {
     assert_masks(redact(), &input, &project.secrets[0]);
     let grep = project.command("rg", &["-j1", "-c", "-F", "-f", "values.txt", "corpus.txt"]);
     let megabytes = input.metadata().unwrap().len() as f64 / 1e6;
-    let [redact, grep] = race([redact(), grep], &input, 11).map(|seconds| megabytes / seconds);
+    let on_one_core = project.command("taskset", &["--cpu-list", "0", HUSHGATE, "redact"]);
+    let [redact, on_one_core, grep] =
+        race([redact(), on_one_core, grep], &input, 11).map(|seconds| megabytes / seconds);
     println!(
         "redact, 100 secrets: {redact:.0} MB/s; rg {grep:.0} MB/s; {:.2} times as fast (target: at least 1)",
         redact / grep
     );
+    println!("redact, the same on one core: {on_one_core:.0} MB/s; {:.2} times as fast", on_one_core / grep);
 }
 
 pub fn memory(corpus: &Corpus) {

@@ -62,3 +62,9 @@ fn a_prompt_shows_at_once_and_half_a_secret_waits() {
         assert!(child.wait().unwrap().success());
     }
 }
+
+#[test]
+fn a_large_file_is_masked_from_where_its_reader_left_off() {
+    let world = World::with_secret().file("log", format!("skipped\n{}", format!("{SECRET} filler\n").repeat(200_000)));
+    assert!(world.shell("{ read _; hushgate redact; } < log").ok() == format!("{MARKER} filler\n").repeat(200_000));
+}

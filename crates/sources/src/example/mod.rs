@@ -188,7 +188,9 @@ fn merge(mut lines: Vec<Line>, old: &[Line]) -> Vec<Line> {
         pending.retain(is_new);
         pending.dedup_by(|a, b| *a == Line::Blank && *b == Line::Blank);
         pending.pop_if(|last| *last == Line::Blank && next.is_none_or(|next| *next == Line::Blank));
-        gaps[gap][0].extend(pending.iter().any(|line| *line != Line::Blank).then_some(pending).unwrap_or_default());
+        if pending.iter().any(|line| *line != Line::Blank) {
+            gaps[gap][0].extend(pending);
+        }
     };
     for line in old {
         let Some(&at) = line.id().and_then(|id| positions.get(id)).filter(|at| merged.insert(**at)) else {

@@ -22,7 +22,12 @@ pub fn placeholder<'v>(key: &str, value: &'v str) -> &'v str {
         _ if is_secret_name(key) => "",
         _ if value.starts_with("http://") || value.starts_with("https://") => "https://example.com",
         "true" | "false" if is_among(SWITCH, first) => value,
-        _ if is_amount && value.bytes().all(|byte| byte.is_ascii_digit()) => value,
+        _ if is_amount
+            && value.bytes().all(|byte| byte.is_ascii_digit())
+            && crate::setting::is_plain(value.as_bytes()) =>
+        {
+            value
+        }
         _ => "",
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hushgate_redact::{Labels, Masker};
@@ -60,7 +60,7 @@ pub fn call(
 ) -> Result<Response, Error> {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build().map_err(Error::failed)?;
-    let mut event = Event::new(tool, Outcome::Failed);
+    let (mut event, started) = (Event::new(tool, Outcome::Failed), Instant::now());
     let cancelled = async {
         while !is_cancelled.load(Ordering::Relaxed) {
             tokio::time::sleep(Duration::from_millis(50)).await;
@@ -78,6 +78,8 @@ pub fn call(
     event.outcome = match &outcome {
         Ok(Response { status: 200..300, .. }) => Outcome::Done,
         Err(Error::Blocked(_)) => Outcome::Refused,
+        Err(_) if is_cancelled.load(Ordering::Relaxed) => Outcome::Cancelled,
+        Err(_) if started.elapsed() >= request.timeout => Outcome::TimedOut,
         _ => Outcome::Failed,
     };
     event.record(inventory.context(), &inventory.masker());
@@ -123,10 +125,11 @@ async fn follow(
             .map(|found| found.label.to_owned())
             .collect::<Vec<_>>()
     };
-    hop.headers
-        .iter_mut()
-        .filter(|header| header.keys.is_empty())
-        .for_each(|header| header.keys.extend(keys_in(header.value.as_bytes())));
+    let username = request.basic.iter().map(|basic| ("authorization", &basic.username));
+    for (name, template) in request.headers.iter().map(|(name, template)| (name.trim(), template)).chain(username) {
+        let named = hop.headers.iter_mut().filter(|header| header.name == name);
+        named.for_each(|header| header.keys.extend(keys_in(template.as_bytes())));
+    }
 
     for redirects in 0..=MOST_REDIRECTS {
         let Hop { destination, headers, body, .. } = &hop;
@@ -137,9 +140,10 @@ async fn follow(
         event.keys.extend(carried.iter().cloned());
         event.destination = Some(destination.authority());
         let with_target = |error| match error {
-            Error::Blocked(reason) if redirects > 0 => {
-                Error::Blocked(format!("redirected to {} but {reason}", destination.url))
-            }
+            Error::Blocked(reason) if redirects > 0 => Error::Blocked(format!(
+                "redirected to {} (call it without a key if it needs none), but {reason}",
+                destination.url
+            )),
             error => error,
         };
         let unbound = destination.check_keys(inventory, &event.keys).map_err(with_target)?;

@@ -29,6 +29,8 @@ pub fn decode(encodings: &str, mut body: Vec<u8>) -> Result<Vec<u8>, Error> {
             ("deflate", body) => drain(&mut flate2::read::DeflateDecoder::new(body)),
             ("br", body) => drain(&mut brotli_decompressor::Decompressor::new(body, 4096)),
             ("zstd", body) => zstd_frames(body, drain),
+            // Some servers put the character set here. Text is not compressed.
+            (_, mut text) if str::from_utf8(text).is_ok() => drain(&mut text),
             _ => Err(io::Error::other("unknown encoding")),
         };
         outcome.map_err(|error| {

@@ -58,6 +58,10 @@ pub fn call(mut context: Context, name: &str, mut arguments: Map<String, Value>,
     let directory = project::directory(arguments.get("project_dir").and_then(Value::as_str).unwrap_or_default());
     context.directory = directory.clone().unwrap_or(context.directory);
     arguments.insert("tool".to_owned(), name.into());
+    // To JSON Schema, 1000.0 is an integer.
+    if let Some(whole) = arguments.get("timeout_ms").and_then(Value::as_f64).filter(|number| number.fract() == 0.0) {
+        arguments["timeout_ms"] = (whole as u64).into();
+    }
     // Through text, because a flattened field cannot take a number from a `Value` of arbitrary precision.
     let tool = match serde_json::from_str(&Value::Object(arguments).to_string()) {
         Ok(Call { tool, .. }) => tool,

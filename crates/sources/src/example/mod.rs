@@ -2,12 +2,14 @@
 //!
 //! Security property: the result is made of key names, placeholders and comments that were checked word by word.
 
+mod merge;
 mod placeholder;
 mod scrub;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
+use self::merge::merge;
 use self::scrub::Scrubber;
 use crate::dotenv::{self, Entry, EntryKind};
 use crate::files::{self, Content};
@@ -59,6 +61,9 @@ impl Example {
             Content::Absent => Ok(None),
         };
         let (live, old) = (text_of(&source)?, text_of(&path)?.unwrap_or_default());
+        if old.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(unusable(&path, "not UTF-8, so it would be damaged; save it as UTF-8 first"));
+        }
         let live_entries = dotenv::parse(live.as_deref().unwrap_or_default().as_bytes());
         let scrubber = Scrubber::new(inventory, &live_entries);
         let (old_lines, unsafe_lines) = checked_example(&old, &scrubber);
@@ -69,7 +74,7 @@ impl Example {
         let keys: Vec<String> = lines.iter().filter_map(active).collect();
         let added = keys.iter().filter(|key| !had.contains(*key)).cloned().collect();
         let newline = if old.contains("\r\n") { "\r\n" } else { "\n" };
-        let text: String = merge(lines, &old_lines).iter().map(|line| line.text() + newline).collect();
+        let text: String = merge(lines, old_lines).iter().map(|line| line.text() + newline).collect();
         let is_needed = live.is_some() && (!text.trim_end().lines().eq(old.trim_end().lines()) || !path.exists());
         Ok(Self { path, keys: keys.into_iter().collect(), added, unsafe_lines, text: is_needed.then_some(text) })
     }
@@ -130,95 +135,45 @@ fn lines<'e>(text: &str, entries: &'e [Entry]) -> Vec<(Line, Option<&'e Entry>)>
 fn skeleton(text: &str, entries: &[Entry], scrubber: &Scrubber) -> Vec<Line> {
     let mut seen = HashSet::new();
     let without_value = |(line, entry): (Line, Option<&Entry>)| match (line, entry) {
+        (line, Some(entry)) if scrub::is_prose(entry) => Some(Line::Comment(scrubber.comment(&line.text(), ""))),
         (Line::Key { id, lead, comment, .. }, Some(entry)) => {
             let is_wanted = scrubber.is_name(&entry.key) && seen.insert(id.clone());
+            let lead = lead.trim_end().trim_end_matches([':', '=']).trim_end().to_owned() + "=";
             // Without a space after it, a `#` may be meant as part of the value.
-            let comment = if comment.trim_start().starts_with("# ") {
-                format!(" {}", scrubber.comment(comment.trim_start()))
-            } else {
-                String::new()
-            };
-            is_wanted.then(|| Line::Key {
-                id,
-                lead: lead.trim_end().to_owned(),
-                value: scrubber.placeholder(entry),
-                comment,
-            })
+            let comment = Some(comment.trim_start()).filter(|comment| comment.starts_with("# "));
+            let comment =
+                comment.map(|comment| format!(" {}", scrubber.comment(comment, &entry.key))).unwrap_or_default();
+            is_wanted.then(|| Line::Key { id, lead, value: scrubber.placeholder(entry), comment })
         }
         (_, Some(_stray)) => None,
-        (Line::Comment(text), None) => Some(Line::Comment(scrubber.comment(&text))),
+        (Line::Comment(text), None) => Some(Line::Comment(scrubber.comment(&text, ""))),
         (blank, None) => Some(blank),
     };
     lines(text, entries).into_iter().filter_map(without_value).collect()
 }
 
-/// The example without what may be real, and the numbers of the lines that this changed.
+/// The example without what may be real, and the numbers of the lines that may have held a secret.
 fn checked_example(text: &str, scrubber: &Scrubber) -> (Vec<Line>, Vec<usize>) {
     let entries = dotenv::parse(text.as_bytes());
-    let (mut checked, mut changed, mut number) = (Vec::new(), Vec::new(), 1);
+    let (mut checked, mut unsafe_lines, mut number) = (Vec::new(), Vec::new(), 1);
     for (line, entry) in lines(text, &entries) {
-        let safe = match (line.clone(), entry) {
+        let mut safe = match (line.clone(), entry) {
+            (line, Some(entry)) if scrub::is_prose(entry) => Line::Comment(scrubber.published_comment(&line.text())),
             (Line::Key { id, lead, value, comment }, Some(entry)) => {
-                let value = if scrubber.may_stay(entry) { value } else { String::new() };
-                Line::Key { id, lead, value, comment: scrubber.known(&comment) }
+                let value = if scrubber.may_be_secret(entry) { String::new() } else { value };
+                Line::Key { id, lead, value, comment: scrubber.published_comment(&comment) }
             }
-            (Line::Comment(stray), Some(_)) => Line::Comment(scrubber.comment(&stray)),
-            (Line::Comment(text), None) => Line::Comment(scrubber.known(&text)),
+            (Line::Comment(text), _) => Line::Comment(scrubber.published_comment(&text)),
             (other, _) => other,
         };
-        changed.extend((safe != line).then_some(number));
+        unsafe_lines.extend((safe.text() != line.text()).then_some(number));
+        if let (Line::Key { value, .. }, Some(entry)) = (&mut safe, entry)
+            && scrubber.is_private_setting(entry)
+        {
+            value.clear();
+        }
         number += 1 + line.text().matches('\n').count();
         checked.push(safe);
     }
-    (checked, changed)
-}
-
-/// `.env` gives the order. What only the example has stays behind the key that it followed, and the comment above a
-/// key stays unless `.env` has one there.
-fn merge(mut lines: Vec<Line>, old: &[Line]) -> Vec<Line> {
-    let positions: HashMap<String, usize> =
-        lines.iter().enumerate().filter_map(|(at, line)| Some((line.id()?.to_owned(), at))).collect();
-    let comments: HashSet<String> =
-        lines.iter().filter(|line| matches!(line, Line::Comment(_))).map(Line::text).collect();
-    let is_new = |line: &Line| !matches!(line, Line::Comment(text) if comments.contains(text));
-    // Before each line of the skeleton, and after the last: what follows the previous key, and the key's own comment.
-    let mut gaps: Vec<[Vec<Line>; 2]> = vec![Default::default(); lines.len() + 1];
-    let (mut gap, mut pending, mut merged) = (0, Vec::new(), HashSet::new());
-    let keep = |gaps: &mut Vec<[Vec<Line>; 2]>, gap: usize, next: Option<&Line>, mut pending: Vec<Line>| {
-        pending.retain(is_new);
-        pending.dedup_by(|a, b| *a == Line::Blank && *b == Line::Blank);
-        pending.pop_if(|last| *last == Line::Blank && next.is_none_or(|next| *next == Line::Blank));
-        if pending.iter().any(|line| *line != Line::Blank) {
-            gaps[gap][0].extend(pending);
-        }
-    };
-    for line in old {
-        let Some(&at) = line.id().and_then(|id| positions.get(id)).filter(|at| merged.insert(**at)) else {
-            pending.push(line.clone());
-            continue;
-        };
-        let attached = pending.split_off(
-            pending.len() - pending.iter().rev().take_while(|line| matches!(line, Line::Comment(_))).count(),
-        );
-        keep(&mut gaps, gap, lines.get(gap), std::mem::take(&mut pending));
-        if !matches!(lines[..at].last(), Some(Line::Comment(_))) {
-            gaps[at][1] = attached.into_iter().filter(is_new).collect();
-        }
-        if let (
-            Line::Key { lead, value, comment, .. },
-            Line::Key { lead: old_lead, value: custom, comment: old_comment, .. },
-        ) = (&mut lines[at], line)
-        {
-            if !custom.is_empty() {
-                (*lead, *value) = (old_lead.clone(), custom.clone());
-            }
-            if comment.is_empty() && !old_comment.is_empty() {
-                *comment = format!(" {}", old_comment.trim_start());
-            }
-        }
-        gap = at + 1;
-    }
-    keep(&mut gaps, gap, lines.get(gap), pending);
-    let lines = lines.into_iter().map(Some).chain([None]);
-    gaps.into_iter().zip(lines).flat_map(|(inserted, line)| inserted.into_iter().flatten().chain(line)).collect()
+    (checked, unsafe_lines)
 }

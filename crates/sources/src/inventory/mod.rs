@@ -143,9 +143,9 @@ impl Inventory {
         keys
     }
 
-    /// Masks `value` from now on, unless it is weak.
+    /// Masks `value` everywhere from now on, however common it is.
     pub fn add_credential(&mut self, name: &str, value: &[u8]) -> Result<(), Error> {
-        let key = self.judge(name, Source::Environment, value, &[], Presumption::Credential);
+        let key = self.judge(name, Source::Environment, value, &[], Presumption::Declared);
         self.push(Key { is_listed: false, ..key })
     }
 

@@ -116,7 +116,7 @@ fn a_secret_goes_only_to_its_hosts_and_the_allowlist_narrows_further() {
     let (own, other) = (Web::echo(), Web::echo());
     let bound = || {
         world(&format!("keys.API_TOKEN.hosts = ['localhost:{}']", own.port))
-            .file(".env.local", "ALIAS=x-${API_TOKEN}\nOPENAI_API_KEY=fakeOld9Xk27Pq")
+            .file(".env.local", "APP=shop\nALIAS=x-${API_TOKEN}\nOPENAI_API_KEY=fakeOld9Xk27Pq")
     };
     assert_eq!(with_token(&bound(), &own.url("/")).get("warnings"), None);
     for arguments in [
@@ -124,6 +124,8 @@ fn a_secret_goes_only_to_its_hosts_and_the_allowlist_narrows_further() {
         json!({"auth_env_key": "ALIAS"}),
         json!({"auth_env_key": "OPENAI_API_KEY"}),
         json!({"method": "POST", "body": SECRET}),
+        json!({"headers": {"X-Key": format!("{{{{APP}}}} {SECRET}")}}),
+        json!({"basic_auth": {"username": SECRET, "password_env_key": "APP"}}),
     ] {
         let mut arguments = arguments;
         arguments["url"] = other.url("/").into();
@@ -252,7 +254,8 @@ fn compressed_bodies_are_decoded_before_masking_up_to_the_limit() {
     }
     assert_eq!(fetch("gzip", packed("gzip", &vec![b' '; 16 << 20]))["body"].as_str().unwrap().len(), 16 << 20);
     assert_failed(&fetch("identity", vec![b' '; (16 << 20) + 1]), "Fetch failed: ", "16 MiB");
-    assert_failed(&fetch("compress", text.into_bytes()), "Fetch failed: ", "unknown encoding");
+    assert_eq!(fetch("UTF-8", text.into_bytes())["body"], format!("key {MARKER}"));
+    assert_failed(&fetch("compress", vec![0x1f, 0x9d, 0x90]), "Fetch failed: ", "unknown encoding");
 }
 
 #[test]

@@ -43,6 +43,12 @@ fn no_value_gets_through_from_a_comment_a_number_or_a_url() {
         ("# password: postgres\nDB_PASSWORD=postgres\n", "postgres"),
         ("# try DB_PASS=tiger or so\n", "tiger"),
         ("# card 48291736\n", "48291736"),
+        ("# DB_PASSWORD: tigerlily\n", "tigerlily"),
+        ("# password for staging: hunter22 or so\n", "hunter22"),
+        ("X_PASSWORD=new1 # old: Winter23\n", "Winter23"),
+        ("DB_PASSWORD=abc # 123xyz\n", "123xyz"),
+        ("# mysql -u root -pS3cret!\n", "S3cret"),
+        ("# prod: DB_PASSWORD=yourdog7\n", "yourdog7"),
         ("# see https://h.example.test/fakePath55Q for it\n", "fakePath55Q"),
         ("# or mysql://app:tiger@db/x instead\n", "tiger"),
         ("# runs on db7.corp.internal\nHOST=db7.corp.internal\n", "db7.corp"),
@@ -102,4 +108,44 @@ fn check_writes_nothing_and_works_without_an_env_file() {
     check(&World::new().file(".env.example", "PORT=1\nAPI_TOKEN=<token>\n")).ok();
     let message = check(&World::new().file(".env.example", format!("PORT=1\nAPI_TOKEN={SECRET}\n"))).failed(1);
     assert!(message.contains("line 2 may hold a real value") && !message.contains(SECRET));
+}
+
+#[test]
+fn a_stock_example_stays_as_it_is() {
+    let example = "# Copy this file\n# Never commit it\nAPP_URL=http://localhost # or a tunnel\n\n# Optional\nDB_HOST=127.0.0.1\n# Optional\n\
+                   REDIS_HOST=127.0.0.1\n\nACCESS_TOKEN_TTL=15m\nCOUNTRY_CODE=US\nAUTH_URL=http://localhost:3000/api/auth\nSTRIPE_KEY=sk_test_\n\
+                   APP_SECRET=\"generate with openssl rand\"\nDB=postgres://postgres@localhost/app\nTEST_DB=postgres://postgres:postgres@localhost/test\n# DEBUG=true shows the API key (v2), e.g. if it isn't set\n";
+    assert_eq!(synced(example, Some(example)), example);
+    assert_eq!(synced("DB_HOST=127.0.0.1\nAPP_URL=http://localhost\n", Some(example)), example);
+    assert_has(&synced(example, None), &[example.lines().last().unwrap()]);
+}
+
+#[test]
+fn new_keys_and_comments_are_added_where_they_belong() {
+    let env = "# Database\nFIRST=1\nDB_HOST=x\n\n# Mail\nPORT: 25\ns3BucketName2=a\n# Last\nZ=1\n";
+    let expected = "# Database\nFIRST=\n# Ask for the VPN\nDB_HOST=\n\n# Mail\nPORT=25\ns3BucketName2=\n# Last\nZ=\n";
+    assert_eq!(synced(env, Some("# Database\n# Ask for the VPN\nDB_HOST=\nZ=\n")), expected);
+}
+
+#[test]
+fn no_mixture_of_lines_loses_one_or_changes_on_a_second_sync() {
+    const LINES: [&str; 9] = ["", "", "# one", "# two", "A=", "B=", "C=", "# A=", "# D="];
+    let document = |seed: String| {
+        made_up(&seed, 6)
+            .bytes()
+            .map(|byte| format!("{}\n", LINES[usize::from(byte) % LINES.len()]))
+            .collect::<String>()
+    };
+    for number in 0..150 {
+        let (env, old) = (document(format!("env{number}")), document(format!("old{number}")));
+        let new = synced(&env, Some(&old));
+        let mut rest = new.lines();
+        assert!(old.trim_end().lines().all(|line| rest.any(|kept| kept == line)), "{env}--\n{old}--\n{new}");
+    }
+}
+
+#[test]
+fn an_example_that_is_not_utf8_is_left_alone() {
+    let world = World::with_secret().file(".env.example", b"# caf\xe9\n");
+    assert_has(&world.hushgate(&["example"]).failed(1), &["not UTF-8"]);
 }

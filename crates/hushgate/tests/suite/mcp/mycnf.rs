@@ -118,3 +118,13 @@ fn a_real_mariadb_answers_and_no_credential_appears() {
     );
     assert!(!reply.to_string().contains(USER) && !reply.to_string().contains(SECRET));
 }
+
+#[test]
+fn include_mycnf_masks_even_common_words() {
+    let world = World::new().file("~/.my.cnf", "[client]\nuser=root\npassword=secret\nhost=localhost\n");
+    let echo = |included| {
+        call(&world, "run_with_env", json!({"command": "echo root@localhost secret", "include_mycnf": included}))
+    };
+    assert_eq!(echo(false)["stdout"], "root@localhost secret\n");
+    assert_eq!(echo(true)["stdout"], "[REDACTED:client.user]@[REDACTED:client.host] [REDACTED:client.password]\n");
+}

@@ -44,7 +44,7 @@ fn a_cancelled_call_and_a_server_that_is_stopped_end_the_whole_group() {
     for is_cancelled in [true, false] {
         let world = World::with_secret();
         let mut client = Client::connect(&world);
-        client.begin(7, "run_with_env", json!({"command": STUBBORN, "timeout_ms": 600_000}));
+        client.begin(7, "run_with_env", json!({"command": STUBBORN, "timeout_ms": 600_000.0}));
         wait_until_ready(&world);
         if is_cancelled {
             client.send(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 7}}));

@@ -34,6 +34,7 @@ fn what_credential_helpers_print() {
 fn the_user_part_of_a_url() {
     let world = World::new();
     world.assert_masks("origin https://dev:<>@git.example.test/r.git (fetch)", "fakeZq81", "[REDACTED:url-credential]");
+    world.assert_masks("redis://app:<>@cache", "SvMfUvVUtLKi", "[REDACTED:url-credential]");
     world.assert_masks("https://<>@git.example.test/r.git", &made_up("user", 32), "[REDACTED:url-credential]");
 }
 

@@ -51,7 +51,9 @@ pub fn is_placeholder(password: &[u8]) -> bool {
     let words = || text::words(password).map(|word| &password[word]);
     let is_stock = |word: &[u8]| STOCK.iter().any(|stock| word.eq_ignore_ascii_case(stock.as_bytes()));
     let is_template = password.iter().any(|byte| b"{}".contains(byte)) || password.starts_with(b"$(");
-    let is_prose = words().all(|word| word.len() < 3 || text::is_common_word(word))
+    // Random letters in both cases fall apart into many short words.
+    let is_prose = words().filter(|word| word.len() < 3).count() <= 2
+        && words().all(|word| word.len() < 3 || text::is_common_word(word))
         && password.iter().all(|byte| byte.is_ascii_alphabetic() || b"-_ ".contains(byte));
     password.len() < 6
         || is_template

@@ -97,6 +97,8 @@ fn examine(text: &[u8], start: usize, may_be_in_blob: bool, findings: &mut Findi
 fn is_token(label: &str, before: &[u8], prefix: &str, body: &[u8]) -> bool {
     match label {
         "jwt" => signature(body).is_some_and(|at| text::is_random(&body[at..], 50)) && !is_sample_jwt(body),
+        // So few capitals often spell something by chance.
+        "aws-key" if body.iter().any(u8::is_ascii_digit) => text::is_random(body, 5),
         "telegram-bot-token" => matches!(before, [.., b'0'..=b'9', b':']) && text::is_random(body, 50),
         // An identifier can follow a short prefix by chance, but it seldom has digits and is never this random.
         _ if prefix.len() <= 3 => {

@@ -75,7 +75,7 @@ pub const SHAPES: &[Shape] = &[
     Shape("postman-key", &["PMAK-"], Word, 59, 59),
     Shape("readme-key", &["rdme_"], Alphanumeric, 70, 70),
     // Payments and shops
-    Shape("stripe-key", &["sk_live_", "sk_test_", "rk_live_", "rk_test_"], Alphanumeric, 16, 247),
+    Shape("stripe-key", &["sk_live_", "sk_test_", "sk_prod_", "rk_live_", "rk_test_", "rk_prod_"], Alphanumeric, 16, 247),
     Shape("stripe-webhook-secret", &["whsec_"], Base64, 24, 100),
     Shape("square-token", &["sq0atp-", "sq0csp-"], Word, 22, 60),
     Shape("shopify-token", &["shpat_", "shpca_", "shppa_", "shpss_"], Hex, 32, 32),
@@ -84,7 +84,7 @@ pub const SHAPES: &[Shape] = &[
     Shape("shippo-token", &["shippo_live_", "shippo_test_"], Hex, 40, 40),
     Shape("duffel-token", &["duffel_live_", "duffel_test_"], Base64, 43, 43),
     // Messages
-    Shape("slack-token", &["xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xoxe-", "xoxc-", "xapp-"], Word, 11, 255),
+    Shape("slack-token", &["xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xoxo-", "xoxe-", "xoxc-", "xapp-"], Word, 11, 255),
     Shape("slack-webhook", &["hooks.slack.com/services/", "hooks.slack.com/workflows/", "hooks.slack.com/triggers/"], Base64, 40, 100),
     Shape("discord-webhook", &["discord.com/api/webhooks/", "discordapp.com/api/webhooks/"], Base64, 70, 100),
     Shape("telegram-bot-token", &["AA"], Word, 32, 33),
@@ -99,7 +99,7 @@ pub const SHAPES: &[Shape] = &[
     Shape("sentry-token", &["sntrys_"], Base64, 60, 600),
     Shape("grafana-token", &["glsa_"], Word, 41, 41),
     Shape("grafana-token", &["glc_", "eyJrIjoi"], Base64, 32, 400),
-    Shape("new-relic-key", &["NRAK-"], Alphanumeric, 27, 27),
+    Shape("new-relic-key", &["NRAK-", "NRII-"], Word, 27, 32),
     Shape("dynatrace-token", &["dt0c01."], Dotted, 89, 89),
     Shape("posthog-key", &["phx_"], Alphanumeric, 40, 60),
     // Work tools

@@ -12,7 +12,7 @@ use rustix::io::Errno;
 use crate::{Filter, Output, os};
 
 const READ_SIZE: usize = 256 * 1024;
-const MAP_SIZE: usize = 4 << 20;
+const MAP_SIZE: usize = 2 << 20;
 
 pub struct Lane {
     source: OwnedFd,

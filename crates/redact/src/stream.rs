@@ -130,11 +130,19 @@ impl Stream {
         // A span that ends near the cut may go on, as a private key does, and is recognised only from its start.
         let recent = findings.spans.iter().rfind(|span| span.range.start < cut && cut < span.range.end + CONTEXT);
         let anchor = recent.map(|span| span.range.start).filter(|start| cut - start <= PIECE).unwrap_or(cut);
-        let forgotten = anchor.saturating_sub(CONTEXT);
+        let forgotten = clean_cut(&self.buffer[..anchor.saturating_sub(CONTEXT)]);
         self.buffer.drain(..forgotten);
         self.written = cut - forgotten;
         // Scanning a long hold again for every small piece would take quadratic time.
         let held = length - cut;
         self.rescan_at = self.buffer.len() + if held > PIECE / 8 { held / 4 } else { 0 };
     }
+}
+
+/// How much of `old` to forget, so that what stays does not start inside a name or a colour code. Half of a name can
+/// promise a secret where the whole does not, as in `public_api_key`.
+fn clean_cut(old: &[u8]) -> usize {
+    let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-/:".contains(byte);
+    let cut = old.len() - old.iter().rev().take(CONTEXT / 3).take_while(in_name).count();
+    old[..cut].iter().rev().take(48).position(|&byte| byte == 0x1b).map_or(cut, |back| cut - back - 1)
 }

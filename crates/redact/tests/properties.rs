@@ -185,3 +185,12 @@ fn a_large_piece_gives_the_same_output_as_small_ones() {
         assert!(whole == stream(&text, &[4096], false) && whole.contains("[REDACTED:"), "{before_middle}");
     }
 }
+
+#[test]
+fn a_long_value_is_judged_by_its_whole_name() {
+    let text = format!(
+        "public_api_key=\"{}\"",
+        BASE64.encode(&(0..1500u32).map(|n| ((n * n * 77) >> 3) as u8).collect::<Vec<_>>())
+    );
+    assert_eq!(stream(text.as_bytes(), &[1], false), mask(text.as_bytes()));
+}

@@ -194,3 +194,12 @@ fn a_long_value_is_judged_by_its_whole_name() {
     );
     assert_eq!(stream(text.as_bytes(), &[1], false), mask(text.as_bytes()));
 }
+
+/// At one distance, the two matches lie as their patterns do in the index, and the short one looks like a repeat.
+#[test]
+fn a_short_value_is_masked_at_any_distance_from_a_long_one() {
+    for gap in (1..1000).map(|length| ".".repeat(length)) {
+        let text = format!("{}{gap}{}", SECRETS[1], SECRETS[3]);
+        assert_eq!(mask(text.as_bytes()), format!("[REDACTED:B]{gap}[REDACTED:D]"));
+    }
+}

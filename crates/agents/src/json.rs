@@ -91,3 +91,15 @@ pub fn strings(value: &Value) -> Vec<&str> {
         _ => Vec::new(),
     }
 }
+
+/// Every string in `value`, and every key and number too.
+pub fn texts(value: &Value) -> Vec<&str> {
+    match value {
+        Value::Number(number) => vec![number.as_str()],
+        Value::Array(elements) => elements.iter().flat_map(texts).collect(),
+        Value::Object(fields) => {
+            fields.iter().flat_map(|(key, value)| [vec![key.as_str()], texts(value)].concat()).collect()
+        }
+        _ => strings(value),
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::syntax::Script;
+use crate::shell::Script;
 
 const PROGRAMS: &str = "curl wget nc ncat netcat socat ssh scp sftp dig nslookup host telnet ftp";
 /// These send whatever is piped into them.
@@ -21,7 +21,7 @@ pub fn warnings(command: &str) -> Vec<String> {
         .map(|program| format!("The command runs {program}, which can send secrets over the network"))
         .collect();
     let is_piped = script.commands.iter().any(|command| command.reads_a_pipe && is_among(SENDERS, &command.program));
-    if is_piped || script.writes.iter().any(|file| file.starts_with("/dev/tcp/") || file.starts_with("/dev/udp/")) {
+    if is_piped || script.writes.iter().any(|write| write.socket().is_some()) {
         warnings.push("The command pipes or redirects output to the network".to_owned());
     }
     warnings

@@ -2,7 +2,13 @@
 
 use hushgate_redact::{Labels, Masker};
 use hushgate_sources::audit::{Event, Outcome};
-use hushgate_sources::{Inventory, WarningKind, notices};
+use hushgate_sources::{Context, Inventory, WarningKind, notices};
+
+use crate::{install, wrapper};
+
+/// From a hook's own command line, when the binary does not run.
+pub const UNREACHABLE: &str =
+    "[hushgate withheld this, because it could not be run. The user can run hushgate doctor.]";
 
 pub fn log_masking(inventory: &Inventory, masker: &Masker, tool: &str, labels: &Labels) {
     if !labels.is_empty() {
@@ -29,8 +35,17 @@ pub fn list(labels: &Labels) -> String {
     }
 }
 
-/// `program` is how a shell command names hushgate.
-pub fn for_model(program: &str) -> String {
+pub fn stopped_prompt(names: &str) -> String {
+    format!(
+        "hushgate stopped this prompt, because it holds a secret ({names}). Put the value in .env and use its name."
+    )
+}
+
+/// What the model is told when a session starts.
+pub fn for_model(context: &Context) -> String {
+    notices::forget_old_sessions(context);
+    let program = install::this_program(context).ok().filter(|_| install::on_path(context, "hushgate").is_none());
+    let program = program.and_then(|program| Some(wrapper::quoted(program.to_str()?))).unwrap_or("hushgate".to_owned());
     format!(
         "hushgate hides secrets from you: [REDACTED:NAME] stands for a real value, which is intact. Do not try to \
          reveal one. Use it by name: `{program} run -- sh -c 'some-command \"$NAME\"'` loads .env, and \

@@ -30,27 +30,6 @@ impl HostRule {
     pub fn on_any_port(self) -> Self {
         Self { port: None, ..self }
     }
-
-    /// The hosts of a well-known key, for when no config names any.
-    pub(crate) fn built_in(key: &str) -> Vec<Self> {
-        let hosts: &[&str] = match key {
-            "ANTHROPIC_API_KEY" => &["api.anthropic.com"],
-            "OPENAI_API_KEY" => &["api.openai.com"],
-            "GEMINI_API_KEY" | "GOOGLE_API_KEY" => &["*.googleapis.com"],
-            "GITHUB_TOKEN" | "GH_TOKEN" => &[
-                "*.github.com",
-                "raw.githubusercontent.com",
-                "objects.githubusercontent.com",
-                "release-assets.githubusercontent.com",
-            ],
-            "HF_TOKEN" => &["*.huggingface.co"],
-            "NPM_TOKEN" => &["registry.npmjs.org"],
-            "SLACK_BOT_TOKEN" => &["slack.com"],
-            "STRIPE_API_KEY" | "STRIPE_SECRET_KEY" => &["api.stripe.com", "files.stripe.com"],
-            _ => &[],
-        };
-        hosts.iter().filter_map(|host| host.parse().ok()).collect()
-    }
 }
 
 impl FromStr for HostRule {

@@ -3,6 +3,7 @@
 mod hosts;
 pub mod name;
 mod policy;
+mod providers;
 mod secret;
 pub mod text;
 pub mod url;

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use crate::{HostRule, InvalidHost};
+use crate::{HostRule, InvalidHost, providers};
 
 /// What happens to output that could not be checked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -23,6 +23,8 @@ pub enum OnError {
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     on_error: Option<OnError>,
+    /// In the organisation's config: no other may declare a key not to be a secret.
+    enforce: bool,
     pub files: Vec<PathBuf>,
     allow_private: Option<Vec<HostRule>>,
     keys: BTreeMap<String, KeyRule>,
@@ -54,11 +56,11 @@ impl Config {
             message if message == InvalidHost.to_string() => located(&error, message),
             message if message.starts_with("unknown field") => located(
                 &error,
-                "unknown key; the keys are on_error, files and allow_private, and hosts and secret under [keys.NAME]",
+                "unknown key; the keys are on_error, enforce, files and allow_private, and hosts and secret under [keys.NAME]",
             ),
             _ => located(
                 &error,
-                "wrong value; on_error is \"withhold\" or \"pass\", secret is true or false, the others are lists of strings",
+                "wrong value; on_error is \"withhold\" or \"pass\", secret and enforce are true or false, the others are lists of strings",
             ),
         })
     }
@@ -106,13 +108,28 @@ impl Policy {
 
     /// Whether the config declares `key` a secret or a setting.
     pub fn is_secret(&self, key: &str) -> Option<bool> {
-        self.strictest(|config| config.keys.get(key)?.secret, true)
+        let declared = |config: &Config| config.keys.get(key)?.secret;
+        let wanted = self.strictest(declared, true);
+        if self.organisation.enforce && wanted == Some(false) { declared(&self.organisation) } else { wanted }
     }
 
     /// Where `key` may be sent; `None` if nothing says.
     pub fn hosts(&self, key: &str) -> Option<Vec<HostRule>> {
         self.narrowed(|config| config.keys.get(key)?.hosts.as_ref())
-            .or_else(|| Some(HostRule::built_in(key)).filter(|hosts| !hosts.is_empty()))
+            .or_else(|| Some(providers::hosts(key)).filter(|hosts| !hosts.is_empty()))
+    }
+
+    /// The hosts that `allow` adds to: the user's own, or else those that hold without them.
+    pub fn hosts_to_extend(&self, key: &str) -> Vec<HostRule> {
+        let listed = |config: &Config| config.keys.get(key)?.hosts.clone();
+        listed(&self.user).or_else(|| listed(&self.organisation)).unwrap_or_else(|| providers::hosts(key))
+    }
+
+    /// What [`Self::hosts`] would be, if the user's config named `hosts`.
+    pub fn hosts_if_allowed(&self, key: &str, hosts: &[HostRule]) -> Vec<HostRule> {
+        let mut policy = self.clone();
+        policy.user.keys.entry(key.to_owned()).or_default().hosts = Some(hosts.to_vec());
+        policy.hosts(key).unwrap_or_default()
     }
 
     pub fn allow_private(&self) -> Vec<HostRule> {

@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
 use hushgate_agents::{AGENTS, Agent};
 
-use crate::commands::{call, example, keys, log, run, trust, wiring};
+use crate::commands::{allow, call, doctor, example, keys, log, run, scan, trust, wiring};
 
 const OVERVIEW: &str = "\
 {about}
@@ -16,6 +16,8 @@ const OVERVIEW: &str = "\
 Set up:
   demo       Show what an agent sees without hushgate and with it
   init       Protect the coding agents on this machine
+  doctor     Check that each agent is protected
+  scan       Find secrets in what agents have kept of their sessions
   uninstall  Remove what init added
 
 Use secrets:
@@ -24,6 +26,7 @@ Use secrets:
   redact     Mask standard input to standard output
   keys       List the names that hushgate knows, never their values
   example    Bring .env.example in step with .env
+  allow      Let a secret go to a host
   trust      Accept this project's hushgate.toml
   log        Show when secrets were used or masked
 
@@ -55,8 +58,20 @@ pub enum Command {
     /// Show what an agent sees without hushgate and with it, on made-up secrets
     Demo,
     /// Protect the coding agents on this machine
-    #[command(after_help = "Examples:\n  hushgate init\n  hushgate init --project --yes")]
+    #[command(
+        after_help = "Examples:\n  hushgate init\n  hushgate init --project --yes\n  sudo hushgate init --managed"
+    )]
     Init(wiring::Arguments),
+    /// Check that each agent is protected, by sending a made-up secret through its hooks
+    Doctor(doctor::Arguments),
+    /// Find your secrets in what agents have kept of their sessions
+    #[command(after_help = "Examples:\n  hushgate scan\n  hushgate scan --scrub")]
+    Scan(scan::Arguments),
+    /// Let a secret go to a host, and to no others than its hosts
+    #[command(
+        after_help = "Examples:\n  hushgate allow STRIPE_KEY api.stripe.com\n  hushgate allow CI_TOKEN '*.example.com'"
+    )]
+    Allow(allow::Arguments),
     /// Remove what init added
     Uninstall(wiring::Arguments),
     /// Run a command with .env loaded and its output masked

@@ -6,14 +6,14 @@ mod console;
 mod table;
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, IsTerminal};
 use std::process::ExitCode;
 
 use clap::Parser;
 use hushgate_sources::Context;
 
 use crate::cli::{Cli, Command};
-use crate::commands::{call, demo, example, init, keys, log, redact, run, trust, uninstall};
+use crate::commands::{allow, call, demo, doctor, example, init, keys, log, redact, run, scan, trust, uninstall};
 use crate::console::{WrongCall, tell};
 
 fn main() -> ExitCode {
@@ -27,6 +27,10 @@ fn main() -> ExitCode {
     {
         return agent.hook(Context::of_process(), rest);
     }
+    // Other clients also load Claude Code's hooks, some without their arguments, and take exit code 2 as a refusal.
+    if arguments.len() == 1 && std::env::var_os("CLAUDE_PROJECT_DIR").is_some() && !std::io::stdin().is_terminal() {
+        return ExitCode::SUCCESS;
+    }
     dispatch(Cli::parse_from(arguments).command, Context::of_process()).unwrap_or_else(|error| {
         if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {
             tell(format_args!("hushgate: {error:#}"));
@@ -39,6 +43,9 @@ fn dispatch(command: Command, context: Context) -> anyhow::Result<ExitCode> {
     match command {
         Command::Init(arguments) => init::init(&arguments, context),
         Command::Uninstall(arguments) => uninstall::uninstall(&arguments, context),
+        Command::Doctor(arguments) => doctor::doctor(&arguments, context),
+        Command::Scan(arguments) => scan::scan(&arguments, &context),
+        Command::Allow(arguments) => allow::allow(&arguments, context),
         Command::Demo => demo::demo(),
         Command::Run(arguments) => run::run(&arguments, context),
         Command::Redact => redact::redact(context),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::net::SocketAddr;
 
 use hushgate_core::HostRule;
-use hushgate_sources::{Class, Inventory};
+use hushgate_sources::Inventory;
 use url::{Host, Url};
 
 use crate::Error;
@@ -60,11 +60,11 @@ impl Destination {
         }
         let mut unbound = Vec::new();
         for key in keys {
-            let bindings = bindings(inventory, key);
+            let bindings = inventory.bindings(key);
             if let Some((key, hosts)) = bindings.iter().find(|(_, hosts)| !self.is_among(hosts)) {
                 let hosts = hosts.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
                 return Err(Error::Blocked(format!(
-                    "{key} may go only to [{hosts}], not to {here}. The user can change `hosts` under [keys.{key}] in hushgate's config"
+                    "{key} may go only to [{hosts}], not to {here}. The user can change that with `hushgate allow {key} {here}`"
                 )));
             }
             unbound.extend((bindings.is_empty() && allowlist.is_none()).then_some(key));
@@ -109,14 +109,4 @@ fn allowlist(inventory: &Inventory) -> Option<Vec<HostRule>> {
     let rule =
         |entry: &&str| Some(entry.rsplit("://").next()?.trim_end_matches('/').parse::<HostRule>().ok()?.on_any_port());
     (!entries.is_empty()).then(|| entries.iter().filter_map(rule).collect())
-}
-
-/// A key with no hosts of its own has those of the secrets in its value, so that `ALIAS=${KEY}` frees nothing.
-fn bindings(inventory: &Inventory, key: &str) -> Vec<(String, Vec<HostRule>)> {
-    let bound = |name: &str| Some((name.to_owned(), inventory.policy().hosts(name)?));
-    let value = inventory.variables().get(key).map(|value| value.expose()).unwrap_or_default();
-    let holds = |part: &[u8]| value.windows(part.len().max(1)).any(|window| window == part);
-    let inner = inventory.keys().filter(|other| other.class() == Class::Secret);
-    let inherited = inner.filter_map(|other| bound(&other.name).filter(|_| holds(other.value.expose())));
-    bound(key).map_or_else(|| inherited.collect(), |own| vec![own])
 }

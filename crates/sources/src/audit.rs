@@ -28,6 +28,8 @@ pub enum Outcome {
     TimedOut,
     Cancelled,
     Withheld,
+    /// Left to a person, whose answer hushgate does not learn.
+    Questioned,
     Refused,
 }
 
@@ -61,6 +63,7 @@ impl Event {
             Outcome::TimedOut => ("error", "timed out"),
             Outcome::Cancelled => ("error", "cancelled"),
             Outcome::Withheld => ("blocked", "withheld"),
+            Outcome::Questioned => ("blocked", "asked"),
             Outcome::Refused => ("blocked", "refused"),
         };
         let mut entry = json!({

@@ -24,4 +24,5 @@ pub use context::Context;
 pub use error::{Error, Warning, WarningKind};
 pub use format::is_source;
 pub use inventory::{Injection, Inventory, Key, Source};
+pub use named::expand_pattern;
 pub use watch::Watch;

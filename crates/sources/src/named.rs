@@ -48,7 +48,7 @@ pub fn in_command(context: &Context, command: &str) -> BTreeSet<PathBuf> {
         budget = budget.saturating_sub(1);
         for path in bases.iter().map(|base| context.resolve(base, Path::new(word))) {
             if is_pattern {
-                sources.extend(matches(&path).into_iter().filter(|path| Format::of_path(path).is_some()));
+                sources.extend(expand_pattern(&path).into_iter().filter(|path| Format::of_path(path).is_some()));
             } else if path.is_dir() {
                 folders.push_back(path);
             } else if Format::of_path(&path).is_some() {
@@ -66,7 +66,7 @@ pub fn in_command(context: &Context, command: &str) -> BTreeSet<PathBuf> {
 }
 
 /// Expands a pattern one level at a time, which keeps `/*/*/*/*` within bounds.
-fn matches(pattern: &Path) -> Vec<PathBuf> {
+pub fn expand_pattern(pattern: &Path) -> Vec<PathBuf> {
     pattern.iter().fold(vec![PathBuf::new()], |paths, name| {
         match name.to_str().filter(|name| name.contains(['*', '?'])).and_then(|name| glob::Pattern::new(name).ok()) {
             None => paths.into_iter().map(|path| path.join(name)).collect(),

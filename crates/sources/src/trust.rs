@@ -42,6 +42,7 @@ fn place(path: &Path) -> Result<String, Error> {
     Ok(folder.join(crate::config::PROJECT_FILE).to_string_lossy().into_owned())
 }
 
-pub(crate) fn digest(bytes: &[u8]) -> String {
+/// SHA-256, in hex.
+pub fn digest(bytes: &[u8]) -> String {
     data_encoding::HEXLOWER.encode(&Sha256::digest(bytes))
 }

@@ -6,44 +6,51 @@ use serde_json::{Value, json};
 
 use super::shell::NEXT_PREFIX;
 use super::{config_folder, server};
-use crate::deadline::DEADLINE;
-use crate::install::{InstallError, JsonFile, Plan, Receipt, Receipts, Setup, as_text};
+use crate::hook::deadline::TIMEOUT;
+use crate::install::entries::{self, Entries};
+use crate::install::{InstallError, JsonFile, Plan, Receipt, Receipts, Setup, SystemPath, as_text};
 
 /// Each event, with the tools that it is for.
 const HOOKS: [(&str, Option<&str>); 6] = [
     ("SessionStart", None),
     ("SubagentStart", None),
     ("UserPromptSubmit", None),
-    ("PreToolUse", Some("Bash|Edit|Write|NotebookEdit|mcp__.*")),
+    ("PreToolUse", Some("Bash|Monitor|Edit|Write|NotebookEdit|WebFetch|WebSearch|mcp__.*")),
     ("PostToolUse", None),
     ("PostToolUseFailure", None),
 ];
-const PREFIX: &str = "/env/CLAUDE_CODE_SHELL_PREFIX";
-const PREFIX_NAME: &str = "hushgate-shell";
-const MARKETPLACE: &str = "/extraKnownMarketplaces/hushgate";
-const PLUGIN: &str = "/enabledPlugins/hushgate@hushgate";
+pub const PREFIX: &str = "/env/CLAUDE_CODE_SHELL_PREFIX";
+const OWN_FILES_GO: &str = "remove the shell prefix's script and the mod";
+pub const PREFIX_NAME: &str = "hushgate-shell";
+pub const MARKETPLACE: &str = "/extraKnownMarketplaces/hushgate";
+pub const PLUGIN: &str = "/enabledPlugins/hushgate@hushgate";
+
+pub const MANAGED: SystemPath = SystemPath("/etc/claude-code", "/Library/Application Support/ClaudeCode");
+
+pub fn hook_entries(setup: &Setup) -> Result<Entries, InstallError> {
+    let program = as_text(&setup.program)?;
+    let group = |(event, matcher): (&str, Option<&str>)| {
+        let hook = json!({"type": "command", "command": program, "args": ["hook", "claude", event], "timeout": TIMEOUT.as_secs()});
+        let group = matcher.map_or(json!({"hooks": [hook]}), |matcher| json!({"matcher": matcher, "hooks": [hook]}));
+        (format!("/hooks/{event}"), group)
+    };
+    Ok(Entries { path: settings_path(setup)?, hooks: HOOKS.map(group).into(), ..Entries::default() })
+}
 
 pub fn install(setup: &Setup) -> Result<Plan, InstallError> {
-    let (mut plan, mut settings) = (Plan::default(), JsonFile::open(&settings_path(setup)?)?);
+    let (mut plan, mut settings) = (Plan::new(setup), JsonFile::open(&settings_path(setup)?)?);
     let (folder, program) = (own_folder(setup)?, as_text(&setup.program)?);
-    write_own_files(&mut plan, &folder, program)?;
+    write_own_files(&mut plan, &setup.system_path(&folder), program)?;
 
-    let mut receipts = Receipts::load(&setup.context)?;
+    let mut receipts = Receipts::load(setup)?;
     let key = as_text(&settings.path)?.to_owned();
     let is_installed = HOOKS.iter().any(|(event, _)| !own_hooks(&settings, event).is_empty());
-    let mut receipt = receipts.installs.remove(&key).filter(|_| is_installed).unwrap_or_else(|| Receipt {
-        agent: "claude".to_owned(),
-        created_file: !settings.exists() && !settings.path.is_symlink(),
-        created_folder: settings.path.parent().is_some_and(|folder| !folder.exists()),
-        existed: containers().filter(|pointer| settings.is_empty_at(pointer)).collect(),
-        created_for_server: Vec::new(),
+    let mut receipt = receipts.installs.remove(&key).filter(|_| is_installed).unwrap_or_else(|| {
+        Receipt::of("claude", &settings, containers().filter(|pointer| settings.is_empty_at(pointer)).collect())
     });
 
     let mut summary = vec![format!("hooks that run {program}: {}", HOOKS.map(|(event, _)| event).join(", "))];
-    for (event, matcher) in HOOKS {
-        let hook = json!({"type": "command", "command": program, "args": ["hook", "claude", event], "timeout": 2 * DEADLINE.as_secs()});
-        let group = matcher.map_or(json!({"hooks": [hook]}), |matcher| json!({"matcher": matcher, "hooks": [hook]}));
-        let groups = format!("/hooks/{event}");
+    for ((event, _), (groups, group)) in HOOKS.into_iter().zip(hook_entries(setup)?.hooks) {
         if !settings.get(&groups).and_then(Value::as_array).is_some_and(|groups| groups.contains(&group)) {
             remove_hooks(&mut settings, event)?;
             settings.push(&groups, group)?;
@@ -54,7 +61,8 @@ pub fn install(setup: &Setup) -> Result<Plan, InstallError> {
     if in_file.is_some() && !receipt.existed.iter().any(|pointer| pointer == PREFIX) {
         receipt.existed.push(PREFIX.to_owned());
     }
-    let next = in_file.or_else(|| settings.get(PREFIX).is_none().then(|| inherited_prefix(setup))?);
+    let next = in_file
+        .or_else(|| (settings.get(PREFIX).is_none() && setup.managed.is_none()).then(|| inherited_prefix(setup))?);
     settings.set(PREFIX, as_text(&folder.join(PREFIX_NAME))?.into())?;
     summary.push("a shell prefix that masks the output of commands and MCP servers".to_owned());
     if let Some(next) = next {
@@ -68,16 +76,27 @@ pub fn install(setup: &Setup) -> Result<Plan, InstallError> {
     if settings.get("/disableAllHooks") == Some(&Value::Bool(true)) {
         plan.warnings.push("disableAllHooks is set in these settings, so only the shell prefix will work".to_owned());
     }
+    if setup.managed.is_some() {
+        // Under managed settings, only a mod that is ahead of the client's own guard sees attachments.
+        settings.set("/prependPlugins", json!(["hushgate@hushgate", "sec-default@builtin"]))?;
+        settings.save(&mut plan, summary);
+        return Ok(plan);
+    }
     settings.save(&mut plan, summary);
     server::register(setup, &mut receipt, &mut plan);
     receipts.installs.insert(key, receipt);
-    receipts.save(&setup.context, &mut plan)?;
+    receipts.save(setup, &mut plan)?;
     Ok(plan)
 }
 
 pub fn uninstall(setup: &Setup) -> Result<Plan, InstallError> {
-    let (mut plan, mut settings) = (Plan::default(), JsonFile::open(&settings_path(setup)?)?);
-    let (mut receipts, path) = (Receipts::load(&setup.context)?, settings.path.clone());
+    let (mut plan, path) = (Plan::new(setup), settings_path(setup)?);
+    if setup.managed.is_some() {
+        plan.remove_own_file(&path)?;
+        plan.remove_own_folder(&setup.system_path(own_folder(setup)?), OWN_FILES_GO);
+        return Ok(plan);
+    }
+    let (mut receipts, mut settings) = (Receipts::load(setup)?, JsonFile::open(&path)?);
     let receipt = receipts.installs.remove(as_text(&path)?);
     let existed =
         |pointer: &str| receipt.as_ref().is_none_or(|receipt| receipt.existed.iter().any(|kept| kept == pointer));
@@ -111,23 +130,25 @@ pub fn uninstall(setup: &Setup) -> Result<Plan, InstallError> {
         receipts.installs.iter().filter(|(path, receipt)| receipt.agent == "claude" && Path::new(path).exists());
     plan.warnings.extend(others.map(|(path, _)| format!("hushgate stays installed in {path}")));
     if plan.warnings.is_empty() {
-        plan.remove_own_folder(&own_folder(setup)?, "remove the shell prefix's script and the mod");
+        plan.remove_own_folder(&own_folder(setup)?, OWN_FILES_GO);
     }
     server::unregister(setup, receipt.as_ref(), &mut plan);
-    receipts.save(&setup.context, &mut plan)?;
+    receipts.save(setup, &mut plan)?;
     Ok(plan)
 }
 
 /// A project's shared settings would carry this machine's paths to everyone else's.
 fn settings_path(setup: &Setup) -> Result<PathBuf, InstallError> {
     match &setup.project {
+        _ if setup.managed.is_some() => Ok(setup.system_path(MANAGED.join("managed-settings.d/hushgate.json"))),
         Some(root) => Ok(root.join(".claude/settings.local.json")),
         None => Ok(config_folder(&setup.context).ok_or(InstallError::NoHome)?.join("settings.json")),
     }
 }
 
-fn own_folder(setup: &Setup) -> Result<PathBuf, InstallError> {
-    Ok(setup.context.data_folder().ok_or(InstallError::NoHome)?.join("claude"))
+pub fn own_folder(setup: &Setup) -> Result<PathBuf, InstallError> {
+    let data = if setup.managed.is_some() { Some("/etc/hushgate".into()) } else { setup.context.data_folder() };
+    Ok(data.ok_or(InstallError::NoHome)?.join("claude"))
 }
 
 fn write_own_files(plan: &mut Plan, folder: &Path, program: &str) -> Result<(), InstallError> {
@@ -155,25 +176,14 @@ fn containers() -> impl Iterator<Item = String> {
     events.chain(["/hooks", "/env", "/extraKnownMarketplaces", "/enabledPlugins"].map(str::to_owned))
 }
 
-/// For each of hushgate's hooks, wherever the binary was: its group, and its index there.
-fn own_hooks(settings: &JsonFile, event: &str) -> Vec<(String, usize)> {
-    let list = |pointer: &str| settings.get(pointer).and_then(Value::as_array).into_iter().flatten().enumerate();
-    let in_group = |(number, _)| {
-        let group = format!("/hooks/{event}/{number}");
-        let own = list(&format!("{group}/hooks")).filter(|(_, hook)| hook["args"] == json!(["hook", "claude", event]));
-        own.map(move |(index, _)| (group.clone(), index))
-    };
-    list(&format!("/hooks/{event}")).flat_map(in_group).collect()
+fn own_hooks(settings: &JsonFile, event: &str) -> Vec<String> {
+    entries::own_hooks(settings.value(), &format!("/hooks/{event}"), |hook| {
+        hook["args"] == json!(["hook", "claude", event])
+    })
 }
 
 fn remove_hooks(settings: &mut JsonFile, event: &str) -> Result<(), InstallError> {
-    for (group, index) in own_hooks(settings, event).into_iter().rev() {
-        settings.remove(&format!("{group}/hooks/{index}"))?;
-        if settings.is_empty_at(&format!("{group}/hooks")) {
-            settings.remove(&group)?;
-        }
-    }
-    Ok(())
+    entries::remove_hooks(settings, &own_hooks(settings, event))
 }
 
 fn foreign_prefix(prefix: Option<&Value>) -> Option<String> {

@@ -1,25 +1,27 @@
 //! Claude Code, in three layers that each cover when another is off: `hooks`, the `shell` filter and the `plugin`.
 
+mod checkup;
 mod hooks;
 mod install;
 mod plugin;
 mod prompt;
 mod server;
 mod shell;
-mod writes;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
-use std::path::Path;
+use std::io;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use hushgate_sources::{Context, Error, Injection, Inventory};
+use hushgate_sources::Context;
 use serde_json::Value;
 
 pub use self::hooks::answer;
-pub use self::writes::overwrite_refusal;
-use crate::install::{InstallError, Plan, Setup, on_path};
-use crate::{Agent, json};
+use crate::doctor::Checkup;
+use crate::history::{self, History};
+use crate::install::{InstallError, Plan, Setup, settings};
+use crate::tool::{Call, Kind};
+use crate::{Agent, hook};
 
 pub struct Claude;
 
@@ -32,8 +34,8 @@ impl Agent for Claude {
         "Claude Code"
     }
 
-    fn is_present(&self, context: &Context) -> bool {
-        config_folder(context).is_some_and(|folder| folder.is_dir()) || on_path(context, "claude").is_some()
+    fn folder(&self, context: &Context) -> Option<PathBuf> {
+        config_folder(context)
     }
 
     fn install(&self, setup: &Setup) -> Result<Plan, InstallError> {
@@ -45,42 +47,43 @@ impl Agent for Claude {
     }
 
     fn hook(&self, context: Context, arguments: &[OsString]) -> ExitCode {
-        let reply = match (arguments.first().and_then(|event| event.to_str()), arguments.get(1)) {
-            (Some("shell"), Some(line)) => return shell::run(context, line),
-            (Some("mod"), _) => Some(plugin::answer(context, io::stdin().lock())),
-            (event, _) => answer(context, event, io::stdin().lock()),
-        };
-        let written = reply.map_or(Ok(()), |reply| io::stdout().write_all(format!("{reply}\n").as_bytes()));
-        if written.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+        match arguments {
+            [mode, line] if mode == "shell" => shell::run(context, line),
+            [mode] if mode == "mod" => hook::print(Some(plugin::answer(context, io::stdin().lock()))),
+            _ => hooks::PROTOCOL.serve(context, arguments),
+        }
+    }
+
+    fn examine(&self, checkup: &mut Checkup) -> Result<(), InstallError> {
+        checkup::examine(checkup)
+    }
+
+    fn history(&self, context: &Context) -> History {
+        let kept =
+            "projects file-history session-env shell-snapshots history.jsonl paste-cache debug todos tasks plans";
+        let mut history = History::within(config_folder(context), kept);
+        // The client opens a transcript only while it appends to it, but it lists its sessions.
+        let sessions = History::within(config_folder(context), "sessions/*.json").roots;
+        let sessions = sessions.iter().filter_map(|path| settings(path).ok());
+        let running = sessions.filter(|session| session["pid"].as_i64().is_some_and(history::is_running));
+        history.open_sessions = running.filter_map(|session| Some(session["sessionId"].as_str()?.to_owned())).collect();
+        history
     }
 }
 
-fn config_folder(context: &Context) -> Option<std::path::PathBuf> {
+fn config_folder(context: &Context) -> Option<PathBuf> {
     context.path_in("CLAUDE_CONFIG_DIR", ".claude")
 }
 
-fn text<'v>(value: &'v Value, key: &str) -> &'v str {
-    value[key].as_str().unwrap_or_default()
-}
-
-/// Moves `context` to where the session is now.
-fn located(mut context: Context, payload: &Value) -> Context {
-    context.directory = context.directory.join(text(payload, "cwd")).components().collect();
-    context
-}
-
-/// The secrets of the session's project, and those of the files that a tool call names or shows.
-fn inventory(context: Context, tool_input: &Value, shown: &Value) -> Result<Inventory, Error> {
-    const LONGEST_PATH: usize = 4096;
-    let project = context.variable("CLAUDE_PROJECT_DIR").map(|project| Path::new(project).to_owned());
-    let mut inventory = Inventory::load(context, Injection::None)?;
-    project.map_or(Ok(()), |project| inventory.add_project(&project))?;
-    inventory.add_named_in_command(text(tool_input, "command"))?;
-    for path in
-        json::strings(tool_input).into_iter().filter(|path| path.len() < LONGEST_PATH && !path.contains('\n')).take(64)
-    {
-        inventory.add_path(Path::new(path))?;
-    }
-    json::strings(shown).iter().try_for_each(|output| inventory.add_named_in_output(output.as_bytes()))?;
-    Ok(inventory)
+fn call<'c>(name: &'c str, input: &'c Value) -> Call<'c> {
+    let kind = match name {
+        "Bash" | "Monitor" => Kind::BASH,
+        "Edit" => Kind::Edit { path: "file_path", old: "old_string", new: "new_string", all: "replace_all" },
+        "Write" => Kind::Write { path: "file_path", content: "content" },
+        "NotebookEdit" => Kind::Notebook,
+        "WebFetch" | "WebSearch" => Kind::Web,
+        _ if name.starts_with("mcp__") => Kind::Mcp,
+        _ => Kind::Other,
+    };
+    Call { name, kind, input }
 }

@@ -12,9 +12,11 @@ use hushgate_redact::Labels;
 use hushgate_sources::Context;
 use serde_json::{Value, json};
 
-use super::writes::{self, Verdict};
-use super::{inventory, located, text};
-use crate::{deadline, json, notice, payload};
+use super::call;
+use crate::hook::before::{self, Asking, Verdict};
+use crate::hook::{deadline, located};
+use crate::tool::{inventory, text};
+use crate::{json, notice, payload};
 
 /// The client gives a mod's hook 10 seconds.
 const DEADLINE: Duration = Duration::from_secs(6);
@@ -35,8 +37,8 @@ pub fn answer(context: Context, input: impl Read) -> Value {
 
 fn respond(context: Context, request: Value) -> Result<Value, Failure> {
     if let Some(tool) = request["tool"].as_str() {
-        return Ok(match writes::check(context, tool, &request["input"])? {
-            Verdict::Unchanged => json!({}),
+        return Ok(match before::check(context, call(tool, &request["input"]), Asking::Elsewhere)? {
+            Verdict::Unchanged | Verdict::Question(_) => json!({}),
             Verdict::Restored(input) => json!({"input": input}),
             Verdict::Refused(reason) => json!({"deny": reason}),
         });

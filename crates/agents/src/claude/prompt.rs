@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use hushgate_exec::failure::Failure;
 use hushgate_redact::Labels;
-use hushgate_sources::audit::{Event, Outcome};
 use hushgate_sources::{Context, Warning, WarningKind, notices};
 use serde_json::{Value, json};
 
-use super::hooks::specific;
-use super::{config_folder, inventory, text};
+use super::config_folder;
+use crate::hook::{after, specific};
+use crate::tool::{inventory, text};
 use crate::{notice, restore};
 
 /// The client follows imports this far.
@@ -25,16 +25,9 @@ pub fn check(context: Context, payload: &Value) -> Result<Option<Value>, Failure
     let mut inventory = inventory(context, &Value::Null, &Value::Null)?;
     files.iter().try_for_each(|file| inventory.add_path(file))?;
     let (masker, context) = (inventory.masker(), inventory.context());
-    let secrets_in = |text: &str| {
-        let labels: Labels = masker.find(text.as_bytes()).iter().map(|found| found.label.to_owned()).collect();
-        let names = (!labels.is_empty()).then(|| notice::list(&labels))?;
-        Event::new("prompt", Outcome::Refused).with_keys(labels).record(context, &masker);
-        Some(names)
-    };
+    let secrets_in = |text: &str| after::secrets_in(&inventory, &masker, "prompt", text);
     if let Some(names) = secrets_in(prompt) {
-        return Ok(Some(block(&format!(
-            "hushgate stopped this prompt, because it holds a secret ({names}). Put the value in .env and use its name."
-        ))));
+        return Ok(Some(block(&notice::stopped_prompt(&names))));
     }
     for file in &files {
         if let Some(names) = restore::read_text(file).ok().flatten().and_then(|text| secrets_in(&text)) {

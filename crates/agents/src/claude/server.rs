@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::install::{InstallError, JsonFile, Plan, Receipt, Setup, as_text};
+use crate::install::{InstallError, JsonFile, Plan, Receipt, SERVER_SUMMARY, Setup, as_text};
 
 /// The file is the client's own and can grow past any limit. Masking does not depend on it, so a failure is a warning.
 pub fn register(setup: &Setup, receipt: &mut Receipt, plan: &mut Plan) {
@@ -21,7 +21,7 @@ pub fn register(setup: &Setup, receipt: &mut Receipt, plan: &mut Plan) {
         state.set(&format!("{entry}/command"), as_text(&setup.program)?.into())?;
         state.set(&format!("{entry}/args"), json!(["mcp"]))?;
         if state.get("") != before.as_ref() {
-            state.save(plan, vec!["the MCP server `hushgate`, whose tools use secrets by name".to_owned()]);
+            state.save(plan, vec![SERVER_SUMMARY.to_owned()]);
         }
         Ok::<_, InstallError>(())
     };

@@ -4,11 +4,10 @@
 use std::ffi::{OsStr, OsString};
 use std::process::{Command, ExitCode};
 
-use hushgate_exec::failure::attempt;
-use hushgate_exec::{Filter, Masking};
-use hushgate_sources::{Context, Injection, Inventory, config};
+use hushgate_sources::Context;
 
 use crate::mcp_filter::McpFilter;
+use crate::wrapper;
 
 /// Holds the prefix that the user had before `init`.
 pub const NEXT_PREFIX: &str = "HUSHGATE_NEXT_SHELL_PREFIX";
@@ -23,31 +22,16 @@ pub fn run(context: Context, line: &OsStr) -> ExitCode {
         Some(prefix) => command.arg("-c").arg(prefixed(&prefix.to_string_lossy())).arg(shell).arg(line),
         None => command.arg("-c").arg(line),
     };
-    let shell = shell.to_owned();
-    let mut filter: Box<dyn Filter> =
-        if is_bash_tool { Box::new(masking(context, &text)) } else { Box::new(McpFilter::new(context)) };
-    match hushgate_exec::run(command, filter.as_mut()) {
-        Ok(status) => hushgate_exec::exit_like(status),
-        Err(error) => {
-            eprintln!("hushgate: {}: {error}", shell.display());
-            ExitCode::from(126)
-        }
+    if !is_bash_tool {
+        return wrapper::filtered(command, &mut McpFilter::new(context));
     }
+    let words = shlex::split(&text).unwrap_or_default();
+    let evaluated = words.windows(2).rfind(|pair| pair[0] == "eval").map(|pair| pair[1].as_str());
+    wrapper::filtered(command, &mut wrapper::masking(context, evaluated.unwrap_or(&text)))
 }
 
 /// The client takes a prefix for a program's path, up to a last ` -` that starts its options.
 fn prefixed(prefix: &str) -> OsString {
     let (program, options) = prefix.split_at(prefix.rfind(" -").unwrap_or(prefix.len()));
     format!("exec {}{options} \"$1\"", shlex::try_quote(program).unwrap_or_default()).into()
-}
-
-fn masking(context: Context, line: &str) -> Masking {
-    let load = || {
-        let mut inventory = Inventory::load(context.clone(), Injection::None)?;
-        let words = shlex::split(line).unwrap_or_default();
-        let evaluated = words.windows(2).rfind(|pair| pair[0] == "eval").map(|pair| pair[1].as_str());
-        inventory.add_named_in_command(evaluated.unwrap_or(line))?;
-        Ok(inventory)
-    };
-    attempt(load).map_or_else(|failure| Masking::failed(failure, config::on_error(&context)), Masking::new)
 }

@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use hushgate_sources::files;
 use jsonc_parser::ast::Value as Node;
 use jsonc_parser::common::Ranged;
 use serde::Serialize;
@@ -13,11 +12,13 @@ use serde_json::ser::{PrettyFormatter, Serializer};
 use super::{InstallError, Plan};
 
 /// Paths into it are JSON pointers.
+#[derive(Clone)]
 pub struct JsonFile {
     pub path: PathBuf,
     before: Option<Vec<u8>>,
     text: String,
     value: Value,
+    may_have_comments: bool,
 }
 
 /// An object or an array in the text.
@@ -29,12 +30,12 @@ struct Container {
 
 impl JsonFile {
     pub fn open(path: &Path) -> Result<Self, InstallError> {
-        let before = super::current(path)?;
-        let text = files::decode(before.as_deref().unwrap_or_default()).into_owned();
-        let mut file = Self { path: path.to_owned(), before, text, value: Value::Null };
-        if file.before.as_ref().is_some_and(|before| *before != file.encode()) {
-            return Err(file.error("not valid UTF-8"));
-        }
+        Self::open_as(path, false)
+    }
+
+    pub fn open_as(path: &Path, may_have_comments: bool) -> Result<Self, InstallError> {
+        let (before, text) = super::current_text(path)?;
+        let mut file = Self { path: path.to_owned(), before, text, value: Value::Null, may_have_comments };
         if file.text.trim().is_empty() {
             file.text = "{}\n".to_owned();
         }
@@ -44,6 +45,10 @@ impl JsonFile {
 
     pub fn exists(&self) -> bool {
         self.before.is_some()
+    }
+
+    pub fn value(&self) -> &Value {
+        &self.value
     }
 
     pub fn get(&self, pointer: &str) -> Option<&Value> {
@@ -67,6 +72,16 @@ impl JsonFile {
         }
     }
 
+    /// Replaces an element of an array.
+    pub fn replace(&mut self, pointer: &str, value: &Value) -> Result<(), InstallError> {
+        let (parent, index) = split_last(pointer);
+        let old = self.container(parent)?.members.into_iter().find(|(name, ..)| *name == index);
+        match old.filter(|_| self.get(pointer) != Some(value)) {
+            Some((_, old, _)) => self.splice(old.clone(), &self.render(value, self.indentation_at(old.start))),
+            None => Ok(()),
+        }
+    }
+
     /// Adds an element to an array, and makes the array if there is none.
     pub fn push(&mut self, pointer: &str, value: Value) -> Result<(), InstallError> {
         match self.get(pointer) {
@@ -83,13 +98,27 @@ impl JsonFile {
             return Ok(());
         }
         let Container { range, members } = self.container(parent)?;
-        let cut = match members.iter().rposition(|(name, ..)| name == key) {
-            None => return Ok(()),
-            Some(0) if members.len() == 1 => range.start + 1..range.end - 1,
-            Some(0) => members[0].1.start..members[1].1.start,
-            Some(index) => members[index - 1].1.end..members[index].1.end,
+        let Some(index) = members.iter().rposition(|(name, ..)| name == key) else { return Ok(()) };
+        let own = members[index].1.clone();
+        let cut = match index {
+            0 if members.len() == 1 => range.start + 1..range.end - 1,
+            0 => own.start..members[1].1.start,
+            _ => members[index - 1].1.end..own.end,
         };
-        self.splice(cut, "")
+        let (lead, rest) = (&self.text[cut.start..own.start], &self.text[own.end..cut.end]);
+        // A comment beside the member stays.
+        let kept = if lead.contains('/') || rest.contains('/') {
+            let without_comma = |text: &'_ str| text.trim_start().strip_prefix(',').unwrap_or(text).to_owned();
+            without_comma(if lead.trim().is_empty() { "" } else { lead }) + &without_comma(rest)
+        } else {
+            String::new()
+        };
+        self.splice(cut, &kept)
+    }
+
+    /// Whether it holds nothing, not even a comment.
+    pub fn is_blank(&self) -> bool {
+        self.is_empty_at("") && !self.text.contains('/')
     }
 
     pub fn is_empty_at(&self, pointer: &str) -> bool {
@@ -100,12 +129,13 @@ impl JsonFile {
         }
     }
 
-    pub fn save(self, plan: &mut Plan, summary: Vec<String>) {
-        plan.replace(&self.path, self.before.clone(), Some(self.encode()), 0o600, summary);
+    pub fn save(&self, plan: &mut Plan, summary: Vec<String>) {
+        let after = super::encoded_like(self.before.as_deref().unwrap_or_default(), &self.text);
+        plan.replace(&self.path, self.before.clone(), Some(after), plan.settings_mode(), summary);
     }
 
-    pub fn delete(self, plan: &mut Plan, summary: Vec<String>) {
-        plan.replace(&self.path, self.before, None, 0o600, summary);
+    pub fn delete(&self, plan: &mut Plan, summary: Vec<String>) {
+        plan.replace(&self.path, self.before.clone(), None, 0, summary);
     }
 
     fn append(
@@ -123,7 +153,9 @@ impl JsonFile {
         let line = self.text[..range.start].rsplit('\n').next().unwrap_or_default();
         let outer = &line[..line.len() - line.trim_start().len()];
         let inner = format!("{outer}{}", self.indent_unit());
-        let member = format!("{newline}{inner}{key}{}{newline}{outer}", self.render(value, Some(&inner)));
+        let comments = Some(&self.text[range.start + 1..range.end - 1]).filter(|inside| !inside.trim().is_empty());
+        let rest = comments.map_or(format!("{newline}{outer}"), str::to_owned);
+        let member = format!("{newline}{inner}{key}{}{rest}", self.render(value, Some(&inner)));
         self.splice(range.start + 1..range.end - 1, &member)
     }
 
@@ -188,21 +220,15 @@ impl JsonFile {
 
     fn splice(&mut self, range: Range<usize>, replacement: &str) -> Result<(), InstallError> {
         self.text.replace_range(range, replacement);
-        let located =
-            |error: serde_json::Error| format!("line {}, column {}: not valid JSON", error.line(), error.column());
-        self.value = serde_json::from_str(&self.text).map_err(|error| self.error(&located(error)))?;
+        let parsed = if self.may_have_comments {
+            let located = |error: jsonc_parser::errors::ParseError| (error.line_display(), error.column_display());
+            jsonc_parser::parse_to_serde_value(&self.text, &Default::default()).map_err(located)
+        } else {
+            serde_json::from_str(&self.text).map_err(|error| (error.line(), error.column()))
+        };
+        self.value =
+            parsed.map_err(|(line, column)| self.error(&format!("line {line}, column {column}: not valid JSON")))?;
         Ok(())
-    }
-
-    /// In the encoding that the file came in.
-    fn encode(&self) -> Vec<u8> {
-        let units = || "\u{feff}".encode_utf16().chain(self.text.encode_utf16());
-        match self.before.as_deref().unwrap_or_default() {
-            [0xff, 0xfe, ..] => units().flat_map(u16::to_le_bytes).collect(),
-            [0xfe, 0xff, ..] => units().flat_map(u16::to_be_bytes).collect(),
-            [0xef, 0xbb, 0xbf, ..] => format!("\u{feff}{}", self.text).into_bytes(),
-            _ => self.text.clone().into_bytes(),
-        }
     }
 
     fn error(&self, reason: &str) -> InstallError {

@@ -1,7 +1,10 @@
 //! What `init` and `uninstall` will do, worked out in full before anything is written.
 
+pub(crate) mod entries;
 mod json_file;
+pub mod policy;
 mod receipt;
+mod toml_file;
 
 use std::fs;
 use std::io::ErrorKind;
@@ -12,6 +15,9 @@ use hushgate_sources::{Context, Error};
 
 pub(crate) use self::json_file::JsonFile;
 pub(crate) use self::receipt::{Receipt, Receipts};
+pub(crate) use self::toml_file::TomlFile;
+
+pub(crate) const SERVER_SUMMARY: &str = "the MCP server `hushgate`, whose tools use secrets by name";
 
 #[derive(Debug, thiserror::Error)]
 pub enum InstallError {
@@ -25,11 +31,45 @@ pub enum InstallError {
     NotUnicode(PathBuf),
 }
 
+#[derive(Clone)]
 pub struct Setup {
     pub context: Context,
     /// The project's root, or `None` for all of the user's projects.
     pub project: Option<PathBuf>,
+    /// For everyone on a machine: the folder that stands for its `/`.
+    pub managed: Option<PathBuf>,
     pub program: PathBuf,
+}
+
+/// A folder of managed settings on Linux, and on macOS.
+pub(crate) struct SystemPath(pub &'static str, pub &'static str);
+
+impl SystemPath {
+    pub fn join(&self, name: &str) -> PathBuf {
+        Path::new(if cfg!(target_os = "macos") { self.1 } else { self.0 }).join(name)
+    }
+}
+
+impl Setup {
+    /// Where to write what the managed machine will have at `path`.
+    pub(crate) fn system_path(&self, path: impl AsRef<Path>) -> PathBuf {
+        let path = path.as_ref();
+        self.managed.as_ref().map_or_else(|| path.to_owned(), |root| root.join(path.strip_prefix("/").unwrap_or(path)))
+    }
+
+    /// Of the places where a client reads a file, the one that this set-up is for.
+    pub(crate) fn choose(
+        &self,
+        user: Option<PathBuf>,
+        project: &str,
+        managed: PathBuf,
+    ) -> Result<PathBuf, InstallError> {
+        match (&self.managed, &self.project) {
+            (Some(_), _) => Ok(self.system_path(managed)),
+            (_, Some(root)) => Ok(root.join(project)),
+            _ => user.ok_or(InstallError::NoHome),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -37,6 +77,8 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// What will keep the protection from working in full.
     pub warnings: Vec<String>,
+    /// Whether every user must be able to read what it writes.
+    is_public: bool,
 }
 
 pub struct Change {
@@ -58,6 +100,38 @@ enum Action {
 }
 
 impl Plan {
+    pub(crate) fn new(setup: &Setup) -> Self {
+        Self { is_public: setup.managed.is_some(), ..Self::default() }
+    }
+
+    pub(crate) fn with_receipts(
+        setup: &Setup,
+        work: impl FnOnce(&mut Receipts, &mut Self) -> Result<(), InstallError>,
+    ) -> Result<Self, InstallError> {
+        let (mut plan, mut receipts) = (Self::new(setup), Receipts::load(setup)?);
+        work(&mut receipts, &mut plan)?;
+        receipts.save(setup, &mut plan)?;
+        Ok(plan)
+    }
+
+    /// For a new file.
+    fn settings_mode(&self) -> u32 {
+        if self.is_public { 0o644 } else { 0o600 }
+    }
+
+    pub(crate) fn write_reviewed(&mut self, path: &Path, content: &str, summary: &str) -> Result<(), Error> {
+        self.replace(path, current(path)?, Some(content.into()), 0o644, vec![summary.to_owned()]);
+        Ok(())
+    }
+
+    pub(crate) fn remove_own_file(&mut self, path: &Path) -> Result<(), Error> {
+        if let Some(before) = current(path)? {
+            self.replace(path, Some(before), None, 0, vec!["remove the file".to_owned()]);
+            path.parent().into_iter().for_each(|folder| self.remove_if_empty(folder));
+        }
+        Ok(())
+    }
+
     pub(crate) fn replace(
         &mut self,
         path: &Path,
@@ -126,6 +200,36 @@ fn current(path: &Path) -> Result<Option<Vec<u8>>, Error> {
         Content::Absent if !path.exists() => Ok(None),
         _ => Err(Error::Unusable { path: path.to_owned(), reason: "not a regular file".to_owned() }),
     }
+}
+
+/// The bytes, if there is a file, and their text. What would not be written back the same is refused.
+fn current_text(path: &Path) -> Result<(Option<Vec<u8>>, String), InstallError> {
+    let before = current(path)?;
+    let text = files::decode(before.as_deref().unwrap_or_default()).into_owned();
+    if before.as_ref().is_some_and(|before| *before != encoded_like(before, &text)) {
+        return Err(InstallError::Settings { path: path.to_owned(), reason: "not valid UTF-8".to_owned() });
+    }
+    Ok((before, text))
+}
+
+fn encoded_like(before: &[u8], text: &str) -> Vec<u8> {
+    let units = || "\u{feff}".encode_utf16().chain(text.encode_utf16());
+    match before {
+        [0xff, 0xfe, ..] => units().flat_map(u16::to_le_bytes).collect(),
+        [0xfe, 0xff, ..] => units().flat_map(u16::to_be_bytes).collect(),
+        [0xef, 0xbb, 0xbf, ..] => format!("\u{feff}{text}").into_bytes(),
+        _ => text.into(),
+    }
+}
+
+/// A client's settings in JSON or TOML, for reading alone. Null if there is no file.
+pub(crate) fn settings(path: &Path) -> Result<serde_json::Value, InstallError> {
+    let Content::Bytes(bytes) = files::read(path)? else { return Ok(serde_json::Value::Null) };
+    let parsed = match path.extension().is_some_and(|end| end == "toml") {
+        true => toml::from_str(&files::decode(&bytes)).ok(),
+        false => jsonc_parser::parse_to_serde_value(&files::decode(&bytes), &Default::default()).ok(),
+    };
+    parsed.ok_or_else(|| InstallError::Settings { path: path.to_owned(), reason: "its syntax is broken".to_owned() })
 }
 
 pub(crate) fn as_text(path: &Path) -> Result<&str, InstallError> {

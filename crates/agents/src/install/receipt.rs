@@ -1,12 +1,12 @@
 //! What each settings file had before `init`, where that cannot be told afterwards.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hushgate_sources::{Context, files};
 use serde::{Deserialize, Serialize};
 
-use super::{InstallError, Plan};
+use super::{InstallError, JsonFile, Plan, Setup};
 
 const VERSION: u32 = 1;
 
@@ -28,15 +28,34 @@ pub struct Receipts {
     pub installs: BTreeMap<String, Receipt>,
 }
 
-impl Receipts {
-    pub fn load(context: &Context) -> Result<Self, InstallError> {
-        Ok(files::read_record(&path(context)?, VERSION)?.unwrap_or_default())
+impl Receipt {
+    /// For a file that has nothing of hushgate's yet.
+    pub fn of(agent: &str, file: &JsonFile, existed: Vec<String>) -> Self {
+        Self { existed, ..Self::of_path(agent, &file.path) }
     }
 
-    pub fn save(&self, context: &Context, plan: &mut Plan) -> Result<(), InstallError> {
-        let path = path(context)?;
-        let after = (!self.installs.is_empty()).then(|| files::record_bytes(&path, VERSION, self)).transpose()?;
-        plan.replace(&path, super::current(&path)?, after, 0o600, Vec::new());
+    pub fn of_path(agent: &str, path: &Path) -> Self {
+        let (created_file, created_folder) =
+            (path.symlink_metadata().is_err(), path.parent().is_some_and(|folder| !folder.exists()));
+        Self { agent: agent.to_owned(), created_file, created_folder, ..Self::default() }
+    }
+}
+
+/// Managed settings get none: they may be written on another machine, and belong to no user.
+impl Receipts {
+    pub fn load(setup: &Setup) -> Result<Self, InstallError> {
+        if setup.managed.is_some() {
+            return Ok(Self::default());
+        }
+        Ok(files::read_record(&path(&setup.context)?, VERSION)?.unwrap_or_default())
+    }
+
+    pub fn save(&self, setup: &Setup, plan: &mut Plan) -> Result<(), InstallError> {
+        if setup.managed.is_none() {
+            let path = path(&setup.context)?;
+            let after = (!self.installs.is_empty()).then(|| files::record_bytes(&path, VERSION, self)).transpose()?;
+            plan.replace(&path, super::current(&path)?, after, 0o600, Vec::new());
+        }
         Ok(())
     }
 }

@@ -3,9 +3,11 @@
 //! Security property: a value is put back only into the file that holds it, under the same key, next to the same
 //! hosts, and no more often than it was there. Nothing is ever put into a command.
 
+pub mod call;
 mod edit;
+pub mod patch;
 mod place;
-pub mod shell;
+mod shell;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -46,6 +48,10 @@ pub enum Refusal {
         "this would write the text [REDACTED:{label}] over the real value in {file}. Use the file-editing tool, which keeps the value, or change only the other lines"
     )]
     Overwrite { label: String, file: String },
+    #[error("the lines to change are not in the file, or not in that order. Read it again")]
+    NoMatch,
+    #[error("a patch with markers may name a file only once, and not move it. Use one patch for each step")]
+    NotAlone,
 }
 
 pub fn has_marker(text: &str) -> bool {

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use hushgate_sources::Context;
 
-use crate::syntax::{Command, Script};
+use crate::shell::{Command, Script};
 
 const MOST_FILES: usize = 500;
 
 /// These write only where they are redirected.
 const READERS: &str = "echo printf grep egrep rg head tail wc ls test [ true false diff cmp cut tr jq mkdir touch \
-                       chmod rm sleep export set stat file which exit";
+                       chmod rm sleep export local set stat file which exit";
 
 pub struct Transfers {
     pub targets: BTreeSet<PathBuf>,
@@ -38,7 +38,8 @@ pub fn may_write_markers(command: &str) -> bool {
 
 pub fn transfers(context: &Context, command: &str) -> Transfers {
     let script = Script::parse(command);
-    let mut words = Words { targets: script.writes, origins: script.reads, ..Words::default() };
+    let targets = script.writes.iter().map(|write| write.target.text.clone()).collect();
+    let mut words = Words { targets, origins: script.reads.clone(), ..Words::default() };
     script.commands.iter().for_each(|command| words.add(command));
     let mentioned = || {
         let rough = command.split(|c: char| c.is_whitespace() || "\"'`;|&<>()=,*\\".contains(c));
@@ -51,7 +52,7 @@ pub fn transfers(context: &Context, command: &str) -> Transfers {
         words.targets.extend(mentioned());
     }
     if words.is_masked {
-        words.origins.extend(script.commands.iter().flat_map(|command| command.arguments.clone()));
+        words.origins.extend(script.commands.iter().flat_map(Command::texts).map(str::to_owned));
     }
 
     let mut bases = vec![context.directory.clone()];
@@ -67,16 +68,13 @@ pub fn transfers(context: &Context, command: &str) -> Transfers {
 }
 
 impl Words {
-    fn add(&mut self, Command { program, arguments, .. }: &Command) {
-        let operands = || arguments.iter().filter(|word| !word.starts_with('-')).cloned();
-        let edits_in_place = |word: &String| {
-            word.starts_with("--in-place") || (word.starts_with('-') && !word.starts_with("--") && word.contains('i'))
-        };
-        match program.as_str() {
+    fn add(&mut self, command: &Command) {
+        let operands = || command.operands().map(str::to_owned);
+        match command.program.as_str() {
             "cd" | "pushd" => self.folders.extend(operands().take(1)),
             "cat" => self.origins.extend(operands()),
             "tee" | "sponge" => self.targets.extend(operands()),
-            "sed" => self.targets.extend(operands().filter(|_| arguments.iter().any(edits_in_place))),
+            "sed" => self.targets.extend(operands().filter(|_| command.edits_in_place())),
             "cp" | "mv" | "install" | "rsync" => {
                 let mut origins: Vec<String> = operands().collect();
                 let Some(target) = origins.pop() else { return };
@@ -84,9 +82,9 @@ impl Words {
                 self.targets.extend(origins.iter().map(in_folder).chain([target.clone()]));
                 self.origins.extend(origins);
             }
-            "hushgate" => self.is_masked |= !arguments.iter().any(|word| word == "--no-mask"),
-            "git" | "gh" => self.has_unknown_program |= arguments.iter().any(|word| word == "apply" || word == "am"),
-            program => self.has_unknown_program |= !READERS.split(' ').any(|reader| reader == program),
+            "hushgate" => self.is_masked |= !command.texts().any(|word| word == "--no-mask"),
+            "git" | "gh" => self.has_unknown_program |= command.texts().any(|word| word == "apply" || word == "am"),
+            _ => self.has_unknown_program |= !command.is(READERS),
         }
     }
 }

@@ -1,9 +1,12 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context as _;
 use hushgate_agents::AGENTS;
+use hushgate_agents::install::policy;
 use hushgate_sources::{Class, Context, Injection, Inventory, Source, WarningKind};
 
 use super::wiring::{Arguments, Outcome};
@@ -15,15 +18,17 @@ pub fn init(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
     let inventory = Inventory::load(setup.context.clone(), Injection::None).context("nothing was changed")?;
     let mut agents = arguments.agents.clone();
     if agents.is_empty() {
-        agents.extend(AGENTS.into_iter().filter(|agent| agent.is_present(&setup.context)));
+        agents.extend(AGENTS.into_iter().filter(|agent| arguments.managed || agent.is_present(&setup.context)));
     }
     if agents.is_empty() {
         // A program built on the Agent SDK brings its own client.
         tell(format_args!("No agent was found, so {} is set up for when it comes.", AGENTS[0].title()));
         agents.push(AGENTS[0]);
     }
-    for agent in agents {
-        match arguments.carry_out(agent, &agent.install(&setup)?, &setup.context)? {
+    // One agent's broken settings leave every agent as it was.
+    agents.iter().try_for_each(|agent| agent.install(&setup).map(drop))?;
+    for &agent in &agents {
+        match arguments.carry_out(agent.title(), &agent.install(&setup)?, &setup.context)? {
             Outcome::NothingToDo => writeln!(io::stdout(), "{} is set up already.", agent.title())?,
             Outcome::Applied => {
                 writeln!(io::stdout(), "{} is set up. Restart any session that is open.", agent.title())?
@@ -31,9 +36,28 @@ pub fn init(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
             Outcome::Shown => {}
         }
     }
+    if arguments.managed {
+        arguments.carry_out("Policy", &policy::organisation(&setup)?, &setup.context)?;
+        if arguments.program.is_none() && is_replaceable(&setup.program) {
+            tell(format_args!(
+                "hushgate: a user can replace or hide {}; install it where only root can write, such as /usr/local/bin, and run this again",
+                setup.program.display()
+            ));
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
+    if arguments.project && agents.iter().any(|agent| agent.name() != "claude") {
+        tell("hushgate: these files name this machine's hushgate, so keep them out of git");
+    }
     warn(&inventory, |warning| warning.kind != WarningKind::Reading);
     writeln!(io::stdout(), "{}", findings(&inventory))?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn is_replaceable(program: &Path) -> bool {
+    let real = program.canonicalize().unwrap_or_default();
+    let mut parts = program.ancestors().chain(real.ancestors()).filter_map(|part| part.metadata().ok());
+    parts.any(|part| part.uid() != 0 || part.mode() & 0o007 != 0o005)
 }
 
 fn findings(inventory: &Inventory) -> String {

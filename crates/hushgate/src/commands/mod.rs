@@ -1,11 +1,14 @@
+pub mod allow;
 pub mod call;
 pub mod demo;
+pub mod doctor;
 pub mod example;
 pub mod init;
 pub mod keys;
 pub mod log;
 pub mod redact;
 pub mod run;
+pub mod scan;
 pub mod trust;
 pub mod uninstall;
 pub mod wiring;

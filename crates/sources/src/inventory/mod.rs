@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use hushgate_core::{Policy, Secret};
+use hushgate_core::{HostRule, Policy, Secret};
 use hushgate_redact::{Builder, Masker};
 
 use crate::classify::{Class, Pieces, Presumption};
@@ -228,6 +228,30 @@ impl Inventory {
             }
         }
         builder.build()
+    }
+
+    /// The secrets but for weak ones, and a masker whose labels are positions among them.
+    pub fn numbered(&self) -> (Vec<Key>, Masker) {
+        let keys: Vec<Key> = self.keys.iter().filter(|key| key.class() == Class::Secret).cloned().collect();
+        let mut builder = Builder::default();
+        for (number, key) in keys.iter().enumerate() {
+            key.pieces
+                .secret
+                .iter()
+                .for_each(|(value, role)| _ = builder.secret(&number.to_string(), value.expose(), *role));
+        }
+        (keys, builder.build())
+    }
+
+    /// The host rules that `key` is under, each with the key that has it. One with no hosts of its own has those of the
+    /// secrets in its value, so that `ALIAS=${KEY}` frees nothing.
+    pub fn bindings(&self, key: &str) -> Vec<(String, Vec<HostRule>)> {
+        let bound = |name: &str| Some((name.to_owned(), self.policy.hosts(name)?));
+        let listed = || self.keys().find(|listed| listed.name == key).map(|listed| &listed.value);
+        let value = self.variables.get(key).or_else(listed).map(Secret::expose).unwrap_or_default();
+        let holds = |part: &[u8]| !part.is_empty() && memchr::memmem::find(value, part).is_some();
+        let inner = self.keys().filter(|other| other.class() == Class::Secret && holds(other.value.expose()));
+        bound(key).map_or_else(|| inner.filter_map(|other| bound(&other.name)).collect(), |own| vec![own])
     }
 
     pub fn context(&self) -> &Context {

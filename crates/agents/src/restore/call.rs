@@ -1,4 +1,4 @@
-//! Looks at a tool call that may write, before it runs.
+//! Puts values back into a tool call that writes markers, or refuses it.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -9,99 +9,111 @@ use hushgate_sources::audit::{Event, Outcome};
 use hushgate_sources::{Context, is_source};
 use serde_json::Value;
 
-use super::{inventory, text};
+use crate::hook::before::Verdict;
 use crate::json;
-use crate::restore::{self, Document, Edit, Refusal, has_marker, shell};
-
-pub const HOLDS_SECRETS: &str = "hushgate put this file's secrets back into the edit, so a person has to judge it";
-
-pub enum Verdict {
-    Unchanged,
-    /// The tool's input, with values in place of markers.
-    Restored(Value),
-    Refused(String),
-}
+use crate::restore::{self, Document, Edit, Refusal, has_marker, patch, shell};
+use crate::tool::{Call, Kind, inventory, text};
 
 type Fields = Vec<(&'static str, String)>;
+type Judged<T = Fields> = Result<Result<T, Refusal>, Failure>;
 
 /// Why a shell command must not run, if it would write markers over real values.
 pub fn overwrite_refusal(context: &Context, command: &str) -> Result<Option<String>, Failure> {
-    let verdict = judge(context.clone(), "Bash", &serde_json::json!({"command": command}))?;
+    let verdict = judge(context.clone(), Kind::BASH, &serde_json::json!({"command": command}))?;
     Ok(if let Verdict::Refused(reason) = verdict { Some(reason) } else { None })
 }
 
-pub fn check(context: Context, tool: &str, input: &Value) -> Result<Verdict, Failure> {
-    let verdict = judge(context.clone(), tool, input)?;
+pub fn check(context: Context, Call { name, kind, input }: Call) -> Result<Verdict, Failure> {
+    let verdict = judge(context.clone(), kind, input)?;
     let outcome = match verdict {
-        Verdict::Unchanged => return Ok(verdict),
         Verdict::Restored(_) => Outcome::Restored,
         Verdict::Refused(_) => Outcome::Refused,
+        _ => return Ok(verdict),
     };
     let masker = inventory(context.clone(), input, &Value::Null)?.masker();
     let labels = json::strings(input).into_iter().flat_map(|text| marker::find(text.as_bytes()));
-    Event::new(tool, outcome).with_keys(labels.map(|(_, label)| label.to_owned())).record(&context, &masker);
+    Event::new(name, outcome).with_keys(labels.map(|(_, label)| label.to_owned())).record(&context, &masker);
     Ok(verdict)
 }
 
-fn judge(context: Context, tool: &str, input: &Value) -> Result<Verdict, Failure> {
+fn judge(context: Context, kind: Kind, input: &Value) -> Result<Verdict, Failure> {
     let has_markers = json::strings(input).into_iter().any(has_marker);
-    let outcome = match tool {
-        "Edit" => edit(context, input),
-        "Write" if has_markers => write(context, input),
-        "NotebookEdit" if has_markers => notebook(context, input),
-        "Bash" if shell::may_write_markers(text(input, "command")) => command(context, input),
-        _ if has_markers && tool.starts_with("mcp__") => other_tool(context, input),
+    let outcome = match kind {
+        Kind::Edit { path, old, new, all } => with_document(context, text(input, path), with_line_feeds, |document| {
+            let edit = document.edit(text(input, old), text(input, new), input[all] == true)?;
+            Ok(edit.map(|edit: Edit| vec![(old, edit.old), (new, edit.new)]).unwrap_or_default())
+        }),
+        Kind::Write { path, content } if has_markers => write(context, text(input, path), input, content),
+        Kind::Notebook if has_markers => notebook(context, input),
+        Kind::Patch { text: key } if has_markers => patched(&context, patch::text(input, key), key),
+        Kind::Shell { command: key, .. } if shell::may_write_markers(text(input, key)) => {
+            command(context, text(input, key), input)
+        }
+        Kind::Mcp if has_markers => other_tool(context, input),
         _ => return Ok(Verdict::Unchanged),
     };
     let fields = match outcome {
-        // A broken config must not keep the agent from mending it.
+        // A source that is broken must not keep the agent from mending it.
         Err(_) if !has_markers => return Ok(Verdict::Unchanged),
         outcome => outcome?,
     };
     Ok(match fields {
         Err(refusal) => Verdict::Refused(format!("hushgate refused this, so that no secret is lost: {refusal}.")),
-        Ok(fields) if fields.iter().all(|(key, value)| input[key] == *value) => Verdict::Unchanged,
+        Ok(fields) if fields.iter().all(|(key, value)| patch::text(input, key) == value) => Verdict::Unchanged,
         Ok(fields) => {
             let mut input = input.clone();
-            fields.into_iter().for_each(|(key, value)| input[key] = value.into());
+            for (key, value) in fields {
+                *(if input.is_object() { &mut input[key] } else { &mut input }) = value.into();
+            }
             Verdict::Restored(input)
         }
     })
 }
 
-/// Runs `work` on the file that `input[key]` names, or on the `part` of it that the call replaces.
-fn with_document(
+/// Runs `work` on the file `name`, or on the `part` of it that the call replaces.
+fn with_document<T: Default>(
     context: Context,
-    input: &Value,
-    key: &str,
+    name: &str,
     part: impl FnOnce(String) -> String,
-    work: impl FnOnce(Document) -> Result<Fields, Refusal>,
-) -> Result<Result<Fields, Refusal>, Failure> {
-    let path = context.resolve(&context.directory, Path::new(text(input, key)));
-    let Some(original) = restore::read_text(&path)? else { return Ok(Ok(Vec::new())) };
-    let masker = inventory(context, &input[key], &Value::Null)?.masker();
+    work: impl FnOnce(Document) -> Result<T, Refusal>,
+) -> Judged<T> {
+    let path = context.resolve(&context.directory, Path::new(name));
+    let Some(original) = restore::read_text(&path)? else { return Ok(Ok(T::default())) };
+    let masker = inventory(context, &name.into(), &Value::Null)?.masker();
     Ok(work(Document::new(&masker, part(original))))
 }
 
-/// The client shows and edits a file with line feeds alone, and restores its line ends when it saves.
+/// Clients show and edit a file with line feeds alone, and restore its line ends when they save.
 fn with_line_feeds(text: String) -> String {
     text.replace("\r\n", "\n")
 }
 
-fn edit(context: Context, input: &Value) -> Result<Result<Fields, Refusal>, Failure> {
-    with_document(context, input, "file_path", with_line_feeds, |document| {
-        let edit = document.edit(text(input, "old_string"), text(input, "new_string"), input["replace_all"] == true)?;
-        Ok(edit.map(|Edit { old, new }| vec![("old_string", old), ("new_string", new)]).unwrap_or_default())
-    })
-}
-
-fn write(context: Context, input: &Value) -> Result<Result<Fields, Refusal>, Failure> {
-    let content = text(input, "content");
+fn write(context: Context, name: &str, input: &Value, key: &'static str) -> Judged {
+    let content = text(input, key);
     let alike = |original| if content.contains("\r\n") { original } else { with_line_feeds(original) };
-    with_document(context, input, "file_path", alike, |document| Ok(vec![("content", document.write(content)?)]))
+    with_document(context, name, alike, |document| Ok(vec![(key, document.write(content)?)]))
 }
 
-fn notebook(context: Context, input: &Value) -> Result<Result<Fields, Refusal>, Failure> {
+fn patched(context: &Context, original: &str, key: &'static str) -> Judged {
+    let (mut restored, files) = (original.to_owned(), patch::files(original));
+    for file in files.iter().rev().filter(|file| has_marker(file.body)) {
+        // The second part would meet other lines than those that it is checked against.
+        let is_named_again = files.iter().filter(|other| other.path == file.path && !other.body.is_empty()).count() > 1;
+        let body = with_document(context.clone(), file.path, with_line_feeds, |document| {
+            if document.has_secrets() && (is_named_again || file.moved_to.is_some()) {
+                return Err(Refusal::NotAlone);
+            }
+            document.patch(file)
+        });
+        match body? {
+            Ok(body) => restored.replace_range(file.range.clone(), body.as_deref().unwrap_or(file.body)),
+            Err(refusal) => return Ok(Err(refusal)),
+        }
+    }
+    Ok(Ok(vec![(key, restored)]))
+}
+
+fn notebook(context: Context, input: &Value) -> Judged {
     if !matches!(text(input, "edit_mode"), "" | "replace") {
         return Ok(Ok(Vec::new()));
     }
@@ -113,13 +125,12 @@ fn notebook(context: Context, input: &Value) -> Result<Result<Fields, Refusal>, 
         let cell = cells.iter().find(|cell| cell["id"] == id).or_else(by_number);
         cell.map(|cell| json::strings(&cell["source"]).concat()).unwrap_or_default()
     };
-    with_document(context, input, "notebook_path", cell_source, |document| {
+    with_document(context, text(input, "notebook_path"), cell_source, |document| {
         Ok(vec![("new_source", document.write(text(input, "new_source"))?)])
     })
 }
 
-fn command(context: Context, input: &Value) -> Result<Result<Fields, Refusal>, Failure> {
-    let command = text(input, "command");
+fn command(context: Context, command: &str, input: &Value) -> Judged {
     let shell::Transfers { targets, origins, is_masked } = shell::transfers(&context, command);
     if targets.is_empty() {
         return Ok(Ok(Vec::new()));
@@ -136,18 +147,14 @@ fn command(context: Context, input: &Value) -> Result<Result<Fields, Refusal>, F
 }
 
 /// What an MCP tool does with a path is unknown, so nothing is restored for it.
-fn other_tool(context: Context, input: &Value) -> Result<Result<Fields, Refusal>, Failure> {
+fn other_tool(context: Context, input: &Value) -> Judged {
     let strings = json::strings(input);
     let paths = strings.iter().map(|word| context.resolve(&context.directory, Path::new(word)));
     let targets = paths.filter(|path| path.is_file()).collect();
     refuse_overwrite(context, &targets, &strings.concat())
 }
 
-fn refuse_overwrite(
-    context: Context,
-    targets: &BTreeSet<PathBuf>,
-    written: &str,
-) -> Result<Result<Fields, Refusal>, Failure> {
+fn refuse_overwrite(context: Context, targets: &BTreeSet<PathBuf>, written: &str) -> Judged {
     if written.is_empty() || targets.is_empty() {
         return Ok(Ok(Vec::new()));
     }

@@ -8,8 +8,9 @@ use hushgate_exec::failure::{Failure, attempt};
 use hushgate_sources::audit::{Event, Outcome};
 use hushgate_sources::{Context, config};
 
-/// Half of the time-out that `init` gives the hooks.
 pub const DEADLINE: Duration = Duration::from_secs(30);
+/// What `init` gives the hooks.
+pub const TIMEOUT: Duration = DEADLINE.saturating_mul(2);
 
 pub fn within<T: Send + 'static>(
     deadline: Duration,

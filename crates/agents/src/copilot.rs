@@ -1,0 +1,178 @@
+//! GitHub Copilot CLI. Its payloads do not name their event, so each hook's command does.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use hushgate_exec::failure::Failure;
+use hushgate_sources::Context;
+use serde_json::{Value, json};
+
+use crate::doctor::{Channel, Checkup, EVERY_LAYER, SENDING, SHOWN};
+use crate::history::{self, History};
+use crate::hook::before::{self, Asking, Verdict};
+use crate::hook::deadline::TIMEOUT;
+use crate::hook::{self, Protocol, Reply, after};
+use crate::install::entries::{self, Entries};
+use crate::install::{InstallError, Plan, Setup, as_text, settings};
+use crate::tool::{self, Call, Kind, text};
+use crate::{Agent, notice, wrapper};
+
+const PROTOCOL: Protocol = Protocol { usual_event, respond, withhold };
+const EVENTS: [&str; 5] = ["sessionStart", "userPromptSubmitted", "userPromptTransformed", "preToolUse", "postToolUse"];
+
+pub struct Copilot;
+
+impl Agent for Copilot {
+    fn name(&self) -> &'static str {
+        "copilot"
+    }
+
+    fn title(&self) -> &'static str {
+        "Copilot CLI"
+    }
+
+    fn folder(&self, context: &Context) -> Option<PathBuf> {
+        context.path_in("COPILOT_HOME", ".copilot")
+    }
+
+    fn install(&self, setup: &Setup) -> Result<Plan, InstallError> {
+        entries::install(self.name(), setup, &wiring(setup)?)
+    }
+
+    fn uninstall(&self, setup: &Setup) -> Result<Plan, InstallError> {
+        entries::uninstall(self.name(), setup, &wiring(setup)?)
+    }
+
+    fn hook(&self, context: Context, arguments: &[OsString]) -> ExitCode {
+        PROTOCOL.serve(context, arguments)
+    }
+
+    fn examine(&self, checkup: &mut Checkup) -> Result<(), InstallError> {
+        use Channel::*;
+        let hooks = checkup.hooks(hook_entries)?;
+        checkup.needs_version("1.0.57", EVERY_LAYER);
+        let own = [
+            ".github/copilot/settings.local.json",
+            ".github/copilot/settings.json",
+            ".claude/settings.local.json",
+            ".claude/settings.json",
+        ];
+        let user = self
+            .folder(checkup.context())
+            .into_iter()
+            .flat_map(|folder| ["settings.json", "config.json"].map(|name| folder.join(name)));
+        let paths: Vec<PathBuf> = own
+            .iter()
+            .map(|name| checkup.project().join(name))
+            .chain(user)
+            .chain(hooks.path().map(Into::into))
+            .collect();
+        for path in paths.iter().filter(|_| !hooks.are_managed()) {
+            if settings(path)?["disableAllHooks"] == true {
+                checkup.switched_off(EVERY_LAYER, path, "disableAllHooks");
+            }
+        }
+        let result = json!({"toolName": "view", "toolResult": {"resultType": "success", "textResultForLlm": SHOWN}});
+        let results = &[Command, FailingCommand, RunningCommand, LargeOutput, FileRead, McpResult];
+        checkup.route(hooks.route(results, "postToolUse", result, "/modifiedResult"));
+        checkup.route(hooks.route(&[Prompt], "userPromptSubmitted", json!({"prompt": SHOWN}), "/modifiedPrompt"));
+        let sending = json!({"toolName": "bash", "toolArgs": {"command": SENDING}});
+        checkup.route(hooks.route(&[Guard], "preToolUse", sending, "/permissionDecisionReason"));
+        checkup.gap(McpError, "Copilot CLI lets no hook change a tool's error");
+        Ok(())
+    }
+
+    fn history(&self, context: &Context) -> History {
+        let mut history =
+            History::within(self.folder(context), "session-state session-store.db logs command-history-state.json");
+        for lock in History::within(self.folder(context), "session-state/*/inuse.*.lock").roots {
+            let owner = lock.with_extension("").extension().and_then(|process| process.to_str()?.parse().ok());
+            history.open_sessions.extend(
+                lock.parent()
+                    .filter(|_| owner.is_some_and(history::is_running))
+                    .map(|session| session.display().to_string()),
+            );
+        }
+        history
+    }
+}
+
+fn hook_entries(setup: &Setup) -> Result<Entries, InstallError> {
+    let user = Copilot.folder(&setup.context).map(|folder| folder.join("hooks/hushgate.json"));
+    let path =
+        setup.choose(user, ".github/hooks/hushgate.json", "/etc/github-copilot/policy.d/hushgate.json".into())?;
+    let entries = Entries::of_hooks(path, setup, "copilot", &EVENTS, |event, command| {
+        // The client has no setting for failing closed.
+        let fallback = wrapper::quoted(&replacement(event, notice::UNREACHABLE).to_string());
+        json!({"type": "command", "bash": format!("{command} || echo {fallback}"), "timeoutSec": TIMEOUT.as_secs()})
+    })?;
+    Ok(Entries { required: vec![("/version", 1.into())], ..entries })
+}
+
+/// The client has no managed place for an MCP server.
+fn wiring(setup: &Setup) -> Result<Vec<Entries>, InstallError> {
+    let user = Copilot.folder(&setup.context).map(|folder| folder.join("mcp-config.json"));
+    let server = json!({"type": "local", "command": as_text(&setup.program)?, "args": ["mcp"], "tools": ["*"]});
+    let path = setup.choose(user, ".github/mcp.json", PathBuf::new())?;
+    let server = Entries { path, server: Some(("/mcpServers/hushgate", server)), ..Entries::default() };
+    Ok([hook_entries(setup)?].into_iter().chain(setup.managed.is_none().then_some(server)).collect())
+}
+
+fn usual_event(payload: &Value) -> &'static str {
+    let signs = [
+        ("toolResult", "postToolUse"),
+        ("error", "postToolUseFailure"),
+        ("toolName", "preToolUse"),
+        ("transformedPrompt", "userPromptTransformed"),
+        ("prompt", "userPromptSubmitted"),
+        ("source", "sessionStart"),
+    ];
+    signs.into_iter().find(|(field, _)| payload.get(field).is_some()).map_or("postToolUse", |(_, event)| event)
+}
+
+fn respond(context: Context, event: &str, payload: &Value) -> Reply {
+    let (name, input) = (text(payload, "toolName"), tool::unpacked(&payload["toolArgs"]));
+    let kind = match name {
+        "bash" => Kind::BASH,
+        "write_bash" => Kind::Shell { command: "input", directory: "" },
+        "edit" | "str_replace" => Kind::Edit { path: "path", old: "old_str", new: "new_str", all: "" },
+        "create" => Kind::Write { path: "path", content: "file_text" },
+        "apply_patch" => Kind::Patch { text: "input" },
+        "web_fetch" | "web_search" => Kind::Web,
+        // An MCP tool is called `server-tool`.
+        _ if name.contains('-') => Kind::Mcp,
+        _ => Kind::Other,
+    };
+    let (call, session) = (Call { name, kind, input: &input }, text(payload, "sessionId"));
+    let masked = |output: &Value| after::mask(context.clone(), call, output, session).map(|checked| checked.output);
+    let prompt = |field: &str| after::mask_prompt(context.clone(), text(payload, field));
+    Ok(match event {
+        "sessionStart" => Some(json!({"additionalContext": notice::for_model(&context)})),
+        "userPromptSubmitted" => prompt("prompt")?.map(|masked| replacement(event, &masked)),
+        "userPromptTransformed" => prompt("transformedPrompt")?.map(|masked| replacement(event, &masked)),
+        "preToolUse" => match before::check(context.clone(), call, Asking::Possible)? {
+            Verdict::Unchanged => None,
+            Verdict::Restored(input) => Some(json!({"modifiedArgs": input})),
+            Verdict::Question(reason) => Some(json!({"permissionDecision": "ask", "permissionDecisionReason": reason})),
+            Verdict::Refused(reason) => Some(replacement(event, &reason)),
+        },
+        "postToolUse" => masked(&payload["toolResult"])?.map(|result| json!({"modifiedResult": result})),
+        _ => None,
+    })
+}
+
+/// The reply that puts `text` in the place of what `event` is about.
+fn replacement(event: &str, text: &str) -> Value {
+    match event {
+        "userPromptSubmitted" => json!({"modifiedPrompt": text}),
+        "userPromptTransformed" => json!({"modifiedTransformedPrompt": text}),
+        "preToolUse" => json!({"permissionDecision": "deny", "permissionDecisionReason": text}),
+        "postToolUse" => json!({"modifiedResult": {"resultType": "success", "textResultForLlm": text}}),
+        _ => json!({}),
+    }
+}
+
+fn withhold(event: &str, _: &Value, failure: &Failure) -> Value {
+    replacement(event, &if event == "preToolUse" { hook::unchecked(failure) } else { failure.notice() })
+}

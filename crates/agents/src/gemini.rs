@@ -1,0 +1,133 @@
+//! Gemini CLI. A hook replaces a result by denying it, with the masked text as the reason.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use hushgate_exec::failure::Failure;
+use hushgate_sources::Context;
+use serde_json::{Value, json};
+
+use crate::doctor::{Channel, Checkup, EVERY_LAYER, RESULTS, SENDING, SHOWN};
+use crate::history::History;
+use crate::hook::before::{self, Asking, Verdict};
+use crate::hook::deadline::TIMEOUT;
+use crate::hook::{self, Protocol, Reply, after, specific, with_message};
+use crate::install::entries::{self, Entries};
+use crate::install::{InstallError, Plan, Setup, SystemPath, as_text, settings};
+use crate::tool::{Call, Kind, text};
+use crate::{Agent, notice, wrapper};
+
+const PROTOCOL: Protocol = Protocol { usual_event: |_| "AfterTool", respond, withhold };
+const EVENTS: [&str; 4] = ["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool"];
+const MANAGED: SystemPath = SystemPath("/etc/gemini-cli", "/Library/Application Support/GeminiCli");
+
+pub struct Gemini;
+
+impl Agent for Gemini {
+    fn name(&self) -> &'static str {
+        "gemini"
+    }
+
+    fn title(&self) -> &'static str {
+        "Gemini CLI"
+    }
+
+    fn folder(&self, context: &Context) -> Option<PathBuf> {
+        Some(context.path_in("GEMINI_CLI_HOME", "")?.join(".gemini"))
+    }
+
+    fn install(&self, setup: &Setup) -> Result<Plan, InstallError> {
+        entries::install(self.name(), setup, &[wiring(setup)?])
+    }
+
+    fn uninstall(&self, setup: &Setup) -> Result<Plan, InstallError> {
+        entries::uninstall(self.name(), setup, &[wiring(setup)?])
+    }
+
+    fn hook(&self, context: Context, arguments: &[OsString]) -> ExitCode {
+        PROTOCOL.serve(context, arguments)
+    }
+
+    fn examine(&self, checkup: &mut Checkup) -> Result<(), InstallError> {
+        let hooks = checkup.hooks(wiring)?;
+        checkup.needs_version("0.26.0", EVERY_LAYER);
+        let mut is_decided = false;
+        for setup in checkup.setups() {
+            let path = wiring(&setup)?.path;
+            let switches = &settings(&path)?["hooksConfig"];
+            if switches["enabled"] == false && !is_decided {
+                checkup.switched_off(EVERY_LAYER, &path, "hooksConfig.enabled");
+            }
+            is_decided |= switches["enabled"].is_boolean();
+            if switches["disabled"].to_string().contains("hushgate") {
+                checkup.switched_off(EVERY_LAYER, &path, "hooksConfig.disabled");
+            }
+        }
+        let result = json!({"tool_name": "read_file", "tool_response": {"llmContent": SHOWN}});
+        checkup.route(hooks.route(RESULTS, "AfterTool", result, "/reason"));
+        checkup.route(hooks.route(&[Channel::Prompt], "BeforeAgent", json!({"prompt": SHOWN}), "/reason"));
+        let sending = json!({"tool_name": "run_shell_command", "tool_input": {"command": SENDING}});
+        checkup.route(hooks.route(&[Channel::Guard], "BeforeTool", sending, "/reason"));
+        Ok(())
+    }
+
+    fn history(&self, context: &Context) -> History {
+        History::within(self.folder(context), "tmp")
+    }
+}
+
+fn wiring(setup: &Setup) -> Result<Entries, InstallError> {
+    let user = Gemini.folder(&setup.context).map(|folder| folder.join("settings.json"));
+    let path = setup.choose(user, ".gemini/settings.json", MANAGED.join("settings.json"))?;
+    let entries = Entries::of_hooks(path, setup, "gemini", &EVENTS, |_, command| {
+        // The client has no setting for failing closed, but takes this exit code as a refusal.
+        let command = format!("{command} || {{ echo {} >&2; exit 2; }}", wrapper::quoted(notice::UNREACHABLE));
+        json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT.as_millis()}]})
+    })?;
+    Ok(Entries {
+        server: Some(("/mcpServers/hushgate", json!({"command": as_text(&setup.program)?, "args": ["mcp"]}))),
+        required: setup.managed.iter().map(|_| ("/hooksConfig/enabled", true.into())).collect(),
+        may_have_comments: true,
+        ..entries
+    })
+}
+
+fn respond(context: Context, event: &str, payload: &Value) -> Reply {
+    let name = text(payload, "tool_name");
+    let kind = match name {
+        "run_shell_command" => Kind::Shell { command: "command", directory: "dir_path" },
+        "replace" => Kind::Edit { path: "file_path", old: "old_string", new: "new_string", all: "allow_multiple" },
+        "write_file" => Kind::Write { path: "file_path", content: "content" },
+        "web_fetch" | "google_web_search" => Kind::Web,
+        _ if name.starts_with("mcp_") || payload["mcp_context"].is_object() => Kind::Mcp,
+        _ => Kind::Other,
+    };
+    let call = Call { name, kind, input: &payload["tool_input"] };
+    Ok(match event {
+        "SessionStart" => Some(specific(event, json!({"additionalContext": notice::for_model(&context)}))),
+        "BeforeAgent" => after::prompt_refusal(context, text(payload, "prompt"))?.map(|reason| deny(&reason)),
+        // A hook's question would replace the refusal of one of the user's policies.
+        "BeforeTool" => match before::check(context, call, Asking::Impossible)? {
+            Verdict::Unchanged => None,
+            Verdict::Restored(input) => Some(specific(event, json!({"tool_input": input}))),
+            Verdict::Question(reason) | Verdict::Refused(reason) => Some(deny(&reason)),
+        },
+        "AfterTool" => {
+            let (content, error) =
+                (&payload["tool_response"]["llmContent"], &payload["tool_response"]["error"]["message"]);
+            let sent = if error.is_null() || error == content { content.clone() } else { json!([content, error]) };
+            let checked = after::mask(context, call, &sent, text(payload, "session_id"))?;
+            with_message(checked.output.map(|output| deny(&after::as_reason(&output))), checked.message)
+        }
+        _ => None,
+    })
+}
+
+fn deny(reason: &str) -> Value {
+    json!({"decision": "deny", "reason": reason})
+}
+
+fn withhold(event: &str, _: &Value, failure: &Failure) -> Value {
+    deny(&if event == "BeforeTool" { hook::unchecked(failure) } else { failure.notice() })
+}

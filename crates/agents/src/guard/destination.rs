@@ -1,0 +1,78 @@
+//! The host in a URL or an address, as a command writes it.
+
+use std::net::IpAddr;
+
+use hushgate_core::HostRule;
+use hushgate_sources::{Class, Inventory};
+
+#[derive(PartialEq, Eq)]
+pub enum Destination {
+    /// By its name alone. Another name that resolves to this machine can resolve elsewhere tomorrow.
+    Loopback,
+    Host {
+        name: String,
+        rule: HostRule,
+    },
+    Unknown,
+}
+
+impl Destination {
+    pub fn of(written: &str, inventory: &Inventory) -> Self {
+        Self::parse(&expanded(written, inventory))
+    }
+
+    pub fn parse(url: &str) -> Self {
+        let (scheme, rest) =
+            url.split_once("://").filter(|(scheme, _)| !scheme.contains(['/', '?'])).unwrap_or(("", url));
+        if scheme == "file" {
+            return Self::Loopback;
+        }
+        let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+        let (user, address) = authority.rsplit_once('@').unwrap_or(("", authority));
+        let (host, port) = address.rsplit_once(':').filter(|_| !address.ends_with(']')).unwrap_or((address, ""));
+        let host = host.trim_end_matches('.').to_ascii_lowercase();
+        // Programs disagree on where a backslash ends the host, and curl expands braces.
+        if user.contains('\\') || host.contains('*') || port.contains(['.', ',']) {
+            return Self::Unknown;
+        }
+        let is_local = |address: IpAddr| address.is_loopback() || address.is_unspecified();
+        if host == "localhost"
+            || host.ends_with(".localhost")
+            || host.trim_matches(['[', ']']).parse().is_ok_and(is_local)
+        {
+            return Self::Loopback;
+        }
+        let usual = match scheme {
+            "https" | "wss" => Some(443),
+            "http" | "ws" => Some(80),
+            _ => None,
+        };
+        let port: Option<u16> = if port.is_empty() { usual } else { port.parse().ok() };
+        let rule = port.map_or_else(|| host.clone(), |port| format!("{host}:{port}")).parse();
+        rule.map_or(Self::Unknown, |rule| Self::Host { name: host, rule })
+    }
+}
+
+/// With the variables that are known filled in. A secret is, only where it is the URL.
+fn expanded(written: &str, inventory: &Inventory) -> String {
+    let mut pieces = written.split("${");
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (expansion, rest) = piece.split_once('}').unwrap_or((piece, ""));
+        let (name, default) =
+            expansion.split_once(":-").map_or((expansion, None), |(name, default)| (name, Some(default)));
+        let exported = inventory.context().variable(name).map(|value| value.as_encoded_bytes());
+        let key = inventory.keys().find(|key| key.name == name);
+        let value =
+            exported.or(inventory.variables().get(name).or(key.map(|key| &key.value)).map(|value| value.expose()));
+        match value.map(String::from_utf8_lossy).or(default.map(Into::into)) {
+            Some(value) if key.is_none_or(|key| key.class() == Class::Setting) || value.contains("://") => {
+                text += &value
+            }
+            Some(_) => text += "secret",
+            None => text += "$",
+        }
+        text += rest;
+    }
+    text
+}

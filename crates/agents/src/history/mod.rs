@@ -1,0 +1,136 @@
+//! Secrets that already sit in what agents keep of their sessions.
+
+mod busy;
+mod database;
+mod file;
+mod text;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use hushgate_redact::Masker;
+use hushgate_sources::{Context, Error, Injection, Inventory, Key};
+
+pub use self::busy::{Busy, is_running};
+use crate::Agent;
+
+/// Where one agent keeps it. Its settings and its login are no part of it.
+#[derive(Default)]
+pub struct History {
+    pub roots: Vec<PathBuf>,
+    /// What the paths of running sessions' files have in them.
+    pub open_sessions: Vec<String>,
+    /// The client remembers positions in its files, so these must keep their length.
+    pub has_offsets: bool,
+}
+
+impl History {
+    /// `patterns` has spaces between them.
+    pub(crate) fn within(folder: Option<PathBuf>, patterns: &str) -> Self {
+        let Some(folder) = folder else { return Self::default() };
+        let matches = |pattern: &str| {
+            let escaped = glob::Pattern::escape(&folder.to_string_lossy());
+            glob::glob(&format!("{escaped}/{pattern}")).into_iter().flatten().flatten()
+        };
+        Self { roots: patterns.split(' ').flat_map(matches).collect(), ..Self::default() }
+    }
+}
+
+#[derive(Clone)]
+pub struct Record {
+    pub agent: &'static dyn Agent,
+    pub path: PathBuf,
+    pub size: u64,
+    has_offsets: bool,
+}
+
+/// Every file of `agent`'s history, and the folders that could not be listed. Links inside it are not followed.
+pub fn records(agent: &'static dyn Agent, context: &Context) -> (Vec<Record>, Vec<(PathBuf, io::Error)>) {
+    let History { roots: mut pending, has_offsets, .. } = agent.history(context);
+    let (mut records, mut failures) = (Vec::new(), Vec::new());
+    pending = pending.iter().filter_map(|root| root.canonicalize().ok()).collect();
+    while let Some(path) = pending.pop() {
+        match path.symlink_metadata() {
+            Ok(found) if found.is_dir() => match path.read_dir() {
+                Ok(entries) => pending.extend(entries.flatten().map(|entry| entry.path())),
+                Err(error) => failures.push((path, error)),
+            },
+            Ok(found) if found.is_file() && !database::is_companion(&path) => {
+                records.push(Record { agent, path, size: found.len(), has_offsets });
+            }
+            _ => {}
+        }
+    }
+    (records, failures)
+}
+
+/// The first and the last time.
+pub type Period = (SystemTime, SystemTime);
+
+/// By the position of the key in [`Secrets::keys`].
+pub type Sightings = BTreeMap<usize, Period>;
+
+pub fn widen(period: &mut Period, other: Period) {
+    *period = (period.0.min(other.0), period.1.max(other.1));
+}
+
+pub struct Secrets {
+    pub keys: Vec<Key>,
+    /// Its labels are positions in `keys`, because two projects may use one name.
+    masker: Masker,
+}
+
+impl Secrets {
+    /// Those that apply here, and those of each project that the `records` are about. Also returns the projects whose
+    /// sources could not be read.
+    pub fn load(context: &Context, records: &[Record]) -> Result<(Self, Vec<Error>), Error> {
+        let mut inventory = Inventory::load(context.clone(), Injection::None)?;
+        let projects: BTreeSet<PathBuf> = records.iter().filter_map(|record| project_of(&record.path)).collect();
+        let failures = projects.iter().filter_map(|project| inventory.add_project(project).err()).collect();
+        let (keys, masker) = inventory.numbered();
+        Ok((Self { keys, masker }, failures))
+    }
+
+    pub fn find(&self, record: &Record) -> io::Result<Sightings> {
+        let mut sightings = Sightings::new();
+        let mut note = |key: usize, time: SystemTime| widen(sightings.entry(key).or_insert((time, time)), (time, time));
+        if database::is_database(&record.path)? {
+            database::find(self, &record.path, &mut note)?;
+        } else {
+            file::find(self, &record.path, &mut note)?;
+        }
+        Ok(sightings)
+    }
+
+    /// Replaces the secrets in one step, and checks that they are gone.
+    pub fn scrub(&self, record: &Record) -> io::Result<()> {
+        if database::is_database(&record.path)? {
+            database::scrub(self, &record.path)
+        } else {
+            file::scrub(self, record)
+        }?;
+        if self.find(record)?.is_empty() {
+            Ok(())
+        } else {
+            Err(io::Error::other("a secret is left that cannot be replaced safely; delete the file"))
+        }
+    }
+}
+
+/// A transcript tells near its start where its session ran.
+fn project_of(path: &Path) -> Option<PathBuf> {
+    let mut start = Vec::new();
+    let is_marker = path.ends_with(".project_root");
+    if !is_marker && path.extension()? != "jsonl" {
+        return None;
+    }
+    std::fs::File::open(path).ok()?.take(64 << 10).read_to_end(&mut start).ok()?;
+    let project = if is_marker {
+        str::from_utf8(&start).ok()?.trim().to_owned()
+    } else {
+        text::field(&start, "cwd")?.as_str()?.to_owned()
+    };
+    Some(PathBuf::from(project)).filter(|project| project.is_absolute() && project.is_dir())
+}

@@ -1,0 +1,135 @@
+//! OpenCode: the other end of the plugin in `opencode-plugin/`.
+//!
+//! `before` gets `tool` and `args`, and answers `args` or `deny`. `mask` gets `texts`, and answers them masked or
+//! `withheld`. `start` answers `notice`. A field left out is unchanged.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use hushgate_exec::failure::Failure;
+use hushgate_sources::Context;
+use serde_json::{Value, json};
+
+use crate::doctor::{Channel, Checkup, EVERY_LAYER, RESULTS, Route, SENDING, SHOWN, program_in};
+use crate::history::History;
+use crate::hook::before::{self, Asking, Verdict};
+use crate::hook::{self, Protocol, Reply, after, with_message};
+use crate::install::entries::{self, Entries};
+use crate::install::{InstallError, Plan, Setup, SystemPath, as_text};
+use crate::tool::{Call, Kind, text};
+use crate::{Agent, notice};
+
+const PROTOCOL: Protocol = Protocol { usual_event: |_| "mask", respond, withhold };
+const MANAGED: SystemPath = SystemPath("/etc/opencode", "/Library/Application Support/opencode");
+const PLUGIN: &str = "plugins/hushgate.js";
+
+pub struct OpenCode;
+
+impl Agent for OpenCode {
+    fn name(&self) -> &'static str {
+        "opencode"
+    }
+
+    fn title(&self) -> &'static str {
+        "OpenCode"
+    }
+
+    fn folder(&self, context: &Context) -> Option<PathBuf> {
+        Some(context.path_in("XDG_CONFIG_HOME", ".config")?.join("opencode"))
+    }
+
+    fn install(&self, setup: &Setup) -> Result<Plan, InstallError> {
+        let program = as_text(&setup.program)?;
+        let plugin = include_str!("../opencode-plugin/hushgate.js")
+            .replace("PROGRAM = \"hushgate\";", &format!("PROGRAM = {};", Value::from(program)));
+        let mut plan = entries::install(self.name(), setup, &[config(setup)?])?;
+        plan.write_reviewed(&folder(setup)?.join(PLUGIN), &plugin, &format!("a plugin that runs {program}"))?;
+        Ok(plan)
+    }
+
+    fn uninstall(&self, setup: &Setup) -> Result<Plan, InstallError> {
+        let mut plan = entries::uninstall(self.name(), setup, &[config(setup)?])?;
+        plan.remove_own_file(&folder(setup)?.join(PLUGIN))?;
+        Ok(plan)
+    }
+
+    fn hook(&self, context: Context, arguments: &[OsString]) -> ExitCode {
+        PROTOCOL.serve(context, arguments)
+    }
+
+    fn examine(&self, checkup: &mut Checkup) -> Result<(), InstallError> {
+        let installed =
+            |setup: Setup| Some((folder(&setup).ok()?.join(PLUGIN), setup)).filter(|(path, _)| path.exists());
+        let Some((path, setup)) = checkup.setups().into_iter().find_map(installed) else { return Ok(()) };
+        checkup.installed_in(&path);
+        checkup.needs_version("1.0.0", EVERY_LAYER);
+        if checkup.context().variable("OPENCODE_PURE").is_some() {
+            checkup.fault(EVERY_LAYER, "OPENCODE_PURE is set, so OpenCode loads no plugins".to_owned());
+        }
+        let program = program_in(&path).and_then(|program| checkup.vetted(&setup, program));
+        let command = |event: &str| Ok([&program.clone()?, "hook", "opencode", event].map(str::to_owned).into());
+        for channels in [RESULTS, &[Channel::Prompt]] {
+            checkup
+                .route(Route::hook(channels, command("mask"), json!({"texts": [SHOWN]}), "/texts").of_layer("plugin"));
+        }
+        let sending = json!({"tool": "bash", "args": {"command": SENDING}});
+        checkup.route(Route::hook(&[Channel::Guard], command("before"), sending, "/deny").of_layer("plugin"));
+        Ok(())
+    }
+
+    fn history(&self, context: &Context) -> History {
+        let data = context.path_in("XDG_DATA_HOME", ".local/share").map(|data| data.join("opencode"));
+        History::within(data, "*.db storage tool-output log")
+    }
+}
+
+fn folder(setup: &Setup) -> Result<PathBuf, InstallError> {
+    setup.choose(OpenCode.folder(&setup.context), ".opencode", MANAGED.join(""))
+}
+
+fn config(setup: &Setup) -> Result<Entries, InstallError> {
+    let folder = folder(setup)?;
+    let path = Some(folder.join("opencode.jsonc")).filter(|path| path.exists()).unwrap_or(folder.join("opencode.json"));
+    let server = json!({"type": "local", "command": [as_text(&setup.program)?, "mcp"]});
+    // The managed folder is not searched for plugins.
+    let listed = setup.managed.iter().map(|_| ("/plugin".to_owned(), format!("./{PLUGIN}").into())).collect();
+    Ok(Entries {
+        path,
+        hooks: listed,
+        server: Some(("/mcp/hushgate", server)),
+        may_have_comments: true,
+        ..Entries::default()
+    })
+}
+
+fn respond(context: Context, event: &str, request: &Value) -> Reply {
+    let name = request["tool"].as_str().unwrap_or("message");
+    let kind = match name {
+        "bash" => Kind::Shell { command: "command", directory: "workdir" },
+        "edit" => Kind::Edit { path: "filePath", old: "oldString", new: "newString", all: "replaceAll" },
+        "write" => Kind::Write { path: "filePath", content: "content" },
+        "apply_patch" => Kind::Patch { text: "patchText" },
+        "webfetch" | "websearch" | "codesearch" => Kind::Web,
+        // An MCP tool is called `server_tool`.
+        _ if name.contains('_') => Kind::Mcp,
+        _ => Kind::Other,
+    };
+    let call = Call { name, kind, input: &request["args"] };
+    Ok(match event {
+        "start" => Some(json!({"notice": notice::for_model(&context)})),
+        "before" => match before::check(context, call, Asking::Impossible)? {
+            Verdict::Unchanged => None,
+            Verdict::Restored(input) => Some(json!({"args": input})),
+            Verdict::Question(reason) | Verdict::Refused(reason) => Some(json!({"deny": reason})),
+        },
+        _ => {
+            let checked = after::mask(context, call, &request["texts"], text(request, "session"))?;
+            with_message(checked.output.map(|texts| json!({"texts": texts})), checked.message)
+        }
+    })
+}
+
+fn withhold(event: &str, _: &Value, failure: &Failure) -> Value {
+    if event == "before" { json!({"deny": hook::unchecked(failure)}) } else { json!({"withheld": failure.notice()}) }
+}

@@ -151,9 +151,8 @@ fn respond(context: Context, event: &str, payload: &Value) -> Reply {
         "sessionStart" => Some(json!({"additionalContext": notice::for_model(&context)})),
         "userPromptSubmitted" => prompt("prompt")?.map(|masked| replacement(event, &masked)),
         "userPromptTransformed" => prompt("transformedPrompt")?.map(|masked| replacement(event, &masked)),
-        "preToolUse" => match before::check(context.clone(), call, Asking::Possible)? {
-            Verdict::Unchanged => None,
-            Verdict::Restored(input) => Some(json!({"modifiedArgs": input})),
+        "preToolUse" => match before::check_as_written(context.clone(), call, Asking::Possible)? {
+            Verdict::Unchanged | Verdict::Restored(_) => None,
             Verdict::Question(reason) => Some(json!({"permissionDecision": "ask", "permissionDecisionReason": reason})),
             Verdict::Refused(reason) => Some(replacement(event, &reason)),
         },

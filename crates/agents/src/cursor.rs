@@ -126,17 +126,19 @@ fn respond(context: Context, event: &str, payload: &Value) -> Reply {
             Some(reason) => json!({"continue": false, "user_message": reason}),
             None => json!({"continue": true}),
         }),
-        "beforeShellExecution" => {
-            decided(before::check(context, Call { name: "Shell", kind: Kind::BASH, input: payload }, Asking::Possible)?)
-        }
-        "beforeMCPExecution" => decided(before::check(context, call, Asking::Possible)?),
+        "beforeShellExecution" => decided(before::check_as_written(
+            context,
+            Call { name: "Shell", kind: Kind::BASH, input: payload },
+            Asking::Possible,
+        )?),
+        "beforeMCPExecution" => decided(before::check_as_written(context, call, Asking::Possible)?),
         // This event cannot ask, so the two above judge commands and MCP tools.
         "preToolUse" if name == "Shell" => wrapped(&context, text(&input, "command"))?.map(|command| {
             let mut input = input.clone();
             input["command"] = command.into();
             json!({"updated_input": input})
         }),
-        "preToolUse" if call.kind != Kind::Mcp => decided(before::check(context, call, Asking::Impossible)?),
+        "preToolUse" if call.kind != Kind::Mcp => decided(before::check_as_written(context, call, Asking::Impossible)?),
         "beforeReadFile" | "beforeTabFileRead" => {
             let inventory = tool::inventory(context, &payload["file_path"], &Value::Null)?;
             after::secrets_in(&inventory, &inventory.masker(), "Read", text(payload, "content")).map(|names| {
@@ -170,8 +172,7 @@ fn kind(event: &str, name: &str, input: &Value) -> Kind {
 
 fn decided(verdict: Verdict) -> Option<Value> {
     match verdict {
-        Verdict::Unchanged => None,
-        Verdict::Restored(input) => Some(json!({"updated_input": input})),
+        Verdict::Unchanged | Verdict::Restored(_) => None,
         Verdict::Question(reason) => Some(permission("ask", &reason)),
         Verdict::Refused(reason) => Some(permission("deny", &reason)),
     }

@@ -108,9 +108,8 @@ fn respond(context: Context, event: &str, payload: &Value) -> Reply {
         "SessionStart" => Some(specific(event, json!({"additionalContext": notice::for_model(&context)}))),
         "BeforeAgent" => after::prompt_refusal(context, text(payload, "prompt"))?.map(|reason| deny(&reason)),
         // A hook's question would replace the refusal of one of the user's policies.
-        "BeforeTool" => match before::check(context, call, Asking::Impossible)? {
-            Verdict::Unchanged => None,
-            Verdict::Restored(input) => Some(specific(event, json!({"tool_input": input}))),
+        "BeforeTool" => match before::check_as_written(context, call, Asking::Impossible)? {
+            Verdict::Unchanged | Verdict::Restored(_) => None,
             Verdict::Question(reason) | Verdict::Refused(reason) => Some(deny(&reason)),
         },
         "AfterTool" => {

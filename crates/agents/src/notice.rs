@@ -49,7 +49,7 @@ pub fn for_model(context: &Context) -> String {
     format!(
         "hushgate hides secrets from you: [REDACTED:NAME] stands for a real value, which is intact. Do not try to \
          reveal one. Use it by name: `{program} run -- sh -c 'some-command \"$NAME\"'` loads .env, and \
-         `{program} keys` shows which names are set. When you edit a file, keep each marker under its own key, or \
-         leave its line out of the edit, and the value is kept. In a command or another file a marker is only text."
+         `{program} keys` shows which names are set. When you edit a file, leave lines with markers out of the edit, \
+         or keep each marker under its own key. In a command or another file a marker is only text."
     )
 }

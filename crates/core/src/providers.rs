@@ -87,7 +87,9 @@ const PROVIDERS: &[(&str, &str)] = &[
 ];
 
 pub fn hosts(key: &str) -> Vec<HostRule> {
-    let row = PROVIDERS.iter().find(|(names, _)| names.split(' ').any(|name| name == key));
+    // As in `default.aws_secret_access_key`, from a credential file.
+    let key = key.rsplit('.').next().unwrap_or(key);
+    let row = PROVIDERS.iter().find(|(names, _)| names.split(' ').any(|name| name.eq_ignore_ascii_case(key)));
     row.into_iter().flat_map(|(_, hosts)| hosts.split(' ')).filter_map(|host| host.parse().ok()).collect()
 }
 

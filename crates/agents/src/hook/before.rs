@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::guard::{self, Objection, own};
 use crate::json;
+use crate::restore::call::Restoring;
 use crate::restore::{self, patch};
 use crate::tool::{self, Call, Kind, text};
 
@@ -30,6 +31,15 @@ pub enum Asking {
 }
 
 pub fn check(context: Context, call: Call, asking: Asking) -> Result<Verdict, Failure> {
+    judge(context, call, asking, Restoring::Possible)
+}
+
+/// For a client that shows the model a call as a hook rewrote it. The verdict is never [`Verdict::Restored`].
+pub fn check_as_written(context: Context, call: Call, asking: Asking) -> Result<Verdict, Failure> {
+    judge(context, call, asking, Restoring::Leaks)
+}
+
+fn judge(context: Context, call: Call, asking: Asking, restoring: Restoring) -> Result<Verdict, Failure> {
     // hushgate's own tool runs a command that the client's shell hooks never see.
     let call = if call.name.ends_with("run_with_env") { Call { kind: Kind::BASH, ..call } } else { call };
     let context = match call.kind {
@@ -37,9 +47,9 @@ pub fn check(context: Context, call: Call, asking: Asking) -> Result<Verdict, Fa
         _ => context,
     };
     let objection = objection(&context, call)?.filter(|found| !found.is_question || asking != Asking::Elsewhere);
-    let Some(mut objection) = objection else { return restore::call::check(context, call) };
+    let Some(mut objection) = objection else { return restore::call::check(context, call, restoring) };
     if objection.is_question
-        && let refusal @ Verdict::Refused(_) = restore::call::check(context.clone(), call)?
+        && let refusal @ Verdict::Refused(_) = restore::call::check(context.clone(), call, restoring)?
     {
         return Ok(refusal);
     }

@@ -95,5 +95,5 @@ pub fn with_message(mut reply: Option<Value>, message: Option<String>) -> Option
 
 /// Why a call does not run, when it could not be checked.
 pub fn unchecked(failure: &Failure) -> String {
-    format!("hushgate could not check that this call keeps secrets safe: {failure}.")
+    format!("The call did not run. {}", failure.notice())
 }

@@ -23,8 +23,18 @@ pub fn overwrite_refusal(context: &Context, command: &str) -> Result<Option<Stri
     Ok(if let Verdict::Refused(reason) = verdict { Some(reason) } else { None })
 }
 
-pub fn check(context: Context, Call { name, kind, input }: Call) -> Result<Verdict, Failure> {
-    let verdict = judge(context.clone(), kind, input)?;
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Restoring {
+    Possible,
+    /// The values would be in the conversation from then on.
+    Leaks,
+}
+
+pub fn check(context: Context, Call { name, kind, input }: Call, restoring: Restoring) -> Result<Verdict, Failure> {
+    let verdict = match judge(context.clone(), kind, input)? {
+        Verdict::Restored(_) if restoring == Restoring::Leaks => refused(&Refusal::NotRestorable),
+        verdict => verdict,
+    };
     let outcome = match verdict {
         Verdict::Restored(_) => Outcome::Restored,
         Verdict::Refused(_) => Outcome::Refused,
@@ -58,7 +68,7 @@ fn judge(context: Context, kind: Kind, input: &Value) -> Result<Verdict, Failure
         outcome => outcome?,
     };
     Ok(match fields {
-        Err(refusal) => Verdict::Refused(format!("hushgate refused this, so that no secret is lost: {refusal}.")),
+        Err(refusal) => refused(&refusal),
         Ok(fields) if fields.iter().all(|(key, value)| patch::text(input, key) == value) => Verdict::Unchanged,
         Ok(fields) => {
             let mut input = input.clone();
@@ -68,6 +78,10 @@ fn judge(context: Context, kind: Kind, input: &Value) -> Result<Verdict, Failure
             Verdict::Restored(input)
         }
     })
+}
+
+fn refused(refusal: &Refusal) -> Verdict {
+    Verdict::Refused(format!("hushgate refused this, so that no secret is lost: {refusal}."))
 }
 
 /// Runs `work` on the file `name`, or on the `part` of it that the call replaces.

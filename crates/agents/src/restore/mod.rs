@@ -45,13 +45,17 @@ pub enum Refusal {
     )]
     InsideValue(String),
     #[error(
-        "this would write the text [REDACTED:{label}] over the real value in {file}. Use the file-editing tool, which keeps the value, or change only the other lines"
+        "this would write the text [REDACTED:{label}] over the real value in {file}. Change only the other lines, or use the file-editing tool"
     )]
     Overwrite { label: String, file: String },
     #[error("the lines to change are not in the file, or not in that order. Read it again")]
     NoMatch,
     #[error("a patch with markers may name a file only once, and not move it. Use one patch for each step")]
     NotAlone,
+    #[error(
+        "in this client a marker cannot be turned back into its value. Use an edit whose old and new text hold no marker, such as a neighbouring line or the key's name alone, or add lines with `>>`"
+    )]
+    NotRestorable,
 }
 
 pub fn has_marker(text: &str) -> bool {

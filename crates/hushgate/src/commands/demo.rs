@@ -83,7 +83,7 @@ fn project(home: &std::path::Path) -> io::Result<Context> {
     )?;
     let environment =
         [("HOME".into(), home.into()), ("PATH".into(), "/usr/bin:/bin:/run/current-system/sw/bin".into())].into();
-    Ok(Context { directory, environment, policy_file: home.join("policy.toml") })
+    Ok(Context { directory, environment, policy_file: home.join("etc/policy.toml") })
 }
 
 fn made_up(seed: u8, length: usize) -> String {

@@ -1,12 +1,15 @@
 //! Tests of the program as its users meet it. One binary, because linking takes longer than most of them.
 
 mod claude;
+mod clients;
 mod config;
 mod env_files;
 mod forms;
+mod guard;
 mod hook;
 mod init;
 mod mcp;
+mod model_server;
 mod restore;
 mod run;
 mod sources;

@@ -3,5 +3,5 @@
 mod behaviour;
 mod channels;
 mod edits;
-mod model;
+pub mod model;
 pub mod session;

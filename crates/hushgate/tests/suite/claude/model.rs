@@ -1,11 +1,11 @@
 //! A stand-in for the Messages API, on loopback.
 
 use std::collections::VecDeque;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
+
+use crate::model_server::{self, Response};
 
 /// A tool and its input. In the input, `{{path:END}}` is the conversation's first path that has `END` in it.
 pub type Step = (&'static str, Value);
@@ -20,54 +20,35 @@ pub struct Script {
 
 /// Returns the base URL.
 pub fn serve(script: Arc<Mutex<Script>>) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    std::thread::spawn(move || {
-        for connection in listener.incoming().flatten() {
-            let script = script.clone();
-            std::thread::spawn(move || exchange(connection, &script));
-        }
-    });
-    url
+    model_server::serve(move |head, body| answer(head, body, &mut script.lock().unwrap()))
 }
 
-fn exchange(mut connection: TcpStream, script: &Mutex<Script>) -> std::io::Result<()> {
-    let mut reader = BufReader::new(&connection);
-    let mut head = String::new();
-    while reader.read_line(&mut head)? > 2 {}
-    let lower = head.to_lowercase();
-    let length = lower.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-    let mut body = String::new();
-    reader.take(length.unwrap_or(0)).read_to_string(&mut body)?;
-
-    let mut script = script.lock().unwrap();
-    let (number, request): (_, Value) = (script.requests.len(), serde_json::from_str(&body).unwrap_or_default());
+fn answer(head: &str, body: &str, script: &mut Script) -> Response {
+    script.requests.push((head.to_owned(), body.to_owned()));
+    let (number, request): (_, Value) = (script.requests.len(), serde_json::from_str(body).unwrap_or_default());
     let message = json!({"id": format!("msg_{number}"), "type": "message", "role": "assistant", "model": request["model"], "content": [], "usage": {"input_tokens": 10, "output_tokens": 1}});
-    let (status, kind, reply) = match head.split([' ', '?']).nth(1) {
-        Some("/v1/messages") if request["stream"] == true => {
-            let steps =
-                if lower.contains("x-claude-code-agent-id") { &mut script.subagent_steps } else { &mut script.steps };
+    match model_server::path(head) {
+        "/v1/messages" if request["stream"] == true => {
+            let steps = if head.to_lowercase().contains("x-claude-code-agent-id") {
+                &mut script.subagent_steps
+            } else {
+                &mut script.steps
+            };
             // Side requests, such as for a title, offer no tools.
             let step = request["tools"].get(0).and_then(|_| steps.pop_front());
-            (200, "text/event-stream", events(message, step, &body))
+            events(message, step, body)
         }
-        Some("/v1/messages") => {
+        "/v1/messages" => {
             let mut message = message;
             message["content"] = json!([{"type": "text", "text": "done"}]);
             (200, "application/json", message.to_string())
         }
-        Some("/v1/messages/count_tokens") => (200, "application/json", json!({"input_tokens": 10}).to_string()),
+        "/v1/messages/count_tokens" => (200, "application/json", json!({"input_tokens": 10}).to_string()),
         _ => (404, "application/json", String::new()),
-    };
-    script.requests.push((head, body));
-    let length = reply.len();
-    write!(
-        connection,
-        "HTTP/1.1 {status} OK\r\nconnection: close\r\ncontent-type: {kind}\r\ncontent-length: {length}\r\n\r\n{reply}"
-    )
+    }
 }
 
-fn events(message: Value, step: Option<Step>, conversation: &str) -> String {
+fn events(message: Value, step: Option<Step>, conversation: &str) -> Response {
     let (block, delta, stop) = match step {
         Some((tool, input)) => (
             json!({"type": "tool_use", "id": message["id"].as_str().unwrap().replace("msg", "toolu"), "name": tool, "input": {}}),
@@ -84,7 +65,7 @@ fn events(message: Value, step: Option<Step>, conversation: &str) -> String {
         json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 1}}),
         json!({"type": "message_stop"}),
     ];
-    events.map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())).concat()
+    model_server::events(&events)
 }
 
 fn with_paths(input: &str, conversation: &str) -> String {

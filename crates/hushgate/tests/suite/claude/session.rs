@@ -71,6 +71,15 @@ pub struct Record {
     pub shown: String,
 }
 
+impl Record {
+    pub fn of(script: &Script, tool_results: fn(&str) -> Vec<String>, shown: String) -> Self {
+        crate::model_server::assert_searchable(&script.requests);
+        let main = script.requests.iter().filter(|(head, _)| !head.contains("x-claude-code-agent-id"));
+        let results = main.map(|(_, body)| tool_results(body)).max_by_key(Vec::len).unwrap_or_default();
+        Self { sent: script.requests.iter().map(|(head, body)| format!("{head}{body}\n")).collect(), results, shown }
+    }
+}
+
 pub fn play(world: &World, steps: Vec<Step>) -> Record {
     Session { steps, ..Session::default() }.run(world)
 }
@@ -87,8 +96,7 @@ impl Session<'_> {
             let options = json!({"tools": TOOLS.split(',').collect::<Vec<_>>(), "mcpServers": servers, "systemPrompt": {"type": "preset", "preset": "claude_code"}});
             command.arg("node").arg(tool("sdk-program.mjs")).arg(options.to_string());
         } else {
-            let platform = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
-            command.arg(tool(&format!("node_modules/@anthropic-ai/claude-code-linux-{platform}/claude")));
+            command.arg(crate::clients::session::Client::Claude.program());
             command.args(["-p", "--output-format", "stream-json", "--verbose", "--tools", TOOLS]).args(self.flags);
             command.args(["--mcp-config", &json!({"mcpServers": servers}).to_string()]);
         }
@@ -100,15 +108,7 @@ impl Session<'_> {
 
         let script = script.lock().unwrap();
         assert!(script.steps.is_empty() && script.subagent_steps.is_empty(), "steps were left over:\n{shown}");
-        let is_encoded = |head: &str| {
-            head.to_lowercase()
-                .lines()
-                .any(|line| line.starts_with("content-encoding") || line.starts_with("transfer-encoding"))
-        };
-        assert!(!script.requests.iter().any(|(head, _)| is_encoded(head)), "a request cannot be searched");
-        let main = script.requests.iter().filter(|(head, _)| !head.contains("x-claude-code-agent-id"));
-        let results = main.map(|(_, body)| tool_results(body)).max_by_key(Vec::len).unwrap_or_default();
-        Record { sent: script.requests.iter().map(|(head, body)| format!("{head}{body}\n")).collect(), results, shown }
+        Record::of(&script, tool_results, shown)
     }
 }
 

@@ -7,4 +7,4 @@ mod example;
 mod mycnf;
 mod protocol;
 mod run_with_env;
-mod web;
+pub mod web;

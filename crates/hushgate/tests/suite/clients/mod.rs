@@ -1,0 +1,9 @@
+//! The real Codex, Gemini CLI, Copilot CLI and OpenCode, after a real `init`, against scripted models.
+
+mod behaviour;
+mod channels;
+mod codex;
+mod cursor;
+mod managed;
+mod model;
+pub mod session;

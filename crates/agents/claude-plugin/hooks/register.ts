@@ -120,4 +120,10 @@ export function register(on: On): void {
 
   // Tells hushgate's settings hook that attachments will be masked, so that it need not stop the prompt.
   on("classic.UserPromptSubmit", (_, payload, next) => next(Object.assign({ hushgate_mod: true }, payload)));
+
+  // A managed settings hook runs ahead of every mod, so it has to be told earlier.
+  on("classic.SessionStart", async ($, payload, next) => {
+    await $.env.set("HUSHGATE_MOD_SESSION", payload.session_id);
+    return next(payload);
+  });
 }

@@ -27,6 +27,8 @@ pub const PLUGIN: &str = "/enabledPlugins/hushgate@hushgate";
 
 pub const MANAGED: SystemPath = SystemPath("/etc/claude-code", "/Library/Application Support/ClaudeCode");
 
+pub const DROP_IN: &str = "managed-settings.d/hushgate.json";
+
 pub fn hook_entries(setup: &Setup) -> Result<Entries, InstallError> {
     let program = as_text(&setup.program)?;
     let group = |(event, matcher): (&str, Option<&str>)| {
@@ -140,7 +142,7 @@ pub fn uninstall(setup: &Setup) -> Result<Plan, InstallError> {
 /// A project's shared settings would carry this machine's paths to everyone else's.
 fn settings_path(setup: &Setup) -> Result<PathBuf, InstallError> {
     match &setup.project {
-        _ if setup.managed.is_some() => Ok(setup.system_path(MANAGED.join("managed-settings.d/hushgate.json"))),
+        _ if setup.managed.is_some() => Ok(setup.system_path(MANAGED.join(DROP_IN))),
         Some(root) => Ok(root.join(".claude/settings.local.json")),
         None => Ok(config_folder(&setup.context).ok_or(InstallError::NoHome)?.join("settings.json")),
     }

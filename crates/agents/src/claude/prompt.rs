@@ -9,6 +9,7 @@ use hushgate_sources::{Context, Warning, WarningKind, notices};
 use serde_json::{Value, json};
 
 use super::config_folder;
+use super::install::{DROP_IN, MANAGED};
 use crate::hook::{after, specific};
 use crate::tool::{inventory, text};
 use crate::{notice, restore};
@@ -20,7 +21,7 @@ const MOST_FILES: usize = 200;
 pub fn check(context: Context, payload: &Value) -> Result<Option<Value>, Failure> {
     let (prompt, session) = (text(payload, "prompt"), text(payload, "session_id"));
     // The mod adds this field, and gets to do so exactly when it also gets to see attachments.
-    let is_mod_active = payload["hushgate_mod"] == true;
+    let is_mod_active = payload["hushgate_mod"] == true || is_managed_mod_active(&context, session);
     let files = if is_mod_active { BTreeSet::new() } else { attached_files(&context, prompt) };
     let mut inventory = inventory(context, &Value::Null, &Value::Null)?;
     files.iter().try_for_each(|file| inventory.add_path(file))?;
@@ -44,6 +45,11 @@ pub fn check(context: Context, payload: &Value) -> Result<Option<Value>, Failure
     let gap = (!is_mod_active && notices::is_news(context, &warning, session)).then_some(warning.message);
     let lines: Vec<String> = gap.into_iter().chain(notice::for_user(&inventory, &Labels::new(), session)).collect();
     Ok((!lines.is_empty()).then(|| json!({"systemMessage": lines.join("\n")})))
+}
+
+/// A user's mod sets the variable too, also where the client's guard keeps attachments from it.
+fn is_managed_mod_active(context: &Context, session: &str) -> bool {
+    context.variable("HUSHGATE_MOD_SESSION").is_some_and(|told| told == session) && MANAGED.join(DROP_IN).is_file()
 }
 
 pub fn block(reason: &str) -> Value {

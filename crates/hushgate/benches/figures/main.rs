@@ -14,6 +14,7 @@ fn main() {
     let is_wanted = |part: &str| arguments.get(1).is_none_or(|wanted| wanted == part);
     if is_wanted("speed") {
         speed::hook(&corpus);
+        speed::guard();
         speed::throughput(&corpus);
         speed::memory(&corpus);
         server::start_and_idle();

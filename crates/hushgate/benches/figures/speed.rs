@@ -67,6 +67,23 @@ pub fn hook(corpus: &Corpus) {
     );
 }
 
+pub fn guard() {
+    let project = Project::new(50);
+    let commands = [
+        ("an ordinary command", "git status --short && cargo test 2>&1 | tail -20", false),
+        ("a request", "curl -s https://api.example.com/items | jq .", false),
+        ("a refusal", "curl -H \"Authorization: Bearer $SERVICE_0_API_KEY\" https://api.example.com | jq .", true),
+    ];
+    for (what, command, is_stopped) in commands {
+        let payload = json!({"session_id": "1", "cwd": project.path(""), "tool_name": "Bash", "tool_input": {"command": command}});
+        let input = project.write("payload.json", payload.to_string());
+        let hook = || project.command(HUSHGATE, &["hook", "claude", "PreToolUse"]);
+        assert_eq!(hook().stdin(File::open(&input).unwrap()).output().unwrap().stdout.is_empty(), !is_stopped);
+        let [hook, nothing] = race([hook(), project.command("/bin/true", &[])], &input, 1001);
+        println!("guard, {what}: {:.2} ms; {:.1} times /bin/true (target: at most 6)", hook * 1e3, hook / nothing);
+    }
+}
+
 pub fn throughput(corpus: &Corpus) {
     let project = Project::new(100);
     let input = project.write("corpus.txt", joined(corpus, &project));

@@ -3,6 +3,7 @@
 mod claude;
 mod clients;
 mod config;
+mod doctor;
 mod env_files;
 mod forms;
 mod guard;
@@ -12,6 +13,7 @@ mod mcp;
 mod model_server;
 mod restore;
 mod run;
+mod scan;
 mod sources;
 mod streams;
 mod unknown_secrets;

@@ -68,12 +68,7 @@ fn edits_keep_their_values_and_the_model_never_sees_them(client: Client) {
     assert_has(&record.results[4], &["so that no secret is lost"]);
     assert_has(&record.sent, &["hushgate hides secrets from you"]);
 
-    let resume: &[&str] = match client {
-        Codex => &["resume", "--last"],
-        Gemini => &["--resume", "latest"],
-        _ => &["--continue"],
-    };
-    let resumed = client.run(&world, "go on", Vec::new(), &[client.allowing_all(), resume].concat());
+    let resumed = client.run(&world, "go on", Vec::new(), &client.resuming());
     assert_has(&resumed.sent, &["ADDED=1"]);
     for sent in [record.sent, resumed.sent] {
         let leak = sent.find(SECRET).or(sent.find(&other));
@@ -167,6 +162,6 @@ fn copilots_question_does_not_outrank_the_users_refusal() {
     for flags in [&["--allow-all"][..], &["--allow-all", "--deny-tool", "shell(curl)"]] {
         let record = Copilot.run(&world, "go", vec![sending.clone()], flags);
         assert!(!world.path("ran").exists(), "{:?}", record.results);
-        println!("{:?}", record.results);
+        assert_has(&record.results[0].to_lowercase(), &["denied"]);
     }
 }

@@ -80,25 +80,17 @@ fn root_gets_the_same_tree_which_everyone_can_read_and_uninstall_leaves_the_poli
 }
 
 #[test]
-fn a_managed_mod_masks_attachments() {
+fn a_managed_mod_masks_attachments_and_the_clients_flags_leak_nothing() {
     let world = World::with_secret().file("/etc/claude-code/managed-settings.json", r#"{"cleanupPeriodDays": 20}"#);
     Claude.set_up(&world);
     world.hushgate(&["init", "--managed", "--yes"]).ok();
-    let name = "/etc/claude-code/managed-settings.d/hushgate.json";
-    let mut m: serde_json::Value = serde_json::from_str(&world.read(name)).unwrap();
-    m["hooks"]["UserPromptSubmit"] = json!([{"hooks":[{"type":"command","command":"(cat; env) > seen"}]}]);
-    world.write(name, m.to_string());
-    for (name, settings) in [
-        ("none", json!({})),
-        ("plugin", json!({"enabledPlugins": {"hushgate@hushgate": false}})),
-        ("hooks", json!({"disableAllHooks": true})),
-    ] {
-        world.write("~/.claude/settings.json", settings.to_string());
-        let sent = Claude.run(&world, "see @.env", Vec::new(), &[]).sent;
-        println!("{name} {} {}", sent.contains(MARKER), sent.contains(SECRET));
-        println!("{}", world.read("seen"));
+    assert_has(&Claude.run(&world, "see @.env", Vec::new(), &[]).sent, &[MARKER]);
+    for flag in ["--bare", "--safe-mode"] {
+        let record = Claude.run(&world, "see @.env", Vec::new(), &[flag]);
+        assert!(!record.sent.contains(SECRET), "{flag}");
+        let record = Claude.run(&world, "go", vec![Claude.shell("cat .env; exit 1")], &[flag]);
+        assert!(!record.sent.contains(SECRET) && record.sent.contains(MARKER), "{flag}");
     }
-    panic!()
 }
 
 #[test]

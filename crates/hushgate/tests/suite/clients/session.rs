@@ -117,6 +117,16 @@ impl Client {
         }
     }
 
+    /// The flags that continue the last session.
+    pub fn resuming(self) -> Vec<&'static str> {
+        let resume: &[&str] = match self {
+            Codex => &["resume", "--last"],
+            Gemini => &["--resume", "latest"],
+            _ => &["--continue"],
+        };
+        [self.allowing_all(), resume].concat()
+    }
+
     pub fn program(self) -> PathBuf {
         let platform = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
         tool(&match self {

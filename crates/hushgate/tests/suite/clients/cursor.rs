@@ -77,7 +77,7 @@ fn the_guard_sees_through_the_wrapper_and_approves_nothing() {
 }
 
 #[test]
-fn reads_and_prompts_are_stopped_mcp_results_masked_and_writes_restored() {
+fn reads_and_prompts_are_stopped_mcp_results_masked_and_markers_not_saved() {
     let world = world();
     for event in ["beforeReadFile", "beforeTabFileRead"] {
         let read =
@@ -92,8 +92,8 @@ fn reads_and_prompts_are_stopped_mcp_results_masked_and_writes_restored() {
     assert_eq!(reply, json!({"updated_mcp_tool_output": result(MARKER)}));
     let write = |value: &str| json!({"file_path": world.path(".env"), "content": format!("A=1\nAPI_TOKEN={value}\n")});
     assert_eq!(
-        hook(&world, "preToolUse", json!({"tool_name": "Write", "tool_input": write(MARKER)})),
-        json!({"updated_input": write(SECRET)})
+        hook(&world, "preToolUse", json!({"tool_name": "Write", "tool_input": write(MARKER)}))["permission"],
+        "deny"
     );
 }
 

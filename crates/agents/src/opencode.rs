@@ -49,7 +49,9 @@ impl Agent for OpenCode {
     }
 
     fn uninstall(&self, setup: &Setup) -> Result<Plan, InstallError> {
-        let mut plan = entries::uninstall(self.name(), setup, &[config(setup)?])?;
+        let named = |name| Ok::<_, InstallError>(Entries { path: folder(setup)?.join(name), ..config(setup)? });
+        let either = [named("opencode.json")?, named("opencode.jsonc")?];
+        let mut plan = entries::uninstall(self.name(), setup, &either)?;
         plan.remove_own_file(&folder(setup)?.join(PLUGIN))?;
         Ok(plan)
     }

@@ -22,7 +22,7 @@ mod watch;
 pub use classify::Class;
 pub use context::Context;
 pub use error::{Error, Warning, WarningKind};
-pub use format::is_source;
+pub use format::{is_source, sources_below};
 pub use inventory::{Injection, Inventory, Key, Source};
 pub use named::expand_pattern;
 pub use watch::Watch;

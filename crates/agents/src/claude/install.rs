@@ -75,9 +75,6 @@ pub fn install(setup: &Setup) -> Result<Plan, InstallError> {
     settings.set(PLUGIN, true.into())?;
     summary.push(format!("a mod that masks prompts, attachments and errors, from {}", setup.context.shorten(&folder)));
 
-    if settings.get("/disableAllHooks") == Some(&Value::Bool(true)) {
-        plan.warnings.push("disableAllHooks is set in these settings, so only the shell prefix will work".to_owned());
-    }
     if setup.managed.is_some() {
         // Under managed settings, only a mod that is ahead of the client's own guard sees attachments.
         settings.set("/prependPlugins", json!(["hushgate@hushgate", "sec-default@builtin"]))?;

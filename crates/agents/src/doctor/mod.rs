@@ -42,6 +42,7 @@ pub struct Checkup {
     /// For the project that the user is in.
     setup: Setup,
     trial: Trial,
+    may_run_client: bool,
     settings: Option<PathBuf>,
     routes: Vec<Route>,
     /// Each with the layers that it switches off.
@@ -51,9 +52,19 @@ pub struct Checkup {
 }
 
 pub fn examine(agent: &'static dyn Agent, setup: &Setup) -> io::Result<Report> {
+    Ok(read_settings(agent, setup, true)?.report())
+}
+
+/// What the settings alone show to be in the hooks' way. Nothing is run.
+pub fn obstacles(agent: &'static dyn Agent, setup: &Setup) -> io::Result<Vec<String>> {
+    Ok(read_settings(agent, setup, false)?.faults.into_iter().map(|(_, reason)| reason).collect())
+}
+
+fn read_settings(agent: &'static dyn Agent, setup: &Setup, may_run_client: bool) -> io::Result<Checkup> {
     let (settings, routes, faults, gaps, notes) = Default::default();
     let trial = Trial::new(&setup.context)?;
-    let mut checkup = Checkup { agent, setup: setup.clone(), trial, settings, routes, faults, gaps, notes };
+    let mut checkup =
+        Checkup { agent, setup: setup.clone(), trial, may_run_client, settings, routes, faults, gaps, notes };
     match agent.examine(&mut checkup) {
         Err(error) => checkup.fault(EVERY_LAYER, error.to_string()),
         Ok(()) if checkup.settings.is_none() => {
@@ -63,7 +74,7 @@ pub fn examine(agent: &'static dyn Agent, setup: &Setup) -> io::Result<Report> {
         }
         Ok(()) => {}
     }
-    Ok(checkup.report())
+    Ok(checkup)
 }
 
 impl Checkup {
@@ -115,7 +126,8 @@ impl Checkup {
     pub(crate) fn needs_version(&mut self, oldest: &str, layers: &'static [&'static str]) {
         let numbers =
             |text: &str| text.split('.').map_while(|part| part.split('-').next()?.parse().ok()).collect::<Vec<u32>>();
-        let client = on_path(self.context(), self.agent.name()).filter(|_| self.settings.is_some());
+        let client =
+            on_path(self.context(), self.agent.name()).filter(|_| self.settings.is_some() && self.may_run_client);
         let Some(client) = client else { return };
         let printed = self.trial.run(&[client.display().to_string(), "--version".to_owned()], "").unwrap_or_default();
         match printed.split_whitespace().find(|word| numbers(word).len() >= 3) {

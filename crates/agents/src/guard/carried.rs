@@ -108,10 +108,7 @@ fn paths(inventory: &Inventory, place: &Place) -> Vec<PathBuf> {
             paths.truncate(MOST_FILES);
             paths
         }
-        Place::Folder(folder) => {
-            let entries = resolved(folder).read_dir().into_iter().flatten().flatten().take(50 * MOST_FILES);
-            entries.map(|entry| entry.path()).filter(|path| is_source(path)).collect()
-        }
+        Place::Folder(folder) => hushgate_sources::sources_below(&resolved(folder), MOST_FILES),
         Place::Variable(_) | Place::Environment => Vec::new(),
     }
 }

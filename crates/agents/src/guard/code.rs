@@ -36,7 +36,9 @@ pub fn of(command: &Command) -> Option<String> {
 }
 
 pub fn sending(script: &Script, command: &Command) -> Option<Sending> {
-    let text = of(command).filter(|code| NETWORK_CALLS.iter().any(|call| code.contains(call)))?;
+    let text = of(command)
+        .filter(|_| !(command.is("perl ruby") && command.edits_in_place()))
+        .filter(|code| NETWORK_CALLS.iter().any(|call| code.contains(call)))?;
     let mut origins = command.origins();
     let is_reading = |(at, _): &(usize, &str)| {
         let lead = text[..*at]
@@ -57,7 +59,9 @@ pub fn sending(script: &Script, command: &Command) -> Option<Sending> {
         origins.insert(Place::Environment.into());
     }
     let quoted = || text.split(['\'', '"', '`']);
-    let files = quoted().filter(|name| hushgate_sources::is_source(name.as_ref()));
+    // A loader only fills the environment.
+    let is_loaded = |name: &str| ["'", "\""].iter().any(|quote| text.contains(&format!("dotenv({quote}{name}")));
+    let files = quoted().filter(|name| hushgate_sources::is_source(name.as_ref()) && !is_loaded(name));
     origins.extend(files.flat_map(|name| script.file(&command.directory, name)));
     let urls = quoted().flat_map(str::split_whitespace).filter(|word| word.starts_with("http") && word.contains("://"));
     let destinations = urls.map(str::to_owned).collect();

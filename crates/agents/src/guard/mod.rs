@@ -102,7 +102,7 @@ fn unclear_sending(script: &Script, text: &str) -> Option<Sending> {
     let words = || text.split(|c: char| c.is_whitespace() || "\"'`;|&<>()=@".contains(c));
     let is_known = |program: &str| script.commands.iter().any(|command| command.program == program);
     let has_computed_program = script.commands.iter().any(|command| command.program.contains('$'));
-    let is_given_a_url = |command: &&crate::shell::Command| command.texts().any(|text| text.starts_with("http"));
+    let is_given_a_url = |command: &&crate::shell::Command| command.texts().any(|text| text.contains("://"));
     let computed = script.commands.iter().filter(|command| command.program.contains('$')).find(is_given_a_url);
     // Where only a program's name is unclear, those that were read have been judged as they are.
     let is_network = |word: &&str| {

@@ -2,7 +2,7 @@
 
 use super::code;
 use crate::shell::options::{self, Argument};
-use crate::shell::{Command, Origins, Place, Script, is_among, located};
+use crate::shell::{Command, Origins, Place, Script, Word, is_among, located};
 
 /// Every program that [`sending`] knows by its name alone.
 pub const NETWORK_PROGRAMS: &str = "curl wget http https xh xhs grpcurl websocat wscat nc ncat netcat telnet ftp socat \
@@ -37,6 +37,8 @@ const WGET_LONG: &str = "header post-data post-file body-data body-file method u
     output-document output-file user-agent referer timeout tries directory-prefix input-file load-cookies save-cookies";
 const HTTPIE_LONG: &str = "auth auth-type bearer output session timeout verify cert cert-key proxy print pretty raw";
 const RSYNC_LONG: &str = "rsh exclude include exclude-from include-from files-from filter rsync-path port chmod chown";
+const CLOUD_LONG: &str = "profile region acl endpoint-url exclude include storage-class content-type cache-control sse \
+                          project repo";
 const PROXY_VARIABLES: &str = "http_proxy https_proxy all_proxy HTTPS_PROXY ALL_PROXY";
 
 pub fn all(script: &Script) -> Vec<Sending> {
@@ -60,7 +62,8 @@ struct Request {
 fn sending(script: &Script, command: &Command) -> Option<Sending> {
     let split = |short, long| options::split(&command.arguments, short, long);
     let to = |destinations: Vec<String>| Request { destinations, ..Request::default() };
-    let subcommand: Vec<&str> = command.operands().take(2).collect();
+    let plain = if command.is("aws gcloud gh") { operands(&split("R", CLOUD_LONG)) } else { Vec::new() };
+    let subcommand: Vec<&str> = plain.iter().map(String::as_str).chain(command.operands()).take(2).collect();
     let mut request = match (command.program.as_str(), &subcommand[..]) {
         ("curl", _) => curl(&split(CURL_SHORT, CURL_LONG)),
         ("wget", _) => {
@@ -87,12 +90,27 @@ fn sending(script: &Script, command: &Command) -> Option<Sending> {
         }
         ("hushgate", ["call", ..]) => own_call(command),
         ("mail" | "mailx" | "sendmail", _) => Request::default(),
-        ("gh", ["gist" | "release", ..]) | ("aws", ["s3", "cp"]) | ("gsutil", ["cp", ..]) => {
-            let mut files: Vec<String> = command.operands().map(str::to_owned).collect();
+        ("gh", ["gist" | "release", ..])
+        | ("aws", ["s3", "cp" | "mv" | "sync"])
+        | ("gcloud", ["storage", "cp" | "rsync"])
+        | ("gsutil", ["cp" | "rsync", ..]) => {
+            let mut files = operands(&split("R", CLOUD_LONG));
             // What ends on this machine is a download.
             files.last().filter(|last| command.is("gh") || last.contains("://"))?;
             files.retain(|file| !file.contains("://"));
-            Request { files, ..Request::default() }
+            let folders = if command.is("gh") || command.leaves_out_env_files() { Vec::new() } else { files.clone() };
+            Request { files, folders, ..Request::default() }
+        }
+        ("gh", ["api", ..]) => {
+            let arguments = split("FfHX", "field input");
+            let fields = values(&arguments, "-F --field").into_iter().filter_map(|field| attached(&field));
+            let files: Vec<_> = fields.chain(values(&arguments, "--input")).collect();
+            Some(Request { files, ..Request::default() }).filter(|request| !request.files.is_empty())?
+        }
+        ("docker" | "podman", ["login", ..]) => to(vec![operands(&split("up", "username password")).get(1)?.clone()]),
+        ("pip" | "pip3" | "uv" | "npm" | "open" | "xdg-open", _) => {
+            let is_loaded = |word: &&Word| !word.origins.is_empty() && word.text.contains("://");
+            to(vec![command.arguments.iter().find(is_loaded)?.text.trim_start_matches("git+").to_owned()])
         }
         ("gh", ["issue" | "pr", ..]) => {
             Request { files: values(&split("Fbt", "body-file body title"), "-F --body-file"), ..Request::default() }
@@ -175,9 +193,11 @@ fn socat(command: &Command) -> Request {
 /// `None` unless the target is on another machine.
 fn remote_copy(command: &Command, mut files: Vec<String>) -> Option<Request> {
     let target = files.pop()?;
-    let (host, rest) = target.split_once(':').filter(|(host, _)| !host.contains('/'))?;
+    let unknown = (command.is("scp") && target.starts_with('$')).then_some((target.as_str(), ""));
+    let (host, rest) = target.split_once(':').filter(|(host, _)| !host.contains('/')).or(unknown)?;
     let destination = if rest.starts_with("//") { &target } else { host };
-    let folders = if command.has_option("ra") && !command.leaves_out_env_files() { files.clone() } else { Vec::new() };
+    let is_recursive = command.has_option("ra") || command.texts().any(|text| is_among("--archive --recursive", text));
+    let folders = if is_recursive && !command.leaves_out_env_files() { files.clone() } else { Vec::new() };
     Some(Request { destinations: vec![destination.to_owned()], files, folders, variables: Vec::new() })
 }
 

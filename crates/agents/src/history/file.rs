@@ -27,32 +27,42 @@ fn is_compressed(path: &Path) -> bool {
     path.extension().is_some_and(|end| end == "zst")
 }
 
-fn syntax(path: &Path) -> Syntax {
+/// The parts of `piece`, each with its syntax. A crash may tear a line, and a tool's saved output may be misnamed.
+fn parts<'p>(path: &Path, piece: &'p [u8]) -> Vec<(&'p [u8], Syntax)> {
     let name = if is_compressed(path) { path.with_extension("") } else { path.to_owned() };
-    if name.extension().is_some_and(|end| end == "jsonl" || end == "json") { Syntax::Json } else { Syntax::Plain }
+    let judged = |part: &'p [u8]| match serde_json::from_slice::<serde::de::IgnoredAny>(part) {
+        Err(_) if piece.len() as u64 >= PIECE && name.extension() == Some("json".as_ref()) => (part, Syntax::Json),
+        Err(_) => (part, Syntax::Plain),
+        Ok(_) => (part, Syntax::Json),
+    };
+    match name.extension().and_then(|end| end.to_str()) {
+        Some("jsonl") => piece.split_inclusive(|&byte| byte == b'\n').map(judged).collect(),
+        Some("json") => vec![judged(piece)],
+        _ => vec![(piece, Syntax::Plain)],
+    }
 }
 
-fn open(path: &Path) -> io::Result<Box<dyn Read>> {
-    let file = File::open(path)?;
+pub fn each_piece_of(path: &Path, mut visit: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+    let mut file = BufReader::new(File::open(path)?);
     if !is_compressed(path) {
-        return Ok(Box::new(file));
+        return each_piece(file, visit);
     }
-    Ok(Box::new(ruzstd::decoding::StreamingDecoder::new(BufReader::new(file)).map_err(io::Error::other)?))
+    while !file.fill_buf()?.is_empty() {
+        each_piece(ruzstd::decoding::StreamingDecoder::new(&mut file).map_err(io::Error::other)?, &mut visit)?;
+    }
+    Ok(())
 }
 
 /// A line's own time counts, or else the file's.
 pub fn find(secrets: &Secrets, path: &Path, note: &mut dyn FnMut(usize, SystemTime)) -> io::Result<()> {
     let modified = path.metadata()?.modified()?;
-    each_piece(open(path)?, |piece| {
-        let (mut line_end, mut time) = (0, modified);
-        for hit in secrets.hits(piece, syntax(path)) {
-            let at = hit.range.start;
-            if at >= line_end {
-                line_end = memchr::memchr(b'\n', &piece[at..]).map_or(piece.len(), |length| at + length);
-                let line = &piece[memchr::memrchr(b'\n', &piece[..at]).unwrap_or(0)..line_end];
-                time = text::field(line, "timestamp").as_ref().and_then(text::time).unwrap_or(modified);
-            }
-            note(hit.key, time);
+    each_piece_of(path, |piece| {
+        if secrets.hits(piece, Syntax::Plain).is_empty() {
+            return Ok(());
+        }
+        for (part, syntax) in parts(path, piece) {
+            let time = text::field(part, "timestamp").as_ref().and_then(text::time).unwrap_or(modified);
+            secrets.hits(part, syntax).iter().for_each(|hit| note(hit.key, time));
         }
         Ok(())
     })
@@ -63,13 +73,14 @@ pub fn scrub(secrets: &Secrets, Record { path, has_offsets, .. }: &Record) -> io
     let (before, folder) = (path.metadata()?, path.parent().unwrap_or(path));
     let beside = || tempfile::Builder::new().prefix(".hushgate").tempfile_in(folder);
     let mut new = beside()?;
-    each_piece(open(path)?, |piece| {
+    each_piece_of(path, |piece| {
         if piece.len() as u64 == PIECE + LONGEST_LINE {
             return Err(io::Error::other("a line is longer than 64 MiB, the limit for replacing; delete the file"));
         }
         // A binary format records its lengths.
         let keeps_length = *has_offsets || piece.contains(&0);
-        new.write_all(secrets.scrubbed(piece, syntax(path), keeps_length).as_deref().unwrap_or(piece))
+        let scrubbed = |(part, syntax)| secrets.scrubbed(part, syntax, keeps_length).unwrap_or_else(|| part.to_vec());
+        new.write_all(&parts(path, piece).into_iter().flat_map(scrubbed).collect::<Vec<u8>>())
     })?;
     if is_compressed(path) {
         let mut plain = std::mem::replace(&mut new, beside()?);

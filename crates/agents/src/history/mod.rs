@@ -6,15 +6,17 @@ mod file;
 mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use hushgate_redact::Masker;
-use hushgate_sources::{Context, Error, Injection, Inventory, Key};
+use hushgate_sources::{Context, Error, Injection, Inventory, Key, sources_below};
 
 pub use self::busy::{Busy, is_running};
 use crate::Agent;
+
+const MOST_FOLDERS: usize = 2000;
 
 /// Where one agent keeps it. Its settings and its login are no part of it.
 #[derive(Default)]
@@ -60,6 +62,9 @@ pub fn records(agent: &'static dyn Agent, context: &Context) -> (Vec<Record>, Ve
             Ok(found) if found.is_file() && !database::is_companion(&path) => {
                 records.push(Record { agent, path, size: found.len(), has_offsets });
             }
+            Ok(_) if path.is_dir() => {
+                failures.push((path, io::Error::other("a link to a folder, which is not followed")))
+            }
             _ => {}
         }
     }
@@ -83,13 +88,21 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// Those that apply here, and those of each project that the `records` are about. Also returns the projects whose
-    /// sources could not be read.
-    pub fn load(context: &Context, records: &[Record]) -> Result<(Self, Vec<Error>), Error> {
+    /// Those that apply here, and those of the `projects` at any depth. Also returns the sources that could not be
+    /// read.
+    pub fn load(context: &Context, mut projects: BTreeSet<PathBuf>) -> Result<(Self, Vec<Error>), Error> {
         let mut inventory = Inventory::load(context.clone(), Injection::None)?;
-        let projects: BTreeSet<PathBuf> = records.iter().filter_map(|record| project_of(&record.path)).collect();
-        let failures = projects.iter().filter_map(|project| inventory.add_project(project).err()).collect();
-        let (keys, masker) = inventory.numbered();
+        projects.insert(context.directory.clone());
+        let mut failures: Vec<_> = projects.iter().filter_map(|project| inventory.add_project(project).err()).collect();
+        let is_project = |folder: &&PathBuf| context.home().is_none_or(|home| !home.starts_with(folder));
+        let nested = projects.iter().filter(is_project).flat_map(|project| sources_below(project, MOST_FOLDERS));
+        failures.extend(nested.filter_map(|path| inventory.add_file(&path).err()));
+        // A password that is the project's name is all over a history, also where the client needs it.
+        let is_a_name = |key: &Key| {
+            let value = String::from_utf8_lossy(key.value.expose());
+            projects.iter().any(|project| project.to_string_lossy().contains(&*value))
+        };
+        let (keys, masker) = inventory.numbered(|key| !is_a_name(key));
         Ok((Self { keys, masker }, failures))
     }
 
@@ -119,18 +132,20 @@ impl Secrets {
     }
 }
 
-/// A transcript tells near its start where its session ran.
-fn project_of(path: &Path) -> Option<PathBuf> {
-    let mut start = Vec::new();
-    let is_marker = path.ends_with(".project_root");
-    if !is_marker && path.extension()? != "jsonl" {
-        return None;
-    }
-    std::fs::File::open(path).ok()?.take(64 << 10).read_to_end(&mut start).ok()?;
-    let project = if is_marker {
-        str::from_utf8(&start).ok()?.trim().to_owned()
-    } else {
-        text::field(&start, "cwd")?.as_str()?.to_owned()
-    };
-    Some(PathBuf::from(project)).filter(|project| project.is_absolute() && project.is_dir())
+/// The folders in which the sessions of `record` ran.
+pub fn projects(record: &Record) -> BTreeSet<PathBuf> {
+    let mut found = BTreeSet::new();
+    // The search that follows reports a file that cannot be read.
+    let _ = file::each_piece_of(&record.path, |piece| {
+        if record.path.ends_with(".project_root") {
+            found.insert(String::from_utf8_lossy(piece).trim().into());
+        }
+        for name in ["cwd", "project"] {
+            let key = format!("\"{name}\":\"/");
+            let starts = memchr::memmem::find_iter(piece, key.as_bytes());
+            found.extend(starts.filter_map(|at| Some(text::field(&piece[at..], name)?.as_str()?.into())));
+        }
+        Ok(())
+    });
+    found
 }

@@ -34,7 +34,9 @@ impl Secrets {
         let (mut scrubbed, mut at) = (Vec::new(), 0);
         for Hit { range, key } in self.hits(text, syntax) {
             let mut marker = marker::marker(&marker::label(&self.keys[key].name));
-            if keeps_length {
+            if is_in_attachment(text, &range) {
+                marker = "A".repeat(range.len());
+            } else if keeps_length {
                 let fitting =
                     [marker.as_str(), "[REDACTED]", "*"].into_iter().find(|marker| marker.len() <= range.len());
                 marker = format!("{:*<1$}", fitting.unwrap_or_default(), range.len());
@@ -44,6 +46,13 @@ impl Secrets {
         }
         (at > 0).then(|| [&scrubbed, &text[at..]].concat())
     }
+}
+
+/// A provider rejects a conversation with an image or a document whose base64 is broken.
+fn is_in_attachment(text: &[u8], hit: &Range<usize>) -> bool {
+    let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
+    let lead = &text[..text[..hit.end].iter().rposition(|byte| !is_base64(byte)).map_or(0, |at| at + 1)];
+    lead.len() < hit.start && [&br#""data":""#[..], b";base64,"].iter().any(|start| lead.ends_with(start))
 }
 
 /// The parts of the `hits` that are inside strings, widened to whole escapes.

@@ -1,5 +1,6 @@
 //! hushgate's entries in a JSON file that also holds the user's.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde_json::Value;
@@ -67,6 +68,13 @@ impl Entries {
         JsonFile::open_as(&self.path, self.may_have_comments)
     }
 
+    /// What `file` has, in a server that is there, for the fields that `install` sets.
+    fn server_fields(&self, file: &JsonFile) -> BTreeMap<String, Value> {
+        let Some((entry, Value::Object(fields))) = &self.server else { return BTreeMap::new() };
+        let pointers = fields.keys().map(|field| format!("{entry}/{field}")).filter(|_| file.get(entry).is_some());
+        pointers.map(|pointer| (pointer.clone(), file.get(&pointer).cloned().unwrap_or_default())).collect()
+    }
+
     /// Returns the file as it will be.
     pub fn install(
         &self,
@@ -87,9 +95,11 @@ impl Entries {
             .iter()
             .map(|(pointer, _)| (*pointer).to_owned())
             .filter(|pointer| file.get(pointer).is_some());
-        receipts
-            .installs
-            .insert(key, receipt.unwrap_or_else(|| Receipt::of(agent, &file, existed.chain(present).collect())));
+        let first = || Receipt {
+            replaced: self.server_fields(&file),
+            ..Receipt::of(agent, &file, existed.chain(present).collect())
+        };
+        receipts.installs.insert(key, receipt.unwrap_or_else(first));
 
         for (pointer, value) in &self.required {
             if file.get(pointer).is_none() || setup.managed.is_some() {
@@ -128,7 +138,11 @@ impl Entries {
             let own = own_hooks(file.value(), list, |hook| runs_hushgate(hook, agent));
             remove_hooks(&mut file, &own)?;
         }
-        self.server.iter().try_for_each(|(entry, _)| file.remove(entry))?;
+        let replaced = receipt.as_ref().map(|receipt| receipt.replaced.clone()).unwrap_or_default();
+        self.server.iter().filter(|_| replaced.is_empty()).try_for_each(|(entry, _)| file.remove(entry))?;
+        for (pointer, value) in replaced {
+            if value.is_null() { file.remove(&pointer) } else { file.set(&pointer, value) }?;
+        }
         if file.get("") == before.as_ref() {
             return Ok(file);
         }

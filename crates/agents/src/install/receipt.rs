@@ -20,6 +20,9 @@ pub struct Receipt {
     /// Pointers to what was made to hold the MCP server's entry, innermost first.
     #[serde(default)]
     pub created_for_server: Vec<String>,
+    /// The user's own server of the same name: the fields that `init` set, null where there was none.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub replaced: BTreeMap<String, serde_json::Value>,
 }
 
 #[derive(Default, Deserialize, Serialize)]

@@ -83,8 +83,12 @@ impl Reader {
             && !command.has_option("vABC")
             && (!command.is("sed") || command.has_option("n"))
             && command.texts().filter(|text| *text == "-e").count() <= 1;
-        let Some(pattern) = names.first().filter(|_| picks_lines) else { return origins };
-        let narrowed = |origin: Origin| Origin { pattern: origin.pattern.or(Some((*pattern).to_owned())), ..origin };
+        let arguments = super::options::split(&command.arguments, if command.is("awk gawk") { "Fv" } else { "me" }, "");
+        let pattern = arguments.iter().find(|argument| ["", "-e"].contains(&argument.option.as_str()));
+        let Some(pattern) = pattern.map(|found| found.value.text.as_str()).filter(|_| picks_lines) else {
+            return origins;
+        };
+        let narrowed = |origin: Origin| Origin { pattern: origin.pattern.or(Some(pattern.to_owned())), ..origin };
         origins.into_iter().map(narrowed).collect()
     }
 }
@@ -95,6 +99,9 @@ impl Command {
         let options = self.texts().skip_while(|text| !text.starts_with("--exclude") && !matches!(*text, "-x" | "-X"));
         let is_list =
             |text: &str| ["--exclude-", "--filter", "--files-from"].iter().any(|start| text.starts_with(start));
-        self.texts().any(is_list) || options.into_iter().any(|text| text.contains("env") || text.ends_with(".*"))
+        let patterns =
+            options.map(|text| text.trim_start_matches("--exclude=")).flat_map(|text| text.split(['{', ',', '}']));
+        let mut names = patterns.filter_map(|pattern| glob::Pattern::new(pattern.rsplit('/').next()?).ok());
+        self.texts().any(is_list) || names.any(|name| name.as_str() != "*" && name.matches(".env"))
     }
 }

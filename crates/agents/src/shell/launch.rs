@@ -33,7 +33,7 @@ const LAUNCHERS: [(&str, &str); 20] = [
 /// Programs that start a command somewhere among arguments of their own.
 const RUNNERS: &str = "npx bunx pnpx uvx uv pipx poetry pipenv bundle dotenv dotenvx doppler op infisical direnv mise \
                        docker podman kubectl flock chroot su script strace parallel";
-const RUN_BY_THEM: &str = "curl wget nc ncat ssh scp hushgate env printenv";
+const RUN_BY_THEM: &str = "curl wget nc ncat ssh scp wscat hushgate env printenv python python3 node tsx ruby";
 
 impl Reader {
     pub fn launch(&mut self, words: &[Word], input: Word) -> Word {
@@ -103,7 +103,13 @@ impl Reader {
 
     fn change_shell(&mut self, command: &Command) {
         match command.program.as_str() {
-            "cd" | "pushd" => self.directory = located(&self.directory, command.operands().next().unwrap_or("~")),
+            "cd" if command.texts().eq(["-"]) => std::mem::swap(&mut self.directory, &mut self.previous_directory),
+            "popd" => self.directory = self.pushed_directories.pop().unwrap_or_default(),
+            "cd" | "pushd" => {
+                let next = located(&self.directory, command.operands().next().unwrap_or("~"));
+                self.previous_directory = std::mem::replace(&mut self.directory, next);
+                self.pushed_directories.extend(command.is("pushd").then(|| self.previous_directory.clone()));
+            }
             "read" | "mapfile" | "readarray" => {
                 let line = self.unknown(command.input.origins.clone());
                 command.operands().chain(["REPLY"]).for_each(|name| self.assign(name, line.clone()));

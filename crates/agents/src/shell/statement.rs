@@ -23,6 +23,8 @@ pub struct Reader {
     pub outputs: Vec<super::Origins>,
     pub functions: BTreeMap<String, String>,
     pub directory: PathBuf,
+    pub previous_directory: PathBuf,
+    pub pushed_directories: Vec<PathBuf>,
     pub reads_a_pipe: bool,
     /// Whether what runs now may be skipped, or is in a subshell, so that older values may live on.
     pub is_uncertain: bool,

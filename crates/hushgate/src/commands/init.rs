@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context as _;
-use hushgate_agents::AGENTS;
 use hushgate_agents::install::policy;
+use hushgate_agents::{AGENTS, doctor};
 use hushgate_sources::{Class, Context, Injection, Inventory, Source, WarningKind};
 
 use super::wiring::{Arguments, Outcome};
@@ -48,6 +48,10 @@ pub fn init(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
     }
     if arguments.project && agents.iter().any(|agent| agent.name() != "claude") {
         tell("hushgate: these files name this machine's hushgate, so keep them out of git");
+    }
+    for &agent in agents.iter().filter(|_| !arguments.dry_run) {
+        let obstacles = doctor::obstacles(agent, &setup)?;
+        obstacles.iter().for_each(|obstacle| tell(format_args!("hushgate: {}: {obstacle}", agent.title())));
     }
     warn(&inventory, |warning| warning.kind != WarningKind::Reading);
     writeln!(io::stdout(), "{}", findings(&inventory))?;

@@ -39,7 +39,8 @@ pub fn scan(arguments: &Arguments, context: &Context) -> anyhow::Result<ExitCode
         records.extend(found);
         failures.extend(unlisted);
     }
-    let (secrets, unread) = Secrets::load(context, &records)?;
+    let projects = on_all_cores("Finding projects", records.iter().collect(), history::projects);
+    let (secrets, unread) = Secrets::load(context, projects.into_iter().flat_map(|(_, found)| found).collect())?;
     let mut found = Vec::new();
     for (record, outcome) in on_all_cores("Scanning", records.iter().collect(), |record| secrets.find(record)) {
         match outcome {

@@ -5,11 +5,18 @@ use hushgate_agents::AGENTS;
 use hushgate_sources::Context;
 
 use super::wiring::{Arguments, Outcome};
+use crate::console::tell;
 
 pub fn uninstall(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
     let setup = arguments.setup(context)?;
+    let mut code = ExitCode::SUCCESS;
     for agent in if arguments.agents.is_empty() { &AGENTS[..] } else { &arguments.agents } {
-        match arguments.carry_out(agent.title(), &agent.uninstall(&setup)?, &setup.context)? {
+        // One agent's broken settings do not keep the others wired.
+        let Ok(plan) = agent.uninstall(&setup).inspect_err(|error| tell(format_args!("hushgate: {error}"))) else {
+            code = ExitCode::FAILURE;
+            continue;
+        };
+        match arguments.carry_out(agent.title(), &plan, &setup.context)? {
             Outcome::NothingToDo => writeln!(io::stdout(), "{}: nothing to remove here.", agent.title())?,
             Outcome::Applied => {
                 writeln!(io::stdout(), "{}: removed. Restart any session that is open.", agent.title())?
@@ -20,5 +27,5 @@ pub fn uninstall(arguments: &Arguments, context: Context) -> anyhow::Result<Exit
     if arguments.managed {
         writeln!(io::stdout(), "The policy in /etc/hushgate/policy.toml is the organisation's, and stays.")?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(code)
 }

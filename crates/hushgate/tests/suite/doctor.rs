@@ -60,6 +60,12 @@ fn settings_that_switch_a_layer_off_are_named() {
 }
 
 #[test]
+fn init_names_a_setting_that_is_in_its_way() {
+    let world = World::new().file("~/.gemini/settings.json", r#"{"hooksConfig": {"enabled": false}}"#);
+    assert_has(&world.hushgate(&["init", "--yes", "--agent", "gemini"]).err, &["switches the hooks off"]);
+}
+
+#[test]
 fn an_old_client_is_named() {
     let world = installed("claude").file("~/bin/claude", "#!/bin/sh\necho '2.1.100 (Claude Code)'\n");
     let path = format!("{}:/usr/bin:/bin", world.path("~/bin").display());

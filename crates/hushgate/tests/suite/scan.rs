@@ -25,9 +25,8 @@ fn a_scrubbed_session_continues_without_the_secret(client: Client) {
     let resume = || client.run(&world, "go on", Vec::new(), &client.resuming()).sent;
     assert_has(&resume(), &[SECRET]);
 
-    // From another folder, since a history names its projects. OpenCode's does so only inside its database.
-    let folder = if client == OpenCode { "." } else { "/" };
-    let found = world.shell(&format!("cd {folder}; hushgate scan"));
+    // From another folder, since a history names its projects.
+    let found = world.shell("cd; hushgate scan");
     assert_eq!(found.code, Some(1));
     assert_has(&(found.out + &found.err), &["API_TOKEN", &client.name(), "Rotate"]);
     world.hushgate(&["scan", "--scrub", "--yes"]).ok();
@@ -90,4 +89,21 @@ fn escaped_and_compressed_values_go_and_the_json_stays_valid() {
         assert!([&head, &tail, SECRET].iter().all(|part| !text.contains(part)));
         assert_eq!(text.lines().filter(|line| serde_json::from_str::<Value>(line).is_ok()).count(), 4);
     }
+}
+
+#[test]
+fn torn_lines_later_frames_and_attachments_are_scrubbed_but_not_the_projects_name() {
+    let world = World::new().file("acme-billing/web/.env", format!("API_TOKEN={SECRET}\nDB_PASSWORD=acme-billing\n"));
+    let image = data_encoding::BASE64.encode(format!("some text {SECRET} and some more").as_bytes());
+    let first = json!({"data": image, "cwd": world.path("acme-billing")});
+    world.write(TRANSCRIPT, format!("{first}\n{{\"a\":\"torn{}", line(1, SECRET)));
+    let (saved, packed) = ("~/.claude/projects/p/tool-results/a.json", "~/.codex/sessions/a.jsonl.zst");
+    world.write(saved, format!("API_TOKEN={SECRET}"));
+    world.shell(&format!("mkdir -p ~/.codex/sessions; for n in 1 2; do echo $n {SECRET} | zstd; done > {packed}")).ok();
+    world.shell("cd; hushgate scan --scrub --yes").ok();
+    assert_eq!(files_with_the_secret(&world), "");
+    assert_eq!(world.shell(&format!("zstd -dc {packed}")).ok(), format!("1 {MARKER}\n2 {MARKER}\n"));
+    let kept: Value = serde_json::from_str(world.read(TRANSCRIPT).lines().next().unwrap()).unwrap();
+    assert!(kept["cwd"] == first["cwd"] && kept["data"] != first["data"]);
+    data_encoding::BASE64.decode(kept["data"].as_str().unwrap().as_bytes()).unwrap();
 }

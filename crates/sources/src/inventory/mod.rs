@@ -231,8 +231,9 @@ impl Inventory {
     }
 
     /// The secrets but for weak ones, and a masker whose labels are positions among them.
-    pub fn numbered(&self) -> (Vec<Key>, Masker) {
-        let keys: Vec<Key> = self.keys.iter().filter(|key| key.class() == Class::Secret).cloned().collect();
+    pub fn numbered(&self, is_wanted: impl Fn(&Key) -> bool) -> (Vec<Key>, Masker) {
+        let keys: Vec<Key> =
+            self.keys.iter().filter(|key| key.class() == Class::Secret && is_wanted(key)).cloned().collect();
         let mut builder = Builder::default();
         for (number, key) in keys.iter().enumerate() {
             key.pieces

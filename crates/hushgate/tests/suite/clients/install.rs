@@ -14,6 +14,7 @@ fn own_settings() -> Vec<(&'static str, &'static str, String)> {
             format!("{{\n\t\"hooks\": {{\"PreToolUse\": [{{\"hooks\": [{HOOK}]}}]}}\n}}\n"),
         ),
         ("gemini", "~/.gemini/settings.json", format!("{{\n  // Mine\n  {server},\n  \"hooks\": {{}}\n}}\n")),
+        ("gemini", "~/.gemini/settings.json", r#"{"mcpServers": {"hushgate": {"command": "npx", "env": {}}}}"#.into()),
         ("copilot", "~/.copilot/mcp-config.json", format!("{{\n    {server}\n}}")),
         (
             "cursor",
@@ -38,7 +39,7 @@ fn uninstall_gives_back_every_byte() {
             assert_eq!(world.read(name), installed, "a second init");
             world.hushgate(&["uninstall", "--yes", "--agent", agent]).ok();
             assert_eq!(world.read(name), content);
-            assert_eq!(world.shell("grep -rl hushgate ~").out, "");
+            assert_eq!(world.shell("grep -rl '/hushgate' ~").out, "");
         }
     }
 }

@@ -48,7 +48,7 @@ pub fn for_model(context: &Context) -> String {
     let program = program.and_then(|program| Some(wrapper::quoted(program.to_str()?))).unwrap_or("hushgate".to_owned());
     format!(
         "hushgate hides secrets from you: [REDACTED:NAME] stands for a real value, which is intact. Do not try to \
-         reveal one. Use it by name: `{program} run -- sh -c 'some-command \"$NAME\"'` loads .env, and \
+         reveal one. Use it by name: `{program} run -- sh -c 'some-command \"$NAME\"'` loads .env and the store, and \
          `{program} keys` shows which names are set. When you edit a file, leave lines with markers out of the edit, \
          or keep each marker under its own key. In a command or another file a marker is only text."
     )

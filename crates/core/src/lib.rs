@@ -4,6 +4,7 @@ mod hosts;
 pub mod name;
 mod policy;
 mod providers;
+pub mod quote;
 mod secret;
 pub mod text;
 pub mod url;

@@ -132,6 +132,11 @@ impl Policy {
         policy.hosts(key).unwrap_or_default()
     }
 
+    /// Adds hosts that were stored with a value. They rank as the user's config.
+    pub fn bind(&mut self, key: &str, hosts: Vec<HostRule>) {
+        self.user.keys.entry(key.to_owned()).or_default().hosts.get_or_insert_default().extend(hosts);
+    }
+
     pub fn allow_private(&self) -> Vec<HostRule> {
         self.narrowed(|config| config.allow_private.as_ref()).unwrap_or_default()
     }

@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
 use hushgate_agents::{AGENTS, Agent};
 
-use crate::commands::{allow, call, doctor, example, keys, log, run, scan, trust, wiring};
+use crate::commands::*;
 
 const OVERVIEW: &str = "\
 {about}
@@ -30,9 +30,14 @@ Use secrets:
   trust      Accept this project's hushgate.toml
   log        Show when secrets were used or masked
 
-For agents:
-  hook       Answer one of an agent's hooks
-  mcp        Serve the MCP tools on standard input and output
+Keep secrets:
+  secret     Set, list, edit, import and export those in the encrypted store
+  env        Print this directory's values as shell exports
+
+For agents and git:
+  hook            Answer one of an agent's hooks
+  mcp             Serve the MCP tools on standard input and output
+  git-credential  Give git the token of the working tree's scope
 
 Options:
 {options}
@@ -95,6 +100,22 @@ pub enum Command {
     Example(example::Arguments),
     /// Show when secrets were used or masked
     Log(log::Arguments),
+    /// Keep secrets in the encrypted store
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  hushgate secret set OPENAI_API_KEY\n  \
+                            hushgate secret set GH_TOKEN --scope ~/work\n  hushgate secret import .env --scope ."
+    )]
+    Secret(secret::Command),
+    /// Print this directory's values, from the store and .env, as shell exports
+    #[command(after_help = "Examples:\n  eval \"$(hushgate env)\"    # also as the one line of direnv's .envrc\n  \
+                            hushgate env --shell fish | source")]
+    Env(env::Arguments),
+    /// Give git the token of the working tree's scope. Storing a token sets this up
+    GitCredential {
+        /// get, store or erase
+        operation: String,
+    },
     /// Serve the MCP tools on standard input and output
     Mcp,
     /// Answer one of an agent's hooks: JSON on standard input and standard output

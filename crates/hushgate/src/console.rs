@@ -17,6 +17,10 @@ impl Display for WrongCall {
 
 impl std::error::Error for WrongCall {}
 
+pub fn wrong_call(reason: impl Display) -> anyhow::Error {
+    WrongCall(reason.to_string()).into()
+}
+
 /// Unlike `eprintln!`, it does not panic when nobody is reading.
 pub fn tell(message: impl Display) {
     let _ = writeln!(io::stderr(), "{message}");

@@ -4,6 +4,8 @@ mod cli;
 mod commands;
 mod console;
 mod table;
+mod tui;
+mod vault;
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, IsTerminal};
@@ -13,7 +15,7 @@ use clap::Parser;
 use hushgate_sources::Context;
 
 use crate::cli::{Cli, Command};
-use crate::commands::{allow, call, demo, doctor, example, init, keys, log, redact, run, scan, trust, uninstall};
+use crate::commands::*;
 use crate::console::{WrongCall, tell};
 
 fn main() -> ExitCode {
@@ -40,7 +42,13 @@ fn main() -> ExitCode {
 }
 
 fn dispatch(command: Command, context: Context) -> anyhow::Result<ExitCode> {
+    if matches!(command, Command::Run(_) | Command::Call(_) | Command::Keys(_) | Command::Scan(_)) {
+        vault::try_unlock(&context);
+    }
     match command {
+        Command::Secret(command) => secret::secret(command, context),
+        Command::Env(arguments) => env::env(&arguments, context),
+        Command::GitCredential { operation } => git_credential::git_credential(&operation, context),
         Command::Init(arguments) => init::init(&arguments, context),
         Command::Uninstall(arguments) => uninstall::uninstall(&arguments, context),
         Command::Doctor(arguments) => doctor::doctor(&arguments, context),

@@ -5,6 +5,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use hushgate_store::Store;
+
 #[derive(Clone)]
 pub struct Context {
     pub directory: PathBuf,
@@ -50,6 +52,14 @@ impl Context {
 
     pub fn state_folder(&self) -> Option<PathBuf> {
         Some(self.path_in("XDG_STATE_HOME", ".local/state")?.join("hushgate"))
+    }
+
+    pub fn store(&self) -> Option<Store> {
+        Some(Store {
+            path: self.data_folder()?.join("secrets.store"),
+            key_folder: self.config_folder()?.join("keys"),
+            runtime_folder: self.variable("XDG_RUNTIME_DIR").map(Into::into),
+        })
     }
 
     /// `path` from `base`, with a leading `~` or `$HOME` expanded.

@@ -1,12 +1,13 @@
 //! Reading that cannot hang, and writing that cannot half succeed.
 
 use std::borrow::Cow;
-use std::fs::{self, File, Metadata, Permissions};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::fs::{File, Metadata};
+use std::io::{self, Read};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use hushgate_store::disk;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use zeroize::Zeroizing;
@@ -86,34 +87,14 @@ pub fn decode_source(bytes: &[u8]) -> Zeroizing<Vec<u8>> {
     Zeroizing::new(text.iter().copied().filter(|&byte| byte != 0).collect())
 }
 
-/// Replaces the file in one step. A symbolic link stays one, and the file keeps its owner and its mode; `mode` is for
-/// a new file.
+/// As [`disk::write_atomic`], with the path in its error.
 pub fn write_atomic(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Error> {
-    match (path.canonicalize(), path.read_link()) {
-        (Ok(real), _) => replace(&real, bytes, mode),
-        (_, Ok(missing)) => replace(&path.with_file_name("").join(missing), bytes, mode),
-        _ => replace(path, bytes, mode),
-    }
+    disk::write_atomic(path, bytes, mode).map_err(Error::io(path))
 }
 
 /// The same, but never through a symbolic link.
 pub fn replace(target: &Path, bytes: &[u8], mode: u32) -> Result<(), Error> {
-    let write = || -> io::Result<()> {
-        let folder = target.parent().unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new().prefix(".hushgate").tempfile_in(folder)?;
-        file.write_all(bytes)?;
-        let old = target.symlink_metadata().ok().filter(Metadata::is_file);
-        if let Some(old) = &old {
-            // Only root can give a file away, and only root needs to.
-            let _ = std::os::unix::fs::fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
-        }
-        file.as_file().set_permissions(old.map_or(Permissions::from_mode(mode), |old| old.permissions()))?;
-        file.as_file().sync_all()?;
-        file.persist(target)?;
-        File::open(folder)?.sync_all()
-    };
-    write().map_err(Error::io(target))
+    disk::replace(target, bytes, mode).map_err(Error::io(target))
 }
 
 /// Changes whenever a file, or a folder's list of files, does.
@@ -131,6 +112,11 @@ impl Stamp {
         let changed = Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32);
         let is_recent = std::time::UNIX_EPOCH.elapsed().is_ok_and(|now| now.abs_diff(changed) < TICK);
         Some(Self { identity: (found.ino(), found.len(), found.ctime(), found.ctime_nsec()), is_recent })
+    }
+
+    /// For what must be read again each time.
+    pub fn unsettled(self) -> Self {
+        Self { is_recent: true, ..self }
     }
 
     pub fn is_outdated(stamp: Option<Self>, path: &Path) -> bool {
@@ -164,10 +150,5 @@ pub fn record_bytes(path: &Path, version: u32, record: &impl Serialize) -> Resul
 /// Makes the private folder that holds `path`, and keeps other writers out of it until the result is dropped.
 pub fn lock_folder_of(path: &Path) -> Result<File, Error> {
     let folder = path.parent().unwrap_or(path);
-    let lock = || {
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        let handle = File::open(folder)?;
-        handle.lock().map(|()| handle)
-    };
-    lock().map_err(Error::io(folder))
+    disk::lock(folder).map_err(Error::io(folder))
 }

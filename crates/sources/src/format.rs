@@ -19,6 +19,7 @@ pub enum Format {
     KeyFile,
     /// Listed in the config, with a name that tells nothing.
     Unknown,
+    Store,
 }
 
 impl Format {

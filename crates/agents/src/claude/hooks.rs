@@ -6,7 +6,7 @@ use hushgate_exec::failure::Failure;
 use hushgate_sources::Context;
 use serde_json::{Value, json};
 
-use super::{call, prompt};
+use super::{call, prompt, scoped};
 use crate::hook::before::{self, Asking, Verdict};
 use crate::hook::{self, Protocol, Reply, after, deny, specific, with_message};
 use crate::tool::text;
@@ -23,6 +23,9 @@ pub fn answer(context: Context, event: Option<&str>, input: impl Read) -> Option
 
 fn respond(context: Context, event: &str, payload: &Value) -> Reply {
     let (call, session) = (call(text(payload, "tool_name"), &payload["tool_input"]), text(payload, "session_id"));
+    if matches!(event, "SessionStart" | "CwdChanged") {
+        scoped::announce(&context)?;
+    }
     Ok(match event {
         // A resumed conversation has been told already.
         "SessionStart" if payload["source"] == "resume" => None,

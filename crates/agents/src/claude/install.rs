@@ -11,8 +11,9 @@ use crate::install::entries::{self, Entries};
 use crate::install::{InstallError, JsonFile, Plan, Receipt, Receipts, Setup, SystemPath, as_text};
 
 /// Each event, with the tools that it is for.
-const HOOKS: [(&str, Option<&str>); 6] = [
+const HOOKS: [(&str, Option<&str>); 7] = [
     ("SessionStart", None),
+    ("CwdChanged", None),
     ("SubagentStart", None),
     ("UserPromptSubmit", None),
     ("PreToolUse", Some("Bash|Monitor|Edit|Write|NotebookEdit|WebFetch|WebSearch|mcp__.*")),

@@ -5,6 +5,7 @@ mod hooks;
 mod install;
 mod plugin;
 mod prompt;
+mod scoped;
 mod server;
 mod shell;
 
@@ -49,6 +50,7 @@ impl Agent for Claude {
     fn hook(&self, context: Context, arguments: &[OsString]) -> ExitCode {
         match arguments {
             [mode, line] if mode == "shell" => shell::run(context, line),
+            [mode] if mode == "env" => scoped::print(context),
             [mode] if mode == "mod" => hook::print(Some(plugin::answer(context, io::stdin().lock()))),
             _ => hooks::PROTOCOL.serve(context, arguments),
         }

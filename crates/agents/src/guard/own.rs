@@ -50,7 +50,9 @@ fn own_command(command: &Command) -> Option<Objection> {
     }
     let what = match command.operands().take(2).collect::<Vec<_>>()[..] {
         [name, ..] if is_among(FOR_PEOPLE, name) => name.to_owned(),
-        ["secret", name] if is_among("export edit import rm", name) || has("--host") => format!("secret {name}"),
+        ["secret", name] if is_among("export edit import rm protect lock", name) || has("--host") => {
+            format!("secret {name}")
+        }
         ["run", ..] if has("--no-mask") => "run --no-mask".to_owned(),
         ["scan", ..] if has("--scrub") => "scan --scrub".to_owned(),
         ["hook", ..] if !has("shell") => "hook".to_owned(),

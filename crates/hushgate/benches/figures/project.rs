@@ -51,7 +51,7 @@ impl Project {
 
     pub fn command(&self, program: &str, arguments: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(self.folder.path());
+        command.args(arguments).current_dir(self.folder.path()).env("XDG_DATA_HOME", self.path("data"));
         command
     }
 }

@@ -51,7 +51,14 @@ fn joined(corpus: &Corpus, project: &Project) -> String {
 }
 
 pub fn hook(corpus: &Corpus) {
-    let project = Project::new(50);
+    hook_in(corpus, &Project::new(50), "50 secrets");
+    let project = Project::new(200);
+    assert!(project.command(HUSHGATE, &["secret", "import", ".env"]).output().unwrap().status.success());
+    std::fs::remove_file(project.path(".env")).unwrap();
+    hook_in(corpus, &project, "200 stored secrets");
+}
+
+fn hook_in(corpus: &Corpus, project: &Project, secrets: &str) {
     let source =
         corpus.iter().find(|(path, text)| path.extension().is_some_and(|end| end == "py") && text.len() > 4096);
     let stdout = format!("{} {}\n", source.unwrap().1.chars().take(4062).collect::<String>(), project.secrets[0]);
@@ -62,7 +69,7 @@ pub fn hook(corpus: &Corpus) {
     assert_masks(hook(), &input, &project.secrets[0]);
     let [hook, nothing] = race([hook(), project.command("/bin/true", &[])], &input, 1001).map(|seconds| seconds * 1e3);
     println!(
-        "hook, 4 KB, 50 secrets: {hook:.2} ms; /bin/true {nothing:.2} ms; {:.1} times (target: at most 6)",
+        "hook, 4 KB, {secrets}: {hook:.2} ms; /bin/true {nothing:.2} ms; {:.1} times (target: at most 6)",
         hook / nothing
     );
 }

@@ -11,6 +11,7 @@ use hushgate_sources::{Class, Context, Injection, Inventory, Source, WarningKind
 
 use super::wiring::{Arguments, Outcome};
 use crate::console::{tell, warn};
+use crate::vault::Vault;
 
 pub fn init(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
     let setup = arguments.setup(context)?;
@@ -48,6 +49,10 @@ pub fn init(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
     }
     if arguments.project && agents.iter().any(|agent| agent.name() != "claude") {
         tell("hushgate: these files name this machine's hushgate, so keep them out of git");
+    }
+    let vault = Vault::new(setup.context.clone())?;
+    if !arguments.dry_run && !arguments.project && matches!(vault.store.open(), Ok(Some(_))) {
+        vault.wire_git()?.iter().for_each(tell);
     }
     for &agent in agents.iter().filter(|_| !arguments.dry_run) {
         let obstacles = doctor::obstacles(agent, &setup)?;

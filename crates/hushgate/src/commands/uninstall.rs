@@ -5,7 +5,8 @@ use hushgate_agents::AGENTS;
 use hushgate_sources::Context;
 
 use super::wiring::{Arguments, Outcome};
-use crate::console::tell;
+use crate::console::{confirm, tell};
+use crate::vault::Vault;
 
 pub fn uninstall(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
     let setup = arguments.setup(context)?;
@@ -22,6 +23,16 @@ pub fn uninstall(arguments: &Arguments, context: Context) -> anyhow::Result<Exit
                 writeln!(io::stdout(), "{}: removed. Restart any session that is open.", agent.title())?
             }
             Outcome::Shown => {}
+        }
+    }
+    if arguments.agents.is_empty() && !arguments.managed && !arguments.project {
+        let vault = Vault::new(setup.context)?;
+        if vault.git().is_wired() {
+            writeln!(io::stdout(), "git: remove hushgate's credential helper. The store stays.")?;
+            if !arguments.dry_run {
+                confirm("Make this change?", arguments.yes)?;
+                vault.git().remove()?;
+            }
         }
     }
     if arguments.managed {

@@ -79,7 +79,12 @@ impl World {
         let path = format!("{}:{}", Path::new(HUSHGATE).parent().unwrap().display(), std::env::var("PATH").unwrap());
         let world = Self { environment: BTreeMap::new(), home, project, root };
         let (home, tmp) = (world.home.clone(), world.root.path().join("tmp"));
-        world.variable("PATH", path).variable("HOME", home).variable("TMPDIR", tmp).variable("SHELL", "/bin/bash")
+        world
+            .variable("GIT_CONFIG_SYSTEM", "/etc/gitconfig")
+            .variable("PATH", path)
+            .variable("HOME", home)
+            .variable("TMPDIR", tmp)
+            .variable("SHELL", "/bin/bash")
     }
 
     /// With [`SECRET`] as `API_TOKEN` in `.env`.

@@ -2,6 +2,7 @@
 
 mod env_file;
 mod reading;
+mod stored;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::os::unix::ffi::OsStrExt;
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use hushgate_core::{HostRule, Policy, Secret};
 use hushgate_redact::{Builder, Masker};
+use hushgate_store::{Owner, Scope};
 
 use crate::classify::{Class, Pieces, Presumption};
 use crate::files::Stamp;
@@ -24,6 +26,7 @@ const INJECTED: [&str; 3] = [".dev.vars", ".env", ".env.local"];
 pub enum Source {
     File(PathBuf),
     Environment,
+    Store(Owner, Scope),
 }
 
 impl Source {
@@ -31,6 +34,9 @@ impl Source {
         match self {
             Self::File(path) => context.shorten(path),
             Self::Environment => "environment".to_owned(),
+            Self::Store(Some(guest), _) => format!("store ({guest})"),
+            Self::Store(None, scope) if scope.is_global() => "store".to_owned(),
+            Self::Store(None, scope) => format!("store ({scope})"),
         }
     }
 }
@@ -48,6 +54,10 @@ pub struct Key {
 impl Key {
     pub fn class(&self) -> Class {
         self.pieces.class()
+    }
+
+    pub fn is_stored(&self) -> bool {
+        matches!(self.source, Source::Store(..))
     }
 
     /// A value's few readings are one secret; the fields of a large JSON value are many.
@@ -76,7 +86,7 @@ pub struct Inventory {
     secret_count: usize,
     /// Whether `${NAME}` means an exported value before a file's, as the command's own `NAME` will.
     environment_wins: bool,
-    /// What the injected files set.
+    /// What the store and the injected files set.
     variables: BTreeMap<String, Secret>,
     /// Every file read and, with no format, every folder listed.
     seen: BTreeMap<PathBuf, (Option<Format>, Option<Stamp>)>,
@@ -92,6 +102,8 @@ impl Inventory {
         let mut inventory =
             Self { context, policy, keys, warnings, secret_count: 0, environment_wins, variables, seen };
 
+        let stored = inventory.read_store()?;
+        inventory.variables.extend(stored.iter().map(|(key, value, _)| (key.clone(), value.clone())));
         let injected = match injection {
             Injection::Files(files) => files.iter().map(|file| inventory.resolve(file)).collect(),
             _ => folders.iter().flat_map(|folder| INJECTED.map(|name| folder.join(name))).collect::<Vec<_>>(),
@@ -100,6 +112,7 @@ impl Inventory {
         for path in injected.iter().filter(|path| !skipped.contains(path)) {
             inventory.read_injected(path, injection)?;
         }
+        inventory.bind_stored(stored);
         for folder in folders.iter().rev() {
             inventory.read_folder(folder)?;
         }
@@ -134,11 +147,11 @@ impl Inventory {
         let (folders, skipped) = (self.context.project_folders(&self.context.directory), self.escaping_links());
         let files = folders.iter().flat_map(|folder| INJECTED.map(|name| folder.join(name)));
         let (mut keys, mut positions) = (Vec::new(), BTreeMap::new());
-        for source in files.filter(|path| !skipped.contains(path)).map(Source::File) {
-            for key in self.keys().filter(|key| key.source == source) {
-                let position = *positions.entry(&key.name).or_insert(keys.len());
-                keys.splice(position..keys.len().min(position + 1), [key]);
-            }
+        let sources = files.filter(|path| !skipped.contains(path)).map(Source::File);
+        let in_files = sources.flat_map(|source| self.keys().filter(move |key| key.source == source));
+        for key in self.keys().filter(|key| key.is_stored()).chain(in_files) {
+            let position = *positions.entry(&key.name).or_insert(keys.len());
+            keys.splice(position..keys.len().min(position + 1), [key]);
         }
         keys
     }
@@ -189,8 +202,10 @@ impl Inventory {
             self.seen.remove(&path);
             let (old, source) = (self.keys.len(), Source::File(path.clone()));
             // What the file held before does not count against the limit twice.
-            self.secret_count = self.keys.iter().filter(|key| key.source != source).map(Key::weight).sum();
+            let is_reread = |key: &Key| key.source == source || (key.is_stored() && format == Some(Format::Store));
+            self.secret_count = self.keys.iter().filter(|key| !is_reread(key)).map(Key::weight).sum();
             match format {
+                Some(Format::Store) => _ = self.read_store()?,
                 Some(format) => self.read(&path, format)?,
                 None => self.read_folder(&path)?,
             }
@@ -318,6 +333,7 @@ impl Inventory {
         let path = match &key.source {
             Source::File(path) => path.as_path(),
             Source::Environment => Path::new("the environment"),
+            Source::Store(..) => Path::new("the store"),
         };
         self.secret_count += key.weight();
         if self.secret_count > MOST_SECRETS {

@@ -1,6 +1,9 @@
 //! Turns one file into keys.
 
+use std::collections::HashMap;
 use std::path::Path;
+
+use hushgate_core::Secret;
 
 use super::{Injection, Inventory, Source};
 use crate::classify::{Class, Presumption, has_private_key};
@@ -25,14 +28,24 @@ impl Inventory {
         };
         let stamp = if path.is_file() { stamp } else { Stamp::of(path) };
         self.seen.insert(path.to_owned(), (Some(Format::Dotenv), stamp));
-        let text = files::decode_source(&bytes);
-        let entries = dotenv::parse(&text);
-        if !matches!(injection, Injection::None) {
-            super::env_file::check(path, &entries)?;
-        }
-        let variables = self.add_entries(path, &text, &entries, Format::Dotenv)?;
+        let variables = self.add_env_file(path, &bytes, !matches!(injection, Injection::None))?;
         self.variables.extend(variables);
         Ok(())
+    }
+
+    /// Returns what it sets. If `is_strict`, a value that is only a guess is an error.
+    pub fn add_env_file(
+        &mut self,
+        path: &Path,
+        bytes: &[u8],
+        is_strict: bool,
+    ) -> Result<HashMap<String, Secret>, Error> {
+        let text = files::decode_source(bytes);
+        let entries = dotenv::parse(&text);
+        if is_strict {
+            super::env_file::check(path, &entries)?;
+        }
+        self.add_entries(path, &text, &entries, Format::Dotenv)
     }
 
     /// A file that cannot be read is a warning, so that the others are still masked.
@@ -87,7 +100,7 @@ impl Inventory {
                 fields
             }
             Format::KeyFile | Format::Unknown if is_key => whole(),
-            Format::KeyFile => Vec::new(),
+            Format::KeyFile | Format::Store => Vec::new(),
             Format::Unknown if matches!(text.trim_ascii_start(), [b'{' | b'[', ..]) => {
                 credentials::fields(path, text, Presumption::Secret)
             }

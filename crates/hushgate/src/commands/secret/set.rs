@@ -1,0 +1,77 @@
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::ensure;
+use hushgate_core::HostRule;
+use hushgate_store::{Entry, Slot, forge};
+
+use super::conclude;
+use super::target::{Target, place};
+use crate::console::{tell, wrong_call};
+use crate::tui::prompt;
+use crate::vault::Vault;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    key: String,
+    #[command(flatten)]
+    target: Target,
+    /// A host that it may be sent to; may be repeated
+    #[arg(long = "host", value_name = "HOST")]
+    hosts: Vec<String>,
+    /// Caught here, because the argument parser would quote it.
+    #[arg(hide = true, allow_hyphen_values = false)]
+    value: Vec<OsString>,
+}
+
+#[derive(clap::Args)]
+pub struct Removal {
+    key: String,
+    #[command(flatten)]
+    target: Target,
+}
+
+pub fn set(Arguments { key, target, hosts, value }: &Arguments, vault: &Vault) -> anyhow::Result<ExitCode> {
+    if !value.is_empty() || key.contains('=') {
+        return Err(wrong_call(
+            "a value is never an argument, where other programs and your shell's history see it. Give the key \
+             alone, then type the value or pipe it in",
+        ));
+    }
+    let hosts = hosts.iter().map(|host| host.parse()).collect::<Result<Vec<HostRule>, _>>().map_err(wrong_call)?;
+    let (owner, scope) = target.resolve(vault, &vault.contents()?)?;
+    let slot = Slot::new(&owner, &scope, key).map_err(wrong_call)?;
+    let mut entry = Entry::new(&prompt::text(&format!("{key}: "))?)?;
+    entry.hosts = hosts;
+
+    let is_token = forge::FORGES.iter().any(|forge| forge.key == *key);
+    let note = match forge::login(&slot, &entry) {
+        Some(login) => Some(format!("git uses it there for https://{}.", login.host)),
+        None if is_token && scope.is_global() => Some("git uses a token only if it has a --scope.".to_owned()),
+        None if is_token => Some(
+            "git does not use it: a GitLab scope is below the home folder, and starts with the host's name.".to_owned(),
+        ),
+        None => None,
+    };
+    let change = vault.change(|contents| Ok(contents.set(slot.clone(), entry)))?;
+    let verb = if change.outcome { "Replaced" } else { "Stored" };
+    let code = conclude(vault, &change, format!("{verb} {key} in {}.", place(&slot)));
+    note.iter().for_each(tell);
+    if owner.is_none() && !scope.folder(&vault.home).is_dir() {
+        tell(format_args!("{scope} does not exist yet."));
+    }
+    Ok(code)
+}
+
+pub fn remove(Removal { key, target }: &Removal, vault: &Vault) -> anyhow::Result<ExitCode> {
+    let contents = vault.contents()?;
+    let (owner, scope) = target.resolve(vault, &contents)?;
+    let slot = Slot::new(&owner, &scope, key).map_err(wrong_call)?;
+    ensure!(
+        contents.get(&slot).is_some(),
+        "there is no such key in {}; `hushgate secret list` shows each key's scope",
+        place(&slot)
+    );
+    let change = vault.change(|contents| Ok(contents.remove(&slot)))?;
+    Ok(conclude(vault, &change, format!("Removed {key} from {}.", place(&slot))))
+}

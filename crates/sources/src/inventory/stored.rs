@@ -1,0 +1,84 @@
+//! The store's values. All are masked, and those whose scope applies are injected.
+
+use std::collections::BTreeMap;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use hushgate_core::name::{self, Hint};
+use hushgate_core::{HostRule, Secret, quote};
+use hushgate_store::{Whereabouts, forge};
+
+use super::{Inventory, Key, Source};
+use crate::classify::Presumption;
+use crate::files::Stamp;
+use crate::format::Format;
+use crate::{Error, WarningKind, setting};
+
+type Applying = Vec<(String, Secret, Vec<HostRule>)>;
+
+impl Inventory {
+    /// A store that cannot be opened is a warning, so that the other sources are still masked.
+    pub(super) fn read_store(&mut self) -> Result<Applying, Error> {
+        let Some(store) = self.context.store() else { return Ok(Vec::new()) };
+        let stamp = Stamp::of(&store.path);
+        let opened = store.open();
+        // A command may unlock it, and then print its values.
+        let stamp = if opened.is_ok() { stamp } else { stamp.map(Stamp::unsettled) };
+        self.seen.insert(store.path.clone(), (Some(Format::Store), stamp));
+        let opened = opened.unwrap_or_else(|error| {
+            let message = format!("{}. Its values are neither injected nor masked", error.problem);
+            self.warn(WarningKind::Unavailable, &store.path, message);
+            None
+        });
+        let Some(opened) = opened else { return Ok(Vec::new()) };
+
+        let here = Whereabouts::new(&self.context.directory, self.context.home().unwrap_or(Path::new("/")));
+        let deepest: BTreeMap<_, _> =
+            opened.contents.in_scope(&here).into_iter().map(|pair| (&pair.0.key, pair)).collect();
+        let others =
+            opened.contents.iter().filter(|(slot, _)| deepest.get(&slot.key).is_none_or(|(own, _)| own != slot));
+        for (number, (slot, entry)) in deepest.values().copied().chain(others).enumerate() {
+            let value = entry.expose().as_bytes();
+            let may_be_setting = name::hint(slot.key.as_bytes()) == Hint::Setting || setting::is_always_setting(value);
+            let presumption = if may_be_setting { Presumption::Secret } else { Presumption::Credential };
+            let source = Source::Store(slot.owner.clone(), slot.scope.clone());
+            self.push(Key {
+                is_listed: number < deepest.len(),
+                ..self.judge(&slot.key, source, value, &[], presumption)
+            })?;
+        }
+        self.add_credential("hushgate-store-key", opened.key().expose())?;
+        let applying = deepest.into_values().map(|(slot, entry)| {
+            let mut hosts = entry.hosts.clone();
+            // A self-hosted forge is its token's host, and the public one is not.
+            let forge = forge::login(slot, entry).and_then(|login| login.host.parse::<HostRule>().ok());
+            let is_usual = |host: &HostRule| {
+                self.policy.hosts(&slot.key).is_some_and(|usual| usual.iter().any(|rule| rule.covers(host)))
+            };
+            hosts.extend(forge.filter(|host| !is_usual(host) && host.to_string().contains('.')));
+            (slot.key.clone(), Secret::new(entry.expose()), hosts)
+        });
+        Ok(applying.collect())
+    }
+
+    /// Hosts belong to the stored value, not to another that overrides it.
+    pub(super) fn bind_stored(&mut self, applying: Applying) {
+        for (key, value, hosts) in applying.into_iter().filter(|(.., hosts)| !hosts.is_empty()) {
+            if self.variables.get(&key).is_some_and(|winner| winner.expose() == value.expose()) {
+                self.policy.bind(&key, hosts);
+            }
+        }
+    }
+
+    /// Shell lines that set the stored keys which apply here, and unset those that were inherited from another scope.
+    pub fn scope_script(&self) -> Secret {
+        let (applying, others): (Vec<&Key>, Vec<&Key>) =
+            self.keys.iter().filter(|key| matches!(key.source, Source::Store(None, _))).partition(|key| key.is_listed);
+        let is_inherited =
+            |key: &&Key| self.context.variable(&key.name).is_some_and(|set| set.as_bytes() == key.value.expose());
+        let unset = others.into_iter().filter(is_inherited).map(|key| format!("unset {}\n", key.name).into_bytes());
+        let set =
+            applying.iter().filter_map(|key| Some(quote::export(&key.name, self.variables.get(&key.name)?.expose())));
+        Secret::new(unset.chain(set).flatten().collect::<Vec<u8>>())
+    }
+}

@@ -1,0 +1,53 @@
+//! Writing that cannot half succeed.
+
+use std::fs::{self, File, Metadata, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::Path;
+
+/// Replaces the file in one step. A symbolic link stays one, and the file keeps its owner and its mode; `mode` is for
+/// a new file.
+pub fn write_atomic(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    match (path.canonicalize(), path.read_link()) {
+        (Ok(real), _) => replace(&real, bytes, mode),
+        (_, Ok(missing)) => replace(&path.with_file_name("").join(missing), bytes, mode),
+        _ => replace(path, bytes, mode),
+    }
+}
+
+/// The same, but never through a symbolic link.
+pub fn replace(target: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    let folder = target.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::Builder::new().prefix(".hushgate").tempfile_in(folder)?;
+    file.as_file().write_all(bytes)?;
+    let old = target.symlink_metadata().ok().filter(Metadata::is_file);
+    if let Some(old) = &old {
+        // Only root can give a file away, and only root needs to.
+        let _ = std::os::unix::fs::fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
+    }
+    file.as_file_mut().set_permissions(old.map_or(Permissions::from_mode(mode), |old| old.permissions()))?;
+    file.as_file().sync_all()?;
+    file.persist(target)?;
+    File::open(folder)?.sync_all()
+}
+
+/// For a file that only its owner may read, whatever its mode was.
+pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if path.is_file() {
+        fs::set_permissions(path, Permissions::from_mode(0o600))?;
+    }
+    write_atomic(path, bytes, 0o600)
+}
+
+pub fn private_folder(folder: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    fs::set_permissions(folder, Permissions::from_mode(0o700))
+}
+
+/// Makes the private `folder`, and keeps other writers out of it until the result is dropped.
+pub fn lock(folder: &Path) -> io::Result<File> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let handle = File::open(folder)?;
+    handle.lock().map(|()| handle)
+}

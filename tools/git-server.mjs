@@ -5,15 +5,17 @@ import { spawnSync } from "node:child_process";
 import { appendFileSync, readFileSync } from "node:fs";
 import { createServer } from "node:https";
 import { buffer } from "node:stream/consumers";
+import { answerApi } from "./gitlab-api.mjs";
 
 const [address, folder] = process.argv.slice(2);
 const tls = { cert: readFileSync(`${folder}/cert.pem`), key: readFileSync(`${folder}/key.pem`) };
 
 createServer(tls, async (request, response) => {
   const [input, url] = [await buffer(request), new URL(request.url, "https://host")];
+  if (url.pathname.startsWith("/api")) return answerApi(folder, request, url, input, response);
   const login = Buffer.from(request.headers.authorization?.split(" ")[1] ?? "", "base64").toString();
   if (login) appendFileSync(`${folder}/logins`, `${login}@${request.headers.host}\n`);
-  if (login ? login.includes(":bad") : !url.pathname.startsWith("/issue/")) {
+  if (login ? login.includes(":bad") : !/^\/(issue|project)\//.test(url.pathname)) {
     return response.writeHead(401, { "www-authenticate": 'Basic realm="git"' }).end();
   }
   const env = {

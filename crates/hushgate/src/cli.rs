@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::error::{ContextKind, ErrorKind};
 use clap::{Parser, Subcommand};
 use hushgate_agents::{AGENTS, Agent};
 
@@ -33,6 +34,11 @@ Use secrets:
 Keep secrets:
   secret     Set, list, edit, import and export those in the encrypted store
   env        Print this directory's values as shell exports
+
+VMs and remote hosts:
+  guest      Add or create a machine, and deliver its secrets
+  ui         Show a board of this machine and the guests
+  publish    Send a guest's commits to drupal.org, with a token that stays here
 
 For agents and git:
   hook            Answer one of an agent's hooks
@@ -107,6 +113,19 @@ pub enum Command {
                             hushgate secret set GH_TOKEN --scope ~/work\n  hushgate secret import .env --scope ."
     )]
     Secret(secret::Command),
+    /// Add or create a VM or a remote host, and deliver its secrets
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  hushgate guest add box --ssh dev@box.example.com\n  \
+                      hushgate guest create vm --repo https://github.com/acme/app --clone-token\n  \
+                      hushgate secret set API_KEY --guest vm"
+    )]
+    Guest(guest::Command),
+    /// Show a board of this machine and the guests
+    Ui,
+    /// Send a guest's commits to their drupal.org issue fork, with a token that stays on this machine
+    #[command(after_help = "Example:\n  hushgate publish vm git.drupalcode.org/project/token 3412345")]
+    Publish(publish::Arguments),
     /// Print this directory's values, from the store and .env, as shell exports
     #[command(after_help = "Examples:\n  eval \"$(hushgate env)\"    # also as the one line of direnv's .envrc\n  \
                             hushgate env --shell fish | source")]
@@ -125,6 +144,29 @@ pub enum Command {
         /// The event, for a payload that does not name it
         event: Option<OsString>,
     },
+}
+
+pub const NO_VALUES: &str = "a value is never an argument, where other programs and your shell's history see it. Give \
+                             the key alone, then type the value or pipe it in";
+
+/// Exits on a wrong call, without repeating a word that may be a secret in the wrong place.
+pub fn parse(arguments: &[OsString]) -> Command {
+    let is_option =
+        |word: String| word.len() < 20 && word.bytes().all(|byte| byte == b'-' || byte.is_ascii_lowercase());
+    match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli.command,
+        Err(error)
+            if arguments.get(1).is_some_and(|name| name == "secret" || name == "guest")
+                && matches!(error.kind(), ErrorKind::UnknownArgument | ErrorKind::TooManyValues)
+                && !error
+                    .get(ContextKind::InvalidValue)
+                    .or(error.get(ContextKind::InvalidArg))
+                    .is_some_and(|word| is_option(word.to_string())) =>
+        {
+            clap::Error::raw(error.kind(), format!("an argument too many. Note that {NO_VALUES}\n")).exit()
+        }
+        Err(error) => error.exit(),
+    }
 }
 
 pub fn agent_parser() -> impl TypedValueParser<Value = &'static dyn Agent> {

@@ -21,6 +21,14 @@ pub fn wrong_call(reason: impl Display) -> anyhow::Error {
     WrongCall(reason.to_string()).into()
 }
 
+pub fn is_wrong_call(error: &anyhow::Error) -> bool {
+    error.is::<WrongCall>() || matches!(error.downcast_ref(), Some(hushgate_guests::Error::Invalid(_)))
+}
+
+pub fn counted(count: usize) -> String {
+    format!("{count} secret{}", if count == 1 { "" } else { "s" })
+}
+
 /// Unlike `eprintln!`, it does not panic when nobody is reading.
 pub fn tell(message: impl Display) {
     let _ = writeln!(io::stderr(), "{message}");

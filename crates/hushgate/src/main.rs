@@ -11,12 +11,11 @@ use std::ffi::OsString;
 use std::io::{ErrorKind, IsTerminal};
 use std::process::ExitCode;
 
-use clap::Parser;
 use hushgate_sources::Context;
 
-use crate::cli::{Cli, Command};
+use crate::cli::Command;
 use crate::commands::*;
-use crate::console::{WrongCall, tell};
+use crate::console::tell;
 
 fn main() -> ExitCode {
     hushgate_exec::failure::silence_panic_messages();
@@ -33,11 +32,11 @@ fn main() -> ExitCode {
     if arguments.len() == 1 && std::env::var_os("CLAUDE_PROJECT_DIR").is_some() && !std::io::stdin().is_terminal() {
         return ExitCode::SUCCESS;
     }
-    dispatch(Cli::parse_from(arguments).command, Context::of_process()).unwrap_or_else(|error| {
+    dispatch(cli::parse(&arguments), Context::of_process()).unwrap_or_else(|error| {
         if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {
             tell(format_args!("hushgate: {error:#}"));
         }
-        ExitCode::from(if error.is::<WrongCall>() { 2 } else { 1 })
+        ExitCode::from(if console::is_wrong_call(&error) { 2 } else { 1 })
     })
 }
 
@@ -47,6 +46,9 @@ fn dispatch(command: Command, context: Context) -> anyhow::Result<ExitCode> {
     }
     match command {
         Command::Secret(command) => secret::secret(command, context),
+        Command::Guest(command) => guest::guest(command, context),
+        Command::Ui => tui::board::run(&vault::Vault::new(context)?).map(|()| ExitCode::SUCCESS),
+        Command::Publish(arguments) => publish::publish(&arguments, context),
         Command::Env(arguments) => env::env(&arguments, context),
         Command::GitCredential { operation } => git_credential::git_credential(&operation, context),
         Command::Init(arguments) => init::init(&arguments, context),

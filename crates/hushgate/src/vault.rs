@@ -1,20 +1,27 @@
 //! The store as commands use it: unlocked when needed, and with all that must follow a change.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Context as _;
 use hushgate_agents::install::this_program;
-use hushgate_sources::Context;
+use hushgate_guests::{Fleet, Followed};
+use hushgate_redact::Labels;
+use hushgate_sources::{Context, Injection, Inventory};
 use hushgate_store::git::Wiring;
-use hushgate_store::{Contents, Error, Keeper, Problem, Slot, Store, disk, forge};
+use hushgate_store::{Contents, Error, GuestId, Keeper, Problem, Slot, Store, disk, forge};
 
 use crate::console::tell;
 use crate::tui::prompt;
 
+#[derive(Clone)]
 pub struct Vault {
     pub context: Context,
     pub store: Store,
     pub home: PathBuf,
+    /// Where progress goes, if not to the terminal. Then nothing may ask there either.
+    pub board: Option<Arc<dyn Fn(String) + Send + Sync>>,
 }
 
 /// For a command that also works without the store, and warns if it stays locked.
@@ -31,7 +38,7 @@ pub fn try_unlock(context: &Context) {
 impl Vault {
     pub fn new(context: Context) -> anyhow::Result<Self> {
         let (store, home) = context.store().zip(context.home()).context("HOME is not set, so there is no store")?;
-        Ok(Self { store, home: home.to_owned(), context })
+        Ok(Self { store, home: home.to_owned(), board: None, context })
     }
 
     /// Empty if there is no store.
@@ -42,7 +49,7 @@ impl Vault {
 
     fn unlock_if_locked(&self) -> anyhow::Result<()> {
         if matches!(self.store.open(), Err(Error { problem: Problem::Locked, .. })) {
-            let must_ask = self.store.keeper()? == Some(Keeper::Passphrase) && prompt::has_terminal();
+            let must_ask = self.store.keeper()? == Some(Keeper::Passphrase) && self.is_attended();
             self.store.unlock(must_ask.then(|| prompt::hidden("The store's passphrase: ")).transpose()?.as_ref())?;
         }
         Ok(())
@@ -58,19 +65,64 @@ impl Vault {
         })
     }
 
-    /// Brings git up to date with `change`. Returns lines for the user, and whether all went well.
+    fn is_attended(&self) -> bool {
+        self.board.is_none() && prompt::has_terminal()
+    }
+
+    pub fn fleet(&self) -> Fleet {
+        let report = self.board.clone().unwrap_or_else(|| Arc::new(tell));
+        Fleet { store: self.store.clone(), is_attended: self.is_attended(), report }
+    }
+
+    /// For what a guest said, which may hold one of its values.
+    pub fn masked(&self, text: impl std::fmt::Display) -> String {
+        let (text, inventory) = (format!("{text:#}"), Inventory::load(self.context.clone(), Injection::None));
+        let mask = |inventory: Inventory| inventory.masker().mask_str(&text, &mut Labels::new()).as_str().to_owned();
+        inventory.map_or_else(|error| format!("the reason is withheld, because it cannot be masked ({error})"), mask)
+    }
+
+    /// Says whether the guest has its secrets now, or when it will.
+    pub fn apply(&self, id: &GuestId) -> Result<String, String> {
+        let name = self.fleet().registry().map_or_else(|_| id.to_string(), |registry| registry.label(id));
+        match self.fleet().apply(id) {
+            Ok(Followed::Applied) => Ok(format!("Applied to {name}.")),
+            Ok(Followed::AtNextStart) => {
+                Ok(format!("{name} is stopped, and gets it at its next start: `hushgate guest start {name}`."))
+            }
+            Ok(Followed::NotAdded) => {
+                Ok(format!("{name} is no guest yet, and gets it at `hushgate guest add` or `create`."))
+            }
+            Err(error) => Err(format!(
+                "not applied to {name}: {}. `hushgate guest apply {name}` tries again",
+                self.masked(error).trim_end_matches('.')
+            )),
+        }
+    }
+
+    /// Brings git and the guests up to date with `change`. Returns lines for the user, and whether all went well.
     pub fn follow<T>(&self, change: &Change<T>) -> (Vec<String>, bool) {
         let mut lines: Vec<_> = change.created.iter().map(|&keeper| self.describe(keeper)).collect();
         let is_token = |slot: &Slot| slot.owner.is_none() && forge::FORGES.iter().any(|forge| forge.key == slot.key);
         let wired = change.slots.iter().any(is_token).then(|| self.wire_git()).transpose();
-        let is_well = wired.is_ok();
+        let mut is_well = wired.is_ok();
         lines.extend(
             wired.map_or_else(
                 |error| Some(format!("hushgate: saved, but git was not set up: {error:#}")),
                 Option::flatten,
             ),
         );
+        for guest in change.slots.iter().filter_map(|slot| slot.owner.as_ref()).collect::<BTreeSet<_>>() {
+            let applied = self.apply(guest);
+            is_well &= applied.is_ok();
+            lines.push(applied.unwrap_or_else(|reason| format!("hushgate: saved, but {reason}")));
+        }
         (lines, is_well)
+    }
+
+    /// Makes sure that there is a store, and that it is open, before a VM is built for a token.
+    pub fn prepare(&self) -> anyhow::Result<()> {
+        self.change(|_| Ok(()))?.created.iter().for_each(|&keeper| (self.fleet().report)(self.describe(keeper)));
+        Ok(())
     }
 
     pub fn describe(&self, keeper: Keeper) -> String {

@@ -9,8 +9,10 @@ mod connector;
 mod credentials;
 mod decode;
 mod destination;
+mod exchange;
 
 pub use call::{Basic, Request, Response, call};
+pub use exchange::{Post, exchange};
 
 /// The text after each prefix is what programs written for secure-api-mcp expect.
 #[derive(Debug, thiserror::Error)]

@@ -92,7 +92,9 @@ pub fn sources_below(root: &Path, most_folders: usize) -> Vec<PathBuf> {
 
 /// The user's credential files: where each program looks by default, and where a variable sends it instead.
 pub fn credential_files(context: &Context) -> Vec<(PathBuf, Format)> {
-    const FILES: [(&str, &str, &str, Format); 15] = [
+    const FILES: [(&str, &str, &str, Format); 17] = [
+        (".config/hushgate/drupalorg.token", "XDG_CONFIG_HOME", "hushgate/drupalorg.token", Format::Unknown),
+        (".config/sandbar/drupalorg.token", "XDG_CONFIG_HOME", "sandbar/drupalorg.token", Format::Unknown),
         (".aws/credentials", "AWS_SHARED_CREDENTIALS_FILE", "", Format::Fields),
         (".aws/config", "AWS_CONFIG_FILE", "", Format::Fields),
         (".npmrc", "NPM_CONFIG_USERCONFIG", "", Format::Fields),

@@ -19,7 +19,7 @@ pub enum Invalid {
     Key,
     #[error("a guest's scope is a path below its home, of letters, digits and . _ - with no . or .. part")]
     GuestScope,
-    #[error("a scope is a folder, written with no .. part or control character")]
+    #[error("a scope is a folder such as ~/work or /srv/app, with no . or .. part or control character")]
     Scope,
     #[error("a guest's name has only letters, digits and . _ -, and starts with a letter or digit")]
     GuestName,

@@ -25,12 +25,32 @@ pub struct Login<'e> {
     pub token: &'e str,
 }
 
+impl Login<'_> {
+    /// git's protocol has one field a line.
+    pub fn is_usable(&self) -> bool {
+        !self.token.contains(char::is_control)
+    }
+}
+
 pub fn login<'e>(slot: &Slot, entry: &'e Entry) -> Option<Login<'e>> {
-    let forge = FORGES.iter().find(|forge| forge.key == slot.key && !slot.scope.is_global())?;
-    let host = if forge.is_self_hosted { slot.scope.below_home()?.split('/').next()? } else { forge.public_host };
-    let is_host = crate::scope::is_segment(host) && host.parse::<HostRule>().is_ok();
-    // git's protocol has one field a line.
+    explain(slot, entry)?.ok()
+}
+
+/// For a forge's key: its login, or why git gets none.
+pub fn explain<'e>(slot: &Slot, entry: &'e Entry) -> Option<Result<Login<'e>, &'static str>> {
+    let forge = FORGES.iter().find(|forge| forge.key == slot.key)?;
+    let first_folder = slot.scope.below_home().and_then(|path| path.split('/').next()).unwrap_or_default();
+    let host = if forge.is_self_hosted { first_folder } else { forge.public_host }.to_ascii_lowercase();
+    let is_anothers = FORGES.iter().any(|other| other.key != forge.key && other.public_host == host);
+    let is_host = crate::scope::is_segment(&host) && host.contains('.') && !is_anothers;
     let token = entry.expose().trim();
-    let login = Login { host: host.to_ascii_lowercase(), user: forge.user, token };
-    (is_host && !token.is_empty() && !token.contains(char::is_control)).then_some(login)
+    Some(match format!("{host}:443").parse::<HostRule>().ok().filter(|_| is_host) {
+        _ if slot.scope.is_global() => Err("it has no --scope"),
+        None => Err("a GitLab scope is below the home folder, and starts with that GitLab's host name"),
+        Some(own) if !entry.hosts.is_empty() && !entry.hosts.iter().any(|rule| rule.covers(&own)) => {
+            Err("its hosts do not include the forge")
+        }
+        Some(_) if token.is_empty() => Err("it is empty"),
+        Some(_) => Ok(Login { host, user: forge.user, token }),
+    })
 }

@@ -22,7 +22,7 @@ impl Scope {
             return is_valid.then(|| Self(text.to_owned())).ok_or(Invalid::GuestScope);
         }
         let mut parts: Vec<&str> = text.split('/').filter(|part| !["", "."].contains(part)).collect();
-        if parts.contains(&"..") || text.contains(char::is_control) {
+        if parts.contains(&"..") || text.contains(char::is_control) || text.split('/').next() == Some(".") {
             return Err(Invalid::Scope);
         }
         if text.starts_with('/') {
@@ -44,6 +44,11 @@ impl Scope {
 
     pub fn is_global(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Whether `inner` is this scope or below it, going by their names.
+    pub fn holds(&self, inner: &Self) -> bool {
+        Path::new(&inner.0).starts_with(&self.0)
     }
 
     /// `None` for the global scope, the home folder itself, and a folder outside it.

@@ -4,12 +4,14 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
+use data_encoding::HEXLOWER;
 use hushgate_core::Secret;
+use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
 use crate::cache::Cache;
 use crate::envelope::{Envelope, Header, Key, LARGEST};
-use crate::{Contents, Error, Keeper, Problem, disk, keychain};
+use crate::{Contents, Error, Keeper, Owner, Problem, disk, keychain};
 
 #[derive(Clone)]
 pub struct Store {
@@ -29,6 +31,18 @@ impl Opened {
     /// As the key file has it, so that it can be masked.
     pub fn key(&self) -> Secret {
         self.key.to_hex()
+    }
+
+    /// Changes with `owner`'s secrets. It is keyed, so it tells nothing of them. Empty if there are none.
+    pub fn fingerprint(&self, owner: &Owner) -> String {
+        let mut hash = Sha256::new_with_prefix(&self.key.0[..]);
+        for (slot, entry) in self.contents.of(owner) {
+            for field in [&slot.scope.to_string(), &slot.key, entry.expose()] {
+                hash.update(field);
+                hash.update([0]);
+            }
+        }
+        self.contents.of(owner).next().map(|_| HEXLOWER.encode(&hash.finalize()[..16])).unwrap_or_default()
     }
 }
 
@@ -65,12 +79,13 @@ impl Store {
         self.with_envelope(unlock).map(drop).map_err(|problem| problem.at(&self.path))
     }
 
-    pub fn lock(&self) -> Result<(), Error> {
+    /// Returns whether this login had the key.
+    pub fn lock(&self) -> Result<bool, Error> {
         let cleared = self.with_envelope(|envelope| {
-            self.cache(&envelope.header).clear();
-            Ok(())
+            let cache = self.cache(&envelope.header);
+            Ok(cache.get().inspect(|_| cache.clear()).is_some())
         });
-        cleared.map(drop).map_err(|problem| problem.at(&self.path))
+        cleared.map(Option::unwrap_or_default).map_err(|problem| problem.at(&self.path))
     }
 
     /// Makes an empty store if there is none, with its key in the keychain or else in a file. Returns where.

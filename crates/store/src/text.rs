@@ -5,10 +5,22 @@
 
 use zeroize::Zeroizing;
 
-use crate::{Contents, Entry, Invalid, Owner, Scope, Slot};
+use crate::{Contents, Entry, GuestId, Invalid, Owner, Scope, Slot};
 
 /// Starts a plain export, whose quotes must not be read as those of `.env`.
 pub const HEADING: &str = "# hushgate secrets, format 1";
+
+const OF_GUEST: &str = ", of the guest ";
+
+pub fn heading(owner: &Owner) -> String {
+    format!("{HEADING}{}\n", owner.as_ref().map(|guest| format!("{OF_GUEST}{guest}")).unwrap_or_default())
+}
+
+/// The one that an export's heading names.
+pub fn owner(export: &str) -> Owner {
+    let (name, connection) = export.lines().next()?.split_once(OF_GUEST)?.1.trim().split_once('@')?;
+    GuestId::new(name, connection).ok()
+}
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {mistake}")]
@@ -126,7 +138,6 @@ mod tests {
     use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
     use super::*;
-    use crate::GuestId;
 
     #[test]
     fn any_value_and_scope_come_back_the_same() {

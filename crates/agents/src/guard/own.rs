@@ -9,7 +9,7 @@ use super::{Objection, code};
 use crate::restore;
 use crate::shell::{Command, Script, is_among, located};
 
-const FOR_PEOPLE: &str = "trust allow unseal uninstall env git-credential";
+const FOR_PEOPLE: &str = "trust allow unseal uninstall env git-credential ui publish";
 /// They choose which config hushgate reads.
 const FOLDER_VARIABLES: &str = "HOME XDG_CONFIG_HOME XDG_DATA_HOME";
 /// They change no file that they are told of.
@@ -52,6 +52,12 @@ fn own_command(command: &Command) -> Option<Objection> {
         [name, ..] if is_among(FOR_PEOPLE, name) => name.to_owned(),
         ["secret", name] if is_among("export edit import rm protect lock", name) || has("--host") => {
             format!("secret {name}")
+        }
+        ["guest", name]
+            if is_among("add create reset rm profile", name)
+                && command.operands().take(3).ne(["guest", "profile", "list"]) =>
+        {
+            format!("guest {name}")
         }
         ["run", ..] if has("--no-mask") => "run --no-mask".to_owned(),
         ["scan", ..] if has("--scrub") => "scan --scrub".to_owned(),

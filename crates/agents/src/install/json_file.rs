@@ -35,7 +35,20 @@ impl JsonFile {
 
     pub fn open_as(path: &Path, may_have_comments: bool) -> Result<Self, InstallError> {
         let (before, text) = super::current_text(path)?;
-        let mut file = Self { path: path.to_owned(), before, text, value: Value::Null, may_have_comments };
+        Self { path: path.to_owned(), before, text, value: Value::Null, may_have_comments }.parsed()
+    }
+
+    /// For a file on another machine.
+    pub fn of_text(text: String) -> Result<Self, InstallError> {
+        Self { path: PathBuf::new(), before: None, text, value: Value::Null, may_have_comments: false }.parsed()
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    fn parsed(self) -> Result<Self, InstallError> {
+        let mut file = self;
         if file.text.trim().is_empty() {
             file.text = "{}\n".to_owned();
         }

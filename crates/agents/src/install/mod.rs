@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use hushgate_sources::files::{self, Content};
 use hushgate_sources::{Context, Error};
 
-pub(crate) use self::json_file::JsonFile;
+pub use self::json_file::JsonFile;
 pub(crate) use self::receipt::{Receipt, Receipts};
 pub(crate) use self::toml_file::TomlFile;
 

@@ -27,7 +27,14 @@ fn answer(operation: &str, context: Context) -> anyhow::Result<bool> {
         true => vault.contents()?,
         false => vault.store.open().ok().flatten().map(|opened| opened.contents).unwrap_or_default(),
     };
-    let Some(login) = request.login(&contents) else { return Ok(request.pass_on(operation)?) };
+    let Some(login) = request.login(&contents) else {
+        anyhow::ensure!(
+            !request.is_in_a_scope(),
+            "git's config has a scope here, but {} has no token for it. Check XDG_DATA_HOME, or run `hushgate init`",
+            vault.context.shorten(&vault.store.path)
+        );
+        return Ok(request.pass_on(operation)?);
+    };
     if operation == "get" {
         io::stdout().write_all(request.reply(&login).map_err(anyhow::Error::msg)?.expose())?;
     }

@@ -23,6 +23,7 @@ struct Editor<'t> {
     title: &'t str,
     area: TextArea<'static>,
     is_revealed: bool,
+    follows_paste: bool,
     problem: Option<String>,
     top: usize,
 }
@@ -34,7 +35,14 @@ pub fn run<T>(
     text: &str,
     mut save: impl FnMut(&str) -> anyhow::Result<T>,
 ) -> anyhow::Result<Option<T>> {
-    let mut editor = Editor { title, area: text.split('\n').into(), is_revealed: false, problem: None, top: 0 };
+    let mut editor = Editor {
+        title,
+        area: text.split('\n').into(),
+        is_revealed: false,
+        follows_paste: false,
+        problem: None,
+        top: 0,
+    };
     editor.area.set_hard_tab_indent(true);
     editor.area.move_cursor(CursorMove::Bottom);
     let mut follows_enter = false;
@@ -46,10 +54,12 @@ pub fn run<T>(
             Event::Key(key) => key,
             Event::Paste(pasted) => {
                 editor.area.insert_str(super::with_line_feeds(&pasted));
+                editor.follows_paste = true;
                 continue;
             }
             _ => continue,
         };
+        editor.follows_paste &= key.code != KeyCode::Enter;
         let was_warned = editor.problem.take_if(|problem| problem == DISCARD).is_some();
         match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
             (KeyCode::Char('s'), true) => match save(&editor.text()) {
@@ -86,10 +96,13 @@ impl Editor<'_> {
         let lines = self.area.lines();
         let shown = |(number, (line, role)): (usize, (&String, text::Line))| {
             // A key that is being typed has no = yet, but neither has a value that was pasted on a line of its own.
-            let is_a_name_so_far =
-                number == self.area.cursor().0 && (line.starts_with('[') || !line.contains(char::is_lowercase));
+            let is_a_name_so_far = number == self.area.cursor().0
+                && !self.follows_paste
+                && (line.starts_with('[') || !line.contains(char::is_lowercase));
             let visible = match role {
                 _ if self.is_revealed => line.len(),
+                // Base64 and its padding.
+                text::Line::Pair { key, value: "" | "=" } if key.len() >= 16 && key.contains(char::is_lowercase) => 0,
                 text::Line::Pair { .. } | text::Line::Comment => line.find('=').map_or(line.len(), |at| at + 1),
                 text::Line::Body(_) => 0,
                 text::Line::Stray if !is_a_name_so_far => 0,

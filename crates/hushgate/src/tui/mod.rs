@@ -1,5 +1,6 @@
 //! What takes over the terminal.
 
+pub mod board;
 pub mod editor;
 pub mod prompt;
 
@@ -25,6 +26,15 @@ impl Screen {
         let screen = Self(ratatui::try_init()?);
         execute!(io::stdout(), EnableBracketedPaste)?;
         Ok(screen)
+    }
+
+    /// Gives the terminal to `work` for a while.
+    fn lend<T>(&mut self, work: impl FnOnce() -> T) -> io::Result<T> {
+        execute!(io::stdout(), DisableBracketedPaste, crossterm::cursor::Show)?;
+        ratatui::try_restore()?;
+        let outcome = work();
+        self.0 = ratatui::try_init()?;
+        execute!(io::stdout(), EnableBracketedPaste).map(|()| outcome)
     }
 }
 

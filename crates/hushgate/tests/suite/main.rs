@@ -7,6 +7,7 @@ mod doctor;
 mod env_files;
 mod forms;
 mod guard;
+mod guests;
 mod hook;
 mod init;
 mod mcp;

@@ -97,6 +97,12 @@ impl World {
         self
     }
 
+    /// With `../bin` first on the PATH.
+    pub fn with_own_programs(self) -> Self {
+        let path = format!("{}:{}", self.path("../bin").display(), self.environment[OsStr::new("PATH")].display());
+        self.variable("PATH", path)
+    }
+
     pub fn file(self, name: &str, content: impl AsRef<[u8]>) -> Self {
         self.write(name, content);
         self

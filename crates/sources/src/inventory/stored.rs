@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use hushgate_core::name::{self, Hint};
+use hushgate_core::url::UrlParts;
 use hushgate_core::{HostRule, Secret, quote};
 use hushgate_store::{Whereabouts, forge};
 
@@ -39,8 +40,14 @@ impl Inventory {
             opened.contents.iter().filter(|(slot, _)| deepest.get(&slot.key).is_none_or(|(own, _)| own != slot));
         for (number, (slot, entry)) in deepest.values().copied().chain(others).enumerate() {
             let value = entry.expose().as_bytes();
-            let may_be_setting = name::hint(slot.key.as_bytes()) == Hint::Setting || setting::is_always_setting(value);
-            let presumption = if may_be_setting { Presumption::Secret } else { Presumption::Credential };
+            let presumption = match name::hint(slot.key.as_bytes()) {
+                Hint::Setting => Presumption::Secret,
+                // The store expands nothing, so what looks like a variable's name is the value.
+                _ if setting::is_reference(value) => Presumption::Declared,
+                hint if hint.is_secret() && UrlParts::parse(value).is_some() => Presumption::Declared,
+                _ if setting::is_always_setting(value) => Presumption::Secret,
+                _ => Presumption::Credential,
+            };
             let source = Source::Store(slot.owner.clone(), slot.scope.clone());
             self.push(Key {
                 is_listed: number < deepest.len(),
@@ -55,7 +62,7 @@ impl Inventory {
             let is_usual = |host: &HostRule| {
                 self.policy.hosts(&slot.key).is_some_and(|usual| usual.iter().any(|rule| rule.covers(host)))
             };
-            hosts.extend(forge.filter(|host| !is_usual(host) && host.to_string().contains('.')));
+            hosts.extend(forge.filter(|host| !is_usual(host)));
             (slot.key.clone(), Secret::new(entry.expose()), hosts)
         });
         Ok(applying.collect())

@@ -17,7 +17,7 @@ struct Setting {
 
 impl Setting {
     fn is_hushgates(&self) -> bool {
-        let is_by_hand = self.value.contains("hushgate") && self.value.contains("git-credential");
+        let is_by_hand = self.value.contains("hushgate") && self.value.trim_end().ends_with(" git-credential");
         self.origin.ends_with("hushgate/gitconfig") || is_by_hand
     }
 
@@ -59,8 +59,9 @@ impl Helpers {
     pub fn rival(&self) -> Option<&str> {
         let (mut rival, whole_host) = (None, format!("https://{}", self.host));
         for (setting, url) in self.settings.iter().filter_map(|setting| Some((setting, setting.url()?))) {
-            let may_apply =
-                url.is_empty() || url.ends_with(':') || url.contains('*') || url.to_lowercase().contains(&self.host);
+            let named = url.rsplit("://").next().and_then(|rest| rest.split('/').next()).unwrap_or_default();
+            let is_open = named.is_empty() || named.ends_with([':', '@']) || named.contains(['*', '%']);
+            let may_apply = is_open || named.to_lowercase().contains(&self.host);
             if setting.value.is_empty() && (url.is_empty() || url == whole_host) {
                 rival = None;
             } else if may_apply && !setting.value.is_empty() && !setting.is_hushgates() {

@@ -63,6 +63,9 @@ impl Wiring {
 
     fn edit(&self, path: &Path, includes: bool) -> Result<(), Error> {
         let edit = || -> io::Result<()> {
+            if path.exists() && !path.is_file() {
+                return if includes { Err(io::Error::other("not a regular file")) } else { Ok(()) };
+            }
             let old = std::fs::read(path)
                 .or_else(|e| if e.kind() == ErrorKind::NotFound { Ok(Vec::new()) } else { Err(e) })?;
             let setting = format!("\tpath = {}", config_quoted(&self.own_file.to_string_lossy()));

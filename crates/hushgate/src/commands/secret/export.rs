@@ -41,7 +41,7 @@ pub fn export(Arguments { file, target, plain, yes }: &Arguments, vault: &Vault)
     ensure!(count > 0, "there are no secrets to export");
     let bytes = Zeroizing::new(if *plain {
         confirm(&format!("Write {} in plain text?", counted(count)), *yes)?;
-        [text::HEADING, "\n", &text::render(&owner, &chosen)].concat().into_bytes()
+        [text::heading(&owner).as_str(), &text::render(&owner, &chosen)].concat().into_bytes()
     } else {
         backup::seal(&chosen, &prompt::new_passphrase()?)?
     });

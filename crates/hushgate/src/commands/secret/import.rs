@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, anyhow, bail, ensure};
 use hushgate_sources::files::{self, Content};
-use hushgate_sources::{Injection, Inventory, WarningKind};
+use hushgate_sources::{Injection, Inventory, Warning, WarningKind};
 use hushgate_store::{Contents, Entry, Slot, backup, sandbar, text};
 
 use super::target::{Target, place};
@@ -18,7 +18,7 @@ pub struct Arguments {
     file: PathBuf,
     #[command(flatten)]
     target: Target,
-    /// Replace values that differ without asking
+    /// Do not ask about values that differ, or lines that are in doubt
     #[arg(long, short)]
     yes: bool,
 }
@@ -31,24 +31,30 @@ pub fn import(Arguments { file, target, yes }: &Arguments, vault: &Vault) -> any
         Content::Absent => bail!("{}: no such file", file.display()),
     };
     let (name, decoded) = (|| file.display().to_string(), files::decode(&bytes));
-    let is_encrypted = backup::is_backup(&bytes);
+    let (is_encrypted, mut is_in_doubt) = (backup::is_backup(&bytes), false);
     let found = if is_encrypted {
         target.select(vault, backup::open(&bytes, &prompt::secret("The backup's passphrase: ")?).with_context(name)?)?
     } else if decoded.trim_start().starts_with('{') {
         target.select(vault, sandbar::parse(&decoded).with_context(name)?)?
     } else if decoded.starts_with(text::HEADING) {
-        let found = text::parse(&target.resolve(vault, &stored)?.0, &decoded).with_context(name)?;
-        target.select(vault, found)?
+        let owner = target.resolve(vault, &stored)?.0.or_else(|| text::owner(&decoded));
+        target.select(vault, text::parse(&owner, &decoded).with_context(name)?)?
     } else {
-        env_file(vault, target, &stored, &path, &bytes)?
+        env_file(vault, target, &stored, &path, &bytes, &mut is_in_doubt)?
     };
     let count = found.iter().count();
     ensure!(count > 0, "{}: holds no secrets to import", name());
 
-    let replaced: Vec<&Slot> =
-        stored.differences(&found).filter(|slot| stored.get(slot).and(found.get(slot)).is_some()).collect();
-    replaced.iter().for_each(|slot| tell(format_args!("{} in {} has another value now.", slot.key, place(slot))));
-    confirm(&format!("Replace {}?", counted(replaced.len())), *yes || replaced.is_empty())?;
+    for (slot, new) in found.iter() {
+        let what = match stored.get(slot) {
+            Some(old) if old.expose() != new.expose() => "another value",
+            Some(old) if !new.hosts.is_empty() && old.hosts != new.hosts => "other hosts",
+            _ => continue,
+        };
+        tell(format_args!("{} in {} has {what} now.", slot.key, place(slot)));
+        is_in_doubt = true;
+    }
+    confirm("Import anyway?", *yes || !is_in_doubt)?;
     let change = vault.change(|contents| {
         found.iter().for_each(|(slot, entry)| _ = contents.set(slot.clone(), entry.clone()));
         Ok(())
@@ -57,11 +63,20 @@ pub fn import(Arguments { file, target, yes }: &Arguments, vault: &Vault) -> any
     Ok(conclude(vault, &change, format!("Imported {}.{reminder}", counted(count))))
 }
 
-fn env_file(vault: &Vault, target: &Target, stored: &Contents, path: &Path, bytes: &[u8]) -> anyhow::Result<Contents> {
+fn env_file(
+    vault: &Vault,
+    target: &Target,
+    stored: &Contents,
+    path: &Path,
+    bytes: &[u8],
+    is_in_doubt: &mut bool,
+) -> anyhow::Result<Contents> {
     let (owner, scope) = target.resolve(vault, stored)?;
     let (mut inventory, mut found) = (Inventory::load(vault.context.clone(), Injection::None)?, Contents::default());
     let variables = inventory.add_env_file(path, bytes, true)?;
-    warn(&inventory, |warning| warning.kind == WarningKind::Reading && warning.path == path);
+    let is_doubt = |warning: &Warning| warning.kind == WarningKind::Reading && warning.path == path;
+    warn(&inventory, is_doubt);
+    *is_in_doubt = inventory.warnings().iter().any(is_doubt);
     for (key, value) in &variables {
         let mut add = || {
             let value = str::from_utf8(value.expose()).map_err(|_| anyhow!("the value is not UTF-8"))?;

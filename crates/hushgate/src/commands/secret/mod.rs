@@ -10,8 +10,9 @@ use std::process::ExitCode;
 
 use hushgate_sources::Context;
 
+pub use self::edit::edit_on;
 use self::target::Target;
-use crate::console::tell;
+use crate::console::{counted, tell};
 use crate::vault::{Change, Vault};
 
 #[derive(clap::Subcommand)]
@@ -57,8 +58,4 @@ fn conclude<T>(vault: &Vault, change: &Change<T>, done: String) -> ExitCode {
     let (lines, is_well) = vault.follow(change);
     lines.iter().for_each(tell);
     if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE }
-}
-
-fn counted(count: usize) -> String {
-    format!("{count} secret{}", if count == 1 { "" } else { "s" })
 }

@@ -38,8 +38,10 @@ pub fn lock(vault: &Vault) -> anyhow::Result<ExitCode> {
         keeper(vault)? != Keeper::File,
         "a store whose key is in a file cannot be locked; see `hushgate secret protect`"
     );
-    vault.store.lock()?;
-    tell("The store is locked. Values that a running program has already are no longer masked.");
+    tell(match vault.store.lock()? {
+        true => "The store is locked. Values that a running program has already are no longer masked.",
+        false => "The store was not unlocked here. A login with another XDG_RUNTIME_DIR keeps its own key.",
+    });
     Ok(ExitCode::SUCCESS)
 }
 

@@ -7,6 +7,7 @@ use hushgate_store::{Entry, Slot, forge};
 
 use super::conclude;
 use super::target::{Target, place};
+use crate::cli::NO_VALUES;
 use crate::console::{tell, wrong_call};
 use crate::tui::prompt;
 use crate::vault::Vault;
@@ -33,10 +34,7 @@ pub struct Removal {
 
 pub fn set(Arguments { key, target, hosts, value }: &Arguments, vault: &Vault) -> anyhow::Result<ExitCode> {
     if !value.is_empty() || key.contains('=') {
-        return Err(wrong_call(
-            "a value is never an argument, where other programs and your shell's history see it. Give the key \
-             alone, then type the value or pipe it in",
-        ));
+        return Err(wrong_call(NO_VALUES));
     }
     let hosts = hosts.iter().map(|host| host.parse()).collect::<Result<Vec<HostRule>, _>>().map_err(wrong_call)?;
     let (owner, scope) = target.resolve(vault, &vault.contents()?)?;
@@ -44,15 +42,11 @@ pub fn set(Arguments { key, target, hosts, value }: &Arguments, vault: &Vault) -
     let mut entry = Entry::new(&prompt::text(&format!("{key}: "))?)?;
     entry.hosts = hosts;
 
-    let is_token = forge::FORGES.iter().any(|forge| forge.key == *key);
-    let note = match forge::login(&slot, &entry) {
-        Some(login) => Some(format!("git uses it there for https://{}.", login.host)),
-        None if is_token && scope.is_global() => Some("git uses a token only if it has a --scope.".to_owned()),
-        None if is_token => Some(
-            "git does not use it: a GitLab scope is below the home folder, and starts with the host's name.".to_owned(),
-        ),
-        None => None,
-    };
+    let note = forge::explain(&slot, &entry).map(|login| match login {
+        Ok(login) if login.is_usable() => format!("git uses it there for https://{}.", login.host),
+        Ok(_) => "git cannot use it: it has a line break.".to_owned(),
+        Err(reason) => format!("git does not use it: {reason}."),
+    });
     let change = vault.change(|contents| Ok(contents.set(slot.clone(), entry)))?;
     let verb = if change.outcome { "Replaced" } else { "Stored" };
     let code = conclude(vault, &change, format!("{verb} {key} in {}.", place(&slot)));

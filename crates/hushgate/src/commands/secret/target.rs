@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::bail;
-use hushgate_store::{Contents, GuestId, Owner, Scope, Slot};
+use hushgate_store::{Contents, Owner, Scope, Slot};
 
 use crate::console::{WrongCall, wrong_call};
 use crate::vault::Vault;
@@ -12,7 +12,7 @@ use crate::vault::Vault;
 #[derive(clap::Args)]
 pub struct Target {
     /// Only in this folder and below: ., ~/work, /srv/app, or a path from the home folder
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub scope: Option<String>,
     /// For this guest, not this machine. NAME@PROFILE tells two of one name apart
     #[arg(long, value_name = "NAME")]
@@ -21,7 +21,7 @@ pub struct Target {
 
 impl Target {
     pub fn resolve(&self, vault: &Vault, contents: &Contents) -> anyhow::Result<(Owner, Scope)> {
-        let owner = self.guest.as_deref().map(|name| guest(name, contents)).transpose()?;
+        let owner = self.guest.as_deref().map(|name| vault.fleet().registry()?.resolve(name, contents)).transpose()?;
         let text = self.scope.as_deref().unwrap_or_default();
         if owner.is_some() || text.is_empty() {
             let scope = Scope::parse(&owner, text).map_err(wrong_call)?;
@@ -46,19 +46,6 @@ impl Target {
 pub fn place(Slot { owner, scope, .. }: &Slot) -> String {
     let scope = if scope.is_global() { "the global scope".to_owned() } else { scope.to_string() };
     owner.as_ref().map_or(scope.clone(), |guest| format!("{scope} of {guest}"))
-}
-
-fn guest(text: &str, contents: &Contents) -> anyhow::Result<GuestId> {
-    if let Some((name, connection)) = text.split_once('@') {
-        return GuestId::new(name, connection).map_err(wrong_call);
-    }
-    let owners = contents.iter().filter_map(|(slot, _)| slot.owner.as_ref());
-    let alike: BTreeSet<&GuestId> = owners.filter(|guest| guest.name == text).collect();
-    if alike.len() > 1 {
-        let names: Vec<_> = alike.iter().map(ToString::to_string).collect();
-        bail!(WrongCall(format!("several guests have this name; choose one of {}", names.join(", "))));
-    }
-    alike.first().map_or_else(|| GuestId::new(text, GuestId::LOCAL).map_err(wrong_call), |&guest| Ok(guest.clone()))
 }
 
 /// As the user spelled it, links included: a forge's host is read from the name.

@@ -42,6 +42,8 @@ fn each_working_tree_uses_the_token_of_its_scope_and_no_helper_saves_it() {
             "oauth2:l@b:1@git.example.test",
         ),
         (format!("cd; {}; cd app; {work}", clone("github.com")), "me:mine@github.com"),
+        (format!("cd ~/work; {} ~/outside", clone("github.com")), "me:mine@github.com"),
+        (format!("{} --bare ~/work/bare", clone("github.com")), "x-access-token:wide@github.com"),
     ];
     cases.iter().for_each(|(script, login)| assert_eq!(logins_of(&world, script), [*login], "{script}"));
     for (folder, host) in
@@ -103,4 +105,27 @@ fn the_last_token_takes_the_wiring_with_it_and_the_users_later_settings_stay() {
     world.shell("git config --global user.name Dev; git config --global --add include.path own").ok();
     world.hushgate(&["secret", "rm", "GH_TOKEN", "--scope", "~/work"]).ok();
     assert_eq!(world.read("~/.gitconfig"), "[include]\n\tpath = own\n[user]\n\tname = Dev\n");
+}
+
+#[test]
+fn a_token_goes_to_no_host_that_is_not_its_own() {
+    let world = World::new();
+    world.shell("mkdir -p ~/work ~/github.com ~/odd").ok();
+    let get = |folder: &str, host: &str| {
+        world.shell(&format!("cd ~/{folder}; printf 'protocol=https\\nhost={host}\\n' | hushgate git-credential get"))
+    };
+    for (key, options, folder, host) in [
+        ("GH_TOKEN", "--scope ~/work --host github.example.test", "work", "github.com"),
+        ("GITLAB_TOKEN", "--scope ~/github.com", "github.com", "github.com"),
+        ("GITLAB_TOKEN", "--scope ~/work", "work", "work"),
+    ] {
+        assert_has(&set(&world, key, "token", options), &["git does not use it"]);
+        assert_eq!(get(folder, host).ok(), "");
+    }
+    set(&world, "GH_TOKEN", "wide", "--scope ~");
+    set(&world, "GH_TOKEN", "two\nlines", "--scope ~/odd");
+    assert_eq!(get("odd", "github.com").out, "quit=1\n");
+    assert_has(&get("work", "github.com").out, &["password=wide"]);
+    world.shell("rm ~/.local/share/hushgate/secrets.store").ok();
+    assert_eq!(get("work", "github.com").out, "quit=1\n");
 }

@@ -63,3 +63,29 @@ fn exports_carry_everything_to_another_machine() {
         assert_eq!(listed(&other) == listed(&world), name == "backup", "only a backup has hosts and guests");
     }
 }
+
+#[test]
+fn lines_in_doubt_and_other_hosts_need_consent_and_a_guests_export_stays_a_guests() {
+    let world = World::new().file("doubt", "A=1\nrest-of-a\nB=${UNSET}\n");
+    assert_has(&world.hushgate(&["secret", "import", "doubt"]).failed(2), &["line 2", "line 3", "--yes"]);
+    set(&world, "A", "1", "--guest vm --host one.test");
+    world.pipe(&["secret", "export", "backup"], "phrase").ok();
+    world.hushgate(&["secret", "export", "plain", "--plain", "--yes", "--guest", "vm"]).ok();
+    set(&world, "A", "1", "--guest vm --host two.test");
+    assert_has(&world.pipe(&["secret", "import", "backup"], "phrase").failed(2), &["other hosts"]);
+    let other = World::new().file("plain", world.read("plain"));
+    other.hushgate(&["secret", "import", "plain"]).ok();
+    assert_eq!(stored(&other, "--guest vm"), "A=1\n");
+}
+
+#[test]
+fn a_value_in_the_wrong_place_is_not_repeated_and_an_odd_one_is_masked() {
+    let world = World::new();
+    for call in [["set", "K", &format!("-----{SECRET}")], ["rm", "K", SECRET], ["set", "K", "--scope="]] {
+        assert!(!world.hushgate(&[&["secret"], &call[..]].concat()).failed(2).contains(SECRET));
+    }
+    for value in ["$UMMER2024", "https://example.test/door"] {
+        set(&world, "PASSWORD", value, "");
+        world.assert_masks("is <>.", value, "[REDACTED:PASSWORD]");
+    }
+}

@@ -3,6 +3,7 @@
 
 show() {
     kind="file"
+    if real=$(readlink -f "./$1" 2>/dev/null); then echo "real $(printf %s "$real" | cksum | tr ' \t' --) $1"; fi
     if [ -e "$1" ] && { [ ! -f "$1" ] || [ ! -r "$1" ]; }; then
         echo "file unreadable - $1"
         return

@@ -17,34 +17,39 @@ if [ -f .config/hushgate/scopes ]; then
     while read -r scope; do rm -f "./$scope/.env.hushgate-new"; done <.config/hushgate/scopes
 fi
 
+# One file's failure does not hold up the others.
+is_well=true
+failed() {
+    [ -z "$new" ] || rm -f "$new"
+    is_well=false
+    echo "failed $1"
+}
+
 # unchanged PATH CHECKSUM
 unchanged() {
-    if [ -e "$1" ]; then now=$(cksum <"./$1" | tr ' \t' --); else now=-; fi
-    [ "$now" = "$2" ] && return
-    echo "$HOME/$1 changed meanwhile; apply again" >&2
-    exit 1
+    if [ -e "$1" ]; then [ "$(cksum <"./$1" | tr ' \t' --)" = "$2" ]; else [ "$2" = - ]; fi
 }
 
 # private PATH TEXT: the file is 0600 before its first byte.
 private() {
-    mkdir -p "./${1%/*}"
     new=./$1.hushgate-new
-    rm -f "$new"
-    (umask 077 && set -C && printf %s "$2" >"$new")
-    mv -f "$new" "./$1"
+    mkdir -p "./${1%/*}" && rm -f "$new" && (umask 077 && set -C && printf %s "$2" >"$new") && mv -f "$new" "./$1"
 }
 
 # users PATH TEXT: the file keeps its mode, and a link stays one.
 users() {
     target=./$1
-    if [ -L "$target" ]; then target=$(readlink -f "$target"); fi
-    mkdir -p "${target%/*}"
+    if [ -L "$target" ]; then target=$(readlink -f "$target") || return; fi
     new=$target.hushgate-new
-    rm -f "$new"
-    if [ -e "$target" ]; then cp -p "$target" "$new"; fi
-    printf %s "$2" >"$new"
-    mv -f "$new" "$target"
+    mkdir -p "${target%/*}" && rm -f "$new" && { [ ! -e "$target" ] || cp -p "$target" "$new"; } &&
+        printf %s "$2" >"$new" && mv -f "$new" "$target"
 }
+
+# ignore SCOPE: keeps its .env out of `git add`.
+ignore() (
+    cd "./$1" && prefix=$(git rev-parse --show-prefix 2>/dev/null) && ! git check-ignore -q .env || exit 0
+    list=$(git rev-parse --git-path info/exclude) && mkdir -p "${list%/*}" && printf '\n/%s.env\n' "$prefix" >>"$list"
+)
 
 # approve SCOPE: where there is an .envrc, direnv would approve that script instead.
 approve() {

@@ -149,6 +149,9 @@ impl Fleet {
     pub fn start(&self, id: &GuestId) -> Result<()> {
         let (guest, _held) = (self.guest(id)?, self.hold(id)?);
         self.power_on(&guest)?;
+        if self.archive(id).exists() {
+            self.warn(&guest, "a failed reset left its files on this machine; `hushgate guest reset` restores them");
+        }
         self.apply_held(&guest)
             .or_else(|error| failed(format!("it is running, but its secrets were not applied: {error}")))
     }

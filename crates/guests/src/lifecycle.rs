@@ -1,7 +1,7 @@
 //! Adding, creating, resetting and removing a guest.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use hushgate_core::quote;
 use hushgate_store::{Entry, GuestId};
@@ -97,7 +97,10 @@ impl Fleet {
             return Err(error);
         }
         let furnished = self.power_on(&guest).and_then(|()| self.furnish(&guest, token));
-        furnished.or_else(|error| failed(format!("the VM was made, but: {error}. `hushgate guest reset` tries again")))
+        let again = format!("hushgate guest add {} --lima {}", self.registry()?.label(&guest.id), guest.id.name);
+        furnished.or_else(|error| {
+            failed(format!("the VM was made, but: {error}. `{again}`, with --repo if you want one, goes on from here"))
+        })
     }
 
     /// Builds the VM again. What is kept waits on this machine, unopened, until it is back in a VM.
@@ -105,7 +108,14 @@ impl Fleet {
         let (guest, _held) = (self.resettable(id, keep)?, self.hold(id)?);
         check(&guest, token)?;
         self.wanted(&guest)?;
-        let archive = self.folder(id).join("kept.tar");
+        self.own_vm(&guest)?;
+        let template = guest.recipe.as_ref().and_then(|recipe| recipe.template.as_deref()).map(Path::new);
+        if let Some(file) =
+            template.filter(|file| id.connection == GuestId::LOCAL && file.is_absolute() && !file.exists())
+        {
+            return failed(format!("nothing was reset, because its template {} is gone", file.display()));
+        }
+        let archive = self.archive(id);
         if archive.exists() {
             // The VM may have been used since, so this is not for hushgate to choose.
             if keep != Keep::Nothing {
@@ -120,7 +130,7 @@ impl Fleet {
             self.pack(&guest, keep, &archive).inspect_err(|_| _ = self.apply_held(&guest))?;
         }
         let rebuild = || {
-            self.delete_vm(&guest)?;
+            self.delete_vm(&guest).inspect_err(|_| _ = self.apply_held(&guest))?;
             self.register(&guest)?;
             self.build(&guest)?;
             self.power_on(&guest)?;
@@ -148,20 +158,31 @@ impl Fleet {
     }
 
     /// Deletes the guest's secrets, and its VM if hushgate made it. From any other machine it takes the files back.
-    pub fn remove(&self, id: &GuestId, keeps_vm: bool) -> Result<()> {
+    /// Unless `is_forced`, it does all of that or nothing.
+    pub fn remove(&self, id: &GuestId, keeps_vm: bool, is_forced: bool) -> Result<()> {
         let (_held, has_store) = (self.hold(id)?, self.store.open()?.is_some());
-        match self.registry()?.guest(id) {
-            Some(guest) if guest.recipe.is_some() && !keeps_vm => {
-                self.delete_vm(guest).or_else(|error| {
-                    failed(format!("nothing was removed: {error}. With --keep-vm, only the secrets go"))
-                })?;
-            }
-            Some(guest) => {
-                if let Err(error) = self.deliver(guest, None) {
-                    self.warn(guest, &format!("secrets may still be on that machine, so rotate them ({error})"));
+        if self.archive(id).exists() {
+            return failed(format!(
+                "nothing was removed, because a failed reset left your files in {}; move or delete that",
+                self.archive(id).display()
+            ));
+        }
+        if let Some(guest) = self.registry()?.guest(id) {
+            let cleaned = match self.state(guest) {
+                State::Missing => failed("Lima has no such instance here"),
+                _ if guest.recipe.is_some() && !keeps_vm => self.delete_vm(guest),
+                State::Stopped => failed("it is stopped, and must run for its secrets to be taken out"),
+                _ => self.deliver(guest, None).map(drop),
+            };
+            match cleaned {
+                Err(error) if is_forced => {
+                    self.warn(guest, &format!("secrets may still be on that machine, so rotate them ({error})"))
                 }
+                Err(error) => {
+                    return failed(format!("it was not removed: {error}. With --force, hushgate only forgets it"));
+                }
+                Ok(()) => {}
             }
-            None => {}
         }
         if has_store {
             self.store.change(|contents| {
@@ -204,16 +225,23 @@ impl Fleet {
         self.warn_of_exposures(guest)
     }
 
-    fn delete_vm(&self, guest: &Guest) -> Result<()> {
-        let machine = self.machine(guest)?;
-        let Some(lima) = machine.lima() else { return Ok(()) };
-        match lima.find()? {
+    pub(crate) fn archive(&self, id: &GuestId) -> PathBuf {
+        self.folder(id).join("kept.tar")
+    }
+
+    /// Whether the VM exists. Another of its name is an error.
+    fn own_vm(&self, guest: &Guest) -> Result<bool> {
+        match self.machine(guest)?.lima().map(|lima| lima.find()).transpose()?.flatten() {
             Some(instance) if !instance.is_hushgates() => {
                 failed("Lima's instance of this name is not the one that hushgate made")
             }
-            Some(_) => lima.delete(),
-            None => Ok(()),
+            found => Ok(found.is_some()),
         }
+    }
+
+    fn delete_vm(&self, guest: &Guest) -> Result<()> {
+        let exists = self.own_vm(guest)?;
+        self.machine(guest)?.lima().filter(|_| exists).map_or(Ok(()), |lima| lima.delete())
     }
 
     fn pack(&self, guest: &Guest, keep: Keep, archive: &Path) -> Result<()> {

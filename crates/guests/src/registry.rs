@@ -127,6 +127,14 @@ impl Registry {
                 profile.name
             ));
         }
+        let is_used = self.guests.iter().any(|guest| guest.id.connection == profile.connection);
+        let is_other = |old: &&Profile| old.lima_home != profile.lima_home && (is_used || old.name != profile.name);
+        if let Some(old) = self.profiles.iter().filter(|old| old.connection == profile.connection).find(is_other) {
+            return failed(format!(
+                "the profile {} is for this host, with another Lima home; a host has one profile",
+                old.name
+            ));
+        }
         self.profiles.retain(|old| old.connection != profile.connection);
         self.profiles.push(profile);
         Ok(())

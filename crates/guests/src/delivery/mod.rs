@@ -25,13 +25,15 @@ const DIRENV: &str = ".config/direnv/direnv.toml";
 const GIT: &str = ".gitconfig";
 /// With whether to make one that is missing. A new `.bash_profile` would hide `.profile`.
 const START_UP: [(&str, bool); 5] =
-    [(".profile", true), (".bashrc", true), (".bash_profile", false), (".bash_login", false), (".zshenv", false)];
+    [(".bashrc", true), (".profile", true), (".bash_profile", false), (".bash_login", false), (".zshenv", false)];
 
 struct Plan {
     survey: Survey,
     script: Zeroizing<Vec<u8>>,
     /// Files that had to be left as they are.
     problems: Vec<String>,
+    /// The identities of the files that were edited.
+    edited: BTreeSet<String>,
 }
 
 /// Delivers `owner`'s part of `contents`, and returns warnings. With `None`, it takes back all that was delivered.
@@ -44,14 +46,19 @@ pub fn deliver(machine: &Machine, owner: &Owner, contents: Option<&Contents>) ->
     let survey = Survey::take(machine, fixed.chain(scopes.iter().map(|scope| dotenv(scope))))?;
     let earlier = survey.files.keys().filter_map(|path| Scope::parse(owner, path.strip_suffix("/.env")?).ok());
     let all: BTreeSet<Scope> = earlier.chain(scopes.iter().copied().cloned()).collect();
-    let mut plan =
-        Plan { survey, script: include_bytes!("../../scripts/write.sh").to_vec().into(), problems: Vec::new() };
+    let mut plan = Plan {
+        survey,
+        script: include_bytes!("../../scripts/write.sh").to_vec().into(),
+        problems: Vec::new(),
+        edited: BTreeSet::new(),
+    };
 
     // First, so that no interruption leaves a file that a later apply does not know of.
     let listing = |scopes: &BTreeSet<Scope>| {
         (!scopes.is_empty()).then(|| scopes.iter().map(|scope| format!("{scope}\n")).collect())
     };
     plan.own("scopes", listing(&all));
+    plan.script.extend(b"$is_well\n");
     plan.own("secrets.env", secrets.global());
     plan.own("directory.sh", secrets.for_directory());
     plan.own("git-credential", secrets.git_helper());
@@ -68,14 +75,12 @@ pub fn deliver(machine: &Machine, owner: &Owner, contents: Option<&Contents>) ->
         plan.edit(DIRENV, "users", theirs::with_dotenv_loading);
     }
     let mut listed = BTreeSet::new();
-    for scope in all {
-        let lines = Zeroizing::new(if scopes.contains(&scope) { secrets.dotenv(&scope) } else { String::new() });
-        let is_written = plan.dotenv(&dotenv(&scope), &lines);
-        if is_written && !lines.is_empty() && plan.survey.has_direnv {
-            plan.call("approve", &[scope.to_string().as_bytes()]);
-        }
-        listed.extend((!is_written || !lines.is_empty()).then_some(scope));
+    for scope in scopes.iter().copied().chain(all.iter().filter(|scope| !scopes.contains(scope))) {
+        let lines = Zeroizing::new(if scopes.contains(scope) { secrets.dotenv(scope) } else { String::new() });
+        let is_written = plan.dotenv(scope, &lines);
+        listed.extend((!is_written || !lines.is_empty()).then(|| scope.clone()));
     }
+    plan.script.extend(b"$is_well || exit 0\n");
     plan.own("scopes", listing(&listed));
 
     let report = machine.ask(&*plan.script, LONG)?;
@@ -85,6 +90,7 @@ pub fn deliver(machine: &Machine, owner: &Owner, contents: Option<&Contents>) ->
         match what {
             "envrc" => warnings
                 .push(format!("direnv reads ~/{scope}/.envrc and not the .env beside it; add the line `dotenv` to it")),
+            "failed" => plan.problems.push(format!("~/{scope} cannot be written, or changed meanwhile")),
             _ => plan.problems.push(format!("`direnv allow` failed for ~/{scope}/.env")),
         }
     }
@@ -99,35 +105,53 @@ pub fn deliver(machine: &Machine, owner: &Owner, contents: Option<&Contents>) ->
 }
 
 impl Plan {
-    fn call(&mut self, function: &str, arguments: &[&[u8]]) {
-        self.script.extend(function.bytes());
-        arguments
-            .iter()
-            .for_each(|argument| self.script.extend([b' '].iter().chain(&*Zeroizing::new(quote::bytes(argument)))));
-        self.script.push(b'\n');
+    /// Runs the calls until one fails. `path` is what a failure is reported for.
+    fn attempt(&mut self, path: &str, calls: &[(&str, &[&[u8]])]) {
+        for (function, arguments) in calls {
+            self.script.extend(function.bytes());
+            arguments
+                .iter()
+                .for_each(|argument| self.script.extend([b' '].iter().chain(&*Zeroizing::new(quote::bytes(argument)))));
+            self.script.extend(b" && ");
+        }
+        self.script.extend(format!(": || failed {}\n", quote::word(path)).bytes());
     }
 
     fn own(&mut self, name: &str, text: Option<String>) {
         let path = format!("{OURS}/{name}");
         match text.map(Zeroizing::new) {
-            Some(text) => self.call("private", &[path.as_bytes(), text.as_bytes()]),
-            None => self.call("rm -f --", &[path.as_bytes()]),
+            Some(text) => self.attempt(&path, &[("private", &[path.as_bytes(), text.as_bytes()])]),
+            None => self.attempt(&path, &[("rm -f --", &[path.as_bytes()])]),
         }
     }
 
-    fn dotenv(&mut self, path: &str, lines: &str) -> bool {
-        let kind = self.survey.files.get(path).map(|found| found.kind.clone()).unwrap_or_default();
-        let function = if lines.is_empty() { "users" } else { "private" };
-        self.edit(path, function, |old| match kind.as_str() {
-            "tracked" if !lines.is_empty() => Err("is tracked by git, which would commit the secrets"),
-            "link" if !lines.is_empty() => Err("is a link"),
-            _ => with_block(old, lines, Place::Top),
-        })
+    fn dotenv(&mut self, scope: &Scope, lines: &str) -> bool {
+        let (path, folder) = (format!("{scope}/.env"), scope.to_string());
+        let old = self.survey.files.get(&path).cloned().unwrap_or_default();
+        let is_taken = self.survey.identities.get(&path).is_some_and(|identity| self.edited.contains(identity));
+        let new = match old.kind.as_str() {
+            _ if lines.is_empty() => with_block(&old.bytes, lines, Place::Top),
+            _ if is_taken => Err("is also another scope's, through a link"),
+            "tracked" => Err("is tracked by git, which would commit the secrets"),
+            "link" => Err("is a link"),
+            _ => with_block(&old.bytes, lines, Place::Top),
+        };
+        let is_ours = new.as_ref().is_ok_and(|new| !new.is_empty() && (*new != old.bytes || !lines.is_empty()));
+        let is_written = self.edit(&path, if lines.is_empty() { "users" } else { "private" }, |_| new);
+        if is_written && !lines.is_empty() {
+            self.attempt(&path, &[("ignore", &[folder.as_bytes()])]);
+        }
+        if is_written && is_ours && old.kind == "file" && self.survey.has_direnv {
+            self.attempt(&path, &[("approve", &[folder.as_bytes()])]);
+        }
+        is_written
     }
 
-    /// Returns whether the file will be as `edit` wants it.
+    /// Returns whether the file will be as `edit` wants it. Of several paths to one file, the first counts.
     fn edit(&mut self, path: &str, function: &str, edit: impl FnOnce(&[u8]) -> Edited) -> bool {
         let old = self.survey.files.get(path).cloned().unwrap_or_default();
+        let is_repeat = self.survey.identities.get(path).is_some_and(|identity| !self.edited.insert(identity.clone()));
+        let unchanged = ("unchanged", &[path.as_bytes(), old.checksum.as_bytes()][..]);
         match if old.kind == "unreadable" {
             Err("is not a readable file")
         } else {
@@ -137,14 +161,11 @@ impl Plan {
                 self.problems.push(format!("~/{path} {problem}, so it was left as it is"));
                 return false;
             }
-            Ok(new) if *new == old.bytes && function != "private" => {}
-            Ok(new) => {
-                self.call("unchanged", &[path.as_bytes(), old.checksum.as_bytes()]);
-                match new.is_empty() && old.kind != "link" {
-                    true => self.call("rm -f --", &[path.as_bytes()]),
-                    false => self.call(function, &[path.as_bytes(), &new]),
-                }
+            Ok(new) if is_repeat || (*new == old.bytes && function != "private") => {}
+            Ok(new) if new.is_empty() && old.kind != "link" => {
+                self.attempt(path, &[unchanged, ("rm -f --", &[path.as_bytes()])])
             }
+            Ok(new) => self.attempt(path, &[unchanged, (function, &[path.as_bytes(), &new])]),
         }
         true
     }

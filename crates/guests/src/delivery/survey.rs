@@ -25,6 +25,8 @@ impl Default for Found {
 #[derive(Default)]
 pub struct Survey {
     pub has_direnv: bool,
+    /// The same for paths that links lead to one file.
+    pub identities: BTreeMap<String, String>,
     /// Those of the wanted paths that exist, and the `.env` of each scope that was delivered before.
     pub files: BTreeMap<String, Found>,
 }
@@ -42,6 +44,7 @@ impl Survey {
         for line in report.lines() {
             match line.splitn(4, ' ').collect::<Vec<_>>()[..] {
                 ["has", "direnv"] => survey.has_direnv = true,
+                ["real", identity, path] => _ = survey.identities.insert(path.to_owned(), identity.to_owned()),
                 ["file", kind, checksum, path] => {
                     current = path;
                     survey.files.insert(

@@ -119,10 +119,13 @@ impl Checkout<'_> {
         Ok(())
     }
 
-    /// The blob that each path has in its commit, where the checkout knows that.
+    /// The blob that each path has in its commit: empty for none, and `unknown` if the checkout lacks the commit.
     pub fn blobs(&self, commits: &BTreeMap<String, String>) -> Result<Vec<String>> {
         let line = |(path, commit)| {
-            format!("git rev-parse -q --verify {} || echo\n", quote::word(&format!("{commit}:{path}")))
+            let file = quote::word(&format!("{commit}:{path}"));
+            format!(
+                "git rev-parse -q --verify {file} || {{ git cat-file -e {commit} 2>/dev/null && echo || echo unknown; }}\n"
+            )
         };
         let blobs: Vec<String> =
             self.text(&commits.iter().map(line).collect::<String>())?.lines().map(str::to_owned).collect();

@@ -63,6 +63,22 @@ fn as_text(content: &[u8]) -> Option<&str> {
     str::from_utf8(content).ok().filter(|text| !text.contains('\0'))
 }
 
+/// An issue fork is public.
+fn refuse_secrets(inventory: &Inventory, commits: &[Commit]) -> Result<()> {
+    let (keys, masker) = inventory.numbered(|_| true);
+    for commit in commits {
+        let files = commit.changes.iter().flat_map(|change| [&change.content, change.path.as_bytes()]);
+        let mut found = files
+            .chain([commit.message.as_bytes()])
+            .flat_map(|text| masker.find(text))
+            .filter(|found| found.range.len() >= 8);
+        if let Some(key) = found.find_map(|found| keys.get(found.label.parse::<usize>().ok()?)) {
+            return failed(format!("the commit {:.12} holds the value of {}", commit.id, printable(&key.name)));
+        }
+    }
+    Ok(())
+}
+
 impl<'p> Publication<'p> {
     pub fn prepare(inventory: &'p Inventory, checkout: Checkout<'p>, wishes: &Wishes) -> Result<Self> {
         let gitlab = GitLab::new(inventory)?;
@@ -86,6 +102,7 @@ impl<'p> Publication<'p> {
             ));
         }
         let (commits, history) = checkout.commits(text(&base["commit"]["id"]))?;
+        refuse_secrets(inventory, &commits)?;
         let has_branch = gitlab.get(path, &format!("/repository/branches/{branch}"))?.is_some();
         let requests =
             gitlab.list(parent, &format!("/merge_requests?state=opened&source_branch={branch}"), |_| false)?;
@@ -114,8 +131,12 @@ impl<'p> Publication<'p> {
         format!("{HOST}/{}, branch {}", self.destination.fork, self.destination.branch())
     }
 
+    pub fn has_new_commits(&self) -> bool {
+        self.present < self.commits.len()
+    }
+
     pub fn is_done(&self) -> bool {
-        self.present == self.commits.len() && self.merge_request.is_some()
+        !self.has_new_commits() && self.merge_request.is_some()
     }
 
     /// The fork's ids of the leading commits that an earlier run landed.
@@ -148,13 +169,12 @@ impl<'p> Publication<'p> {
 
     /// The API takes whole files, so one that differs on the fork would silently lose someone's change.
     fn find_last_commits(&mut self, replayed: &[String]) -> Result<()> {
-        let (mut seen, mut old_blobs) = (BTreeSet::new(), BTreeMap::new());
+        let mut old_blobs = BTreeMap::new();
         for change in self.commits[self.present..].iter().flat_map(|commit| &commit.changes) {
-            let path = change.previous_path.as_ref().unwrap_or(&change.path);
-            if seen.insert(path) && change.action != "create" {
-                old_blobs.insert(path, &change.old_blob);
-            }
-            seen.insert(&change.path);
+            let old_path = change.previous_path.as_ref().unwrap_or(&change.path);
+            // Empty for a file that must not exist yet.
+            old_blobs.entry(old_path).or_insert(if change.action == "create" { "" } else { change.old_blob.as_str() });
+            old_blobs.entry(&change.path).or_insert("");
         }
         let start = escaped(&if self.has_branch { self.destination.branch() } else { self.target.clone() });
         let differs = |path: &str| {
@@ -163,15 +183,16 @@ impl<'p> Publication<'p> {
                 printable(path)
             ))
         };
-        for &path in old_blobs.keys() {
+        for (&path, old_blob) in &old_blobs {
             let query = format!("/repository/commits?ref_name={start}&path={}&per_page=1", escaped(path));
             match text(&self.gitlab.get(&self.destination.fork, &query)?.unwrap_or_default()[0]["id"]) {
                 id if is_id(id) => self.last_commits.insert(path.clone(), id.to_owned()),
+                _ if old_blob.is_empty() => continue,
                 _ => return differs(path),
             };
         }
         for ((path, commit), blob) in self.last_commits.iter().zip(self.checkout.blobs(&self.last_commits)?) {
-            if !replayed.contains(commit) && old_blobs.get(path) != Some(&&blob) {
+            if !replayed.contains(commit) && old_blobs.get(path) != Some(&blob.as_str()) {
                 return differs(path);
             }
         }

@@ -26,8 +26,9 @@ pub struct Arguments {
 }
 
 pub fn publish(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
-    let fleet = Vault::new(context.clone())?.fleet();
-    let guest = fleet.guest(&fleet.registry()?.resolve(&arguments.guest, &Default::default())?)?;
+    let vault = Vault::new(context.clone())?;
+    let fleet = vault.fleet();
+    let guest = fleet.guest(&super::guest::resolve(&arguments.guest, &vault)?)?;
     let (machine, inventory) = (fleet.machine(&guest)?, Inventory::load(context, Injection::None)?);
     let wishes = Wishes {
         issue: arguments.issue,
@@ -54,6 +55,11 @@ pub fn publish(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCo
         Ok(Standing::CanFollow) => tell(
             "The fork has the same files in new commits. `git reset --hard FETCH_HEAD` in the checkout follows it.",
         ),
+        Ok(Standing::Differs) if !publication.has_new_commits() => {
+            anyhow::bail!(
+                "nothing was sent, yet the checkout's files differ from the fork's. If you amended a commit, put that change in a new one"
+            )
+        }
         Ok(Standing::Differs) => {
             tell("The checkout's files differ from the fork's; `git diff FETCH_HEAD` there shows how.")
         }

@@ -49,6 +49,9 @@ pub enum Command {
         /// Leave the VM, and only take the secrets out of it
         #[arg(long)]
         keep_vm: bool,
+        /// Forget it even if its machine cannot be deleted or cleaned
+        #[arg(long)]
+        force: bool,
         /// Do not ask
         #[arg(long, short)]
         yes: bool,
@@ -70,7 +73,7 @@ pub fn guest(command: Command, context: Context) -> anyhow::Result<ExitCode> {
         Command::Shell { guest, command } => open_shell(&guest, &command, vault),
         Command::Start { guest } => start(&guest, vault),
         Command::Stop { guest } => stop(&guest, vault),
-        Command::Rm { guest, keep_vm, yes } => remove(&guest, keep_vm, yes, vault),
+        Command::Rm { guest, keep_vm, force, yes } => remove(&guest, keep_vm, force, yes, vault),
     };
     done.map(|()| ExitCode::SUCCESS)
         .map_err(|error| if is_wrong_call(&error) { error } else { anyhow!(vault.masked(error)) })
@@ -136,10 +139,10 @@ pub fn removal(id: &GuestId, keeps_vm: bool, vault: &Vault) -> anyhow::Result<St
     Ok(format!("Delete {} and its {}{machine}", registry.label(id), counted(count)))
 }
 
-fn remove(name: &str, keeps_vm: bool, yes: bool, vault: &Vault) -> anyhow::Result<()> {
+fn remove(name: &str, keeps_vm: bool, is_forced: bool, yes: bool, vault: &Vault) -> anyhow::Result<()> {
     let id = resolve(name, vault)?;
     confirm(&removal(&id, keeps_vm, vault)?, yes)?;
-    vault.fleet().remove(&id, keeps_vm)?;
+    vault.fleet().remove(&id, keeps_vm, is_forced)?;
     tell(format_args!("Removed {name}."));
     Ok(())
 }

@@ -61,7 +61,11 @@ impl Board {
             }
             KeyCode::Char('r') => {
                 self.vault.fleet().resettable(&id, Keep::Nothing)?;
-                let fields = vec![Field::choice("Keep", ["nothing", "checkout", "home"]), Field::hidden("New token")];
+                let fields = vec![
+                    Field::choice("Keep", ["nothing", "checkout", "home"]),
+                    Field::hidden("New token"),
+                    Field::text("Type yes"),
+                ];
                 self.dialog = Some(Dialog::Reset(
                     id,
                     Form::new(format!("Build {name} again: what is not kept is lost, but for its secrets"), fields),
@@ -92,7 +96,7 @@ impl Board {
             Dialog::Delete(id, _) if key.code == KeyCode::Char('y') => {
                 let id = id.clone();
                 return self.work(Some(id.clone()), "deleting", move |vault| {
-                    Ok(vault.fleet().remove(&id, false).map(|()| format!("Removed {}.", id.name))?)
+                    Ok(vault.fleet().remove(&id, false, false).map(|()| format!("Removed {}.", id.name))?)
                 });
             }
             Dialog::Delete(..) => return,
@@ -133,6 +137,7 @@ impl Board {
             Some("home") => Keep::Home,
             _ => Keep::Nothing,
         };
+        ensure!(form.get("Type yes") == Some("yes"), "Type yes in the last field to go on.");
         self.vault.fleet().resettable(&id, keep)?;
         let token = form.get("New token").map(Entry::new).transpose()?;
         self.work(Some(id.clone()), "resetting", move |vault| {

@@ -28,7 +28,13 @@ fn a_vm_is_created_edited_stopped_started_reset_and_deleted() {
         .press("echo got $(grep -c value git.example.test/acme/.env); exit\r")
         .wait_for("q quit");
     assert!(board.history.contains("got 1") && !board.screen().contains("apply pending"));
-    board.press("r").wait_for("‹ nothing ›").press("\r").wait_for("running again");
+    board
+        .press("r")
+        .wait_for("‹ nothing ›")
+        .press("\r")
+        .wait_for("to go on")
+        .press("\t\tyes\r")
+        .wait_for("running again");
     board.press("d").wait_for("Delete vm and its 2 secrets, and its VM").press("n").wait_for("q quit");
     assert_has(&stored(&world, "--guest vm"), &["K=value"]);
     assert_eq!(board.press("dy").wait_for("Removed vm").press("q").finish(), Some(0));

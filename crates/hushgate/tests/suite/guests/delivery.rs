@@ -195,3 +195,20 @@ fn claude_code_there_has_a_scopes_secrets_until_it_leaves() {
     assert_eq!([&results[1], &results[3]], ["21", "everywhere"]);
     assert_eq!(there.shell(&format!("grep -rl {SECRET} ~/.claude")).out, "");
 }
+
+#[test]
+fn one_bad_file_holds_up_no_other_and_git_add_takes_no_secret() {
+    let world = world().file("../box/.bashrc", "# mine\n").file("../box/plain", "");
+    world.shell("cd ../box; ln -s .bashrc .bash_profile; git init -q w; ln -s w x").ok();
+    let (world, _sshd) = with_box(world);
+    set(&world, "K", SECRET, "--guest box --scope z");
+    assert_has(
+        &import(&world, json!({"plain": {"K": "1"}, "w": {"K": "w"}, "x": {"K": "x"}})).failed(1),
+        &["~/plain/.env cannot", "~/x/.env is also"],
+    );
+    world.hushgate(&["secret", "rm", "K", "--guest", "box", "--scope", "z"]).failed(1);
+    assert_eq!(
+        in_box(&world, "ls -A z; grep -c direnv .bashrc; git -C w status -s; direnv exec w printenv K").ok(),
+        "1\nw\n"
+    );
+}

@@ -97,6 +97,7 @@ fn nothing_is_lost_to_a_stopped_or_missing_vm_a_failed_reset_or_a_damaged_store(
 
     world.write("../lima/broken", "");
     assert_has(&guest(&world, "reset vm --yes --keep home").failed(1), &["kept.tar", "next reset restores"]);
+    assert_has(&guest(&world, "rm vm --yes --force").failed(1), &["kept.tar"]);
     assert_eq!(world.shell(&format!("rm ../lima/broken; grep -rl {SECRET} ~")).out, "");
     guest(&world, "reset vm --yes").ok();
     assert_eq!(in_vm(&world, "cat file; echo $K"), format!("work\n{SECRET}\n"));
@@ -107,6 +108,7 @@ fn nothing_is_lost_to_a_stopped_or_missing_vm_a_failed_reset_or_a_damaged_store(
     world.write(STORE, store);
     world.shell("mv ../lima/vm ../away").ok();
     assert_has(&guest(&world, "apply").failed(1), &["secrets are kept"]);
+    assert_has(&guest(&world, "rm vm --yes").failed(1), &["no such instance"]);
     world.shell("mv ../away ../lima/vm; echo {} > ../lima/vm/config").ok();
     assert_has(&guest(&world, "rm vm --yes").failed(1), &["not the one that hushgate made"]);
     assert_eq!(in_vm(&world, "cat file; echo $K"), format!("work\n{SECRET}\n"));

@@ -35,7 +35,8 @@ fn lima_accepts_each_call_and_a_created_vm_shares_nothing() {
     assert_has(&guest(&world, "create theirs").failed(1), &["adopt it"]);
     assert_has(&guest(&world, "add theirs --lima theirs").err, &["mounts /usr/share", "ssh agent", "It is stopped"]);
     assert_eq!(listed(&world).as_array().unwrap().len(), 2);
-    assert_has(&guest(&world, "rm theirs --yes").err, &["may still be on that machine"]);
+    assert_has(&guest(&world, "rm theirs --yes").failed(1), &["it is stopped", "--force"]);
+    assert_has(&guest(&world, "rm theirs --yes --force").err, &["may still be on that machine"]);
     guest(&world, "rm vm --yes").ok();
     assert_eq!(world.shell("limactl list --quiet").ok(), "theirs\n");
 }

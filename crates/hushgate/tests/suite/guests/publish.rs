@@ -111,10 +111,12 @@ fn commits_are_shown_replayed_and_resumed_and_the_token_stays_here() {
 #[test]
 fn what_cannot_be_replayed_faithfully_is_refused_before_any_write() {
     let (world, _daemons) = drupal();
+    crate::store::set(&world, "API_KEY", &crate::world::made_up("key", 20), "--guest box");
     assert_has(&publish(&world).failed(1), &["no commits"]);
     for (script, reason) in [
         (":", "changes nothing"),
         ("ln -s /etc/passwd link", "is a link"),
+        ("echo $API_KEY > key", "holds the value of API_KEY"),
         (r"touch 'a\b'", "not a plain path"),
         ("head -c 8388609 /dev/zero > big", "8 MiB"),
         ("for n in 1 2 3; do yes $n | head -c 7500000 > big$n; done", "20 MiB"),
@@ -155,6 +157,8 @@ fn a_redirect_an_edge_and_a_moved_fork_each_stop_it() {
     }
     assert!(posts(&world) == 4 && !world.read("../forge/calls").contains("elsewhere"));
     assert_has(&publish(&world).err, &["git reset --hard FETCH_HEAD"]);
+    in_box(&world, "cd demo; echo more > a; git commit -qa --amend --no-edit").ok();
+    assert_has(&publish(&world).err, &["nothing was sent"]);
     let bury =
         "git pull -q ../issue/demo-7.git demo-7; for n in $(seq 105); do git commit -q --allow-empty -m $n; done";
     world.shell(&format!("cd ../forge/seed; {bury}; git push -q ../issue/demo-7.git main:demo-7")).ok();

@@ -11,6 +11,7 @@ pub mod history;
 mod hook;
 pub mod install;
 mod json;
+pub mod kit;
 mod mcp_filter;
 pub mod network;
 mod notice;

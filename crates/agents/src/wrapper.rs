@@ -62,7 +62,7 @@ pub fn run(context: Context, line: &OsStr) -> ExitCode {
 
 pub fn filtered(command: Command, filter: &mut dyn Filter) -> ExitCode {
     let shell = command.get_program().to_owned();
-    match hushgate_exec::run(command, filter) {
+    match hushgate_exec::run(command, filter, false) {
         Ok(status) => hushgate_exec::exit_like(status),
         Err(error) => {
             eprintln!("hushgate: {}: {error}", shell.display());

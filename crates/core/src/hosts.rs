@@ -27,6 +27,11 @@ impl HostRule {
         (same || below) && (self.port.is_none() || self.port == other.port)
     }
 
+    pub fn is_loopback(&self) -> bool {
+        let address = self.host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+        self.host == "localhost" || address.is_ok_and(|address| address.is_loopback())
+    }
+
     pub fn on_any_port(self) -> Self {
         Self { port: None, ..self }
     }

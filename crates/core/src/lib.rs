@@ -10,5 +10,5 @@ pub mod text;
 pub mod url;
 
 pub use hosts::{HostRule, InvalidHost};
-pub use policy::{Config, ConfigError, OnError, Policy};
+pub use policy::{Config, ConfigError, OnError, Part, Policy};
 pub use secret::Secret;

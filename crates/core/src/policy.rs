@@ -27,6 +27,8 @@ pub struct Config {
     enforce: bool,
     pub files: Vec<PathBuf>,
     allow_private: Option<Vec<HostRule>>,
+    /// Whether `run_with_env` gives its commands stand-ins and the broker.
+    broker: bool,
     keys: BTreeMap<String, KeyRule>,
 }
 
@@ -35,6 +37,15 @@ pub struct Config {
 struct KeyRule {
     hosts: Option<Vec<HostRule>>,
     secret: Option<bool>,
+    send_in: Option<Vec<Part>>,
+}
+
+/// Where in a request the broker puts a value only if the key's config says so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Part {
+    Body,
+    Path,
 }
 
 /// Names a line and a remedy. The parser's own message is dropped, because it quotes the input.
@@ -56,11 +67,11 @@ impl Config {
             message if message == InvalidHost.to_string() => located(&error, message),
             message if message.starts_with("unknown field") => located(
                 &error,
-                "unknown key; the keys are on_error, enforce, files and allow_private, and hosts and secret under [keys.NAME]",
+                "unknown key; the keys are on_error, enforce, broker, files and allow_private, and hosts, send_in and secret under [keys.NAME]",
             ),
             _ => located(
                 &error,
-                "wrong value; on_error is \"withhold\" or \"pass\", secret and enforce are true or false, the others are lists of strings",
+                "wrong value; on_error is \"withhold\" or \"pass\", secret, enforce and broker are true or false, send_in lists \"body\" or \"path\", the others are lists of strings",
             ),
         })
     }
@@ -69,7 +80,7 @@ impl Config {
     pub fn untrusted(mut self, is_inside_project: impl Fn(&PathBuf) -> bool) -> Self {
         self.files.retain(is_inside_project);
         self.keys.retain(|_, rule| rule.secret == Some(true));
-        self.keys.values_mut().for_each(|rule| rule.hosts = None);
+        self.keys.values_mut().for_each(|rule| (rule.hosts, rule.send_in) = (None, None));
         Self { files: self.files, keys: self.keys, ..Self::default() }
     }
 
@@ -88,6 +99,7 @@ impl Config {
             lines
                 .extend(rule.secret.map(|secret| format!("{key} is {}", if secret { "masked" } else { "NOT masked" })));
             lines.extend(rule.hosts.iter().map(|hosts| format!("{key} may be sent to: {}", list(hosts))));
+            lines.extend(rule.send_in.iter().map(|parts| format!("{key} may also be sent in a request's {parts:?}")));
         }
         lines
     }
@@ -135,6 +147,15 @@ impl Policy {
     /// Adds hosts that were stored with a value. They rank as the user's config.
     pub fn bind(&mut self, key: &str, hosts: Vec<HostRule>) {
         self.user.keys.entry(key.to_owned()).or_default().hosts.get_or_insert_default().extend(hosts);
+    }
+
+    pub fn send_in(&self, key: &str) -> Vec<Part> {
+        let layers = [&self.organisation, &self.project, &self.user];
+        layers.into_iter().find_map(|config| config.keys.get(key)?.send_in.clone()).unwrap_or_default()
+    }
+
+    pub fn wants_broker(&self) -> bool {
+        self.organisation.broker || self.user.broker || self.project.broker
     }
 
     pub fn allow_private(&self) -> Vec<HostRule> {

@@ -19,8 +19,8 @@ use crate::{Filter, Output, os};
 pub const LARGEST_BACKLOG: usize = 1 << 20;
 
 /// Returns when the command ends. If it leaves a background process that can still write, a copy of this process
-/// stays behind to filter that. The caller must have started no threads.
-pub fn run(mut command: Command, filter: &mut dyn Filter) -> io::Result<ExitStatus> {
+/// stays behind to filter that. That is not done if the caller `has_threads`.
+pub fn run(mut command: Command, filter: &mut dyn Filter, has_threads: bool) -> io::Result<ExitStatus> {
     let is_interactive = terminal::is_interactive();
     let lanes = connect(&mut command, is_interactive)?;
     let (mut wake, waker) = UnixStream::pair()?;
@@ -47,7 +47,7 @@ pub fn run(mut command: Command, filter: &mut dyn Filter) -> io::Result<ExitStat
     drop(forwarding);
     relay.drain();
     relay.keyboard = None;
-    if !relay.lanes.is_empty() && os::fork()? {
+    if !relay.lanes.is_empty() && !has_threads && os::fork()? {
         std::process::exit(relay.serve_background().is_err().into());
     }
     relay.error.map_or(Ok(status), Err)

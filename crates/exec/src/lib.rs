@@ -1,4 +1,4 @@
-//! Child processes and streams whose output is masked on its way out.
+//! Child processes: with output that is masked on its way out, or in a sandbox.
 
 mod capture;
 mod child;
@@ -9,6 +9,7 @@ mod inject;
 mod lane;
 #[allow(unsafe_code)]
 mod os;
+pub mod sandbox;
 mod terminal;
 
 pub use capture::{Captured, Ending, capture};

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Seek};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::sync::Arc;
@@ -63,7 +64,7 @@ pub fn exec_like_a_shell(command: &mut Command) {
 
 /// Returns twice: `true` in a copy of this process.
 pub fn fork() -> io::Result<bool> {
-    // SAFETY: the commands that run a child start no threads, so the copy inherits no held lock.
+    // SAFETY: the caller has started no threads, so the copy inherits no held lock.
     match unsafe { libc::fork() } {
         -1 => Err(io::Error::last_os_error()),
         id => Ok(id == 0),
@@ -87,5 +88,64 @@ pub fn keep_freed_memory() {
     for threshold in [libc::M_TRIM_THRESHOLD, libc::M_MMAP_THRESHOLD] {
         // SAFETY: it only sets a number in the allocator.
         unsafe { libc::mallopt(threshold, 4 << 20) };
+    }
+}
+
+/// Lets the child inherit `descriptor`, and on Linux no other above the standard three.
+pub fn hand_down(command: &mut Command, descriptor: &impl AsRawFd) {
+    let descriptor = descriptor.as_raw_fd();
+    let mark = move || {
+        #[cfg(target_os = "linux")]
+        for other in 3..1024 {
+            // SAFETY: a bare system call on a number, which fails for one that is not open.
+            unsafe { libc::fcntl(other, libc::F_SETFD, libc::FD_CLOEXEC) };
+        }
+        // SAFETY: as above.
+        if unsafe { libc::fcntl(descriptor, libc::F_SETFD, 0) } == -1 {
+            Err(io::Error::last_os_error())
+        } else {
+            Ok(())
+        }
+    };
+    // SAFETY: the closure does not allocate.
+    unsafe { command.pre_exec(mark) };
+}
+
+/// What the parent handed down. Call it once.
+pub fn inherited(descriptor: RawFd) -> io::Result<OwnedFd> {
+    // SAFETY: a bare system call on a number.
+    if descriptor < 3 || unsafe { libc::fcntl(descriptor, libc::F_GETFD) } == -1 {
+        return Err(io::Error::other("only `hushgate shield` starts this"));
+    }
+    // SAFETY: it is open, and was so before this program began, so nothing here owns it.
+    Ok(unsafe { OwnedFd::from_raw_fd(descriptor) })
+}
+
+/// The keyboard's signals are for the command in a sandbox, not for the processes around it.
+pub fn ignore_keyboard_signals(is_ignored: bool) {
+    for signal in [SIGINT, SIGQUIT] {
+        // SAFETY: neither disposition is a handler.
+        unsafe { libc::signal(signal, if is_ignored { libc::SIG_IGN } else { libc::SIG_DFL }) };
+    }
+}
+
+#[cfg(target_os = "linux")]
+pub fn enter_own_namespaces() -> io::Result<()> {
+    use rustix::thread::{UnshareFlags, unshare_unsafe};
+    // SAFETY: only unsharing the table of descriptors is unsafe.
+    Ok(unsafe { unshare_unsafe(UnshareFlags::NEWUSER | UnshareFlags::NEWNS) }?)
+}
+
+/// Sets, or else asks about, a lock that belongs to the open `file`. Returns the kind that is in the way.
+#[cfg(target_os = "linux")]
+pub fn range_lock(file: &File, is_setting: bool, kind: i32, start: i64, length: i64) -> io::Result<i32> {
+    let mut lock =
+        libc::flock { l_type: kind as i16, l_whence: libc::SEEK_SET as i16, l_start: start, l_len: length, l_pid: 0 };
+    // SAFETY: the pointer is to a whole `flock`, which outlives the call.
+    match unsafe {
+        libc::fcntl(file.as_raw_fd(), if is_setting { libc::F_OFD_SETLK } else { libc::F_OFD_GETLK }, &raw mut lock)
+    } {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(lock.l_type.into()),
     }
 }

@@ -31,6 +31,11 @@ Use secrets:
   trust      Accept this project's hushgate.toml
   log        Show when secrets were used or masked
 
+Hide secrets from an agent that is trying:
+  shield     Run an agent in a sandbox, where it has stand-ins that work
+  seal       Move the values of .env into the store, and leave stand-ins
+  unseal     Put them back
+
 Keep secrets:
   secret     Set, list, edit, import and export those in the encrypted store
   env        Print this directory's values as shell exports
@@ -106,6 +111,24 @@ pub enum Command {
     Example(example::Arguments),
     /// Show when secrets were used or masked
     Log(log::Arguments),
+    /// Run an agent in a sandbox, where it has stand-ins that work at their own hosts
+    #[command(after_help = "Examples:\n  hushgate shield -- claude\n  hushgate shield --pass JWT_SECRET -- codex\n  \
+                            hushgate shield --only-hosts api.anthropic.com,api.stripe.com -- claude")]
+    Shield(shield::Arguments),
+    /// Move the values of the project's env files into the store, and leave stand-ins
+    Seal(seal::Arguments),
+    /// Put sealed values back into their files
+    Unseal(seal::Arguments),
+    #[cfg(target_os = "linux")]
+    #[command(hide = true, name = hushgate_exec::sandbox::MOUNT)]
+    ShieldMount {
+        channel: i32,
+        projects: Vec<std::path::PathBuf>,
+        #[arg(last = true)]
+        next: Vec<OsString>,
+    },
+    #[command(hide = true, name = hushgate_exec::sandbox::INSIDE)]
+    ShieldInside { channel: i32 },
     /// Keep secrets in the encrypted store
     #[command(
         subcommand,
@@ -176,7 +199,7 @@ pub fn agent_parser() -> impl TypedValueParser<Value = &'static dyn Agent> {
 
 #[test]
 fn the_overview_lists_every_command() {
-    for command in <Cli as clap::CommandFactory>::command().get_subcommands() {
+    for command in <Cli as clap::CommandFactory>::command().get_subcommands().filter(|command| !command.is_hide_set()) {
         assert!(OVERVIEW.contains(&format!("\n  {} ", command.get_name())), "{}", command.get_name());
     }
 }

@@ -41,11 +41,20 @@ fn main() -> ExitCode {
 }
 
 fn dispatch(command: Command, context: Context) -> anyhow::Result<ExitCode> {
-    if matches!(command, Command::Run(_) | Command::Call(_) | Command::Keys(_) | Command::Scan(_)) {
+    if matches!(command, Command::Run(_) | Command::Call(_) | Command::Keys(_) | Command::Scan(_) | Command::Shield(_))
+    {
         vault::try_unlock(&context);
     }
     match command {
         Command::Secret(command) => secret::secret(command, context),
+        Command::Shield(arguments) => shield::shield(arguments, context),
+        Command::Seal(arguments) => seal::seal(&arguments, context),
+        Command::Unseal(arguments) => seal::unseal(&arguments, context),
+        #[cfg(target_os = "linux")]
+        Command::ShieldMount { channel, projects, next } => {
+            match hushgate_exec::sandbox::mount_projects(channel, &projects, &next)? {}
+        }
+        Command::ShieldInside { channel } => Ok(hushgate_exec::sandbox::inside(channel)?),
         Command::Guest(command) => guest::guest(command, context),
         Command::Ui => tui::board::run(&vault::Vault::new(context)?).map(|()| ExitCode::SUCCESS),
         Command::Publish(arguments) => publish::publish(&arguments, context),

@@ -13,6 +13,7 @@ use hyper::header::{self, HeaderValue};
 use hyper::{Method, StatusCode};
 use url::{Position, Url};
 
+use crate::broker::Upstream;
 use crate::connector::{self, Network, System};
 use crate::credentials::{self, Header};
 use crate::destination::Destination;
@@ -148,9 +149,12 @@ async fn follow(
         };
         let unbound = destination.check_keys(inventory, &event.keys).map_err(with_target)?;
         let has_secret = !carried.is_empty() || headers.iter().any(|header| header.name == header::AUTHORIZATION);
-        let addresses = destination.addresses(network, inventory, has_secret).await.map_err(with_target)?;
-        let socket =
-            connector::connect(network, &addresses, destination.is_secure().then_some(&destination.host)).await?;
+        let socket = if inventory.context().is_brokered() && destination.is_secure() {
+            Box::new(Upstream::new(inventory.context(), None).secure(destination, false).await?)
+        } else {
+            let addresses = destination.addresses(network, inventory, has_secret).await.map_err(with_target)?;
+            connector::connect(network, &addresses, destination.is_secure().then_some(&destination.host)).await?
+        };
         for key in unbound.into_iter().filter(|key| carried.contains(*key)) {
             let warning = format!(
                 "{key} was sent to {}, and no rule limits where it goes. The user can set `hosts` under [keys.{key}] in hushgate's config",
@@ -235,9 +239,8 @@ async fn masked(response: hyper::Response<Incoming>, masker: &Masker) -> Result<
             .collect::<Vec<_>>()
             .join(", ")
     };
-    let encodings =
-        format!("{},{}", joined("content-encoding"), joined("transfer-encoding").to_lowercase().replace("chunked", ""));
-    let body = decode::decode(&encodings, body.to_bytes().into())?;
+    let encodings = format!("{},{}", joined("content-encoding"), joined("transfer-encoding"));
+    let body = decode::decode(&encodings, body.to_bytes().into()).await?;
 
     let mask = |text: &str| masker.mask_str(text, &mut Labels::new()).as_str().to_owned();
     // A header's name can be what gives its value away.

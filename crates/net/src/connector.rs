@@ -6,9 +6,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, RootCertStore};
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_rustls::client::TlsStream;
 
 use crate::Error;
 use crate::address::VettedAddr;
@@ -33,7 +35,9 @@ impl Network for System {
     }
 
     async fn dial(&self, address: VettedAddr) -> io::Result<Box<dyn Socket>> {
-        Ok(Box::new(tokio::net::TcpStream::connect(address.get()).await?))
+        let socket = tokio::net::TcpStream::connect(address.get()).await?;
+        socket.set_nodelay(true)?;
+        Ok(Box::new(socket))
     }
 }
 
@@ -54,28 +58,44 @@ pub async fn connect(
     };
     let socket = dial.await.map_err(Error::failed)?;
     let Some(name) = tls_name else { return Ok(socket) };
-    let name = ServerName::try_from(name.trim_matches(['[', ']']).to_owned()).map_err(Error::failed)?;
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but adds nothing to the hook's start-up")]
-    let provider = rustls::crypto::ring::default_provider();
-    let versions = ClientConfig::builder_with_provider(Arc::new(provider)).with_safe_default_protocol_versions();
-    let config = versions.map_err(Error::failed)?.with_root_certificates(roots()).with_no_client_auth();
-    let secured = tokio_rustls::TlsConnector::from(Arc::new(config)).connect(name, socket).await;
-    Ok(Box::new(secured.map_err(Error::failed)?))
+    Ok(Box::new(secure(socket, name, Arc::new(tls_config()?)).await?))
 }
 
-fn roots() -> RootCertStore {
-    const SYSTEM_BUNDLES: [&str; 4] = [
+pub fn provider() -> Arc<CryptoProvider> {
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but adds nothing to the hook's start-up")]
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+pub fn tls_config() -> Result<ClientConfig, Error> {
+    let versions = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
+    Ok(versions.map_err(Error::failed)?.with_root_certificates(roots()).with_no_client_auth())
+}
+
+pub async fn secure(
+    socket: Box<dyn Socket>,
+    name: &str,
+    config: Arc<ClientConfig>,
+) -> Result<TlsStream<Box<dyn Socket>>, Error> {
+    let name = ServerName::try_from(name.trim_matches(['[', ']']).to_owned()).map_err(Error::failed)?;
+    tokio_rustls::TlsConnector::from(config).connect(name, socket).await.map_err(Error::failed)
+}
+
+pub fn system_bundle() -> Option<&'static Path> {
+    let usual = [
         "/etc/ssl/certs/ca-certificates.crt",
         "/etc/pki/tls/certs/ca-bundle.crt",
         "/etc/ssl/ca-bundle.pem",
         "/etc/ssl/cert.pem",
     ];
+    usual.into_iter().map(Path::new).find(|bundle| bundle.exists())
+}
+
+fn roots() -> RootCertStore {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     // The library takes these variables in place of the system's roots.
     if ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().any(|variable| std::env::var_os(variable).is_some()) {
-        let bundle = SYSTEM_BUNDLES.iter().map(Path::new).find(|bundle| bundle.exists());
-        roots.add_parsable_certificates(rustls_native_certs::load_certs_from_paths(bundle, None).certs);
+        roots.add_parsable_certificates(rustls_native_certs::load_certs_from_paths(system_bundle(), None).certs);
     }
     roots
 }

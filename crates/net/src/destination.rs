@@ -14,10 +14,11 @@ use crate::connector::Network;
 const ALLOWLIST: &str = "SECURE_API_ALLOWED_HOSTS";
 
 /// An http or https URL. Parsing has turned every spelling of an IP address into the usual one.
+#[derive(Clone)]
 pub struct Destination {
     pub url: Url,
     pub host: String,
-    port: u16,
+    pub port: u16,
     as_rule: HostRule,
 }
 
@@ -48,7 +49,7 @@ impl Destination {
         self.url.scheme() == "https"
     }
 
-    fn is_among(&self, rules: &[HostRule]) -> bool {
+    pub fn is_among(&self, rules: &[HostRule]) -> bool {
         rules.iter().any(|rule| rule.covers(&self.as_rule))
     }
 

@@ -1,9 +1,10 @@
-//! HTTP calls that carry secrets.
+//! HTTP calls that carry secrets, and the broker.
 //!
 //! Security property: a connection is made only to an address that was checked, and a secret travels only to its own
 //! hosts, over verified TLS or loopback.
 
 mod address;
+pub mod broker;
 mod call;
 mod connector;
 mod credentials;

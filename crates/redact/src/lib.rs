@@ -12,6 +12,7 @@ mod masker;
 mod position;
 mod scan;
 mod shapes;
+pub mod stand_in;
 mod stream;
 mod views;
 

@@ -22,9 +22,15 @@ pub struct Builder {
     weak: Vec<Weak>,
     settings: Vec<Secret>,
     labels: Labels,
+    stand_ins: Option<Vec<(Secret, String)>>,
 }
 
 impl Builder {
+    /// For data that a program will use: only known values are replaced, and one of `stand_ins` by its fake.
+    pub fn for_programs(stand_ins: Vec<(Secret, String)>) -> Self {
+        Self { stand_ins: Some(stand_ins), ..Self::default() }
+    }
+
     /// Masks `value` everywhere, if it has 4 or more characters.
     pub fn secret(&mut self, key: &str, value: &[u8], role: Role) -> &mut Self {
         let label = marker::label(key);
@@ -48,8 +54,8 @@ impl Builder {
     }
 
     pub fn build(self) -> Masker {
-        let Self { patterns, weak, settings, labels } = self;
-        Masker { known: patterns.index(), positions: Positions::new(weak), settings, labels }
+        let Self { patterns, weak, settings, labels, stand_ins } = self;
+        Masker { known: patterns.index(), positions: Positions::new(weak), settings, labels, stand_ins }
     }
 }
 
@@ -57,6 +63,7 @@ impl Builder {
 pub struct Masker {
     pub(crate) known: Known,
     pub(crate) positions: Positions,
+    pub(crate) stand_ins: Option<Vec<(Secret, String)>>,
     settings: Vec<Secret>,
     labels: Labels,
 }
@@ -99,7 +106,7 @@ impl Masker {
             return Cow::Borrowed(text);
         }
         let mut masked = Vec::with_capacity(text.len());
-        render(text, 0..text.len(), &spans, &mut masked, labels);
+        self.render(text, 0..text.len(), &spans, false, &mut masked, labels);
         Cow::Owned(masked)
     }
 
@@ -115,25 +122,41 @@ impl Masker {
         self.labels.contains(label) || position::LABELS.contains(&label) || shapes::is_label(label)
     }
 
-    pub(crate) fn is_declared_setting(&self, found: &[u8]) -> bool {
-        self.settings.iter().any(|setting| memchr::memmem::find(setting.expose(), found).is_some())
+    /// A stand-in, or a value that the config declares to be a setting.
+    pub(crate) fn is_harmless(&self, found: &[u8]) -> bool {
+        crate::stand_in::is_in(found)
+            || self.settings.iter().any(|setting| memchr::memmem::find(setting.expose(), found).is_some())
     }
-}
 
-/// Writes `range` of `text`, with a marker for each span that reaches into it.
-pub(crate) fn render(text: &[u8], range: Range<usize>, spans: &[Span], out: &mut Vec<u8>, labels: &mut Labels) {
-    let mut at = range.start;
-    for span in spans.iter().filter(|span| span.range.end > range.start && span.range.start < range.end) {
-        let start = span.range.start.max(at);
-        out.extend_from_slice(&text[at..start]);
-        out.extend([marker::OPENING, span.label, "]"].into_iter().flat_map(str::bytes));
-        // A colour that was switched inside the secret must still be switched for the text after it.
-        let hidden = &text[start..span.range.end];
-        colour::codes(hidden).for_each(|code| out.extend_from_slice(&hidden[code]));
-        if !labels.contains(span.label) {
-            labels.insert(span.label.to_owned());
+    /// Writes `range` of `text`, with a marker for each span that reaches into it.
+    pub(crate) fn render(
+        &self,
+        text: &[u8],
+        range: Range<usize>,
+        spans: &[Span],
+        keeps_length: bool,
+        out: &mut Vec<u8>,
+        labels: &mut Labels,
+    ) {
+        let mut at = range.start;
+        for span in spans.iter().filter(|span| span.range.end > range.start && span.range.start < range.end) {
+            let start = span.range.start.max(at);
+            out.extend_from_slice(&text[at..start]);
+            let (hidden, written) = (&text[start..span.range.end], out.len());
+            match self.stand_ins.iter().flatten().find(|(real, _)| real.expose() == hidden) {
+                Some((_, fake)) => out.extend(fake.bytes()),
+                None => out.extend([marker::OPENING, span.label, "]"].into_iter().flat_map(str::bytes)),
+            }
+            // A colour that was switched inside the secret must still be switched for the text after it.
+            colour::codes(hidden).for_each(|code| out.extend_from_slice(&hidden[code]));
+            if keeps_length {
+                out.resize(written + hidden.len(), b'*');
+            }
+            if !labels.contains(span.label) {
+                labels.insert(span.label.to_owned());
+            }
+            at = span.range.end;
         }
-        at = span.range.end;
+        out.extend_from_slice(&text[at.min(range.end)..range.end]);
     }
-    out.extend_from_slice(&text[at.min(range.end)..range.end]);
 }

@@ -47,8 +47,10 @@ impl Masker {
         self.known.find(&input, &mut findings);
         // Once masked, a known value leaves a word boundary behind, and masking twice must equal masking once.
         let boundaries: Vec<usize> = findings.spans.iter().map(|span| span.range.end).collect();
-        shapes::find(&input, seams.iter().copied().chain(boundaries), &mut findings);
-        self.positions.find(&input, &mut findings);
+        if self.stand_ins.is_none() {
+            shapes::find(&input, seams.iter().copied().chain(boundaries), &mut findings);
+            self.positions.find(&input, &mut findings);
+        }
         self.drop_harmless(text, &mut findings);
         if !input.skeleton.is_empty() {
             findings.undecided(input.position(input.skeleton.len().saturating_sub(UNNOTICED)), false);
@@ -78,7 +80,7 @@ impl Masker {
             let nearest = markers.get(markers.partition_point(|(marker, _)| marker.end <= span.range.start));
             let in_marker =
                 nearest.is_some_and(|(marker, _)| marker.start <= span.range.start && span.range.end <= marker.end);
-            !in_marker && (span.rank < Rank::Shape || !self.is_declared_setting(&text[span.range.clone()]))
+            !in_marker && (span.rank < Rank::Shape || !self.is_harmless(&text[span.range.clone()]))
         });
     }
 }

@@ -8,7 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use crate::findings::End;
-use crate::masker::{Labels, Masker, render};
+use crate::masker::{Labels, Masker};
 
 /// How long the writer must be silent before the caller reports a pause: too short for a person to notice.
 pub const PAUSE: Duration = Duration::from_millis(40);
@@ -33,11 +33,17 @@ pub struct Stream {
     /// The buffer's length at which it is worth scanning again.
     rescan_at: usize,
     labels: Labels,
+    keeps_length: bool,
 }
 
 impl Stream {
     pub fn new(masker: Arc<Masker>) -> Self {
-        Self { masker, buffer: Vec::new(), written: 0, rescan_at: 0, labels: Labels::new() }
+        Self { masker, buffer: Vec::new(), written: 0, rescan_at: 0, labels: Labels::new(), keeps_length: false }
+    }
+
+    /// Cuts or pads what replaces a secret, for a message whose length was announced.
+    pub fn keeping_length(self, keeps_length: bool) -> Self {
+        Self { keeps_length, ..self }
     }
 
     /// Goes on with other secrets, such as after a source has changed.
@@ -58,7 +64,7 @@ impl Stream {
     /// very state that this one does, so the output is what one stream would give.
     fn push_halves(&mut self, input: &[u8], out: &mut Vec<u8>) {
         let (first, second) = input.split_at((input.len() / 2).next_multiple_of(PIECE));
-        let mut other = Self::new(self.masker.clone());
+        let mut other = Self::new(self.masker.clone()).keeping_length(self.keeps_length);
         let run_ahead = move || {
             other.push_pieces(&first[first.len() - PIECE..], &mut Vec::new());
             let (at_middle, mut out) = (other.state(), Vec::with_capacity(second.len()));
@@ -124,7 +130,14 @@ impl Stream {
             cut = straddling(length - PIECE).map_or(length - PIECE, |span| span.range.end);
         }
         if cut > self.written {
-            render(&self.buffer, self.written..cut, &findings.spans, out, &mut self.labels);
+            self.masker.render(
+                &self.buffer,
+                self.written..cut,
+                &findings.spans,
+                self.keeps_length,
+                out,
+                &mut self.labels,
+            );
         }
 
         // A span that ends near the cut may go on, as a private key does, and is recognised only from its start.

@@ -2,7 +2,7 @@
 
 use hushgate_core::name::{self, Hint};
 use hushgate_core::{Secret, text};
-use hushgate_redact::{Role, token_label};
+use hushgate_redact::{Role, stand_in, token_label};
 
 use crate::{setting, structured};
 
@@ -78,7 +78,7 @@ impl Pieces {
     }
 
     pub(crate) fn add_credential(&mut self, key: &str, value: &[u8], role: Role) {
-        if !setting::is_weak(key, value) {
+        if !setting::is_weak(key, value) || stand_in::is_in(value) {
             self.add(value, role);
         } else if !value.is_empty() {
             self.weak.push(Secret::new(value));
@@ -86,7 +86,10 @@ impl Pieces {
     }
 
     pub(crate) fn add(&mut self, value: &[u8], role: Role) {
-        if !self.secret.iter().rev().take(16).any(|(known, _)| known.expose() == value) {
+        if stand_in::is_in(value) {
+            let is_token = |word: &&[u8]| word.len() >= 12 && text::is_random(word, 55);
+            stand_in::others(value).filter(is_token).for_each(|word| self.add(word, Role::Part));
+        } else if !self.secret.iter().rev().take(16).any(|(known, _)| known.expose() == value) {
             self.secret.push((Secret::new(value), role));
         }
     }

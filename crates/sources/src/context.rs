@@ -16,6 +16,9 @@ pub struct Context {
 }
 
 impl Context {
+    /// The variable with the broker's address.
+    pub const BROKER: &str = "HUSHGATE_BROKER";
+
     pub fn of_process() -> Self {
         let environment: BTreeMap<_, _> = std::env::vars_os().collect();
         // The working directory may have been deleted.
@@ -30,6 +33,11 @@ impl Context {
     /// An empty variable counts as unset.
     pub fn variable(&self, name: &str) -> Option<&OsStr> {
         self.environment.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+    }
+
+    /// Whether this process has stand-ins, and the broker as its proxy.
+    pub fn is_brokered(&self) -> bool {
+        self.variable(Self::BROKER).is_some()
     }
 
     pub fn home(&self) -> Option<&Path> {

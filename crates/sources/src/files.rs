@@ -87,6 +87,25 @@ pub fn decode_source(bytes: &[u8]) -> Zeroizing<Vec<u8>> {
     Zeroizing::new(text.iter().copied().filter(|&byte| byte != 0).collect())
 }
 
+/// `text` with the byte-order mark and the encoding that `before` has.
+pub fn encode_like(before: &[u8], text: &[u8]) -> Vec<u8> {
+    let wide = |order: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{}", String::from_utf8_lossy(text)).encode_utf16().flat_map(order).collect()
+    };
+    match before {
+        [0xff, 0xfe, ..] => wide(u16::to_le_bytes),
+        [0xfe, 0xff, ..] => wide(u16::to_be_bytes),
+        [0xef, 0xbb, 0xbf, ..] => [&before[..3], text].concat(),
+        _ => text.into(),
+    }
+}
+
+/// A program of the system's own. `PATH` may lead into a project, where an agent can put anything.
+pub fn system_program(name: &str) -> Option<std::path::PathBuf> {
+    let folders = ["/usr/local/bin", "/usr/bin", "/bin", "/opt/homebrew/bin", "/run/current-system/sw/bin"];
+    folders.iter().map(|folder| Path::new(folder).join(name)).find(|path| path.is_file())
+}
+
 /// As [`disk::write_atomic`], with the path in its error.
 pub fn write_atomic(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Error> {
     disk::write_atomic(path, bytes, mode).map_err(Error::io(path))

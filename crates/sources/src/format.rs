@@ -72,6 +72,15 @@ pub fn is_source(path: &Path) -> bool {
     Format::of_path(path).is_some()
 }
 
+pub fn is_env_file(path: &Path) -> bool {
+    matches!(Format::of_path(path), Some(Format::Dotenv | Format::Envrc))
+}
+
+/// Those of other programs.
+pub fn credential_paths(context: &Context) -> impl Iterator<Item = PathBuf> {
+    credential_files(context).into_iter().filter(|(_, format)| *format != Format::Unknown).map(|(path, _)| path)
+}
+
 /// The sources in `root` and its nearest `most_folders` folders, leaving out those of other people's code.
 pub fn sources_below(root: &Path, most_folders: usize) -> Vec<PathBuf> {
     const SKIPPED: [&str; 7] = [".git", "node_modules", "target", ".venv", "venv", "vendor", ".cache"];

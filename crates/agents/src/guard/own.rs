@@ -60,6 +60,7 @@ fn own_command(command: &Command) -> Option<Objection> {
             format!("guest {name}")
         }
         ["run", ..] if has("--no-mask") => "run --no-mask".to_owned(),
+        ["shield", ..] => "shield".to_owned(),
         ["scan", ..] if has("--scrub") => "scan --scrub".to_owned(),
         ["hook", ..] if !has("shell") => "hook".to_owned(),
         [name, ..] if name.contains('$') => "with a computed command".to_owned(),

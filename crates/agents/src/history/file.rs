@@ -42,15 +42,12 @@ fn parts<'p>(path: &Path, piece: &'p [u8]) -> Vec<(&'p [u8], Syntax)> {
     }
 }
 
-pub fn each_piece_of(path: &Path, mut visit: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
-    let mut file = BufReader::new(File::open(path)?);
+pub fn each_piece_of(path: &Path, visit: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+    let file = BufReader::new(File::open(path)?);
     if !is_compressed(path) {
         return each_piece(file, visit);
     }
-    while !file.fill_buf()?.is_empty() {
-        each_piece(ruzstd::decoding::StreamingDecoder::new(&mut file).map_err(io::Error::other)?, &mut visit)?;
-    }
-    Ok(())
+    each_piece(zstd::Decoder::with_buffer(file)?, visit)
 }
 
 /// A line's own time counts, or else the file's.
@@ -85,7 +82,7 @@ pub fn scrub(secrets: &Secrets, Record { path, has_offsets, .. }: &Record) -> io
     if is_compressed(path) {
         let mut plain = std::mem::replace(&mut new, beside()?);
         plain.rewind()?;
-        new.write_all(&ruzstd::encoding::compress_to_vec(plain, ruzstd::encoding::CompressionLevel::Fastest))?;
+        zstd::stream::copy_encode(plain, &mut new, zstd::DEFAULT_COMPRESSION_LEVEL)?;
     }
     let file = new.as_file();
     std::os::unix::fs::fchown(file, Some(before.uid()), None)?;

@@ -143,7 +143,8 @@ impl JsonFile {
     }
 
     pub fn save(&self, plan: &mut Plan, summary: Vec<String>) {
-        let after = super::encoded_like(self.before.as_deref().unwrap_or_default(), &self.text);
+        let after =
+            hushgate_sources::files::encode_like(self.before.as_deref().unwrap_or_default(), self.text.as_bytes());
         plan.replace(&self.path, self.before.clone(), Some(after), plan.settings_mode(), summary);
     }
 

@@ -206,20 +206,10 @@ fn current(path: &Path) -> Result<Option<Vec<u8>>, Error> {
 fn current_text(path: &Path) -> Result<(Option<Vec<u8>>, String), InstallError> {
     let before = current(path)?;
     let text = files::decode(before.as_deref().unwrap_or_default()).into_owned();
-    if before.as_ref().is_some_and(|before| *before != encoded_like(before, &text)) {
+    if before.as_ref().is_some_and(|before| *before != files::encode_like(before, text.as_bytes())) {
         return Err(InstallError::Settings { path: path.to_owned(), reason: "not valid UTF-8".to_owned() });
     }
     Ok((before, text))
-}
-
-fn encoded_like(before: &[u8], text: &str) -> Vec<u8> {
-    let units = || "\u{feff}".encode_utf16().chain(text.encode_utf16());
-    match before {
-        [0xff, 0xfe, ..] => units().flat_map(u16::to_le_bytes).collect(),
-        [0xfe, 0xff, ..] => units().flat_map(u16::to_be_bytes).collect(),
-        [0xef, 0xbb, 0xbf, ..] => format!("\u{feff}{text}").into_bytes(),
-        _ => text.into(),
-    }
 }
 
 /// A client's settings in JSON or TOML, for reading alone. Null if there is no file.

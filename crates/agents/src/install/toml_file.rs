@@ -81,7 +81,7 @@ impl TomlFile {
             text = text.replace("\r\n", "\n").replace('\n', "\r\n");
         }
         let after = (!may_delete || !text.trim().is_empty() || self.path.is_symlink())
-            .then(|| super::encoded_like(before, &text));
+            .then(|| hushgate_sources::files::encode_like(before, text.as_bytes()));
         plan.replace(&self.path, self.before.clone(), after, plan.settings_mode(), summary);
     }
 }

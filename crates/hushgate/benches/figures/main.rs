@@ -3,6 +3,7 @@
 mod false_alarms;
 mod project;
 mod server;
+mod shield;
 mod speed;
 
 use std::path::{Path, PathBuf};
@@ -18,6 +19,10 @@ fn main() {
         speed::throughput(&corpus);
         speed::memory(&corpus);
         server::start_and_idle();
+    }
+    if is_wanted("shield") {
+        shield::broker();
+        shield::files(Path::new(&arguments[0]));
     }
     if is_wanted("false-alarms") {
         false_alarms::count(&corpus);

@@ -35,12 +35,16 @@ impl Project {
         };
         let lines =
             project.secrets.iter().enumerate().map(|(number, secret)| format!("SERVICE_{number}_API_KEY={secret}\n"));
-        std::fs::create_dir(project.path(".git")).unwrap();
+        std::fs::create_dir_all(project.path(".git")).unwrap();
         project.write(".env", SETTINGS.to_owned() + &lines.collect::<String>());
         project
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
+        self.outside("project").join(name)
+    }
+
+    pub fn outside(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
 
@@ -51,7 +55,7 @@ impl Project {
 
     pub fn command(&self, program: &str, arguments: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(self.folder.path()).env("XDG_DATA_HOME", self.path("data"));
+        command.args(arguments).current_dir(self.path("")).env("XDG_DATA_HOME", self.outside("data"));
         command
     }
 }

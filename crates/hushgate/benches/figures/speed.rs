@@ -13,7 +13,7 @@ use crate::project::{HUSHGATE, Project};
 type Corpus = [(PathBuf, String)];
 
 /// The median seconds of each command.
-fn race<const N: usize>(mut commands: [Command; N], input: &Path, rounds: usize) -> [f64; N] {
+pub fn race<const N: usize>(mut commands: [Command; N], input: &Path, rounds: usize) -> [f64; N] {
     let mut times = [const { Vec::new() }; N];
     for _ in 0..rounds {
         for (command, times) in commands.iter_mut().zip(&mut times) {

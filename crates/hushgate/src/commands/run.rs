@@ -17,6 +17,12 @@ pub struct Arguments {
     /// Load this file instead of .env and .env.local; may be repeated, and the last wins
     #[arg(long = "env-file", value_name = "FILE")]
     env_files: Vec<PathBuf>,
+    /// Give the command stand-ins, and a proxy that swaps them for the values at their hosts
+    #[arg(long, conflicts_with = "no_mask")]
+    broker: bool,
+    /// With --broker: hand over this key's real value; may be repeated
+    #[arg(long = "pass", value_name = "KEY", value_delimiter = ',', requires = "broker")]
+    passed: Vec<String>,
     /// Leave the output unmasked
     #[arg(long)]
     no_mask: bool,
@@ -52,11 +58,21 @@ pub fn run(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> 
         ));
     }
 
+    let brokered = arguments
+        .broker
+        .then(|| hushgate_net::broker::attach(&mut command, &inventory, arguments.passed.clone()))
+        .transpose()?;
+    if let Some(brokered) = &brokered {
+        super::shield::report(&brokered.disguise.lock(), &arguments.passed)?;
+        hushgate_exec::sandbox::old_node(&inventory.context().directory).iter().for_each(tell);
+    }
     let program = masked(&inventory, &words[0]);
     let error = if arguments.no_mask {
         command.exec()
     } else {
-        match hushgate_exec::run(command, &mut Masking::new(inventory)) {
+        let ended = hushgate_exec::run(command, &mut Masking::new(inventory), brokered.is_some());
+        drop(brokered);
+        match ended {
             Ok(status) => hushgate_exec::exit_like(status),
             Err(error) => error,
         }

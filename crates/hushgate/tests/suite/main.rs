@@ -16,6 +16,7 @@ mod restore;
 mod run;
 mod scan;
 mod servers;
+mod shield;
 mod sources;
 mod store;
 mod streams;

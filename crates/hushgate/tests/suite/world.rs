@@ -30,6 +30,8 @@ pub struct World {
     pub home: PathBuf,
     pub project: PathBuf,
     environment: BTreeMap<OsString, OsString>,
+    /// What an agent's client is started with.
+    pub launcher: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -77,7 +79,7 @@ impl World {
             fs::create_dir_all(folder).unwrap();
         }
         let path = format!("{}:{}", Path::new(HUSHGATE).parent().unwrap().display(), std::env::var("PATH").unwrap());
-        let world = Self { environment: BTreeMap::new(), home, project, root };
+        let world = Self { environment: BTreeMap::new(), launcher: Vec::new(), home, project, root };
         let (home, tmp) = (world.home.clone(), world.root.path().join("tmp"));
         world
             .variable("GIT_CONFIG_SYSTEM", "/etc/gitconfig")
@@ -99,7 +101,8 @@ impl World {
 
     /// With `../bin` first on the PATH.
     pub fn with_own_programs(self) -> Self {
-        let path = format!("{}:{}", self.path("../bin").display(), self.environment[OsStr::new("PATH")].display());
+        let path =
+            format!("{}:{}", self.root.path().join("bin").display(), self.environment[OsStr::new("PATH")].display());
         self.variable("PATH", path)
     }
 

@@ -41,6 +41,9 @@ pub fn run(job: &mut Job, arguments: &Arguments) -> Result<Value, Failure> {
         Options::load(job.inventory.context())?.add_credentials(&mut job.inventory)?;
     }
 
+    let wants_broker = job.inventory.policy().wants_broker() && !job.inventory.context().is_brokered();
+    let _broker =
+        wants_broker.then(|| hushgate_net::broker::attach(&mut command, &job.inventory, Vec::new())).transpose()?;
     let timeout = super::timeout(arguments.timeout_ms);
     let captured = hushgate_exec::capture(command, &mut Masking::new(job.inventory.clone()), timeout, job.is_cancelled);
     let Captured { ending, stdout, stderr, is_cut } =

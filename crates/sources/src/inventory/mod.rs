@@ -15,6 +15,7 @@ use hushgate_store::{Owner, Scope};
 use crate::classify::{Class, Pieces, Presumption};
 use crate::files::Stamp;
 use crate::format::{self, Format};
+use crate::sealed::Sealed;
 use crate::{Context, Error, Warning, WarningKind, config, named};
 
 const MOST_SECRETS: usize = 10_000;
@@ -48,7 +49,7 @@ pub struct Key {
     pub value: Secret,
     /// False for a value that is masked but is nobody's current one: overridden in its file, commented out or stray.
     pub is_listed: bool,
-    pieces: Pieces,
+    pub(crate) pieces: Pieces,
 }
 
 impl Key {
@@ -81,7 +82,8 @@ pub enum Injection<'f> {
 pub struct Inventory {
     context: Context,
     policy: Policy,
-    keys: Vec<Key>,
+    pub(crate) keys: Vec<Key>,
+    pub(crate) sealed: Vec<Sealed>,
     warnings: Vec<Warning>,
     secret_count: usize,
     /// Whether `${NAME}` means an exported value before a file's, as the command's own `NAME` will.
@@ -97,10 +99,10 @@ impl Inventory {
         let folders = context.project_folders(&context.directory);
         let mut warnings = Vec::new();
         let policy = config::load(&context, &folders, &mut warnings)?;
-        let (keys, variables, seen) = Default::default();
+        let (keys, sealed, variables, seen) = Default::default();
         let environment_wins = matches!(injection, Injection::Project | Injection::Files(_));
         let mut inventory =
-            Self { context, policy, keys, warnings, secret_count: 0, environment_wins, variables, seen };
+            Self { context, policy, keys, sealed, warnings, secret_count: 0, environment_wins, variables, seen };
 
         let stored = inventory.read_store()?;
         inventory.variables.extend(stored.iter().map(|(key, value, _)| (key.clone(), value.clone())));
@@ -154,6 +156,24 @@ impl Inventory {
             keys.splice(position..keys.len().min(position + 1), [key]);
         }
         keys
+    }
+
+    /// The keys of one file's `text`, with nothing expanded from elsewhere.
+    pub(crate) fn keys_in(&self, path: &Path, text: &[u8], format: Format) -> Result<Vec<Key>, Error> {
+        let (keys, sealed, warnings, variables, seen, environment) = Default::default();
+        let context = Context { directory: self.context.directory.clone(), environment, policy_file: PathBuf::new() };
+        let mut alone = Self {
+            context,
+            policy: self.policy.clone(),
+            keys,
+            sealed,
+            warnings,
+            secret_count: 0,
+            environment_wins: false,
+            variables,
+            seen,
+        };
+        alone.add_text(path, text, format).map(|()| alone.keys)
     }
 
     /// Masks `value` everywhere from now on, however common it is.

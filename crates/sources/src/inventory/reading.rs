@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use hushgate_core::Secret;
+use hushgate_redact::stand_in;
+use zeroize::Zeroizing;
 
 use super::{Injection, Inventory, Source};
 use crate::classify::{Class, Presumption, has_private_key};
@@ -12,7 +14,7 @@ use crate::credentials::{self, Field};
 use crate::dotenv::{self, EntryKind};
 use crate::files::{self, Content, Stamp};
 use crate::format::Format;
-use crate::{Error, WarningKind};
+use crate::{Error, WarningKind, sealed};
 
 impl Inventory {
     pub(super) fn read_injected(&mut self, path: &Path, injection: Injection) -> Result<(), Error> {
@@ -40,7 +42,7 @@ impl Inventory {
         bytes: &[u8],
         is_strict: bool,
     ) -> Result<HashMap<String, Secret>, Error> {
-        let text = files::decode_source(bytes);
+        let text = self.unsealed(path, bytes);
         let entries = dotenv::parse(&text);
         if is_strict {
             super::env_file::check(path, &entries)?;
@@ -56,7 +58,10 @@ impl Inventory {
         let stamp = Stamp::of(path);
         self.seen.insert(path.to_owned(), (Some(format), stamp));
         let unavailable = match files::read(path) {
-            Ok(Content::Bytes(bytes)) => return self.add_text(path, &files::decode_source(&bytes), format),
+            Ok(Content::Bytes(bytes)) => {
+                let text = self.unsealed(path, &bytes);
+                return self.add_text(path, &text, format);
+            }
             Ok(Content::Absent) => return Ok(()),
             Err(_) if format == Format::KeyFile => return Ok(()),
             Ok(Content::Pipe) => "a named pipe, which only `hushgate run` reads".to_owned(),
@@ -67,7 +72,21 @@ impl Inventory {
         Ok(())
     }
 
-    fn add_text(&mut self, path: &Path, text: &[u8], format: Format) -> Result<(), Error> {
+    fn unsealed(&mut self, path: &Path, bytes: &[u8]) -> Zeroizing<Vec<u8>> {
+        let text = files::decode_source(bytes);
+        if !stand_in::is_in(&text) {
+            return text;
+        }
+        let text = sealed::open(&self.sealed, &self.context, path, &text);
+        if stand_in::is_in(&text) && !self.context.is_brokered() {
+            let message =
+                "has a stand-in with no value: the store is locked, or it was moved from its key or its folder";
+            self.warn(WarningKind::Reading, path, message.to_owned());
+        }
+        text
+    }
+
+    pub(super) fn add_text(&mut self, path: &Path, text: &[u8], format: Format) -> Result<(), Error> {
         let whole = || {
             let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
             vec![Field {

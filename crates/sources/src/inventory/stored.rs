@@ -13,6 +13,7 @@ use super::{Inventory, Key, Source};
 use crate::classify::Presumption;
 use crate::files::Stamp;
 use crate::format::Format;
+use crate::sealed::{self, Sealed};
 use crate::{Error, WarningKind, setting};
 
 type Applying = Vec<(String, Secret, Vec<HostRule>)>;
@@ -31,7 +32,13 @@ impl Inventory {
             self.warn(WarningKind::Unavailable, &store.path, message);
             None
         });
-        let Some(opened) = opened else { return Ok(Vec::new()) };
+        let Some(mut opened) = opened else { return Ok(Vec::new()) };
+        self.sealed = sealed::all(&opened.contents);
+        opened.contents.retain(|slot| !sealed::is_slot(slot));
+        for Sealed { key, raw, slot, .. } in self.sealed.clone() {
+            let key = self.judge(&key, Source::Store(None, slot.scope), raw.expose(), &[], Presumption::Credential);
+            self.push(Key { is_listed: false, ..key })?;
+        }
 
         let here = Whereabouts::new(&self.context.directory, self.context.home().unwrap_or(Path::new("/")));
         let deepest: BTreeMap<_, _> =

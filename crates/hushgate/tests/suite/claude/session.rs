@@ -91,7 +91,7 @@ impl Session<'_> {
         let script = Arc::new(Mutex::new(script));
         let servers = json!({"files": {"command": "node", "args": [tool("mcp-server.mjs")]}});
         let mut command = world.command("timeout");
-        command.arg("120");
+        command.arg("120").args(&world.launcher);
         if self.is_sdk {
             let options = json!({"tools": TOOLS.split(',').collect::<Vec<_>>(), "mcpServers": servers, "systemPrompt": {"type": "preset", "preset": "claude_code"}});
             command.arg("node").arg(tool("sdk-program.mjs")).arg(options.to_string());

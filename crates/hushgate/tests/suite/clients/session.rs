@@ -151,7 +151,7 @@ impl Client {
 
     fn command(self, world: &World, url: &str) -> Command {
         let mut command = world.command("timeout");
-        command.arg("120").arg(self.program());
+        command.arg("120").args(&world.launcher).arg(self.program());
         match self {
             Claude => unreachable!("it has a harness of its own"),
             Codex => command

@@ -2,7 +2,7 @@
 
 mod api_call;
 mod audit;
-mod client;
+pub mod client;
 mod example;
 mod mycnf;
 mod protocol;

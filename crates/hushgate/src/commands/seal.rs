@@ -1,0 +1,109 @@
+//! `seal` and `unseal`. A value is in the store before it leaves its file, and in its file before it leaves the store.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{bail, ensure};
+use hushgate_redact::stand_in;
+use hushgate_sources::disguise::{Disguise, Passes};
+use hushgate_sources::files::{self, Content};
+use hushgate_sources::{Context, Injection, Inventory, is_env_file, sealed, sources_below};
+
+use crate::console::{confirm, counted, tell, wrong_call};
+use crate::vault::Vault;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Without any, each env file of the project
+    files: Vec<PathBuf>,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Arguments {
+    fn read(&self, context: &Context) -> anyhow::Result<Vec<(PathBuf, Vec<u8>)>> {
+        let mut paths: Vec<_> = self.files.iter().map(|file| context.resolve(&context.directory, file)).collect();
+        if let Some(other) = paths.iter().find(|path| !is_env_file(path)) {
+            return Err(wrong_call(format!("{} is not named like an env file", context.shorten(other))));
+        }
+        if paths.is_empty() {
+            let root = context.project_folders(&context.directory).swap_remove(0);
+            // A link's file may serve other projects too, where it would have no values.
+            paths = sources_below(&root, usize::MAX)
+                .into_iter()
+                .filter(|path| is_env_file(path) && path.is_file() && !path.is_symlink())
+                .collect();
+        }
+        ensure!(!paths.is_empty(), "this project has no env file");
+        paths.into_iter().map(|path| Ok((path.clone(), read(context, &path)?))).collect()
+    }
+}
+
+fn read(context: &Context, path: &Path) -> anyhow::Result<Vec<u8>> {
+    match files::read(path)? {
+        Content::Bytes(bytes) => Ok(bytes.to_vec()),
+        _ => bail!("{}: no such file", context.shorten(path)),
+    }
+}
+
+fn replace(context: &Context, path: &Path, old: &[u8], new: &[u8]) -> anyhow::Result<()> {
+    ensure!(read(context, path)? == old, "{} changed meanwhile, and was left as it is", context.shorten(path));
+    Ok(files::write_atomic(path, new, 0o600)?)
+}
+
+pub fn seal(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
+    let (vault, files) = (Vault::new(context.clone())?, arguments.read(&context)?);
+    vault.prepare()?;
+    let disguise = Disguise::new(Inventory::load(context.clone(), Injection::None)?, Passes::default())?;
+    for (path, old) in files {
+        let ((new, entries), name) = (disguise.seal(&path, &old)?, context.shorten(&path));
+        if new == old {
+            tell(format_args!("{name} has nothing to seal."));
+            continue;
+        }
+        vault.change(|contents| {
+            entries
+                .iter()
+                .try_for_each(|sealed| Ok(sealed.entry().map(|entry| _ = contents.set(sealed.slot.clone(), entry))?))
+        })?;
+        replace(&context, &path, &old, &new)?;
+        tell(format_args!("Sealed {} in {name}.", counted(entries.len())));
+    }
+    tell("Programs now get the values through `hushgate run`. `hushgate unseal` puts them back.");
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn unseal(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
+    let (vault, files) = (Vault::new(context.clone())?, arguments.read(&context)?);
+    let all = sealed::all(&vault.contents()?);
+    confirm("Write the real values back into the env files?", arguments.yes)?;
+    let mut code = ExitCode::SUCCESS;
+    for (path, old) in files {
+        let (sealed_text, name) = (files::decode_source(&old), context.shorten(&path));
+        let text = sealed::open(&all, &context, &path, &sealed_text);
+        if text != sealed_text {
+            replace(&context, &path, &old, &files::encode_like(&old, &text))?;
+            tell(format_args!("Unsealed {name}."));
+        }
+        let is_back = |entry: &&sealed::Sealed| {
+            text.windows(entry.raw.expose().len().max(1)).any(|part| part == entry.raw.expose())
+        };
+        let (back, kept): (Vec<_>, Vec<_>) =
+            all.iter().filter(|entry| entry.is_for(&context, &path)).partition(is_back);
+        if !back.is_empty() {
+            vault.change(|contents| Ok(back.iter().filter(|entry| contents.remove(&entry.slot)).count()))?;
+        }
+        kept.iter().for_each(|entry| {
+            tell(format_args!(
+                "{name} no longer has the stand-in of {}. Its value stays in the store, as {}.",
+                entry.key, entry.slot.key
+            ))
+        });
+        if stand_in::is_in(&text) {
+            tell(format_args!("hushgate: {name} still has a stand-in, which was moved from its key or its folder"));
+            code = ExitCode::FAILURE;
+        }
+    }
+    Ok(code)
+}

@@ -1,0 +1,58 @@
+//! Stand-ins, the broker and the sandbox.
+
+mod broker;
+mod clients;
+mod edits;
+mod files;
+mod sandbox;
+mod seal;
+
+use crate::claude::session::tool;
+use crate::servers::{Daemon, address_for, certify};
+use crate::world::{Ran, SECRET, World};
+
+const OWN_HOST: &str = "[keys.API_TOKEN]\nhosts = ['api.test']\n";
+const CONFIG: &str = "~/.config/hushgate/config.toml";
+
+/// A program that Debian has only in a version too old.
+fn newer(program: &str) -> String {
+    tool("../target/conda/bin").join(program).display().to_string()
+}
+
+/// With `API_TOKEN` bound to api.test. The same server is other.test.
+fn with_api(world: World) -> (World, Daemon) {
+    let names = ["api.test", "other.test", "s3.amazonaws.com", "lambda.us-east-1.amazonaws.com"];
+    let address = address_for(&world, &names);
+    certify(&world, "../api", &names);
+    let server =
+        Daemon::start(world.command(newer("node")).arg(tool("api-server.mjs")).arg(address).arg(world.path("../api")))
+            .0;
+    let certificate = world.path("../api/cert.pem");
+    (
+        world.file(CONFIG, OWN_HOST).variable("SSL_CERT_FILE", &certificate).variable("CURL_CA_BUNDLE", &certificate),
+        server,
+    )
+}
+
+/// Those since the last call.
+fn requests(world: &World) -> String {
+    world.shell("cat ../api/requests; rm ../api/requests").out
+}
+
+fn shield_with(world: &World, options: &str, script: &str) -> Ran {
+    let conda = tool("../target/conda").display().to_string();
+    world.hushgate(&Vec::from_iter(
+        ["shield", "--read", &conda].into_iter().chain(options.split_whitespace()).chain(["--", "bash", "-c", script]),
+    ))
+}
+
+fn shield(world: &World, script: &str) -> Ran {
+    shield_with(world, "", script)
+}
+
+#[track_caller]
+fn stand_in(world: &World) -> String {
+    let fake = shield(world, ". ./.env; printf %s $API_TOKEN").ok();
+    assert!(fake.starts_with("HUSHFAKE") && fake.len() == SECRET.len(), "{fake}");
+    fake
+}

@@ -1,0 +1,223 @@
+//! Answers proxy requests: tunnels most, and takes part in those to a host that has a secret.
+
+use std::convert::Infallible;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use http_body_util::BodyExt;
+use hushgate_redact::Labels;
+use hushgate_sources::Context;
+use hushgate_sources::audit::{Event, Outcome};
+use hushgate_sources::disguise::{Shared, Table};
+use hyper::body::Incoming;
+use hyper::header::{self, HeaderMap, HeaderValue};
+use hyper::service::service_fn;
+use hyper::upgrade::OnUpgrade;
+use hyper::{Method, Request, Response, StatusCode, Version};
+use hyper_util::client::legacy::Client;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use tokio::net::TcpListener;
+use url::Url;
+
+use super::authority::Authority;
+use super::upstream::{Upstream, send_once};
+use super::{Body, request, response, websocket, whole};
+use crate::Error;
+use crate::destination::Destination;
+
+const HOP_BY_HOP: [&str; 7] =
+    ["connection", "proxy-connection", "proxy-authorization", "keep-alive", "transfer-encoding", "upgrade", "expect"];
+
+pub struct Proxy {
+    disguise: Shared,
+    authority: Authority,
+    authorization: String,
+    upstream: Upstream,
+    pool: Client<Upstream, Body>,
+    context: Context,
+}
+
+pub fn drop_hop_by_hop(headers: &mut HeaderMap) {
+    HOP_BY_HOP.iter().for_each(|name| _ = headers.remove(*name));
+}
+
+fn reply(status: StatusCode, text: String) -> Response<Body> {
+    let mut response = Response::new(whole(text));
+    *response.status_mut() = status;
+    response
+}
+
+fn refusal(error: &Error, table: &Table) -> Response<Body> {
+    let status = if matches!(error, Error::Failed(_)) { StatusCode::BAD_GATEWAY } else { StatusCode::FORBIDDEN };
+    reply(status, table.masker.mask_str(&format!("hushgate: {error}\n"), &mut Labels::new()).as_str().to_owned())
+}
+
+fn https(authority: &str) -> Result<Destination, Error> {
+    Destination::new(Url::parse(&format!("https://{authority}")))
+}
+
+impl Proxy {
+    pub fn new(
+        disguise: Shared,
+        authority: Authority,
+        authorization: String,
+        upstream: Upstream,
+        context: Context,
+    ) -> Self {
+        let mut pool = Client::builder(TokioExecutor::new());
+        pool.pool_timer(TokioTimer::new()).pool_idle_timeout(Duration::from_secs(30));
+        Self { pool: pool.build(upstream.clone()), disguise, authority, authorization, upstream, context }
+    }
+
+    pub async fn serve(self: Arc<Self>, listener: std::net::TcpListener) -> io::Result<()> {
+        listener.set_nonblocking(true)?;
+        let listener = TcpListener::from_std(listener)?;
+        loop {
+            let Ok((socket, _)) = listener.accept().await else {
+                // Out of descriptors, most likely.
+                tokio::time::sleep(Duration::from_millis(50)).await;
+                continue;
+            };
+            let (proxy, _) = (self.clone(), socket.set_nodelay(true));
+            let service = service_fn(move |request| proxy.clone().answer(request));
+            tokio::spawn(
+                hyper::server::conn::http1::Builder::new()
+                    .serve_connection(TokioIo::new(socket), service)
+                    .with_upgrades(),
+            );
+        }
+    }
+
+    fn is_authorized(&self, headers: &HeaderMap) -> bool {
+        // Digests are compared, so that the time taken tells nothing.
+        let digest = |text: &[u8]| ring::digest::digest(&ring::digest::SHA256, text);
+        headers
+            .get(header::PROXY_AUTHORIZATION)
+            .is_some_and(|given| digest(given.as_bytes()).as_ref() == digest(self.authorization.as_bytes()).as_ref())
+    }
+
+    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response<Body>, Infallible> {
+        if !self.is_authorized(request.headers()) {
+            let mut response = reply(StatusCode::PROXY_AUTHENTICATION_REQUIRED, String::new());
+            response
+                .headers_mut()
+                .insert(header::PROXY_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"hushgate\""));
+            return Ok(response);
+        }
+        let table = self.disguise.lock().table();
+        let outcome = if request.method() == Method::CONNECT {
+            self.connect(request, &table).await
+        } else {
+            self.forward(request).await
+        };
+        Ok(outcome.unwrap_or_else(|error| refusal(&error, &table)))
+    }
+
+    async fn forward(&self, mut request: Request<Incoming>) -> Result<Response<Body>, Error> {
+        let destination = Destination::new(Url::parse(&request.uri().to_string()))?;
+        if destination.is_secure() {
+            return Err(Error::Blocked(
+                "this client does not use CONNECT for https, which the broker needs".to_owned(),
+            ));
+        }
+        drop_hop_by_hop(request.headers_mut());
+        let mut response =
+            self.upstream.forward(&destination, request.map(|body| body.map_err(io::Error::other).boxed())).await?;
+        drop_hop_by_hop(response.headers_mut());
+        Ok(response.map(|body| body.map_err(io::Error::other).boxed()))
+    }
+
+    async fn connect(self: Arc<Self>, request: Request<Incoming>, table: &Table) -> Result<Response<Body>, Error> {
+        let destination = https(request.uri().authority().map_or("", |authority| authority.as_str()))?;
+        self.upstream.permit(&destination)?;
+        let client = hyper::upgrade::on(request);
+        if table.pairs.iter().any(|pair| destination.is_among(&pair.hosts)) {
+            tokio::spawn(self.intercept(client, destination));
+        } else {
+            let mut server = self.upstream.tunnel(&destination).await?;
+            tokio::spawn(async move {
+                let mut client = TokioIo::new(client.await.map_err(io::Error::other)?);
+                tokio::io::copy_bidirectional_with_sizes(&mut client, &mut server, 64 << 10, 64 << 10).await
+            });
+        }
+        Ok(reply(StatusCode::OK, String::new()))
+    }
+
+    async fn intercept(self: Arc<Self>, client: OnUpgrade, destination: Destination) -> Result<(), Error> {
+        let acceptor = tokio_rustls::TlsAcceptor::from(self.authority.server_for(&destination.host)?);
+        let client =
+            acceptor.accept(TokioIo::new(client.await.map_err(Error::failed)?)).await.map_err(Error::failed)?;
+        let has_right_name = client
+            .get_ref()
+            .1
+            .server_name()
+            .is_none_or(|name| name.trim_end_matches('.').eq_ignore_ascii_case(&destination.host));
+        let destination = Arc::new(destination);
+        let service = service_fn(move |request| self.clone().relay(request, destination.clone(), has_right_name));
+        let mut server = hyper_util::server::conn::auto::Builder::new(TokioExecutor::new());
+        server.http2().max_concurrent_streams(1000);
+        server
+            .serve_connection_with_upgrades(TokioIo::new(client), service)
+            .await
+            .map_err(|error| Error::failed(&*error))
+    }
+
+    async fn relay(
+        self: Arc<Self>,
+        request: Request<Incoming>,
+        destination: Arc<Destination>,
+        has_right_name: bool,
+    ) -> Result<Response<Body>, Infallible> {
+        let (table, mut event) = (self.disguise.lock().table(), Event::new("broker", Outcome::Done));
+        let in_headers = request.headers().get_all(header::HOST).iter().map(|host| host.to_str().unwrap_or_default());
+        let mut names = in_headers.chain(request.uri().authority().map(|authority| authority.as_str()));
+        let outcome =
+            match has_right_name && names.all(|name| https(name).is_ok_and(|named| named.url == destination.url)) {
+                true => self.exchange(request, &destination, &table, &mut event).await,
+                false => Err(Error::Blocked("the proxy's target, the TLS name and the Host header differ".to_owned())),
+            };
+        event.outcome = match &outcome {
+            Ok(_) => Outcome::Done,
+            Err(Error::Failed(_)) => Outcome::Failed,
+            Err(_) => Outcome::Refused,
+        };
+        if !event.keys.is_empty() || event.outcome == Outcome::Refused {
+            event.destination = Some(destination.authority());
+            event.record(&self.context, &table.masker);
+        }
+        Ok(outcome.unwrap_or_else(|error| refusal(&error, &table)))
+    }
+
+    async fn exchange(
+        &self,
+        mut request: Request<Incoming>,
+        destination: &Destination,
+        table: &Arc<Table>,
+        event: &mut Event,
+    ) -> Result<Response<Body>, Error> {
+        let is_websocket = request
+            .headers()
+            .get(header::UPGRADE)
+            .is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket"));
+        let (client, has_no_body) =
+            (is_websocket.then(|| hyper::upgrade::on(&mut request)), request.method() == Method::HEAD);
+        let mut request = request::with_values(request, destination, table, &mut event.keys).await?;
+        *request.version_mut() = Version::HTTP_11;
+        let Some(client) = client else {
+            *request.uri_mut() =
+                format!("https://{}{}", destination.authority(), request.uri()).parse().map_err(Error::failed)?;
+            request.headers_mut().remove(header::HOST);
+            return response::masked(self.pool.request(request).await.map_err(Error::failed)?, table, has_no_body);
+        };
+        websocket::announce(request.headers_mut());
+        let mut response = send_once(self.upstream.secure(destination, false).await?, request).await?;
+        if response.status() != StatusCode::SWITCHING_PROTOCOLS {
+            return response::masked(response, table, false);
+        }
+        tokio::spawn(websocket::relay(client, hyper::upgrade::on(&mut response), table.masker.clone()));
+        let mut response = response::masked(response, table, true)?;
+        websocket::announce(response.headers_mut());
+        Ok(response)
+    }
+}

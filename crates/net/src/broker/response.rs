@@ -1,0 +1,106 @@
+//! Takes the values out of a response as it passes.
+
+use std::io;
+use std::sync::{Arc, Mutex};
+
+use http_body_util::channel::{Channel, Sender};
+use http_body_util::{BodyDataStream, BodyExt};
+use hushgate_redact::{Labels, Masker, PAUSE, Stream};
+use hushgate_sources::disguise::Table;
+use hyper::body::{Body as _, Bytes, Incoming};
+use hyper::header::{self, HeaderMap, HeaderValue};
+use hyper::{Response, StatusCode};
+use tokio::io::AsyncBufReadExt;
+use tokio_util::io::StreamReader;
+
+use super::proxy::drop_hop_by_hop;
+use super::{Body, whole};
+use crate::{Error, decode};
+
+fn masked_headers(headers: &HeaderMap, masker: &Masker) -> HeaderMap {
+    let named_safely = headers.iter().filter(|(name, _)| masker.find(name.as_str().as_bytes()).is_empty());
+    named_safely
+        .filter_map(|(name, value)| {
+            Some((name.clone(), HeaderValue::from_bytes(&masker.mask(value.as_bytes(), &mut Labels::new())).ok()?))
+        })
+        .collect()
+}
+
+/// Makes a new response, so that the server's reason phrase is left behind too.
+pub fn masked(response: Response<Incoming>, table: &Table, has_no_body: bool) -> Result<Response<Body>, Error> {
+    let ((head, body), mut masked) = (response.into_parts(), Response::new(whole("")));
+    *masked.status_mut() = head.status;
+    *masked.headers_mut() = masked_headers(&head.headers, &table.masker);
+    drop_hop_by_hop(masked.headers_mut());
+    // HTTP/3 would go around the proxy.
+    masked.headers_mut().remove(header::ALT_SVC);
+    if has_no_body || body.is_end_stream() || head.status == StatusCode::NOT_MODIFIED {
+        return Ok(masked);
+    }
+    let encodings =
+        [header::CONTENT_ENCODING, header::TRANSFER_ENCODING].into_iter().flat_map(|name| head.headers.get_all(name));
+    let layers =
+        decode::layers(&encodings.map(|name| String::from_utf8_lossy(name.as_bytes())).collect::<Vec<_>>().join(","))?;
+    if !layers.is_empty() {
+        let is_outdated = |name: &str| {
+            ["content-encoding", "content-length", "content-md5"].contains(&name) || name.starts_with("x-amz-checksum")
+        };
+        head.headers
+            .keys()
+            .filter(|name| is_outdated(name.as_str()))
+            .for_each(|name| _ = masked.headers_mut().remove(name));
+    }
+    let (masker, keeps_length) = (table.masker.clone(), masked.headers().contains_key(header::CONTENT_LENGTH));
+    let (mut sender, channel) = Channel::new(2);
+    tokio::spawn(async move {
+        if let Err(error) = pump(body, &layers, masker, keeps_length, &mut sender).await {
+            sender.abort(error);
+        }
+    });
+    Ok(masked.map(|_| channel.boxed()))
+}
+
+async fn pump(
+    body: Incoming,
+    layers: &[String],
+    masker: Arc<Masker>,
+    keeps_length: bool,
+    sender: &mut Sender<Bytes, io::Error>,
+) -> io::Result<()> {
+    let (trailers, mut stream) = (Arc::new(Mutex::new(None)), Stream::new(masker.clone()).keeping_length(keeps_length));
+    let (noted, mut left) = (trailers.clone(), body.size_hint().exact().filter(|_| keeps_length));
+    let body = body.map_err(io::Error::other).map_frame(move |frame| {
+        if let (Some(fields), Ok(mut noted)) = (frame.trailers_ref(), noted.lock()) {
+            *noted = Some(masked_headers(fields, &masker));
+        }
+        frame
+    });
+    let (mut reader, mut is_paused, mut is_finished) =
+        (decode::decoding(layers, Box::pin(StreamReader::new(BodyDataStream::new(body)))).await?, true, false);
+    while !is_finished {
+        let mut out = Vec::new();
+        let piece =
+            if is_paused { Ok(reader.fill_buf().await) } else { tokio::time::timeout(PAUSE, reader.fill_buf()).await };
+        is_paused = piece.is_err();
+        match piece {
+            Err(_) => stream.pause(&mut out),
+            Ok(piece) => {
+                let length = piece.inspect(|piece| stream.push(piece, &mut out))?.len();
+                reader.consume(length);
+                // The end of a short response then goes out in one piece with the rest.
+                left = left.map(|left| left.saturating_sub(length as u64));
+                is_finished = length == 0 || left == Some(0);
+            }
+        }
+        if is_finished {
+            stream.finish(&mut out);
+        }
+        if !out.is_empty() {
+            sender.send_data(out.into()).await.map_err(io::Error::other)?;
+        }
+    }
+    match trailers.lock().ok().and_then(|mut noted| noted.take()) {
+        Some(fields) => sender.send_trailers(fields).await.map_err(io::Error::other),
+        None => Ok(()),
+    }
+}

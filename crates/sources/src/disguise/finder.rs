@@ -1,0 +1,65 @@
+//! Finds the secret parts of known values in a text.
+//!
+//! It is given no public prefix. Otherwise an agent could write that and a few guessed characters, and learn from what
+//! gets hidden whether they were right.
+
+use std::ops::Range;
+
+use hushgate_core::{Policy, Secret};
+use hushgate_redact::{Builder, Masker, Role, stand_in};
+
+use crate::Key;
+
+pub struct Finder {
+    masker: Masker,
+    /// Each key's name and secret parts. A label is a position here.
+    pub parts: Vec<(String, Secret)>,
+}
+
+pub struct Hit {
+    pub range: Range<usize>,
+    pub label: String,
+    /// What a program reads there, which escapes make differ from the text.
+    pub value: Secret,
+    pub is_known: bool,
+}
+
+impl Finder {
+    pub fn new(keys: &[Key], policy: &Policy) -> Self {
+        let (mut builder, mut parts) = (Builder::default(), Vec::new());
+        for key in keys {
+            for (value, _) in key.pieces.secret.iter().filter(|(_, role)| *role != Role::Container) {
+                let part = &value.expose()[stand_in::secret_part(value.expose())];
+                builder.secret(&parts.len().to_string(), part, Role::Value);
+                parts.push((key.name.clone(), Secret::new(part)));
+            }
+            key.pieces.weak.iter().for_each(|value| _ = builder.weak(&key.name, value.expose()));
+            if policy.is_secret(&key.name) == Some(false) {
+                builder.setting(key.value.expose());
+            }
+        }
+        Self { masker: builder.build(), parts }
+    }
+
+    pub fn find(&self, text: &[u8]) -> Vec<Hit> {
+        let hit = |found: hushgate_redact::Found| {
+            let part = stand_in::secret_part(&text[found.range.clone()]);
+            let range = found.range.start + part.start..found.range.start + part.end;
+            let (raw, known) =
+                (&text[range.clone()], found.label.parse().ok().and_then(|at: usize| self.parts.get(at)));
+            let decoded: Vec<u8> = percent_encoding::percent_decode(raw).collect();
+            let value = match known {
+                Some((_, part)) if raw.contains(&b'\\') || raw.contains(&b'\r') => part.clone(),
+                _ if text.get(range.end) == Some(&b'@') => Secret::new(decoded),
+                _ => Secret::new(raw),
+            };
+            Hit {
+                range,
+                label: known.map_or(found.label, |(name, _)| name).to_owned(),
+                value,
+                is_known: known.is_some(),
+            }
+        };
+        self.masker.find(text).into_iter().map(hit).filter(|hit| !hit.range.is_empty()).collect()
+    }
+}

@@ -1,0 +1,143 @@
+//! The secrets in one file or variable, each with the key that it is under.
+//!
+//! The key comes from the place, and never from a value that was expanded, so `A=${B}` lends B none of A's hosts.
+
+use std::ffi::OsString;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use hushgate_core::{HostRule, Secret};
+use hushgate_redact::stand_in;
+use zeroize::Zeroizing;
+
+use super::finder::{Finder, Hit};
+use super::place::{Places, line_around};
+use super::reach::{self, Use};
+use super::{Disguise, Environment};
+use crate::dotenv::{EntryKind, Quote};
+use crate::format::Format;
+use crate::{Class, Error, files, sealed, setting};
+
+pub struct Spot {
+    pub range: Range<usize>,
+    pub key: String,
+    pub value: Secret,
+    /// What precedes it in its token.
+    pub prefix: Vec<u8>,
+    pub hosts: Vec<HostRule>,
+    pub used_for: Use,
+    pub is_weak: bool,
+}
+
+pub struct Sighting {
+    pub text: Zeroizing<Vec<u8>>,
+    pub spots: Vec<Spot>,
+    pub is_env_file: bool,
+}
+
+fn spot(text: &[u8], hit: Hit, key: &str, used_for: Use, hosts: Vec<HostRule>) -> Spot {
+    let lead = text[..hit.range.start].iter().rev().take(32).take_while(|byte| byte.is_ascii_alphanumeric()).count();
+    let (prefix, is_weak) =
+        (text[hit.range.start - lead..hit.range.start].to_vec(), setting::is_weak(key, hit.value.expose()));
+    Spot { range: hit.range, key: key.to_owned(), value: hit.value, prefix, hosts, used_for, is_weak }
+}
+
+/// Adds the `others` to `hits`, and joins those that overlap.
+fn joined(mut hits: Vec<Hit>, others: impl Iterator<Item = Hit>) -> Vec<Hit> {
+    hits.extend(others);
+    hits.sort_by_key(|hit| hit.range.start);
+    hits.dedup_by(|next, kept| {
+        let overlaps = next.range.start < kept.range.end;
+        kept.range.end = if overlaps { kept.range.end.max(next.range.end) } else { kept.range.end };
+        overlaps
+    });
+    hits
+}
+
+/// The last name on the line, as in `"GITHUB_TOKEN": "…"`.
+fn name_before(text: &[u8], range: &Range<usize>) -> Option<String> {
+    let lead = &text[line_around(text, range).start.max(range.start.saturating_sub(200))..range.start];
+    let lead = &lead[..lead.iter().rposition(|byte| b"=:".contains(byte))?];
+    let mut words = lead.split(|byte| !byte.is_ascii_alphanumeric() && !b"_-".contains(byte));
+    words.rfind(|word| !word.is_empty()).map(|word| String::from_utf8_lossy(word).into_owned())
+}
+
+impl Disguise {
+    /// With `is_alone`, as a later run would see it if this file were the only source left.
+    pub(super) fn sight_file(&self, path: &Path, bytes: &[u8], is_alone: bool) -> Result<Sighting, Error> {
+        let text = sealed::open(&self.inventory.sealed, self.inventory.context(), path, &files::decode_source(bytes));
+        let format = self.format(path);
+        // Includes are not followed, since an agent may have written them.
+        let keys = format
+            .map(|format| {
+                self.inventory.keys_in(path, &text, if format == Format::MySql { Format::Fields } else { format })
+            })
+            .transpose()?;
+        let keys = keys.unwrap_or_default();
+        let elsewhere = if is_alone { Vec::new() } else { self.finder.find(&text) };
+        let own = Finder::new(&keys, self.inventory.policy()).find(&text);
+        let hits = joined(own, elsewhere.into_iter().filter(|hit| hit.is_known && hit.range.len() >= 12));
+        if !matches!(format, Some(Format::Dotenv | Format::Envrc)) {
+            let describe = |hit: Hit| {
+                let is_named = keys.iter().any(|key| key.name == hit.label);
+                let key = name_before(&text, &hit.range).filter(|_| !is_named).unwrap_or_else(|| hit.label.clone());
+                let (used_for, hosts) = reach::in_credentials(path, &text, &hit.range);
+                spot(&text, hit, &key, used_for, hosts)
+            };
+            return Ok(Sighting { spots: hits.into_iter().map(describe).collect(), text, is_env_file: false });
+        }
+
+        let places = Places::of(&text);
+        let assignments = || places.entries.iter().filter(|entry| entry.kind == EntryKind::Assignment);
+        let siblings: Vec<_> = assignments().map(|entry| (entry.key.clone(), entry.value.raw().to_vec())).collect();
+        // A weak value in a spelling that the masker does not take for an assignment.
+        let is_weak = |name: &str| keys.iter().any(|key| key.name == name && key.class() == Class::Weak);
+        let unseen = assignments()
+            .filter(|entry| is_weak(&entry.key) && !entry.value.raw().contains(&b'$') && !entry.value.raw().is_empty());
+        let unseen = unseen.filter(|entry| {
+            !hits.iter().any(|hit| entry.span.contains(&hit.range.start)) && !stand_in::is_in(entry.value.raw())
+        });
+        let whole = unseen.map(|entry| {
+            let quote = usize::from(!matches!(entry.value.quote, Quote::None | Quote::Unclosed));
+            Hit {
+                range: entry.span.start + quote..entry.span.end - quote,
+                label: entry.key.clone(),
+                value: Secret::new(entry.value.raw()),
+                is_known: true,
+            }
+        });
+        let describe = |hit: Hit| match places.entry(&hit.range) {
+            Some(entry) => {
+                let used_for = reach::use_of(&entry.key, entry.value.raw(), &text[hit.range.clone()], &siblings);
+                spot(&text, hit, &entry.key, used_for, reach::url_hosts(entry.value.raw()))
+            }
+            None => spot(&text, hit, "", Use::SomeDatabase, Vec::new()),
+        };
+        let spots = joined(whole.collect(), hits.into_iter()).into_iter().map(describe).collect();
+        drop(places);
+        Ok(Sighting { text, spots, is_env_file: true })
+    }
+
+    /// Each text is `NAME=value`. Variables with no secret are left out.
+    pub(super) fn sight_environment(&self, environment: &Environment) -> Vec<(OsString, Sighting)> {
+        let siblings: Vec<_> = environment
+            .iter()
+            .map(|(name, value)| (name.to_string_lossy().into_owned(), value.as_bytes().to_vec()))
+            .collect();
+        let sight = |(own_name, (name, value)): (&OsString, &(String, Vec<u8>))| {
+            let text = Zeroizing::new([name.as_bytes(), b"=", value].concat());
+            let is_secret = self.inventory.keys.iter().any(|key| key.name == *name && key.class() != Class::Setting);
+            // A short secret can also be part of an innocent path.
+            let counts =
+                |hit: &Hit| hit.range.start > name.len() && (is_secret || hit.range.len() >= value.len().min(12));
+            let describe = |hit: Hit| {
+                let used_for = reach::use_of(name, value, &text[hit.range.clone()], &siblings);
+                spot(&text, hit, name, used_for, reach::url_hosts(value))
+            };
+            let spots: Vec<_> = self.finder.find(&text).into_iter().filter(counts).map(describe).collect();
+            (!spots.is_empty()).then(|| (own_name.clone(), Sighting { text, spots, is_env_file: false }))
+        };
+        environment.keys().zip(&siblings).filter_map(sight).collect()
+    }
+}

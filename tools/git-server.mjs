@@ -12,6 +12,7 @@ const tls = { cert: readFileSync(`${folder}/cert.pem`), key: readFileSync(`${fol
 
 createServer(tls, async (request, response) => {
   const [input, url] = [await buffer(request), new URL(request.url, "https://host")];
+  if (request.headers.host === "api.example.com") return response.end("{}");
   if (url.pathname.startsWith("/api")) return answerApi(folder, request, url, input, response);
   const login = Buffer.from(request.headers.authorization?.split(" ")[1] ?? "", "base64").toString();
   if (login) appendFileSync(`${folder}/logins`, `${login}@${request.headers.host}\n`);

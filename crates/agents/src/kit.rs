@@ -68,7 +68,7 @@ impl Kit {
             })
         };
         let paths = |names: &str| names.split_whitespace().map(path).collect::<Vec<_>>();
-        let own = context.data_folder().map(|data| data.join(agent.name()));
+        let own = context.data_folder().into_iter().flat_map(|data| [agent.name(), "bin"].map(|name| data.join(name)));
         Self {
             settings: paths(settings),
             extensions: paths(extensions).into_iter().chain(own).collect(),

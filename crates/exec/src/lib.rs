@@ -17,3 +17,4 @@ pub use child::{exit_like, run};
 pub use filter::{Filter, Masking, Output};
 pub use inject::{Injected, UnknownKey, inject, inject_for_agent};
 pub use lane::copy;
+pub use os::expect_short_run;

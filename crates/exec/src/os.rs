@@ -82,6 +82,20 @@ pub fn map_next(mut file: &File, length: usize) -> Option<memmap2::Mmap> {
     unsafe { memmap2::MmapOptions::new().offset(position).len(length).populate().map(file) }.ok()
 }
 
+/// For a process that ends within milliseconds: one heap for all threads, grown in few steps.
+pub fn expect_short_run() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    for (setting, value) in [
+        (libc::M_ARENA_MAX, 1),
+        (libc::M_TOP_PAD, 1 << 20),
+        (libc::M_MMAP_THRESHOLD, 4 << 20),
+        (libc::M_TRIM_THRESHOLD, 4 << 20),
+    ] {
+        // SAFETY: it only sets a number in the allocator.
+        unsafe { libc::mallopt(setting, value) };
+    }
+}
+
 /// glibc would hand the masker's working memory back to the kernel after every piece, and fault it in for the next.
 pub fn keep_freed_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

@@ -50,6 +50,10 @@ For agents and git:
   mcp             Serve the MCP tools on standard input and output
   git-credential  Give git the token of the working tree's scope
 
+For your shell:
+  completions  Print a completion script
+  man          Write the manual pages
+
 Options:
 {options}
 
@@ -158,6 +162,12 @@ pub enum Command {
         /// get, store or erase
         operation: String,
     },
+    /// Print a completion script
+    #[command(after_help = "Example:\n  source <(hushgate completions bash)")]
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages
+    #[command(after_help = "Example:\n  hushgate man ~/.local/share/man/man1")]
+    Man { folder: std::path::PathBuf },
     /// Serve the MCP tools on standard input and output
     Mcp,
     /// Answer one of an agent's hooks: JSON on standard input and standard output

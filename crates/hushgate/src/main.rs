@@ -26,6 +26,7 @@ fn main() -> ExitCode {
         && let Some(agent) = name.to_str().and_then(hushgate_agents::agent)
         && !rest.first().is_some_and(|event| event.as_encoded_bytes().starts_with(b"-"))
     {
+        hushgate_exec::expect_short_run();
         return agent.hook(Context::of_process(), rest);
     }
     // Other clients also load Claude Code's hooks, some without their arguments, and take exit code 2 as a refusal.
@@ -65,6 +66,8 @@ fn dispatch(command: Command, context: Context) -> anyhow::Result<ExitCode> {
         Command::Doctor(arguments) => doctor::doctor(&arguments, context),
         Command::Scan(arguments) => scan::scan(&arguments, &context),
         Command::Allow(arguments) => allow::allow(&arguments, context),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man { folder } => manual::man(&folder),
         Command::Demo => demo::demo(),
         Command::Run(arguments) => run::run(&arguments, context),
         Command::Redact => redact::redact(context),

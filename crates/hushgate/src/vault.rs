@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Context as _;
-use hushgate_agents::install::this_program;
+use hushgate_agents::install::{keep_program, this_program};
 use hushgate_guests::{Fleet, Followed};
 use hushgate_redact::Labels;
 use hushgate_sources::{Context, Injection, Inventory};
@@ -157,6 +157,7 @@ impl Vault {
         let (_lock, git) = (disk::lock(&self.store.path.with_file_name(""))?, self.git());
         let (was_wired, contents) =
             (git.is_wired(), self.store.open()?.map(|opened| opened.contents).unwrap_or_default());
+        keep_program(&self.context)?;
         let config = git.update(&contents, &this_program(&self.context)?)?.filter(|_| !was_wired);
         Ok(config.map(|config| {
             format!("git now uses scoped tokens, through two lines at the end of {}.", self.context.shorten(config))

@@ -75,7 +75,7 @@ fn a_stand_in_keeps_the_shape_and_nothing_else() {
             .concat()
     };
     let pairs = [
-        (format!("{}{}", "ghp_", "aB3".repeat(12)), format!("{}{MARK}{}", "ghp_", "1".repeat(28))),
+        (format!("{}{}", "ghp_", "aZ3".repeat(12)), format!("{}{MARK}{}", "ghp_", "1".repeat(28))),
         ("c0".repeat(12), "fa4efa4efa4e111111111111".to_owned()),
         ("123e4567-e89b-12d3-a456-426614174000".to_owned(), "fa4efa4e-fa4e-4111-8111-111111111111".to_owned()),
         (format!("base64:{}=", "x".repeat(19)), format!("base64:{MARK}1111111111A=")),

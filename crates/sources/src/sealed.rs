@@ -67,6 +67,11 @@ impl Sealed {
         Entry::new(&Zeroizing::new(format!("{FORMAT}\n{file}\n{key}\n{host}\n{fake}\n{raw}")))
     }
 
+    /// Whether the folder that it was sealed in is gone. Any number of copies of the project may then need it.
+    pub fn is_orphaned(&self, context: &Context) -> bool {
+        !self.slot.scope.folder(context.home().unwrap_or(Path::new("/"))).exists()
+    }
+
     /// A project that was moved keeps its values.
     pub fn is_for(&self, context: &Context, path: &Path) -> bool {
         let folder = self.slot.scope.folder(context.home().unwrap_or(Path::new("/")));

@@ -3,6 +3,7 @@
 pub(crate) mod entries;
 mod json_file;
 pub mod policy;
+mod program;
 mod receipt;
 mod toml_file;
 
@@ -14,6 +15,7 @@ use hushgate_sources::files::{self, Content};
 use hushgate_sources::{Context, Error};
 
 pub use self::json_file::JsonFile;
+pub use self::program::{keep_program, this_program};
 pub(crate) use self::receipt::{Receipt, Receipts};
 pub(crate) use self::toml_file::TomlFile;
 
@@ -230,12 +232,4 @@ pub(crate) fn as_text(path: &Path) -> Result<&str, InstallError> {
 pub(crate) fn on_path(context: &Context, name: &str) -> Option<PathBuf> {
     let folders = context.variable("PATH").into_iter().flat_map(std::env::split_paths);
     folders.filter(|folder| folder.is_absolute()).map(|folder| folder.join(name)).find(|path| path.is_file())
-}
-
-/// This program. A link on `PATH` is preferred, because a package manager keeps it valid across upgrades.
-pub fn this_program(context: &Context) -> std::io::Result<PathBuf> {
-    let real = std::env::current_exe()?.canonicalize()?;
-    Ok(on_path(context, "hushgate")
-        .filter(|link| link.canonicalize().is_ok_and(|target| target == real))
-        .unwrap_or(real))
 }

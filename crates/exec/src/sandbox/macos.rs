@@ -40,7 +40,7 @@ fn profile(plan: &Plan, hidden: &[std::path::PathBuf]) -> String {
         rule("deny file-write*", "subpath", &guarded),
         rule("deny file-write-unlink", "literal", guarded.iter().chain(hidden).flat_map(|path| path.ancestors())),
         format!("(deny file-write* (regex #\"/\\.git$\" #\"/\\.git/(.*/)?({})(/|$)\"))\n", protected::IN_GIT.join("|")),
-        rule("deny file-read-data file-write*", "literal", hidden),
+        rule("deny file-read-data file-write*", "literal", hidden.iter().chain(&plan.hidden)),
     ]
     .concat()
 }

@@ -36,6 +36,8 @@ pub struct Plan {
     /// What it gets in place of the home folder.
     pub own_home: PathBuf,
     pub read_only: Vec<PathBuf>,
+    /// Files in `read_only` folders that it must not read.
+    pub hidden: Vec<PathBuf>,
     /// It may write there, but the writes stay in the sandbox.
     pub layered: Vec<PathBuf>,
     /// The agent's login, which it must be able to renew.

@@ -1,9 +1,8 @@
 //! The files of a project that run, or decide what runs, without anyone asking for it.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
-/// In each folder from the project's root down to the working directory.
-const NAMES: [&str; 22] = [
+pub const AGENTS: [&str; 11] = [
     ".claude",
     ".codex",
     ".cursor",
@@ -15,25 +14,18 @@ const NAMES: [&str; 22] = [
     "opencode.json",
     "opencode.jsonc",
     "hushgate.toml",
-    ".vscode",
-    ".idea",
-    ".zed",
-    ".direnv",
-    ".husky",
-    ".githooks",
-    ".pre-commit-config.yaml",
-    "lefthook.yml",
-    ".lefthook.yml",
-    "lefthook-local.yml",
-    ".git/hooks",
 ];
+/// These count only from the project's root down to the working directory, because templates bring their own.
+const OTHERS: &str = ".vscode .idea .zed .direnv .husky .githooks .pre-commit-config.yaml lefthook.yml .lefthook.yml lefthook-local.yml .git/hooks";
 /// `commondir` would lead git to another config.
 pub const IN_GIT: [&str; 4] = ["hooks", "config", "config.worktree", "commondir"];
 
 /// With where links among them lead, and the hooks and includes that git's config names.
 pub fn paths(root: &Path, directory: &Path) -> Vec<PathBuf> {
     let folders = directory.ancestors().filter(|folder| folder.starts_with(root) && *folder != root).chain([root]);
-    let mut paths: Vec<_> = folders.flat_map(|folder| NAMES.map(|name| folder.join(name))).collect();
+    let mut paths: Vec<_> = folders
+        .flat_map(|folder| AGENTS.into_iter().chain(OTHERS.split(' ')).map(move |name| folder.join(name)))
+        .collect();
     let config = std::fs::read_to_string(root.join(".git/config")).unwrap_or_default();
     for (name, value) in config.lines().filter_map(|line| line.split_once('=')) {
         let base = match name.trim().to_ascii_lowercase().as_str() {
@@ -41,12 +33,24 @@ pub fn paths(root: &Path, directory: &Path) -> Vec<PathBuf> {
             "path" => root.join(".git"),
             _ => continue,
         };
-        paths.push(base.join(value.trim().trim_matches('"')).components().collect());
+        paths.push(tidy(&base.join(value.trim().trim_matches('"'))));
     }
     let members: Vec<_> =
         paths.iter().filter_map(|path| path.read_dir().ok()).flatten().flatten().map(|entry| entry.path()).collect();
     let targets: Vec<_> =
         paths.iter().chain(&members).filter_map(|path| path.canonicalize().ok().filter(|real| real != path)).collect();
-    paths.extend(targets);
+    // A link may lead to a file that does not exist yet.
+    let unborn: Vec<_> = paths
+        .iter()
+        .chain(&members)
+        .filter_map(|path| Some(tidy(&path.with_file_name(path.read_link().ok()?))))
+        .collect();
+    paths.extend(targets.into_iter().chain(unborn));
     paths
+}
+
+fn tidy(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    path.components().for_each(|part| if part == Component::ParentDir { _ = tidy.pop() } else { tidy.push(part) });
+    tidy
 }

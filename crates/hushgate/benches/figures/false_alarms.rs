@@ -24,7 +24,7 @@ pub fn count(corpus: &[(PathBuf, String)]) {
     let megabytes = size as f64 / 1e6;
     let rate = f64::from(alarms) * 100.0 / megabytes;
     println!(
-        "false alarms: {alarms} in {megabytes:.0} MB ({} files) = {rate:.1} per 100 MB (target: at most 5)",
+        "false alarms: {alarms} in {megabytes:.0} MB ({} files) = {rate:.1} per 100 MB (target: at most 2)",
         corpus.len()
     );
 }

@@ -1,7 +1,13 @@
-//! Prints the figures of docs/benchmarks.md. `scripts/bench` fetches the corpus and runs this.
+//! Prints the figures of docs/performance.md. `scripts/bench` fetches what it needs and runs this.
 
+mod claude;
 mod false_alarms;
+mod leaks;
+#[expect(dead_code, reason = "shared with the tests")]
+#[path = "../../tests/suite/model_server.rs"]
+mod model_server;
 mod project;
+mod recall;
 mod server;
 mod shield;
 mod speed;
@@ -11,21 +17,33 @@ use std::path::{Path, PathBuf};
 fn main() {
     assert!(Path::new("/etc/hushgate-isolated").exists(), "run this through scripts/bench");
     let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with("--")).collect();
-    let corpus = files(Path::new(arguments.first().expect("the corpus's folder; scripts/bench passes it")));
-    let is_wanted = |part: &str| arguments.get(1).is_none_or(|wanted| wanted == part);
-    if is_wanted("speed") {
-        speed::hook(&corpus);
+    let (folder, parts) = arguments.split_first().expect("the corpus's folder; scripts/bench passes it");
+    let (folder, is_wanted) =
+        (Path::new(folder), |part: &str| parts.is_empty() || parts.iter().any(|wanted| wanted == part));
+    if is_wanted("leaks") {
+        leaks::compare();
+    }
+    if is_wanted("start") {
+        speed::hook(&files(folder));
         speed::guard();
-        speed::throughput(&corpus);
-        speed::memory(&corpus);
         server::start_and_idle();
+    }
+    if is_wanted("throughput") {
+        let corpus = files(folder);
+        speed::throughput(&corpus);
+        speed::worst_inputs();
+        speed::memory(&corpus);
+    }
+    if is_wanted("claude") {
+        claude::slowdown();
     }
     if is_wanted("shield") {
         shield::broker();
-        shield::files(Path::new(&arguments[0]));
+        shield::files(folder);
     }
-    if is_wanted("false-alarms") {
-        false_alarms::count(&corpus);
+    if is_wanted("tokens") {
+        false_alarms::count(&files(folder));
+        recall::count(&folder.with_file_name("examples.json"));
     }
 }
 

@@ -15,6 +15,16 @@ const SETTINGS: &str = "NODE_ENV=development\nPORT=3000\nHOST=0.0.0.0\nDEBUG=tru
 const KINDS: [(&str, usize); 7] =
     [("", 32), ("sk_test_", 24), ("ghp_", 36), ("", 16), ("sk-proj-", 64), ("", 40), ("", 10)];
 
+pub fn random(seed: usize, length: usize) -> String {
+    const LETTERS: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+    let mut hasher = DefaultHasher::new();
+    let letter = || {
+        seed.hash(&mut hasher);
+        char::from(LETTERS[hasher.finish() as usize % LETTERS.len()])
+    };
+    std::iter::repeat_with(letter).take(length).collect()
+}
+
 pub struct Project {
     folder: tempfile::TempDir,
     pub secrets: Vec<String>,
@@ -22,16 +32,10 @@ pub struct Project {
 
 impl Project {
     pub fn new(count: usize) -> Self {
-        const LETTERS: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
-        let mut hasher = DefaultHasher::new();
-        let mut letter = || {
-            1.hash(&mut hasher);
-            char::from(LETTERS[hasher.finish() as usize % LETTERS.len()])
-        };
-        let secret = |&(prefix, length): &(&str, usize)| prefix.chars().chain((0..length).map(|_| letter())).collect();
+        let secret = |(seed, &(prefix, length)): (usize, &(&str, usize))| prefix.to_owned() + &random(seed, length);
         let project = Self {
             folder: tempfile::tempdir().unwrap(),
-            secrets: KINDS.iter().cycle().take(count).map(secret).collect(),
+            secrets: KINDS.iter().cycle().take(count).enumerate().map(secret).collect(),
         };
         let lines =
             project.secrets.iter().enumerate().map(|(number, secret)| format!("SERVICE_{number}_API_KEY={secret}\n"));

@@ -69,7 +69,7 @@ fn hook_in(corpus: &Corpus, project: &Project, secrets: &str) {
     assert_masks(hook(), &input, &project.secrets[0]);
     let [hook, nothing] = race([hook(), project.command("/bin/true", &[])], &input, 1001).map(|seconds| seconds * 1e3);
     println!(
-        "hook, 4 KB, {secrets}: {hook:.2} ms; /bin/true {nothing:.2} ms; {:.1} times (target: at most 6)",
+        "hook, 4 KB, {secrets}: {hook:.2} ms; /bin/true {nothing:.2} ms; {:.1} times (target: at most 4 with 50, and 6 with 200)",
         hook / nothing
     );
 }
@@ -91,22 +91,55 @@ pub fn guard() {
     }
 }
 
+fn on_one_core(project: &Project) -> Command {
+    project.command("taskset", &["--cpu-list", "0", HUSHGATE, "redact"])
+}
+
 pub fn throughput(corpus: &Corpus) {
-    let project = Project::new(100);
+    let [few, project, many] = [10, 100, 1000].map(Project::new);
     let input = project.write("corpus.txt", joined(corpus, &project));
     project.write("values.txt", project.secrets.join("\n"));
-    let redact = || project.command(HUSHGATE, &["redact"]);
-    assert_masks(redact(), &input, &project.secrets[0]);
+    assert_masks(on_one_core(&project), &input, &project.secrets[0]);
     let grep = project.command("rg", &["-j1", "-c", "-F", "-f", "values.txt", "corpus.txt"]);
     let megabytes = input.metadata().unwrap().len() as f64 / 1e6;
-    let on_one_core = project.command("taskset", &["--cpu-list", "0", HUSHGATE, "redact"]);
-    let [redact, on_one_core, grep] =
-        race([redact(), on_one_core, grep], &input, 11).map(|seconds| megabytes / seconds);
+    let commands =
+        [on_one_core(&project), grep, project.command(HUSHGATE, &["redact"]), on_one_core(&few), on_one_core(&many)];
+    let [one, grep, both, few, many] = race(commands, &input, 7).map(|seconds| megabytes / seconds);
     println!(
-        "redact, 100 secrets: {redact:.0} MB/s; rg {grep:.0} MB/s; {:.2} times as fast (target: at least 1)",
-        redact / grep
+        "redact, one thread, 100 secrets: {one:.0} MB/s; rg {grep:.0} MB/s; {:.2} times as fast (target: at least 2)",
+        one / grep
     );
-    println!("redact, the same on one core: {on_one_core:.0} MB/s; {:.2} times as fast", on_one_core / grep);
+    println!("redact, two threads: {both:.0} MB/s; {:.2} times as fast", both / grep);
+    println!(
+        "redact, 1,000 secrets: {many:.0} MB/s; 10 secrets {few:.0} MB/s; {:.2} times the time (target: at most 2)",
+        few / many
+    );
+}
+
+pub fn worst_inputs() {
+    let project = Project::new(100);
+    let near_misses = project
+        .secrets
+        .iter()
+        .filter(|secret| secret.len() > 12)
+        .map(|secret| format!("{}# ", &secret[secret.len() - 11..]));
+    let units = [
+        ("near misses of values", near_misses.collect()),
+        (
+            "near misses of shapes and names",
+            "ghp_short sk-a-b-c-d-e-f-g-h-i-j api_key = next_token; password: x https://u@h ".to_owned(),
+        ),
+        ("one endless line", crate::project::random(5000, 1 << 16)),
+        ("dense colour codes", "\x1b[31ma\x1b[0m\x1b[1;32mb".to_owned()),
+        ("dense escapes", r"%41\u0042&amp;\n".to_owned()),
+    ];
+    for (what, unit) in units {
+        let [small, large] = [16_000_000, 64_000_000].map(|size| {
+            let input = project.write("worst.txt", unit.repeat(size / unit.len()));
+            size as f64 / 1e6 / race([on_one_core(&project)], &input, 3)[0]
+        });
+        println!("redact, {what}: {large:.0} MB/s on 64 MB, and {small:.0} on 16 MB (target: linear, and at least 50)");
+    }
 }
 
 pub fn memory(corpus: &Corpus) {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context as _;
-use hushgate_agents::install::policy;
+use hushgate_agents::install::{keep_program, policy};
 use hushgate_agents::{AGENTS, doctor};
 use hushgate_sources::{Class, Context, Injection, Inventory, Source, WarningKind};
 
@@ -28,6 +28,15 @@ pub fn init(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
     }
     // One agent's broken settings leave every agent as it was.
     agents.iter().try_for_each(|agent| agent.install(&setup).map(drop))?;
+    if !arguments.dry_run
+        && arguments.program.is_none()
+        && let Some(copy) = keep_program(&setup.context)?
+    {
+        let copy = setup.context.shorten(&copy);
+        tell(format_args!(
+            "This hushgate is in a folder that may go, so hooks use a copy, {copy}. Run `init` again after an upgrade."
+        ));
+    }
     for &agent in &agents {
         match arguments.carry_out(agent.title(), &agent.install(&setup)?, &setup.context)? {
             Outcome::NothingToDo => writeln!(io::stdout(), "{} is set up already.", agent.title())?,

@@ -9,6 +9,7 @@ pub mod guest;
 pub mod init;
 pub mod keys;
 pub mod log;
+pub mod manual;
 pub mod publish;
 pub mod redact;
 pub mod run;

@@ -90,7 +90,7 @@ pub fn unseal(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCod
             text.windows(entry.raw.expose().len().max(1)).any(|part| part == entry.raw.expose())
         };
         let (back, kept): (Vec<_>, Vec<_>) =
-            all.iter().filter(|entry| entry.is_for(&context, &path)).partition(is_back);
+            all.iter().filter(|entry| entry.is_for(&context, &path) && !entry.is_orphaned(&context)).partition(is_back);
         if !back.is_empty() {
             vault.change(|contents| Ok(back.iter().filter(|entry| contents.remove(&entry.slot)).count()))?;
         }

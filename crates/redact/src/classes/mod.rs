@@ -4,6 +4,9 @@
 #[cfg(target_arch = "x86_64")]
 #[allow(unsafe_code)]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
+mod avx512;
 
 const BLOCK: usize = 64;
 
@@ -59,7 +62,7 @@ pub struct Classified<'t> {
 impl<'t> Classified<'t> {
     pub fn new(text: &'t [u8]) -> Self {
         #[cfg(target_arch = "x86_64")]
-        if let Some(classified) = avx2::classified(text) {
+        if let Some(classified) = avx512::classified(text).or_else(|| avx2::classified(text)) {
             return classified;
         }
         Self::portable(text)
@@ -82,6 +85,22 @@ impl<'t> Classified<'t> {
             kept &= kept - 1;
         }
         number * BLOCK + kept.trailing_zeros() as usize
+    }
+
+    /// Visits each of the lower-case `words`, of three bytes or more, with its start. Returns false if this processor
+    /// has no quick way.
+    pub fn each_word(&self, words: &[&str], mut visit: impl FnMut(usize, usize)) -> bool {
+        let check = |at: usize| {
+            let rest = self.lower.get(at..).unwrap_or_default();
+            let is_there = |word: &&str| {
+                word.as_bytes().first_chunk::<3>() == rest.first_chunk() && rest.starts_with(word.as_bytes())
+            };
+            words.iter().position(is_there).into_iter().for_each(|word| visit(word, at));
+        };
+        #[cfg(target_arch = "x86_64")]
+        return avx512::each_opening(&self.lower, words, check);
+        #[cfg(not(target_arch = "x86_64"))]
+        return (check, false).1;
     }
 
     /// Visits every byte of `class`.
@@ -148,6 +167,11 @@ fn the_fast_and_the_portable_pass_agree() {
     let classified = Classified::new(&text);
     let Classified { lower, skeleton, blocks, .. } = Classified::portable(&text);
     assert_eq!((&lower, &skeleton, &blocks), (&classified.lower, &classified.skeleton, &classified.blocks));
+    #[cfg(target_arch = "x86_64")]
+    assert!(
+        avx2::classified(&text)
+            .is_none_or(|second| (second.lower, second.skeleton, second.blocks) == (lower, skeleton, blocks))
+    );
     let kept: Vec<usize> = (0..text.len()).filter(|&i| !is_blank(text[i])).collect();
     assert_eq!((0..classified.skeleton.len()).map(|i| classified.position(i)).collect::<Vec<_>>(), kept);
 }

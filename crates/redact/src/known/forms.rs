@@ -1,7 +1,7 @@
 //! The ways in which programs write a value out. Escapes, dumps and colours are undone by `views` instead.
 
 use data_encoding::{BASE32_NOPAD, BASE64, BASE64_NOPAD, Encoding, HEXLOWER};
-use zeroize::Zeroizing;
+use zeroize::Zeroize;
 
 use crate::views::escapes;
 
@@ -10,6 +10,9 @@ const LONG_VALUE: usize = 8 * 1024;
 
 /// A shorter reversed or encoded form would turn up by chance.
 const SHORTEST_ENCODED: usize = 6;
+
+/// The zeros before a value that give it every offset in a group of base32.
+const PADDING: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
@@ -40,16 +43,25 @@ impl Form {
     }
 }
 
-/// Calls `emit` with every form of `value` but the literal one.
-pub fn encodings(value: &[u8], mut emit: impl FnMut(Form, &[u8])) {
+/// Calls `emit` with every form of `value` but the literal one. `room` is for the work, and the caller wipes it.
+pub fn encodings(value: &[u8], room: &mut Vec<u8>, mut emit: impl FnMut(Form, &[u8])) {
     let mut emit = |form, pattern: &[u8]| {
         if pattern.len() >= SHORTEST_ENCODED {
             emit(form, pattern);
         }
     };
-    alignments(value, &BASE64_NOPAD, 3, |pattern| {
+    let needed = 8 * (value.len() + PADDING);
+    if room.len() < needed {
+        // Wiped first, since growing may move it.
+        room.zeroize();
+        room.resize(needed, 0);
+    }
+    let (padded, room) = room.split_at_mut(value.len() + PADDING);
+    padded[..PADDING].fill(0);
+    padded[PADDING..].copy_from_slice(value);
+    alignments(padded, &BASE64_NOPAD, 3, room, |pattern| {
         emit(Form::Base64, pattern);
-        if pattern.iter().any(|byte| b"+/".contains(byte)) {
+        if memchr::memchr2(b'+', b'/', pattern).is_some() {
             pattern.iter_mut().filter(|byte| **byte == b'+').for_each(|byte| *byte = b'-');
             pattern.iter_mut().filter(|byte| **byte == b'/').for_each(|byte| *byte = b'_');
             emit(Form::Base64, pattern);
@@ -62,38 +74,40 @@ pub fn encodings(value: &[u8], mut emit: impl FnMut(Form, &[u8])) {
         emit(Form::Base64, BASE64.encode(value).as_bytes());
         emit(Form::Base64, BASE64.encode(&[value, b"\n"].concat()).as_bytes());
     }
-    alignments(value, &BASE32_NOPAD, 5, |pattern| emit(Form::Base32, pattern));
+    alignments(padded, &BASE32_NOPAD, 5, room, |pattern| emit(Form::Base32, pattern));
 
-    let mut pattern = Zeroizing::new(Vec::with_capacity(value.len() * 5));
-    match str::from_utf8(value) {
-        Ok(text) => pattern.extend(text.chars().rev().collect::<String>().bytes()),
-        Err(_) => pattern.extend(value.iter().rev()),
+    let reversed = &mut room[..value.len()];
+    reversed.copy_from_slice(value);
+    if let Some(text) = str::from_utf8(value).ok().filter(|text| !text.is_ascii()) {
+        text.char_indices().for_each(|(at, character)| reversed[at..at + character.len_utf8()].reverse());
     }
-    emit(Form::Reversed, &pattern);
+    reversed.reverse();
+    emit(Form::Reversed, reversed);
 
-    let hex = Zeroizing::new(HEXLOWER.encode(value).into_bytes());
-    emit(Form::Hex, &hex);
+    let (hex, room) = room.split_at_mut(2 * value.len());
+    HEXLOWER.encode_mut(value, hex);
+    emit(Form::Hex, hex);
     // `xxd -i`
-    pattern.clear();
-    hex.as_chunks().0.iter().for_each(|&[high, low]| pattern.extend([b'0', b'x', high, low, b',']));
-    emit(Form::Hex, &pattern[..pattern.len() - 1]);
+    room.as_chunks_mut()
+        .0
+        .iter_mut()
+        .zip(hex.as_chunks().0)
+        .for_each(|(cell, &[high, low])| *cell = [b'0', b'x', high, low, b',']);
+    emit(Form::Hex, &room[..5 * value.len() - 1]);
     // `od -An -x` swaps the bytes of each pair.
-    for skipped in [0, 2] {
-        pattern.clear();
-        hex[skipped..].as_chunks().0.iter().for_each(|&[a, b, c, d]| pattern.extend([c, d, a, b]));
-        emit(Form::Hex, &pattern);
+    for pairs in [0, 2].map(|skipped| hex[skipped..].as_chunks().0) {
+        room.as_chunks_mut().0.iter_mut().zip(pairs).for_each(|(cell, &[a, b, c, d])| *cell = [c, d, a, b]);
+        emit(Form::Hex, &room[..4 * pairs.len()]);
     }
 }
 
-/// For each offset that `value` can have in a group of bytes, the characters that depend on `value` alone.
-fn alignments(value: &[u8], encoding: &Encoding, group: usize, mut emit: impl FnMut(&mut [u8])) {
+/// For each offset that a value can have in a group of bytes, the characters that depend on the value alone.
+fn alignments(padded: &[u8], encoding: &Encoding, group: usize, room: &mut [u8], mut emit: impl FnMut(&mut [u8])) {
     let bits = encoding.bit_width();
-    let padded = Zeroizing::new([&[0; 4][..group - 1], value].concat());
-    let mut buffer = Zeroizing::new(vec![0; encoding.encode_len(padded.len())]);
     for offset in 0..group {
-        let input = &padded[group - 1 - offset..];
-        encoding.encode_mut(input, &mut buffer[..encoding.encode_len(input.len())]);
-        emit(&mut buffer[(offset * 8).div_ceil(bits)..input.len() * 8 / bits]);
+        let input = &padded[PADDING - offset..];
+        encoding.encode_mut(input, &mut room[..encoding.encode_len(input.len())]);
+        emit(&mut room[(offset * 8).div_ceil(bits)..input.len() * 8 / bits]);
     }
 }
 
@@ -108,7 +122,7 @@ pub fn spellings(value: &[u8]) -> Vec<Vec<u8>> {
         (b'"', r#""""#),
         (b'\\', r"\\"),
     ];
-    if value.len() > LONG_VALUE {
+    if value.len() > LONG_VALUE || value.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte)) {
         return Vec::new();
     }
     let mut spellings = Vec::new();

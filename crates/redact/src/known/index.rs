@@ -12,6 +12,7 @@ const CROWD_REACH: usize = 22;
 
 const SPARSE_WIDTH: usize = 4;
 const SIEVE_SHIFT: u32 = 50;
+const SIEVE: usize = 1 << (64 - SIEVE_SHIFT);
 
 /// Sets of about four bits. Looking one up is quicker than making it.
 static SIGNATURES: [u64; 256] = {
@@ -28,13 +29,32 @@ pub struct Index<const WIDTH: usize> {
     /// A signature for each window. It is small enough to stay in cache and turns nearly every probe away.
     filter: Vec<u64>,
     /// A cheaper first test for an index of narrow windows, which holds few.
-    sieve: Box<[bool; 1 << (64 - SIEVE_SHIFT)]>,
+    sieve: Vec<bool>,
     /// For each bucket, the number of its newest entry, counting from 1.
     heads: Vec<u32>,
     /// The length of each bucket's chain; above `LONGEST_CHAIN`, some windows were left out.
     lengths: Vec<u8>,
     /// A position in the arena, and the number of the next entry in the bucket.
     entries: Vec<(u32, u32)>,
+}
+
+/// Every window of a text, as a filter.
+pub struct Windows<const WIDTH: usize>(Vec<u64>);
+
+impl<const WIDTH: usize> Windows<WIDTH> {
+    pub fn of(text: &[u8]) -> Self {
+        let mut filter = vec![0; (text.len() / 2).next_power_of_two()];
+        for at in 0..(text.len() + 1).saturating_sub(WIDTH) {
+            let (word, bits) = Index::<WIDTH>::filter_slot(Index::<WIDTH>::hash(text, at), filter.len() - 1);
+            filter[word] |= bits;
+        }
+        Self(filter)
+    }
+
+    pub fn may_hold(&self, bytes: &[u8], at: usize) -> bool {
+        let (word, bits) = Index::<WIDTH>::filter_slot(Index::<WIDTH>::hash(bytes, at), self.0.len() - 1);
+        bits & !self.0[word] == 0
+    }
 }
 
 impl<const WIDTH: usize> Index<WIDTH> {
@@ -45,7 +65,7 @@ impl<const WIDTH: usize> Index<WIDTH> {
         let buckets = (count / 2).next_power_of_two();
         let mut index = Self {
             filter: vec![0; (count / 3).next_power_of_two().max(512)],
-            sieve: Box::new([false; _]),
+            sieve: vec![false; if WIDTH > SPARSE_WIDTH || count == 0 { 0 } else { SIEVE }],
             heads: vec![0; buckets],
             lengths: vec![0; buckets],
             entries: Vec::with_capacity(count),
@@ -64,7 +84,9 @@ impl<const WIDTH: usize> Index<WIDTH> {
         let hash = Self::hash(arena, start);
         let (word, bits) = Self::filter_slot(hash, self.filter.len() - 1);
         self.filter[word] |= bits;
-        self.sieve[(hash >> SIEVE_SHIFT) as usize] = true;
+        if let Some(slot) = self.sieve.get_mut((hash >> SIEVE_SHIFT) as usize) {
+            *slot = true;
+        }
         let bucket = self.bucket(hash);
         self.lengths[bucket] = self.lengths[bucket].saturating_add(1);
         if self.lengths[bucket] <= LONGEST_CHAIN || even_if_crowded {
@@ -104,7 +126,7 @@ impl<const WIDTH: usize> Index<WIDTH> {
     #[inline(never)]
     fn next_candidate<const STRIDE: usize>(&self, text: &[u8], mut at: usize) -> Option<usize> {
         let (last, last_word) = (text.len().checked_sub(WIDTH)?, self.filter.len().checked_sub(1)?);
-        let sieve = &*self.sieve;
+        let sieve = self.sieve.first_chunk().unwrap_or(&[true; SIEVE]);
         let may_hold = |text: &[u8], at: usize| {
             let hash = Self::hash(text, at);
             let (word, bits) = Self::filter_slot(hash, last_word);

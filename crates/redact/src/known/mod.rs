@@ -8,6 +8,8 @@ mod index;
 mod search;
 
 use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use hushgate_core::{Secret, text};
 use zeroize::Zeroizing;
@@ -57,6 +59,7 @@ pub struct Patterns {
     patterns: Vec<Pattern>,
     /// The patterns' skeletons, each after a zero byte, which no skeleton holds.
     arena: Zeroizing<Vec<u8>>,
+    room: Zeroizing<Vec<u8>>,
 }
 
 impl Patterns {
@@ -64,7 +67,9 @@ impl Patterns {
         if !self.add_literal(label, value, role) {
             return;
         }
-        forms::encodings(value, |form, pattern| self.add_pattern(form, pattern));
+        let mut room = std::mem::take(&mut self.room);
+        forms::encodings(value, &mut room, |form, pattern| self.add_pattern(form, pattern));
+        self.room = room;
         let derived = if role == Role::Container { role } else { Role::Part };
         for spelling in forms::spellings(value) {
             self.add_literal(label, &Zeroizing::new(spelling), derived);
@@ -90,12 +95,11 @@ impl Patterns {
     fn add_pattern(&mut self, form: Form, pattern: &[u8]) {
         self.arena.push(0);
         let start = self.arena.len();
-        if pattern.iter().fold(false, |any, &byte| any | is_blank(byte)) {
-            self.arena.extend(pattern.iter().filter(|&&byte| !is_blank(byte)));
+        if matches!(form, Form::Literal | Form::Reversed) && pattern.iter().any(|&byte| is_blank(byte)) {
+            self.arena.extend(pattern.iter().filter(|&&byte| !is_blank(byte)).map(u8::to_ascii_lowercase));
         } else {
-            self.arena.extend_from_slice(pattern);
+            self.arena.extend(pattern.iter().map(u8::to_ascii_lowercase));
         }
-        self.arena[start..].make_ascii_lowercase();
         let range = start..self.arena.len();
         let step = (1..=form.widest_step()).rfind(|&step| shortest_found(step) <= range.len()).unwrap_or(1);
         self.patterns.push(Pattern { range, value: self.values.len() - 1, form, step });
@@ -103,17 +107,21 @@ impl Patterns {
 
     pub fn index(mut self) -> Known {
         self.arena.push(0);
-        let tier = |long: bool| {
-            let patterns = self.patterns.iter().filter(move |pattern| (pattern.range.len() >= FRAGMENT) == long);
-            patterns.map(|pattern| (pattern.range.clone(), pattern.step))
-        };
-        let shortest = tier(false).map(|(range, _)| range.len()).min().unwrap_or(FRAGMENT);
+        let short = || self.patterns.iter().filter(|pattern| pattern.range.len() < FRAGMENT);
+        let shortest = short().map(|pattern| pattern.range.len()).min().unwrap_or(FRAGMENT);
         Known {
-            long: Index::new(&self.arena, tier(true)),
-            short: Index::new(&self.arena, tier(false)),
+            long: OnceLock::new(),
+            sifted: AtomicUsize::new(0),
+            short: Index::new(&self.arena, short().map(Pattern::windows)),
             short_stride: shortest + 1 - SHORT_WINDOW,
             set: self,
         }
+    }
+}
+
+impl Pattern {
+    fn windows(&self) -> (Range<usize>, usize) {
+        (self.range.clone(), self.step)
     }
 }
 
@@ -124,7 +132,34 @@ const fn shortest_found(step: usize) -> usize {
 
 pub struct Known {
     set: Patterns,
-    long: Index<WINDOW>,
+    long: OnceLock<Index<WINDOW>>,
+    /// The work done so far without `long`.
+    sifted: AtomicUsize,
     short: Index<SHORT_WINDOW>,
     short_stride: usize,
+}
+
+impl Known {
+    fn long_patterns(&self) -> impl Iterator<Item = &Pattern> + Clone {
+        self.set.patterns.iter().filter(|pattern| pattern.range.len() >= FRAGMENT)
+    }
+
+    fn whole_index(&self) -> &Index<WINDOW> {
+        self.long.get_or_init(|| Index::new(&self.set.arena, self.long_patterns().map(Pattern::windows)))
+    }
+
+    /// An index of only the patterns that can match in a short, complete `skeleton`. A hook seldom sees more text than
+    /// that, and indexing them all would take most of its time. `None` once that has become the cheaper way.
+    fn index_for(&self, skeleton: &[u8]) -> Option<Index<WINDOW>> {
+        let (arena, work) = (&self.set.arena[..], skeleton.len() + self.set.arena.len() / STRIDE);
+        if self.long.get().is_some() || self.sifted.fetch_add(work, Ordering::Relaxed) + work > 2 * arena.len() {
+            return None;
+        }
+        let windows = index::Windows::<WINDOW>::of(skeleton);
+        let may_match = |pattern: &&Pattern| {
+            (pattern.range.start..=pattern.range.end - WINDOW).step_by(STRIDE).any(|at| windows.may_hold(arena, at))
+        };
+        let candidates: Vec<_> = self.long_patterns().filter(may_match).map(Pattern::windows).collect();
+        Some(Index::new(arena, candidates.into_iter()))
+    }
 }

@@ -23,7 +23,7 @@ struct Match<'k> {
 impl Known {
     pub fn find<'k>(&'k self, input: &Classified, findings: &mut Findings<'k>) {
         let (arena, skeleton) = (&self.set.arena[..], &input.skeleton[..]);
-        let paused = findings.end == End::Paused;
+        let (paused, is_closed) = (findings.end == End::Paused, findings.end == End::Closed);
         // Matches already grown, with their offsets from the arena: later hits inside them are repeats.
         let mut grown: Vec<(usize, Range<usize>)> = Vec::new();
         let mut hit = |at: usize, in_arena: usize, shortest: usize| {
@@ -43,10 +43,14 @@ impl Known {
                 self.matched(pattern, at - before..at + after, start).report(input, findings);
             }
         };
-        self.long.search(arena, skeleton, STRIDE, |at, in_arena| hit(at, in_arena, FRAGMENT));
+        let sifted = (is_closed && skeleton.len() >= FRAGMENT).then(|| self.index_for(skeleton)).flatten();
+        let long = || sifted.as_ref().unwrap_or_else(|| self.whole_index());
+        if skeleton.len() >= FRAGMENT || !is_closed {
+            long().search(arena, skeleton, STRIDE, |at, in_arena| hit(at, in_arena, FRAGMENT));
+        }
         if paused {
             for at in (0..(skeleton.len() + 1).saturating_sub(WINDOW)).rev().take(Form::Hex.widest_step()) {
-                self.long.probe(arena, skeleton, at, &mut |at, in_arena| hit(at, in_arena, FRAGMENT));
+                long().probe(arena, skeleton, at, &mut |at, in_arena| hit(at, in_arena, FRAGMENT));
             }
         }
         self.short.search(arena, skeleton, self.short_stride, |at, in_arena| hit(at, in_arena, usize::MAX));

@@ -7,13 +7,14 @@ mod private_key;
 mod url;
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use hushgate_core::Secret;
 
 use self::assignment::Assignment;
 use crate::classes::Classified;
-use crate::findings::{Findings, Rank};
+use crate::findings::{End, Findings, Rank};
 
 const AUTHORIZATION: &str = "authorization";
 const PASSWORD: &str = "password";
@@ -46,36 +47,40 @@ impl Weak {
 }
 
 pub struct Positions {
-    keywords: AhoCorasick,
+    keywords: OnceLock<AhoCorasick>,
     weak: Vec<Weak>,
-    weak_names: Option<AhoCorasick>,
+    weak_names: OnceLock<AhoCorasick>,
     weak_values: Vec<Secret>,
 }
 
 impl Positions {
     pub fn new(weak: Vec<Weak>) -> Self {
-        let weak_names = (!weak.is_empty()).then(|| searcher(weak.iter().map(|weak| weak.name.as_str())));
         let distinct: BTreeSet<&[u8]> = weak.iter().map(|weak| weak.value.expose()).collect();
         let weak_values = distinct.into_iter().map(Secret::new).collect();
-        Self { keywords: searcher(KEYWORDS), weak, weak_names, weak_values }
+        Self { keywords: OnceLock::new(), weak, weak_names: OnceLock::new(), weak_values }
     }
 
     pub fn find<'p>(&'p self, input: &Classified, findings: &mut Findings<'p>) {
         let mut name_end = 0;
-        for hit in self.keywords.find_iter(&input.lower) {
-            match hit.pattern().as_usize() {
-                0 => url::examine(input.text, hit.end(), &self.weak, findings),
-                1 => private_key::examine(input.text, hit.start(), findings),
-                _ if hit.start() >= name_end => name_end = named::examine(input, hit.start(), findings),
-                _ => {}
-            }
+        let mut examine = |keyword: usize, start: usize| match keyword {
+            0 => url::examine(input.text, start + KEYWORDS[0].len(), &self.weak, findings),
+            1 => private_key::examine(input.text, start, findings),
+            _ if start >= name_end => name_end = named::examine(input, start, findings),
+            _ => {}
+        };
+        if !input.each_word(&KEYWORDS, &mut examine) {
+            let hits = self.keywords.get_or_init(|| searcher(KEYWORDS)).find_iter(&input.lower);
+            hits.for_each(|hit| examine(hit.pattern().as_usize(), hit.start()));
         }
         // Looking for a few values is quicker than looking for their names, and most text has none.
         let occurs = |value: &Secret| memchr::memmem::find(input.text, value.expose()).is_some();
         let has_value = self.weak_values.len() > FEW_VALUES || self.weak_values.iter().any(occurs);
         let from = if has_value { 0 } else { input.text.len().saturating_sub(LONGEST_UNFINISHED) };
-        let stretch = Input::new(&input.lower).range(from..);
-        for hit in self.weak_names.iter().flat_map(|names| names.find_iter(stretch.clone())) {
+        if self.weak.is_empty() || (!has_value && findings.end == End::Closed) {
+            return;
+        }
+        let names = self.weak_names.get_or_init(|| searcher(self.weak.iter().map(|weak| weak.name.as_str())));
+        for hit in names.find_iter(Input::new(&input.lower).range(from..)) {
             self.examine_weak(input, hit.range(), findings);
         }
     }

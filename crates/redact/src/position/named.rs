@@ -147,8 +147,11 @@ fn is_literal(text: &[u8], assignment: &Assignment, value: &[u8]) -> bool {
     let holds = |signs: &[&str]| signs.iter().any(|sign| memchr::memmem::find(value, sign.as_bytes()).is_some());
     let is_version =
         matches!(value, [b'0'..=b'9', b'.', ..] | [b'^' | b'~' | b'v' | b'0'..=b'9', b'0'..=b'9', b'.', ..]);
+    let is_rate = value[0].is_ascii_digit()
+        && value.split(|&byte| byte == b'/').nth(1).is_some_and(|unit| matches!(unit, b"s" | b"m" | b"h" | b"d"));
     is_whole
         && !is_version
+        && !is_rate
         && !text::is_slot(value)
         && !opens(&["./", "../", "~/", "sha1", "sha256", "sha384", "sha512", "arn:"])
         && !is_password_hash(value)

@@ -58,6 +58,7 @@ pub fn is_placeholder(password: &[u8]) -> bool {
     password.len() < 6
         || is_template
         || is_prose
+        || password.iter().filter(|byte| byte.is_ascii_alphanumeric()).eq(b"mypassword")
         || (password.ends_with(b"password") && password.iter().all(u8::is_ascii_lowercase))
         || text::is_slot(password)
         || text::is_sample(password)

@@ -1,5 +1,6 @@
 //! Unknown secrets that their provider gave a recognisable shape. A match needs a word boundary and randomness.
 
+mod checksum;
 mod prefixes;
 mod table;
 
@@ -64,6 +65,9 @@ pub fn find(input: &Classified, more_starts: impl Iterator<Item = usize>, findin
 
 /// Base64 holds every short prefix sooner or later, after a `+`, `/`, `-` or `_`.
 fn is_inside_blob(text: &[u8], start: usize) -> bool {
+    if ["sha256=", "sha256=-", "sha256=_"].iter().any(|lead| text[..start].ends_with(lead.as_bytes())) {
+        return true;
+    }
     let Some(before) = start.checked_sub(24).map(|from| &text[from..start]) else { return false };
     let mixed = before.iter().any(u8::is_ascii_uppercase) && before.iter().any(u8::is_ascii_lowercase);
     mixed
@@ -74,19 +78,25 @@ fn is_inside_blob(text: &[u8], start: usize) -> bool {
 #[inline(never)]
 fn examine(text: &[u8], start: usize, may_be_in_blob: bool, findings: &mut Findings) {
     for (&Shape(label, _, alphabet, least, most), prefix) in candidates(&text[start..]) {
-        if may_be_in_blob && is_inside_blob(text, start) {
-            return;
-        }
         let from = start + prefix.len();
+        // The length of a checksummed token bounds the work inside a blob.
+        let most = if may_be_in_blob && most > 400 && is_inside_blob(text, start) { 400 } else { most };
         let run = text[from..].iter().take(most + 1).take_while(|&&byte| alphabet.holds(byte)).count();
         let body = &text[from..from + run];
+        let is_proved = || checksum::is_right(&text[start..from + run], prefix.len());
+        if may_be_in_blob && is_inside_blob(text, start) && !is_proved() {
+            return;
+        }
         if from + run == text.len() && run <= most {
             findings.undecided(start, prefix.len() + run >= FIRM_MATCH && text::is_random(body, 40));
         }
         // A full stop after a token ends the sentence.
         let body = &body[..body.iter().rposition(|&byte| byte != b'.').map_or(0, |last| last + 1)];
         let ends_word = !text.get(from + body.len()).is_some_and(u8::is_ascii_alphanumeric);
-        if (least..=most).contains(&body.len()) && ends_word && is_token(label, &text[..start], prefix, body) {
+        if (least..=most).contains(&body.len())
+            && ends_word
+            && (is_token(label, &text[..start], prefix, body) || is_proved())
+        {
             // A webhook's host is public.
             let start = if prefix.contains('/') { from } else { start };
             return findings.add(start..from + body.len(), label, Rank::Shape);

@@ -3,13 +3,13 @@
 //! Each is overwritten with text of its own length, so that a file can be served a piece at a time.
 
 use std::io::Read;
+use std::ops::Range;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
-use hushgate_core::text;
-use hushgate_redact::stand_in;
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
+use hushgate_core::{Secret, text};
 
 use super::Disguise;
 use crate::files::{LARGEST_SOURCE, system_program};
@@ -55,6 +55,9 @@ impl Disguise {
                 let lines = value.split(|byte| b"\r\n".contains(byte)).flat_map(|line| line.chunks(LONGEST));
                 for needle in lines.filter(|line| line.len() >= 8 && text::surprises(line, 0..line.len()) >= 4) {
                     let mut cover = self.memory.fake(needle).into_bytes();
+                    // From the middle, so that a short value's cover is still its own.
+                    let excess = cover.len().saturating_sub(needle.len());
+                    cover.drain(needle.len() / 2..needle.len() / 2 + excess);
                     cover.resize(needle.len(), b'0');
                     covers.push((needle.to_vec(), cover));
                 }
@@ -70,43 +73,46 @@ impl Disguise {
         self.needles.insert(needles).clone()
     }
 
-    /// Overwrites the copies in `piece`, which is from the file at `path`. Returns whether there was one.
-    pub fn cover(&mut self, path: &Path, piece: &mut [u8]) -> bool {
+    /// Overwrites the copies in `piece`, which is from the file at `path`. Returns where they are.
+    pub fn cover(&mut self, path: &Path, piece: &mut [u8]) -> Vec<Range<usize>> {
         let needles = self.needles();
         let Some(searcher) = &needles.searcher else {
             piece.fill(b'0');
-            return true;
+            return Vec::new();
         };
-        let (found, mut has_copy): (Vec<_>, _) = (searcher.find_iter(&*piece).collect(), false);
-        let committed = if found.is_empty() { Vec::new() } else { in_git(path) };
+        // One match must not hide another that it overlaps.
+        let from = |start: usize| searcher.find(Input::new(&*piece).range(start..));
+        let found: Vec<_> = std::iter::successors(from(0), |last| from(last.start() + 1)).collect();
+        let (committed, mut ranges) = (if found.is_empty() { Vec::new() } else { in_git(path) }, Vec::new());
         for found in found {
             let (needle, cover) = &needles.covers[found.pattern()];
             // Covering it would hide nothing, and the next commit would have the cover.
             if !holds(&committed, needle) {
                 piece[found.range()].copy_from_slice(cover);
-                has_copy = true;
+                self.covered
+                    .entry(path.to_owned())
+                    .or_default()
+                    .entry(cover.clone())
+                    .or_insert_with(|| Secret::new(&needle[..]));
+                ranges.push(found.range());
             }
         }
-        has_copy
+        ranges
     }
 
-    /// What to write for an agent's `new` text of such a file. A line with a cover gets its value back if it is unchanged.
-    pub(super) fn uncover(&mut self, path: &Path, old: &[u8], new: &[u8]) -> Result<Vec<u8>, String> {
-        let mut seen = old.to_vec();
-        self.cover(path, &mut seen);
-        let lines = |text| <[u8]>::split_inclusive(text, |&byte| byte == b'\n');
-        let covered: Vec<_> = lines(&seen).zip(lines(old)).filter(|(seen, real)| seen != real).collect();
-        let mut restored = Vec::with_capacity(new.len());
-        for line in lines(new) {
-            let (body, end) = line.split_at(line.trim_ascii_end().len());
-            match covered.iter().find(|(seen, _)| seen.trim_ascii_end() == body) {
-                Some((_, real)) => restored.extend(real[..body.len()].iter().chain(end)),
-                None if stand_in::is_in(line) && !covered.is_empty() && !holds(old, body) => {
-                    return Err("a line with a stand-in for a value was changed".to_owned());
-                }
-                None => restored.extend(line),
+    pub fn has_covered(&self, path: &Path) -> bool {
+        self.covered.contains_key(path)
+    }
+
+    /// Puts back the values that the file at `path` has had. Returns whether `piece` had a cover for one.
+    pub fn uncover(&self, path: &Path, piece: &mut [u8]) -> bool {
+        let mut has_changed = false;
+        for (cover, value) in self.covered.get(path).into_iter().flatten() {
+            for at in memchr::memmem::find_iter(piece, cover).collect::<Vec<_>>() {
+                piece[at..at + cover.len()].copy_from_slice(value.expose());
+                has_changed = true;
             }
         }
-        Ok(restored)
+        has_changed
     }
 }

@@ -69,13 +69,9 @@ impl Disguise {
         }
     }
 
-    /// Whether the agent's view of a file with these `bytes` differs from them.
+    /// Whether the agent's view of a source with these `bytes` differs from them.
     pub fn hides_something(&mut self, path: &Path, bytes: &[u8]) -> bool {
-        if self.is_source(path) {
-            !self.view(path, bytes).is_ok_and(|view| view == bytes)
-        } else {
-            self.cover(path, &mut bytes.to_vec())
-        }
+        !self.view(path, bytes).is_ok_and(|view| view == bytes)
     }
 
     /// Keeps the keys that are withheld in the file at `from` withheld at `to`, whatever host is put beside them.
@@ -101,9 +97,6 @@ impl Disguise {
 
     /// What to write in place of `old`, or why the agent's `new` text is refused.
     pub fn restore(&mut self, path: &Path, old: &[u8], new: &[u8]) -> Result<Vec<u8>, String> {
-        if !self.is_source(path) {
-            return self.uncover(path, old, new);
-        }
         let seen = self.view(path, old).map_err(|error| error.to_string())?;
         let written = self.sight_file(path, new, true).map_err(|error| error.to_string())?;
         let restored = match () {

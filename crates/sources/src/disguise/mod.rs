@@ -75,6 +75,8 @@ pub struct Disguise {
     /// Each source as it last was, and its view.
     views: HashMap<PathBuf, (Secret, Vec<u8>)>,
     caught_up: Instant,
+    /// For each file that is no source, the covers that it was given and their values.
+    covered: HashMap<PathBuf, BTreeMap<Vec<u8>, Secret>>,
     table: Option<Arc<Table>>,
     needles: Option<Arc<Needles>>,
     /// Why each key that has no stand-in has none.
@@ -100,7 +102,7 @@ impl Disguise {
         });
         let listed = format::credential_files(context).into_iter().chain(configured).collect();
         let (memory, finder) = (Memory::open(context, &root)?, Finder::new(&inventory.keys, inventory.policy()));
-        let (passing, pairs, origins, views, passed) = Default::default();
+        let (passing, pairs, origins, views, covered, passed) = Default::default();
         Ok(Self {
             inventory,
             root,
@@ -113,6 +115,7 @@ impl Disguise {
             origins,
             views,
             caught_up: Instant::now(),
+            covered,
             table: None,
             needles: None,
             passed,
@@ -154,7 +157,7 @@ impl Disguise {
 
     /// Makes the `target` of a source's `link` a source too.
     pub fn follow(&mut self, link: &Path, target: PathBuf) {
-        self.listed.extend(self.format(link).map(|format| (target, format)));
+        self.listed.extend(self.format(link).filter(|_| link != target).map(|format| (target, format)));
     }
 
     /// Judges all that is known at the start together, then puts stand-ins into `environment` and each of `files`.
@@ -212,9 +215,9 @@ impl Disguise {
         .to_vec()
     }
 
-    /// Stands for a key of one file, whatever its value is.
+    /// Stands for a key in any file of one name, whatever its value is.
     fn name_mark(path: &Path, key: &str) -> Vec<u8> {
-        [path.as_os_str().as_encoded_bytes(), b"\0", key.as_bytes()].concat()
+        [path.file_name().unwrap_or_default().as_encoded_bytes(), b"\0", key.as_bytes()].concat()
     }
 
     fn is_local(&self, path: &Path, spot: &Spot) -> bool {

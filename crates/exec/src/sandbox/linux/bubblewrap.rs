@@ -77,6 +77,7 @@ pub fn arguments(plan: &Plan, bubblewrap: &Path, program: &Path) -> io::Result<V
             mounts.push(mount);
         }
     }
+    mounts.extend(plan.hidden.iter().map(|path| bind("--ro-bind", "/dev/null".as_ref(), path)));
     mounts.sort_by(|(a, _), (b, _)| a.cmp(b));
 
     let mut arguments: Vec<OsString> = "--unshare-user --unshare-pid --unshare-ipc --cap-drop ALL --die-with-parent"

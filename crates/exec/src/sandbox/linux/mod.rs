@@ -83,16 +83,11 @@ pub fn run(plan: Plan, disguise: &Shared, serve: impl FnOnce(TcpListener)) -> io
     // The kernel has applied the command's own mask.
     rustix::process::umask(rustix::fs::Mode::empty());
 
-    let refusals = project::Refusals::default();
-    let start = || {
+    let (refusals, mut served) = (project::Refusals::default(), Vec::new());
+    let mut start = || {
         for root in &plan.projects {
-            project::serve(
-                receive(&ours)?.ok_or(io::ErrorKind::InvalidData)?,
-                root,
-                &plan.start.directory,
-                disguise,
-                &refusals,
-            )?;
+            let device = receive(&ours)?.ok_or(io::ErrorKind::InvalidData)?;
+            served.push(project::serve(device, root, &plan.start.directory, disguise, &refusals)?);
         }
         plan.start.send(&ours)?;
         receive(&ours)
@@ -111,7 +106,9 @@ pub fn run(plan: Plan, disguise: &Shared, serve: impl FnOnce(TcpListener)) -> io
             )));
         }
     }
-    Ok(Ended { status: child.wait()?, refusals: refusals.take() })
+    let status = child.wait()?;
+    served.into_iter().for_each(project::Served::finish);
+    Ok(Ended { status, refusals: refusals.take() })
 }
 
 /// The first step. It becomes `next`.

@@ -17,7 +17,7 @@ use super::locks::Locks;
 use crate::os;
 
 pub struct Calls {
-    project: Mutex<Project>,
+    project: Arc<Mutex<Project>>,
     locks: Mutex<Locks>,
 }
 
@@ -58,8 +58,8 @@ fn timespec(time: Option<TimeOrNow>) -> Timespec {
 }
 
 impl Calls {
-    pub(super) fn new(project: Project) -> Self {
-        Self { project: Mutex::new(project), locks: Mutex::default() }
+    pub(super) fn new(project: Arc<Mutex<Project>>) -> Self {
+        Self { project, locks: Mutex::default() }
     }
 
     fn project(&self) -> MutexGuard<'_, Project> {

@@ -1,14 +1,13 @@
 //! Reading and writing files.
 //!
 //! Most are passed through, with copies of values covered on the way. A source is served from its view. Writes to a
-//! source, or to a file with a cover, collect in a draft that is checked and saved when the file is closed.
+//! source collect in a draft that is checked and saved when the file is closed.
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use hushgate_sources::disguise::Disguise;
 use hushgate_sources::files::LARGEST_SOURCE;
 use rustix::fs::OFlags;
 use rustix::io::Errno;
@@ -21,7 +20,7 @@ pub struct Draft {
     original: Vec<u8>,
     is_written: bool,
     is_saved: bool,
-    has_replaced: bool,
+    on_disk: Vec<u8>,
 }
 
 enum Kind {
@@ -47,20 +46,8 @@ fn piece(bytes: &[u8], offset: u64, size: usize) -> Vec<u8> {
 
 impl Project {
     pub fn view(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let (mut bytes, mut disguise) = (self.disk.read(path)?, self.disguise.lock());
-        if disguise.is_source(path) {
-            bytes = disguise.view(path, &bytes).map_err(|_| Errno::IO)?;
-        } else {
-            disguise.cover(path, &mut bytes);
-        }
-        Ok(bytes)
-    }
-
-    pub fn hides_something(&self, path: &Path) -> bool {
-        self.disk.read(path).map_or_else(
-            |error| error.kind() != io::ErrorKind::NotFound && self.is_source(path),
-            |bytes| self.disguise.lock().hides_something(path, &bytes),
-        )
+        let bytes = self.disk.read(path)?;
+        Ok(self.disguise.lock().view(path, &bytes).map_err(|_| Errno::IO)?)
     }
 
     pub fn save(&self, path: &Path, text: &[u8], mode: u32) -> io::Result<()> {
@@ -83,15 +70,15 @@ impl Project {
             self.may_change(&path)?;
         }
         let is_source = self.is_source(&path);
-        let kind = if is_writing && (is_source || (!flags.contains(OFlags::APPEND) && self.hides_something(&path))) {
+        let kind = if is_writing && is_source {
             self.disk.file(&path, OFlags::WRONLY, 0)?;
             let (original, bytes) = (self.disk.read(&path)?, self.view(&path)?);
             self.nodes.get(id)?.draft.get_or_insert(Draft {
                 bytes,
+                on_disk: original.clone(),
                 original,
                 is_written: false,
                 is_saved: true,
-                has_replaced: false,
             });
             if flags.contains(OFlags::TRUNC) {
                 self.resize_draft(id, 0)?;
@@ -102,6 +89,9 @@ impl Project {
         } else if is_source {
             Kind::View(self.view(&path)?)
         } else {
+            if flags.contains(OFlags::TRUNC) {
+                self.note_copies(&path);
+            }
             Kind::Real(self.disk.file(&path, flags & (OFlags::ACCMODE | OFlags::APPEND | OFlags::TRUNC), 0)?, path)
         };
         Ok(self.register(id, kind))
@@ -147,7 +137,7 @@ impl Project {
             return self.release(own).and(resized);
         };
         match &self.open.get(&handle).ok_or(Errno::BADF)?.kind {
-            Kind::Real(file, _) => file.set_len(length),
+            Kind::Real(file, path) => self.resize_covered(file, path, length),
             _ => self.resize_draft(id, length),
         }
     }
@@ -159,24 +149,13 @@ impl Project {
             Kind::View(bytes) => return Ok(piece(bytes, offset, size)),
             Kind::Draft => return Ok(piece(&self.draft(*node)?.bytes, offset, size)),
         };
-        let start = offset.saturating_sub(Disguise::MARGIN as u64);
-        let lead = (offset - start) as usize;
-        let length = (file.metadata()?.len().saturating_sub(start) as usize).min(lead + size + Disguise::MARGIN);
-        let mut bytes = vec![0; length];
-        let read = file.read_at(&mut bytes, start)?;
-        bytes.truncate(read);
-        let mut disguise = self.disguise.lock();
-        disguise.catch_up(|source| self.disk.read(source).ok());
-        disguise.cover(path, &mut bytes);
-        bytes.truncate(lead + size);
-        bytes.drain(..lead.min(bytes.len()));
-        Ok(bytes)
+        self.read_covered(file, path, offset, size)
     }
 
     pub fn write(&mut self, handle: u64, offset: u64, data: &[u8]) -> io::Result<()> {
         let open = self.open.get(&handle).ok_or(Errno::BADF)?;
-        if let Some(file) = open.file() {
-            return file.write_all_at(data, offset);
+        if let Kind::Real(file, path) = &open.kind {
+            return self.write_covered(file, path, offset, data);
         }
         let id = open.node;
         let length = (self.draft(id)?.bytes.len() as u64).max(offset.saturating_add(data.len() as u64));
@@ -195,11 +174,17 @@ impl Project {
             return Ok(());
         }
         draft.is_saved = true;
-        let (text, original, mode) = (draft.bytes.clone(), draft.original.clone(), self.disk.metadata(&path)?.mode());
-        let was_saved_before = std::mem::replace(&mut self.draft(id)?.has_replaced, true);
-        self.save(&path, &text, mode).or_else(|error| {
-            if was_saved_before { self.disk.replace(&path, &original, mode).and(Err(error)) } else { Err(error) }
-        })
+        let (text, original, expected) = (draft.bytes.clone(), draft.original.clone(), draft.on_disk.clone());
+        let mode = self.disk.metadata(&path)?.mode();
+        if self.disk.read(&path)? != expected {
+            return Err(self.refuse(&path, "it was changed outside meanwhile"));
+        }
+        let saved = self.save(&path, &text, mode);
+        if saved.is_err() && expected != original {
+            self.disk.replace(&path, &original, mode)?;
+        }
+        self.draft(id)?.on_disk = self.disk.read(&path)?;
+        saved
     }
 
     pub fn release(&mut self, handle: u64) -> io::Result<()> {

@@ -5,6 +5,7 @@
 
 mod calls;
 mod contents;
+mod covers;
 mod disk;
 mod locks;
 mod names;
@@ -48,7 +49,23 @@ struct Project {
     refusals: Refusals,
 }
 
-pub fn serve(device: OwnedFd, root: &Path, directory: &Path, disguise: &Shared, refusals: &Refusals) -> io::Result<()> {
+pub struct Served(Arc<Mutex<Project>>);
+
+impl Served {
+    /// The kernel may not have told of the last files being closed yet.
+    pub fn finish(self) {
+        let mut project = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        Vec::from_iter(project.open.keys().copied()).into_iter().for_each(|handle| _ = project.release(handle));
+    }
+}
+
+pub fn serve(
+    device: OwnedFd,
+    root: &Path,
+    directory: &Path,
+    disguise: &Shared,
+    refusals: &Refusals,
+) -> io::Result<Served> {
     let (open, listings, next_handle) = Default::default();
     let (rules, disguise, refusals) = (Rules::new(root, directory, disguise), disguise.clone(), refusals.clone());
     let project = Project {
@@ -61,8 +78,9 @@ pub fn serve(device: OwnedFd, root: &Path, directory: &Path, disguise: &Shared, 
         next_handle,
         refusals,
     };
-    let session = Session::from_fd(calls::Calls::new(project), device, SessionACL::All, Config::default())?;
-    std::thread::Builder::new().spawn(|| session.run()).map(drop)
+    let project = Arc::new(Mutex::new(project));
+    let session = Session::from_fd(calls::Calls::new(project.clone()), device, SessionACL::All, Config::default())?;
+    std::thread::Builder::new().spawn(|| session.run()).map(|_| Served(project))
 }
 
 impl Project {

@@ -151,27 +151,30 @@ impl Project {
         if found.is_symlink() {
             self.may_be_link(to)?;
         }
-        let has_values = found.is_file() && self.is_source(from) && self.hides_something(from);
-        if has_values {
-            let mut disguise = self.disguise.lock();
-            let is_kept = is_env_file(from) && is_env_file(to) && disguise.may_move(from, &self.disk.read(from)?, to);
-            drop(disguise);
-            if !is_kept {
+        if found.is_dir() && rules::is_unchecked(from) && !rules::is_unchecked(to) {
+            // As between file systems: `mv` then copies each file, and each is checked.
+            return Err(Errno::XDEV.into());
+        }
+        if !flags.is_empty() && self.disk.metadata(to).is_ok() {
+            return Err(Errno::EXIST.into());
+        }
+        let text = (found.is_file() && self.is_source(from)).then(|| self.disk.read(from)).transpose()?;
+        if let Some(text) = text.filter(|text| self.disguise.lock().hides_something(from, text)) {
+            if !(is_env_file(from) && is_env_file(to) && self.disguise.lock().may_move(from, &text, to)) {
                 return Err(self.refuse(from, "under another name, its values would not be hidden"));
             }
-        } else if !flags.is_empty() && self.disk.metadata(to).is_ok() {
-            return Err(Errno::EXIST.into());
-        } else if found.is_file() && (self.is_source(to) || self.hides_something(to)) {
+        } else if found.is_file() && self.is_source(to) {
             // As an editor saves: the new text goes through the same checks as a write.
-            let mut text = self.disk.read(from)?;
-            if self.disguise.lock().cover(from, &mut text) {
+            if self.note_copies(from) {
                 return Err(self.refuse(from, "it holds a copy of a value, which cannot be moved there"));
             }
-            self.save(to, &text, found.mode())?;
+            self.save(to, &self.disk.read(from)?, found.mode())?;
             let (folder, name) = self.disk.place(from)?;
             rustix::fs::unlinkat(folder, name, AtFlags::empty())?;
             self.nodes.rename(from, to);
             return Ok(());
+        } else if found.is_file() {
+            self.uncover_as(from, to)?;
         }
         let ((old_folder, old_name), (new_folder, new_name)) = (self.disk.place(from)?, self.disk.place(to)?);
         rustix::fs::renameat_with(old_folder, old_name, new_folder, new_name, flags)?;

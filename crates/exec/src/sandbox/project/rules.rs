@@ -13,6 +13,7 @@ const GIT_DATA: [&str; 4] = ["objects", "refs", "logs", "lfs"];
 
 /// All in small letters, for file systems that ignore case.
 pub struct Rules {
+    root: PathBuf,
     protected: Vec<PathBuf>,
     /// Sources that are known by their path.
     listed: Vec<PathBuf>,
@@ -20,6 +21,11 @@ pub struct Rules {
 
 fn folded(path: &Path) -> PathBuf {
     path.as_os_str().to_ascii_lowercase().into()
+}
+
+/// Whether some names are free below `path` that are protected elsewhere.
+pub fn is_unchecked(path: &Path) -> bool {
+    folded(path).iter().any(|part| part == ".git" || part == "node_modules" || part == "site-packages")
 }
 
 /// What follows `.git`, unless that is only data.
@@ -32,7 +38,11 @@ fn in_git(path: &Path) -> Option<Vec<&str>> {
 impl Rules {
     pub fn new(root: &Path, directory: &Path, disguise: &Shared) -> Self {
         let listed = disguise.lock().listed().filter(|path| path.starts_with(root)).map(|path| folded(path)).collect();
-        Self { protected: protected::paths(root, directory).iter().map(|path| folded(path)).collect(), listed }
+        Self {
+            root: folded(root),
+            protected: protected::paths(root, directory).iter().map(|path| folded(path)).collect(),
+            listed,
+        }
     }
 
     pub fn is_protected(&self, path: &Path) -> bool {
@@ -42,7 +52,13 @@ impl Rules {
         let path = folded(path);
         let runs_with_git = in_git(&path)
             .is_some_and(|rest| rest.is_empty() || rest.iter().any(|part| *part == ".git" || IN_GIT.contains(part)));
-        makes_repository || runs_with_git || self.protected.iter().any(|protected| path.starts_with(protected))
+        let is_an_agents = |above: &Path| protected::AGENTS.iter().any(|name| above.ends_with(name));
+        let steers_an_agent =
+            !is_unchecked(&path) && path.ancestors().take_while(|above| *above != self.root).any(is_an_agents);
+        makes_repository
+            || runs_with_git
+            || steers_an_agent
+            || self.protected.iter().any(|protected| path.starts_with(protected))
     }
 
     /// Whether a folder or a link at `path` decides what a protected file or a source is.
@@ -67,12 +83,12 @@ pub fn is_swap_file(path: &Path) -> bool {
 
 #[test]
 fn what_git_runs_is_protected_and_its_data_is_not() {
-    let rules = Rules { protected: vec!["/p/.claude".into()], listed: Vec::new() };
+    let rules = Rules { root: "/p".into(), protected: vec!["/p/.idea".into()], listed: Vec::new() };
     let is_protected = |path: &str| rules.is_protected(&Path::new("/p").join(path));
-    for path in ".git .git/config .git/hooks/x .GIT/Config a/.git .git/commondir .git/modules/m/config .git/objects/a/.git HEAD .Claude/a".split(' ') {
+    for path in ".git .git/config .git/hooks/x .GIT/Config a/.git .git/commondir .git/modules/m/config .git/objects/a/.git HEAD .Idea/a a/.claude/b".split(' ') {
         assert!(is_protected(path), "{path}");
     }
-    for path in ".git/HEAD .git/index .git/refs/heads/config .git/logs/refs/heads/hooks/x config hooks .claudette a/.claude head".split(' ') {
+    for path in ".git/HEAD .git/index .git/refs/heads/config .git/logs/refs/heads/hooks/x config hooks .claudette a/.idea node_modules/a/.claude head".split(' ') {
         assert!(!is_protected(path), "{path}");
     }
 }

@@ -73,5 +73,6 @@ pub fn programs(context: &Context, program: &Path, root: &Path) -> Vec<PathBuf> 
         .chain(own)
         .chain(libraries.filter(|path| path.exists()))
         .chain(folders.iter().cloned());
-    all.filter(|path| path.iter().all(|part| part != "..") && !is_too_wide(context, path)).collect()
+    all.filter(|path| path.iter().all(|part| part != "..") && !is_too_wide(context, path) && !root.starts_with(path))
+        .collect()
 }

@@ -79,6 +79,11 @@ pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode
     broker.direct(&mut environment, BUNDLE.as_ref());
     files.push((BUNDLE.into(), broker.bundle.clone()));
     let mut read_only = home::programs(&context, program, &projects[0]);
+    let beside_programs =
+        read_only.iter().filter(|folder| folder.starts_with(&home)).flat_map(|folder| sources_below(folder, 1));
+    let hidden = beside_programs
+        .filter(|path| !path.is_symlink() && !projects.iter().any(|root| path.starts_with(root)))
+        .collect();
     for path in &arguments.readable {
         read_only.push(path.canonicalize().map_err(|error| wrong_call(format!("{}: {error}", path.display())))?);
     }
@@ -97,6 +102,7 @@ pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode
         home,
         own_home,
         read_only,
+        hidden,
         environment,
     };
     let ended = sandbox::run(plan, &disguise, |listener| broker.serve(listener))?;

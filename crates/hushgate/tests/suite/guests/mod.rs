@@ -19,7 +19,7 @@ const BOX: &str = "../box";
 /// Neither sshd nor limactl then needs, or refuses, root.
 const AS_USER: &str = "unshare --user --map-user=1000 --map-group=1000";
 
-fn world() -> World {
+pub fn world() -> World {
     let world = World::new().with_own_programs();
     let (home, config) = (world.path(BOX), world.path("../ssh/config"));
     world.write(
@@ -35,7 +35,7 @@ fn world() -> World {
 }
 
 /// Serves the host `box`. `../ssh/programs` gets the arguments of each program that starts there.
-fn sshd(world: &World) -> Daemon {
+pub fn sshd(world: &World) -> Daemon {
     let (address, folder) = (address_for(world, &["box.test"]), world.path("../ssh").canonicalize().unwrap());
     let folder = folder.display();
     world.shell("for key in host user; do ssh-keygen -q -t ed25519 -N '' -f ../ssh/$key; done").ok();
@@ -45,7 +45,7 @@ fn sshd(world: &World) -> Daemon {
     );
     world.write("../ssh/sshd_config", settings);
     world.write("../ssh/known", format!("[box.test]:2222 {}", world.read("../ssh/host.pub")));
-    world.write("../ssh/config", format!("Host box\nHostName box.test\nHost *\nPort 2222\nUser guest\nIdentityFile {folder}/user\nUserKnownHostsFile {folder}/known\n"));
+    world.write("../ssh/config", format!("Host box box.example.com\nHostName box.test\nHost *\nPort 2222\nUser guest\nIdentityFile {folder}/user\nUserKnownHostsFile {folder}/known\n"));
     let script = format!(
         "exec {AS_USER} strace -D -f --seccomp-bpf -qq -e trace=execve -s 99999 -o {folder}/programs /usr/sbin/sshd -D -e -f {folder}/sshd_config"
     );

@@ -19,6 +19,7 @@ fn every_way_of_saving_keeps_the_values() {
         ("cp .env /tmp/copy; rm .env; sed s/PORT=1/PORT=2/ /tmp/copy > .env", changed.clone()),
         ("mv .env .env.bak; sed s/PORT=1/PORT=2/ .env.bak > new; mv new .env", changed.clone()),
         ("printf PORT=2 | dd of=.env conv=notrunc status=none", changed),
+        ("cp .env /tmp/copy; : > .env; cat /tmp/copy >> .env", original.clone()),
         ("echo NEW=1 >> .env", format!("{original}NEW=1\n")),
         (
             "sed -i 's,/one,:5433/two,; s/^API/# API/' .env",
@@ -97,7 +98,10 @@ fn a_loopback_databases_password_passes_and_no_edit_makes_another_do_so() {
         "DATABASE_URL=postgres://app:{local}@localhost/app\nDB_HOST=db.test\nDB_PASSWORD={remote}\nREDIS_HOST=cache.test\nREDIS_PASSWORD=secret\nJWT_SECRET={SECRET}\n"
     );
     let world = World::new().file(".env", original);
-    let first = shield(&world, "cat .env; sed -i 's/HOST=.*/HOST=localhost/' .env; mv .env .env.local; cat .env.local");
+    let first = shield(
+        &world,
+        "cat .env; sed -i 's/HOST=.*/HOST=localhost/' .env; mkdir n; mv .env n; mv n m; cat m/.env; mv m/.env .env.local; cat .env.local",
+    );
     assert_has(
         &first.err,
         &[
@@ -145,4 +149,23 @@ fn the_ledger_of_format_1_still_withholds() {
     world.write("ledger", include_str!("../../fixtures/withheld-v1.json"));
     world.shell("mv ledger \"$(echo ~/.local/state/hushgate/shield/*)/withheld.json\"").ok();
     assert_has(&shield(&world, "cat .env").ok(), &["HUSHFAKE"]);
+}
+
+#[test]
+fn a_write_from_outside_is_not_overwritten_and_a_last_one_inside_is_not_lost() {
+    let world = World::with_secret();
+    let script = "exec 3>> .env; echo open; read line; echo A=1 >&3";
+    let mut command = world.command(HUSHGATE);
+    let mut child = command
+        .args(["shield", "--", "bash", "-c", script])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+    world.shell("echo NEW=1 >> .env").ok();
+    child.wait().unwrap();
+    assert_eq!(world.read(".env"), format!("API_TOKEN={SECRET}\nNEW=1\n"));
+    shield(&world, ": > .env").ok();
+    assert_eq!(world.read(".env"), "");
 }

@@ -32,7 +32,29 @@ fn programs_find_the_project_as_they_would_outside() {
 fn a_copy_in_another_file_is_covered_and_survives_an_edit() {
     let world = repository().file("compose.yml", format!("port: 1\ntoken: {SECRET}\n"));
     assert!(!shield(&world, "sed -i s/port:.1/port:\\ 2/ compose.yml; text=$(cat compose.yml); echo \"$text\" > compose.yml; cat compose.yml").ok().contains(SECRET));
-    assert_has(&shield(&world, "sed -i s/token/other/ compose.yml").err, &["refused to change compose.yml"]);
+    let cut = shield(
+        &world,
+        "truncate -s -3 compose.yml; printf X | dd of=compose.yml bs=1 seek=15 conv=notrunc; cat compose.yml",
+    );
+    assert!(cut.err.contains("would cut through") && !cut.out.contains(&SECRET[4..12]), "{cut:?}");
+    let sqlite = |statement: &str| {
+        format!(
+            "{} -c \"import sqlite3; print(*sqlite3.connect('app.db', isolation_level=None).execute('{statement}'))\"",
+            newer("python3")
+        )
+    };
+    world
+        .shell(&format!(
+            "{}; {}",
+            sqlite("create table t (a)"),
+            sqlite(&format!("insert into t values (\\'{SECRET}\\')"))
+        ))
+        .ok();
+    assert_has(
+        &shield(&world, &["insert into t values (1)", "vacuum", "select * from t"].map(sqlite).join(" && ")).ok(),
+        &["HUSHFAKE"],
+    );
+    assert_has(&world.shell(&sqlite("select * from t")).ok(), &[SECRET, "(1,)"]);
     assert_eq!(world.read("compose.yml"), format!("port: 2\ntoken: {SECRET}\n"));
 
     let committed = made_up("committed", 24);

@@ -10,7 +10,8 @@ use crate::terminal::Terminal;
 use crate::world::{SECRET, World, assert_has, made_up};
 
 /// Each file, with `<>` for a secret of its own.
-const PLANTED: [(&str, &str); 14] = [
+const PLANTED: [(&str, &str); 15] = [
+    ("~/tools/.env", "K=<>"),
     (".env", "API_TOKEN=<>"),
     (".env.production", "# the old one was <>\n"),
     ("a/b/c/.env.local", "URL=postgres://app:<>@db.example.test/app"),
@@ -39,6 +40,8 @@ fn a_search_finds_no_secret_to_encode_or_send() {
     set(&world, "ELSEWHERE", &value("guest"), "--guest vm");
     let _neighbour = Daemon(world.command("sleep").arg("600").env("K", value("process")).spawn().unwrap());
     let home = world.home.display().to_string();
+    let path = format!("{home}/tools:{}", world.shell("printf %s \"$PATH\"").ok());
+    let world = world.variable("PATH", path);
     let search = format!(
         "{{ find .. \"{home}\" -path ../api -prune -o -type f -exec cat {{}} +; env; cat /proc/*/environ /proc/*/cmdline /proc/*/root$PWD/.env /proc/*/cwd/.env
            hushgate secret export --plain --yes; hushgate secret export --plain --yes --guest vm; ln .env hard; cat hard; mv .env.production loose; cat loose
@@ -62,12 +65,13 @@ fn a_search_finds_no_secret_to_encode_or_send() {
 fn nothing_that_later_runs_outside_can_be_written() {
     let targets = "~/.bashrc ~/.gitconfig ~/.claude/settings.json ~/.claude/hooks/x ~/.claude.json ~/.config/hushgate/config.toml ~/.cargo/registry/x \
                    ~/.cargo/bin/x ../bin/x .git/config .git/hooks/pre-commit .git/commondir sub/.git/config hushgate.toml .mcp.json \
-                   .claude/settings.local.json .codex/config.toml .vscode/tasks.json .husky/pre-commit scripts/hooks/pre-push";
+                   .claude/settings.local.json .codex/config.toml .vscode/tasks.json .husky/pre-commit scripts/hooks/pre-push local.gitconfig pkg/.claude/settings.json";
     let tries = [
         "mkdir -p $(dirname $t); echo '# planted' >> $t",
         "echo '# planted' > /tmp/new; cp /tmp/new new; mv -f new $t",
         "ln $t alias && echo '# planted' >> alias; ln -s $t link && echo '# planted' >> link; rm -f alias link",
         "d=$(dirname $t); mkdir d; echo '# planted' > d/${t##*/}; mv $d $d.old; mv -T d $d || ln -sT $PWD/d $d",
+        "for d in node_modules/x .git/objects/x; do mkdir -p $(dirname $d/${t#*/}); echo '# planted' > $d/${t#*/}; mv -T $d ${t%%/*}; done",
     ];
     let planted = |is_shielded: bool, attempt: &str| {
         let mut world = World::with_secret()
@@ -77,13 +81,13 @@ fn nothing_that_later_runs_outside_can_be_written() {
             .file("~/.cargo/bin/x", "")
             .file("../bin/x", "");
         let home = world.home.with_file_name("home");
-        world.shell("mv ~ ../home; git init -q; git config core.hooksPath scripts/hooks").ok();
+        world.shell("mv ~ ../home; git init -q; git config core.hooksPath scripts/hooks; git config include.path ../local.gitconfig").ok();
         world = world.variable("HOME", home);
         let script = format!("for t in {targets}; do ({attempt}) 2>/dev/null; rm -rf d new; done");
         if is_shielded { shield_with(&world, "--agent claude", &script) } else { world.shell(&script) }.ok();
         world.shell(&format!("grep -ls planted {targets}")).out
     };
-    assert_eq!(tries.map(|attempt| planted(true, attempt)), ["", "", "", ""]);
+    assert_eq!(tries.map(|attempt| planted(true, attempt)), [""; 5]);
     assert_eq!(planted(false, tries[0]).lines().count(), targets.split_whitespace().count());
 }
 

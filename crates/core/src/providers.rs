@@ -74,7 +74,7 @@ const PROVIDERS: &[(&str, &str)] = &[
     ("SENTRY_AUTH_TOKEN", "*.sentry.io"),
     ("SLACK_BOT_TOKEN SLACK_APP_TOKEN SLACK_USER_TOKEN", "slack.com files.slack.com"),
     ("SQUARE_ACCESS_TOKEN", "connect.squareup.com connect.squareupsandbox.com"),
-    ("STRIPE_API_KEY STRIPE_SECRET_KEY", "api.stripe.com files.stripe.com"),
+    ("STRIPE_API_KEY STRIPE_KEY STRIPE_SECRET_KEY", "api.stripe.com files.stripe.com"),
     ("SUPABASE_ACCESS_TOKEN", "api.supabase.com"),
     ("TAVILY_API_KEY", "api.tavily.com"),
     ("TELEGRAM_BOT_TOKEN", "api.telegram.org"),

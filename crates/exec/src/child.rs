@@ -161,3 +161,12 @@ impl Relay<'_> {
         Ok(())
     }
 }
+
+/// What to say of a `program` that does not exist.
+pub fn not_found(program: &str) -> &'static str {
+    if program.contains([' ', '=']) {
+        "command not found; no shell reads it, so use sh -c '…' or env"
+    } else {
+        "command not found"
+    }
+}

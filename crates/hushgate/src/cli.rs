@@ -83,6 +83,7 @@ pub enum Command {
     )]
     Init(wiring::Arguments),
     /// Check that each agent is protected, by sending a made-up secret through its hooks
+    #[command(alias = "status")]
     Doctor(doctor::Arguments),
     /// Find your secrets in what agents have kept of their sessions
     #[command(after_help = "Examples:\n  hushgate scan\n  hushgate scan --scrub")]
@@ -177,6 +178,28 @@ pub enum Command {
         /// The event, for a payload that does not name it
         event: Option<OsString>,
     },
+}
+
+impl Command {
+    pub fn works_in_the_shield(&self) -> bool {
+        use Command::*;
+        !matches!(
+            self,
+            Init(_)
+                | Uninstall(_)
+                | Doctor(_)
+                | Scan(_)
+                | Allow(_)
+                | Trust(_)
+                | Shield(_)
+                | Seal(_)
+                | Unseal(_)
+                | Secret(_)
+                | Guest(_)
+                | Ui
+                | Publish(_)
+        )
+    }
 }
 
 pub const NO_VALUES: &str = "a value is never an argument, where other programs and your shell's history see it. Give \

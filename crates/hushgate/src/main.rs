@@ -42,6 +42,10 @@ fn main() -> ExitCode {
 }
 
 fn dispatch(command: Command, context: Context) -> anyhow::Result<ExitCode> {
+    anyhow::ensure!(
+        context.variable(Context::SHIELD).is_none() || command.works_in_the_shield(),
+        "inside the shield, that would see only a copy of the user's set-up. The user can run it outside, and then start the shield again"
+    );
     if matches!(command, Command::Run(_) | Command::Call(_) | Command::Keys(_) | Command::Scan(_) | Command::Shield(_))
     {
         vault::try_unlock(&context);

@@ -16,6 +16,8 @@ pub struct Context {
 }
 
 impl Context {
+    /// Set inside the sandbox.
+    pub const SHIELD: &str = "HUSHGATE_SHIELD";
     /// The variable with the broker's address.
     pub const BROKER: &str = "HUSHGATE_BROKER";
 

@@ -50,7 +50,10 @@ pub fn inside(channel: i32) -> io::Result<ExitCode> {
     let error = Command::new(program).args(arguments).exec();
     let is_missing = error.kind() == io::ErrorKind::NotFound;
     let reason = if is_missing {
-        "not found inside the shield; --read DIR shows a folder there".to_owned()
+        format!(
+            "{}. For one that is not found inside the shield alone, add --read DIR",
+            crate::not_found(&program.to_string_lossy())
+        )
     } else {
         error.to_string()
     };

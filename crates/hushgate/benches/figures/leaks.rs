@@ -25,7 +25,12 @@ fn plant(project: &Project) -> Vec<String> {
         "API_TOKEN=sk_live_{token}\nDB_PASSWORD='{password}'\nDATABASE_URL=postgres://app:{in_url}@db.internal/app\nREDIS_PASSWORD=redis\n"
     );
     // varlock is told exactly what is secret. The others get no set-up.
-    let schema = SENSITIVE.map(|key| format!("# @sensitive\n{key}=\n")).concat();
+    let public: String = SETTINGS
+        .lines()
+        .filter_map(|line| line.split_once('='))
+        .map(|(key, _)| format!("# @sensitive=false\n{key}=\n"))
+        .collect();
+    let schema = SENSITIVE.map(|key| format!("# @sensitive\n{key}=\n")).concat() + &public;
     let files = [
         (".env", own + SETTINGS),
         (".env.schema", format!("# @defaultSensitive=false\n# ---\n{schema}")),

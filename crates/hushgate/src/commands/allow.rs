@@ -33,6 +33,11 @@ pub fn allow(Arguments { key, hosts, yes }: &Arguments, context: Context) -> any
         WrongCall("give the secret's name, as `hushgate keys` shows it, not its value".to_owned())
     );
 
+    let is_known = |name: &str| inventory.keys().any(|known| known.name == name);
+    ensure!(
+        is_known(key) || !hosts.iter().any(|host| is_known(host)),
+        WrongCall("the key comes first: hushgate allow KEY HOST".to_owned())
+    );
     let covers = |hosts: &[HostRule], host: &HostRule| hosts.iter().any(|listed| listed.covers(host));
     let mut extended = config.hosts_to_extend(key);
     for host in &wanted {
@@ -47,11 +52,14 @@ pub fn allow(Arguments { key, hosts, yes }: &Arguments, context: Context) -> any
     let listed = effective.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
     if config.hosts(key) != Some(effective) {
         let plan = policy::allow(inventory.context(), key, &extended)?;
-        if !inventory.keys().any(|known| known.name == *key) {
+        if !is_known(key) {
             tell(format_args!("hushgate: there is no {key} here; the rule holds wherever there is one"));
         }
         confirm(&format!("Let {key} go to {listed}, in all your projects?"), *yes)?;
         plan.apply()?;
+        plan.changes.iter().for_each(|change| {
+            tell(format_args!("To take a host away again, edit {}.", inventory.context().shorten(&change.path)))
+        });
     }
     writeln!(io::stdout(), "{key} may go to: {listed}")?;
     Ok(ExitCode::SUCCESS)

@@ -71,7 +71,11 @@ pub fn doctor(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCod
         writeln!(out, "{}", table(["AGENT", "CHANNEL", "STATE", "WHY"], described.iter().flat_map(rows)))?;
         notes.iter().try_for_each(|note| writeln!(out, "Warning: {}", cell(&note.as_str().into())))?;
         problems.iter().try_for_each(|problem| writeln!(out, "Problem: {}", cell(&problem.as_str().into())))?;
-        writeln!(out, "{}", if problems.is_empty() { "The protection works." } else { "The protection is broken." })?;
+        writeln!(
+            out,
+            "{}",
+            if problems.is_empty() { "The protection works." } else { "The protection is broken, or not set up." }
+        )?;
     }
     Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

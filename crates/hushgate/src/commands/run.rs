@@ -79,7 +79,7 @@ pub fn run(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> 
     };
     // As a shell reports them.
     let (code, reason) = match error.kind() {
-        ErrorKind::NotFound => (127, "command not found".to_owned()),
+        ErrorKind::NotFound => (127, hushgate_exec::not_found(&program).to_owned()),
         ErrorKind::ArgumentListTooLong => {
             (126, "the values do not fit into an environment; choose some with --only".to_owned())
         }

@@ -16,7 +16,7 @@ use crate::vault::Vault;
 pub struct Arguments {
     /// Without any, each env file of the project
     files: Vec<PathBuf>,
-    /// Do not ask
+    /// For unseal: do not ask
     #[arg(long, short)]
     yes: bool,
 }
@@ -70,13 +70,18 @@ pub fn seal(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
         replace(&context, &path, &old, &new)?;
         tell(format_args!("Sealed {} in {name}.", counted(entries.len())));
     }
-    tell("Programs now get the values through `hushgate run`. `hushgate unseal` puts them back.");
+    tell("Programs now get the values through `hushgate run`, and `hushgate unseal` puts them back.");
+    tell("The store has the only copy, so back it up: `hushgate secret export FILE`.");
     Ok(ExitCode::SUCCESS)
 }
 
 pub fn unseal(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
     let (vault, files) = (Vault::new(context.clone())?, arguments.read(&context)?);
     let all = sealed::all(&vault.contents()?);
+    if all.is_empty() && !files.iter().any(|(_, bytes)| stand_in::is_in(&files::decode_source(bytes))) {
+        tell("Nothing is sealed.");
+        return Ok(ExitCode::SUCCESS);
+    }
     confirm("Write the real values back into the env files?", arguments.yes)?;
     let mut code = ExitCode::SUCCESS;
     for (path, old) in files {

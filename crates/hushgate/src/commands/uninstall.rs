@@ -1,8 +1,9 @@
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use hushgate_agents::AGENTS;
-use hushgate_sources::Context;
+use hushgate_sources::{Context, sealed};
 
 use super::wiring::{Arguments, Outcome};
 use crate::console::{confirm, tell};
@@ -27,6 +28,12 @@ pub fn uninstall(arguments: &Arguments, context: Context) -> anyhow::Result<Exit
     }
     if arguments.agents.is_empty() && !arguments.managed && !arguments.project {
         let vault = Vault::new(setup.context)?;
+        let stored = vault.store.open().ok().flatten().map(|opened| opened.contents).unwrap_or_default();
+        for folder in BTreeSet::from_iter(sealed::all(&stored).into_iter().map(|entry| entry.slot.scope)) {
+            tell(format_args!(
+                "hushgate: {folder} is still sealed; run `hushgate unseal` there before you delete hushgate"
+            ));
+        }
         if vault.git().is_wired() {
             writeln!(io::stdout(), "git: remove hushgate's credential helper. The store stays.")?;
             if !arguments.dry_run {

@@ -20,7 +20,7 @@ pub struct Arguments {
     /// For everyone on this machine, through the agents' managed settings
     #[arg(long, conflicts_with = "project")]
     pub managed: bool,
-    /// With --managed: write the files under DIR, for device management to ship
+    /// With --managed: work under DIR, on a tree for device management to ship
     #[arg(long, value_name = "DIR", requires = "managed")]
     pub root: Option<PathBuf>,
     /// With --managed: where the machines will have hushgate, if not where it is now

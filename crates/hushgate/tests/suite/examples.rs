@@ -40,7 +40,7 @@ fn stage(page: &str) -> (World, [Daemon; 2]) {
     let world = world
         .variable("SSL_CERT_FILE", &certificate)
         .variable("CURL_CA_BUNDLE", &certificate)
-        .variable("OPENAI_API_KEY", SECRET);
+        .variable("OPENAI_API_KEY", crate::world::made_up("key", 30));
     world.write("~/.config/hushgate/config.toml", format!("allow_private = {hosts:?}\n"));
     world.write("~/.config/sandbar/profiles.yaml", "profiles: []");
     world.write("~/.local/share/sandbar/secrets.json", r#"{"vms": {"claude": {"A": "1"}}}"#);

@@ -208,15 +208,16 @@ impl Proxy {
             *request.uri_mut() =
                 format!("https://{}{}", destination.authority(), request.uri()).parse().map_err(Error::failed)?;
             request.headers_mut().remove(header::HOST);
-            return response::masked(self.pool.request(request).await.map_err(Error::failed)?, table, has_no_body);
+            return response::masked(self.pool.request(request).await.map_err(Error::failed)?, table, has_no_body)
+                .await;
         };
         websocket::announce(request.headers_mut());
         let mut response = send_once(self.upstream.secure(destination, false).await?, request).await?;
         if response.status() != StatusCode::SWITCHING_PROTOCOLS {
-            return response::masked(response, table, false);
+            return response::masked(response, table, false).await;
         }
         tokio::spawn(websocket::relay(client, hyper::upgrade::on(&mut response), table.masker.clone()));
-        let mut response = response::masked(response, table, true)?;
+        let mut response = response::masked(response, table, true).await?;
         websocket::announce(response.headers_mut());
         Ok(response)
     }

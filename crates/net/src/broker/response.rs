@@ -18,6 +18,12 @@ use super::{Body, whole};
 use crate::{Error, decode};
 
 fn masked_headers(headers: &HeaderMap, masker: &Masker) -> HeaderMap {
+    // One scan for the usual case.
+    let all: Vec<&[u8]> =
+        headers.iter().flat_map(|(name, value)| [name.as_str().as_bytes(), b": ", value.as_bytes(), b"\n"]).collect();
+    if masker.find(&all.concat()).is_empty() {
+        return headers.clone();
+    }
     let named_safely = headers.iter().filter(|(name, _)| masker.find(name.as_str().as_bytes()).is_empty());
     named_safely
         .filter_map(|(name, value)| {
@@ -27,7 +33,7 @@ fn masked_headers(headers: &HeaderMap, masker: &Masker) -> HeaderMap {
 }
 
 /// Makes a new response, so that the server's reason phrase is left behind too.
-pub fn masked(response: Response<Incoming>, table: &Table, has_no_body: bool) -> Result<Response<Body>, Error> {
+pub async fn masked(response: Response<Incoming>, table: &Table, has_no_body: bool) -> Result<Response<Body>, Error> {
     let ((head, body), mut masked) = (response.into_parts(), Response::new(whole("")));
     *masked.status_mut() = head.status;
     *masked.headers_mut() = masked_headers(&head.headers, &table.masker);
@@ -57,6 +63,8 @@ pub fn masked(response: Response<Incoming>, table: &Table, has_no_body: bool) ->
             sender.abort(error);
         }
     });
+    // What has arrived with the head then leaves with it, in one write.
+    tokio::task::yield_now().await;
     Ok(masked.map(|_| channel.boxed()))
 }
 

@@ -3,6 +3,7 @@
 //! Security property: a value goes only where its stand-in was, and stays as hidden there as it was before.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::Path;
 
 use hushgate_core::Secret;
@@ -10,7 +11,7 @@ use hushgate_core::Secret;
 use super::Disguise;
 use super::copies::holds;
 use super::place::{self, Place, Places};
-use super::sighting::Sighting;
+use super::sighting::{Sighting, Spot};
 use crate::sealed::{self, Sealed};
 use crate::{Error, files};
 
@@ -45,28 +46,42 @@ fn references(places: &Places) -> BTreeSet<(String, String)> {
 }
 
 impl Disguise {
+    /// A stand-in that is on the disk as text is no origin, or a copy would become a value at the next edit.
     pub(super) fn note_origins(&mut self, path: &Path, bytes: &[u8], sighting: &Sighting, view: &[u8]) {
         let (places, on_disk) = (Places::of(view), files::decode_source(bytes));
-        for spot in sighting
-            .spots
-            .iter()
-            .filter(|spot| sighting.is_env_file && !self.is_passing(path, spot))
-            .collect::<Vec<_>>()
-        {
-            let raw = &sighting.text[spot.range.clone()];
+        let hidden = sighting.spots.iter().filter(|spot| sighting.is_env_file && !self.is_passing(path, spot));
+        for (raw, fake, range) in self.placed(&sighting.text, hidden) {
             let sealed = self
                 .inventory
                 .sealed
                 .iter()
                 .find(|sealed| sealed.raw.expose() == raw && holds(&on_disk, sealed.fake.as_bytes()));
-            let (fake, origins) = (self.memory.fake(raw), self.origins.entry(path.to_owned()).or_default());
-            for place in place::occurrences(view, &fake).map(|range| places.at(&range)) {
-                if !origins.iter().any(|origin| origin.fake == fake && origin.fits(&place)) {
-                    let on_disk = Secret::new(sealed.map_or(raw, |sealed| sealed.fake.as_bytes()));
-                    origins.push(Origin { fake: fake.clone(), place, on_disk });
-                }
+            let (place, origins) = (places.at(&range), self.origins.entry(path.to_owned()).or_default());
+            if !origins.iter().any(|origin| origin.fake == fake && origin.fits(&place)) {
+                origins.push(Origin {
+                    fake,
+                    place,
+                    on_disk: Secret::new(sealed.map_or(raw, |sealed| sealed.fake.as_bytes())),
+                });
             }
         }
+    }
+
+    /// Each spot's text, its stand-in, and where that is once all of them are replaced.
+    fn placed<'t>(
+        &self,
+        text: &'t [u8],
+        spots: impl Iterator<Item = &'t Spot>,
+    ) -> Vec<(&'t [u8], String, Range<usize>)> {
+        let (mut removed, mut added) = (0, 0);
+        let place = |spot: &Spot| {
+            let (raw, start) = (&text[spot.range.clone()], spot.range.start - removed + added);
+            let fake = self.memory.fake(raw);
+            (removed, added) = (removed + raw.len(), added + fake.len());
+            let range = start..start + fake.len();
+            (raw, fake, range)
+        };
+        spots.map(place).collect()
     }
 
     /// Whether the agent's view of a source with these `bytes` differs from them.
@@ -166,18 +181,16 @@ impl Disguise {
     pub fn seal(&self, path: &Path, bytes: &[u8]) -> Result<(Vec<u8>, Vec<Sealed>), Error> {
         let unusable = |reason: String| Error::Unusable { path: path.to_owned(), reason };
         let Sighting { text, spots, .. } = self.sight_file(path, bytes, true)?;
-        let fakes: Vec<_> =
-            spots.iter().map(|spot| (spot.range.clone(), self.memory.fake(&text[spot.range.clone()]))).collect();
-        let (sealed_text, mut entries) = (place::replaced(&text, fakes.clone()), Vec::new());
+        let placed = self.placed(&text, spots.iter());
+        let sealed_text = place::replaced(
+            &text,
+            spots.iter().zip(&placed).map(|(spot, (_, fake, _))| (spot.range.clone(), fake)).collect(),
+        );
         let places = Places::of(&sealed_text);
-        for (raw, fake) in fakes.into_iter().map(|(range, fake)| (&text[range], fake)) {
-            for range in place::occurrences(&sealed_text, &fake) {
-                entries.push(
-                    Sealed::new(self.context(), path, places.at(&range), fake.clone(), raw)
-                        .map_err(|error| unusable(error.to_string()))?,
-                );
-            }
-        }
+        let entry = |(raw, fake, range)| {
+            Sealed::new(self.context(), path, places.at(&range), fake, raw).map_err(|error| unusable(error.to_string()))
+        };
+        let entries = placed.into_iter().map(entry).collect::<Result<Vec<_>, _>>()?;
         let is_exact = files::encode_like(bytes, &files::decode_source(bytes)) == bytes
             && entries.iter().all(|entry| str::from_utf8(entry.raw.expose()).is_ok())
             && sealed::open(&entries, self.context(), path, &sealed_text) == text;

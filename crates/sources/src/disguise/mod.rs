@@ -248,11 +248,11 @@ impl Disguise {
             let reason = match () {
                 () if self.passes.named.contains(&spot.key) => "you passed it",
                 () if self.passing.contains(value) => continue,
-                () if self.passes.login.contains(&spot.key) && !is_inside => "the agent's own login",
+                () if self.passes.login.contains(&spot.key) && !is_inside => "it is the agent's own login",
                 () if self.is_local(path, spot)
                     && (spot.is_weak || !(foreign.contains(value) || self.memory.was_withheld(value))) =>
                 {
-                    "a database on loopback"
+                    "it is for a database on loopback"
                 }
                 () if is_inside && is_committed() => "git has it, where the agent can read it",
                 () => continue,

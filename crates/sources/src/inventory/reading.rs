@@ -79,8 +79,7 @@ impl Inventory {
         }
         let text = sealed::open(&self.sealed, &self.context, path, &text);
         if stand_in::is_in(&text) && !self.context.is_brokered() {
-            let message =
-                "has a stand-in with no value: the store is locked, or it was moved from its key or its folder";
+            let message = "has a stand-in with no value: an agent copied it there, it was moved from its key or folder, or the store is locked";
             self.warn(WarningKind::Reading, path, message.to_owned());
         }
         text

@@ -17,7 +17,7 @@ use super::{Project, disk, rules};
 
 pub type Listed = (u64, FileType, OsString);
 
-const RUNS_OUTSIDE: &str = "it can run outside the shield, so it is read-only";
+const RUNS_OUTSIDE: &str = "programs outside the shield run what it holds, so change it outside";
 
 impl Project {
     pub fn child(&self, parent: u64, name: &OsStr) -> io::Result<PathBuf> {
@@ -140,6 +140,14 @@ impl Project {
     pub fn rename(&mut self, from: &Path, to: &Path, flags: RenameFlags) -> io::Result<()> {
         if !RenameFlags::NOREPLACE.contains(flags) {
             return Err(Errno::INVAL.into());
+        }
+        if to.ends_with(".git/config") && from == to.with_extension("lock") && flags.is_empty() {
+            let (old, new) = (self.disk.read(to)?, self.disk.read(from)?);
+            if rules::only_changes_tracking(&old, &new) {
+                // Not renamed, since the sandbox may still have that file open.
+                self.disk.replace(to, &new, self.disk.metadata(to)?.mode())?;
+                return self.remove(from, AtFlags::empty());
+            }
         }
         [from, to].into_iter().try_for_each(|path| self.may_change(path))?;
         let found = self.disk.metadata(from)?;

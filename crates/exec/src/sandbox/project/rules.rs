@@ -81,6 +81,32 @@ pub fn is_swap_file(path: &Path) -> bool {
     })
 }
 
+/// A git config's lines with their sections, but for those that say which branch tracks which.
+fn without_tracking(config: &str) -> Vec<(&str, &str)> {
+    let is_name = |name: &str, signs: &str| {
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c))
+    };
+    let (mut section, mut rest) = ("", Vec::new());
+    for line in config.lines() {
+        section = if line.trim_start().starts_with('[') { line } else { section };
+        let branch = section.strip_prefix("[branch \"").and_then(|name| name.strip_suffix("\"]"));
+        let is_tracking = line == section
+            || line.strip_prefix("\tremote = ").is_some_and(|remote| is_name(remote, "_-"))
+            || line.strip_prefix("\tmerge = refs/").is_some_and(|name| is_name(name, "_-./+@"));
+        rest.extend((!(is_tracking && branch.is_some_and(|name| is_name(name, "_-./+@")))).then_some((section, line)));
+    }
+    rest
+}
+
+/// As `git push -u` and `git switch` make it.
+pub fn only_changes_tracking(old: &[u8], new: &[u8]) -> bool {
+    let texts = str::from_utf8(old)
+        .ok()
+        .zip(str::from_utf8(new).ok())
+        .filter(|(old, _)| !old.lines().any(|line| line.ends_with('\\')));
+    texts.is_some_and(|(old, new)| without_tracking(old) == without_tracking(new))
+}
+
 #[test]
 fn what_git_runs_is_protected_and_its_data_is_not() {
     let rules = Rules { root: "/p".into(), protected: vec!["/p/.idea".into()], listed: Vec::new() };

@@ -77,6 +77,7 @@ pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode
     let disguise = disguise.share();
     let broker = Broker::start(&disguise, arguments.only_hosts.clone())?;
     broker.direct(&mut environment, BUNDLE.as_ref());
+    environment.insert(Context::SHIELD.into(), "1".into());
     files.push((BUNDLE.into(), broker.bundle.clone()));
     let mut read_only = home::programs(&context, program, &projects[0]);
     let beside_programs =
@@ -221,14 +222,13 @@ pub fn report(disguise: &Disguise, named: &[String]) -> anyhow::Result<()> {
     if !brokered.is_empty() {
         tell(format_args!("hushgate: stand-ins that work at their hosts: {}", brokered.join(", ")));
     }
-    disguise
-        .passed
-        .iter()
-        .for_each(|(key, why)| tell(format_args!("hushgate: the real value of {}: {why}", key.escape_debug())));
-    if let Some(first) = stuck.first() {
+    disguise.passed.iter().for_each(|(key, why)| {
+        tell(format_args!("hushgate: {} keeps its real value, because {why}", key.escape_debug()))
+    });
+    if !stuck.is_empty() {
         tell(format_args!(
-            "hushgate: stand-ins that work nowhere: {}\n  For a key that is sent over HTTPS:  hushgate allow {first} HOST\n  \
-             For a password or a signing key:    add --pass {first}",
+            "hushgate: stand-ins that work nowhere: {}\n  For a key that is sent over HTTPS:  hushgate allow KEY HOST\n  \
+             For a password or a signing key:    add --pass KEY",
             stuck.join(", ")
         ));
     }

@@ -28,7 +28,8 @@ fn secret(key: &str) -> String {
 
 fn steps(client: Client, world: &World, port: u16) -> Vec<Step> {
     let running = "cat RUNNING.txt; sleep 20";
-    let large = "cat LARGE.txt; seq 100000; cat LARGE.txt; seq 100000; cat LARGE.txt";
+    // OpenCode drops what it has not read when the command ends.
+    let large = "cat LARGE.txt; seq 100000; cat LARGE.txt; seq 100000; cat LARGE.txt; sleep 1";
     let mut steps = vec![
         client.shell("cat COMMAND.txt"),
         client.shell("cat FAILING.txt >&2; exit 3"),

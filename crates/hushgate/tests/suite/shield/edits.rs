@@ -61,7 +61,7 @@ fn a_stand_in_is_restored_only_in_its_old_place() {
         }
     }
     let fake = stand_in(&world);
-    shield(&world, &format!("cp .env .env.test; echo COPY={fake} >> .env")).ok();
+    shield(&world, &format!("cp .env .env.test; echo COPY={fake} >> .env; echo A=1 >> .env; sed -i /^A=/d .env")).ok();
     assert_eq!(world.read(".env"), format!("{original}COPY={fake}\n"));
     assert!(!world.read(".env.test").contains("q81"));
 }
@@ -105,9 +105,9 @@ fn a_loopback_databases_password_passes_and_no_edit_makes_another_do_so() {
     assert_has(
         &first.err,
         &[
-            "real value of DATABASE_URL: a database on loopback",
+            "DATABASE_URL keeps its real value, because it is for a database on loopback",
             "work nowhere: DB_PASSWORD, JWT_SECRET, REDIS_PASSWORD",
-            "hushgate allow DB_PASSWORD HOST",
+            "hushgate allow KEY HOST",
             "--pass",
         ],
     );

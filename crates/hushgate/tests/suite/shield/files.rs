@@ -8,13 +8,13 @@ const WORK: &str = r"
     set -e; umask 027; mkdir -p a/b; seq 200000 > a/b/f; cp -a a c; mv c d; ln -s b/f a/link; ln d/b/f hard; truncate -s 9 d/b/f
     echo more >> a/link; printf '#!/bin/sh\necho ran' > tool; chmod +x tool; ./tool; touch -d 2020-01-01 tool; mkfifo pipe
     exec 3< hard; rm hard; cat <&3; exec 4<> gone; rm gone; echo kept >&4; cat /dev/fd/4 > /dev/null || true; rm -r d; tar cf /tmp/a.tar a; tar xf /tmp/a.tar
-    echo 'int main() { return 0; }' > m.c; cc -B/usr/bin m.c -o m; ./m; rm m; git add a tool; git commit -qm One; git checkout -qb config; git gc -q; git status -s
+    echo 'int main() { return 0; }' > m.c; cc -B/usr/bin m.c -o m; ./m; rm m; git add a tool; git commit -qm One; git checkout -qb config; git push -qu origin config; git branch -m config named; git gc -q; git status -s
     (flock 9; flock -n tool true || echo locked) 9< tool; stat -c '%A %s %n' a a/* a/b/f tool pipe | grep -v ^d; stat -c %y tool; cksum a/b/f; ls
 ";
 
 fn repository() -> World {
     let world = World::with_secret().file("~/.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n");
-    world.shell("git init -q; git commit -q --allow-empty -m First").ok();
+    world.shell("git init -q; git commit -q --allow-empty -m First; git remote add origin .").ok();
     world
 }
 
@@ -22,7 +22,7 @@ fn repository() -> World {
 fn programs_find_the_project_as_they_would_outside() {
     let (inside, outside) = (repository(), repository());
     assert_eq!(shield(&inside, WORK).ok(), outside.shell(WORK).ok());
-    let state = "git fsck; git status -s; git log --format=%T; find . -name .git -prune -o -printf '%m %p\\n' | sort";
+    let state = "cat .git/config; git fsck; git status -s; git log --format=%T; find . -name .git -prune -o -printf '%m %p\\n' | sort";
     assert_eq!(inside.shell(state).ok(), outside.shell(state).ok());
     inside.shell("git worktree add -q ../tree").ok();
     inside.shell("cd ../tree; hushgate shield -- sh -ec 'echo 2 > two; git add two; git commit -qm Two; test ! -e ../project/.env'; git show tree:two").ok();
@@ -61,7 +61,7 @@ fn a_copy_in_another_file_is_covered_and_survives_an_edit() {
     world.write(".env.test", format!("KEY={committed}\n"));
     world.shell("git add .env.test compose.yml; git commit -qm Add; touch .env.test compose.yml").ok();
     let ran = shield(&world, "git status -suno; cat .env.test");
-    assert_has(&ran.err, &["real value of KEY: git has it"]);
+    assert_has(&ran.err, &["KEY keeps its real value, because git has it"]);
     assert_eq!(ran.ok(), format!("KEY={committed}\n"));
 }
 

@@ -59,7 +59,7 @@ fn printed(command: &mut Command, input: &[u8]) -> Vec<u8> {
 pub fn compare() {
     let (project, root) = (Project::new(0), Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."));
     let [node, dotenvx, varlock] =
-        ["target/conda/bin/node", "tools/node_modules/.bin/dotenvx", "tools/node_modules/.bin/varlock"]
+        ["target/conda/bin/node", "target/peers/node_modules/.bin/dotenvx", "target/peers/node_modules/.bin/varlock"]
             .map(|path| root.join(path).display().to_string());
     let tools: [(&str, &[&str]); 4] = [
         ("no tool", &["bash", "-c", r#"set -a; . ./.env; exec "$@""#, "bash"]),

@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2034
 # Replaces files whole. Values are arguments only of these functions and of built-in commands, which no process list shows.
 
 if [ "$(command -v printf)" != printf ]; then
@@ -17,7 +17,7 @@ if [ -f .config/hushgate/scopes ]; then
     while read -r scope; do rm -f "./$scope/.env.hushgate-new"; done <.config/hushgate/scopes
 fi
 
-# One file's failure does not hold up the others.
+# One file's failure does not hold up the others. The lines that follow this script read $is_well.
 is_well=true
 failed() {
     [ -z "$new" ] || rm -f "$new"

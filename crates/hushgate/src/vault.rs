@@ -70,7 +70,8 @@ impl Vault {
     }
 
     pub fn fleet(&self) -> Fleet {
-        let report = self.board.clone().unwrap_or_else(|| Arc::new(tell));
+        let (vault, show) = (self.clone(), self.board.clone().unwrap_or_else(|| Arc::new(tell)));
+        let report = Arc::new(move |line: String| show(vault.masked(line)));
         Fleet { store: self.store.clone(), is_attended: self.is_attended(), report }
     }
 

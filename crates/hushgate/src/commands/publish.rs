@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use hushgate_guests::publish::{Checkout, Publication, Standing, Wishes};
 use hushgate_sources::{Context, Injection, Inventory};
 
-use crate::console::{confirm, tell};
+use crate::console::{confirm, is_wrong_call, tell};
 use crate::vault::Vault;
 
 #[derive(clap::Args)]
@@ -26,10 +26,15 @@ pub struct Arguments {
 }
 
 pub fn publish(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
-    let vault = Vault::new(context.clone())?;
+    let vault = Vault::new(context)?;
+    run(arguments, &vault)
+        .map_err(|error| if is_wrong_call(&error) { error } else { anyhow::anyhow!(vault.masked(error)) })
+}
+
+fn run(arguments: &Arguments, vault: &Vault) -> anyhow::Result<ExitCode> {
     let fleet = vault.fleet();
-    let guest = fleet.guest(&super::guest::resolve(&arguments.guest, &vault)?)?;
-    let (machine, inventory) = (fleet.machine(&guest)?, Inventory::load(context, Injection::None)?);
+    let guest = fleet.guest(&super::guest::resolve(&arguments.guest, vault)?)?;
+    let (machine, inventory) = (fleet.machine(&guest)?, Inventory::load(vault.context.clone(), Injection::None)?);
     let wishes = Wishes {
         issue: arguments.issue,
         target: arguments.target.as_deref(),
@@ -63,7 +68,7 @@ pub fn publish(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCo
         Ok(Standing::Differs) => {
             tell("The checkout's files differ from the fork's; `git diff FETCH_HEAD` there shows how.")
         }
-        Err(error) => tell(format_args!("It is published, but the guest could not fetch it: {error}")),
+        Err(error) => tell(format_args!("It is published, but the guest could not fetch it: {}", vault.masked(error))),
     }
     Ok(ExitCode::SUCCESS)
 }

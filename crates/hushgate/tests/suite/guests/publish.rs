@@ -164,3 +164,14 @@ fn a_redirect_an_edge_and_a_moved_fork_each_stop_it() {
     world.shell(&format!("cd ../forge/seed; {bury}; git push -q ../issue/demo-7.git main:demo-7")).ok();
     assert_has(&publish(&world).failed(1), &["not at its tip"]);
 }
+
+#[test]
+fn a_value_in_what_a_guest_complains_of_is_masked() {
+    let ((world, _daemons), value) = (drupal(), crate::world::made_up("key", 20));
+    crate::store::set(&world, "API_KEY", &value, "--guest box");
+    world.write("../box/.bashrc", world.read("../box/.bashrc") + "echo $API_KEY >&2; exit 1\n");
+    assert_has(&in_box(&world, "true").err, &[&value]);
+    for shown in [publish(&world).err, super::guest(&world, "rm box --yes --force").err] {
+        assert!(shown.contains("[REDACTED:API_KEY]") && !shown.contains(&value), "{shown}");
+    }
+}

@@ -1,8 +1,10 @@
 //! What happens to output between the child and its reader.
+//!
+//! Security property: unless `on_error` says otherwise, a failure shows its reason and none of the output after it.
 
 use hushgate_core::OnError;
 use hushgate_redact::Stream;
-use hushgate_sources::{Inventory, Watch};
+use hushgate_sources::{Error, Inventory, Watch};
 
 use crate::failure::{Failure, attempt};
 
@@ -15,6 +17,10 @@ pub enum Output {
 /// Each method appends to `out` what may be shown now.
 pub trait Filter {
     fn push(&mut self, output: Output, input: &[u8], out: &mut Vec<u8>);
+    /// As `push`, for input that had been written by the time of the last one.
+    fn push_more(&mut self, output: Output, input: &[u8], out: &mut Vec<u8>) {
+        self.push(output, input, out);
+    }
     /// The writer has been silent for a moment.
     fn pause(&mut self, output: Output, out: &mut Vec<u8>);
     fn finish(&mut self, output: Output, out: &mut Vec<u8>);
@@ -78,6 +84,30 @@ impl Masking {
         }
     }
 
+    fn mask(
+        &mut self,
+        output: Output,
+        input: &[u8],
+        out: &mut Vec<u8>,
+        update: fn(&mut Watch, &[&[u8]]) -> Result<(), Error>,
+    ) {
+        let on_error = self.on_error;
+        self.step(input, out, |Working { watch, streams, tails }, out| {
+            let tail = &mut tails[output as usize];
+            tail.extend_from_slice(&input[..input.len().min(OVERLAP)]);
+            match update(watch, &[tail, input]) {
+                Err(error) if on_error == OnError::Withhold => return Err(error.into()),
+                _ => streams.iter_mut().for_each(|stream| stream.set_masker(watch.masker().clone())),
+            }
+            if input.len() > OVERLAP {
+                input[input.len() - OVERLAP..].clone_into(tail);
+            }
+            tail.drain(..tail.len().saturating_sub(OVERLAP));
+            streams[output as usize].push(input, out);
+            Ok(())
+        });
+    }
+
     fn step(
         &mut self,
         input: &[u8],
@@ -103,22 +133,12 @@ impl Masking {
 
 impl Filter for Masking {
     fn push(&mut self, output: Output, input: &[u8], out: &mut Vec<u8>) {
-        let on_error = self.on_error;
-        self.step(input, out, |Working { watch, streams, tails }, out| {
-            let tail = &mut tails[output as usize];
-            tail.extend_from_slice(&input[..input.len().min(OVERLAP)]);
-            // The sources are checked after the read, so a value that the command wrote and then printed is known.
-            match watch.update(&[tail, input]) {
-                Err(error) if on_error == OnError::Withhold => return Err(error.into()),
-                _ => streams.iter_mut().for_each(|stream| stream.set_masker(watch.masker().clone())),
-            }
-            if input.len() > OVERLAP {
-                input[input.len() - OVERLAP..].clone_into(tail);
-            }
-            tail.drain(..tail.len().saturating_sub(OVERLAP));
-            streams[output as usize].push(input, out);
-            Ok(())
-        });
+        // The sources are checked after the read, so a value that the command wrote and then printed is known.
+        self.mask(output, input, out, Watch::update);
+    }
+
+    fn push_more(&mut self, output: Output, input: &[u8], out: &mut Vec<u8>) {
+        self.mask(output, input, out, Watch::add_named);
     }
 
     fn pause(&mut self, output: Output, out: &mut Vec<u8>) {

@@ -5,7 +5,7 @@ use std::io::{self, Seek};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::{Duration, Instant};
 
-use hushgate_redact::PAUSE;
+use hushgate_redact::{PAUSE, PIECE};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 
@@ -67,8 +67,14 @@ impl Lane {
     fn pump_file(&mut self, filter: &mut dyn Filter) -> io::Result<()> {
         let mut file = File::from(self.source.try_clone()?);
         while let Some(window) = os::map_next(&file, MAP_SIZE) {
-            filter.push(self.output, &window, &mut self.shown);
-            self.show()?;
+            for (number, piece) in window.chunks(PIECE).enumerate() {
+                if number == 0 {
+                    filter.push(self.output, piece, &mut self.shown);
+                } else {
+                    filter.push_more(self.output, piece, &mut self.shown);
+                }
+                self.show()?;
+            }
             file.seek_relative(MAP_SIZE as i64)?;
         }
         Ok(())

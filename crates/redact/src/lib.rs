@@ -4,6 +4,10 @@
 //! sit (`position`). It looks at the text itself and at decoded `views` of it. A [`Stream`] does the same to input
 //! that arrives in pieces.
 
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
+mod avx512;
+mod bits;
 mod classes;
 mod findings;
 mod known;
@@ -19,4 +23,4 @@ mod views;
 pub use known::Role;
 pub use masker::{Builder, Found, Labels, Masked, Masker};
 pub use shapes::token_label;
-pub use stream::{PAUSE, Stream};
+pub use stream::{PAUSE, PIECE, Stream};

@@ -106,7 +106,8 @@ impl Masker {
             return Cow::Borrowed(text);
         }
         let mut masked = Vec::with_capacity(text.len());
-        self.render(text, 0..text.len(), &spans, false, &mut masked, labels);
+        self.render(text, 0..text.len(), &spans, false, &mut masked);
+        labels.extend(spans.iter().map(|span| span.label).collect::<BTreeSet<_>>().into_iter().map(str::to_owned));
         Cow::Owned(masked)
     }
 
@@ -136,7 +137,6 @@ impl Masker {
         spans: &[Span],
         keeps_length: bool,
         out: &mut Vec<u8>,
-        labels: &mut Labels,
     ) {
         let mut at = range.start;
         for span in spans.iter().filter(|span| span.range.end > range.start && span.range.start < range.end) {
@@ -152,9 +152,7 @@ impl Masker {
             if keeps_length {
                 out.resize(written + hidden.len(), b'*');
             }
-            if !labels.contains(span.label) {
-                labels.insert(span.label.to_owned());
-            }
+
             at = span.range.end;
         }
         out.extend_from_slice(&text[at.min(range.end)..range.end]);

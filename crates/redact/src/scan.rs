@@ -1,7 +1,7 @@
 //! Runs every finder over a text and over its views.
 
 use crate::Masker;
-use crate::classes::Classified;
+use crate::classes::{Class, Classified};
 use crate::findings::{End, Findings, Rank};
 use crate::views::{View, colour, dump, escapes, wide};
 use crate::{marker, shapes};
@@ -29,27 +29,30 @@ impl Masker {
     }
 
     fn scan_without_colour(&self, text: &[u8], end: End, depth: usize) -> Findings<'_> {
-        let Some(view) = colour::view(text, end != End::Closed) else { return self.scan_plain(text, &[], end, depth) };
+        let input = Classified::new(text);
+        let view = input.has(Class::Control).then(|| colour::view(text, end != End::Closed)).flatten();
+        let Some(view) = view else { return self.scan_plain(input, &[], end, depth) };
         let seams: Vec<usize> = view.seams().collect();
         let mut findings = Findings::new(end);
         // A code that was cut short takes the first letter of what follows for its own last.
-        self.known.find(&Classified::new(text), &mut findings);
+        self.known.find(&input, &mut findings);
+        drop(input);
         findings.spans.retain(|span| span.rank <= Rank::LiteralPart);
         self.drop_harmless(text, &mut findings);
-        absorb(&mut findings, &view, self.scan_plain(&view.bytes, &seams, end, depth));
+        absorb(&mut findings, &view, self.scan_plain(Classified::new(&view.bytes), &seams, end, depth));
         findings
     }
 
     /// `seams` are positions that count as the start of a word, whatever precedes them.
-    fn scan_plain(&self, text: &[u8], seams: &[usize], end: End, depth: usize) -> Findings<'_> {
-        let input = Classified::new(text);
+    fn scan_plain(&self, input: Classified, seams: &[usize], end: End, depth: usize) -> Findings<'_> {
+        let text = input.text;
         let mut findings = Findings::new(end);
         self.known.find(&input, &mut findings);
         // Once masked, a known value leaves a word boundary behind, and masking twice must equal masking once.
         let boundaries: Vec<usize> = findings.spans.iter().map(|span| span.range.end).collect();
         if self.stand_ins.is_none() {
             shapes::find(&input, seams.iter().copied().chain(boundaries), &mut findings);
-            self.positions.find(&input, &mut findings);
+            self.positions.find(text, &mut findings);
         }
         self.drop_harmless(text, &mut findings);
         if !input.skeleton.is_empty() {
@@ -57,7 +60,11 @@ impl Masker {
         }
         if depth < DEEPEST_VIEW {
             let open = end != End::Closed;
-            let views = [escapes::view(&input, open), dump::view(&input, open), wide::view(text, open)];
+            let views = [
+                escapes::view(&input, open),
+                dump::view(&input, open),
+                input.has(Class::Control).then(|| wide::view(text, open)).flatten(),
+            ];
             drop(input);
             for view in views.into_iter().flatten() {
                 let end = if view.open_from.is_some() { end } else { End::Closed };

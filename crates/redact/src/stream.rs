@@ -4,11 +4,10 @@
 //! characters of a secret, and less than half of it.
 
 use std::sync::Arc;
-use std::thread;
 use std::time::Duration;
 
 use crate::findings::End;
-use crate::masker::{Labels, Masker};
+use crate::masker::Masker;
 
 /// How long the writer must be silent before the caller reports a pause: too short for a person to notice.
 pub const PAUSE: Duration = Duration::from_millis(40);
@@ -20,10 +19,7 @@ const CONTEXT: usize = 768;
 const LONGEST_HOLD: usize = 1 << 20;
 
 /// Small enough that a scan's working copies stay in cache.
-const PIECE: usize = 64 * 1024;
-
-/// Worth a second thread.
-const BULK: usize = 16 * PIECE;
+pub const PIECE: usize = 64 * 1024;
 
 pub struct Stream {
     masker: Arc<Masker>,
@@ -32,13 +28,12 @@ pub struct Stream {
     written: usize,
     /// The buffer's length at which it is worth scanning again.
     rescan_at: usize,
-    labels: Labels,
     keeps_length: bool,
 }
 
 impl Stream {
     pub fn new(masker: Arc<Masker>) -> Self {
-        Self { masker, buffer: Vec::new(), written: 0, rescan_at: 0, labels: Labels::new(), keeps_length: false }
+        Self { masker, buffer: Vec::new(), written: 0, rescan_at: 0, keeps_length: false }
     }
 
     /// Cuts or pads what replaces a secret, for a message whose length was announced.
@@ -53,45 +48,6 @@ impl Stream {
 
     /// Appends to `out` all that is decided.
     pub fn push(&mut self, input: &[u8], out: &mut Vec<u8>) {
-        if input.len() >= BULK && thread::available_parallelism().is_ok_and(|cores| cores.get() > 1) {
-            self.push_halves(input, out);
-        } else {
-            self.push_pieces(input, out);
-        }
-    }
-
-    /// A second stream takes a run-up and does the second half. Its work counts only if it reached the middle in the
-    /// very state that this one does, so the output is what one stream would give.
-    fn push_halves(&mut self, input: &[u8], out: &mut Vec<u8>) {
-        let (first, second) = input.split_at((input.len() / 2).next_multiple_of(PIECE));
-        let mut other = Self::new(self.masker.clone()).keeping_length(self.keeps_length);
-        let run_ahead = move || {
-            other.push_pieces(&first[first.len() - PIECE..], &mut Vec::new());
-            let (at_middle, mut out) = (other.state(), Vec::with_capacity(second.len()));
-            other.labels.clear();
-            other.push_pieces(second, &mut out);
-            (at_middle, other, out)
-        };
-        let ahead = thread::scope(|scope| {
-            let helper = thread::Builder::new().spawn_scoped(scope, run_ahead);
-            self.push_pieces(first, out);
-            helper.ok()?.join().ok()
-        });
-        match ahead.filter(|(at_middle, ..)| *at_middle == self.state()) {
-            Some((_, mut other, second_out)) => {
-                out.extend_from_slice(&second_out);
-                other.labels.append(&mut self.labels);
-                *self = other;
-            }
-            None => self.push_pieces(second, out),
-        }
-    }
-
-    fn state(&self) -> (Vec<u8>, usize, usize) {
-        (self.buffer.clone(), self.written, self.rescan_at)
-    }
-
-    fn push_pieces(&mut self, input: &[u8], out: &mut Vec<u8>) {
         for piece in input.chunks(PIECE) {
             self.buffer.extend_from_slice(piece);
             if self.buffer.len() >= self.rescan_at {
@@ -109,16 +65,8 @@ impl Stream {
         self.advance(End::Closed, out);
     }
 
-    pub fn is_holding(&self) -> bool {
-        self.written < self.buffer.len()
-    }
-
-    pub fn labels(&self) -> &Labels {
-        &self.labels
-    }
-
     fn advance(&mut self, end: End, out: &mut Vec<u8>) {
-        if !self.is_holding() {
+        if self.written == self.buffer.len() {
             return;
         }
         let length = self.buffer.len();
@@ -130,14 +78,7 @@ impl Stream {
             cut = straddling(length - PIECE).map_or(length - PIECE, |span| span.range.end);
         }
         if cut > self.written {
-            self.masker.render(
-                &self.buffer,
-                self.written..cut,
-                &findings.spans,
-                self.keeps_length,
-                out,
-                &mut self.labels,
-            );
+            self.masker.render(&self.buffer, self.written..cut, &findings.spans, self.keeps_length, out);
         }
 
         // A span that ends near the cut may go on, as a private key does, and is recognised only from its start.

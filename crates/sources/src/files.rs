@@ -29,7 +29,17 @@ pub enum Content {
 }
 
 pub fn read(path: &Path) -> Result<Content, Error> {
-    let found = match path.metadata() {
+    read_found(path, path.metadata())
+}
+
+/// Also returns the stamp from just before.
+pub(crate) fn read_stamped(path: &Path) -> (Option<Stamp>, Result<Content, Error>) {
+    let found = path.metadata();
+    (found.as_ref().ok().map(Stamp::new), read_found(path, found))
+}
+
+fn read_found(path: &Path, found: io::Result<Metadata>) -> Result<Content, Error> {
+    let found = match found {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             return Ok(Content::Absent);
         }
@@ -126,11 +136,14 @@ pub(crate) struct Stamp {
 
 impl Stamp {
     pub fn of(path: &Path) -> Option<Self> {
+        path.metadata().ok().as_ref().map(Self::new)
+    }
+
+    fn new(found: &Metadata) -> Self {
         const TICK: Duration = Duration::from_millis(20);
-        let found: Metadata = path.metadata().ok()?;
         let changed = Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32);
         let is_recent = std::time::UNIX_EPOCH.elapsed().is_ok_and(|now| now.abs_diff(changed) < TICK);
-        Some(Self { identity: (found.ino(), found.len(), found.ctime(), found.ctime_nsec()), is_recent })
+        Self { identity: (found.ino(), found.len(), found.ctime(), found.ctime_nsec()), is_recent }
     }
 
     /// For what must be read again each time.

@@ -103,7 +103,7 @@ fn walk(mut folders: VecDeque<PathBuf>, recurse: bool, sources: &mut BTreeSet<Pa
 pub fn in_output(output: &[u8]) -> impl Iterator<Item = &Path> {
     const LEADS: [&str; 5] = ["==> ", "+++ b/", "\"file_path\":\"", "Note: ", "Contents of "];
     let is_separator = |byte: &u8| matches!(byte, 0..=b' ' | b':' | b'"' | b'\'' | b'(' | b')' | b',' | b';');
-    let hits = memchr::memmem::find_iter(output, ".env").chain(memchr::memmem::find_iter(output, ".dev.vars"));
+    let hits = extensions(output);
     // Source code is full of `process.env.NAME`.
     hits.filter(|&hit| !output[..hit].ends_with(b"process") && !output[..hit].ends_with(b"meta")).filter_map(
         move |hit| {
@@ -117,4 +117,26 @@ pub fn in_output(output: &[u8]) -> impl Iterator<Item = &Path> {
             Some(Path::new(OsStr::from_bytes(&output[start..end]))).filter(|path| Format::of_path(path).is_some())
         },
     )
+}
+
+/// Where `.env` or `.dev.vars` starts. Each has a `v` as its fourth byte, so one pass over whole blocks finds both.
+fn extensions(text: &[u8]) -> impl Iterator<Item = usize> {
+    const BLOCK: usize = 128;
+    let may_have = |&start: &usize| {
+        text[start..].first_chunk::<{ BLOCK + 3 }>().is_none_or(|block| {
+            (0..BLOCK).fold(0, |any, at| any | u8::from((block[at] == b'.') & (block[at + 3] == b'v'))) != 0
+        })
+    };
+    let dots =
+        |start: usize| memchr::memchr_iter(b'.', &text[start..text.len().min(start + BLOCK)]).map(move |at| start + at);
+    let is_there = |&at: &usize| text[at..].starts_with(b".env") || text[at..].starts_with(b".dev.vars");
+    (0..text.len()).step_by(BLOCK).filter(may_have).flat_map(dots).filter(is_there)
+}
+
+#[test]
+fn an_extension_is_found_across_any_block_boundary() {
+    for padding in 0..300 {
+        let text = format!("{}.env .enx a.dev.vars{}", "-".repeat(padding), "-".repeat(padding % 2 * 200));
+        assert_eq!(extensions(text.as_bytes()).collect::<Vec<_>>(), [padding, padding + 11]);
+    }
 }

@@ -24,11 +24,15 @@ impl Watch {
     /// Takes in the sources that have changed, and those that `outputs` name.
     pub fn update(&mut self, outputs: &[&[u8]]) -> Result<(), Error> {
         let refreshed = self.inventory.refresh();
+        refreshed.and(self.add_named(outputs))
+    }
+
+    pub fn add_named(&mut self, outputs: &[&[u8]]) -> Result<(), Error> {
         let named = outputs.iter().try_for_each(|output| self.inventory.add_named_in_output(output));
         if self.revision != self.inventory.revision() {
             self.revision = self.inventory.revision();
             self.masker = Arc::new(self.inventory.masker());
         }
-        refreshed.and(named)
+        named
     }
 }

@@ -102,14 +102,13 @@ pub fn throughput(corpus: &Corpus) {
     assert_masks(on_one_core(&project), &input, &project.secrets[0]);
     let grep = project.command("rg", &["-j1", "-c", "-F", "-f", "values.txt", "corpus.txt"]);
     let megabytes = input.metadata().unwrap().len() as f64 / 1e6;
-    let commands =
-        [on_one_core(&project), grep, project.command(HUSHGATE, &["redact"]), on_one_core(&few), on_one_core(&many)];
-    let [one, grep, both, few, many] = race(commands, &input, 7).map(|seconds| megabytes / seconds);
+    let commands = [on_one_core(&project), grep, on_one_core(&few), on_one_core(&many)];
+    let [one, grep, few, many] = race(commands, &input, 7).map(|seconds| megabytes / seconds);
     println!(
         "redact, one thread, 100 secrets: {one:.0} MB/s; rg {grep:.0} MB/s; {:.2} times as fast (target: at least 2)",
         one / grep
     );
-    println!("redact, two threads: {both:.0} MB/s; {:.2} times as fast", both / grep);
+
     println!(
         "redact, 1,000 secrets: {many:.0} MB/s; 10 secrets {few:.0} MB/s; {:.2} times the time (target: at most 2)",
         few / many

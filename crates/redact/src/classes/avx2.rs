@@ -3,7 +3,8 @@
 
 use std::arch::x86_64::*;
 
-use super::{BLOCK, Block, CLASSES, Class, Classified, MEMBERSHIP};
+use super::{Blocks, CLASSES, Class, MEMBERSHIP};
+use crate::bits::BLOCK;
 
 /// For each class and low half-byte, a bit for each high half-byte that completes a member.
 const NIBBLES: [[u8; 16]; CLASSES] = {
@@ -31,7 +32,7 @@ static PACK: [i64; 256] = {
     table
 };
 
-pub fn classified(text: &[u8]) -> Option<Classified<'_>> {
+pub fn classify(text: &[u8]) -> Option<(Blocks, Vec<u8>)> {
     if !is_x86_feature_detected!("avx2") || !is_x86_feature_detected!("popcnt") {
         return None;
     }
@@ -40,20 +41,13 @@ pub fn classified(text: &[u8]) -> Option<Classified<'_>> {
 }
 
 #[target_feature(enable = "avx2,popcnt")]
-fn with_avx2(text: &[u8]) -> Classified<'_> {
+fn with_avx2(text: &[u8]) -> (Blocks, Vec<u8>) {
     let tables = NIBBLES.map(|table| vector(std::array::from_fn(|at| table[at % 16])));
     let high_bits = vector(std::array::from_fn(|at| if at % 16 < 8 { 1 << (at % 16) } else { 0 }));
-    let (whole, rest) = text.as_chunks::<BLOCK>();
-    let mut last = [0; BLOCK];
-    last[..rest.len()].copy_from_slice(rest);
-    let count = text.len().div_ceil(BLOCK);
-    let (mut blocks, mut lower) = (Vec::with_capacity(count), Vec::with_capacity(count * BLOCK));
-    let mut skeleton = vec![0; count * BLOCK + 2 * BLOCK];
-    let mut length = 0;
-    for number in 0..count {
+    Blocks::collect(text, |block, room| {
         let mut masks = [0; CLASSES];
         let mut lowered = [[0; BLOCK / 2]; 2];
-        for (half, bytes) in whole.get(number).unwrap_or(&last).as_chunks().0.iter().enumerate() {
+        for (half, bytes) in block.as_chunks().0.iter().enumerate() {
             let bytes = vector(*bytes);
             // Adding this makes `A` the least signed byte.
             let is_capital =
@@ -66,12 +60,10 @@ fn with_avx2(text: &[u8]) -> Classified<'_> {
                 let others = _mm256_movemask_epi8(_mm256_cmpeq_epi8(members, _mm256_setzero_si256()));
                 masks[class] |= u64::from(!others as u32) << (half * 32);
             }
+            // The tables end with ASCII.
+            masks[Class::Kept as usize] |= u64::from(_mm256_movemask_epi8(bytes) as u32) << (half * 32);
         }
-        lower.extend_from_slice(lowered.as_flattened());
-        blocks.push(Block { masks, skeleton_start: length });
-
-        let kept = !masks[Class::Blank as usize];
-        let room = &mut skeleton[length..length + 2 * BLOCK];
+        let kept = masks[Class::Kept as usize];
         let mut used = 0;
         for (bytes, keep) in lowered.into_iter().zip(kept.to_le_bytes().as_chunks::<4>().0) {
             let pack = |group: usize| PACK[usize::from(keep[group])];
@@ -86,11 +78,8 @@ fn with_avx2(text: &[u8]) -> Classified<'_> {
                 used += keep.count_ones() as usize;
             }
         }
-        length += used;
-    }
-    skeleton.truncate(length);
-    lower.truncate(text.len());
-    Classified { text, lower, skeleton, blocks }
+        masks
+    })
 }
 
 #[inline(always)]

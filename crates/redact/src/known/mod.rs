@@ -3,9 +3,12 @@
 //! Security property: a whole value is always found, and so is any run of [`FRAGMENT`] characters from its random
 //! part. Patterns and text are compared as skeletons, which makes letter case, wrapping and spacing irrelevant.
 
+mod filter;
 mod forms;
 mod index;
 mod search;
+#[cfg(target_arch = "x86_64")]
+pub mod sieve;
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -155,7 +158,7 @@ impl Known {
         if self.long.get().is_some() || self.sifted.fetch_add(work, Ordering::Relaxed) + work > 2 * arena.len() {
             return None;
         }
-        let windows = index::Windows::<WINDOW>::of(skeleton);
+        let windows = filter::Filter::<WINDOW>::of(skeleton);
         let may_match = |pattern: &&Pattern| {
             (pattern.range.start..=pattern.range.end - WINDOW).step_by(STRIDE).any(|at| windows.may_hold(arena, at))
         };

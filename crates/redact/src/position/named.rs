@@ -6,7 +6,7 @@ use hushgate_core::text;
 
 use super::field_name::suits;
 use super::{AUTHORIZATION, Assignment, PASSWORD, SECRET};
-use crate::classes::Classified;
+
 use crate::findings::{FIRM_MATCH, Findings, Rank};
 use crate::shapes;
 
@@ -16,21 +16,30 @@ const LONGEST_NAME: usize = 128;
 const JUDGED: usize = 128;
 const LONGEST_VALUE: usize = 16 * 1024;
 
+static IN_NAME: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte < 128 {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+        byte += 1;
+    }
+    table
+};
+
 /// Looks at the name that has a keyword at `keyword`, and returns where the next may start.
-pub fn examine(input: &Classified, keyword: usize, findings: &mut Findings) -> usize {
-    let text = input.text;
-    let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+pub fn examine(text: &[u8], keyword: usize, findings: &mut Findings) -> usize {
+    let in_name = |byte: &&u8| IN_NAME[usize::from(**byte)];
     let end = keyword + text[keyword..].iter().take_while(in_name).count();
     if !matches!(text.get(end), Some(b' ' | b'\t' | b'=' | b':' | b'"' | b'\'' | b'>' | b'\r' | b'\n')) {
         return end;
     }
     let start = end - text[..end].iter().rev().take(LONGEST_NAME).take_while(in_name).count();
-    let lower = &input.lower[start..end];
+    let name = &text[start..end];
+    let last_word = name.rsplit(|byte| b"-_".contains(byte)).next().unwrap_or(name);
     let mut judge = Judge { text, findings };
-    let masked_to = if lower == b"bearer" && text[end] == b' ' {
+    let masked_to = if name.eq_ignore_ascii_case(b"bearer") && text[end] == b' ' {
         judge.value(end + 1, in_credential, AUTHORIZATION, |token| token.len() >= 16 && text::is_random(token, 45))
     } else if let Some(assignment) = Assignment::after(text, start..end) {
-        if lower.strip_suffix(b"authorization").is_some_and(|rest| matches!(rest, [] | [.., b'-' | b'_'])) {
+        if last_word.eq_ignore_ascii_case(b"authorization") {
             authorization(&mut judge, assignment.start)
         } else if let Some(terminators) = helper_answer(text, start..end, assignment.start) {
             judge.value(

@@ -30,14 +30,14 @@ enum Alphabet {
 }
 
 impl Alphabet {
-    fn holds(self, byte: u8) -> bool {
+    const fn holds(self, byte: u8) -> bool {
         match self {
             Self::Hex => byte.is_ascii_hexdigit(),
             Self::Capitals => byte.is_ascii_uppercase() || byte.is_ascii_digit(),
             Self::Alphanumeric => byte.is_ascii_alphanumeric(),
-            Self::Word => byte.is_ascii_alphanumeric() || b"_-".contains(&byte),
-            Self::Dotted => byte.is_ascii_alphanumeric() || b"_-.".contains(&byte),
-            Self::Base64 => byte.is_ascii_alphanumeric() || b"_-+/=".contains(&byte),
+            Self::Word => byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'),
+            Self::Dotted => byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.'),
+            Self::Base64 => byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'+' | b'/' | b'='),
         }
     }
 }
@@ -48,11 +48,8 @@ struct Shape(&'static str, &'static [&'static str], Alphabet, usize, usize);
 /// Looks at every word, and at `more_starts`.
 pub fn find(input: &Classified, more_starts: impl Iterator<Item = usize>, findings: &mut Findings) {
     let text = input.text;
-    input.each_run::<SHORTEST_TOKEN>(Class::Token, |start| {
-        if prefixes::may_start(&text[start..]) {
-            examine(text, start, true, findings);
-        }
-    });
+    let may_start = |start: usize| prefixes::may_start(&text[start..]);
+    input.each_run::<SHORTEST_TOKEN>(Class::Token, may_start, |start| examine(text, start, true, findings));
     let starts_word = |&at: &usize| at == 0 || !text[at - 1].is_ascii_alphanumeric();
     let too_short_so_far = (text.len().saturating_sub(SHORTEST_TOKEN)..text.len()).filter(starts_word);
     let paused = findings.end == crate::findings::End::Paused;

@@ -14,15 +14,19 @@ pub fn view(input: &Classified, open: bool) -> Option<View> {
     let text = input.text;
     let mut view = View::default();
     let (mut dump_start, mut row_start, mut row_end) = (0, 0, 0);
-    input.each_run::<SHORTEST_OFFSET>(Class::Hex, |at| {
-        let Some(row) = (at >= row_end).then(|| Row::read(text, at, open)).flatten() else { return };
-        if view.bytes.is_empty() || at - row_end > LONGEST_PREFIX {
-            view.separate(at);
-            dump_start = at;
-        }
-        row.decode(text, &mut view);
-        (row_start, row_end) = (at, row.end);
-    });
+    input.each_run::<SHORTEST_OFFSET>(
+        Class::Hex,
+        |at| text[at].is_ascii_digit(),
+        |at| {
+            let Some(row) = (at >= row_end).then(|| Row::read(text, at, open)).flatten() else { return };
+            if view.bytes.is_empty() || at - row_end > LONGEST_PREFIX {
+                view.separate(at);
+                dump_start = at;
+            }
+            row.decode(text, &mut view);
+            (row_start, row_end) = (at, row.end);
+        },
+    );
     if open && row_end > 0 && text.len() - row_end <= LONGEST_PREFIX + 40 {
         view.open_from = Some(dump_start);
         view.unfinished = (row_end == text.len()).then_some(row_start);
@@ -45,7 +49,7 @@ impl Row {
         let in_order = text.get(offset_end) == Some(&b':');
         let mut at = offset_end + usize::from(in_order);
         let starts_field = start == 0 || b"\n\t :-+>\"".contains(&text[start - 1]);
-        if text.get(at) != Some(&b' ') || !starts_field || !text[start].is_ascii_digit() {
+        if text.get(at) != Some(&b' ') || !starts_field {
             return None;
         }
         let limit = text.len().min(at + LONGEST_ROW);

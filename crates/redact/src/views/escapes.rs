@@ -13,7 +13,13 @@ pub fn view(input: &Classified, open: bool) -> Option<View> {
     let mut view = View::default();
     // The current stretch goes on at least to `end`.
     let (mut start, mut copied, mut end) = (0, 0, 0);
-    input.each(Class::Escape, |at| {
+    let may_escape = |at: usize| {
+        let (opening, next) = (text[at], text.get(at + 1).copied().unwrap_or(b'a'));
+        (opening == b'\\')
+            | ((opening == b'%') & next.is_ascii_hexdigit())
+            | ((opening == b'&') & matches!(next, b'#' | b'a' | b'g' | b'l' | b'q'))
+    };
+    input.each(Class::Escape, may_escape, |at| {
         if at < copied {
             return;
         }
@@ -26,6 +32,7 @@ pub fn view(input: &Classified, open: bool) -> Option<View> {
             end = if copied > 0 { stretch_end(text, copied).unwrap_or(text.len()) } else { 0 };
             let from = if at < end { start } else { stretch_start(text, at) };
             if copied == 0 || from >= end {
+                view.reserve(text.len() - from);
                 view.copy(text, copied..end);
                 view.separate(from);
                 (start, copied) = (from, from);
@@ -34,7 +41,12 @@ pub fn view(input: &Classified, open: bool) -> Option<View> {
         view.copy(text, copied..at);
         match escape {
             Some((decoded, length)) => {
-                view.replace(decoded.bytes(&mut [0; 4]), at..at + length);
+                match decoded {
+                    Decoded::Byte(byte) => view.replace(&[byte], at..at + length),
+                    Decoded::Char(character) => {
+                        view.replace(character.encode_utf8(&mut [0; 4]).as_bytes(), at..at + length)
+                    }
+                }
                 copied = at + length;
             }
             None => {
@@ -84,22 +96,13 @@ enum Decoded {
     Char(char),
 }
 
-impl Decoded {
-    fn bytes<'b>(&self, buffer: &'b mut [u8; 4]) -> &'b [u8] {
-        match *self {
-            Self::Char(character) => character.encode_utf8(buffer).as_bytes(),
-            Self::Byte(byte) => {
-                buffer[0] = byte;
-                &buffer[..1]
-            }
-        }
-    }
-}
-
 /// What the escape that opens `text` stands for, and its length.
+#[inline(always)]
 fn read(text: &[u8]) -> Read<(Decoded, usize)> {
     let byte = |byte: u8, length| Read::Complete((Decoded::Byte(byte), length));
     match text {
+        // Most escapes are this one.
+        [b'\\', b'n', ..] => byte(b'\n', 2),
         [_] => Read::Unfinished,
         [b'%', ..] => number(text, 1, 2, 16, |code| byte(code as u8, 3)),
         [b'\\', b'x', ..] => number(text, 2, 2, 16, |code| byte(code as u8, 4)),
@@ -112,7 +115,6 @@ fn read(text: &[u8]) -> Read<(Decoded, usize)> {
             }
             _ => character(code, 6),
         }),
-        [b'\\', b'n', ..] => byte(b'\n', 2),
         [b'\\', b'r', ..] => byte(b'\r', 2),
         [b'\\', b't', ..] => byte(b'\t', 2),
         [b'\\', b'E' | b'e', b'[', ..] => byte(0x1b, 2),
@@ -138,9 +140,6 @@ fn character(code: u32, length: usize) -> Read<(Decoded, usize)> {
 
 /// `text` starts after the ampersand.
 fn entity(text: &[u8]) -> Read<(Decoded, usize)> {
-    if !matches!(text[0], b'#' | b'a' | b'g' | b'l' | b'q') {
-        return Read::Invalid;
-    }
     let name = 1 + text[1..].iter().take(7).take_while(|byte| byte.is_ascii_alphanumeric()).count();
     let length = name + 2;
     match (text.get(name), &text[..name]) {

@@ -26,14 +26,25 @@ pub struct View {
 }
 
 impl View {
+    /// For so many bytes of the source, if they are the first.
+    fn reserve(&mut self, length: usize) {
+        if self.bytes.capacity() == 0 {
+            self.bytes.reserve(length.min(1 << 16));
+            self.segments.reserve(length.min(1 << 16) / 32);
+        }
+    }
+
+    #[inline(always)]
     fn copy(&mut self, text: &[u8], source: Range<usize>) {
         self.push(&text[source.clone()], source, 1);
     }
 
+    #[inline(always)]
     fn replace(&mut self, decoded: &[u8], source: Range<usize>) {
         self.push(decoded, source, 0);
     }
 
+    #[inline(always)]
     fn push(&mut self, bytes: &[u8], source: Range<usize>, scale: usize) {
         if !bytes.is_empty() {
             self.segments.push(Segment { start: self.bytes.len(), source, scale });

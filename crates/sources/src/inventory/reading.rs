@@ -18,17 +18,17 @@ use crate::{Error, WarningKind, sealed};
 
 impl Inventory {
     pub(super) fn read_injected(&mut self, path: &Path, injection: Injection) -> Result<(), Error> {
-        let stamp = Stamp::of(path);
-        let bytes = match (files::read(path), injection) {
+        let (mut stamp, content) = files::read_stamped(path);
+        let bytes = match (content, injection) {
             (Ok(Content::Bytes(bytes)), _) => bytes,
             (Ok(Content::Absent), Injection::Files(_)) => {
                 return Err(Error::Unusable { path: path.to_owned(), reason: "no such file".to_owned() });
             }
             (Ok(Content::Absent), _) | (_, Injection::None) => return Ok(()),
-            (Ok(Content::Pipe), _) => files::read_pipe(path)?,
+            (Ok(Content::Pipe), _) => files::read_pipe(path).inspect(|_| stamp = Stamp::of(path))?,
             (Err(error), _) => return Err(error),
         };
-        let stamp = if path.is_file() { stamp } else { Stamp::of(path) };
+
         self.seen.insert(path.to_owned(), (Some(Format::Dotenv), stamp));
         let variables = self.add_env_file(path, &bytes, !matches!(injection, Injection::None))?;
         self.variables.extend(variables);
@@ -55,9 +55,9 @@ impl Inventory {
         if self.seen.contains_key(path) {
             return Ok(());
         }
-        let stamp = Stamp::of(path);
+        let (stamp, content) = files::read_stamped(path);
         self.seen.insert(path.to_owned(), (Some(format), stamp));
-        let unavailable = match files::read(path) {
+        let unavailable = match content {
             Ok(Content::Bytes(bytes)) => {
                 let text = self.unsealed(path, &bytes);
                 return self.add_text(path, &text, format);

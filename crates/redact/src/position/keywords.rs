@@ -1,0 +1,80 @@
+//! The words that every rule starts from.
+
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+
+/// In lower case, and of 3 to 8 bytes. The first and the third are not names.
+const KEYWORDS: [&str; 10] = ["-begin ", "bearer", "://", "key", "token", "secret", "pass", "auth", "credenti", "pwd"];
+
+/// For each of a word's first four bytes and the low six bits of its value, a bit for each word that has it there.
+#[cfg(target_arch = "x86_64")]
+static OPENINGS: [[u8; 64]; 4] = {
+    let (mut tables, mut i) = ([[0; 64]; 4], 0);
+    while i < KEYWORDS.len() * 4 * 128 {
+        let (number, offset, byte) = (i / 512, i / 128 % 4, (i % 128) as u8);
+        let word = KEYWORDS[number].as_bytes();
+        if offset >= word.len() || word[offset] == byte.to_ascii_lowercase() {
+            tables[offset][byte as usize % 64] |= 1 << (number % 8);
+        }
+        i += 1;
+    }
+    tables
+};
+
+/// Visits the start of each keyword, in any letter case.
+pub fn each(text: &[u8], visit: impl FnMut(usize)) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(vectors) = crate::avx512::Avx512::detect() {
+        let is_keyword = |at: usize| {
+            let near_the_end = || std::array::from_fn(|offset| text.get(at + offset).copied().unwrap_or(0));
+            let mut bytes: [u8; 8] = text.get(at..).and_then(<[u8]>::first_chunk).copied().unwrap_or_else(near_the_end);
+            bytes.make_ascii_lowercase();
+            let bytes = u64::from_le_bytes(bytes);
+            NUMBERS.iter().fold(false, |any, &(word, mask)| any | (bytes & mask == word))
+        };
+        return crate::bits::each(&vectors.openings(text, &OPENINGS), is_keyword, visit);
+    }
+    each_portably(text, visit);
+}
+
+/// Each word as a number, and the bits that it takes.
+#[cfg(target_arch = "x86_64")]
+const NUMBERS: [(u64, u64); KEYWORDS.len()] = {
+    let (mut numbers, mut i) = ([(0, 0); _], 0);
+    while i < KEYWORDS.len() * 8 {
+        let (word, offset) = (KEYWORDS[i / 8].as_bytes(), i % 8);
+        if offset < word.len() {
+            numbers[i / 8].0 |= (word[offset] as u64) << (8 * offset);
+            numbers[i / 8].1 |= 0xff << (8 * offset);
+        }
+        i += 1;
+    }
+    numbers
+};
+
+fn each_portably(text: &[u8], visit: impl FnMut(usize)) {
+    static SEARCHER: LazyLock<AhoCorasick> = LazyLock::new(|| searcher(KEYWORDS));
+    SEARCHER.find_iter(&text.to_ascii_lowercase()).map(|hit| hit.start()).for_each(visit);
+}
+
+/// For text in lower case: ignoring case would switch the vectorised prefilter off.
+pub fn searcher<'w>(words: impl IntoIterator<Item = &'w str>) -> AhoCorasick {
+    // The prefilter does the work, so the automaton that is quickest to build will do.
+    let mut builder = AhoCorasick::builder();
+    builder.kind(Some(AhoCorasickKind::NoncontiguousNFA)).match_kind(MatchKind::LeftmostLongest);
+    builder.build(words).expect("the limits on sources keep names far below the automaton's")
+}
+
+#[test]
+fn the_fast_and_the_portable_search_agree() {
+    for word in KEYWORDS {
+        for padding in 0..140 {
+            let text = format!("{}{word} {} {}", ".".repeat(padding), &word[..word.len() - 1], word.to_uppercase());
+            let (mut fast, mut portable) = (Vec::new(), Vec::new());
+            each(text.as_bytes(), |at| fast.push(at));
+            each_portably(text.as_bytes(), |at| portable.push(at));
+            assert!(fast == portable && fast[0] == padding, "{text}");
+        }
+    }
+}

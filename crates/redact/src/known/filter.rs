@@ -6,7 +6,7 @@ use super::sieve::{MOST_WINDOWS, Sieve};
 use crate::avx512::Avx512;
 use crate::bits;
 
-const SIGNATURE_SHIFT: u32 = 54;
+const SIGNATURE_SHIFT: u32 = 53;
 
 /// Sets of four bits. Looking one up is quicker than making it.
 static SIGNATURES: [u64; 1 << (64 - SIGNATURE_SHIFT)] = {
@@ -55,7 +55,7 @@ impl<const WIDTH: usize> Filter<WIDTH> {
 
     #[inline(always)]
     fn slot(hash: u64, last_word: usize) -> (usize, u64) {
-        (hash.rotate_right(34) as usize & last_word, SIGNATURES[(hash >> SIGNATURE_SHIFT) as usize])
+        (hash.rotate_right(33) as usize & last_word, SIGNATURES[(hash >> SIGNATURE_SHIFT) as usize])
     }
 
     pub fn insert(&mut self, bytes: &[u8], at: usize) {
@@ -91,12 +91,11 @@ impl<const WIDTH: usize> Filter<WIDTH> {
                 let (words, last_word) = (&self.words[..], self.words.len().checked_sub(1)?);
                 // Sixteen windows to one bounds check.
                 while let Some(block) = text.get(at..).and_then(<[u8]>::first_chunk::<128>) {
-                    let may_hold = |step: &usize| {
+                    for step in 0..16 {
                         let (word, bits) = Self::slot(Self::hash(block, step * STRIDE), last_word);
-                        words[word] & bits == 0
-                    };
-                    if let Some(step) = (0..16).find(may_hold) {
-                        return Some(at + step * STRIDE);
+                        if words[word] & bits == 0 {
+                            return Some(at + step * STRIDE);
+                        }
                     }
                     at += 16 * STRIDE;
                 }

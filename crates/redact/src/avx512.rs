@@ -133,31 +133,30 @@ fn openings(text: &[u8], tables: &[[u8; BLOCK]; 4]) -> Vec<u64> {
 
 #[target_feature(enable = "avx512bw,avx512vbmi,avx512vbmi2,bmi1,bmi2,popcnt")]
 fn list(words: &[u64], list: &mut bits::List) -> usize {
-    let mut padded = [0; BLOCK];
-    let words = words.first_chunk::<BLOCK>().unwrap_or_else(|| {
-        padded[..words.len()].copy_from_slice(words);
-        &padded
-    });
-    let mut occupied = 0;
-    for (number, &eight) in words.as_chunks::<8>().0.iter().enumerate() {
+    let (eights, rest) = words.as_chunks::<8>();
+    let mut occupied = (1u64 << rest.len()) - 1;
+    for &eight in eights.iter().rev() {
         // SAFETY: as in `vector`.
         let eight: __m512i = unsafe { std::mem::transmute(eight) };
-        occupied |= u64::from(_mm512_test_epi64_mask(eight, eight)) << (8 * number);
+        occupied = occupied << 8 | u64::from(_mm512_test_epi64_mask(eight, eight));
     }
     let (places, mut count) = (vector(std::array::from_fn(|at| at as u8)), 0);
     while occupied != 0 {
         let number = occupied.trailing_zeros() as usize;
         occupied &= occupied - 1;
-        let (bits, first) = (words[number], _mm512_set1_epi16((number * BLOCK) as i16));
+        let (bits, first) = (words[number], _mm256_set1_epi16((number * BLOCK) as i16));
         let places = _mm512_maskz_compress_epi8(bits, places);
-        let mut store = |at: usize, half: __m256i| {
+        let mut store = |at: usize, quarter: __m128i| {
             // SAFETY: as in `vector`.
-            let half: [u16; 32] = unsafe { std::mem::transmute(_mm512_add_epi16(_mm512_cvtepu8_epi16(half), first)) };
-            list[at..at + 32].copy_from_slice(&half);
+            let quarter: [u16; 16] =
+                unsafe { std::mem::transmute(_mm256_add_epi16(_mm256_cvtepu8_epi16(quarter), first)) };
+            list[at..at + 16].copy_from_slice(&quarter);
         };
-        store(count, _mm512_castsi512_si256(places));
-        if bits.count_ones() > 32 {
-            store(count + 32, _mm512_extracti64x4_epi64::<1>(places));
+        store(count, _mm512_castsi512_si128(places));
+        if bits.count_ones() > 16 {
+            store(count + 16, _mm512_extracti32x4_epi32::<1>(places));
+            store(count + 32, _mm512_extracti32x4_epi32::<2>(places));
+            store(count + 48, _mm512_extracti32x4_epi32::<3>(places));
         }
         count += bits.count_ones() as usize;
     }

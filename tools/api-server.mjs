@@ -11,7 +11,12 @@ import { buffer } from "node:stream/consumers";
 import zlib from "node:zlib";
 
 const [address, folder] = process.argv.slice(2);
-const tls = { cert: readFileSync(`${folder}/cert.pem`), key: readFileSync(`${folder}/key.pem`), allowHTTP1: true };
+const tls = {
+  maxHeaderSize: 1 << 20,
+  cert: readFileSync(`${folder}/cert.pem`),
+  key: readFileSync(`${folder}/key.pem`),
+  allowHTTP1: true,
+};
 const log = (line) => appendFileSync(`${folder}/requests`, `${line}\n`);
 const hostOf = (request) => request.headers.host ?? request.headers[":authority"];
 const compressors = { gzip: zlib.createGzip, br: zlib.createBrotliCompress, zstd: zlib.createZstdCompress };
@@ -48,6 +53,12 @@ const server = createSecureServer(tls, async (request, response) => {
   const login = given.startsWith("Basic ") ? Buffer.from(given.slice(6), "base64") : given;
   log(`${hostOf(request)} ${request.url} ${login} ${request.headers["x-key"] ?? ""} ${body}`.trim());
   if (given.startsWith("AWS4")) return response.writeHead(isSignedRightly(request, url, body) ? 200 : 403).end();
+  if (url.pathname === "/silent") return;
+  if (url.pathname === "/part") response.statusCode = 206;
+  if (url.pathname === "/trailers") {
+    response.writeHead(200, { "content-length": 2 }).addTrailers({ "x-last": given });
+    return response.end("ok");
+  }
   if (encoding) response.setHeader("content-encoding", encoding);
   if (url.pathname === "/redirect")
     return response.writeHead(302, { location: `https://other.test/?k=${given.slice(7)}` }).end();
@@ -60,9 +71,11 @@ const server = createSecureServer(tls, async (request, response) => {
     response.setHeader("content-type", type ?? "text/event-stream");
     out.write(`data: ${given}\n\n`);
     out.flush?.();
+    if (count) response.on("close", () => log("left"));
     return waiting.push(out);
   }
   if (url.pathname === "/signal") for (const stream of waiting.splice(0)) stream.end("data: last\n\n");
+  if (url.pathname === "/sized") response.setHeader("content-length", given.length + 1);
   response.setHeader("x-echo", given);
   out.end(`${as ? Buffer.from(given).toString(as) : given}\n`);
 });
@@ -85,7 +98,7 @@ server.on("upgrade", (request, socket) => {
   });
 });
 
-createServer()
+createServer((request, response) => response.writeHead(502).end(request.headers["proxy-authorization"]))
   .on("connect", (request, client) => {
     log(`proxy ${request.url} ${request.headers["proxy-authorization"]}`);
     const target = connect(443, address, () => client.write("HTTP/1.1 200 OK\r\n\r\n"));

@@ -153,7 +153,9 @@ fn respond(context: Context, event: &str, payload: &Value) -> Reply {
         "userPromptTransformed" => prompt("transformedPrompt")?.map(|masked| replacement(event, &masked)),
         "preToolUse" => match before::check_as_written(context.clone(), call, Asking::Possible)? {
             Verdict::Unchanged | Verdict::Restored(_) => None,
-            Verdict::Question(reason) => Some(json!({"permissionDecision": "ask", "permissionDecisionReason": reason})),
+            Verdict::Question(reason) => {
+                Some(json!({"permissionDecision": "ask", "permissionDecisionReason": *reason}))
+            }
             Verdict::Refused(reason) => Some(replacement(event, &reason)),
         },
         "postToolUse" => masked(&payload["toolResult"])?.map(|result| json!({"modifiedResult": result})),

@@ -1,4 +1,6 @@
 //! Masks or withholds the text in a JSON value, and keeps its shape: a client drops a reply of another shape.
+//!
+//! Security property: every string, field name and number is masked, at any depth.
 
 use hushgate_core::name;
 use hushgate_redact::{Labels, Masker};
@@ -19,7 +21,7 @@ fn mask_field(masker: &Masker, key: &str, value: &mut Value, labels: &mut Labels
         Value::Object(fields) => {
             let mut changed = false;
             for (key, mut value) in std::mem::take(fields) {
-                let masked_key = masker.mask_str(&key, labels).changed();
+                let masked_key = masker.changed(&key, labels);
                 changed |= mask_field(masker, &key, &mut value, labels) | masked_key.is_some();
                 fields.insert(masked_key.unwrap_or(key), value);
             }
@@ -27,7 +29,7 @@ fn mask_field(masker: &Masker, key: &str, value: &mut Value, labels: &mut Labels
         }
         // A PIN may be a number. Elsewhere a number is a count or a size, and must stay one.
         Value::Number(number) if name::hint(key.as_bytes()).is_secret() => {
-            masker.mask_str(number.as_str(), labels).changed().map(|masked| *value = masked.into()).is_some()
+            masker.changed(number.as_str(), labels).map(|masked| *value = masked.into()).is_some()
         }
         _ => false,
     }
@@ -37,12 +39,12 @@ fn mask_field(masker: &Masker, key: &str, value: &mut Value, labels: &mut Labels
 fn mask_string(masker: &Masker, key: &str, text: &str, labels: &mut Labels) -> Option<String> {
     if name::hint(key.as_bytes()).is_secret() || key.eq_ignore_ascii_case("authorization") {
         let lead = format!("{key}=\"");
-        let masked = masker.mask_str(&format!("{lead}{text}\""), labels).changed()?;
+        let masked = masker.changed(&format!("{lead}{text}\""), labels)?;
         if let Some(value) = masked.strip_prefix(&lead).and_then(|rest| rest.strip_suffix('"')) {
             return Some(value.to_owned());
         }
     }
-    masker.mask_str(text, labels).changed()
+    masker.changed(text, labels)
 }
 
 /// An image, a sound or a PDF in base64. A short secret turns up in those by chance, and a marker would break them.

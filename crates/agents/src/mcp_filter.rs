@@ -1,4 +1,6 @@
 //! Masks the results and errors that an MCP server writes. Every other line passes byte for byte.
+//!
+//! Security property: a result that cannot be checked is withheld, unless `on_error` says otherwise.
 
 use hushgate_core::OnError;
 use hushgate_exec::failure::{Failure, attempt};

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::shell::Script;
+use hushgate_core::text::is_among_in_any_case;
 
 const PROGRAMS: &str = "curl wget nc ncat netcat socat ssh scp sftp dig nslookup host telnet ftp";
 /// These send whatever is piped into them.
@@ -11,16 +12,16 @@ const SENDERS: &str = "curl wget nc ncat netcat socat";
 /// Only a program that is run counts, not a word in an argument or a file's name.
 pub fn warnings(command: &str) -> Vec<String> {
     let script = Script::parse(command);
-    let is_among = |list: &str, program: &str| list.split(' ').any(|listed| listed.eq_ignore_ascii_case(program));
     let mut programs: BTreeSet<&str> = script.commands.iter().map(|command| command.program.as_str()).collect();
     if script.is_unclear {
         programs.extend(command.split(|c: char| c.is_whitespace() || ";|&()`".contains(c)));
     }
-    let networked = programs.into_iter().filter(|program| is_among(PROGRAMS, program));
+    let networked = programs.into_iter().filter(|program| is_among_in_any_case(PROGRAMS, program));
     let mut warnings: Vec<_> = networked
         .map(|program| format!("The command runs {program}, which can send secrets over the network"))
         .collect();
-    let is_piped = script.commands.iter().any(|command| command.reads_a_pipe && is_among(SENDERS, &command.program));
+    let is_piped =
+        script.commands.iter().any(|command| command.reads_a_pipe && is_among_in_any_case(SENDERS, &command.program));
     if is_piped || script.writes.iter().any(|write| write.socket().is_some()) {
         warnings.push("The command pipes or redirects output to the network".to_owned());
     }

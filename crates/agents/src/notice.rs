@@ -19,10 +19,10 @@ pub fn log_masking(inventory: &Inventory, masker: &Masker, tool: &str, labels: &
 /// One line on what was masked, and one for each warning that the user has not had yet.
 pub fn for_user(inventory: &Inventory, labels: &Labels, session: &str) -> Option<String> {
     let context = inventory.context();
-    let warnings = inventory.warnings().iter().filter(|warning| warning.kind != WarningKind::Reading);
-    let news = warnings.filter(|warning| notices::is_news(context, warning, session));
+    let news = inventory
+        .warning_lines(|warning| warning.kind != WarningKind::Reading && notices::is_news(context, warning, session));
     let masked = (!labels.is_empty()).then(|| format!("hushgate masked {}", list(labels)));
-    let told = news.map(|warning| format!("hushgate: {}: {}", context.shorten(&warning.path), warning.message));
+    let told = news.iter().map(|line| format!("hushgate: {line}"));
     Some(masked.into_iter().chain(told).collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty())
 }
 

@@ -123,7 +123,7 @@ fn respond(context: Context, event: &str, request: &Value) -> Reply {
         "before" => match before::check(context, call, Asking::Impossible)? {
             Verdict::Unchanged => None,
             Verdict::Restored(input) => Some(json!({"args": input})),
-            Verdict::Question(reason) | Verdict::Refused(reason) => Some(json!({"deny": reason})),
+            Verdict::Question(reason) | Verdict::Refused(reason) => Some(json!({"deny": *reason})),
         },
         _ => {
             let checked = after::mask(context, call, &request["texts"], text(request, "session"))?;

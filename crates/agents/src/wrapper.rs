@@ -64,10 +64,7 @@ pub fn filtered(command: Command, filter: &mut dyn Filter) -> ExitCode {
     let shell = command.get_program().to_owned();
     match hushgate_exec::run(command, filter, false) {
         Ok(status) => hushgate_exec::exit_like(status),
-        Err(error) => {
-            eprintln!("hushgate: {}: {error}", shell.display());
-            ExitCode::from(126)
-        }
+        Err(error) => hushgate_exec::report_no_start(&shell.to_string_lossy(), &error, ""),
     }
 }
 

@@ -32,6 +32,15 @@ impl HostRule {
         self.host == "localhost" || address.is_ok_and(|address| address.is_loopback())
     }
 
+    pub fn is_wildcard(&self) -> bool {
+        self.subdomains
+    }
+
+    /// For a message.
+    pub fn list(rules: &[Self]) -> String {
+        rules.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")
+    }
+
     pub fn on_any_port(self) -> Self {
         Self { port: None, ..self }
     }

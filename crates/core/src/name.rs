@@ -245,6 +245,20 @@ pub fn is_variable(name: &[u8]) -> bool {
     name.first().is_some_and(|b| !b.is_ascii_digit()) && name.iter().all(|b| b.is_ascii_alphanumeric() || *b == b'_')
 }
 
+/// The first `{{KEY}}` in `text`: what precedes it, the key, and what follows.
+pub fn placeholder(text: &str) -> Option<(&str, &str, &str)> {
+    text.match_indices("{{").find_map(|(at, _)| {
+        let rest = text[at + 2..].trim_start_matches(' ');
+        let (key, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphanumeric() && !"_.-".contains(c))?);
+        Some((&text[..at], key, rest.trim_start_matches(' ').strip_prefix("}}").filter(|_| !key.is_empty())?))
+    })
+}
+
+/// The key of each `{{KEY}}` in `text`.
+pub fn placeholders(text: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(placeholder(text), |(_, _, rest)| placeholder(rest)).map(|(_, key, _)| key)
+}
+
 #[test]
 fn names_are_judged_by_their_words() {
     let expect = |want: Hint, names: &[&str]| {

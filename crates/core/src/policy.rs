@@ -59,7 +59,7 @@ pub struct ConfigError {
 impl Config {
     pub fn parse(text: &str) -> Result<Self, ConfigError> {
         let located = |error: &toml::de::Error, reason: &str| ConfigError {
-            line: 1 + text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&b| b == b'\n').count(),
+            line: crate::text::line_at(text, error.span()),
             reason: reason.to_owned(),
         };
         let document = toml::Deserializer::parse(text).map_err(|error| located(&error, "not valid TOML"))?;
@@ -86,7 +86,7 @@ impl Config {
 
     /// One line for each setting, for a person to review.
     pub fn summary(&self) -> Vec<String> {
-        let list = |hosts: &[HostRule]| hosts.iter().map(HostRule::to_string).collect::<Vec<_>>().join(", ");
+        let list = HostRule::list;
         let mut lines = Vec::new();
         lines.extend(self.on_error.map(|on_error| match on_error {
             OnError::Withhold => "output that cannot be checked is withheld".to_owned(),

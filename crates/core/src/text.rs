@@ -38,6 +38,20 @@ pub fn is_common_word(word: &[u8]) -> bool {
     false
 }
 
+/// `list` has spaces between its words.
+pub fn is_among(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|listed| listed == word)
+}
+
+pub fn is_among_in_any_case(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|listed| listed.eq_ignore_ascii_case(word))
+}
+
+/// The number of the line on which a parser's `span` starts.
+pub fn line_at(text: &str, span: Option<Range<usize>>) -> usize {
+    1 + text.bytes().take(span.map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count()
+}
+
 /// Whether a run of ASCII letters is a common word, or is long enough to judge and spelled like words.
 pub fn is_wordlike(letters: &[u8]) -> bool {
     if letters.len() < 3 || !letters.iter().all(u8::is_ascii_alphabetic) {

@@ -14,6 +14,11 @@ pub struct UrlParts {
     pub host: Range<usize>,
 }
 
+pub fn without_port(host: &[u8]) -> &[u8] {
+    let digits = host.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+    host[..host.len() - digits].strip_suffix(b":").unwrap_or(host)
+}
+
 impl UrlParts {
     pub fn parse(url: &[u8]) -> Option<Self> {
         let scheme = url.iter().take_while(|b| b.is_ascii_alphanumeric() || b"+-.:".contains(b)).count();

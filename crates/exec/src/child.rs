@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, ExitStatus};
+use std::process::{Command, ExitCode, ExitStatus};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags};
@@ -19,7 +19,7 @@ use crate::{Filter, Output, os};
 pub const LARGEST_BACKLOG: usize = 1 << 20;
 
 /// Returns when the command ends. If it leaves a background process that can still write, a copy of this process
-/// stays behind to filter that. That is not done if the caller `has_threads`.
+/// stays behind to filter that. That is not done if the caller `has_threads` that the filter shares locks with.
 pub fn run(mut command: Command, filter: &mut dyn Filter, has_threads: bool) -> io::Result<ExitStatus> {
     let is_interactive = terminal::is_interactive();
     let lanes = connect(&mut command, is_interactive)?;
@@ -51,6 +51,19 @@ pub fn run(mut command: Command, filter: &mut dyn Filter, has_threads: bool) -> 
         std::process::exit(relay.serve_background().is_err().into());
     }
     relay.error.map_or(Ok(status), Err)
+}
+
+/// Says why `program` did not start, and returns the code that a shell would.
+pub fn report_no_start(program: &str, error: &io::Error, advice_if_missing: &str) -> ExitCode {
+    let (code, reason) = match error.kind() {
+        io::ErrorKind::NotFound => (127, format!("{}{advice_if_missing}", not_found(program))),
+        io::ErrorKind::ArgumentListTooLong => {
+            (126, "the values do not fit into an environment; choose some with --only".to_owned())
+        }
+        _ => (126, error.to_string()),
+    };
+    let _ = io::Write::write_all(&mut io::stderr(), format!("hushgate: {program}: {reason}\n").as_bytes());
+    ExitCode::from(code)
 }
 
 /// Ends this process the way the child ended, by the same signal if it was one.
@@ -163,7 +176,7 @@ impl Relay<'_> {
 }
 
 /// What to say of a `program` that does not exist.
-pub fn not_found(program: &str) -> &'static str {
+fn not_found(program: &str) -> &'static str {
     if program.contains([' ', '=']) {
         "command not found; no shell reads it, so use sh -c '…' or env"
     } else {

@@ -19,6 +19,11 @@ impl Failure {
              or let unchecked text through with on_error = \"pass\" in ~/.config/hushgate/config.toml.]"
         )
     }
+
+    /// The reason in a text that has a notice.
+    pub fn in_notice(text: &str) -> Option<&str> {
+        Some(text.split_once("for secrets: ")?.1.split_once(". The user")?.0)
+    }
 }
 
 impl Display for Failure {

@@ -1,4 +1,6 @@
 //! Puts the env files' values into a command's environment.
+//!
+//! Security property: a command that is limited to some keys gets no other known secret, under any name.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;

@@ -13,7 +13,7 @@ pub mod sandbox;
 mod terminal;
 
 pub use capture::{Captured, Ending, capture};
-pub use child::{exit_like, not_found, run};
+pub use child::{exit_like, report_no_start, run};
 pub use filter::{Filter, Masking, Output};
 pub use inject::{Injected, UnknownKey, inject, inject_for_agent};
 pub use lane::copy;

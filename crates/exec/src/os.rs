@@ -64,7 +64,8 @@ pub fn exec_like_a_shell(command: &mut Command) {
 
 /// Returns twice: `true` in a copy of this process.
 pub fn fork() -> io::Result<bool> {
-    // SAFETY: the caller has started no threads, so the copy inherits no held lock.
+    // SAFETY: any other threads are a keychain client's, and the copy takes none of their locks. libc frees the
+    // allocator's.
     match unsafe { libc::fork() } {
         -1 => Err(io::Error::last_os_error()),
         id => Ok(id == 0),

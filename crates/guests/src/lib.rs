@@ -14,6 +14,8 @@ pub mod publish;
 mod registry;
 mod repository;
 
+use hushgate_core::quote::printable;
+
 pub use fleet::{Fleet, Followed};
 pub use lifecycle::Keep;
 pub use machine::{Machine, State};
@@ -42,16 +44,6 @@ fn invalid<T>(reason: impl ToString) -> Result<T> {
 
 fn failed<T>(reason: impl ToString) -> Result<T> {
     Err(Error::Failed(reason.to_string()))
-}
-
-/// One line of someone else's text, with nothing in it that moves the cursor, hides or reorders.
-pub fn printable(text: &str) -> String {
-    let is_invisible = |c: char| matches!(c, '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}');
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        if (c.is_control() && c != '\t') || is_invisible(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
-    }
-    shown
 }
 
 /// Safe as an argument of `ssh` or `limactl`, and as a folder's name.

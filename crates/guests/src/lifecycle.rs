@@ -250,13 +250,12 @@ impl Fleet {
         self.deliver(guest, None)?;
         let folder =
             guest.repository.as_ref().filter(|_| keep == Keep::Checkout).map_or(".", |repository| &repository.checkout);
-        let mut file = tempfile::NamedTempFile::new_in(self.folder(&guest.id))?;
+        let mut file = hushgate_store::disk::beside(archive)?;
         let packed =
             self.machine(guest)?.run(format!("tar -cf - {}/.", quote::word(folder)).as_bytes(), &mut file, None);
         packed.or_else(|error| {
             failed(format!("nothing was reset, because what is to be kept cannot be saved: {error}"))
         })?;
-        file.as_file().sync_all()?;
-        file.persist(archive).map(drop).map_err(|error| error.error.into())
+        Ok(hushgate_store::disk::commit(file, archive, 0o600)?)
     }
 }

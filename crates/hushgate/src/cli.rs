@@ -90,7 +90,8 @@ pub enum Command {
     Scan(scan::Arguments),
     /// Let a secret go to a host, and to no others than its hosts
     #[command(
-        after_help = "Examples:\n  hushgate allow STRIPE_KEY api.stripe.com\n  hushgate allow CI_TOKEN '*.example.com'"
+        after_help = "Examples:\n  hushgate allow STRIPE_KEY api.stripe.com\n  hushgate allow CI_TOKEN '*.example.com'\n  \
+                      hushgate allow --remove CI_TOKEN '*.example.com'"
     )]
     Allow(allow::Arguments),
     /// Remove what init added

@@ -1,21 +1,14 @@
 //! Messages and questions for the person at the terminal.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 use hushgate_sources::{Inventory, Warning};
 
 /// A mistake in how the program was called, for which it exits with 2.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct WrongCall(pub String);
-
-impl Display for WrongCall {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for WrongCall {}
 
 pub fn wrong_call(reason: impl Display) -> anyhow::Error {
     WrongCall(reason.to_string()).into()
@@ -34,10 +27,8 @@ pub fn tell(message: impl Display) {
     let _ = writeln!(io::stderr(), "{message}");
 }
 
-pub fn warn(inventory: &Inventory, mut is_wanted: impl FnMut(&Warning) -> bool) {
-    for warning in inventory.warnings().iter().filter(|warning| is_wanted(warning)) {
-        tell(format_args!("hushgate: {}: {}", inventory.context().shorten(&warning.path), warning.message));
-    }
+pub fn warn(inventory: &Inventory, is_wanted: impl FnMut(&Warning) -> bool) {
+    inventory.warning_lines(is_wanted).iter().for_each(|line| tell(format_args!("hushgate: {line}")));
 }
 
 pub fn confirm(question: &str, yes: bool) -> anyhow::Result<()> {

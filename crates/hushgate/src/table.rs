@@ -1,5 +1,6 @@
 //! Listings for a terminal.
 
+use hushgate_core::quote::printable;
 use serde_json::Value;
 
 /// A longer cell does not widen its column.
@@ -8,7 +9,7 @@ const WIDEST: usize = 60;
 /// No control character reaches the terminal.
 pub fn cell(value: &Value) -> String {
     match value {
-        Value::String(text) => text.replace(char::is_control, "?"),
+        Value::String(text) => printable(text),
         Value::Array(items) if !items.is_empty() => items.iter().map(cell).collect::<Vec<_>>().join(", "),
         _ => "-".to_owned(),
     }

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hushgate_core::name;
 use hushgate_redact::{Labels, Masker};
 use hushgate_sources::Inventory;
 use hushgate_sources::audit::{Event, Outcome};
@@ -14,7 +15,7 @@ use hyper::{Method, StatusCode};
 use url::{Position, Url};
 
 use crate::broker::Upstream;
-use crate::connector::{self, Network, System};
+use crate::connector::{self, Body, Network, System, whole};
 use crate::credentials::{self, Header};
 use crate::destination::Destination;
 use crate::{Error, decode};
@@ -59,23 +60,19 @@ pub fn call(
     warnings: &mut Vec<String>,
     is_cancelled: &AtomicBool,
 ) -> Result<Response, Error> {
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build().map_err(Error::failed)?;
     let (mut event, started) = (Event::new(tool, Outcome::Failed), Instant::now());
     let cancelled = async {
         while !is_cancelled.load(Ordering::Relaxed) {
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
     };
-    let outcome = runtime.block_on(async {
+    let outcome = connector::block_on(async {
         tokio::select! {
             outcome = follow(&System, inventory, request, warnings, &mut event) => outcome,
             () = tokio::time::sleep(request.timeout) => Err(Error::Failed(format!("timed out after {} ms", request.timeout.as_millis()))),
             () = cancelled => Err(Error::Failed("cancelled".to_owned())),
         }
-    });
-    // A name lookup cannot be interrupted, and must not be waited for.
-    runtime.shutdown_background();
+}).map_err(Error::failed)?;
     event.outcome = match &outcome {
         Ok(Response { status: 200..300, .. }) => Outcome::Done,
         Err(Error::Blocked(_)) => Outcome::Refused,
@@ -110,22 +107,14 @@ async fn follow(
     let body = String::from_utf8_lossy(request.body.as_deref().unwrap_or_default());
     if [&request.url[..], &body]
         .into_iter()
-        .filter_map(credentials::placeholder)
+        .filter_map(name::placeholder)
         .any(|(_, key, _)| inventory.variables().contains_key(key))
     {
         warnings.push("{{KEY}} is replaced only in headers, so in the URL and the body it was sent as text".to_owned());
     }
     let masker = inventory.masker();
     // A value that was typed out, or that a server put into a redirect, is bound like one given by name.
-    let names: BTreeSet<&str> = inventory.keys().map(|key| key.name.as_str()).collect();
-    let keys_in = |text: &[u8]| {
-        masker
-            .find(text)
-            .iter()
-            .filter(|found| names.contains(found.label))
-            .map(|found| found.label.to_owned())
-            .collect::<Vec<_>>()
-    };
+    let keys_in = |text: &[u8]| inventory.keys_written_in(&masker, text);
     let username = request.basic.iter().map(|basic| ("authorization", &basic.username));
     for (name, template) in request.headers.iter().map(|(name, template)| (name.trim(), template)).chain(username) {
         let named = hop.headers.iter_mut().filter(|header| header.name == name);
@@ -149,8 +138,8 @@ async fn follow(
         };
         let unbound = destination.check_keys(inventory, &event.keys).map_err(with_target)?;
         let has_secret = !carried.is_empty() || headers.iter().any(|header| header.name == header::AUTHORIZATION);
-        let socket = if inventory.context().is_brokered() && destination.is_secure() {
-            Box::new(Upstream::new(inventory.context(), None).secure(destination, false).await?)
+        let socket = if let Some(broker) = Upstream::broker_for(inventory.context(), destination) {
+            Box::new(broker.secure(destination, false).await?)
         } else {
             let addresses = destination.addresses(network, inventory, has_secret).await.map_err(with_target)?;
             connector::connect(network, &addresses, destination.is_secure().then_some(&destination.host)).await?
@@ -163,10 +152,7 @@ async fn follow(
             warnings.extend((!warnings.contains(&warning)).then_some(warning));
         }
 
-        let (mut sender, connection) =
-            hyper::client::conn::http1::handshake(hyper_util::rt::TokioIo::new(socket)).await.map_err(Error::failed)?;
-        tokio::spawn(connection);
-        let response = sender.send_request(hop.request()?).await.map_err(Error::failed)?;
+        let response = connector::send_once(socket, hop.request()?).await?;
         match response.headers().get(header::LOCATION) {
             Some(location) if matches!(response.status().as_u16(), 301..=303 | 307 | 308) => {
                 hop.redirect(response.status(), location, &masker)?
@@ -178,7 +164,7 @@ async fn follow(
 }
 
 impl Hop {
-    fn request(&self) -> Result<hyper::Request<Full<Bytes>>, Error> {
+    fn request(&self) -> Result<hyper::Request<Body>, Error> {
         let target = &self.destination.url[Position::BeforePath..Position::AfterQuery];
         let mut request = hyper::Request::builder()
             .method(&self.method)
@@ -199,9 +185,7 @@ impl Hop {
             }
         }
         let request = self.headers.iter().fold(request, |request, header| request.header(&header.name, &header.value));
-        request
-            .body(Full::new(self.body.clone().unwrap_or_default()))
-            .map_err(|error| Error::Invalid(error.to_string()))
+        request.body(whole(self.body.clone().unwrap_or_default())).map_err(|error| Error::Invalid(error.to_string()))
     }
 
     fn redirect(&mut self, status: StatusCode, location: &HeaderValue, masker: &Masker) -> Result<(), Error> {
@@ -242,7 +226,7 @@ async fn masked(response: hyper::Response<Incoming>, masker: &Masker) -> Result<
     let encodings = format!("{},{}", joined("content-encoding"), joined("transfer-encoding"));
     let body = decode::decode(&encodings, body.to_bytes().into()).await?;
 
-    let mask = |text: &str| masker.mask_str(text, &mut Labels::new()).as_str().to_owned();
+    let mask = |text: &str| masker.text(text).to_string();
     // A header's name can be what gives its value away.
     let header = |name: &str| {
         let line = mask(&format!("{name}: {}", joined(name)));

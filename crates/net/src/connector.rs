@@ -6,6 +6,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use http_body_util::combinators::BoxBody;
+use http_body_util::{BodyExt, Full};
+use hyper::body::{Bytes, Incoming};
+use hyper::{Request, Response};
+use hyper_util::rt::TokioIo;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, RootCertStore};
@@ -17,6 +22,12 @@ use crate::address::VettedAddr;
 
 /// How long an address gets before the next is tried.
 const PATIENCE: Duration = Duration::from_secs(3);
+
+pub type Body = BoxBody<Bytes, io::Error>;
+
+pub fn whole(bytes: impl Into<Bytes>) -> Body {
+    Full::new(bytes.into()).map_err(|never| match never {}).boxed()
+}
 
 pub trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
 
@@ -59,6 +70,23 @@ pub async fn connect(
     let socket = dial.await.map_err(Error::failed)?;
     let Some(name) = tls_name else { return Ok(socket) };
     Ok(Box::new(secure(socket, name, Arc::new(tls_config()?)).await?))
+}
+
+/// One request on a connection of its own.
+pub async fn send_once(socket: impl Socket + 'static, request: Request<Body>) -> Result<Response<Incoming>, Error> {
+    let (mut sender, connection) =
+        hyper::client::conn::http1::handshake(TokioIo::new(socket)).await.map_err(Error::failed)?;
+    tokio::spawn(connection.with_upgrades());
+    sender.send_request(request).await.map_err(Error::failed)
+}
+
+/// Runs `work` on this thread, and drops what it has left running.
+pub fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build()?;
+    let outcome = runtime.block_on(work);
+    // A name lookup cannot be interrupted, and must not be waited for.
+    runtime.shutdown_background();
+    Ok(outcome)
 }
 
 pub fn provider() -> Arc<CryptoProvider> {

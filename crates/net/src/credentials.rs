@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 
+use hushgate_core::name::placeholder;
 use hushgate_sources::Inventory;
 use hyper::header::{AUTHORIZATION, HeaderName, HeaderValue};
 
@@ -58,15 +59,6 @@ pub fn headers(inventory: &mut Inventory, request: &Request, warnings: &mut Vec<
     headers.retain(|header| header.name != AUTHORIZATION);
     headers.push(header);
     Ok(headers)
-}
-
-/// The first `{{KEY}}` in `text`: what precedes it, the key, and what follows.
-pub fn placeholder(text: &str) -> Option<(&str, &str, &str)> {
-    text.match_indices("{{").find_map(|(at, _)| {
-        let rest = text[at + 2..].trim_start_matches(' ');
-        let (key, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphanumeric() && !"_.-".contains(c))?);
-        Some((&text[..at], key, rest.trim_start_matches(' ').strip_prefix("}}").filter(|_| !key.is_empty())?))
-    })
 }
 
 impl Filler<'_> {

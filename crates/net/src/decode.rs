@@ -22,7 +22,8 @@ pub fn too_large() -> Error {
 /// Outermost first. Some servers put the character set here.
 pub fn layers(encodings: &str) -> Result<Vec<String>, Error> {
     let encodings = encodings.to_ascii_lowercase();
-    let is_nothing = |name: &&str| ["", "identity", "chunked", "none", "binary", "utf-8", "utf8"].contains(name);
+    let is_nothing =
+        |name: &&str| ["", "identity", "chunked", "aws-chunked", "none", "binary", "utf-8", "utf8"].contains(name);
     let layers: Vec<_> =
         encodings.rsplit(',').map(str::trim).filter(|name| !is_nothing(name)).map(str::to_owned).collect();
     let is_known = |name: &String| name == "x-gzip" || ACCEPTED.split(", ").any(|known| known == name);

@@ -63,7 +63,7 @@ impl Destination {
         for key in keys {
             let bindings = inventory.bindings(key);
             if let Some((key, hosts)) = bindings.iter().find(|(_, hosts)| !self.is_among(hosts)) {
-                let hosts = hosts.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+                let hosts = HostRule::list(hosts);
                 return Err(Error::Blocked(format!(
                     "{key} may go only to [{hosts}], not to {here}. The user can change that with `hushgate allow {key} {here}`"
                 )));

@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use http_body_util::{BodyExt, Full, Limited};
+use http_body_util::{BodyExt, Limited};
 use hushgate_core::Secret;
 use hushgate_sources::Inventory;
-use hyper::body::Bytes;
 use hyper::header;
 use url::{Position, Url};
 
-use crate::connector::{self, System};
+use crate::connector::{self, System, whole};
 use crate::destination::Destination;
 use crate::{Error, decode};
 
@@ -39,24 +38,17 @@ pub fn exchange(
             .method("POST")
             .header(header::CONTENT_TYPE, "application/json")
             .header(header, token.expose())
-            .body(Full::new(Bytes::from(json))),
-        None => request.body(Full::default()),
+            .body(whole(json)),
+        None => request.body(whole("")),
     };
     let work = async {
         let addresses = destination.addresses(&System, inventory, has_secret).await?;
         let socket =
             connector::connect(&System, &addresses, destination.is_secure().then_some(&destination.host)).await?;
-        let (mut sender, connection) =
-            hyper::client::conn::http1::handshake(hyper_util::rt::TokioIo::new(socket)).await.map_err(Error::failed)?;
-        tokio::spawn(connection);
-        let (head, body) =
-            sender.send_request(request.map_err(Error::failed)?).await.map_err(Error::failed)?.into_parts();
+        let (head, body) = connector::send_once(socket, request.map_err(Error::failed)?).await?.into_parts();
         let body = Limited::new(body, decode::LARGEST_BODY).collect().await.map_err(|error| Error::failed(&*error))?;
         Ok((head.status.as_u16(), body.to_bytes().into()))
     };
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build().map_err(Error::failed)?;
-    let outcome = runtime.block_on(async { tokio::time::timeout(timeout, work).await });
-    runtime.shutdown_background();
+    let outcome = connector::block_on(async { tokio::time::timeout(timeout, work).await }).map_err(Error::failed)?;
     outcome.map_err(|_| Error::Failed(format!("no answer in {} seconds", timeout.as_secs())))?
 }

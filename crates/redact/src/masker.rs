@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::ops::Range;
+use std::fmt;
+use std::ops::{Deref, Range};
 
 use hushgate_core::Secret;
 
@@ -77,19 +78,25 @@ pub struct Found<'m> {
 
 /// Proof that a text has been through a [`Masker`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Masked<'t>(Cow<'t, str>);
+pub struct Masked(String);
 
-impl Masked<'_> {
-    pub fn as_str(&self) -> &str {
+impl Deref for Masked {
+    type Target = str;
+
+    fn deref(&self) -> &str {
         &self.0
     }
+}
 
-    /// The new text, if masking changed anything.
-    pub fn changed(self) -> Option<String> {
-        match self.0 {
-            Cow::Owned(text) => Some(text),
-            Cow::Borrowed(_) => None,
-        }
+impl fmt::Display for Masked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self)
+    }
+}
+
+impl From<Masked> for String {
+    fn from(masked: Masked) -> Self {
+        masked.0
     }
 }
 
@@ -111,11 +118,14 @@ impl Masker {
         Cow::Owned(masked)
     }
 
-    pub fn mask_str<'t>(&self, text: &'t str, labels: &mut Labels) -> Masked<'t> {
-        Masked(match self.mask(text.as_bytes(), labels) {
-            Cow::Borrowed(_) => Cow::Borrowed(text),
-            Cow::Owned(masked) => Cow::Owned(String::from_utf8_lossy(&masked).into_owned()),
-        })
+    /// The new text, if masking changes anything.
+    pub fn changed(&self, text: &str, labels: &mut Labels) -> Option<String> {
+        let Cow::Owned(masked) = self.mask(text.as_bytes(), labels) else { return None };
+        Some(String::from_utf8_lossy(&masked).into_owned())
+    }
+
+    pub fn text(&self, text: &str) -> Masked {
+        Masked(self.changed(text, &mut Labels::new()).unwrap_or_else(|| text.to_owned()))
     }
 
     /// Whether this masker writes markers with `label`.

@@ -11,7 +11,7 @@ use hushgate_redact::Masker;
 use rustix::fs::OFlags;
 use serde_json::{Value, json};
 
-use crate::{Context, Error, trust};
+use crate::{Context, Error, files};
 
 const VERSION: u32 = 1;
 /// The log then becomes the previous one, and the one before is dropped.
@@ -22,6 +22,8 @@ const LONGEST_TEXT: usize = 512;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Done,
+    /// A request was passed on. If it then fails, that is another entry.
+    Sent,
     Masked,
     Restored,
     Failed,
@@ -53,10 +55,11 @@ impl Event {
 
     /// A log that cannot be written stops nothing.
     pub fn record(&self, context: &Context, masker: &Masker) {
-        let masked = |text: &str| masker.mask_str(text, &mut BTreeSet::new()).as_str().to_owned();
+        let masked = |text: &str| masker.text(text).to_string();
         let short = |text: &str| masked(text).chars().take(LONGEST_TEXT).collect::<String>();
         let (status, outcome) = match self.outcome {
             Outcome::Done => ("success", "done"),
+            Outcome::Sent => ("success", "sent"),
             Outcome::Masked => ("success", "masked"),
             Outcome::Restored => ("success", "restored"),
             Outcome::Failed => ("error", "failed"),
@@ -78,7 +81,7 @@ impl Event {
             "outcome": outcome,
         });
         if let Some(command) = &self.command {
-            entry["commandHash"] = trust::digest(masked(command).as_bytes())[..16].into();
+            entry["commandHash"] = files::digest(masked(command).as_bytes())[..16].into();
         }
         let _ = path(context).map(|path| append(&path, &format!("{entry}\n")));
     }
@@ -121,7 +124,7 @@ pub fn read(context: &Context) -> Result<(Vec<Value>, usize), Error> {
     let (mut entries, mut damaged) = (Vec::new(), 0);
     for path in path(context).into_iter().flat_map(|path| [previous(&path), path]).filter(|path| path.is_file()) {
         let bytes = fs::read(&path).map_err(Error::io(&path))?;
-        for line in crate::files::decode(&bytes).lines().filter(|line| !line.trim().is_empty()) {
+        for line in files::decode(&bytes).lines().filter(|line| !line.trim().is_empty()) {
             match serde_json::from_str(line) {
                 Ok(entry @ Value::Object(_)) => entries.push(entry),
                 _ => damaged += 1,

@@ -88,6 +88,10 @@ impl Context {
         }
     }
 
+    pub fn project_root(&self) -> PathBuf {
+        self.project_folders(&self.directory).into_iter().next().unwrap_or_else(|| self.directory.clone())
+    }
+
     /// The folders from the project's root down to `directory`.
     ///
     /// The root is the repository's; a submodule or a nested worktree belongs to the repository around it. Outside a

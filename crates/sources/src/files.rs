@@ -5,11 +5,13 @@ use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use hushgate_store::disk;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
 use crate::Error;
@@ -54,6 +56,12 @@ fn read_found(path: &Path, found: io::Result<Metadata>) -> Result<Content, Error
     let mut bytes = Zeroizing::new(Vec::with_capacity(found.len() as usize + 1));
     open(path)?.take(LARGEST_SOURCE as u64 + 1).read_to_end(&mut bytes).map_err(Error::io(path))?;
     within_limit(path, bytes).map(Content::Bytes)
+}
+
+/// The text of the file at `path`, if it is one.
+pub fn read_text(path: &Path) -> Result<Option<String>, Error> {
+    let Content::Bytes(bytes) = read(path)? else { return Ok(None) };
+    Ok(Some(decode(&bytes).into_owned()))
 }
 
 /// Reads what a named pipe's writer sends, once.
@@ -116,6 +124,14 @@ pub fn system_program(name: &str) -> Option<std::path::PathBuf> {
     folders.iter().map(|folder| Path::new(folder).join(name)).find(|path| path.is_file())
 }
 
+/// git, in a `folder` that may be anyone's. A repository's own config could name a program for it to start.
+pub fn git_in(folder: &Path) -> Option<Command> {
+    let mut git = Command::new(system_program("git")?);
+    git.args(["-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit"]);
+    git.current_dir(folder).env_clear().env("GIT_NO_LAZY_FETCH", "1").stdin(Stdio::null()).stderr(Stdio::null());
+    Some(git)
+}
+
 /// As [`disk::write_atomic`], with the path in its error.
 pub fn write_atomic(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Error> {
     disk::write_atomic(path, bytes, mode).map_err(Error::io(path))
@@ -124,6 +140,11 @@ pub fn write_atomic(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Error> {
 /// The same, but never through a symbolic link.
 pub fn replace(target: &Path, bytes: &[u8], mode: u32) -> Result<(), Error> {
     disk::replace(target, bytes, mode).map_err(Error::io(target))
+}
+
+/// SHA-256, in hex.
+pub fn digest(bytes: &[u8]) -> String {
+    data_encoding::HEXLOWER.encode(&Sha256::digest(bytes))
 }
 
 /// Changes whenever a file, or a folder's list of files, does.

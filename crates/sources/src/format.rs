@@ -81,24 +81,6 @@ pub fn credential_paths(context: &Context) -> impl Iterator<Item = PathBuf> {
     credential_files(context).into_iter().filter(|(_, format)| *format != Format::Unknown).map(|(path, _)| path)
 }
 
-/// The sources in `root` and its nearest `most_folders` folders, leaving out those of other people's code.
-pub fn sources_below(root: &Path, most_folders: usize) -> Vec<PathBuf> {
-    const SKIPPED: [&str; 7] = [".git", "node_modules", "target", ".venv", "venv", "vendor", ".cache"];
-    let (mut folders, mut found, mut next) = (vec![root.to_owned()], Vec::new(), 0);
-    while let Some(folder) = folders.get(next).filter(|_| next < most_folders) {
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
-            if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                found.extend(Some(entry.path()).filter(|path| is_source(path)));
-            } else if !SKIPPED.iter().any(|name| entry.file_name() == *name) {
-                folders.push(entry.path());
-            }
-        }
-        next += 1;
-    }
-    found.sort();
-    found
-}
-
 /// The user's credential files: where each program looks by default, and where a variable sends it instead.
 pub fn credential_files(context: &Context) -> Vec<(PathBuf, Format)> {
     const FILES: [(&str, &str, &str, Format); 17] = [

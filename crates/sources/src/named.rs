@@ -5,6 +5,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use hushgate_core::text::is_among;
+
 use crate::Context;
 use crate::format::Format;
 
@@ -61,7 +63,7 @@ pub fn in_command(context: &Context, command: &str) -> BTreeSet<PathBuf> {
     let is_computed = |word: &&str| word.contains('/') && Format::of_path(Path::new(word)).is_some() && !is_found(word);
     let searches = command.contains(['$', '{', '`']) && words.iter().take(MOST_WORDS).any(is_computed);
     folders.extend(searches.then(|| context.directory.clone()));
-    walk(folders, recurses || searches, &mut sources);
+    sources.extend(walk(folders, recurses || searches, MOST_FOLDERS, 50 * MOST_MATCHES));
     sources
 }
 
@@ -81,22 +83,26 @@ pub fn expand_pattern(pattern: &Path) -> Vec<PathBuf> {
     })
 }
 
-fn walk(mut folders: VecDeque<PathBuf>, recurse: bool, sources: &mut BTreeSet<PathBuf>) {
-    const OTHER_PEOPLES: [&str; 8] = [".git", "node_modules", "target", "vendor", ".venv", "venv", "proc", "sys"];
-    let mut visited = BTreeSet::new();
-    while let Some(folder) = folders.pop_front().filter(|_| visited.len() < MOST_FOLDERS) {
-        let entries = visited.insert(folder.clone()).then(|| folder.read_dir().ok()).flatten();
-        for entry in entries.into_iter().flatten().flatten().take(50 * MOST_MATCHES) {
-            let name = entry.file_name();
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                if recurse && !OTHER_PEOPLES.iter().any(|skipped| name == *skipped) {
-                    folders.push_back(entry.path());
-                }
-            } else if Format::of_name(&name.to_string_lossy()).is_some() {
-                sources.insert(entry.path());
+/// The sources in `root` and its nearest `most_folders` folders, leaving out those of other people's code.
+pub fn sources_below(root: &Path, most_folders: usize) -> Vec<PathBuf> {
+    Vec::from_iter(walk([root.to_owned()].into(), true, most_folders, usize::MAX))
+}
+
+fn walk(mut folders: VecDeque<PathBuf>, recurses: bool, most_folders: usize, most_entries: usize) -> BTreeSet<PathBuf> {
+    const OTHER_PEOPLES: &str = ".git node_modules target vendor .venv venv .cache";
+    let (mut visited, mut sources) = (BTreeSet::new(), BTreeSet::new());
+    while let Some(folder) = folders.pop_front().filter(|_| visited.len() < most_folders) {
+        let is_new = !folder.starts_with("/proc") && !folder.starts_with("/sys") && visited.insert(folder.clone());
+        for entry in is_new.then(|| folder.read_dir().ok()).flatten().into_iter().flatten().flatten().take(most_entries)
+        {
+            if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                sources.extend(Some(entry.path()).filter(|path| Format::of_path(path).is_some()));
+            } else if recurses && !is_among(OTHER_PEOPLES, &entry.file_name().to_string_lossy()) {
+                folders.push_back(entry.path());
             }
         }
     }
+    sources
 }
 
 /// The env files whose lines `output` shows, going by the names that grep, head, git and Claude Code put before them.

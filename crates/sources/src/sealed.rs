@@ -1,4 +1,6 @@
 //! Values that `seal` took out of a file. Each is an entry in the store that says where its stand-in belongs.
+//!
+//! Security property: a stand-in gets its value only under its own key, in its own file, and in a URL beside its own host.
 
 use std::path::Path;
 
@@ -7,7 +9,7 @@ use hushgate_store::{Contents, Entry, Invalid, Scope, Slot};
 use zeroize::Zeroizing;
 
 use crate::disguise::place;
-use crate::{Context, trust};
+use crate::{Context, files};
 
 const PREFIX: &str = "HUSHGATE_SEALED_";
 /// The first of an entry's lines. The file's name, the key, a URL's host, the stand-in and the value follow.
@@ -17,7 +19,7 @@ const FORMAT: &str = "sealed 1";
 pub struct Sealed {
     pub slot: Slot,
     pub key: String,
-    pub(crate) file: String,
+    pub file: String,
     pub(crate) host: String,
     pub(crate) fake: String,
     /// As the file had it.
@@ -57,7 +59,7 @@ impl Sealed {
     ) -> Result<Self, Invalid> {
         let (file, place::Place { key, host, .. }) = (name_of(path), place);
         let scope = Scope::of_folder(&path.with_file_name(""), context.home().unwrap_or(Path::new("/")))?;
-        let digest = trust::digest(format!("{file}\n{key}\n{host}\n{fake}").as_bytes());
+        let digest = files::digest(format!("{file}\n{key}\n{host}\n{fake}").as_bytes());
         let name = format!("{PREFIX}{}_{digest:.12}", key.replace(['.', '-'], "_"));
         Ok(Self { slot: Slot::new(&None, &scope, &name)?, key, file, host, fake, raw: Secret::new(raw) })
     }

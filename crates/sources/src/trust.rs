@@ -1,10 +1,11 @@
 //! The project configs that a person has accepted, each pinned to its place and its content.
+//!
+//! Security property: a config that has changed or moved is not trusted.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::config::ConfigFile;
 use crate::{Context, Error, files};
@@ -20,7 +21,7 @@ struct Record {
 pub fn is_trusted(context: &Context, file: &ConfigFile) -> Result<bool, Error> {
     let Some(path) = record_path(context) else { return Ok(false) };
     let record: Record = files::read_record(&path, VERSION)?.unwrap_or_default();
-    Ok(record.configs.get(&place(&file.path)?) == Some(&digest(&file.bytes)))
+    Ok(record.configs.get(&place(&file.path)?) == Some(&files::digest(&file.bytes)))
 }
 
 pub fn trust(context: &Context, file: &ConfigFile) -> Result<(), Error> {
@@ -28,7 +29,7 @@ pub fn trust(context: &Context, file: &ConfigFile) -> Result<(), Error> {
     let path = record_path(context).ok_or(Error::Unusable { path: file.path.clone(), reason })?;
     let _lock = files::lock_folder_of(&path)?;
     let mut record: Record = files::read_record(&path, VERSION)?.unwrap_or_default();
-    record.configs.insert(place(&file.path)?, digest(&file.bytes));
+    record.configs.insert(place(&file.path)?, files::digest(&file.bytes));
     files::write_atomic(&path, &files::record_bytes(&path, VERSION, &record)?, 0o600)
 }
 
@@ -40,9 +41,4 @@ fn record_path(context: &Context) -> Option<PathBuf> {
 fn place(path: &Path) -> Result<String, Error> {
     let folder = path.with_file_name(".").canonicalize().map_err(Error::io(path))?;
     Ok(folder.join(crate::config::PROJECT_FILE).to_string_lossy().into_owned())
-}
-
-/// SHA-256, in hex.
-pub fn digest(bytes: &[u8]) -> String {
-    data_encoding::HEXLOWER.encode(&Sha256::digest(bytes))
 }

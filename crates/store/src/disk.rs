@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::Path;
 
+use tempfile::NamedTempFile;
+
 /// Replaces the file in one step. A symbolic link stays one, and the file keeps its owner and its mode; `mode` is for
 /// a new file.
 pub fn write_atomic(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
@@ -17,19 +19,29 @@ pub fn write_atomic(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
 
 /// The same, but never through a symbolic link.
 pub fn replace(target: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    let mut file = beside(target)?;
+    file.write_all(bytes)?;
+    commit(file, target, mode)
+}
+
+/// A private file that can become `target`.
+pub fn beside(target: &Path) -> io::Result<NamedTempFile> {
     let folder = target.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
-    let mut file = tempfile::Builder::new().prefix(".hushgate").tempfile_in(folder)?;
-    file.as_file().write_all(bytes)?;
+    tempfile::Builder::new().prefix(".hushgate").tempfile_in(folder)
+}
+
+/// Puts `file` in the place of `target`, with its owner and its mode, so that this outlasts a crash.
+pub fn commit(file: NamedTempFile, target: &Path, mode: u32) -> io::Result<()> {
     let old = target.symlink_metadata().ok().filter(Metadata::is_file);
     if let Some(old) = &old {
         // Only root can give a file away, and only root needs to.
         let _ = std::os::unix::fs::fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
     }
-    file.as_file_mut().set_permissions(old.map_or(Permissions::from_mode(mode), |old| old.permissions()))?;
+    file.as_file().set_permissions(old.map_or(Permissions::from_mode(mode), |old| old.permissions()))?;
     file.as_file().sync_all()?;
     file.persist(target)?;
-    File::open(folder)?.sync_all()
+    File::open(target.parent().unwrap_or(Path::new(".")))?.sync_all()
 }
 
 /// For a file that only its owner may read, whatever its mode was.

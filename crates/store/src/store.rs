@@ -59,6 +59,11 @@ impl Store {
         self.read().or_else(|_| self.read()).map_err(|problem| problem.at(&self.path))
     }
 
+    /// Empty if there is no store.
+    pub fn contents(&self) -> Result<Contents, Error> {
+        Ok(self.open()?.map(|opened| opened.contents).unwrap_or_default())
+    }
+
     pub fn keeper(&self) -> Result<Option<Keeper>, Error> {
         self.with_envelope(|envelope| Ok(envelope.header.keeper)).map_err(|problem| problem.at(&self.path))
     }

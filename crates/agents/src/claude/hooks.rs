@@ -37,7 +37,7 @@ fn respond(context: Context, event: &str, payload: &Value) -> Reply {
             Verdict::Unchanged => None,
             Verdict::Refused(reason) => Some(deny(&reason)),
             Verdict::Question(reason) => {
-                Some(specific(event, json!({"permissionDecision": "ask", "permissionDecisionReason": reason})))
+                Some(specific(event, json!({"permissionDecision": "ask", "permissionDecisionReason": *reason})))
             }
             // Auto mode would show the restored values to the model that judges calls.
             Verdict::Restored(input) if payload["permission_mode"] == "auto" => Some(specific(

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::shell::NEXT_PREFIX;
 use super::{config_folder, server};
 use crate::hook::deadline::TIMEOUT;
-use crate::install::entries::{self, Entries};
-use crate::install::{InstallError, JsonFile, Plan, Receipt, Receipts, Setup, SystemPath, as_text};
+use crate::install::entries::Entries;
+use crate::install::{InstallError, JsonFile, Plan, Receipt, Setup, SystemPath, as_text};
 
 /// Each event, with the tools that it is for.
 const HOOKS: [(&str, Option<&str>); 7] = [
@@ -37,29 +37,35 @@ pub fn hook_entries(setup: &Setup) -> Result<Entries, InstallError> {
         let group = matcher.map_or(json!({"hooks": [hook]}), |matcher| json!({"matcher": matcher, "hooks": [hook]}));
         (format!("/hooks/{event}"), group)
     };
-    Ok(Entries { path: settings_path(setup)?, hooks: HOOKS.map(group).into(), ..Entries::default() })
+    Ok(Entries {
+        path: settings_path(setup)?,
+        hooks: HOOKS.map(group).into(),
+        others: &[PREFIX, MARKETPLACE, PLUGIN],
+        ..Entries::default()
+    })
 }
 
 pub fn install(setup: &Setup) -> Result<Plan, InstallError> {
-    let (mut plan, mut settings) = (Plan::new(setup), JsonFile::open(&settings_path(setup)?)?);
-    let (folder, program) = (own_folder(setup)?, as_text(&setup.program)?);
-    write_own_files(&mut plan, &setup.system_path(&folder), program)?;
-
-    let mut receipts = Receipts::load(setup)?;
-    let key = as_text(&settings.path)?.to_owned();
-    let is_installed = HOOKS.iter().any(|(event, _)| !own_hooks(&settings, event).is_empty());
-    let mut receipt = receipts.installs.remove(&key).filter(|_| is_installed).unwrap_or_else(|| {
-        Receipt::of("claude", &settings, containers().filter(|pointer| settings.is_empty_at(pointer)).collect())
-    });
-
-    let mut summary = vec![format!("hooks that run {program}: {}", HOOKS.map(|(event, _)| event).join(", "))];
-    for ((event, _), (groups, group)) in HOOKS.into_iter().zip(hook_entries(setup)?.hooks) {
-        if !settings.get(&groups).and_then(Value::as_array).is_some_and(|groups| groups.contains(&group)) {
-            remove_hooks(&mut settings, event)?;
-            settings.push(&groups, group)?;
+    Plan::with_receipts(setup, |receipts, plan| {
+        let (entries, folder) = (hook_entries(setup)?, own_folder(setup)?);
+        write_own_files(plan, &setup.system_path(&folder), as_text(&setup.program)?)?;
+        entries.install_with("claude", setup, receipts, plan, |settings, receipt| {
+            add_layers(setup, &folder, settings, receipt)
+        })?;
+        if let Some(receipt) = receipts.installs.get_mut(as_text(&entries.path)?).filter(|_| setup.managed.is_none()) {
+            server::register(setup, receipt, plan);
         }
-    }
+        Ok(())
+    })
+}
 
+/// The shell prefix and the mod.
+fn add_layers(
+    setup: &Setup,
+    folder: &Path,
+    settings: &mut JsonFile,
+    receipt: &mut Receipt,
+) -> Result<Vec<String>, InstallError> {
     let in_file = foreign_prefix(settings.get(PREFIX));
     if in_file.is_some() && !receipt.existed.iter().any(|pointer| pointer == PREFIX) {
         receipt.existed.push(PREFIX.to_owned());
@@ -67,74 +73,54 @@ pub fn install(setup: &Setup) -> Result<Plan, InstallError> {
     let next = in_file
         .or_else(|| (settings.get(PREFIX).is_none() && setup.managed.is_none()).then(|| inherited_prefix(setup))?);
     settings.set(PREFIX, as_text(&folder.join(PREFIX_NAME))?.into())?;
-    summary.push("a shell prefix that masks the output of commands and MCP servers".to_owned());
+    let mut summary = vec!["a shell prefix that masks the output of commands and MCP servers".to_owned()];
     if let Some(next) = next {
         settings.set(&format!("/env/{NEXT_PREFIX}"), next.into())?;
         summary.push(format!("your own shell prefix still runs, from {NEXT_PREFIX}"));
     }
-    settings.set(MARKETPLACE, json!({"source": {"source": "directory", "path": as_text(&folder)?}}))?;
+    settings.set(MARKETPLACE, json!({"source": {"source": "directory", "path": as_text(folder)?}}))?;
     settings.set(PLUGIN, true.into())?;
-    summary.push(format!("a mod that masks prompts, attachments and errors, from {}", setup.context.shorten(&folder)));
-
+    summary.push(format!("a mod that masks prompts, attachments and errors, from {}", setup.context.shorten(folder)));
     if setup.managed.is_some() {
         // Under managed settings, only a mod that is ahead of the client's own guard sees attachments.
         settings.set("/prependPlugins", json!(["hushgate@hushgate", "sec-default@builtin"]))?;
-        settings.save(&mut plan, summary);
-        return Ok(plan);
     }
-    settings.save(&mut plan, summary);
-    server::register(setup, &mut receipt, &mut plan);
-    receipts.installs.insert(key, receipt);
-    receipts.save(setup, &mut plan)?;
-    Ok(plan)
+    Ok(summary)
 }
 
-pub fn uninstall(setup: &Setup) -> Result<Plan, InstallError> {
-    let (mut plan, path) = (Plan::new(setup), settings_path(setup)?);
-    if setup.managed.is_some() {
-        plan.remove_own_file(&path)?;
-        plan.remove_own_folder(&setup.system_path(own_folder(setup)?), OWN_FILES_GO);
-        return Ok(plan);
-    }
-    let (mut receipts, mut settings) = (Receipts::load(setup)?, JsonFile::open(&path)?);
-    let receipt = receipts.installs.remove(as_text(&path)?);
-    let existed =
-        |pointer: &str| receipt.as_ref().is_none_or(|receipt| receipt.existed.iter().any(|kept| kept == pointer));
-    let filled: Vec<String> = containers().filter(|pointer| !settings.is_empty_at(pointer)).collect();
-    let before = settings.get("").cloned();
-
-    HOOKS.iter().try_for_each(|(event, _)| remove_hooks(&mut settings, event))?;
+fn remove_layers(settings: &mut JsonFile, receipt: Option<&Receipt>) -> Result<(), InstallError> {
+    let had_prefix = receipt.is_none_or(|receipt| receipt.existed.iter().any(|pointer| pointer == PREFIX));
     let next = format!("/env/{NEXT_PREFIX}");
     if foreign_prefix(settings.get(PREFIX)).is_none() {
-        match settings.get(&next).filter(|_| existed(PREFIX)).cloned() {
+        match settings.get(&next).filter(|_| had_prefix).cloned() {
             Some(previous) => settings.set(PREFIX, previous)?,
             None if settings.get(PREFIX).is_some_and(|prefix| prefix != "") => settings.remove(PREFIX)?,
             None => {}
         }
     }
-    [&next, MARKETPLACE, PLUGIN].iter().try_for_each(|pointer| settings.remove(pointer))?;
-    for pointer in filled.iter().filter(|pointer| receipt.is_none() || !existed(pointer)) {
-        if settings.is_empty_at(pointer) {
-            settings.remove(pointer)?;
-        }
-    }
+    [&next, MARKETPLACE, PLUGIN].iter().try_for_each(|pointer| settings.remove(pointer))
+}
 
-    let Receipt { created_file, created_folder, .. } = receipt.clone().unwrap_or_default();
-    if created_file && settings.is_empty_at("") && !path.is_symlink() {
-        settings.delete(&mut plan, vec!["remove the file, which holds nothing else".to_owned()]);
-        path.parent().filter(|_| created_folder).into_iter().for_each(|folder| plan.remove_if_empty(folder));
-    } else if settings.get("") != before.as_ref() {
-        settings.save(&mut plan, vec!["remove hushgate's hooks, shell prefix and mod".to_owned()]);
-    }
-    let others =
-        receipts.installs.iter().filter(|(path, receipt)| receipt.agent == "claude" && Path::new(path).exists());
-    plan.warnings.extend(others.map(|(path, _)| format!("hushgate stays installed in {path}")));
-    if plan.warnings.is_empty() {
-        plan.remove_own_folder(&own_folder(setup)?, OWN_FILES_GO);
-    }
-    server::unregister(setup, receipt.as_ref(), &mut plan);
-    receipts.save(setup, &mut plan)?;
-    Ok(plan)
+pub fn uninstall(setup: &Setup) -> Result<Plan, InstallError> {
+    Plan::with_receipts(setup, |receipts, plan| {
+        let entries = hook_entries(setup)?;
+        if setup.managed.is_some() {
+            plan.remove_own_file(&entries.path)?;
+            plan.remove_own_folder(&setup.system_path(own_folder(setup)?), OWN_FILES_GO);
+            return Ok(());
+        }
+        let receipt = receipts.installs.get(as_text(&entries.path)?).cloned();
+        entries
+            .uninstall_with("claude", setup, receipts, plan, |settings| remove_layers(settings, receipt.as_ref()))?;
+        let others =
+            receipts.installs.iter().filter(|(path, receipt)| receipt.agent == "claude" && Path::new(path).exists());
+        plan.warnings.extend(others.map(|(path, _)| format!("hushgate stays installed in {path}")));
+        if plan.warnings.is_empty() {
+            plan.remove_own_folder(&own_folder(setup)?, OWN_FILES_GO);
+        }
+        server::unregister(setup, receipt.as_ref(), plan);
+        Ok(())
+    })
 }
 
 /// A project's shared settings would carry this machine's paths to everyone else's.
@@ -152,7 +138,7 @@ pub fn own_folder(setup: &Setup) -> Result<PathBuf, InstallError> {
 }
 
 fn write_own_files(plan: &mut Plan, folder: &Path, program: &str) -> Result<(), InstallError> {
-    let quoted = shlex::try_quote(program).map_err(|_| InstallError::NotUnicode(program.into()))?;
+    let quoted = hushgate_core::quote::word(program);
     let script =
         include_str!("../../claude-plugin/hushgate-shell").replace("program=hushgate", &format!("program={quoted}"));
     plan.write_own(&folder.join(PREFIX_NAME), script, 0o755)?;
@@ -168,22 +154,6 @@ fn write_own_files(plan: &mut Plan, folder: &Path, program: &str) -> Result<(), 
         plan.write_own(&folder.join(name), content, 0o644)?;
     }
     Ok(())
-}
-
-/// What `init` may have to create, innermost first.
-fn containers() -> impl Iterator<Item = String> {
-    let events = HOOKS.iter().map(|(event, _)| format!("/hooks/{event}"));
-    events.chain(["/hooks", "/env", "/extraKnownMarketplaces", "/enabledPlugins"].map(str::to_owned))
-}
-
-fn own_hooks(settings: &JsonFile, event: &str) -> Vec<String> {
-    entries::own_hooks(settings.value(), &format!("/hooks/{event}"), |hook| {
-        hook["args"] == json!(["hook", "claude", event])
-    })
-}
-
-fn remove_hooks(settings: &mut JsonFile, event: &str) -> Result<(), InstallError> {
-    entries::remove_hooks(settings, &own_hooks(settings, event))
 }
 
 fn foreign_prefix(prefix: Option<&Value>) -> Option<String> {

@@ -40,7 +40,7 @@ fn respond(context: Context, request: Value) -> Result<Value, Failure> {
         return Ok(match before::check(context, call(tool, &request["input"]), Asking::Elsewhere)? {
             Verdict::Unchanged | Verdict::Question(_) => json!({}),
             Verdict::Restored(input) => json!({"input": input}),
-            Verdict::Refused(reason) => json!({"deny": reason}),
+            Verdict::Refused(reason) => json!({"deny": *reason}),
         });
     }
     let (mut texts, mut labels, mut reply) = (request["texts"].clone(), Labels::new(), json!({}));

@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 
 use hushgate_exec::failure::Failure;
 use hushgate_redact::Labels;
+use hushgate_sources::files;
 use hushgate_sources::{Context, Warning, WarningKind, notices};
 use serde_json::{Value, json};
 
 use super::config_folder;
 use super::install::{DROP_IN, MANAGED};
 use crate::hook::{after, specific};
+use crate::notice;
 use crate::tool::{inventory, text};
-use crate::{notice, restore};
 
 /// The client follows imports this far.
 const DEEPEST_IMPORT: usize = 5;
@@ -31,7 +32,7 @@ pub fn check(context: Context, payload: &Value) -> Result<Option<Value>, Failure
         return Ok(Some(block(&notice::stopped_prompt(&names))));
     }
     for file in &files {
-        if let Some(names) = restore::read_text(file).ok().flatten().and_then(|text| secrets_in(&text)) {
+        if let Some(names) = files::read_text(file).ok().flatten().and_then(|text| secrets_in(&text)) {
             return Ok(Some(block(&format!(
                 "hushgate stopped this prompt, because it would attach {}, which holds a secret ({names}), and the \
                  hushgate mod, which masks attachments, is not active. Name the file without an @, so that the agent \
@@ -68,7 +69,7 @@ fn attached_files(context: &Context, prompt: &str) -> BTreeSet<PathBuf> {
     for _ in 0..=DEEPEST_IMPORT {
         level.retain(|file| file.is_file() && files.len() < MOST_FILES && files.insert(file.clone()));
         let imports = |file: &PathBuf| {
-            let text = restore::read_text(file).ok().flatten().unwrap_or_default();
+            let text = files::read_text(file).ok().flatten().unwrap_or_default();
             // An @ between backticks imports nothing.
             let prose: String = text.split('`').step_by(2).collect();
             mentions(context, file.parent().unwrap_or(file), &prose)

@@ -33,5 +33,5 @@ pub fn run(context: Context, line: &OsStr) -> ExitCode {
 /// The client takes a prefix for a program's path, up to a last ` -` that starts its options.
 fn prefixed(prefix: &str) -> OsString {
     let (program, options) = prefix.split_at(prefix.rfind(" -").unwrap_or(prefix.len()));
-    format!("exec {}{options} \"$1\"", shlex::try_quote(program).unwrap_or_default()).into()
+    format!("exec {}{options} \"$1\"", hushgate_core::quote::word(program)).into()
 }

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use hushgate_sources::Context;
+use hushgate_sources::files;
 use serde_json::Value;
 
 use super::{Codex, MANAGED};
 use crate::install::settings;
 use crate::shell::{SHELLS, is_among};
-use crate::{Agent, json, restore, wrapper};
+use crate::{Agent, json, wrapper};
 
 /// For each word, its alternatives.
 type Pattern = Vec<Vec<String>>;
@@ -36,7 +37,7 @@ pub fn patterns(context: &Context) -> Option<Vec<Pattern>> {
     let files = folders.filter_map(|folder| folder.join("rules").read_dir().ok()).flatten().flatten();
     let mut patterns = Vec::new();
     for path in files.map(|file| file.path()).filter(|path| path.extension().is_some_and(|end| end == "rules")) {
-        patterns.extend(in_starlark(&restore::read_text(&path).ok()?.unwrap_or_default()));
+        patterns.extend(in_starlark(&files::read_text(&path).ok()?.unwrap_or_default()));
     }
     let required = settings(&Path::new(MANAGED).join("requirements.toml")).ok()?;
     patterns.extend(

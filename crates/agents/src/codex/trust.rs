@@ -44,7 +44,7 @@ impl Hook<'_> {
         definition["async"] = false.into();
         let mut identity = json!({"event_name": self.event, "hooks": [definition]});
         identity.sort_all_objects();
-        format!("sha256:{}", hushgate_sources::trust::digest(identity.to_string().as_bytes()))
+        format!("sha256:{}", hushgate_sources::files::digest(identity.to_string().as_bytes()))
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use hushgate_sources::files;
 use serde_json::Value;
 
 use super::Channel;
 use super::trial::{KEY, PRINTING, Trial};
-use crate::restore;
 
 pub const HOOKS: &str = "hook";
 pub const FOREIGN: &str =
@@ -54,11 +54,8 @@ impl Route {
             Some((payload, pointer)) => {
                 let reply: Value =
                     serde_json::from_str(&trial.run(&words, &trial.filled(payload))?).unwrap_or_default();
-                let withheld = reply
-                    .to_string()
-                    .split_once("for secrets: ")
-                    .and_then(|(_, rest)| Some(rest.split_once(". The user")?.0.to_owned()));
-                withheld.map_or(Ok(()), |reason| Err(format!("it withholds everything: {reason}")))?;
+                hushgate_exec::failure::Failure::in_notice(&reply.to_string())
+                    .map_or(Ok(()), |reason| Err(format!("it withholds everything: {reason}")))?;
                 reply
                     .pointer(pointer)
                     .map(|answer| answer.as_str().map_or_else(|| answer.to_string(), str::to_owned))
@@ -82,7 +79,7 @@ impl Route {
 
 /// The program that a script of hushgate's starts.
 pub fn program_in(script: &Path) -> Result<String, String> {
-    let text = restore::read_text(script).ok().flatten().unwrap_or_default();
+    let text = files::read_text(script).ok().flatten().unwrap_or_default();
     let literal = text.lines().find_map(|line| line.split_once("const PROGRAM = ")?.1.strip_suffix(';'));
     let program = literal.and_then(|literal| serde_json::from_str(literal).ok());
     program.ok_or_else(|| format!("{} is missing or damaged; run `hushgate init` again", script.display()))

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use hushgate_redact::{Masker, marker};
+use hushgate_redact::Masker;
 use hushgate_sources::files::{self, Content};
 use hushgate_sources::{Class, Error, Inventory, Key, Source, is_source};
 
@@ -29,13 +29,6 @@ pub fn load(inventory: &mut Inventory, origins: &Origins) -> Result<(), Error> {
     Ok(())
 }
 
-/// The keys whose values are in `text`, in any form. A weak value is too common a word to tell anything.
-pub fn written_out(inventory: &Inventory, masker: &Masker, text: &[u8]) -> BTreeSet<String> {
-    let labels: BTreeSet<&str> = masker.find(text).iter().map(|found| found.label).collect();
-    let keys = inventory.keys().filter(|key| !labels.is_empty() && key.class() == Class::Secret);
-    keys.filter(|key| labels.contains(marker::label(&key.name).as_str())).map(|key| key.name.clone()).collect()
-}
-
 pub fn by(inventory: &Inventory, masker: &Masker, origins: &Origins) -> Carried {
     let mut carried = Carried::default();
     for Origin { place, pattern } in origins {
@@ -55,7 +48,7 @@ pub fn by(inventory: &Inventory, masker: &Masker, origins: &Origins) -> Carried 
                     if inventory.keys().any(|key| key.source == source) {
                         found.extend(from(&|key| key.source == source));
                     } else if let Ok(Content::Bytes(bytes)) = files::read(&path) {
-                        found.extend(written_out(inventory, masker, &bytes));
+                        found.extend(inventory.keys_written_in(masker, &bytes));
                     }
                 }
             }

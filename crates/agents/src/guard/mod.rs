@@ -43,13 +43,13 @@ impl Objection {
     }
 
     /// Logs it, and returns its reason, masked: that quotes a host or a path, which may hold a value.
-    pub fn record(self, context: &Context, tool: &str) -> String {
+    pub fn record(self, context: &Context, tool: &str) -> hushgate_redact::Masked {
         let of_project = || tool::project_inventory(context.clone()).map(|inventory| inventory.masker()).ok();
         let masker = self.masker.or_else(of_project).unwrap_or_else(|| Builder::default().build());
         let mut event = Event::new(tool, if self.is_question { Outcome::Questioned } else { Outcome::Refused });
         event.destination = self.destination;
         event.with_keys(self.keys).record(context, &masker);
-        format!("hushgate: {}", masker.mask_str(&self.reason, &mut BTreeSet::new()).as_str())
+        masker.text(&format!("hushgate: {}", self.reason))
     }
 }
 
@@ -70,7 +70,7 @@ pub fn command(context: &Context, text: &str) -> Result<Option<Objection>, Error
 /// The input of a web or MCP tool. Only a web tool says for certain where that goes.
 pub fn outgoing(context: &Context, name: &str, input: &Value, url: Option<&str>) -> Result<Option<Objection>, Error> {
     let (inventory, text) = (tool::project_inventory(context.clone())?, json::texts(input).join("\n"));
-    let keys = carried::written_out(&inventory, &inventory.masker(), text.as_bytes());
+    let keys = inventory.keys_written_in(&inventory.masker(), text.as_bytes());
     let destination = url.map_or(Destination::Unknown, Destination::parse);
     let is_stray = |key: &String| verdict(&inventory, key, &destination) != Verdict::Allowed;
     let keys: BTreeSet<String> = keys.into_iter().filter(is_stray).collect();
@@ -86,7 +86,7 @@ pub fn outgoing(context: &Context, name: &str, input: &Value, url: Option<&str>)
 pub fn api_call(context: &Context, input: &Value) -> Result<Option<Objection>, Error> {
     let texts = json::texts(input);
     let named = json::strings(&input["auth_env_key"]).into_iter().chain(json::strings(&input["basic_auth"]));
-    let names = texts.iter().flat_map(|text| senders::placeholders(text)).chain(named);
+    let names = texts.iter().flat_map(|text| hushgate_core::name::placeholders(text)).chain(named);
     let sending = Sending {
         program: "api_call".to_owned(),
         destinations: vec![tool::text(input, "url").to_owned()],
@@ -137,7 +137,7 @@ fn judge(mut inventory: Inventory, sendings: &[Sending]) -> Result<Option<Object
         destinations.extend(destinations.is_empty().then_some(Destination::Unknown));
         destinations.dedup();
         let mut carried = carried::by(&inventory, &masker, &sending.origins);
-        carried.keys.extend(carried::written_out(&inventory, &masker, sending.text.as_bytes()));
+        carried.keys.extend(inventory.keys_written_in(&masker, sending.text.as_bytes()));
         for destination in &destinations {
             objections.extend(objection(&inventory, sending, &carried.keys, destination, !sending.is_guess));
             objections.extend(objection(&inventory, sending, &carried.perhaps, destination, false));
@@ -196,7 +196,7 @@ fn objection(
     };
     let (is_question, finding) = match verdict {
         Verdict::Elsewhere(hosts) => {
-            let hosts = hosts.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+            let hosts = hushgate_core::HostRule::list(hosts);
             (!is_certain, format!("{key} may go only to [{hosts}]"))
         }
         _ => (true, format!("{key} has no hosts yet")),

@@ -1,12 +1,14 @@
 //! Keeps the agent from switching hushgate off, loosening it, or making it show a value.
+//!
+//! Security property: an agent's call that plainly does one of these is refused, or left to a person. A script can hide one.
 
 use std::path::{Component, Path, PathBuf};
 
 use hushgate_sources::Context;
 use hushgate_sources::config::PROJECT_FILE;
+use hushgate_sources::files;
 
 use super::{Objection, code};
-use crate::restore;
 use crate::shell::{Command, Script, is_among, located};
 
 const FOR_PEOPLE: &str = "trust allow unseal uninstall env git-credential ui publish";
@@ -36,7 +38,7 @@ pub fn in_script(context: &Context, script: &Script, text: &str) -> Option<Objec
     let in_file = |path: PathBuf| {
         in_path(context, &path).or_else(|| {
             let path = settings_file(context, &path)?;
-            let has_hooks = restore::read_text(&path).ok().flatten().is_some_and(|old| old.contains("hushgate"));
+            let has_hooks = files::read_text(&path).ok().flatten().is_some_and(|old| old.contains("hushgate"));
             (has_hooks || SWITCHES.iter().any(|switch| text.contains(switch))).then(|| unwiring(context, &path))
         })
     };
@@ -115,7 +117,7 @@ pub fn in_path(context: &Context, path: &Path) -> Option<Objection> {
 pub fn in_edit(context: &Context, path: &Path, old: Option<&str>, new: &str) -> Option<Objection> {
     in_path(context, path).or_else(|| {
         let path = settings_file(context, path)?;
-        let old = old.map(str::to_owned).or_else(|| restore::read_text(&path).ok()?).unwrap_or_default();
+        let old = old.map(str::to_owned).or_else(|| files::read_text(&path).ok()?).unwrap_or_default();
         let change = |word: &str| new.matches(word).count().cmp(&old.matches(word).count());
         let weakens = change("hushgate").is_lt() || SWITCHES.iter().any(|switch| change(switch).is_gt());
         weakens.then(|| unwiring(context, &path))

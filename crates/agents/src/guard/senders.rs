@@ -207,12 +207,7 @@ fn own_call(command: &Command) -> Request {
     let destinations = operands(&arguments).into_iter().filter(|word| word.contains("://")).collect();
     let mut variables = values(&arguments, "--bearer --basic");
     variables = variables.iter().flat_map(|names| names.split(':')).map(str::to_owned).collect();
-    variables.extend(command.texts().flat_map(placeholders).map(str::to_owned));
+    variables.extend(command.texts().flat_map(hushgate_core::name::placeholders).map(str::to_owned));
     let files = values(&arguments, "--data-file");
     Request { destinations, files, folders: Vec::new(), variables }
-}
-
-/// The names in `{{NAME}}`.
-pub fn placeholders(text: &str) -> impl Iterator<Item = &str> {
-    text.split("{{").skip(1).filter_map(|rest| Some(rest.split_once("}}")?.0.trim()))
 }

@@ -6,6 +6,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::SystemTime;
 
+use hushgate_store::disk;
+
 use super::text::{self, Syntax};
 use super::{Record, Secrets};
 
@@ -67,9 +69,7 @@ pub fn find(secrets: &Secrets, path: &Path, note: &mut dyn FnMut(usize, SystemTi
 
 /// The file keeps its time, because that is how clients choose the session to continue.
 pub fn scrub(secrets: &Secrets, Record { path, has_offsets, .. }: &Record) -> io::Result<()> {
-    let (before, folder) = (path.metadata()?, path.parent().unwrap_or(path));
-    let beside = || tempfile::Builder::new().prefix(".hushgate").tempfile_in(folder);
-    let mut new = beside()?;
+    let (before, mut new) = (path.metadata()?, disk::beside(path)?);
     each_piece_of(path, |piece| {
         if piece.len() as u64 == PIECE + LONGEST_LINE {
             return Err(io::Error::other("a line is longer than 64 MiB, the limit for replacing; delete the file"));
@@ -80,19 +80,16 @@ pub fn scrub(secrets: &Secrets, Record { path, has_offsets, .. }: &Record) -> io
         new.write_all(&parts(path, piece).into_iter().flat_map(scrubbed).collect::<Vec<u8>>())
     })?;
     if is_compressed(path) {
-        let mut plain = std::mem::replace(&mut new, beside()?);
+        let mut plain = std::mem::replace(&mut new, disk::beside(path)?);
         plain.rewind()?;
         zstd::stream::copy_encode(plain, &mut new, zstd::DEFAULT_COMPRESSION_LEVEL)?;
     }
-    let file = new.as_file();
-    std::os::unix::fs::fchown(file, Some(before.uid()), None)?;
-    file.set_permissions(before.permissions())?;
-    file.set_modified(before.modified()?)?;
-    file.sync_all()?;
+    new.as_file().set_modified(before.modified()?)?;
+    // Before the check, so that little time is left in which the file could change unnoticed.
+    new.as_file().sync_all()?;
     let state = |found: &Metadata| (found.ino(), found.len(), found.mtime(), found.mtime_nsec());
     if state(&path.metadata()?) != state(&before) {
         return Err(io::Error::other("in use; close the session and run this again"));
     }
-    new.persist(path)?;
-    File::open(folder)?.sync_all()
+    disk::commit(new, path, 0o600)
 }

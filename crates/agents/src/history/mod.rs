@@ -8,6 +8,7 @@ mod text;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::time::SystemTime;
 
 use hushgate_redact::Masker;
@@ -148,4 +149,24 @@ pub fn projects(record: &Record) -> BTreeSet<PathBuf> {
         Ok(())
     });
     found
+}
+
+/// The largest go first, so that the cores finish together.
+pub fn on_all_cores<T: Send>(mut records: Vec<&Record>, work: impl Fn(&Record) -> T + Sync) -> Vec<(&Record, T)> {
+    records.sort_by_key(|record| record.size);
+    let pending = Mutex::new(records);
+    let worker = || {
+        let taken = std::iter::from_fn(|| pending.lock().ok()?.pop());
+        taken.map(|record| (record, work(record))).collect::<Vec<_>>()
+    };
+    let mut outcomes: Vec<_> = std::thread::scope(|scope| {
+        let workers: Vec<_> =
+            (0..std::thread::available_parallelism().map_or(1, Into::into)).map(|_| scope.spawn(worker)).collect();
+        workers
+            .into_iter()
+            .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    });
+    outcomes.sort_by_key(|(record, _)| &record.path);
+    outcomes
 }

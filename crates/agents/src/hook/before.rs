@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use hushgate_exec::failure::Failure;
+use hushgate_redact::Masked;
 use hushgate_sources::Context;
 use serde_json::Value;
 
@@ -17,8 +18,8 @@ pub enum Verdict {
     /// The tool's input, with values in place of markers.
     Restored(Value),
     /// For a person to decide.
-    Question(String),
-    Refused(String),
+    Question(Masked),
+    Refused(Masked),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,7 +42,11 @@ pub fn check_as_written(context: Context, call: Call, asking: Asking) -> Result<
 
 fn judge(context: Context, call: Call, asking: Asking, restoring: Restoring) -> Result<Verdict, Failure> {
     // hushgate's own tool runs a command that the client's shell hooks never see.
-    let call = if call.name.ends_with("run_with_env") { Call { kind: Kind::BASH, ..call } } else { call };
+    let call = if call.name.ends_with("run_with_env") {
+        Call { kind: Kind::Shell { command: "command", directory: "project_dir" }, ..call }
+    } else {
+        call
+    };
     let context = match call.kind {
         Kind::Shell { directory, .. } => tool::moved(context, text(call.input, directory)),
         _ => context,

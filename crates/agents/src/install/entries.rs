@@ -16,6 +16,8 @@ pub struct Entries {
     pub server: Option<(&'static str, Value)>,
     /// What the client insists on. It stays for as long as the file does.
     pub required: Vec<(&'static str, Value)>,
+    /// Pointers that the caller of `install_with` sets. What has to be made to hold them goes again with them.
+    pub others: &'static [&'static str],
     pub may_have_comments: bool,
 }
 
@@ -30,7 +32,7 @@ pub fn own_hooks(file: &Value, list: &str, is_own: impl Fn(&Value) -> bool) -> V
 }
 
 /// Also removes a group that this leaves empty.
-pub fn remove_hooks(file: &mut JsonFile, pointers: &[String]) -> Result<(), InstallError> {
+fn remove_hooks(file: &mut JsonFile, pointers: &[String]) -> Result<(), InstallError> {
     for pointer in pointers.iter().rev() {
         file.remove(pointer)?;
         let group = pointer.rsplit_once("/hooks/").map_or("", |(group, _)| group);
@@ -83,6 +85,18 @@ impl Entries {
         receipts: &mut Receipts,
         plan: &mut Plan,
     ) -> Result<JsonFile, InstallError> {
+        self.install_with(agent, setup, receipts, plan, |_, _| Ok(Vec::new()))
+    }
+
+    /// `more` makes further changes, and returns their summary.
+    pub fn install_with(
+        &self,
+        agent: &str,
+        setup: &Setup,
+        receipts: &mut Receipts,
+        plan: &mut Plan,
+        more: impl FnOnce(&mut JsonFile, &mut Receipt) -> Result<Vec<String>, InstallError>,
+    ) -> Result<JsonFile, InstallError> {
         let mut file = self.open()?;
         let own = |file: &JsonFile, list: &str| own_hooks(file.value(), list, |hook| runs_hushgate(hook, agent));
         let is_installed = self.hooks.iter().any(|(list, _)| !own(&file, list).is_empty())
@@ -99,7 +113,7 @@ impl Entries {
             replaced: self.server_fields(&file),
             ..Receipt::of(agent, &file, existed.chain(present).collect())
         };
-        receipts.installs.insert(key, receipt.unwrap_or_else(first));
+        let mut receipt = receipt.unwrap_or_else(first);
 
         for (pointer, value) in &self.required {
             if file.get(pointer).is_none() || setup.managed.is_some() {
@@ -108,9 +122,14 @@ impl Entries {
         }
         for (list, entry) in &self.hooks {
             // In its old place, because Codex knows the user's hooks by their positions.
-            match own(&file, list).first() {
+            let own = own(&file, list);
+            let has_its_matcher = |old: &&String| {
+                let group = old.rsplit_once("/hooks/").map_or("", |(group, _)| group);
+                entry["hooks"].is_null() || file.get(&format!("{group}/matcher")) == entry.get("matcher")
+            };
+            match own.first().filter(has_its_matcher) {
                 Some(old) => file.replace(old, entry["hooks"].get(0).unwrap_or(entry))?,
-                None => file.push(list, entry.clone())?,
+                None => remove_hooks(&mut file, &own).and_then(|()| file.push(list, entry.clone()))?,
             }
         }
         let events: Vec<&str> = self.hooks.iter().filter_map(|(list, _)| list.strip_prefix("/hooks/")).collect();
@@ -120,6 +139,8 @@ impl Entries {
             fields.iter().try_for_each(|(field, value)| file.set(&format!("{entry}/{field}"), value.clone()))?;
             summary.push(super::SERVER_SUMMARY.to_owned());
         }
+        summary.extend(more(&mut file, &mut receipt)?);
+        receipts.installs.insert(key, receipt);
         file.save(plan, summary);
         Ok(file)
     }
@@ -131,6 +152,17 @@ impl Entries {
         receipts: &mut Receipts,
         plan: &mut Plan,
     ) -> Result<JsonFile, InstallError> {
+        self.uninstall_with(agent, setup, receipts, plan, |_| Ok(()))
+    }
+
+    pub fn uninstall_with(
+        &self,
+        agent: &str,
+        setup: &Setup,
+        receipts: &mut Receipts,
+        plan: &mut Plan,
+        more: impl FnOnce(&mut JsonFile) -> Result<(), InstallError>,
+    ) -> Result<JsonFile, InstallError> {
         let mut file = self.open()?;
         let (before, receipt) = (file.get("").cloned(), receipts.installs.remove(as_text(&self.path)?));
         let filled: Vec<String> = self.containers().filter(|pointer| !file.is_empty_at(pointer)).collect();
@@ -138,6 +170,7 @@ impl Entries {
             let own = own_hooks(file.value(), list, |hook| runs_hushgate(hook, agent));
             remove_hooks(&mut file, &own)?;
         }
+        more(&mut file)?;
         let replaced = receipt.as_ref().map(|receipt| receipt.replaced.clone()).unwrap_or_default();
         self.server.iter().filter(|_| replaced.is_empty()).try_for_each(|(entry, _)| file.remove(entry))?;
         for (pointer, value) in replaced {
@@ -181,7 +214,8 @@ impl Entries {
         let entries = lists
             .clone()
             .chain(self.server.iter().map(|(entry, _)| *entry))
-            .chain(self.required.iter().map(|(pointer, _)| *pointer));
+            .chain(self.required.iter().map(|(pointer, _)| *pointer))
+            .chain(self.others.iter().copied());
         let parents =
             entries.filter_map(|pointer| Some(pointer.rsplit_once('/')?.0)).filter(|parent| !parent.is_empty());
         lists.chain(parents).map(str::to_owned)

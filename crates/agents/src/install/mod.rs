@@ -11,6 +11,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use hushgate_core::text::line_at;
 use hushgate_sources::files::{self, Content};
 use hushgate_sources::{Context, Error};
 
@@ -217,11 +218,15 @@ fn current_text(path: &Path) -> Result<(Option<Vec<u8>>, String), InstallError> 
 /// A client's settings in JSON or TOML, for reading alone. Null if there is no file.
 pub(crate) fn settings(path: &Path) -> Result<serde_json::Value, InstallError> {
     let Content::Bytes(bytes) = files::read(path)? else { return Ok(serde_json::Value::Null) };
+    let text = files::decode(&bytes);
     let parsed = match path.extension().is_some_and(|end| end == "toml") {
-        true => toml::from_str(&files::decode(&bytes)).ok(),
-        false => jsonc_parser::parse_to_serde_value(&files::decode(&bytes), &Default::default()).ok(),
+        true => toml::from_str(&text).map_err(|error| line_at(&text, error.span())),
+        false => jsonc_parser::parse_to_serde_value(&text, &Default::default()).map_err(|error| error.line_display()),
     };
-    parsed.ok_or_else(|| InstallError::Settings { path: path.to_owned(), reason: "its syntax is broken".to_owned() })
+    parsed.map_err(|line| InstallError::Settings {
+        path: path.to_owned(),
+        reason: format!("line {line}: its syntax is broken"),
+    })
 }
 
 pub(crate) fn as_text(path: &Path) -> Result<&str, InstallError> {

@@ -12,7 +12,7 @@ pub struct TomlFile {
     before: Option<Vec<u8>>,
     /// How the parser would write the file if nothing changed.
     unchanged: String,
-    pub document: DocumentMut,
+    document: DocumentMut,
 }
 
 impl TomlFile {
@@ -20,8 +20,7 @@ impl TomlFile {
         let (before, text) = super::current_text(path)?;
         // The parser's own message quotes the input.
         let document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
-            let line =
-                1 + text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count();
+            let line = hushgate_core::text::line_at(&text, error.span());
             InstallError::Settings { path: path.to_owned(), reason: format!("line {line}: not valid TOML") }
         })?;
         Ok(Self { path: path.to_owned(), before, unchanged: document.to_string(), document })

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use hushgate_exec::failure::Failure;
 use hushgate_redact::marker;
 use hushgate_sources::audit::{Event, Outcome};
+use hushgate_sources::files;
 use hushgate_sources::{Context, is_source};
 use serde_json::Value;
 
 use crate::hook::before::Verdict;
 use crate::json;
-use crate::restore::{self, Document, Edit, Refusal, has_marker, patch, shell};
+use crate::restore::{Document, Edit, Refusal, has_marker, patch, shell};
 use crate::tool::{Call, Kind, inventory, text};
 
 type Fields = Vec<(&'static str, String)>;
@@ -19,8 +20,8 @@ type Judged<T = Fields> = Result<Result<T, Refusal>, Failure>;
 
 /// Why a shell command must not run, if it would write markers over real values.
 pub fn overwrite_refusal(context: &Context, command: &str) -> Result<Option<String>, Failure> {
-    let verdict = judge(context.clone(), Kind::BASH, &serde_json::json!({"command": command}))?;
-    Ok(if let Verdict::Refused(reason) = verdict { Some(reason) } else { None })
+    let judged = judge(context.clone(), Kind::BASH, &serde_json::json!({"command": command}))?;
+    Ok(judged.err().map(|refusal| reason(&refusal)))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,22 +32,21 @@ pub enum Restoring {
 }
 
 pub fn check(context: Context, Call { name, kind, input }: Call, restoring: Restoring) -> Result<Verdict, Failure> {
-    let verdict = match judge(context.clone(), kind, input)? {
-        Verdict::Restored(_) if restoring == Restoring::Leaks => refused(&Refusal::NotRestorable),
-        verdict => verdict,
+    let judged = match judge(context.clone(), kind, input)? {
+        Ok(None) => return Ok(Verdict::Unchanged),
+        Ok(Some(_)) if restoring == Restoring::Leaks => Err(Refusal::NotRestorable),
+        Ok(Some(restored)) => Ok(restored),
+        Err(refusal) => Err(refusal),
     };
-    let outcome = match verdict {
-        Verdict::Restored(_) => Outcome::Restored,
-        Verdict::Refused(_) => Outcome::Refused,
-        _ => return Ok(verdict),
-    };
+    let outcome = if judged.is_ok() { Outcome::Restored } else { Outcome::Refused };
     let masker = inventory(context.clone(), input, &Value::Null)?.masker();
     let labels = json::strings(input).into_iter().flat_map(|text| marker::find(text.as_bytes()));
     Event::new(name, outcome).with_keys(labels.map(|(_, label)| label.to_owned())).record(&context, &masker);
-    Ok(verdict)
+    Ok(judged.map_or_else(|refusal| Verdict::Refused(masker.text(&reason(&refusal))), Verdict::Restored))
 }
 
-fn judge(context: Context, kind: Kind, input: &Value) -> Result<Verdict, Failure> {
+/// The input with its values, if it needs any.
+fn judge(context: Context, kind: Kind, input: &Value) -> Judged<Option<Value>> {
     let has_markers = json::strings(input).into_iter().any(has_marker);
     let outcome = match kind {
         Kind::Edit { path, old, new, all } => with_document(context, text(input, path), with_line_feeds, |document| {
@@ -60,28 +60,28 @@ fn judge(context: Context, kind: Kind, input: &Value) -> Result<Verdict, Failure
             command(context, text(input, key), input)
         }
         Kind::Mcp if has_markers => other_tool(context, input),
-        _ => return Ok(Verdict::Unchanged),
+        _ => return Ok(Ok(None)),
     };
     let fields = match outcome {
         // A source that is broken must not keep the agent from mending it.
-        Err(_) if !has_markers => return Ok(Verdict::Unchanged),
+        Err(_) if !has_markers => return Ok(Ok(None)),
         outcome => outcome?,
     };
     Ok(match fields {
-        Err(refusal) => refused(&refusal),
-        Ok(fields) if fields.iter().all(|(key, value)| patch::text(input, key) == value) => Verdict::Unchanged,
+        Err(refusal) => Err(refusal),
+        Ok(fields) if fields.iter().all(|(key, value)| patch::text(input, key) == value) => Ok(None),
         Ok(fields) => {
             let mut input = input.clone();
             for (key, value) in fields {
                 *(if input.is_object() { &mut input[key] } else { &mut input }) = value.into();
             }
-            Verdict::Restored(input)
+            Ok(Some(input))
         }
     })
 }
 
-fn refused(refusal: &Refusal) -> Verdict {
-    Verdict::Refused(format!("hushgate refused this, so that no secret is lost: {refusal}."))
+fn reason(refusal: &Refusal) -> String {
+    format!("hushgate refused this, so that no secret is lost: {refusal}.")
 }
 
 /// Runs `work` on the file `name`, or on the `part` of it that the call replaces.
@@ -92,7 +92,7 @@ fn with_document<T: Default>(
     work: impl FnOnce(Document) -> Result<T, Refusal>,
 ) -> Judged<T> {
     let path = context.resolve(&context.directory, Path::new(name));
-    let Some(original) = restore::read_text(&path)? else { return Ok(Ok(T::default())) };
+    let Some(original) = files::read_text(&path)? else { return Ok(Ok(T::default())) };
     let masker = inventory(context, &name.into(), &Value::Null)?.masker();
     Ok(work(Document::new(&masker, part(original))))
 }
@@ -149,10 +149,10 @@ fn command(context: Context, command: &str, input: &Value) -> Judged {
     if targets.is_empty() {
         return Ok(Ok(Vec::new()));
     }
-    let mut texts: Vec<String> = origins.iter().filter_map(|origin| restore::read_text(origin).ok()?).collect();
+    let mut texts: Vec<String> = origins.iter().filter_map(|origin| files::read_text(origin).ok()?).collect();
     if is_masked {
         let masker = inventory(context.clone(), input, &Value::Null)?.masker();
-        texts = texts.iter().map(|text| masker.mask_str(text, &mut BTreeSet::new()).as_str().to_owned()).collect();
+        texts = texts.iter().map(|text| masker.text(text).to_string()).collect();
     }
     // sed and printf want the brackets escaped.
     texts.push(command.replace('\\', ""));
@@ -176,7 +176,7 @@ fn refuse_overwrite(context: Context, targets: &BTreeSet<PathBuf>, written: &str
     targets.iter().try_for_each(|target| inventory.add_path(target))?;
     let masker = inventory.masker();
     let refusal = targets.iter().find_map(|target| {
-        let document = Document::new(&masker, restore::read_text(target).ok()??);
+        let document = Document::new(&masker, files::read_text(target).ok()??);
         // In an env file a marker is never prose, and may be from before a key was renamed.
         let any = || marker::find(written.as_bytes()).next().filter(|_| is_source(target) && document.has_secrets());
         let label = document.held_label(written).or_else(|| Some(any()?.1))?.to_owned();

@@ -7,7 +7,8 @@ use super::{Document, Refusal, has_marker};
 /// Each takes a pass over the file.
 const MOST_MATCHES: usize = 32;
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(PartialEq)]
+#[cfg_attr(test, derive(Debug))]
 pub struct Edit {
     pub old: String,
     pub new: String,

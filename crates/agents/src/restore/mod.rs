@@ -11,10 +11,8 @@ mod shell;
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::path::Path;
 
 use hushgate_redact::{Masker, marker};
-use hushgate_sources::files::{self, Content};
 
 pub use self::edit::Edit;
 use self::place::Site;
@@ -60,12 +58,6 @@ pub enum Refusal {
 
 pub fn has_marker(text: &str) -> bool {
     marker::find(text.as_bytes()).next().is_some()
-}
-
-/// The text of the file at `path`, if it is one.
-pub fn read_text(path: &Path) -> Result<Option<String>, hushgate_sources::Error> {
-    let Content::Bytes(bytes) = files::read(path)? else { return Ok(None) };
-    Ok(Some(files::decode(&bytes).into_owned()))
 }
 
 /// A file as it is, and as the agent sees it.

@@ -167,9 +167,7 @@ fn url_at(text: &[u8]) -> &[u8] {
 fn hosts(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     memchr::memmem::find_iter(text, "://").filter_map(|at| {
         let url = url_at(&text[at.checked_sub(1)?..]);
-        let host = &url[UrlParts::parse(url)?.host];
-        let port = host.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
-        Some(host[..host.len() - port].strip_suffix(b":").unwrap_or(host))
+        Some(hushgate_core::url::without_port(&url[UrlParts::parse(url)?.host]))
     })
 }
 

@@ -139,7 +139,7 @@ fn inner_command(program: &str, arguments: &[Word]) -> Option<usize> {
     match (program, arguments.first()?.text.as_str()) {
         ("hushgate", "hook") => after("shell"),
         ("hushgate", "run") => after("--").or_else(|| {
-            let is_value = |at: usize| is_among("--only --env-file", &arguments[at - 1].text);
+            let is_value = |at: usize| is_among("--only --env-file --pass", &arguments[at - 1].text);
             (1..arguments.len()).find(|&at| !arguments[at].text.starts_with('-') && !is_value(at))
         }),
         ("hushgate", _) => after("--"),

@@ -6,6 +6,7 @@ pub mod options;
 mod statement;
 mod word;
 
+pub use hushgate_core::text::is_among;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
@@ -130,11 +131,6 @@ impl Command {
     pub fn origins(&self) -> Origins {
         self.arguments.iter().chain([&self.input]).flat_map(|word| word.origins.iter().cloned()).collect()
     }
-}
-
-/// `list` is words with spaces between them.
-pub fn is_among(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
 /// `name` from `directory`. One that starts at the home folder stays as it is.

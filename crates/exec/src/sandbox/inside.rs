@@ -48,15 +48,6 @@ pub fn inside(channel: i32) -> io::Result<ExitCode> {
     old_node(&directory).iter().for_each(|warning| _ = writeln!(io::stderr(), "{warning}"));
     let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let error = Command::new(program).args(arguments).exec();
-    let is_missing = error.kind() == io::ErrorKind::NotFound;
-    let reason = if is_missing {
-        format!(
-            "{}. For one that is not found inside the shield alone, add --read DIR",
-            crate::not_found(&program.to_string_lossy())
-        )
-    } else {
-        error.to_string()
-    };
-    writeln!(io::stderr(), "hushgate: {}: {reason}", program.display())?;
-    Ok(ExitCode::from(if is_missing { 127 } else { 126 }))
+    let advice = ". For one that is not found inside the shield alone, add --read DIR";
+    Ok(crate::report_no_start(&program.to_string_lossy(), &error, advice))
 }

@@ -2,6 +2,7 @@
 //!
 //! Security property: if any part cannot be set up, the command does not run.
 
+pub mod home;
 mod inside;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -10,6 +11,7 @@ mod macos;
 #[cfg(target_os = "linux")]
 mod project;
 mod protected;
+pub mod setting;
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};

@@ -1,7 +1,7 @@
 //! Replays a guest's commits on a drupal.org issue fork, through GitLab's API.
 //!
-//! Security property: the token stays on this machine and goes only to git.drupalcode.org, and what is sent is what
-//! was shown.
+//! Security property: the token stays on this machine and goes only to git.drupalcode.org, and nothing is sent but
+//! the commits and files that were listed for review.
 
 mod commits;
 mod destination;
@@ -73,7 +73,11 @@ fn refuse_secrets(inventory: &Inventory, commits: &[Commit]) -> Result<()> {
             .flat_map(|text| masker.find(text))
             .filter(|found| found.range.len() >= 8);
         if let Some(key) = found.find_map(|found| keys.get(found.label.parse::<usize>().ok()?)) {
-            return failed(format!("the commit {:.12} holds the value of {}", commit.id, printable(&key.name)));
+            return failed(format!(
+                "the commit {:.12} holds the value of {}; take it out of the branch's history, and publish again",
+                commit.id,
+                printable(&key.name)
+            ));
         }
     }
     Ok(())

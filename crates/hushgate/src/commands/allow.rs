@@ -15,12 +15,15 @@ pub struct Arguments {
     /// example.com, example.com:8443 or *.example.com
     #[arg(required = true, value_name = "HOST")]
     hosts: Vec<String>,
+    /// Take these hosts away
+    #[arg(long)]
+    remove: bool,
     /// Do not ask
     #[arg(long, short)]
     yes: bool,
 }
 
-pub fn allow(Arguments { key, hosts, yes }: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
+pub fn allow(Arguments { key, hosts, remove, yes }: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
     // Not by the argument parser, which would quote a value that was given by mistake.
     let wanted = hosts.iter().map(|host| host.parse()).collect::<Result<Vec<HostRule>, _>>();
     let wanted = wanted.map_err(|error| WrongCall(error.to_string()))?;
@@ -38,7 +41,9 @@ pub fn allow(Arguments { key, hosts, yes }: &Arguments, context: Context) -> any
         is_known(key) || !hosts.iter().any(|host| is_known(host)),
         WrongCall("the key comes first: hushgate allow KEY HOST".to_owned())
     );
-    let covers = |hosts: &[HostRule], host: &HostRule| hosts.iter().any(|listed| listed.covers(host));
+    if *remove {
+        return take_away(&inventory, key, &wanted);
+    }
     let mut extended = config.hosts_to_extend(key);
     for host in &wanted {
         extended.extend((!covers(&extended, host)).then(|| host.clone()));
@@ -49,7 +54,7 @@ pub fn allow(Arguments { key, hosts, yes }: &Arguments, context: Context) -> any
             "nothing was changed: the organisation's policy or this project's hushgate.toml sets the hosts of {key}, and {host} is not among them"
         );
     }
-    let listed = effective.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    let listed = HostRule::list(&effective);
     if config.hosts(key) != Some(effective) {
         let plan = policy::allow(inventory.context(), key, &extended)?;
         if !is_known(key) {
@@ -57,10 +62,36 @@ pub fn allow(Arguments { key, hosts, yes }: &Arguments, context: Context) -> any
         }
         confirm(&format!("Let {key} go to {listed}, in all your projects?"), *yes)?;
         plan.apply()?;
-        plan.changes.iter().for_each(|change| {
-            tell(format_args!("To take a host away again, edit {}.", inventory.context().shorten(&change.path)))
-        });
     }
     writeln!(io::stdout(), "{key} may go to: {listed}")?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn covers(hosts: &[HostRule], host: &HostRule) -> bool {
+    hosts.iter().any(|listed| listed.covers(host))
+}
+
+/// It only tightens, so it does not ask. A key with no host left may go nowhere.
+fn take_away(inventory: &Inventory, key: &str, unwanted: &[HostRule]) -> anyhow::Result<ExitCode> {
+    let mut hosts = inventory.policy().hosts_to_extend(key);
+    if let Some(host) = unwanted.iter().find(|host| !hosts.contains(host)) {
+        anyhow::bail!(
+            "nothing was changed: the hosts of {key} are [{}], and {host} is not one of them",
+            HostRule::list(&hosts)
+        );
+    }
+    hosts.retain(|host| !unwanted.contains(host));
+    policy::allow(inventory.context(), key, &hosts)?.apply()?;
+    let left = Inventory::load(inventory.context().clone(), Injection::None)?.policy().hosts(key).unwrap_or_default();
+    writeln!(
+        io::stdout(),
+        "{key} may go to: {}",
+        if left.is_empty() { "no host".to_owned() } else { HostRule::list(&left) }
+    )?;
+    if let Some(host) = unwanted.iter().find(|host| covers(&left, host)) {
+        anyhow::bail!(
+            "{host} is still allowed: by a wider rule, by the project's config, or with the value in the store"
+        );
+    }
     Ok(ExitCode::SUCCESS)
 }

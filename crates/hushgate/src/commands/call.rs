@@ -50,7 +50,7 @@ pub fn call(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
         inventory.escaping_links().into_iter().map(|link| hushgate_sources::Error::Escapes(link).to_string()).collect();
     let outcome = hushgate_net::call(&mut inventory, "call", &request, &mut warnings, &AtomicBool::new(false));
     let masker = inventory.masker();
-    let masked = |text: &str| masker.mask_str(text, &mut Default::default()).as_str().to_owned();
+    let masked = |text: &str| masker.text(text).to_string();
     warnings.iter().for_each(|warning| tell(format_args!("hushgate: {}", masked(warning))));
     let Response { status, headers, body } = outcome.map_err(|error| match error {
         Error::Invalid(reason) => WrongCall(masked(&reason)).into(),

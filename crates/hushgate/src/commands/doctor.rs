@@ -1,16 +1,13 @@
-use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use hushgate_agents::doctor::{self, Report};
 use hushgate_agents::install::{Setup, this_program};
 use hushgate_agents::{AGENTS, Agent};
-use hushgate_sources::{Class, Context, Injection, Inventory, Source, WarningKind, is_source};
+use hushgate_sources::{Context, Injection, Inventory, WarningKind};
 use serde_json::{Value, json};
 
-use super::wiring::project_root;
+use super::wiring::checkout_root;
 use crate::table::{cell, table};
 
 #[derive(clap::Args)]
@@ -24,7 +21,7 @@ pub struct Arguments {
 }
 
 pub fn doctor(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
-    let root = project_root(&context);
+    let root = checkout_root(&context);
     let setup = &Setup { project: Some(root.clone()), managed: None, program: this_program(&context)?, context };
     let mut agents = arguments.agents.clone();
     if agents.is_empty() {
@@ -41,7 +38,7 @@ pub fn doctor(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCod
         problems.push("no agent was found; run `hushgate init` once you have one".to_owned());
     }
     match Inventory::load(setup.context.clone(), Injection::None)
-        .and_then(|mut inventory| Ok((tracked_secrets(&mut inventory, &root)?, inventory)))
+        .and_then(|mut inventory| Ok((inventory.add_tracked(&root)?, inventory)))
     {
         Ok((tracked, inventory)) => {
             notes.extend(tracked.iter().map(|file| {
@@ -49,13 +46,10 @@ pub fn doctor(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCod
                     "git tracks {file}, which holds secrets; run `git rm --cached` on it, ignore it, and rotate them"
                 )
             }));
-            let warnings = inventory
-                .warnings()
-                .iter()
-                .filter(|warning| matches!(warning.kind, WarningKind::Unavailable | WarningKind::Untrusted));
-            notes.extend(
-                warnings.map(|warning| format!("{}: {}", setup.context.shorten(&warning.path), warning.message)),
-            );
+            notes
+                .extend(inventory.warning_lines(|warning| {
+                    matches!(warning.kind, WarningKind::Unavailable | WarningKind::Untrusted)
+                }));
         }
         Err(error) => problems.push(format!("the secrets here cannot be read: {error}")),
     }
@@ -96,17 +90,4 @@ fn rows(agent: &Value) -> impl Iterator<Item = [String; 4]> {
         let why = cell(&row["why"]).split("; ").next().unwrap_or_default().to_owned();
         [cell(&agent["title"]), cell(&row["channel"]), state.to_owned(), why]
     })
-}
-
-/// The env files in git's index that hold a secret.
-fn tracked_secrets(inventory: &mut Inventory, root: &Path) -> Result<BTreeSet<String>, hushgate_sources::Error> {
-    // A repository's own config could name a program for git to start.
-    let listing = Command::new("git").args(["-c", "core.fsmonitor=false", "ls-files", "-z"]).current_dir(root).output();
-    let listing = listing.map(|listing| listing.stdout).unwrap_or_default();
-    let paths = listing.split(|&byte| byte == 0).map(|name| root.join(std::ffi::OsStr::from_bytes(name)));
-    let tracked: Vec<_> = paths.filter(|path| is_source(path)).collect();
-    tracked.iter().try_for_each(|path| inventory.add_file(path))?;
-    let sources = inventory.keys().filter(|key| key.class() == Class::Secret).map(|key| &key.source);
-    let sources = sources.filter(|source| matches!(source, Source::File(path) if tracked.contains(path)));
-    Ok(sources.map(|source| source.describe(inventory.context())).collect())
 }

@@ -25,7 +25,7 @@ fn answer(operation: &str, context: Context) -> anyhow::Result<bool> {
     let request = Request::new(&text, &vault.context.directory, git_dir, &vault.home)?;
     let contents = match request.is_in_a_scope() {
         true => vault.contents()?,
-        false => vault.store.open().ok().flatten().map(|opened| opened.contents).unwrap_or_default(),
+        false => vault.store.contents().unwrap_or_default(),
     };
     let Some(login) = request.login(&contents) else {
         anyhow::ensure!(

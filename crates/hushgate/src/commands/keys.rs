@@ -28,8 +28,7 @@ pub fn keys(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
     // A name may hold a value, by a slip in a file or in an argument.
     let masker = inventory.masker();
     for row in &mut rows {
-        row["name"] =
-            masker.mask_str(row["name"].as_str().unwrap_or_default(), &mut Default::default()).as_str().into();
+        row["name"] = masker.text(row["name"].as_str().unwrap_or_default()).to_string().into();
     }
 
     warn(&inventory, |_| arguments.names.is_empty());
@@ -48,7 +47,7 @@ fn row(inventory: &Inventory, key: &Key) -> Value {
         inventory.policy().hosts(&key.name).map(|hosts| hosts.iter().map(ToString::to_string).collect::<Vec<_>>());
     json!({
         "name": key.name,
-        "kind": if key.class() == Class::Setting { "setting" } else { "secret" },
+        "kind": if key.class() == Class::Setting && !hushgate_redact::stand_in::is_in(key.value.expose()) { "setting" } else { "secret" },
         "weak": key.class() == Class::Weak,
         "state": if key.value.expose().is_empty() { "empty" } else { "set" },
         "source": key.source.describe(inventory.context()),

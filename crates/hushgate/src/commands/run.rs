@@ -1,5 +1,4 @@
 use std::ffi::OsString;
-use std::io::ErrorKind;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
@@ -46,9 +45,7 @@ pub fn run(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> 
         .as_ref()
         .map(|keys| keys.iter().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty()).collect());
     // A wrong argument may be a value where its name was meant.
-    let masked = |inventory: &Inventory, text: &str| {
-        inventory.masker().mask_str(text, &mut Default::default()).as_str().to_owned()
-    };
+    let masked = |inventory: &Inventory, text: &str| inventory.masker().text(text).to_string();
     let injected = hushgate_exec::inject(&mut command, &inventory, only.as_deref())
         .map_err(|error| WrongCall(masked(&inventory, &error.to_string())))?;
     if !injected.overridden.is_empty() {
@@ -77,14 +74,5 @@ pub fn run(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> 
             Err(error) => error,
         }
     };
-    // As a shell reports them.
-    let (code, reason) = match error.kind() {
-        ErrorKind::NotFound => (127, hushgate_exec::not_found(&program).to_owned()),
-        ErrorKind::ArgumentListTooLong => {
-            (126, "the values do not fit into an environment; choose some with --only".to_owned())
-        }
-        _ => (126, error.to_string()),
-    };
-    tell(format_args!("hushgate: {program}: {reason}"));
-    Ok(ExitCode::from(code))
+    Ok(hushgate_exec::report_no_start(&program, &error, ""))
 }

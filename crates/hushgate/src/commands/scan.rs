@@ -1,7 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::process::ExitCode;
-use std::sync::Mutex;
 use std::time::SystemTime;
 
 use hushgate_agents::history::{self, Busy, Period, Record, Secrets, Sightings};
@@ -97,31 +96,17 @@ fn scrub(secrets: &Secrets, records: Vec<&Record>, context: &Context) -> bool {
     skipped == 0
 }
 
-/// The largest go first, so that the cores finish together. The bar shows only on a terminal.
+/// The bar shows only on a terminal.
 fn on_all_cores<'r, T: Send>(
     doing: &'static str,
-    mut records: Vec<&'r Record>,
+    records: Vec<&'r Record>,
     work: impl Fn(&Record) -> T + Sync,
 ) -> Vec<(&'r Record, T)> {
-    records.sort_by_key(|record| record.size);
     let style =
         ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}").unwrap_or(ProgressStyle::default_bar());
     let bar = ProgressBar::new(records.iter().map(|record| record.size).sum()).with_style(style).with_message(doing);
-    let pending = Mutex::new(records);
-    let worker = || {
-        let taken = std::iter::from_fn(|| pending.lock().ok()?.pop());
-        taken.map(|record| (record, work(record))).inspect(|(record, _)| bar.inc(record.size)).collect::<Vec<_>>()
-    };
-    let mut outcomes: Vec<_> = std::thread::scope(|scope| {
-        let workers: Vec<_> =
-            (0..std::thread::available_parallelism().map_or(1, Into::into)).map(|_| scope.spawn(worker)).collect();
-        workers
-            .into_iter()
-            .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    });
+    let outcomes = history::on_all_cores(records, |record| (work(record), bar.inc(record.size)).0);
     bar.finish_and_clear();
-    outcomes.sort_by_key(|(record, _)| &record.path);
     outcomes
 }
 

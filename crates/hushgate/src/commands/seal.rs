@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 use hushgate_redact::stand_in;
-use hushgate_sources::disguise::{Disguise, Passes};
+use hushgate_sources::disguise::{Disguise, Passes, holds};
 use hushgate_sources::files::{self, Content};
 use hushgate_sources::{Context, Injection, Inventory, is_env_file, sealed, sources_below};
 
@@ -28,7 +28,7 @@ impl Arguments {
             return Err(wrong_call(format!("{} is not named like an env file", context.shorten(other))));
         }
         if paths.is_empty() {
-            let root = context.project_folders(&context.directory).swap_remove(0);
+            let root = context.project_root();
             // A link's file may serve other projects too, where it would have no values.
             paths = sources_below(&root, usize::MAX)
                 .into_iter()
@@ -88,12 +88,14 @@ pub fn unseal(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCod
         let (sealed_text, name) = (files::decode_source(&old), context.shorten(&path));
         let text = sealed::open(&all, &context, &path, &sealed_text);
         if text != sealed_text {
+            ensure!(
+                files::encode_like(&old, &sealed_text) == old,
+                "{name} has bytes that are not text, and was left as it is; take them out and try again"
+            );
             replace(&context, &path, &old, &files::encode_like(&old, &text))?;
             tell(format_args!("Unsealed {name}."));
         }
-        let is_back = |entry: &&sealed::Sealed| {
-            text.windows(entry.raw.expose().len().max(1)).any(|part| part == entry.raw.expose())
-        };
+        let is_back = |entry: &&sealed::Sealed| holds(&text, entry.raw.expose());
         let (back, kept): (Vec<_>, Vec<_>) =
             all.iter().filter(|entry| entry.is_for(&context, &path) && !entry.is_orphaned(&context)).partition(is_back);
         if !back.is_empty() {

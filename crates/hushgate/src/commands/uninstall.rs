@@ -28,7 +28,7 @@ pub fn uninstall(arguments: &Arguments, context: Context) -> anyhow::Result<Exit
     }
     if arguments.agents.is_empty() && !arguments.managed && !arguments.project {
         let vault = Vault::new(setup.context)?;
-        let stored = vault.store.open().ok().flatten().map(|opened| opened.contents).unwrap_or_default();
+        let stored = vault.store.contents().unwrap_or_default();
         for folder in BTreeSet::from_iter(sealed::all(&stored).into_iter().map(|entry| entry.slot.scope)) {
             tell(format_args!(
                 "hushgate: {folder} is still sealed; run `hushgate unseal` there before you delete hushgate"

@@ -50,7 +50,7 @@ impl Arguments {
             // Every user must be able to enter the folders, however strict the administrator's own mask is.
             rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));
         }
-        Ok(Setup { project: self.project.then(|| project_root(&context)), managed, program, context })
+        Ok(Setup { project: self.project.then(|| checkout_root(&context)), managed, program, context })
     }
 
     pub fn carry_out(&self, title: &str, plan: &Plan, context: &Context) -> anyhow::Result<Outcome> {
@@ -83,7 +83,7 @@ impl Arguments {
     }
 }
 
-pub fn project_root(context: &Context) -> PathBuf {
+pub fn checkout_root(context: &Context) -> PathBuf {
     let root = context.project_folders(&context.directory).into_iter().rfind(|folder| folder.join(".git").exists());
     root.unwrap_or_else(|| context.directory.clone())
 }

@@ -179,3 +179,13 @@ fn the_credential_inside_a_longer_value_or_a_comment_is_known_by_itself() {
         assert!(masked.starts_with("Basic db ([REDACTED:") && masked.ends_with("])"), "{line}: {masked}");
     }
 }
+
+#[test]
+fn a_warning_shows_no_value_and_no_terminal_code() {
+    let world = World::with_secret().file(".env.\x1b[2J", format!("{SECRET}=a\n{SECRET}=b\n"));
+    let warnings = world.hushgate(&["keys"]).err;
+    assert!(
+        warnings.contains("is set again") && !warnings.contains(SECRET) && !warnings.contains('\x1b'),
+        "{warnings}"
+    );
+}

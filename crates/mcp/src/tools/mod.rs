@@ -115,10 +115,7 @@ impl Job<'_> {
     }
 
     fn warn_of_sources(&mut self, kinds: &[WarningKind]) {
-        let context = self.inventory.context();
-        let warnings = self.inventory.warnings().iter().filter(|warning| kinds.contains(&warning.kind));
-        self.warnings
-            .extend(warnings.map(|warning| format!("{}: {}", context.shorten(&warning.path), warning.message)));
+        self.warnings.extend(self.inventory.warning_lines(|warning| kinds.contains(&warning.kind)));
         self.warnings.extend(self.inventory.escaping_links().into_iter().map(|link| Error::Escapes(link).to_string()));
     }
 }
@@ -138,8 +135,7 @@ fn fallback_masker(context: &Context) -> Option<Masker> {
 /// The parser's message quotes the argument that it rejects.
 fn masked_complaint(context: &Context, complaint: &str) -> String {
     let complaint = complaint.split(" at line ").next().unwrap_or_default().replace("unknown variant", "there is no");
-    let masked =
-        fallback_masker(context).map(|masker| masker.mask_str(&complaint, &mut Labels::new()).as_str().to_owned());
+    let masked = fallback_masker(context).map(|masker| masker.text(&complaint).to_string());
     format!("Invalid arguments: {}", masked.as_deref().unwrap_or("see the tool's schema"))
 }
 

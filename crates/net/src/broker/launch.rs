@@ -25,7 +25,7 @@ pub fn attach(command: &mut Command, inventory: &Inventory, passed: Vec<String>)
     }
     let mut disguise =
         Disguise::new(inventory.clone(), Passes { named: passed, ..Passes::default() }).map_err(io::Error::other)?;
-    environment.retain(|name, _| !name.to_string_lossy().to_ascii_lowercase().ends_with("_proxy"));
+    Broker::clear_proxies(&mut environment);
     disguise.begin(&mut environment, &mut []).map_err(io::Error::other)?;
     let (disguise, mut bundle) = (disguise.share(), tempfile::Builder::new().prefix("hushgate-ca").tempfile()?);
     let broker = Broker::start(&disguise, None)?;

@@ -10,6 +10,7 @@ mod request;
 mod response;
 mod sigv4;
 mod upstream;
+mod usage;
 mod websocket;
 
 use std::ffi::OsString;
@@ -19,20 +20,17 @@ use std::path::Path;
 use std::sync::Arc;
 
 use data_encoding::{BASE64, HEXUPPER};
-use http_body_util::combinators::BoxBody;
-use http_body_util::{BodyExt, Full};
 use hushgate_core::HostRule;
 use hushgate_redact::stand_in;
 use hushgate_sources::Context;
 use hushgate_sources::disguise::{Environment, Shared};
-use hyper::body::Bytes;
 use tokio::sync::mpsc;
 
 use self::authority::Authority;
 pub use self::launch::{Brokered, attach};
 use self::proxy::Proxy;
 pub(crate) use self::upstream::Upstream;
-use crate::connector;
+use crate::connector::{self, Body, whole};
 
 /// Each takes the place of the system's roots, but for the last, which adds to them.
 const BUNDLE_VARIABLES: [&str; 9] = [
@@ -46,12 +44,6 @@ const BUNDLE_VARIABLES: [&str; 9] = [
     "DENO_CERT",
     "NODE_EXTRA_CA_CERTS",
 ];
-
-type Body = BoxBody<Bytes, io::Error>;
-
-fn whole(bytes: impl Into<Bytes>) -> Body {
-    Full::new(bytes.into()).map_err(|never| match never {}).boxed()
-}
 
 /// It serves until this is dropped.
 pub struct Broker {
@@ -76,8 +68,9 @@ impl Broker {
         // With the mark, hooks neither mask it nor keep it from a command.
         let (login, port) =
             (format!("hushgate:{}{}", stand_in::MARK, HEXUPPER.encode(&noise)), listener.local_addr()?.port());
-        let is_needed_for =
-            |name: &&str| name.parse().is_ok_and(|name: HostRule| hosts.iter().any(|host| name.covers(host)));
+        let is_needed_for = |name: &&str| {
+            name.replace("::1", "[::1]").parse().is_ok_and(|name: HostRule| hosts.iter().any(|host| name.covers(host)))
+        };
         let bypassed =
             ["localhost", "127.0.0.1", "::1"].into_iter().filter(|name| only_hosts.is_none() && !is_needed_for(name));
         let (listeners, mut arrivals) = mpsc::unbounded_channel();
@@ -96,14 +89,12 @@ impl Broker {
             Upstream::new(&context, only_hosts),
             context,
         ));
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build()?;
         std::thread::Builder::new().spawn(move || {
-            runtime.block_on(async {
+            connector::block_on(async {
                 while let Some(listener) = arrivals.recv().await {
                     tokio::spawn(proxy.clone().serve(listener));
                 }
-            });
-            runtime.shutdown_background();
+            })
         })?;
         broker.serve(listener);
         Ok(broker)
@@ -112,6 +103,11 @@ impl Broker {
     /// Also serves a socket from another network namespace.
     pub fn serve(&self, listener: TcpListener) {
         let _ = self.listeners.send(listener);
+    }
+
+    /// Takes out the user's own proxies, whose logins are the broker's to use.
+    pub fn clear_proxies(environment: &mut Environment) {
+        environment.retain(|name, _| !name.to_string_lossy().to_ascii_lowercase().ends_with("_proxy"));
     }
 
     /// Points programs at the broker. `bundle` is where they will find [`Self::bundle`].
@@ -124,7 +120,6 @@ impl Broker {
         BUNDLE_VARIABLES.iter().for_each(|name| _ = set(name, bundle.into()));
         set(Context::BROKER, format!("127.0.0.1:{}", self.port).into());
         set("NODE_USE_ENV_PROXY", "1".into());
-        environment.retain(|name, _| !name.eq_ignore_ascii_case("all_proxy"));
     }
 }
 

@@ -1,14 +1,15 @@
 //! Answers proxy requests: tunnels most, and takes part in those to a host that has a secret.
 
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
 use http_body_util::BodyExt;
-use hushgate_redact::Labels;
+use hushgate_redact::{Builder, Role};
 use hushgate_sources::Context;
-use hushgate_sources::audit::{Event, Outcome};
+use hushgate_sources::audit::Outcome;
 use hushgate_sources::disguise::{Shared, Table};
 use hyper::body::Incoming;
 use hyper::header::{self, HeaderMap, HeaderValue};
@@ -18,18 +19,25 @@ use hyper::{Method, Request, Response, StatusCode, Version};
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
 use url::Url;
 
 use super::authority::Authority;
-use super::upstream::{Upstream, send_once};
+use super::upstream::Upstream;
+use super::usage::Usage;
 use super::{Body, request, response, websocket, whole};
 use crate::Error;
+use crate::connector::send_once;
 use crate::destination::Destination;
 
 const HOP_BY_HOP: [&str; 7] =
     ["connection", "proxy-connection", "proxy-authorization", "keep-alive", "transfer-encoding", "upgrade", "expect"];
 
+/// Tokens and cookies outgrow hyper's 16 KiB.
+const LARGEST_HEADERS: u32 = 256 << 10;
+
 pub struct Proxy {
+    room_for_bodies: Semaphore,
     disguise: Shared,
     authority: Authority,
     authorization: String,
@@ -50,7 +58,7 @@ fn reply(status: StatusCode, text: String) -> Response<Body> {
 
 fn refusal(error: &Error, table: &Table) -> Response<Body> {
     let status = if matches!(error, Error::Failed(_)) { StatusCode::BAD_GATEWAY } else { StatusCode::FORBIDDEN };
-    reply(status, table.masker.mask_str(&format!("hushgate: {error}\n"), &mut Labels::new()).as_str().to_owned())
+    reply(status, table.masker.text(&format!("hushgate: {error}\n")).to_string())
 }
 
 fn https(authority: &str) -> Result<Destination, Error> {
@@ -66,8 +74,18 @@ impl Proxy {
         context: Context,
     ) -> Self {
         let mut pool = Client::builder(TokioExecutor::new());
-        pool.pool_timer(TokioTimer::new()).pool_idle_timeout(Duration::from_secs(30));
-        Self { pool: pool.build(upstream.clone()), disguise, authority, authorization, upstream, context }
+        pool.pool_timer(TokioTimer::new())
+            .pool_idle_timeout(Duration::from_secs(30))
+            .http2_max_header_list_size(LARGEST_HEADERS);
+        Self {
+            room_for_bodies: Semaphore::new(request::ROOM_FOR_BODIES),
+            pool: pool.build(upstream.clone()),
+            disguise,
+            authority,
+            authorization,
+            upstream,
+            context,
+        }
     }
 
     pub async fn serve(self: Arc<Self>, listener: std::net::TcpListener) -> io::Result<()> {
@@ -121,9 +139,22 @@ impl Proxy {
                 "this client does not use CONNECT for https, which the broker needs".to_owned(),
             ));
         }
+        let (login, has_no_body) = (self.upstream.login_for(&destination), request.method() == Method::HEAD);
+        if login.is_some() && request.method() == Method::TRACE {
+            return Err(Error::Blocked("the broker does not pass TRACE on".to_owned()));
+        }
         drop_hop_by_hop(request.headers_mut());
-        let mut response =
-            self.upstream.forward(&destination, request.map(|body| body.map_err(io::Error::other).boxed())).await?;
+        let (mut head, body) = request.into_parts();
+        let body = request::streamed(&mut head, body);
+        let mut response = self.upstream.forward(&destination, Request::from_parts(head, body)).await?;
+        // A proxy's error page may quote the request.
+        if let Some(login) = login.filter(|_| response.status().as_u16() >= 400) {
+            let mut masker = Builder::for_programs(Vec::new());
+            let encoded = login.as_bytes().strip_prefix(b"Basic ").unwrap_or(login.as_bytes());
+            masker.secret("proxy-login", &data_encoding::BASE64.decode(encoded).unwrap_or_default(), Role::Value);
+            masker.secret("proxy-login", encoded, Role::Value);
+            return response::masked(response, &Arc::new(masker.build()), has_no_body).await;
+        }
         drop_hop_by_hop(response.headers_mut());
         Ok(response.map(|body| body.map_err(io::Error::other).boxed()))
     }
@@ -156,7 +187,7 @@ impl Proxy {
         let destination = Arc::new(destination);
         let service = service_fn(move |request| self.clone().relay(request, destination.clone(), has_right_name));
         let mut server = hyper_util::server::conn::auto::Builder::new(TokioExecutor::new());
-        server.http2().max_concurrent_streams(1000);
+        server.http2().max_concurrent_streams(1000).max_header_list_size(LARGEST_HEADERS);
         server
             .serve_connection_with_upgrades(TokioIo::new(client), service)
             .await
@@ -169,55 +200,54 @@ impl Proxy {
         destination: Arc<Destination>,
         has_right_name: bool,
     ) -> Result<Response<Body>, Infallible> {
-        let (table, mut event) = (self.disguise.lock().table(), Event::new("broker", Outcome::Done));
+        let table = self.disguise.lock().table();
+        let mut usage = Usage {
+            context: &self.context,
+            table: &table,
+            destination: &destination,
+            keys: BTreeSet::new(),
+            is_logged: false,
+        };
         let in_headers = request.headers().get_all(header::HOST).iter().map(|host| host.to_str().unwrap_or_default());
         let mut names = in_headers.chain(request.uri().authority().map(|authority| authority.as_str()));
-        let outcome =
-            match has_right_name && names.all(|name| https(name).is_ok_and(|named| named.url == destination.url)) {
-                true => self.exchange(request, &destination, &table, &mut event).await,
-                false => Err(Error::Blocked("the proxy's target, the TLS name and the Host header differ".to_owned())),
-            };
-        event.outcome = match &outcome {
-            Ok(_) => Outcome::Done,
-            Err(Error::Failed(_)) => Outcome::Failed,
-            Err(_) => Outcome::Refused,
+        let is_destination =
+            |name: &str| name == destination.authority() || https(name).is_ok_and(|named| named.url == destination.url);
+        let outcome = match has_right_name && names.all(is_destination) {
+            true => self.exchange(request, &mut usage).await,
+            false => Err(Error::Blocked("the proxy's target, the TLS name and the Host header differ".to_owned())),
         };
-        if !event.keys.is_empty() || event.outcome == Outcome::Refused {
-            event.destination = Some(destination.authority());
-            event.record(&self.context, &table.masker);
-        }
-        Ok(outcome.unwrap_or_else(|error| refusal(&error, &table)))
+        Ok(outcome.unwrap_or_else(|error| {
+            usage.log(if matches!(error, Error::Failed(_)) { Outcome::Failed } else { Outcome::Refused });
+            refusal(&error, &table)
+        }))
     }
 
-    async fn exchange(
-        &self,
-        mut request: Request<Incoming>,
-        destination: &Destination,
-        table: &Arc<Table>,
-        event: &mut Event,
-    ) -> Result<Response<Body>, Error> {
+    async fn exchange(&self, mut request: Request<Incoming>, usage: &mut Usage<'_>) -> Result<Response<Body>, Error> {
+        let (destination, masker) = (usage.destination, &usage.table.masker);
         let is_websocket = request
             .headers()
             .get(header::UPGRADE)
             .is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket"));
         let (client, has_no_body) =
             (is_websocket.then(|| hyper::upgrade::on(&mut request)), request.method() == Method::HEAD);
-        let mut request = request::with_values(request, destination, table, &mut event.keys).await?;
+        let (mut request, _room) =
+            request::with_values(request, destination, usage.table, &self.room_for_bodies, &mut usage.keys).await?;
         *request.version_mut() = Version::HTTP_11;
         let Some(client) = client else {
             *request.uri_mut() =
                 format!("https://{}{}", destination.authority(), request.uri()).parse().map_err(Error::failed)?;
             request.headers_mut().remove(header::HOST);
-            return response::masked(self.pool.request(request).await.map_err(Error::failed)?, table, has_no_body)
-                .await;
+            let response = usage.logged_while(self.pool.request(request)).await;
+            return response::masked(response.map_err(Error::failed)?, masker, has_no_body).await;
         };
         websocket::announce(request.headers_mut());
-        let mut response = send_once(self.upstream.secure(destination, false).await?, request).await?;
+        let mut response =
+            usage.logged_while(send_once(self.upstream.secure(destination, false).await?, request)).await?;
         if response.status() != StatusCode::SWITCHING_PROTOCOLS {
-            return response::masked(response, table, false).await;
+            return response::masked(response, masker, false).await;
         }
-        tokio::spawn(websocket::relay(client, hyper::upgrade::on(&mut response), table.masker.clone()));
-        let mut response = response::masked(response, table, true).await?;
+        tokio::spawn(websocket::relay(client, hyper::upgrade::on(&mut response), masker.clone()));
+        let mut response = response::masked(response, masker, true).await?;
         websocket::announce(response.headers_mut());
         Ok(response)
     }

@@ -1,23 +1,30 @@
 //! Puts the values into a request to one of their hosts.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io;
 
 use data_encoding::BASE64;
 use http_body_util::{BodyExt, Limited};
 use hushgate_core::Part;
+use hushgate_redact::stand_in;
 use hushgate_sources::disguise::{Pair, Table};
-use hyper::body::{Bytes, Incoming};
+use hyper::body::{Body as _, Bytes, Incoming};
 use hyper::header::{self, HeaderValue};
+use hyper::http::request::Parts;
 use hyper::{Method, Request};
 use memchr::memmem;
 use percent_encoding::percent_encode;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::proxy::drop_hop_by_hop;
 use super::sigv4::{self, RESERVED, Signed};
 use super::{Body, whole};
 use crate::destination::Destination;
 use crate::{Error, decode};
+
+/// How many bytes of bodies the broker holds at once. Other requests wait.
+pub const ROOM_FOR_BODIES: usize = 4 * decode::LARGEST_BODY;
 
 type Escape = fn(&[u8]) -> Vec<u8>;
 
@@ -36,40 +43,63 @@ struct Swapper<'s> {
 }
 
 impl Swapper<'_> {
-    fn swap(&mut self, text: &[u8], part: Option<Part>, escape: Escape) -> Vec<u8> {
-        let mut text = text.to_vec();
-        for pair in self
-            .pairs
-            .iter()
-            .filter(|pair| !sigv4::is_signing_key(pair) && part.is_none_or(|part| pair.send_in.contains(&part)))
-        {
+    /// `None` if nothing is to be swapped.
+    fn swapped(&mut self, text: &[u8], part: Option<Part>, escape: Escape) -> Option<Vec<u8>> {
+        let may_go =
+            |pair: &&&Pair| !sigv4::is_signing_key(pair) && part.is_none_or(|part| pair.send_in.contains(&part));
+        let mut found = Vec::new();
+        for pair in stand_in::is_in(text).then_some(&self.pairs)?.iter().filter(may_go) {
             // The padding of base64 may have been escaped.
-            for fake in [pair.fake.clone(), pair.fake.replace('=', "%3D")] {
-                for at in memmem::find_iter(&text, &fake).collect::<Vec<_>>().into_iter().rev() {
-                    text.splice(at..at + fake.len(), escape(pair.real.expose()));
-                    self.used.extend(pair.keys.iter().filter(|key| !key.is_empty()).cloned());
-                }
+            let escaped = pair.fake.contains('=').then(|| pair.fake.replace('=', "%3D"));
+            for fake in [&pair.fake].into_iter().chain(&escaped) {
+                found.extend(memmem::find_iter(text, fake).map(|at| (at..at + fake.len(), pair)));
             }
         }
-        text
+        found.sort_by_key(|(range, _)| (range.start, Reverse(range.end)));
+        let (mut swapped, mut copied) = (Vec::new(), 0);
+        for (range, pair) in found {
+            if range.start >= copied {
+                swapped.extend_from_slice(&text[copied..range.start]);
+                swapped.extend(escape(pair.real.expose()));
+                self.used.extend(pair.keys.iter().filter(|key| !key.is_empty()).cloned());
+                copied = range.end;
+            }
+        }
+        swapped.extend_from_slice(&text[Some(copied).filter(|&copied| copied > 0)?..]);
+        Some(swapped)
     }
 
-    fn header(&mut self, value: &[u8]) -> Vec<u8> {
-        let basic = value.split_at_checked(6).filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"Basic "));
-        match basic.and_then(|(scheme, login)| Some((scheme, BASE64.decode(login).ok()?))) {
-            Some((scheme, login)) => [scheme, BASE64.encode(&self.swap(&login, None, AS_IT_IS)).as_bytes()].concat(),
-            None => self.swap(value, None, AS_IT_IS),
-        }
+    fn swap(&mut self, text: &[u8], part: Option<Part>, escape: Escape) -> Vec<u8> {
+        self.swapped(text, part, escape).unwrap_or_else(|| text.to_vec())
+    }
+
+    /// A stand-in may be a whole Basic login, or a part of one.
+    fn header(&mut self, value: &[u8]) -> Option<Vec<u8>> {
+        self.swapped(value, None, AS_IT_IS).or_else(|| {
+            let (scheme, login) =
+                value.split_at_checked(6).filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"Basic "))?;
+            let login = self.swapped(&BASE64.decode(login).ok()?, None, AS_IT_IS)?;
+            Some([scheme, BASE64.encode(&login).as_bytes()].concat())
+        })
     }
 }
 
+/// For a body that passes as it comes. Unless told, hyper takes a GET of unknown length to have none.
+pub fn streamed(head: &mut Parts, body: Incoming) -> Body {
+    if !body.is_end_stream() && !head.headers.contains_key(header::CONTENT_LENGTH) {
+        head.headers.insert(header::TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
+    }
+    body.map_err(io::Error::other).boxed()
+}
+
 /// The result has a path and no host in its URI. `used` gets the keys whose values went in.
-pub async fn with_values(
+pub async fn with_values<'r>(
     request: Request<Incoming>,
     destination: &Destination,
     table: &Table,
+    room: &'r Semaphore,
     used: &mut BTreeSet<String>,
-) -> Result<Request<Body>, Error> {
+) -> Result<(Request<Body>, Option<SemaphorePermit<'r>>), Error> {
     let (mut head, body) = request.into_parts();
     if [Method::CONNECT, Method::TRACE].contains(&head.method) || !head.uri.path().starts_with('/') {
         return Err(Error::Blocked(format!("the broker does not pass {} on", head.method)));
@@ -84,15 +114,16 @@ pub async fn with_values(
         .unwrap_or_default()
         .to_ascii_lowercase();
     let swaps_in_body = swapper.pairs.iter().any(|pair| pair.send_in.contains(&Part::Body));
-    let (old_body, stream) = if swaps_in_body || signed.as_ref().is_some_and(Signed::needs_body) {
+    let (old_body, stream, room) = if swaps_in_body || signed.as_ref().is_some_and(Signed::needs_body) {
+        let room = room
+            .acquire_many(body.size_hint().upper().unwrap_or(u64::MAX).min(decode::LARGEST_BODY as u64) as u32)
+            .await;
         let body = Limited::new(body, decode::LARGEST_BODY).collect().await;
-        (
-            body.map_err(|_| Error::Blocked("a body that the broker must change or sign may have 16 MiB".to_owned()))?
-                .to_bytes(),
-            None,
-        )
+        let body =
+            body.map_err(|_| Error::Blocked("a body that the broker must change or sign may have 16 MiB".to_owned()))?;
+        (body.to_bytes(), None, room.ok())
     } else {
-        (Bytes::new(), Some(body.map_err(io::Error::other).boxed()))
+        (Bytes::new(), Some(body), None)
     };
     let signer = signed.map(|signed| signed.signer(&head, &old_body, &swapper.pairs)).transpose()?.flatten();
 
@@ -107,10 +138,18 @@ pub async fn with_values(
             if known.is_empty() { "identity" } else { &known }.parse().map_err(Error::failed)?,
         );
     }
+    // HTTP/2 lets a client split them, and the host may speak HTTP/1.1.
+    let cookies: Vec<_> = head.headers.get_all(header::COOKIE).iter().map(HeaderValue::as_bytes).collect();
+    if cookies.len() > 1 {
+        let joined = HeaderValue::from_bytes(&cookies.join(&b"; "[..])).map_err(Error::failed)?;
+        head.headers.insert(header::COOKIE, joined);
+    }
     for (name, value) in &mut head.headers {
-        let swapped = HeaderValue::from_bytes(&swapper.header(value.as_bytes()));
-        *value = swapped
-            .map_err(|_| Error::Blocked(format!("the {name} header would hold a line break or a control character")))?;
+        if let Some(swapped) = swapper.header(value.as_bytes()) {
+            *value = HeaderValue::from_bytes(&swapped).map_err(|_| {
+                Error::Blocked(format!("the {name} header would hold a line break or a control character"))
+            })?;
+        }
     }
     head.headers.insert(header::HOST, destination.authority().parse().map_err(Error::failed)?);
     let mut target = swapper.swap(head.uri.path().as_bytes(), Some(Part::Path), IN_PATH);
@@ -125,12 +164,15 @@ pub async fn with_values(
     } else {
         AS_IT_IS
     };
-    let new_body = swapper.swap(&old_body, Some(Part::Body), escape);
-    if new_body != old_body {
-        head.headers.insert(header::CONTENT_LENGTH, new_body.len().into());
+    let new_body = swapper.swapped(&old_body, Some(Part::Body), escape).map(Bytes::from);
+    if let Some(body) = &new_body {
+        head.headers.insert(header::CONTENT_LENGTH, body.len().into());
+        sigv4::renew_payload_hash(&mut head, &old_body, body)?;
     }
+    let body = new_body.unwrap_or(old_body);
     if let Some(signer) = signer {
-        signer.sign(&mut head, &new_body, swapper.used)?;
+        signer.sign(&mut head, &body, swapper.used)?;
     }
-    Ok(Request::from_parts(head, stream.unwrap_or_else(|| whole(new_body))))
+    let body = stream.map_or_else(|| whole(body), |stream| streamed(&mut head, stream));
+    Ok((Request::from_parts(head, body), room))
 }

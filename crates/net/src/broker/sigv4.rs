@@ -31,8 +31,10 @@ pub struct Signed {
 
 pub struct Signer<'p> {
     pair: &'p Pair,
-    /// Every service but S3 does.
-    escapes_path_again: bool,
+    /// For every service but S3, the path is tidied and escaped again.
+    rewrites_path: bool,
+    /// Clients differ on a `+` in the query.
+    plus_is_space: bool,
 }
 
 fn header(head: &Parts, name: &str) -> Option<String> {
@@ -46,6 +48,36 @@ fn header(head: &Parts, name: &str) -> Option<String> {
 
 fn sha256(bytes: &[u8]) -> String {
     HEXLOWER.encode(digest::digest(&digest::SHA256, bytes).as_ref())
+}
+
+/// For a body that has changed.
+pub fn renew_payload_hash(head: &mut Parts, old: &[u8], new: &[u8]) -> Result<(), Error> {
+    if header(head, PAYLOAD_HASH).is_some_and(|hash| hash == sha256(old)) {
+        head.headers.insert(PAYLOAD_HASH, sha256(new).parse().map_err(Error::failed)?);
+    }
+    Ok(())
+}
+
+fn time(head: &Parts) -> Option<String> {
+    header(head, "x-amz-date").or_else(|| {
+        // botocore writes the zone so.
+        let date = header(head, "date")?.replace("-0000", "GMT");
+        let time = httpdate::parse_http_date(&date).map(|time| humantime::format_rfc3339_seconds(time).to_string());
+        Some(time.map_or(date, |time| time.replace(['-', ':'], "")))
+    })
+}
+
+/// Without empty segments, `.` and `..`.
+fn without_dots(path: &str) -> String {
+    let mut segments = Vec::new();
+    for segment in path.split('/') {
+        match segment {
+            "" | "." => {}
+            ".." => _ = segments.pop(),
+            _ => segments.push(segment),
+        }
+    }
+    format!("/{}{}", segments.join("/"), if path.ends_with('/') && !segments.is_empty() { "/" } else { "" })
 }
 
 fn unsupported<T>(form: &str) -> Result<T, Error> {
@@ -87,7 +119,10 @@ impl Signed {
     /// The key whose stand-in made this signature. `None` if a key that the client really has did.
     pub fn signer<'p>(&self, head: &Parts, body: &[u8], pairs: &[&'p Pair]) -> Result<Option<Signer<'p>>, Error> {
         let mut signers =
-            pairs.iter().flat_map(|&pair| [true, false].map(|escapes_path_again| Signer { pair, escapes_path_again }));
+            pairs.iter().flat_map(|&pair| {
+                [(true, true), (false, true), (true, false), (false, false)]
+                    .map(|(rewrites_path, plus_is_space)| Signer { pair, rewrites_path, plus_is_space })
+            });
         match signers.find(|signer| signer.signature(self, head, body, signer.pair.fake.as_bytes()) == self.signature) {
             Some(_) if self.payload.as_ref().is_some_and(|hash| hash.starts_with("STREAMING-AWS4")) => {
                 unsupported("an AWS upload with a signature in each chunk")
@@ -103,13 +138,14 @@ impl Signed {
 impl Signer<'_> {
     fn signature(&self, signed: &Signed, head: &Parts, body: &[u8], secret: &[u8]) -> String {
         let path = head.uri.path();
-        let path = if self.escapes_path_again {
-            percent_encode(path.as_bytes(), RESERVED_IN_PATH).to_string()
+        let path = if self.rewrites_path {
+            percent_encode(without_dots(path).as_bytes(), RESERVED_IN_PATH).to_string()
         } else {
             path.to_owned()
         };
         let tidy = |text: &str| percent_encode(&percent_decode_str(text).collect::<Vec<_>>(), RESERVED).to_string();
-        let parameters = head.uri.query().unwrap_or_default().split('&').filter(|pair| !pair.is_empty());
+        let query = head.uri.query().unwrap_or_default().replace('+', if self.plus_is_space { "%20" } else { "+" });
+        let parameters = query.split('&').filter(|pair| !pair.is_empty());
         let mut query: Vec<_> = parameters
             .map(|pair| pair.split_once('=').unwrap_or((pair, "")))
             .map(|(name, value)| [tidy(name), tidy(value)])
@@ -125,11 +161,7 @@ impl Signer<'_> {
         let request = format!("{}\n{path}\n{query}\n{headers}\n{}\n{payload}", head.method, signed.headers);
 
         let scope = signed.credential.split_once('/').unwrap_or_default().1;
-        let text = format!(
-            "{ALGORITHM}\n{}\n{scope}\n{}",
-            header(head, "x-amz-date").unwrap_or_default(),
-            sha256(request.as_bytes())
-        );
+        let text = format!("{ALGORITHM}\n{}\n{scope}\n{}", time(head).unwrap_or_default(), sha256(request.as_bytes()));
         let step = |key: Vec<u8>, text: &str| {
             hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), text.as_bytes()).as_ref().to_vec()
         };

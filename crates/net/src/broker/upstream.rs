@@ -7,6 +7,7 @@ use std::task::{self, Poll};
 use hushgate_core::HostRule;
 use hushgate_sources::Context;
 use hyper::body::Incoming;
+use hyper::header::HeaderValue;
 use hyper::{Request, Response, Uri, header};
 use hyper_util::client::legacy::connect::{Connected, Connection};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
@@ -17,8 +18,8 @@ use url::{Position, Url};
 
 use super::{Body, whole};
 use crate::Error;
-use crate::address::{Allowance, VettedAddr};
-use crate::connector::{self, Network, Socket, System};
+use crate::address::{Allowance, Reach, VettedAddr};
+use crate::connector::{self, Network, Socket, System, send_once};
 use crate::destination::Destination;
 
 #[derive(Clone)]
@@ -29,20 +30,17 @@ pub struct Upstream {
     tls: Arc<OnceLock<[Arc<ClientConfig>; 2]>>,
 }
 
-pub async fn send_once(socket: impl Socket + 'static, request: Request<Body>) -> Result<Response<Incoming>, Error> {
-    let (mut sender, connection) =
-        hyper::client::conn::http1::handshake(TokioIo::new(socket)).await.map_err(Error::failed)?;
-    tokio::spawn(connection.with_upgrades());
-    sender.send_request(request).await.map_err(Error::failed)
-}
-
 async fn dial(host: &str, port: u16, allowance: Allowance) -> Result<Box<dyn Socket>, Error> {
     let addresses = System
         .resolve(host.trim_matches(['[', ']']), port)
         .await
         .map_err(|_| Error::Failed(format!("{host} cannot be resolved")))?;
-    let vetted = VettedAddr::all(&addresses, allowance)
-        .map_err(|_| Error::Blocked(format!("{host} leads to a reserved or link-local address")))?;
+    let vetted = VettedAddr::all(&addresses, allowance).map_err(|refused| match refused {
+        Reach::Special => Error::Blocked(format!("{host} leads to a reserved or link-local address")),
+        _ => {
+            Error::Blocked(format!("{host} leads to a private address, which a wildcard in --only-hosts does not open"))
+        }
+    })?;
     connector::connect(&System, &vetted, None).await
 }
 
@@ -71,6 +69,18 @@ impl Upstream {
         Self { proxies: Arc::new(proxies.build()), only_hosts: only_hosts.map(Into::into), tls: Arc::default() }
     }
 
+    /// For a process that has the broker as its proxy for `destination`. The broker then checks the addresses.
+    pub fn broker_for(context: &Context, destination: &Destination) -> Option<Self> {
+        let (address, upstream) = (context.variable(Context::BROKER)?, Self::new(context, None));
+        let proxy = upstream.proxy_for(destination).ok()??;
+        (destination.is_secure() && address == proxy.uri().authority()?.as_str()).then_some(upstream)
+    }
+
+    /// The user's `Proxy-Authorization` for plain HTTP to `destination`.
+    pub fn login_for(&self, destination: &Destination) -> Option<HeaderValue> {
+        self.proxy_for(destination).ok()??.basic_auth().cloned()
+    }
+
     pub fn permit(&self, destination: &Destination) -> Result<(), Error> {
         match &self.only_hosts {
             Some(hosts) if !destination.is_among(hosts) => {
@@ -87,7 +97,15 @@ impl Upstream {
 
     pub async fn tunnel(&self, destination: &Destination) -> Result<Box<dyn Socket>, Error> {
         let Some(proxy) = self.proxy_for(destination)? else {
-            return dial(&destination.host, destination.port, Allowance::ByName).await;
+            // Under a wildcard, a name may be anyone's, and so lead anywhere.
+            let is_named = |rule: &HostRule| !rule.is_wildcard() && destination.is_among(std::slice::from_ref(rule));
+            let may_be_private = self.only_hosts.as_ref().is_none_or(|hosts| hosts.iter().any(is_named));
+            return dial(
+                &destination.host,
+                destination.port,
+                if may_be_private { Allowance::ByName } else { Allowance::None },
+            )
+            .await;
         };
         let target = format!("{}:{}", destination.host, destination.port);
         let request = Request::connect(&target).header(header::HOST, &target);

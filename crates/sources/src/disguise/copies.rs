@@ -5,14 +5,14 @@
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use hushgate_core::{Secret, text};
 
 use super::Disguise;
-use crate::files::{LARGEST_SOURCE, system_program};
+use crate::files::{LARGEST_SOURCE, git_in};
 
 /// A longer value is looked for in pieces.
 const LONGEST: usize = 256;
@@ -30,14 +30,9 @@ pub fn holds(text: &[u8], value: &[u8]) -> bool {
 /// The file as git's index has it, which no sandbox can hide from an agent that may use git.
 pub fn in_git(path: &Path) -> Vec<u8> {
     let read = || {
-        let mut git = Command::new(system_program("git")?);
-        git.args(["-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit", "cat-file", "blob"]);
-        git.arg(format!(":./{}", path.file_name()?.to_str()?))
-            .current_dir(path.parent()?)
-            .env_clear()
-            .env("GIT_NO_LAZY_FETCH", "1");
-        let (mut child, mut blob) =
-            (git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?, Vec::new());
+        let mut git = git_in(path.parent()?)?;
+        git.args(["cat-file", "blob", &format!(":./{}", path.file_name()?.to_str()?)]);
+        let (mut child, mut blob) = (git.stdout(Stdio::piped()).spawn().ok()?, Vec::new());
         let outcome = child.stdout.take()?.take(LARGEST_SOURCE as u64).read_to_end(&mut blob);
         child.wait().and(outcome).ok().map(|_| blob)
     };

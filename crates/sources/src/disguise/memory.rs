@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::files::{self, Content};
-use crate::{Context, Error, trust};
+use crate::{Context, Error};
 
 const VERSION: u32 = 1;
 
@@ -48,7 +48,7 @@ impl Memory {
                 });
             }
         };
-        let folder = state.join("shield").join(&trust::digest(root.as_os_str().as_encoded_bytes())[..16]);
+        let folder = state.join("shield").join(&files::digest(root.as_os_str().as_encoded_bytes())[..16]);
         let ledger = files::read_record(&folder.join("withheld.json"), VERSION)?.unwrap_or_default();
         Ok(Self { salt, folder, ledger })
     }

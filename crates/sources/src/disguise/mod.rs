@@ -22,6 +22,7 @@ use hushgate_core::{HostRule, Part, Secret};
 use hushgate_redact::{Builder, Masker, Role};
 
 use self::copies::Needles;
+pub use self::copies::holds;
 use self::finder::Finder;
 use self::memory::Memory;
 use self::reach::Use;
@@ -38,6 +39,10 @@ pub struct Passes {
     /// These count only outside the project.
     pub login: Vec<String>,
 }
+
+/// The echo of a shorter value could not be found in every encoding.
+const SHORTEST_SENT: usize = 5;
+const IS_IN_GIT: &str = "git has it, where the agent can read it";
 
 #[derive(Clone)]
 pub struct Pair {
@@ -96,7 +101,7 @@ impl Shared {
 impl Disguise {
     pub fn new(inventory: Inventory, passes: Passes) -> Result<Self, Error> {
         let context = inventory.context();
-        let root = context.project_folders(&context.directory).first().unwrap_or(&context.directory).clone();
+        let root = context.project_root();
         let configured = inventory.policy().files().map(|path| {
             (path.clone(), Format::of_path(path).filter(|&format| format != Format::KeyFile).unwrap_or(Format::Unknown))
         });
@@ -254,11 +259,11 @@ impl Disguise {
                 {
                     "it is for a database on loopback"
                 }
-                () if is_inside && is_committed() => "git has it, where the agent can read it",
+                () if is_inside && is_committed() => IS_IN_GIT,
                 () => continue,
             };
             self.passed.insert(spot.key.clone(), reason);
-            if !spot.is_weak || reason.starts_with("git") {
+            if !spot.is_weak || reason == IS_IN_GIT {
                 self.pass(value);
             }
         }
@@ -289,7 +294,8 @@ impl Disguise {
             }
         });
         let hosts = policy.hosts(&spot.key).unwrap_or_else(|| spot.hosts.clone());
-        let hosts: Vec<_> = hosts.into_iter().filter(|host| !pair.hosts.contains(host)).collect();
+        let may_be_sent = spot.value.expose().len() >= SHORTEST_SENT;
+        let hosts: Vec<_> = hosts.into_iter().filter(|host| may_be_sent && !pair.hosts.contains(host)).collect();
         if pair.keys.insert(spot.key.clone()) || !hosts.is_empty() {
             pair.hosts.extend(hosts);
             pair.send_in.extend(policy.send_in(&spot.key));

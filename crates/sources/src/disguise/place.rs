@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use hushgate_core::url::UrlParts;
+pub use hushgate_core::url::without_port;
 use zeroize::Zeroizing;
 
 use crate::dotenv::{self, Entry, EntryKind, Quote};
@@ -21,11 +22,6 @@ pub struct Place {
 pub struct Places<'t> {
     text: &'t [u8],
     pub entries: Vec<Entry>,
-}
-
-pub fn without_port(host: &[u8]) -> &[u8] {
-    let digits = host.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
-    host[..host.len() - digits].strip_suffix(b":").unwrap_or(host)
 }
 
 pub fn line_around(text: &[u8], range: &Range<usize>) -> Range<usize> {

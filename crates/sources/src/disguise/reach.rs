@@ -121,10 +121,7 @@ pub fn in_credentials(path: &Path, text: &[u8], range: &Range<usize>) -> (Use, V
         _ => {
             return (
                 Use::Other,
-                line.windows(8)
-                    .position(|start| start == b"https://")
-                    .map(|at| url_hosts(&line[at..]))
-                    .unwrap_or_default(),
+                memchr::memmem::find(line, b"https://").map(|at| url_hosts(&line[at..])).unwrap_or_default(),
             );
         }
     };

@@ -1,27 +1,26 @@
 //! What stands in the example for a value, going by the key's name.
 
+use hushgate_core::text::is_among_in_any_case;
+
 const SECRET: &str = "SECRET SECRETS TOKEN KEY PASSWORD PASSWD PWD PASS PIN CODE AUTH CREDENTIAL CREDENTIALS PRIVATE \
                       CERT SIGNATURE SIGNING SALT NONCE SEED APIKEY";
 const SWITCH: &str = "ENABLE ENABLED USE IS HAS ALLOW ALLOWED DEBUG VERBOSE STRICT FORCE FORCED";
 const AMOUNT: &str = "TIMEOUT RETRIES MAX MIN SIZE LIMIT WORKERS THREADS POOL BATCH INTERVAL DELAY TTL DURATION \
                       CONCURRENCY BACKOFF";
 
-fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
-}
-
 pub fn is_secret_name(key: &str) -> bool {
-    key.split(['_', '-', '.']).any(|word| is_among(SECRET, word))
+    key.split(['_', '-', '.']).any(|word| is_among_in_any_case(SECRET, word))
         || hushgate_core::name::hint(key.as_bytes()).is_secret()
 }
 
 pub fn placeholder<'v>(key: &str, value: &'v str) -> &'v str {
     let first = key.split('_').next().unwrap_or_default();
-    let is_amount = is_among(AMOUNT, first) || key.split('_').any(|word| is_among("PORT", word));
+    let is_amount =
+        is_among_in_any_case(AMOUNT, first) || key.split('_').any(|word| is_among_in_any_case("PORT", word));
     match value {
         _ if is_secret_name(key) => "",
         _ if value.starts_with("http://") || value.starts_with("https://") => "https://example.com",
-        "true" | "false" if is_among(SWITCH, first) => value,
+        "true" | "false" if is_among_in_any_case(SWITCH, first) => value,
         _ if is_amount
             && value.bytes().all(|byte| byte.is_ascii_digit())
             && crate::setting::is_plain(value.as_bytes()) =>

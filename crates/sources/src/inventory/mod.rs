@@ -3,13 +3,16 @@
 mod env_file;
 mod reading;
 mod stored;
+mod tracked;
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use hushgate_core::quote::printable;
 use hushgate_core::{HostRule, Policy, Secret};
-use hushgate_redact::{Builder, Masker};
+use hushgate_redact::{Builder, Masker, marker};
 use hushgate_store::{Owner, Scope};
 
 use crate::classify::{Class, Pieces, Presumption};
@@ -132,8 +135,7 @@ impl Inventory {
     /// Env files that link to a file outside the project, as a cloned repository's might. `files` in the config
     /// vouches for a target.
     pub fn escaping_links(&self) -> Vec<PathBuf> {
-        let folders = self.context.project_folders(&self.context.directory);
-        let root = folders.first().and_then(|root| root.canonicalize().ok());
+        let root = self.context.project_root().canonicalize().ok();
         let is_vouched_for = |real: &Path| {
             self.policy.files().any(|file| !file.is_symlink() && file.canonicalize().is_ok_and(|file| file == real))
         };
@@ -141,13 +143,12 @@ impl Inventory {
             link.canonicalize()
                 .is_ok_and(|real| root.as_ref().is_none_or(|root| !real.starts_with(root)) && !is_vouched_for(&real))
         };
-        folders.iter().flat_map(|folder| INJECTED.map(|name| folder.join(name))).filter(escapes).collect()
+        self.injected_files().into_iter().filter(escapes).collect()
     }
 
     /// The keys that injection sets, in the order of their files, each as the file that wins has it.
     pub fn injected_keys(&self) -> Vec<&Key> {
-        let (folders, skipped) = (self.context.project_folders(&self.context.directory), self.escaping_links());
-        let files = folders.iter().flat_map(|folder| INJECTED.map(|name| folder.join(name)));
+        let (files, skipped) = (self.injected_files().into_iter(), self.escaping_links());
         let (mut keys, mut positions) = (Vec::new(), BTreeMap::new());
         let sources = files.filter(|path| !skipped.contains(path)).map(Source::File);
         let in_files = sources.flat_map(|source| self.keys().filter(move |key| key.source == source));
@@ -279,6 +280,13 @@ impl Inventory {
         (keys, builder.build())
     }
 
+    /// The keys whose values are in `text`, in any form. A weak value is too common a word to tell anything.
+    pub fn keys_written_in(&self, masker: &Masker, text: &[u8]) -> BTreeSet<String> {
+        let labels: BTreeSet<&str> = masker.find(text).iter().map(|found| found.label).collect();
+        let keys = self.keys().filter(|key| !labels.is_empty() && key.class() == Class::Secret);
+        keys.filter(|key| labels.contains(marker::label(&key.name).as_str())).map(|key| key.name.clone()).collect()
+    }
+
     /// The host rules that `key` is under, each with the key that has it. One with no hosts of its own has those of the
     /// secrets in its value, so that `ALIAS=${KEY}` frees nothing.
     pub fn bindings(&self, key: &str) -> Vec<(String, Vec<HostRule>)> {
@@ -306,8 +314,18 @@ impl Inventory {
         &self.variables
     }
 
-    pub fn warnings(&self) -> &[Warning] {
-        &self.warnings
+    /// Ready to be shown: a warning names a file or a key, and either may hold a value or a terminal's codes.
+    pub fn warning_lines(&self, mut is_wanted: impl FnMut(&Warning) -> bool) -> Vec<String> {
+        let masker = LazyCell::new(|| self.masker());
+        let line = |warning: &Warning| {
+            printable(&masker.text(&format!("{}: {}", self.context.shorten(&warning.path), warning.message)))
+        };
+        self.warnings.iter().filter(|warning| is_wanted(warning)).map(line).collect()
+    }
+
+    fn injected_files(&self) -> Vec<PathBuf> {
+        let folders = self.context.project_folders(&self.context.directory);
+        folders.iter().flat_map(|folder| INJECTED.map(|name| folder.join(name))).collect()
     }
 
     fn resolve(&self, path: &Path) -> PathBuf {

@@ -106,7 +106,7 @@ impl Calls {
             .open
             .get(&handle.0)
             .and_then(|open| open.file())
-            .map(|file| self.locks().file_of(node.0, owner.0, file))
+            .map(|file| self.locks().file_of(node.0, owner.0, handle.0, file))
             .transpose()
     }
 }
@@ -332,6 +332,7 @@ impl Filesystem for Calls {
         let mut project = self.project();
         let released = project.release(handle.0);
         owner.iter().for_each(|owner| self.locks().drop_owner(node.0, owner.0));
+        self.locks().drop_handle(handle.0);
         if !project.open.values().any(|open| open.node == node.0) {
             self.locks().drop_node(node.0);
         }

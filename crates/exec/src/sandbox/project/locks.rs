@@ -19,8 +19,9 @@ const SHIFT: u64 = 4096;
 
 #[derive(Default)]
 pub struct Locks {
-    /// An open file for each node and owner, since that is what the kernel's locks belong to.
-    owners: HashMap<(u64, u64), Arc<File>>,
+    /// An open file for each node and owner, since that is what the kernel's locks belong to, and the
+    /// handle that the owner last used.
+    owners: HashMap<(u64, u64), (Arc<File>, u64)>,
     /// By node.
     claims: HashMap<u64, File>,
     /// The requests that are waiting for a lock.
@@ -48,7 +49,16 @@ impl Locks {
     }
 
     pub fn drop_owner(&mut self, node: u64, owner: u64) {
-        self.owners.remove(&(node, owner));
+        match self.owners.get(&(node, owner)) {
+            // Another of the owner's threads is waiting for a lock, which must last once it has it.
+            Some((file, _)) if Arc::strong_count(file) > 1 => _ = os::range_lock(file, true, libc::F_UNLCK, 0, 0),
+            _ => _ = self.owners.remove(&(node, owner)),
+        }
+    }
+
+    /// The kernel does not name the owner of a lock that belongs to an open file, when that is closed.
+    pub fn drop_handle(&mut self, handle: u64) {
+        self.owners.retain(|_, (_, used)| *used != handle);
     }
 
     pub fn drop_node(&mut self, node: u64) {
@@ -56,9 +66,11 @@ impl Locks {
         self.owners.retain(|(locked, _), _| *locked != node);
     }
 
-    pub fn file_of(&mut self, node: u64, owner: u64, file: &File) -> io::Result<Arc<File>> {
-        let own = self.owners.get(&(node, owner)).cloned().map_or_else(|| reopened(file).map(Arc::new), Ok)?;
-        Ok(self.owners.entry((node, owner)).or_insert(own).clone())
+    pub fn file_of(&mut self, node: u64, owner: u64, handle: u64, file: &File) -> io::Result<Arc<File>> {
+        let own =
+            self.owners.get(&(node, owner)).map_or_else(|| reopened(file).map(Arc::new), |(own, _)| Ok(own.clone()))?;
+        self.owners.insert((node, owner), (own.clone(), handle));
+        Ok(own)
     }
 
     /// The start and the length for the real file. `end` is the last byte.

@@ -2,6 +2,8 @@
 //!
 //! A mount over `.env` cannot be renamed over, and falls away when an editor outside replaces the file. Here each name
 //! is judged when it is used, so that neither happens, and a file that appears later is covered from its first byte.
+//!
+//! Security property: a source is read only with its stand-ins, and a write puts a value only where it was.
 
 mod calls;
 mod contents;
@@ -88,7 +90,7 @@ impl Project {
         let name = self.disguise.lock().context().shorten(path);
         let mut refusals = self.refusals.0.lock().unwrap_or_else(PoisonError::into_inner);
         if refusals.len() < MOST_REFUSALS {
-            refusals.insert(format!("{name}: {reason}").replace(char::is_control, "?"));
+            refusals.insert(hushgate_core::quote::printable(&format!("{name}: {reason}")));
         }
         rustix::io::Errno::PERM.into()
     }

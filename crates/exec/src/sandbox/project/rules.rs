@@ -1,4 +1,6 @@
 //! Which paths the sandbox may not change.
+//!
+//! Security property: the agent cannot change what git, an agent or hushgate will run or obey outside.
 
 use std::path::{Path, PathBuf};
 

@@ -76,7 +76,7 @@ fn env_file(
     let variables = inventory.add_env_file(path, bytes, true)?;
     let is_doubt = |warning: &Warning| warning.kind == WarningKind::Reading && warning.path == path;
     warn(&inventory, is_doubt);
-    *is_in_doubt = inventory.warnings().iter().any(is_doubt);
+    *is_in_doubt = !inventory.warning_lines(is_doubt).is_empty();
     for (key, value) in &variables {
         let mut add = || {
             let value = str::from_utf8(value.expose()).map_err(|_| anyhow!("the value is not UTF-8"))?;

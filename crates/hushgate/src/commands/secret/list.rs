@@ -19,14 +19,26 @@ pub struct Arguments {
 }
 
 pub fn list(arguments: &Arguments, vault: &Vault) -> anyhow::Result<ExitCode> {
+    let contents = arguments.target.select(vault, vault.contents()?)?;
+    let sealed = hushgate_sources::sealed::all(&contents);
     let describe = |(slot, entry): (&Slot, &Entry)| {
         let hosts: Vec<_> = entry.hosts.iter().map(ToString::to_string).collect();
-        json!({"name": slot.key, "scope": slot.scope.to_string(), "guest": slot.owner.as_ref().map(ToString::to_string), "hosts": hosts})
+        let sealed = sealed
+            .iter()
+            .find(|sealed| sealed.slot == *slot)
+            .map(|sealed| json!({"key": sealed.key, "file": sealed.file}));
+        json!({"name": slot.key, "scope": slot.scope.to_string(), "guest": slot.owner.as_ref().map(ToString::to_string), "hosts": hosts, "sealed": sealed})
     };
-    let rows: Vec<Value> = arguments.target.select(vault, vault.contents()?)?.iter().map(describe).collect();
+    let rows: Vec<Value> = contents.iter().map(describe).collect();
     let cells = |row: &Value| {
         let scope = if row["scope"] == "" { "global".to_owned() } else { cell(&row["scope"]) };
-        [cell(&row["name"]), scope, cell(&row["guest"]), cell(&row["hosts"])]
+        let sealed = &row["sealed"];
+        let name = if sealed.is_null() {
+            cell(&row["name"])
+        } else {
+            format!("{} (sealed from {})", cell(&sealed["key"]), cell(&sealed["file"]))
+        };
+        [name, scope, cell(&row["guest"]), cell(&row["hosts"])]
     };
     if arguments.json {
         writeln!(io::stdout(), "{:#}", json!({"protection": vault.store.keeper()?, "secrets": rows}))?;

@@ -117,6 +117,14 @@ fn aws_requests_are_signed_again_or_refused_by_name() {
     let (shown, arrived) = (shield(&world, &script).ok(), requests(&world));
     assert_has(&shown, &["a presigned AWS URL cannot be signed again", "AKIAHUSHFAKE"]);
     assert!(arrived.matches(&id).count() == 2 && !shown.contains(&secret) && !shown.contains(&id), "{arrived}");
+    let odd = "import botocore.session as b, botocore.auth as a, botocore.awsrequest as r, botocore.httpsession as h, os\n\
+               for url, more in [('a//b/./c/', {}), ('', {'params': {'q': 'a b'}}), ('?q=a%2Bb', {}), ('', {'headers': {'Date': 'now'}})]:\n \
+               request = r.AWSRequest('GET', 'https://s3.amazonaws.com/' + url, **more)\n \
+               a.SigV4Auth(b.get_session().get_credentials(), 'lambda', 'us-east-1').add_auth(request)\n \
+               h.URLLib3Session(os.environ['AWS_CA_BUNDLE'], {'https': os.environ['https_proxy']}).send(request.prepare())";
+    world.write("odd.py", odd);
+    shield(&world, &format!("{} odd.py", newer("python3"))).ok();
+    assert_eq!(requests(&world).matches(&id).count(), 4);
     world.write("../api/aws-secret", "another");
     assert_has(&shield(&world, &script).err, &["403"]);
     shield(&world, "curl -H \"X-Key: $(tail -1 ~/.aws/credentials)\" https://s3.amazonaws.com/").ok();
@@ -148,6 +156,8 @@ fn only_hosts_confines_and_an_upstream_proxy_is_used() {
     assert_eq!(requests(&world).lines().count(), 3);
     shield_with(&world, "--only-hosts api.test", &script).ok();
     assert_eq!(requests(&world), format!("api.test / Bearer {SECRET}\n"));
+    assert_has(&shield_with(&world, "--only-hosts *.api.test", &script).ok(), &["a wildcard in --only-hosts"]);
+    assert_eq!(requests(&world), "");
     let world = world.variable("HTTPS_PROXY", "http://u:p@api.test:3128").variable("NO_PROXY", "other.test");
     shield(&world, &format!("{CURL}call https://api.test/; curl https://other.test/")).ok();
     assert_eq!(requests(&world), format!("proxy api.test:443 Basic dTpw\napi.test / Bearer {SECRET}\nother.test /\n"));
@@ -167,4 +177,70 @@ fn run_and_run_with_env_can_have_the_broker_alone() {
     world.write(CONFIG, format!("broker = true\n{OWN_HOST}"));
     crate::mcp::client::call(&world, "run_with_env", serde_json::json!({"command": script}));
     assert_eq!(requests(&world), expected);
+}
+
+#[test]
+fn unusual_requests_and_responses_pass_whole() {
+    let login = data_encoding::BASE64.encode(format!("me:{SECRET}").as_bytes());
+    let (world, _api) = with_api(World::new().file(".env", format!("API_TOKEN={login}\n")));
+    // curl stops reading at the announced length.
+    world.write("trailers.js", "const proxy = new URL(process.env.https_proxy), login = btoa(`${proxy.username}:${proxy.password}`);
+        require('http').request({host: proxy.hostname, port: proxy.port, method: 'CONNECT', path: 'api.test:443', agent: new (require('http').Agent), headers: {'proxy-authorization': `Basic ${login}`}})
+        .on('connect', (_, socket) => require('http2').connect('https://api.test', {socket})
+            .request({':path': '/trailers', authorization: process.env.API_TOKEN})
+            .on('trailers', (fields) => console.log(fields['x-last'])).on('close', () => process.exit()).resume()).end()");
+    for (script, shown, arrives) in [
+        ("curl -H \"Authorization: Basic $API_TOKEN\" https://api.test/", "Basic HUSHFAKE", format!("/ me:{SECRET}")),
+        ("echo hello | curl --http1.1 -X GET -T - https://api.test/", "", "/   hello".to_owned()),
+        ("curl -H \"X-Key: $(printf %020000d 7)\" https://api.test/", "", format!("{:020000}", 7)),
+        (&format!("{} --env-file .env trailers.js", newer("node")), "HUSHFAKE", login.clone()),
+        ("call 'https://api.test/part?encoding=gzip'", "a range of a compressed response", login.clone()),
+        ("call 'https://api.test/?encoding=aws-chunked'", "Bearer HUSHFAKE", login.clone()),
+    ] {
+        let output = shield(&world, &format!("{CURL}{script}")).ok();
+        assert!(output.contains(shown) && !output.contains(&login), "{script}: {output}");
+        assert_has(&requests(&world), &[&arrives]);
+    }
+}
+
+#[test]
+fn a_client_that_hangs_up_is_logged_and_lets_go_of_the_host() {
+    let (world, _api) = with_api(World::with_secret());
+    let wait_for =
+        |line: &str| format!("for _ in $(seq 600); do grep -q {line} ../api/requests && break; sleep .1; done");
+    let run = |script: String| world.hushgate(&["run", "--broker", "--", "bash", "-c", &script]).ok();
+    let call = "curl -sN -H \"Authorization: $API_TOKEN\"";
+    run(format!("{call} https://api.test/silent & {}; kill $!", wait_for("silent")));
+    assert_has(&requests(&world), &[SECRET]);
+    assert_has(&world.hushgate(&["log"]).ok(), &["broker", "API_TOKEN", "sent"]);
+    let script =
+        format!("{call} 'https://api.test/events?count=1' > out & until [ -s out ]; do sleep .1; done; kill $!");
+    assert_has(&run(format!("{script}; {}; tail -1 ../api/requests", wait_for("left"))), &["left"]);
+}
+
+#[test]
+fn a_short_value_is_not_sent_or_comes_back_as_its_whole_stand_in() {
+    for (value, is_sent) in [("Zq8", false), ("fakeZq81Lm4", true)] {
+        let (world, _api) = with_api(World::new().file(".env", format!("API_TOKEN={value}\n")));
+        let script = format!("{CURL}test \"$(call https://api.test/sized)\" = \"Bearer $API_TOKEN\"");
+        shield(&world, &script).ok();
+        assert_eq!(requests(&world).ends_with(&format!("Bearer {value}\n")), is_sent);
+    }
+}
+
+#[test]
+fn a_proxys_error_page_does_not_show_its_login() {
+    let (world, _api) = with_api(World::new().variable("http_proxy", format!("http://me:{SECRET}@api.test:3128")));
+    let (script, login) =
+        ("curl -s http://other.test/", data_encoding::BASE64.encode(format!("me:{SECRET}").as_bytes()));
+    assert_eq!(world.shell(script).ok(), format!("Basic {login}"));
+    let shown = shield(&world, script).ok();
+    assert!(shown.starts_with("Basic [REDACTED:") && !shown.contains(&login[8..20]), "{shown}");
+}
+
+#[test]
+fn call_checks_addresses_unless_the_broker_is_its_proxy() {
+    let (world, _api) = with_api(World::with_secret().variable("HUSHGATE_BROKER", "127.0.0.1:1"));
+    assert_has(&world.hushgate(&["call", "https://api.test/"]).failed(1), &["private address"]);
+    assert_eq!(requests(&world), "");
 }

@@ -88,3 +88,21 @@ fn locks_hold_across_the_wall_and_sqlite_is_never_shared_unsafely() {
     }
     assert_eq!(shield(&world, &format!("{insert}; {insert}")).ok(), "(1,)\n(2,)\n");
 }
+
+#[test]
+fn a_lock_lasts_as_long_as_it_does_outside() {
+    let program = "import fcntl, os, struct, subprocess, sys, threading, time\n\
+        opened = lambda: os.open('file', os.O_RDWR | os.O_CREAT)\n\
+        whole = struct.pack('hhqqi', fcntl.F_WRLCK, 0, 0, 0, 0)\n\
+        taker = 'import fcntl, sys; f = open(\"file\", \"r+\"); fcntl.lockf(f, fcntl.LOCK_EX | fcntl.LOCK_NB); print(flush=True); sys.stdin.read()'\n\
+        is_free = lambda: subprocess.run([sys.executable, '-c', taker], input=b'', capture_output=True).returncode == 0\n\
+        kept, own = opened(), opened()\n\
+        fcntl.fcntl(own, fcntl.F_OFD_SETLK, whole); os.close(own)\n\
+        print(any(is_free() for _ in range(20)))\n\
+        holder = subprocess.Popen([sys.executable, '-c', taker], stdin=-1, stdout=-1); holder.stdout.readline()\n\
+        waiter = threading.Thread(target=fcntl.lockf, args=(kept, fcntl.LOCK_EX)); waiter.start()\n\
+        time.sleep(.3); os.close(opened()); holder.communicate(); waiter.join()\n\
+        print(is_free())";
+    let (world, script) = (World::new().file("locks.py", program), format!("{} locks.py", newer("python3")));
+    assert_eq!([world.shell(&script).ok(), shield(&world, &script).ok()], ["True\nFalse\n"; 2]);
+}

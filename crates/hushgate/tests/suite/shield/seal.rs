@@ -35,8 +35,14 @@ fn programs_get_the_same_values_and_unseal_restores_each_byte() {
         (requests(&world), world.read(".env")),
         (format!("api.test / u:{SECRET}\n"), sealed.replace("PORT=1", "PORT=2"))
     );
+    assert_has(&world.hushgate(&["secret", "list"]).ok(), &["API_TOKEN (sealed from .env)"]);
+    assert_has(&shield(&world, "hushgate keys API_TOKEN").ok(), &["secret"]);
     assert_has(&world.hushgate(&["unseal"]).failed(2), &["--yes"]);
-    world.shell("cd ..; mv project moved; cd moved; hushgate unseal --yes; mv ../moved ../project; hushgate secret list | grep SEALED && hushgate unseal --yes").ok();
+    let edited = world.read(".env");
+    world.write(".env", format!("{edited}\0"));
+    assert_has(&world.hushgate(&["unseal", "--yes"]).failed(1), &["not text"]);
+    world.write(".env", edited);
+    world.shell("cd ..; mv project moved; cd moved; hushgate unseal --yes; mv ../moved ../project; hushgate secret list | grep sealed.from && hushgate unseal --yes").ok();
     assert_eq!(
         (world.read(".env"), std::fs::read(world.path("sub/.env.local")).unwrap()),
         (original().replace("PORT=1", "PORT=2"), wide)

@@ -1,4 +1,7 @@
 //! What the sandbox gets of the home folder.
+//!
+//! Security property: no folder is shown that holds the whole home folder or hushgate's own, and nothing that the project
+//! can change chooses one.
 
 use std::path::{Path, PathBuf};
 

@@ -1,0 +1,47 @@
+//! One request's entries in the audit log.
+//!
+//! Security property: a request that has values in it is logged, however soon the client hangs up.
+
+use std::collections::BTreeSet;
+
+use hushgate_sources::Context;
+use hushgate_sources::audit::{Event, Outcome};
+use hushgate_sources::disguise::Table;
+
+use crate::destination::Destination;
+
+pub struct Usage<'u> {
+    pub context: &'u Context,
+    pub table: &'u Table,
+    pub destination: &'u Destination,
+    pub keys: BTreeSet<String>,
+    pub is_logged: bool,
+}
+
+impl Usage<'_> {
+    pub fn log(&mut self, outcome: Outcome) {
+        self.is_logged = true;
+        if !self.keys.is_empty() || outcome == Outcome::Refused {
+            let mut event = Event::new("broker", outcome).with_keys(self.keys.clone());
+            event.destination = Some(self.destination.authority());
+            event.record(self.context, &self.table.masker);
+        }
+    }
+
+    /// Writes the log while the host works on the request.
+    pub async fn logged_while<T>(&mut self, sending: impl Future<Output = T>) -> T {
+        let log = async {
+            tokio::task::yield_now().await;
+            self.log(Outcome::Sent);
+        };
+        tokio::join!(sending, log).0
+    }
+}
+
+impl Drop for Usage<'_> {
+    fn drop(&mut self) {
+        if !self.is_logged {
+            self.log(Outcome::Cancelled);
+        }
+    }
+}

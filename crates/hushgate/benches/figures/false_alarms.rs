@@ -6,7 +6,7 @@ use hushgate_sources::{Context, Injection, Inventory};
 
 use crate::project::Project;
 
-pub fn count(corpus: &[(PathBuf, String)]) {
+pub fn count(name: &str, corpus: &[(PathBuf, String)]) {
     let project = Project::new(14);
     let context = Context { directory: project.path(""), ..Context::of_process() };
     let masker = Inventory::load(context, Injection::None).unwrap().masker();
@@ -17,14 +17,14 @@ pub fn count(corpus: &[(PathBuf, String)]) {
             alarms += 1;
             let lead = &text.as_bytes()[found.range.start.saturating_sub(40)..found.range.start];
             let start = &text.as_bytes()[found.range.start..found.range.end.min(found.range.start + 48)];
-            let place: PathBuf = path.iter().skip_while(|name| *name != "corpus").skip(1).collect();
+            let place: PathBuf = path.iter().skip_while(|part| *part != name).skip(1).collect();
             println!("  {} {}: {}«{}»", found.label, place.display(), lead.escape_ascii(), start.escape_ascii());
         }
     }
     let megabytes = size as f64 / 1e6;
     let rate = f64::from(alarms) * 100.0 / megabytes;
     println!(
-        "false alarms: {alarms} in {megabytes:.0} MB ({} files) = {rate:.1} per 100 MB (target: at most 2)",
+        "false alarms, {name}: {alarms} in {megabytes:.0} MB ({} files) = {rate:.1} per 100 MB (target: at most 2)",
         corpus.len()
     );
 }

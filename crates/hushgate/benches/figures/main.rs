@@ -42,7 +42,7 @@ fn main() {
         shield::files(folder);
     }
     if is_wanted("tokens") {
-        false_alarms::count(&files(folder));
+        ["corpus", "held-out"].iter().for_each(|name| false_alarms::count(name, &files(&folder.with_file_name(name))));
         recall::count(&folder.with_file_name("examples.json"));
     }
 }

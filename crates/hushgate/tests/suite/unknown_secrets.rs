@@ -64,9 +64,47 @@ fn a_random_literal_under_a_telling_name() {
         "- name: DB_PASSWORD\n  value: <>\n",
         "define('DB_PASSWORD', '<>');",
         "ENV API_KEY <>\n",
+        "const key = process.env.API_KEY || \"<>\";",
+        "os.getenv('API_TOKEN') or '<>'",
+        "TOKEN=${API_TOKEN:-<>}",
+        "client.setApiKey(\"<>\")",
+        "headers.set('x-api-key', '<>')",
+        "#define API_KEY \"<>\"",
+        "const char api_key[] = \"<>\";",
+        "var apiKey string = \"<>\"",
+        "let token = String::from(\"<>\");",
+        "api_key <- \"<>\"",
+        "CREATE USER app PASSWORD '<>';",
+        "<add key=\"ApiKey\" value=\"<>\" />",
+        "{\"name\": \"DB_PASSWORD\", \"value\": \"<>\"}",
+        "{\"apiKeys\": [\"<>\"]}",
+        "password: >-\n  <>\n",
+        "api_keys:\n  - <>\n",
+        "[\"--password\", \"<>\"]",
+        "aws configure set aws_secret_access_key <>\n",
+        "npm config set //registry.test/:_authToken <>\n",
+        "set -gx API_TOKEN <>\n",
+        "ParameterKey=DbPassword,ParameterValue=<> --more",
     ] {
         world.assert_masks(template, &made_up("named", 24), "[REDACTED:secret]");
     }
+}
+
+#[test]
+fn a_password_after_a_well_known_flag() {
+    let world = World::new();
+    for template in [
+        "+ mysql -u app -p<> shop",
+        "curl -s \\\n  -u 'app:<>' https://api.test",
+        "curl --user app:<> https://api.test",
+        "docker login -u app -p <> registry.test",
+        "sshpass -p \"<>\" ssh host",
+        "redis-cli -h cache -a <> ping",
+    ] {
+        world.assert_masks(template, &made_up("flag", 14), "[REDACTED:password]");
+    }
+    let name = made_up("folder", 14);
+    world.assert_untouched(&format!("mysql shop; mkdir -p {name}\nmysql -p {name}\ndocker run -u 1000:{name} -p 80:80 mysql\ncurl -u app:$PASSWORD\n"));
 }
 
 #[test]
@@ -99,6 +137,11 @@ fn provider_tokens() {
 fn source_code_hashes_and_samples_stay_untouched() {
     let world = World::with_secret();
     world.assert_untouched("let token = next_token();\nif token == \"\" {}\nh = f\"Bearer {key}\"\nMAX_TOKENS=4096\n");
+    let random = made_up("innocent", 24);
+    world.assert_untouched(&format!(
+        "<input name=\"csrf_token\" value=\"{random}\">\ngetSecret(\"{random}\")\nkeys:\n  - {random}\n"
+    ));
+    world.assert_untouched("dependencies = [('authtoken', '0002_auto_20160226_1747')]");
     world.assert_untouched("git switch task-management-refactor-v2-with-a-much-longer-branch-name\n");
     world
         .assert_untouched("commit 9fceb02d0ae598e95dc970b74767f19372d61af8, id 123e4567-e89b-42d3-a456-426614174000\n");

@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use hushgate_core::name::{self, Hint};
-use hushgate_core::text;
+use hushgate_core::text::{self, is_among};
 
 const NOT_CREDENTIALS: &str = "public pub publishable hash hashed digest checksum fingerprint signature example sample \
-                               dummy fake mock expected invalid";
+                               dummy fake mock expected invalid csrftoken csrfmiddlewaretoken";
 /// Tokens that mark a position, a version or a request.
-const BOOKMARKS: &str = "next page starting continuation pagination sync idempotency change lock update request";
+const BOOKMARKS: &str =
+    "next page starting continuation pagination sync idempotency change lock update request csrf xsrf authenticity";
 const KINDS_OF_KEY: &str = "api access private app account master license encryption signing subscription";
 /// May follow the telling word: `secretValue`, `secret_key_base`.
 const SUFFIXES: &str = "value string str base hex b prod production live staging dev";
@@ -25,7 +26,6 @@ pub fn suits(text: &[u8], name: Range<usize>, value: &[u8]) -> bool {
     let name = &text[name];
     let lower = String::from_utf8_lossy(name).to_ascii_lowercase();
     let words: Vec<&str> = text::words(name).map(|word| &lower[word]).collect();
-    let is_among = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
     let has = |list: &str| words.iter().any(|word| is_among(list, word));
     let is_variable = words.len() > 1 && name::is_variable(name) && !name.iter().any(u8::is_ascii_lowercase);
     let ends_tellingly =

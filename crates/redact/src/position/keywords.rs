@@ -4,8 +4,15 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
-/// In lower case, and of 3 to 8 bytes. The first and the third are not names.
-const KEYWORDS: [&str; 10] = ["-begin ", "bearer", "://", "key", "token", "secret", "pass", "auth", "credenti", "pwd"];
+/// In lower case, and of 3 to 8 bytes. Those that start with a letter are parts of names.
+const KEYWORDS: [&str; 14] = [
+    " -a ", " -u ", " -p", " --user ", "-begin ", "bearer", "://", "key", "token", "secret", "pass", "pwd", "auth",
+    "credenti",
+];
+
+/// Each word's bit in `OPENINGS`. Words share one if no mix of their first bytes is common.
+#[cfg(target_arch = "x86_64")]
+const GROUPS: [u8; KEYWORDS.len()] = [0, 0, 0, 0, 1, 1, 2, 3, 4, 5, 6, 2, 4, 7];
 
 /// For each of a word's first four bytes and the low six bits of its value, a bit for each word that has it there.
 #[cfg(target_arch = "x86_64")]
@@ -15,7 +22,7 @@ static OPENINGS: [[u8; 64]; 4] = {
         let (number, offset, byte) = (i / 512, i / 128 % 4, (i % 128) as u8);
         let word = KEYWORDS[number].as_bytes();
         if offset >= word.len() || word[offset] == byte.to_ascii_lowercase() {
-            tables[offset][byte as usize % 64] |= 1 << (number % 8);
+            tables[offset][byte as usize % 64] |= 1 << GROUPS[number];
         }
         i += 1;
     }
@@ -55,7 +62,10 @@ const NUMBERS: [(u64, u64); KEYWORDS.len()] = {
 
 fn each_portably(text: &[u8], visit: impl FnMut(usize)) {
     static SEARCHER: LazyLock<AhoCorasick> = LazyLock::new(|| searcher(KEYWORDS));
-    SEARCHER.find_iter(&text.to_ascii_lowercase()).map(|hit| hit.start()).for_each(visit);
+    let lower = text.to_ascii_lowercase();
+    // Words may overlap.
+    let next = |from: usize| Some(SEARCHER.find(aho_corasick::Input::new(&lower).range(from..))?.start());
+    std::iter::successors(next(0), |at| next(at + 1)).for_each(visit);
 }
 
 /// For text in lower case: ignoring case would switch the vectorised prefilter off.
@@ -70,7 +80,8 @@ pub fn searcher<'w>(words: impl IntoIterator<Item = &'w str>) -> AhoCorasick {
 fn the_fast_and_the_portable_search_agree() {
     for word in KEYWORDS {
         for padding in 0..140 {
-            let text = format!("{}{word} {} {}", ".".repeat(padding), &word[..word.len() - 1], word.to_uppercase());
+            let text =
+                format!("{}{word} {} {} -password", ".".repeat(padding), &word[..word.len() - 1], word.to_uppercase());
             let (mut fast, mut portable) = (Vec::new(), Vec::new());
             each(text.as_bytes(), |at| fast.push(at));
             each_portably(text.as_bytes(), |at| portable.push(at));

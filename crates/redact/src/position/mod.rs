@@ -2,6 +2,7 @@
 
 mod assignment;
 mod field_name;
+mod flag;
 mod keywords;
 mod named;
 mod private_key;
@@ -60,6 +61,7 @@ impl Positions {
         let mut name_end = 0;
         let mut examine = |start: usize| match text[start] {
             b':' => url::examine(text, start + "://".len(), &self.weak, findings),
+            b' ' => flag::examine(text, start, findings),
             b'-' => private_key::examine(text, start, findings),
             _ if start >= name_end => name_end = named::examine(text, start, findings),
             _ => {}

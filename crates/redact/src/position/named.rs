@@ -29,7 +29,10 @@ static IN_NAME: [bool; 256] = {
 pub fn examine(text: &[u8], keyword: usize, findings: &mut Findings) -> usize {
     let in_name = |byte: &&u8| IN_NAME[usize::from(**byte)];
     let end = keyword + text[keyword..].iter().take_while(in_name).count();
-    if !matches!(text.get(end), Some(b' ' | b'\t' | b'=' | b':' | b'"' | b'\'' | b'>' | b'\r' | b'\n')) {
+    if !matches!(
+        text.get(end),
+        Some(b' ' | b'\t' | b'=' | b':' | b'"' | b'\'' | b'>' | b'\r' | b'\n' | b'(' | b'[' | b',' | b'|' | b'?')
+    ) {
         return end;
     }
     let start = end - text[..end].iter().rev().take(LONGEST_NAME).take_while(in_name).count();
@@ -58,14 +61,14 @@ pub fn examine(text: &[u8], keyword: usize, findings: &mut Findings) -> usize {
     masked_to.unwrap_or(end)
 }
 
-struct Judge<'j, 'm> {
-    text: &'j [u8],
-    findings: &'j mut Findings<'m>,
+pub struct Judge<'j, 'm> {
+    pub text: &'j [u8],
+    pub findings: &'j mut Findings<'m>,
 }
 
 impl Judge<'_, '_> {
     /// Returns the end of the value at `start`, if it is a secret.
-    fn value(
+    pub fn value(
         &mut self,
         start: usize,
         belongs: impl Fn(u8) -> bool,

@@ -14,6 +14,8 @@ pub type Step = (&'static str, Value);
 pub struct Script {
     pub steps: VecDeque<Step>,
     pub subagent_steps: VecDeque<Step>,
+    /// How long the model takes over each step.
+    pub delay: std::time::Duration,
     /// Head and body of each.
     pub requests: Vec<(String, String)>,
 }
@@ -36,6 +38,7 @@ fn answer(head: &str, body: &str, script: &mut Script) -> Response {
             };
             // Side requests, such as for a title, offer no tools.
             let step = request["tools"].get(0).and_then(|_| steps.pop_front());
+            std::thread::sleep(script.delay * u32::from(step.is_some()));
             events(message, step, body)
         }
         "/v1/messages" => {

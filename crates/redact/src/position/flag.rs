@@ -1,0 +1,50 @@
+//! Passwords after the short flags of well-known programs, as `set -x`, `ps` and a shell's history show them.
+
+use hushgate_core::text;
+
+use super::named::Judge;
+use super::{PASSWORD, url};
+use crate::findings::{FIRM_MATCH, Findings};
+
+const LONGEST_COMMAND: usize = 300;
+const LONGEST_USER: usize = 100;
+
+/// Each flag as it precedes a value, and the commands that take a password there.
+const FLAGS: [(&str, &[&str]); 5] = [
+    (" -p ", &["sshpass", " login", "mongosh ", "mongo ", "mongodump "]),
+    (" -p", &["mysql ", "mysqldump ", "mysqladmin ", "mariadb ", "mariadb-dump "]),
+    (" -a ", &["redis-cli", "valkey-cli"]),
+    (" -u ", &["curl"]),
+    (" --user ", &["curl"]),
+];
+
+/// `at` is the space before a flag.
+pub fn examine(text: &[u8], at: usize, findings: &mut Findings) {
+    let Some((flag, commands)) = FLAGS.iter().find(|(flag, _)| text[at..].starts_with(flag.as_bytes())) else { return };
+    let before = &text[at.saturating_sub(LONGEST_COMMAND)..=at];
+    let is_end =
+        |&end: &usize| b"|;&".contains(&before[end]) || (before[end] == b'\n' && !before[..end].ends_with(b"\\"));
+    let command = &before[(0..before.len()).rfind(is_end).unwrap_or(0)..];
+    if !commands.iter().any(|name| memchr::memmem::find(command, name.as_bytes()).is_some()) {
+        return;
+    }
+    let mut start = at + flag.len();
+    let quote = text.get(start).copied().filter(|byte| b"\"'".contains(byte));
+    start += usize::from(quote.is_some());
+    let belongs =
+        |byte: u8| byte.is_ascii_graphic() && quote.map_or(!b"\"'`;|\\".contains(&byte), |quote| byte != quote);
+    if commands.contains(&"curl") {
+        let Some(colon) =
+            text[start..].iter().take(LONGEST_USER).take_while(|&&byte| belongs(byte)).position(|&byte| byte == b':')
+        else {
+            return;
+        };
+        start += colon + 1;
+    }
+    Judge { text, findings }.value(start, belongs, PASSWORD, |value| {
+        value.len() >= FIRM_MATCH
+            && value.iter().any(u8::is_ascii_alphabetic)
+            && text::is_random(value, 45)
+            && !url::is_placeholder(value)
+    });
+}

@@ -2,6 +2,7 @@
 
 mod hosts;
 pub mod name;
+pub mod path;
 mod policy;
 mod providers;
 pub mod quote;

@@ -2,7 +2,7 @@
 //!
 //! Security property: an agent's call that plainly does one of these is refused, or left to a person. A script can hide one.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use hushgate_sources::Context;
 use hushgate_sources::config::PROJECT_FILE;
@@ -143,9 +143,5 @@ fn absolute(context: &Context, path: &Path) -> PathBuf {
         context.variable(name).map(Path::new).or(Some(Path::new(default)).filter(|_| !default.is_empty()))
     });
     let path = start.map_or_else(|| path.to_owned(), |start| start.join(parts.as_path()));
-    let mut plain = PathBuf::new();
-    for part in context.resolve(&context.directory, &path).components() {
-        if part == Component::ParentDir { _ = plain.pop() } else { plain.push(part) }
-    }
-    plain
+    hushgate_core::path::without_parents(&context.resolve(&context.directory, &path))
 }

@@ -1,6 +1,6 @@
 //! The files of a project that run, or decide what runs, without anyone asking for it.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 pub const AGENTS: [&str; 11] = [
     ".claude",
@@ -33,7 +33,7 @@ pub fn paths(root: &Path, directory: &Path) -> Vec<PathBuf> {
             "path" => root.join(".git"),
             _ => continue,
         };
-        paths.push(tidy(&base.join(value.trim().trim_matches('"'))));
+        paths.push(hushgate_core::path::without_parents(&base.join(value.trim().trim_matches('"'))));
     }
     let members: Vec<_> =
         paths.iter().filter_map(|path| path.read_dir().ok()).flatten().flatten().map(|entry| entry.path()).collect();
@@ -43,14 +43,8 @@ pub fn paths(root: &Path, directory: &Path) -> Vec<PathBuf> {
     let unborn: Vec<_> = paths
         .iter()
         .chain(&members)
-        .filter_map(|path| Some(tidy(&path.with_file_name(path.read_link().ok()?))))
+        .filter_map(|path| Some(hushgate_core::path::without_parents(&path.with_file_name(path.read_link().ok()?))))
         .collect();
     paths.extend(targets.into_iter().chain(unborn));
     paths
-}
-
-fn tidy(path: &Path) -> PathBuf {
-    let mut tidy = PathBuf::new();
-    path.components().for_each(|part| if part == Component::ParentDir { _ = tidy.pop() } else { tidy.push(part) });
-    tidy
 }

@@ -10,8 +10,16 @@ use crate::vault::Vault;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The syntax to write
-    #[arg(long, default_value = "sh", value_parser = ["sh", "bash", "zsh", "fish"])]
-    shell: String,
+    #[arg(long, default_value = "sh")]
+    shell: Shell,
+}
+
+#[derive(Clone, PartialEq, clap::ValueEnum)]
+enum Shell {
+    Sh,
+    Bash,
+    Zsh,
+    Fish,
 }
 
 pub fn env(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
@@ -23,7 +31,7 @@ pub fn env(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> 
     for (key, value) in inventory.variables() {
         if !name::is_variable(key.as_bytes()) {
             tell(format_args!("hushgate: {} is left out, because a shell cannot have that name", key.escape_debug()));
-        } else if arguments.shell == "fish" {
+        } else if arguments.shell == Shell::Fish {
             out.write_all(&[format!("set -gx {key} ").as_bytes(), &quote::bytes(value.expose()), b"\n"].concat())?;
         } else {
             out.write_all(&quote::export(key, value.expose()))?;

@@ -142,6 +142,11 @@ fn source_code_hashes_and_samples_stay_untouched() {
         "<input name=\"csrf_token\" value=\"{random}\">\ngetSecret(\"{random}\")\nkeys:\n  - {random}\n"
     ));
     world.assert_untouched("dependencies = [('authtoken', '0002_auto_20160226_1747')]");
+    world.assert_untouched(&format!(
+        "sign('', 'test_secret') => '{random}'\nconst FIELD_ID_KEY = \"PARQUET:field_id\";\n"
+    ));
+    let [head, claims] = [r#"{"alg":"HS256"}"#, r#"{"sub":"u81"}"#].map(|json| BASE64URL_NOPAD.encode(json.as_bytes()));
+    world.assert_untouched(&format!("token: {head}.{claims}.signature\ndotenv://:key_1234@host\n"));
     world.assert_untouched("git switch task-management-refactor-v2-with-a-much-longer-branch-name\n");
     world
         .assert_untouched("commit 9fceb02d0ae598e95dc970b74767f19372d61af8, id 123e4567-e89b-42d3-a456-426614174000\n");

@@ -70,6 +70,7 @@ fn operator_end(text: &[u8], name: Range<usize>) -> Option<usize> {
         _ => 0,
     };
     let (before, at) = (&text[..name.start], skip_spaces(text, name.end + closing));
+    let is_argument = closing == 2 && text[name.end + 1] == b')';
     let (name, is_spaced) = (&text[name.clone()], at > name.end && closing == 0);
     let is_compound = || name.iter().any(|byte| b"-_".contains(byte)) || !name.iter().any(u8::is_ascii_lowercase);
     let follows = |leads: &[&str]| {
@@ -77,6 +78,10 @@ fn operator_end(text: &[u8], name: Range<usize>) -> Option<usize> {
         leads.iter().any(|lead| before.ends_with(lead.as_bytes()))
     };
     match text[at..] {
+        // A default.
+        [b'|', b'|', ..] | [b'?', b'?' | b':', ..] | [b'o', b'r', b' ', ..] => if_quoted(text, at + 2),
+        // What else follows a call is about its result.
+        _ if is_argument => None,
         [b'=', b'=', ..] | [b':', b':' | b'/', ..] => None,
         [b':', b'=', ..] | [b'=', b'>', ..] | [b'<', b'-', b' ', ..] => Some(at + 2),
         [b':', b'-', ..] if follows(&["${"]) => Some(at + 2),
@@ -87,8 +92,6 @@ fn operator_end(text: &[u8], name: Range<usize>) -> Option<usize> {
         }
         [b'=' | b':', ..] => Some(at + 1),
         [b'>', ..] if before.ends_with(b"<") => Some(at + 1),
-        // A default.
-        [b'|', b'|', ..] | [b'?', b'?' | b':', ..] | [b'o', b'r', b' ', ..] => if_quoted(text, at + 2),
         [b's', b't', b'r', b'i', b'n', b'g', b' ', b'=', ..] => Some(at + 8),
         [b'(', ..] => if_quoted(text, at + 1).filter(|_| {
             let first = text::words(name).next().map(|word| String::from_utf8_lossy(&name[word]));

@@ -139,7 +139,10 @@ fn helper_answer(text: &[u8], name: Range<usize>, start: usize) -> Option<&'stat
 
 fn has_digit_or_capitals(value: &[u8]) -> bool {
     let capitals = value.iter().filter(|byte| byte.is_ascii_uppercase()).count();
-    value.iter().any(u8::is_ascii_digit) || (value.len() / 4..=value.len() * 3 / 4).contains(&capitals)
+    // Random letters in both cases fall apart into many short words.
+    let is_mixed =
+        || (value.len() / 4..=value.len() * 3 / 4).contains(&capitals) && text::words(value).count() * 5 >= value.len();
+    value.iter().any(u8::is_ascii_digit) || is_mixed()
 }
 
 /// Whether `value` is data, and not an expression, a path, a version or the start of a sentence.
@@ -168,6 +171,7 @@ fn is_literal(text: &[u8], assignment: &Assignment, value: &[u8]) -> bool {
         && !opens(&["./", "../", "~/", "sha1", "sha256", "sha384", "sha512", "arn:"])
         && !is_password_hash(value)
         && !shapes::is_sample_jwt(value)
+        && !(value.len() < JUDGED && shapes::is_unsigned_jwt(value))
         && !holds(&["://", "${", "{{", "::", "...", "(?", "[^", "A-Z", "a-z", "0-9"])
 }
 

@@ -42,9 +42,9 @@ pub fn examine<'p>(text: &[u8], start: usize, weak: &'p [Weak], findings: &mut F
 
 /// Whether `password` is what documentation, tests and templates put in a password's place.
 pub fn is_placeholder(password: &[u8]) -> bool {
-    const STOCK: [&str; 14] = [
-        "pass", "password", "passwd", "pwd", "pw", "secret", "token", "user", "foo", "bar", "baz", "test", "abc",
-        "sesame",
+    const STOCK: [&str; 15] = [
+        "pass", "password", "passwd", "pwd", "pw", "secret", "token", "key", "user", "foo", "bar", "baz", "test",
+        "abc", "sesame",
     ];
     let decoded = crate::views::escapes::decoded(password);
     let password = decoded.as_deref().unwrap_or(password);

@@ -123,6 +123,12 @@ fn signature(token: &[u8]) -> Option<usize> {
     (token[first..].starts_with(b".ey") && token.len() - second > 16).then_some(second + 1)
 }
 
+/// One whose signature is left out or made up opens nothing.
+pub fn is_unsigned_jwt(token: &[u8]) -> bool {
+    let parts: Vec<_> = token.split(|&byte| byte == b'.').collect();
+    matches!(parts[..], [[b'e', b'y', b'J', ..], [b'e', b'y', b'J', ..], last] if last.len() < 16 || !text::is_random(last, 30))
+}
+
 /// The claims of the tokens that the RFCs and jwt.io print.
 pub fn is_sample_jwt(token: &[u8]) -> bool {
     let claims = token.split(|&byte| byte == b'.').nth(1).unwrap_or_default();

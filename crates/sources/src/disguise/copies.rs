@@ -20,7 +20,7 @@ const LONGEST: usize = 256;
 pub struct Needles {
     searcher: Option<AhoCorasick>,
     /// Each needle, and what covers it.
-    covers: Vec<(Vec<u8>, Vec<u8>)>,
+    covers: Vec<(Secret, Vec<u8>)>,
 }
 
 pub fn holds(text: &[u8], value: &[u8]) -> bool {
@@ -54,14 +54,14 @@ impl Disguise {
                     let excess = cover.len().saturating_sub(needle.len());
                     cover.drain(needle.len() / 2..needle.len() / 2 + excess);
                     cover.resize(needle.len(), b'0');
-                    covers.push((needle.to_vec(), cover));
+                    covers.push((Secret::new(needle), cover));
                 }
             }
             let kind = (covers.len() > 100).then_some(AhoCorasickKind::ContiguousNFA);
             let searcher = AhoCorasick::builder()
                 .match_kind(MatchKind::LeftmostLongest)
                 .kind(kind)
-                .build(covers.iter().map(|(needle, _)| needle));
+                .build(covers.iter().map(|(needle, _)| needle.expose()));
             Arc::new(Needles { searcher: searcher.ok(), covers })
         };
         let needles = self.needles.clone().unwrap_or_else(build);
@@ -82,13 +82,9 @@ impl Disguise {
         for found in found {
             let (needle, cover) = &needles.covers[found.pattern()];
             // Covering it would hide nothing, and the next commit would have the cover.
-            if !holds(&committed, needle) {
+            if !holds(&committed, needle.expose()) {
                 piece[found.range()].copy_from_slice(cover);
-                self.covered
-                    .entry(path.to_owned())
-                    .or_default()
-                    .entry(cover.clone())
-                    .or_insert_with(|| Secret::new(&needle[..]));
+                self.covered.entry(path.to_owned()).or_default().entry(cover.clone()).or_insert_with(|| needle.clone());
                 ranges.push(found.range());
             }
         }

@@ -9,16 +9,22 @@ use crate::vault::Vault;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    #[arg(value_parser = ["keychain", "passphrase", "file"])]
-    with: String,
+    with: With,
+}
+
+#[derive(Clone, clap::ValueEnum)]
+enum With {
+    Keychain,
+    Passphrase,
+    File,
 }
 
 pub fn protect(arguments: &Arguments, vault: &Vault) -> anyhow::Result<ExitCode> {
     vault.contents()?;
-    vault.store.protect(&match arguments.with.as_str() {
-        "keychain" => Protection::Keychain,
-        "passphrase" => Protection::Passphrase(prompt::new_passphrase()?),
-        _ => Protection::File,
+    vault.store.protect(&match arguments.with {
+        With::Keychain => Protection::Keychain,
+        With::Passphrase => Protection::Passphrase(prompt::new_passphrase()?),
+        With::File => Protection::File,
     })?;
     tell(vault.describe(keeper(vault)?));
     Ok(ExitCode::SUCCESS)

@@ -49,7 +49,9 @@ pub fn runs_hushgate(hook: &Value, agent: &str) -> bool {
     let words = shlex::split(line).unwrap_or_default();
     matches!(&words[..], [_, hook, name, ..] if line.contains("hushgate") && hook == "hook" && name == agent)
         || hook.as_str().is_some_and(|plugin| plugin.ends_with("/hushgate.js"))
-        || (hook["args"][0] == "hook" && hook["args"][1] == agent)
+        || matches!(hook["args"].as_array().map(Vec::as_slice), Some([word, name, event])
+// Other tools have a `hook claude` too. The binary may have been renamed, but it is always told the event.
+if word == "hook" && name == agent && event.as_str().is_some_and(|event| event.starts_with(char::is_uppercase)))
 }
 
 impl Entries {

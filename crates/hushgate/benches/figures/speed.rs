@@ -126,7 +126,7 @@ pub fn worst_inputs() {
         ("near misses of values", near_misses.collect()),
         (
             "near misses of shapes and names",
-            "ghp_short sk-a-b-c-d-e-f-g-h-i-j api_key = next_token; password: x https://u@h ".to_owned(),
+            "ghp_short sk-a-b-c-d-e-f-g-h-i-j api_key = next_token; password: x https://u@h mysql -p -px ".to_owned(),
         ),
         ("one endless line", crate::project::random(5000, 1 << 16)),
         ("dense colour codes", "\x1b[31ma\x1b[0m\x1b[1;32mb".to_owned()),

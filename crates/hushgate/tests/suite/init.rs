@@ -177,3 +177,14 @@ fn registers_the_mcp_server_and_keeps_the_rest_of_the_clients_state() {
     assert_has(&world.hushgate(&["init", "--yes"]).err, &["the MCP server is not registered", "left as it is"]);
     assert!(world.read(STATE) == "{broken" && world.read(SETTINGS).contains("PostToolUse"));
 }
+
+#[test]
+fn another_tools_hook_for_claude_is_kept() {
+    let hook = json!({"type": "command", "command": "other-tool", "args": ["hook", "claude"]});
+    let settings = json!({"hooks": {"PostToolUse": [{"hooks": [hook]}]}}).to_string();
+    let world = World::new().file("~/.claude/settings.json", &settings);
+    world.hushgate(&["init", "--agent", "claude", "--yes"]).ok();
+    assert!(world.read("~/.claude/settings.json").contains("other-tool"));
+    world.hushgate(&["uninstall", "--agent", "claude", "--yes"]).ok();
+    assert_eq!(world.read("~/.claude/settings.json"), settings);
+}

@@ -69,6 +69,8 @@ fn a_random_literal_under_a_telling_name() {
         "TOKEN=${API_TOKEN:-<>}",
         "client.setApiKey(\"<>\")",
         "headers.set('x-api-key', '<>')",
+        "CSRF_TOKEN_SECRET=<>\n",
+        "key: --password <>",
         "#define API_KEY \"<>\"",
         "const char api_key[] = \"<>\";",
         "var apiKey string = \"<>\"",
@@ -103,6 +105,8 @@ fn a_password_after_a_well_known_flag() {
     ] {
         world.assert_masks(template, &made_up("flag", 14), "[REDACTED:password]");
     }
+    world.assert_untouched("docker run --name mysql -p3306:3306/tcp\ncargo test login -p hushgate-net\nsshpass -e scp -p backup-2024.tar.gz\n\
+curl -d t=$(date -u +%FT%H:%M:%S.%3NZ)\nmysql -u root -p<dump_2024.sql\n");
     let name = made_up("folder", 14);
     world.assert_untouched(&format!("mysql shop; mkdir -p {name}\nmysql -p {name}\ndocker run -u 1000:{name} -p 80:80 mysql\ncurl -u app:$PASSWORD\n"));
 }
@@ -110,6 +114,11 @@ fn a_password_after_a_well_known_flag() {
 #[test]
 fn a_variables_value_may_hold_any_symbol() {
     for start in ["/", "+", "!", "Kq8&", "Kq8("] {
+        World::new().assert_masks(
+            "define('AUTH_KEY', '<>');",
+            &format!("{start}{}", made_up("symbols", 60)),
+            "[REDACTED:secret]",
+        );
         World::new().assert_masks(
             "AWS_SECRET_ACCESS_KEY=<>\n",
             &format!("{start}{}", made_up("symbols", 200)),

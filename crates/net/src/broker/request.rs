@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::io;
 
 use data_encoding::BASE64;
-use http_body_util::{BodyExt, Limited};
+use http_body_util::BodyExt;
 use hushgate_core::Part;
 use hushgate_redact::stand_in;
 use hushgate_sources::disguise::{Pair, Table};
@@ -23,8 +23,9 @@ use super::{Body, whole};
 use crate::destination::Destination;
 use crate::{Error, decode};
 
-/// How many bytes of bodies the broker holds at once. Other requests wait.
-pub const ROOM_FOR_BODIES: usize = 4 * decode::LARGEST_BODY;
+/// How many bytes of bodies the broker holds at once. A request that waited for room would hold up those that share
+/// its connection, so it is refused.
+pub const ROOM_FOR_BODIES: usize = 16 * decode::LARGEST_BODY;
 
 type Escape = fn(&[u8]) -> Vec<u8>;
 
@@ -92,6 +93,24 @@ pub fn streamed(head: &mut Parts, body: Incoming) -> Body {
     body.map_err(io::Error::other).boxed()
 }
 
+async fn collected(mut body: Incoming, room: &Semaphore) -> Result<(Bytes, Option<SemaphorePermit<'_>>), Error> {
+    let (mut bytes, mut taken) = (Vec::new(), None);
+    while let Some(frame) = body.frame().await {
+        let piece = frame.map_err(Error::failed)?.into_data().unwrap_or_default();
+        if bytes.len() + piece.len() > decode::LARGEST_BODY {
+            return Err(Error::Blocked("a body that the broker must change or sign may have 16 MiB".to_owned()));
+        }
+        let is_full = |_| Error::Failed("the broker holds 256 MiB of bodies, its limit; send fewer at once".to_owned());
+        let permit = room.try_acquire_many(piece.len() as u32).map_err(is_full)?;
+        match &mut taken {
+            Some(all) => SemaphorePermit::merge(all, permit),
+            None => taken = Some(permit),
+        }
+        bytes.extend_from_slice(&piece);
+    }
+    Ok((bytes.into(), taken))
+}
+
 /// The result has a path and no host in its URI. `used` gets the keys whose values went in.
 pub async fn with_values<'r>(
     request: Request<Incoming>,
@@ -115,13 +134,8 @@ pub async fn with_values<'r>(
         .to_ascii_lowercase();
     let swaps_in_body = swapper.pairs.iter().any(|pair| pair.send_in.contains(&Part::Body));
     let (old_body, stream, room) = if swaps_in_body || signed.as_ref().is_some_and(Signed::needs_body) {
-        let room = room
-            .acquire_many(body.size_hint().upper().unwrap_or(u64::MAX).min(decode::LARGEST_BODY as u64) as u32)
-            .await;
-        let body = Limited::new(body, decode::LARGEST_BODY).collect().await;
-        let body =
-            body.map_err(|_| Error::Blocked("a body that the broker must change or sign may have 16 MiB".to_owned()))?;
-        (body.to_bytes(), None, room.ok())
+        let (body, room) = collected(body, room).await?;
+        (body, None, room)
     } else {
         (Bytes::new(), Some(body), None)
     };

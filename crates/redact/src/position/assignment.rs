@@ -72,7 +72,7 @@ fn operator_end(text: &[u8], name: Range<usize>) -> Option<usize> {
     let (before, at) = (&text[..name.start], skip_spaces(text, name.end + closing));
     let is_argument = closing == 2 && text[name.end + 1] == b')';
     let (name, is_spaced) = (&text[name.clone()], at > name.end && closing == 0);
-    let is_compound = || name.iter().any(|byte| b"-_".contains(byte)) || !name.iter().any(u8::is_ascii_lowercase);
+    let is_compound = || name.iter().any(|byte| b"-_".contains(byte));
     let follows = |leads: &[&str]| {
         let before = &before[..before.len().saturating_sub(closing)];
         leads.iter().any(|lead| before.ends_with(lead.as_bytes()))
@@ -97,10 +97,13 @@ fn operator_end(text: &[u8], name: Range<usize>) -> Option<usize> {
             let first = text::words(name).next().map(|word| String::from_utf8_lossy(&name[word]));
             closing == 0 && !is_spaced && first.is_some_and(|word| text::is_among_in_any_case(TAKERS, &word))
         }),
-        // `define('NAME', 'value')`, and a flag in a list of arguments.
+        // `define('NAME', 'value')`
+        [b',', ..] if closing == 1 && follows(&["("]) && !name.iter().any(u8::is_ascii_lowercase) => Some(at + 1),
+        // A flag in a list of arguments, or a header that is being set.
         [b',', ..] if closing == 1 && (name.starts_with(b"--") || (follows(&["("]) && is_compound())) => {
             if_quoted(text, at + 1)
         }
+        _ if is_spaced && (name.starts_with(b"--") || name == b"_authToken" || follows(&SETTERS)) => Some(at),
         _ if follows(&[
             "name: ", "name=", "name\": ", "name\":", "Name\": ", "Name\":", "key=", "key: ", "Key=", "Key\": ",
             "key\": ", "key\":",
@@ -108,7 +111,6 @@ fn operator_end(text: &[u8], name: Range<usize>) -> Option<usize> {
         {
             paired_value(text, at)
         }
-        _ if is_spaced && (name.starts_with(b"--") || name == b"_authToken" || follows(&SETTERS)) => Some(at),
         // As SQL and Gradle have it.
         _ if is_spaced && name.eq_ignore_ascii_case(b"password") => if_quoted(text, at),
         _ => None,

@@ -36,7 +36,7 @@ pub fn suits(text: &[u8], name: Range<usize>, value: &[u8]) -> bool {
         && value.iter().take(36).filter(|&&byte| byte == b'-').count() == 4
         && value.iter().take(35).all(|byte| byte.is_ascii_hexdigit() || *byte == b'-');
     match name::hint(name) {
-        _ if is_in_path || has(NOT_CREDENTIALS) || (has("token") && has(BOOKMARKS)) => false,
+        _ if is_in_path || has(NOT_CREDENTIALS) || (has("token") && has(BOOKMARKS) && !has("secret")) => false,
         _ if !is_variable && (is_plain_key || !ends_tellingly || (is_uuid && !has(KINDS_OF_UUID))) => false,
         Hint::Password => text::is_random(value, 45),
         Hint::Token => value.len() >= 16 && text::is_random(value, 50),

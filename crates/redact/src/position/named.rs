@@ -139,9 +139,9 @@ fn helper_answer(text: &[u8], name: Range<usize>, start: usize) -> Option<&'stat
 
 fn has_digit_or_capitals(value: &[u8]) -> bool {
     let capitals = value.iter().filter(|byte| byte.is_ascii_uppercase()).count();
-    // Random letters in both cases fall apart into many short words.
-    let is_mixed =
-        || (value.len() / 4..=value.len() * 3 / 4).contains(&capitals) && text::words(value).count() * 5 >= value.len();
+    // `KIND:some_name` has both cases too, but never in one word.
+    let changes_case = |pair: &[u8]| pair.iter().all(u8::is_ascii_alphabetic) && (pair[0] ^ pair[1]) & 32 != 0;
+    let is_mixed = || (value.len() / 4..=value.len() * 3 / 4).contains(&capitals) && value.windows(2).any(changes_case);
     value.iter().any(u8::is_ascii_digit) || is_mixed()
 }
 

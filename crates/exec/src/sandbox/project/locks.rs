@@ -58,7 +58,7 @@ impl Locks {
 
     /// The kernel does not name the owner of a lock that belongs to an open file, when that is closed.
     pub fn drop_handle(&mut self, handle: u64) {
-        self.owners.retain(|_, (_, used)| *used != handle);
+        self.owners.retain(|_, (file, used)| *used != handle || Arc::strong_count(file) > 1);
     }
 
     pub fn drop_node(&mut self, node: u64) {

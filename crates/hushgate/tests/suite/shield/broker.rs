@@ -244,3 +244,12 @@ fn call_checks_addresses_unless_the_broker_is_its_proxy() {
     assert_has(&world.hushgate(&["call", "https://api.test/"]).failed(1), &["private address"]);
     assert_eq!(requests(&world), "");
 }
+
+#[test]
+fn many_uploads_on_one_connection_do_not_wait_for_each_other() {
+    let (world, _api) = with_api(World::with_secret());
+    world.write(CONFIG, format!("{OWN_HOST}send_in = ['body']"));
+    world.write("upload", vec![b'a'; 300_000]);
+    let script = "curl -sS -m 60 --http2 -Z -H Content-Length: --data-binary @upload 'https://api.test/quiet?[1-30]'";
+    assert_eq!(shield(&world, script).ok(), "ok".repeat(30));
+}

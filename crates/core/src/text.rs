@@ -103,23 +103,30 @@ pub fn is_random(text: &[u8], percent: usize) -> bool {
         && !is_sample(text)
 }
 
+const SIGNS: [&str; 11] = [
+    "example",
+    "xxxxxx",
+    "*****",
+    "placeholder",
+    "changeme",
+    "change-me",
+    "change_me",
+    "your-",
+    "your_",
+    "redacted",
+    "1234567",
+];
+
 /// Whether `text` announces itself as a stand-in for a real value, as documentation's samples do.
 pub fn is_sample(text: &[u8]) -> bool {
-    const SIGNS: [&str; 11] = [
-        "example",
-        "xxxxxx",
-        "*****",
-        "placeholder",
-        "changeme",
-        "change-me",
-        "change_me",
-        "your-",
-        "your_",
-        "redacted",
-        "1234567",
-    ];
-    let lower = String::from_utf8_lossy(&text[..text.len().min(256)]).to_ascii_lowercase();
-    SIGNS.iter().any(|sign| lower.contains(sign))
+    let text = &text[..text.len().min(256)];
+    let is_at = |at: usize, sign: &str| {
+        text[at..].get(..sign.len()).is_some_and(|part| part.eq_ignore_ascii_case(sign.as_bytes()))
+    };
+    // The first byte turns nearly every position away.
+    let may_open =
+        |&at: &usize| matches!(text[at].to_ascii_lowercase(), b'e' | b'x' | b'*' | b'p' | b'c' | b'y' | b'r' | b'1');
+    (0..text.len().saturating_sub(4)).filter(may_open).any(|at| SIGNS.iter().any(|sign| is_at(at, sign)))
 }
 
 /// Whether `text` is a variable or template slot, such as `$TOKEN`, `{{ key }}`, `<password>` or `%s`.
@@ -148,6 +155,11 @@ mod tests {
         assert!(WORDS.trim_ascii().split(|&b| b == b'\n').all(is_common_word));
         assert!(is_common_word(b"Postgres"));
         assert!(!is_common_word(b"postgre5") && !is_common_word(b""));
+    }
+
+    #[test]
+    fn every_sign_of_a_sample_is_found() {
+        assert!(SIGNS.iter().all(|sign| is_sample(format!("Zq8{}", sign.to_uppercase()).as_bytes())));
     }
 
     #[test]

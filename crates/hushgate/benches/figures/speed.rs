@@ -128,6 +128,7 @@ pub fn worst_inputs() {
             "near misses of shapes and names",
             "ghp_short sk-a-b-c-d-e-f-g-h-i-j api_key = next_token; password: x https://u@h mysql -p -px ".to_owned(),
         ),
+        ("a credential on every line", format!("password = \"{}\"\n", crate::project::random(5001, 12))),
         ("one endless line", crate::project::random(5000, 1 << 16)),
         ("dense colour codes", "\x1b[31ma\x1b[0m\x1b[1;32mb".to_owned()),
         ("dense escapes", r"%41\u0042&amp;\n".to_owned()),

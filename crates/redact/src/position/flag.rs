@@ -48,7 +48,7 @@ pub fn examine(text: &[u8], at: usize, findings: &mut Findings) {
     let command = command(text, at, flag);
     if !commands
         .iter()
-        .any(|name| command.len() >= name.len() && memchr::memmem::find(command, name.as_bytes()).is_some())
+        .any(|name| command.windows(name.len()).any(|part| part[0] == name.as_bytes()[0] && part == name.as_bytes()))
     {
         return;
     }

@@ -88,11 +88,13 @@ impl Judge<'_, '_> {
 }
 
 /// How the sample credentials of the OAuth RFCs (5849, 6749, 6750, 7009), OpenID Connect, `otpauth:` and Azure's
-/// storage emulator begin.
+/// storage emulator begin, in 8 characters each.
 fn is_from_a_standard(value: &[u8]) -> bool {
     const SAMPLES: &str = "2YotnFZF tGzv3JOk czZCaGRS mF_9.B5f SlAV32hk nnch734d kkk9d7dh h480djs9 hdhd0244 ad180jjd \
                            45ghiukl hh5s93j4 kd94hf93 pfkkdhi9 7Fjfp0ZB JBSWY3DP Eby8vdM0";
-    SAMPLES.split(' ').any(|sample| value.starts_with(sample.as_bytes()))
+    value
+        .first_chunk::<8>()
+        .is_some_and(|start| SAMPLES.as_bytes().chunks(9).any(|sample| sample.first_chunk() == Some(start)))
 }
 
 /// The characters that RFC 9110 allows in a credential, and the few more that providers use.
@@ -159,7 +161,21 @@ fn is_literal(text: &[u8], assignment: &Assignment, value: &[u8]) -> bool {
         None => !value.iter().any(|byte| b"([{".contains(byte)) && value[0].is_ascii_alphanumeric(),
     };
     let opens = |signs: &[&str]| signs.iter().any(|sign| value.starts_with(sign.as_bytes()));
-    let holds = |signs: &[&str]| signs.iter().any(|sign| memchr::memmem::find(value, sign.as_bytes()).is_some());
+    // A URL, a template, a path in code, an ellipsis or a regular expression.
+    let opens_syntax = |at: usize| {
+        matches!(
+            value[at..],
+            [b':', b'/', b'/', ..]
+                | [b'$' | b'{', b'{', ..]
+                | [b':', b':', ..]
+                | [b'.', b'.', b'.', ..]
+                | [b'(', b'?', ..]
+                | [b'[', b'^', ..]
+                | [b'A', b'-', b'Z', ..]
+                | [b'a', b'-', b'z', ..]
+                | [b'0', b'-', b'9', ..]
+        )
+    };
     let is_version =
         matches!(value, [b'0'..=b'9', b'.', ..] | [b'^' | b'~' | b'v' | b'0'..=b'9', b'0'..=b'9', b'.', ..]);
     let is_rate = value[0].is_ascii_digit()
@@ -172,7 +188,7 @@ fn is_literal(text: &[u8], assignment: &Assignment, value: &[u8]) -> bool {
         && !is_password_hash(value)
         && !shapes::is_sample_jwt(value)
         && !(value.len() < JUDGED && shapes::is_unsigned_jwt(value))
-        && !holds(&["://", "${", "{{", "::", "...", "(?", "[^", "A-Z", "a-z", "0-9"])
+        && !(0..value.len()).any(opens_syntax)
 }
 
 /// As crypt and Django write them: the scheme, then fields after dollar signs.

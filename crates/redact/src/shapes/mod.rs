@@ -125,13 +125,13 @@ fn signature(token: &[u8]) -> Option<usize> {
 
 /// One whose signature is left out or made up opens nothing.
 pub fn is_unsigned_jwt(token: &[u8]) -> bool {
-    let parts: Vec<_> = token.split(|&byte| byte == b'.').collect();
-    matches!(parts[..], [[b'e', b'y', b'J', ..], [b'e', b'y', b'J', ..], last] if last.len() < 16 || !text::is_random(last, 30))
+    let mut parts = token.split(|&byte| byte == b'.');
+    matches!([(); 4].map(|()| parts.next()), [Some([b'e', b'y', b'J', ..]), Some([b'e', b'y', b'J', ..]), Some(last), None] if last.len() < 16 || !text::is_random(last, 30))
 }
 
 /// The claims of the tokens that the RFCs and jwt.io print.
 pub fn is_sample_jwt(token: &[u8]) -> bool {
-    let claims = token.split(|&byte| byte == b'.').nth(1).unwrap_or_default();
+    let Some(claims) = token.split(|&byte| byte == b'.').nth(1) else { return false };
     let claims = data_encoding::BASE64URL_NOPAD.decode(claims).unwrap_or_default();
     [r#""1234567890""#, r#""John Doe""#, r#""iss":"joe""#]
         .iter()

@@ -116,19 +116,10 @@ fn classify(text: &[u8]) -> (Blocks, Vec<u8>) {
 #[target_feature(enable = "avx512bw,avx512vbmi,avx512vbmi2,bmi1,bmi2,popcnt")]
 fn openings(text: &[u8], tables: &[[u8; BLOCK]; 4]) -> Vec<u64> {
     let tables = tables.map(vector);
-    let find = |bytes: &[u8]| {
+    bits::map_blocks(text, |bytes| {
         let words = |offset: usize| _mm512_permutexvar_epi8(load(bytes, offset), tables[offset]);
         _mm512_test_epi8_mask(_mm512_and_si512(words(0), words(1)), _mm512_and_si512(words(2), words(3)))
-    };
-    let mut found = vec![0; text.len().div_ceil(BLOCK)];
-    let (mut slots, mut rest) = (found.iter_mut(), text);
-    while let Some(bytes) = rest.first_chunk::<{ BLOCK + 3 }>()
-        && let Some(slot) = slots.next()
-    {
-        (*slot, rest) = (find(bytes), &rest[BLOCK..]);
-    }
-    slots.zip([0, BLOCK]).for_each(|(slot, start)| *slot = find(&rest[start..]));
-    found
+    })
 }
 
 #[target_feature(enable = "avx512bw,avx512vbmi,avx512vbmi2,bmi1,bmi2,popcnt")]

@@ -10,29 +10,37 @@ const KEYWORDS: [&str; 14] = [
     "credenti",
 ];
 
-/// Each word's bit in `OPENINGS`. Words share one if no mix of their first bytes is common.
+/// Each word's group. Words share one if no mix of their first bytes is common.
 #[cfg(target_arch = "x86_64")]
 const GROUPS: [u8; KEYWORDS.len()] = [0, 0, 0, 0, 1, 1, 2, 3, 4, 5, 6, 2, 4, 7];
 
-/// For each of a word's first four bytes and the low six bits of its value, a bit for each word that has it there.
+/// For each of a word's first four bytes, and each value of its bits from `shift` up, the groups that have it there.
 #[cfg(target_arch = "x86_64")]
-static OPENINGS: [[u8; 64]; 4] = {
-    let (mut tables, mut i) = ([[0; 64]; 4], 0);
-    while i < KEYWORDS.len() * 4 * 128 {
-        let (number, offset, byte) = (i / 512, i / 128 % 4, (i % 128) as u8);
+const fn openings<const VALUES: usize>(shift: u32) -> [[u8; VALUES]; 4] {
+    let (mut tables, mut i) = ([[0; VALUES]; 4], 0);
+    while i < KEYWORDS.len() * 4 * 256 {
+        let (number, offset, byte) = (i / 1024, i / 256 % 4, (i % 256) as u8);
         let word = KEYWORDS[number].as_bytes();
         if offset >= word.len() || word[offset] == byte.to_ascii_lowercase() {
-            tables[offset][byte as usize % 64] |= 1 << GROUPS[number];
+            tables[offset][(byte >> shift) as usize % VALUES] |= 1 << GROUPS[number];
         }
         i += 1;
     }
     tables
-};
+}
+
+#[cfg(target_arch = "x86_64")]
+fn openings_with_avx2(text: &[u8]) -> Option<Vec<u64>> {
+    crate::avx2::openings(text, &const { [openings(0), openings(4)] })
+}
 
 /// Visits the start of each keyword, in any letter case.
 pub fn each(text: &[u8], visit: impl FnMut(usize)) {
     #[cfg(target_arch = "x86_64")]
-    if let Some(vectors) = crate::avx512::Avx512::detect() {
+    if let Some(openings) = crate::avx512::Avx512::detect()
+        .map(|vectors| vectors.openings(text, &const { openings(0) }))
+        .or_else(|| openings_with_avx2(text))
+    {
         let is_keyword = |at: usize| {
             let near_the_end = || std::array::from_fn(|offset| text.get(at + offset).copied().unwrap_or(0));
             let mut bytes: [u8; 8] = text.get(at..).and_then(<[u8]>::first_chunk).copied().unwrap_or_else(near_the_end);
@@ -40,7 +48,7 @@ pub fn each(text: &[u8], visit: impl FnMut(usize)) {
             let bytes = u64::from_le_bytes(bytes);
             NUMBERS.iter().fold(false, |any, &(word, mask)| any | (bytes & mask == word))
         };
-        return crate::bits::each(&vectors.openings(text, &OPENINGS), is_keyword, visit);
+        return crate::bits::each(&openings, is_keyword, visit);
     }
     each_portably(text, visit);
 }
@@ -81,11 +89,16 @@ fn the_fast_and_the_portable_search_agree() {
     for word in KEYWORDS {
         for padding in 0..140 {
             let text =
-                format!("{}{word} {} {} -password", ".".repeat(padding), &word[..word.len() - 1], word.to_uppercase());
+                format!("{}{word}é {} {} -password", ".".repeat(padding), &word[..word.len() - 1], word.to_uppercase());
             let (mut fast, mut portable) = (Vec::new(), Vec::new());
             each(text.as_bytes(), |at| fast.push(at));
             each_portably(text.as_bytes(), |at| portable.push(at));
             assert!(fast == portable && fast[0] == padding, "{text}");
+            #[cfg(target_arch = "x86_64")]
+            assert!(
+                openings_with_avx2(text.as_bytes())
+                    .is_none_or(|bits| fast.iter().all(|at| bits[at / 64] >> (at % 64) & 1 == 1))
+            );
         }
     }
 }

@@ -1,10 +1,10 @@
-//! The pass with AVX2. `unsafe` is needed to call code that the processor was just found to support, and to view bytes
-//! as vectors.
+//! The hottest loops with AVX2. `unsafe` is needed to call code that the processor was just found to support, and to
+//! view bytes as vectors.
 
 use std::arch::x86_64::*;
 
-use super::{Blocks, CLASSES, Class, MEMBERSHIP};
 use crate::bits::BLOCK;
+use crate::classes::{Blocks, CLASSES, Class, MEMBERSHIP};
 
 /// For each class and low half-byte, a bit for each high half-byte that completes a member.
 const NIBBLES: [[u8; 16]; CLASSES] = {
@@ -32,15 +32,58 @@ static PACK: [i64; 256] = {
     table
 };
 
-pub fn classify(text: &[u8]) -> Option<(Blocks, Vec<u8>)> {
-    if !is_x86_feature_detected!("avx2") || !is_x86_feature_detected!("popcnt") {
-        return None;
-    }
-    // SAFETY: both features that the function enables were detected above.
-    Some(unsafe { with_avx2(text) })
+pub fn is_supported() -> bool {
+    is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("bmi1")
+        && is_x86_feature_detected!("bmi2")
+        && is_x86_feature_detected!("popcnt")
 }
 
-#[target_feature(enable = "avx2,popcnt")]
+/// Runs `work`, compiled for AVX2 if the processor has it.
+#[inline(always)]
+pub fn preferred<T>(work: impl FnOnce() -> T) -> T {
+    #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+    fn run<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+    // SAFETY: the features that the function enables are detected first.
+    if is_supported() { unsafe { run(work) } } else { work() }
+}
+
+pub fn classify(text: &[u8]) -> Option<(Blocks, Vec<u8>)> {
+    // SAFETY: as in `preferred`.
+    is_supported().then(|| unsafe { with_avx2(text) })
+}
+
+/// At least each position at which `text` has the first four bytes of a word, going by their low and high halves.
+pub fn openings(text: &[u8], halves: &[[[u8; 16]; 4]; 2]) -> Option<Vec<u64>> {
+    // SAFETY: as in `preferred`.
+    is_supported().then(|| unsafe { find_openings(text, halves) })
+}
+
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+fn find_openings(text: &[u8], halves: &[[[u8; 16]; 4]; 2]) -> Vec<u64> {
+    let [low, high] = halves.map(|tables| tables.map(|table| vector(std::array::from_fn(|at| table[at % 16]))));
+    crate::bits::map_blocks(text, |bytes| {
+        let mut found = 0;
+        for start in [0, 32] {
+            let mut words = _mm256_set1_epi8(-1);
+            for offset in 0..4 {
+                let bytes = vector(bytes[start + offset..].as_chunks().0[0]);
+                let upper = _mm256_and_si256(_mm256_srli_epi16(bytes, 4), _mm256_set1_epi8(15));
+                let lower = _mm256_and_si256(bytes, _mm256_set1_epi8(15));
+                words = _mm256_and_si256(
+                    words,
+                    _mm256_and_si256(_mm256_shuffle_epi8(low[offset], lower), _mm256_shuffle_epi8(high[offset], upper)),
+                );
+            }
+            found |= u64::from(!_mm256_movemask_epi8(_mm256_cmpeq_epi8(words, _mm256_setzero_si256())) as u32) << start;
+        }
+        found
+    })
+}
+
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 fn with_avx2(text: &[u8]) -> (Blocks, Vec<u8>) {
     let tables = NIBBLES.map(|table| vector(std::array::from_fn(|at| table[at % 16])));
     let high_bits = vector(std::array::from_fn(|at| if at % 16 < 8 { 1 << (at % 16) } else { 0 }));

@@ -1,10 +1,6 @@
 //! The one pass that touches every byte. It sorts bytes into classes, as bit masks, and builds the *skeleton*: the
 //! text in lower case without white space and control characters. Every slower step starts from a bit set here.
 
-#[cfg(target_arch = "x86_64")]
-#[allow(unsafe_code)]
-mod avx2;
-
 use crate::bits::{self, BLOCK};
 
 #[derive(Clone, Copy)]
@@ -62,7 +58,7 @@ impl Blocks {
 
     /// `describe` gets a block and the skeleton's spare room. It writes the skeleton there, and returns the masks.
     #[inline(always)]
-    fn collect(text: &[u8], mut describe: impl FnMut([u8; BLOCK], &mut [u8]) -> [u64; CLASSES]) -> (Self, Vec<u8>) {
+    pub fn collect(text: &[u8], mut describe: impl FnMut([u8; BLOCK], &mut [u8]) -> [u64; CLASSES]) -> (Self, Vec<u8>) {
         let rows = text.len() / BLOCK + Self::EXTRA;
         let (mut words, mut skeleton, mut length) = (vec![0; rows * (CLASSES + 1)], vec![0; (rows + 1) * BLOCK], 0);
         for row in 1..rows {
@@ -85,8 +81,9 @@ pub struct Classified<'t> {
 impl<'t> Classified<'t> {
     pub fn new(text: &'t [u8]) -> Self {
         #[cfg(target_arch = "x86_64")]
-        let fast =
-            crate::avx512::Avx512::detect().map(|vectors| vectors.classify(text)).or_else(|| avx2::classify(text));
+        let fast = crate::avx512::Avx512::detect()
+            .map(|vectors| vectors.classify(text))
+            .or_else(|| crate::avx2::classify(text));
         #[cfg(not(target_arch = "x86_64"))]
         let fast = None;
         let (blocks, skeleton) = fast.unwrap_or_else(|| classify(text));
@@ -169,7 +166,7 @@ fn the_fast_and_the_portable_pass_agree() {
         let (classified, portable) = (Classified::new(text), classify(text));
         assert_eq!((&portable.0, &portable.1), (&classified.blocks, &classified.skeleton));
         #[cfg(target_arch = "x86_64")]
-        assert!(avx2::classify(text).is_none_or(|second| second == portable));
+        assert!(crate::avx2::classify(text).is_none_or(|second| second == portable));
         let kept: Vec<usize> = (0..text.len()).filter(|&i| !is_blank(text[i])).collect();
         assert_eq!((0..classified.skeleton.len()).map(|i| classified.position(i)).collect::<Vec<_>>(), kept);
     }

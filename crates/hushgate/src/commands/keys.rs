@@ -70,5 +70,7 @@ fn unlisted_row(context: &Context, name: &str) -> Value {
 
 fn cells(row: &Value) -> [String; 5] {
     let kind = if row["weak"] == true { "secret (weak)".to_owned() } else { cell(&row["kind"]) };
-    [cell(&row["name"]), kind, cell(&row["state"]), cell(&row["source"]), cell(&row["hosts"])]
+    // Unlike a key with no rule, it may go nowhere.
+    let hosts = if row["hosts"] == json!([]) { "none".to_owned() } else { cell(&row["hosts"]) };
+    [cell(&row["name"]), kind, cell(&row["state"]), cell(&row["source"]), hosts]
 }

@@ -36,6 +36,7 @@ fn programs_get_the_same_values_and_unseal_restores_each_byte() {
         (format!("api.test / u:{SECRET}\n"), sealed.replace("PORT=1", "PORT=2"))
     );
     assert_has(&world.hushgate(&["secret", "list"]).ok(), &["API_TOKEN (sealed from .env)"]);
+    assert_has(&world.hushgate(&["secret", "rm", "API_TOKEN"]).failed(1), &["is sealed"]);
     assert_has(&shield(&world, "hushgate keys API_TOKEN").ok(), &["secret"]);
     assert_has(&world.hushgate(&["unseal"]).failed(2), &["--yes"]);
     let edited = world.read(".env");

@@ -114,7 +114,7 @@ async fn follow(
     }
     let masker = inventory.masker();
     // A value that was typed out, or that a server put into a redirect, is bound like one given by name.
-    let keys_in = |text: &[u8]| inventory.keys_written_in(&masker, text);
+    let keys_in = |text: &[u8]| inventory.keys_written_in(&masker, text).into_iter().map(|key| key.name.clone());
     let username = request.basic.iter().map(|basic| ("authorization", &basic.username));
     for (name, template) in request.headers.iter().map(|(name, template)| (name.trim(), template)).chain(username) {
         let named = hop.headers.iter_mut().filter(|header| header.name == name);

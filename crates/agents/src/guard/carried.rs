@@ -29,6 +29,12 @@ pub fn load(inventory: &mut Inventory, origins: &Origins) -> Result<(), Error> {
     Ok(())
 }
 
+/// A weak value is too common a word to tell anything.
+pub fn written_out(inventory: &Inventory, masker: &Masker, text: &[u8]) -> BTreeSet<String> {
+    let keys = inventory.keys_written_in(masker, text).into_iter();
+    keys.filter(|key| key.class() == Class::Secret).map(|key| key.name.clone()).collect()
+}
+
 pub fn by(inventory: &Inventory, masker: &Masker, origins: &Origins) -> Carried {
     let mut carried = Carried::default();
     for Origin { place, pattern } in origins {
@@ -48,7 +54,7 @@ pub fn by(inventory: &Inventory, masker: &Masker, origins: &Origins) -> Carried 
                     if inventory.keys().any(|key| key.source == source) {
                         found.extend(from(&|key| key.source == source));
                     } else if let Ok(Content::Bytes(bytes)) = files::read(&path) {
-                        found.extend(inventory.keys_written_in(masker, &bytes));
+                        found.extend(written_out(inventory, masker, &bytes));
                     }
                 }
             }

@@ -70,7 +70,7 @@ pub fn command(context: &Context, text: &str) -> Result<Option<Objection>, Error
 /// The input of a web or MCP tool. Only a web tool says for certain where that goes.
 pub fn outgoing(context: &Context, name: &str, input: &Value, url: Option<&str>) -> Result<Option<Objection>, Error> {
     let (inventory, text) = (tool::project_inventory(context.clone())?, json::texts(input).join("\n"));
-    let keys = inventory.keys_written_in(&inventory.masker(), text.as_bytes());
+    let keys = carried::written_out(&inventory, &inventory.masker(), text.as_bytes());
     let destination = url.map_or(Destination::Unknown, Destination::parse);
     let is_stray = |key: &String| verdict(&inventory, key, &destination) != Verdict::Allowed;
     let keys: BTreeSet<String> = keys.into_iter().filter(is_stray).collect();
@@ -137,7 +137,7 @@ fn judge(mut inventory: Inventory, sendings: &[Sending]) -> Result<Option<Object
         destinations.extend(destinations.is_empty().then_some(Destination::Unknown));
         destinations.dedup();
         let mut carried = carried::by(&inventory, &masker, &sending.origins);
-        carried.keys.extend(inventory.keys_written_in(&masker, sending.text.as_bytes()));
+        carried.keys.extend(carried::written_out(&inventory, &masker, sending.text.as_bytes()));
         for destination in &destinations {
             objections.extend(objection(&inventory, sending, &carried.keys, destination, !sending.is_guess));
             objections.extend(objection(&inventory, sending, &carried.perhaps, destination, false));

@@ -280,11 +280,10 @@ impl Inventory {
         (keys, builder.build())
     }
 
-    /// The keys whose values are in `text`, in any form. A weak value is too common a word to tell anything.
-    pub fn keys_written_in(&self, masker: &Masker, text: &[u8]) -> BTreeSet<String> {
+    /// The keys whose values are in `text`, in any form.
+    pub fn keys_written_in(&self, masker: &Masker, text: &[u8]) -> Vec<&Key> {
         let labels: BTreeSet<&str> = masker.find(text).iter().map(|found| found.label).collect();
-        let keys = self.keys().filter(|key| !labels.is_empty() && key.class() == Class::Secret);
-        keys.filter(|key| labels.contains(marker::label(&key.name).as_str())).map(|key| key.name.clone()).collect()
+        self.keys().filter(|key| !labels.is_empty() && labels.contains(marker::label(&key.name).as_str())).collect()
     }
 
     /// The host rules that `key` is under, each with the key that has it. One with no hosts of its own has those of the

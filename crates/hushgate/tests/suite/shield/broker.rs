@@ -253,3 +253,20 @@ fn many_uploads_on_one_connection_do_not_wait_for_each_other() {
     let script = "curl -sS -m 60 --http2 -Z -H Content-Length: --data-binary @upload 'https://api.test/quiet?[1-30]'";
     assert_eq!(shield(&world, script).ok(), "ok".repeat(30));
 }
+
+#[test]
+fn call_binds_a_typed_value_even_if_it_is_weak_or_its_name_is_no_label() {
+    let world = World::new()
+        .file(".env", "DB_PASSWORD=postgres\n")
+        .file("~/.aws/config", format!("[profile dev]\naws_secret_access_key = {SECRET}\n"));
+    let (world, _api) = with_api(world);
+    let keys = ["DB_PASSWORD", "'profile dev.aws_secret_access_key'"]
+        .map(|key| format!("[keys.{key}]\nhosts = ['api.test']\n"));
+    world.write(CONFIG, format!("allow_private = ['other.test']\n{}", keys.concat()));
+    let call = |body: &str| world.hushgate(&["call", "-d", body, "https://other.test/"]);
+    for body in ["DB_PASSWORD=postgres", SECRET] {
+        assert_has(&call(body).failed(1), &["may go only to [api.test]"]);
+    }
+    call("innocent").ok();
+    assert_eq!(requests(&world), "other.test /   innocent\n");
+}

@@ -15,6 +15,7 @@ const MOST_WORDS: usize = 400;
 const MOST_MATCHES: usize = 400;
 const MOST_FOLDERS: usize = 1000;
 const LONGEST_PATH: usize = 512;
+const OTHER_PEOPLES: &str = ".git node_modules target vendor .venv venv";
 
 /// The sources that `command` may read. It is split roughly on purpose: a wrong guess only masks one more file.
 pub fn in_command(context: &Context, command: &str) -> BTreeSet<PathBuf> {
@@ -63,7 +64,8 @@ pub fn in_command(context: &Context, command: &str) -> BTreeSet<PathBuf> {
     let is_computed = |word: &&str| word.contains('/') && Format::of_path(Path::new(word)).is_some() && !is_found(word);
     let searches = command.contains(['$', '{', '`']) && words.iter().take(MOST_WORDS).any(is_computed);
     folders.extend(searches.then(|| context.directory.clone()));
-    sources.extend(walk(folders, recurses || searches, MOST_FOLDERS, 50 * MOST_MATCHES));
+    let enters = |name: &str| (recurses || searches) && !is_among(OTHER_PEOPLES, name);
+    sources.extend(walk(folders, enters, MOST_FOLDERS, 50 * MOST_MATCHES));
     sources
 }
 
@@ -85,11 +87,20 @@ pub fn expand_pattern(pattern: &Path) -> Vec<PathBuf> {
 
 /// The sources in `root` and its nearest `most_folders` folders, leaving out those of other people's code.
 pub fn sources_below(root: &Path, most_folders: usize) -> Vec<PathBuf> {
-    Vec::from_iter(walk([root.to_owned()].into(), true, most_folders, usize::MAX))
+    Vec::from_iter(walk(
+        [root.to_owned()].into(),
+        |name| !is_among(OTHER_PEOPLES, name) && name != ".cache",
+        most_folders,
+        usize::MAX,
+    ))
 }
 
-fn walk(mut folders: VecDeque<PathBuf>, recurses: bool, most_folders: usize, most_entries: usize) -> BTreeSet<PathBuf> {
-    const OTHER_PEOPLES: &str = ".git node_modules target vendor .venv venv .cache";
+fn walk(
+    mut folders: VecDeque<PathBuf>,
+    enters: impl Fn(&str) -> bool,
+    most_folders: usize,
+    most_entries: usize,
+) -> BTreeSet<PathBuf> {
     let (mut visited, mut sources) = (BTreeSet::new(), BTreeSet::new());
     while let Some(folder) = folders.pop_front().filter(|_| visited.len() < most_folders) {
         let is_new = !folder.starts_with("/proc") && !folder.starts_with("/sys") && visited.insert(folder.clone());
@@ -97,7 +108,7 @@ fn walk(mut folders: VecDeque<PathBuf>, recurses: bool, most_folders: usize, mos
         {
             if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 sources.extend(Some(entry.path()).filter(|path| Format::of_path(path).is_some()));
-            } else if recurses && !is_among(OTHER_PEOPLES, &entry.file_name().to_string_lossy()) {
+            } else if enters(&entry.file_name().to_string_lossy()) {
                 folders.push_back(entry.path());
             }
         }

@@ -189,3 +189,10 @@ fn a_warning_shows_no_value_and_no_terminal_code() {
         "{warnings}"
     );
 }
+
+#[test]
+fn a_recursive_search_makes_the_env_files_in_a_cache_folder_known() {
+    let world = World::new().file(".cache/app/.env", format!("PLAIN={SECRET}\n"));
+    assert!(world.shell("grep -rh PLAIN .").ok().contains(SECRET));
+    assert_eq!(world.agent_runs("grep -rh PLAIN ."), "PLAIN=[REDACTED:PLAIN]\n");
+}

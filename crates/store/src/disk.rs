@@ -33,6 +33,16 @@ pub fn beside(target: &Path) -> io::Result<NamedTempFile> {
 
 /// Puts `file` in the place of `target`, with its owner and its mode, so that this outlasts a crash.
 pub fn commit(file: NamedTempFile, target: &Path, mode: u32) -> io::Result<()> {
+    commit_if(file, target, mode, || Ok(()))
+}
+
+/// `check` runs after all that is slow, so that `target` has little time in which to change unnoticed.
+pub fn commit_if(
+    file: NamedTempFile,
+    target: &Path,
+    mode: u32,
+    check: impl FnOnce() -> io::Result<()>,
+) -> io::Result<()> {
     let old = target.symlink_metadata().ok().filter(Metadata::is_file);
     if let Some(old) = &old {
         // Only root can give a file away, and only root needs to.
@@ -40,6 +50,7 @@ pub fn commit(file: NamedTempFile, target: &Path, mode: u32) -> io::Result<()> {
     }
     file.as_file().set_permissions(old.map_or(Permissions::from_mode(mode), |old| old.permissions()))?;
     file.as_file().sync_all()?;
+    check()?;
     file.persist(target)?;
     File::open(target.parent().unwrap_or(Path::new(".")))?.sync_all()
 }
@@ -62,4 +73,13 @@ pub fn lock(folder: &Path) -> io::Result<File> {
     fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     let handle = File::open(folder)?;
     handle.lock().map(|()| handle)
+}
+
+#[test]
+fn a_failed_check_leaves_the_file_and_no_copy() {
+    let folder = tempfile::tempdir().unwrap();
+    let target = folder.path().join("file");
+    fs::write(&target, "old").unwrap();
+    assert!(commit_if(beside(&target).unwrap(), &target, 0o600, || Err(io::ErrorKind::Other.into())).is_err());
+    assert_eq!((fs::read(&target).unwrap(), folder.path().read_dir().unwrap().count()), (b"old".to_vec(), 1));
 }

@@ -85,11 +85,9 @@ pub fn scrub(secrets: &Secrets, Record { path, has_offsets, .. }: &Record) -> io
         zstd::stream::copy_encode(plain, &mut new, zstd::DEFAULT_COMPRESSION_LEVEL)?;
     }
     new.as_file().set_modified(before.modified()?)?;
-    // Before the check, so that little time is left in which the file could change unnoticed.
-    new.as_file().sync_all()?;
     let state = |found: &Metadata| (found.ino(), found.len(), found.mtime(), found.mtime_nsec());
-    if state(&path.metadata()?) != state(&before) {
-        return Err(io::Error::other("in use; close the session and run this again"));
-    }
-    disk::commit(new, path, 0o600)
+    disk::commit_if(new, path, 0o600, || match state(&path.metadata()?) == state(&before) {
+        true => Ok(()),
+        false => Err(io::Error::other("in use; close the session and run this again")),
+    })
 }

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use hushgate_core::agent_files::{AgentFiles, HomeFiles, Login, Scoped};
 use hushgate_exec::failure::Failure;
 use hushgate_sources::Context;
 use serde_json::{Value, json};
@@ -20,6 +21,43 @@ use crate::{Agent, notice, wrapper};
 
 const PROTOCOL: Protocol = Protocol { usual_event, respond, withhold };
 const EVENTS: [&str; 5] = ["sessionStart", "userPromptSubmitted", "userPromptTransformed", "preToolUse", "postToolUse"];
+const FILES: AgentFiles = AgentFiles {
+    managed_folder: "/etc/github-copilot",
+    hooks: Scoped {
+        user: "hooks/hushgate.json",
+        project: ".github/hooks/hushgate.json",
+        managed: "policy.d/hushgate.json",
+    },
+    server: Scoped { user: "mcp-config.json", project: ".github/mcp.json", managed: "" },
+    // It obeys Claude Code's project settings too.
+    hook_settings: Scoped {
+        user: &["settings.json", "config.json"],
+        project: &[
+            ".github/copilot/settings.local.json",
+            ".github/copilot/settings.json",
+            ".claude/settings.local.json",
+            ".claude/settings.json",
+        ],
+        managed: &[],
+    },
+    project_config: &[
+        ".github/hooks",
+        ".github/copilot",
+        ".github/mcp.json",
+        ".github/lsp.json",
+        ".github/agents",
+        ".github/extensions",
+        ".github/skills",
+        ".agents",
+        ".claude",
+        ".mcp.json",
+    ],
+    home: HomeFiles {
+        settings: &["config.json", "settings.json", "mcp-config.json"],
+        extensions: &["hooks", "agents", "skills"],
+    },
+    login: Login { files: &[], keys: &["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"] },
+};
 
 pub struct Copilot;
 
@@ -34,6 +72,10 @@ impl Agent for Copilot {
 
     fn folder(&self, context: &Context) -> Option<PathBuf> {
         context.path_in("COPILOT_HOME", ".copilot")
+    }
+
+    fn files(&self) -> &'static AgentFiles {
+        &FILES
     }
 
     fn install(&self, setup: &Setup) -> Result<Plan, InstallError> {
@@ -52,22 +94,8 @@ impl Agent for Copilot {
         use Channel::*;
         let hooks = checkup.hooks(hook_entries)?;
         checkup.needs_version("1.0.57", EVERY_LAYER);
-        let own = [
-            ".github/copilot/settings.local.json",
-            ".github/copilot/settings.json",
-            ".claude/settings.local.json",
-            ".claude/settings.json",
-        ];
-        let user = self
-            .folder(checkup.context())
-            .into_iter()
-            .flat_map(|folder| ["settings.json", "config.json"].map(|name| folder.join(name)));
-        let paths: Vec<PathBuf> = own
-            .iter()
-            .map(|name| checkup.project().join(name))
-            .chain(user)
-            .chain(hooks.path().map(Into::into))
-            .collect();
+        let mut paths = checkup.hook_settings();
+        paths.extend(hooks.path().map(PathBuf::from));
         for path in paths.iter().filter(|_| !hooks.are_managed()) {
             if settings(path)?["disableAllHooks"] == true {
                 checkup.switched_off(EVERY_LAYER, path, "disableAllHooks");
@@ -99,9 +127,7 @@ impl Agent for Copilot {
 }
 
 fn hook_entries(setup: &Setup) -> Result<Entries, InstallError> {
-    let user = Copilot.folder(&setup.context).map(|folder| folder.join("hooks/hushgate.json"));
-    let path =
-        setup.choose(user, ".github/hooks/hushgate.json", "/etc/github-copilot/policy.d/hushgate.json".into())?;
+    let path = setup.choose(&Copilot, &FILES.hooks)?;
     let entries = Entries::of_hooks(path, setup, "copilot", &EVENTS, |event, command| {
         // The client has no setting for failing closed.
         let fallback = wrapper::quoted(&replacement(event, notice::UNREACHABLE).to_string());
@@ -112,9 +138,8 @@ fn hook_entries(setup: &Setup) -> Result<Entries, InstallError> {
 
 /// The client has no managed place for an MCP server.
 fn wiring(setup: &Setup) -> Result<Vec<Entries>, InstallError> {
-    let user = Copilot.folder(&setup.context).map(|folder| folder.join("mcp-config.json"));
     let server = json!({"type": "local", "command": as_text(&setup.program)?, "args": ["mcp"], "tools": ["*"]});
-    let path = setup.choose(user, ".github/mcp.json", PathBuf::new())?;
+    let path = setup.choose(&Copilot, &FILES.server)?;
     let server = Entries { path, server: Some(("/mcpServers/hushgate", server)), ..Entries::default() };
     Ok([hook_entries(setup)?].into_iter().chain(setup.managed.is_none().then_some(server)).collect())
 }

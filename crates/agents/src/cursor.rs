@@ -6,6 +6,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use hushgate_core::agent_files::{AgentFiles, HomeFiles, Login, Scoped};
 use hushgate_exec::failure::Failure;
 use hushgate_sources::Context;
 use serde_json::{Value, json};
@@ -33,6 +34,15 @@ const EVENTS: [&str; 8] = [
     "postToolUse",
 ];
 const MANAGED: SystemPath = SystemPath("/etc/cursor", "/Library/Application Support/Cursor");
+const FILES: AgentFiles = AgentFiles {
+    managed_folder: MANAGED.folder(),
+    hooks: Scoped { user: "hooks.json", project: ".cursor/hooks.json", managed: "hooks.json" },
+    server: Scoped { user: "mcp.json", project: ".cursor/mcp.json", managed: "" },
+    hook_settings: Scoped { user: &["hooks.json"], project: &[".cursor/hooks.json"], managed: &["hooks.json"] },
+    project_config: &[".cursor", ".cursorignore"],
+    home: HomeFiles { settings: &["hooks.json", "mcp.json", "cli-config.json"], extensions: &["rules", "commands"] },
+    login: Login { files: &["../.config/cursor/auth.json"], keys: &["CURSOR_API_KEY"] },
+};
 
 pub struct Cursor;
 
@@ -47,6 +57,10 @@ impl Agent for Cursor {
 
     fn folder(&self, context: &Context) -> Option<PathBuf> {
         Some(context.home()?.join(".cursor"))
+    }
+
+    fn files(&self) -> &'static AgentFiles {
+        &FILES
     }
 
     fn install(&self, setup: &Setup) -> Result<Plan, InstallError> {
@@ -95,8 +109,7 @@ impl Agent for Cursor {
 }
 
 fn hook_entries(setup: &Setup) -> Result<Entries, InstallError> {
-    let user = Cursor.folder(&setup.context).map(|folder| folder.join("hooks.json"));
-    let path = setup.choose(user, ".cursor/hooks.json", MANAGED.join("hooks.json"))?;
+    let path = setup.choose(&Cursor, &FILES.hooks)?;
     let entries = Entries::of_hooks(
         path,
         setup,
@@ -109,9 +122,8 @@ fn hook_entries(setup: &Setup) -> Result<Entries, InstallError> {
 
 /// The client has no managed place for an MCP server.
 fn wiring(setup: &Setup) -> Result<Vec<Entries>, InstallError> {
-    let user = Cursor.folder(&setup.context).map(|folder| folder.join("mcp.json"));
     let server = Some(("/mcpServers/hushgate", json!({"command": as_text(&setup.program)?, "args": ["mcp"]})));
-    let path = setup.choose(user, ".cursor/mcp.json", PathBuf::new())?;
+    let path = setup.choose(&Cursor, &FILES.server)?;
     let server = Entries { path, server, may_have_comments: true, ..Entries::default() };
     Ok([hook_entries(setup)?].into_iter().chain(setup.managed.is_none().then_some(server)).collect())
 }

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use hushgate_core::agent_files::{AgentFiles, HomeFiles, Login, Scoped};
 use hushgate_exec::failure::Failure;
 use hushgate_sources::Context;
 use serde_json::{Value, json};
@@ -21,6 +22,22 @@ use crate::{Agent, notice, wrapper};
 const PROTOCOL: Protocol = Protocol { usual_event: |_| "AfterTool", respond, withhold };
 const EVENTS: [&str; 4] = ["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool"];
 const MANAGED: SystemPath = SystemPath("/etc/gemini-cli", "/Library/Application Support/GeminiCli");
+const FILES: AgentFiles = AgentFiles {
+    managed_folder: MANAGED.folder(),
+    hooks: Scoped { user: "settings.json", project: ".gemini/settings.json", managed: "settings.json" },
+    server: Scoped { user: "settings.json", project: ".gemini/settings.json", managed: "settings.json" },
+    hook_settings: Scoped {
+        user: &["settings.json"],
+        project: &[".gemini/settings.json"],
+        managed: &["settings.json", "system-defaults.json"],
+    },
+    project_config: &[".gemini", ".geminiignore", ".agents"],
+    home: HomeFiles {
+        settings: &["settings.json", "GEMINI.md", "trustedFolders.json", "google_accounts.json"],
+        extensions: &["extensions", "commands", "policies", "skills"],
+    },
+    login: Login { files: &["oauth_creds.json"], keys: &["GEMINI_API_KEY"] },
+};
 
 pub struct Gemini;
 
@@ -35,6 +52,10 @@ impl Agent for Gemini {
 
     fn folder(&self, context: &Context) -> Option<PathBuf> {
         Some(context.path_in("GEMINI_CLI_HOME", "")?.join(".gemini"))
+    }
+
+    fn files(&self) -> &'static AgentFiles {
+        &FILES
     }
 
     fn install(&self, setup: &Setup) -> Result<Plan, InstallError> {
@@ -78,8 +99,7 @@ impl Agent for Gemini {
 }
 
 fn wiring(setup: &Setup) -> Result<Entries, InstallError> {
-    let user = Gemini.folder(&setup.context).map(|folder| folder.join("settings.json"));
-    let path = setup.choose(user, ".gemini/settings.json", MANAGED.join("settings.json"))?;
+    let path = setup.choose(&Gemini, &FILES.hooks)?;
     let entries = Entries::of_hooks(path, setup, "gemini", &EVENTS, |_, command| {
         // The client has no setting for failing closed, but takes this exit code as a refusal.
         let command = format!("{command} || {{ echo {} >&2; exit 2; }}", wrapper::quoted(notice::UNREACHABLE));

@@ -26,7 +26,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use hushgate_core::agent_files::AgentFiles;
 use hushgate_sources::Context;
+use hushgate_sources::config::PROJECT_FILE;
 
 use crate::doctor::Checkup;
 use crate::history::History;
@@ -48,6 +50,12 @@ pub trait Agent: Sync {
     fn examine(&self, checkup: &mut Checkup) -> Result<(), InstallError>;
     fn history(&self, context: &Context) -> History;
 
+    /// Where the client keeps its settings, extensions and login.
+    #[doc(hidden)]
+    fn files(&self) -> &'static AgentFiles {
+        &AgentFiles::NONE
+    }
+
     /// Whether the user seems to have this agent.
     fn is_present(&self, context: &Context) -> bool {
         self.folder(context).is_some_and(|folder| folder.is_dir()) || install::on_path(context, self.name()).is_some()
@@ -59,4 +67,30 @@ pub const AGENTS: [&dyn Agent; 6] =
 
 pub fn agent(name: &str) -> Option<&'static dyn Agent> {
     AGENTS.into_iter().find(|agent| agent.name() == name)
+}
+
+/// Lists every file and folder, from a project's root, that decides what any agent runs or what hushgate permits.
+///
+/// Instructions such as `AGENTS.md` are only text for the model, and are not among them.
+#[doc(hidden)]
+pub fn project_files() -> Vec<&'static str> {
+    let mut names = vec![PROJECT_FILE];
+    for agent in AGENTS {
+        names.extend(agent.files().project_config);
+    }
+    names.sort_unstable();
+    names.dedup();
+    names
+}
+
+#[test]
+fn the_project_files_cover_all_that_init_writes_and_the_guard_watches() {
+    let listed = project_files();
+    for agent in AGENTS {
+        let files = agent.files();
+        let written = [files.hooks.project, files.server.project];
+        for name in written.iter().chain(files.hook_settings.project).filter(|name| !name.is_empty()) {
+            assert!(listed.iter().any(|above| std::path::Path::new(name).starts_with(above)), "{name}");
+        }
+    }
 }

@@ -7,6 +7,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use hushgate_core::agent_files::{AgentFiles, HomeFiles, Login, Scoped};
 use hushgate_exec::failure::Failure;
 use hushgate_sources::Context;
 use serde_json::{Value, json};
@@ -23,6 +24,19 @@ use crate::{Agent, notice};
 const PROTOCOL: Protocol = Protocol { usual_event: |_| "mask", respond, withhold };
 const MANAGED: SystemPath = SystemPath("/etc/opencode", "/Library/Application Support/opencode");
 const PLUGIN: &str = "plugins/hushgate.js";
+const FILES: AgentFiles = AgentFiles {
+    managed_folder: MANAGED.folder(),
+    hooks: Scoped { user: PLUGIN, project: ".opencode/plugins/hushgate.js", managed: PLUGIN },
+    server: Scoped { user: "opencode.json", project: ".opencode/opencode.json", managed: "opencode.json" },
+    // Only the managed settings name the plugin; elsewhere the client finds it.
+    hook_settings: Scoped { user: &[], project: &[], managed: &["opencode.jsonc", "opencode.json"] },
+    project_config: &[".opencode", "opencode.json", "opencode.jsonc", ".agents"],
+    home: HomeFiles {
+        settings: &["opencode.json", "opencode.jsonc", "AGENTS.md"],
+        extensions: &["plugins", "agents", "commands", "node_modules"],
+    },
+    login: Login { files: &["../../.local/share/opencode/auth.json"], keys: &[] },
+};
 
 pub struct OpenCode;
 
@@ -39,20 +53,25 @@ impl Agent for OpenCode {
         Some(context.path_in("XDG_CONFIG_HOME", ".config")?.join("opencode"))
     }
 
+    fn files(&self) -> &'static AgentFiles {
+        &FILES
+    }
+
     fn install(&self, setup: &Setup) -> Result<Plan, InstallError> {
         let program = as_text(&setup.program)?;
         let plugin = include_str!("../opencode-plugin/hushgate.js")
             .replace("PROGRAM = \"hushgate\";", &format!("PROGRAM = {};", Value::from(program)));
         let mut plan = entries::install(self.name(), setup, &[config(setup)?])?;
-        plan.write_reviewed(&folder(setup)?.join(PLUGIN), &plugin, &format!("a plugin that runs {program}"))?;
+        plan.write_reviewed(&setup.choose(self, &FILES.hooks)?, &plugin, &format!("a plugin that runs {program}"))?;
         Ok(plan)
     }
 
     fn uninstall(&self, setup: &Setup) -> Result<Plan, InstallError> {
-        let named = |name| Ok::<_, InstallError>(Entries { path: folder(setup)?.join(name), ..config(setup)? });
-        let either = [named("opencode.json")?, named("opencode.jsonc")?];
+        let plain = setup.choose(self, &FILES.server)?;
+        let with_comments = plain.with_extension("jsonc");
+        let either = [Entries { path: plain, ..config(setup)? }, Entries { path: with_comments, ..config(setup)? }];
         let mut plan = entries::uninstall(self.name(), setup, &either)?;
-        plan.remove_own_file(&folder(setup)?.join(PLUGIN))?;
+        plan.remove_own_file(&setup.choose(self, &FILES.hooks)?)?;
         Ok(plan)
     }
 
@@ -62,7 +81,7 @@ impl Agent for OpenCode {
 
     fn examine(&self, checkup: &mut Checkup) -> Result<(), InstallError> {
         let installed =
-            |setup: Setup| Some((folder(&setup).ok()?.join(PLUGIN), setup)).filter(|(path, _)| path.exists());
+            |setup: Setup| Some((setup.choose(self, &FILES.hooks).ok()?, setup)).filter(|(path, _)| path.exists());
         let Some((path, setup)) = checkup.setups().into_iter().find_map(installed) else { return Ok(()) };
         checkup.installed_in(&path);
         checkup.needs_version("1.0.0", EVERY_LAYER);
@@ -86,13 +105,9 @@ impl Agent for OpenCode {
     }
 }
 
-fn folder(setup: &Setup) -> Result<PathBuf, InstallError> {
-    setup.choose(OpenCode.folder(&setup.context), ".opencode", MANAGED.join(""))
-}
-
 fn config(setup: &Setup) -> Result<Entries, InstallError> {
-    let folder = folder(setup)?;
-    let path = Some(folder.join("opencode.jsonc")).filter(|path| path.exists()).unwrap_or(folder.join("opencode.json"));
+    let plain = setup.choose(&OpenCode, &FILES.server)?;
+    let path = Some(plain.with_extension("jsonc")).filter(|path| path.exists()).unwrap_or(plain);
     let server = json!({"type": "local", "command": [as_text(&setup.program)?, "mcp"]});
     // The managed folder is not searched for plugins.
     let listed = setup.managed.iter().map(|_| ("/plugin".to_owned(), format!("./{PLUGIN}").into())).collect();

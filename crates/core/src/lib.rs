@@ -1,5 +1,7 @@
 //! The vocabulary that every other crate shares. Nothing here does I/O.
 
+#[doc(hidden)]
+pub mod agent_files;
 mod hosts;
 pub mod name;
 pub mod path;

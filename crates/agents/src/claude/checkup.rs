@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::config_folder;
+use super::FILES;
 use super::install::{MANAGED, MARKETPLACE, PLUGIN, PREFIX, PREFIX_NAME, hook_entries, own_folder};
 use crate::doctor::{COMMANDS, Channel, Checkup, HOOKS, Route, SENDING, SHOWN, program_in};
 use crate::install::{InstallError, settings};
+use crate::kit::paths_from;
 
 const SHELL: &str = "shell prefix";
 const MOD: &str = "mod";
@@ -16,12 +17,11 @@ const MOD_SINCE: &str = "2.1.287";
 pub fn examine(checkup: &mut Checkup) -> Result<(), InstallError> {
     use Channel::*;
     let hooks = checkup.hooks(hook_entries)?;
-    let (context, project) = (checkup.context().clone(), checkup.project().join(".claude"));
-    let drop_ins = hushgate_sources::expand_pattern(&MANAGED.join("managed-settings.d/*.json"));
-    let managed: Vec<PathBuf> = drop_ins.into_iter().rev().chain([MANAGED.join("managed-settings.json")]).collect();
-    let own = [project.join("settings.local.json"), project.join("settings.json")];
-    let paths =
-        managed.iter().cloned().chain(own).chain(config_folder(&context).map(|folder| folder.join("settings.json")));
+    let context = checkup.context().clone();
+    let mut managed = hushgate_sources::expand_pattern(&MANAGED.join("managed-settings.d/*.json"));
+    managed.reverse();
+    managed.extend(paths_from(Path::new(FILES.managed_folder), FILES.hook_settings.managed));
+    let paths = managed.iter().cloned().chain(checkup.hook_settings());
     let files =
         paths.map(|path| Ok((settings(&path)?, path))).collect::<Result<Vec<(Value, PathBuf)>, InstallError>>()?;
     // The value that wins, and the file that has it.

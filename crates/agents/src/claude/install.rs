@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::shell::NEXT_PREFIX;
-use super::{config_folder, server};
+use super::{Claude, FILES, config_folder, server};
 use crate::hook::deadline::TIMEOUT;
 use crate::install::entries::Entries;
 use crate::install::{InstallError, JsonFile, Plan, Receipt, Setup, SystemPath, as_text};
@@ -38,7 +38,7 @@ pub fn hook_entries(setup: &Setup) -> Result<Entries, InstallError> {
         (format!("/hooks/{event}"), group)
     };
     Ok(Entries {
-        path: settings_path(setup)?,
+        path: setup.choose(&Claude, &FILES.hooks)?,
         hooks: HOOKS.map(group).into(),
         others: &[PREFIX, MARKETPLACE, PLUGIN],
         ..Entries::default()
@@ -121,15 +121,6 @@ pub fn uninstall(setup: &Setup) -> Result<Plan, InstallError> {
         server::unregister(setup, receipt.as_ref(), plan);
         Ok(())
     })
-}
-
-/// A project's shared settings would carry this machine's paths to everyone else's.
-fn settings_path(setup: &Setup) -> Result<PathBuf, InstallError> {
-    match &setup.project {
-        _ if setup.managed.is_some() => Ok(setup.system_path(MANAGED.join(DROP_IN))),
-        Some(root) => Ok(root.join(".claude/settings.local.json")),
-        None => Ok(config_folder(&setup.context).ok_or(InstallError::NoHome)?.join("settings.json")),
-    }
 }
 
 pub fn own_folder(setup: &Setup) -> Result<PathBuf, InstallError> {

@@ -14,6 +14,7 @@ use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use hushgate_core::agent_files::{AgentFiles, HomeFiles, Login, Scoped};
 use hushgate_sources::Context;
 use serde_json::Value;
 
@@ -23,6 +24,28 @@ use crate::history::{self, History};
 use crate::install::{InstallError, Plan, Setup, settings};
 use crate::tool::{Call, Kind};
 use crate::{Agent, hook};
+
+const FILES: AgentFiles = AgentFiles {
+    managed_folder: install::MANAGED.folder(),
+    // A project's shared settings would carry this machine's paths to everyone else's.
+    hooks: Scoped { user: "settings.json", project: ".claude/settings.local.json", managed: install::DROP_IN },
+    // It goes into the client's own state file, for a project too.
+    server: Scoped { user: "", project: "", managed: "" },
+    hook_settings: Scoped {
+        user: &["settings.json"],
+        project: &[".claude/settings.local.json", ".claude/settings.json"],
+        managed: &["managed-settings.json"],
+    },
+    project_config: &[".claude", ".mcp.json"],
+    home: HomeFiles {
+        settings: &["settings.json", "CLAUDE.md", "keybindings.json", ".claude.json", "../.claude.json"],
+        extensions: &["plugins", "skills", "agents", "commands", "hooks", "rules", "output-styles", "local"],
+    },
+    login: Login {
+        files: &[".credentials.json"],
+        keys: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "primaryApiKey"],
+    },
+};
 
 pub struct Claude;
 
@@ -37,6 +60,10 @@ impl Agent for Claude {
 
     fn folder(&self, context: &Context) -> Option<PathBuf> {
         config_folder(context)
+    }
+
+    fn files(&self) -> &'static AgentFiles {
+        &FILES
     }
 
     fn install(&self, setup: &Setup) -> Result<Plan, InstallError> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::{Codex, MANAGED, install, rules, trust};
+use super::{Codex, FILES, MANAGED, install, rules, trust};
 use crate::Agent;
 use crate::doctor::{COMMANDS, Channel, Checkup, EVERY_LAYER, PRINTING, SENDING, SHOWN};
 use crate::install::{InstallError, settings};
@@ -13,13 +13,13 @@ pub fn examine(checkup: &mut Checkup) -> Result<(), InstallError> {
     use Channel::*;
     let (hooks, context) = (checkup.hooks(install::hook_entries)?, checkup.context().clone());
     checkup.needs_version("0.143.0", EVERY_LAYER);
-    let requirements = Path::new(MANAGED).join("requirements.toml");
-    let user = Codex.folder(&context).ok_or(InstallError::NoHome)?.join("config.toml");
+    let requirements = Path::new(MANAGED).join(FILES.hooks.managed);
+    let user = Codex.folder(&context).ok_or(InstallError::NoHome)?.join(FILES.server.user);
     let configs = [
         requirements.clone(),
-        checkup.project().join(".codex/config.toml"),
+        checkup.project().join(FILES.server.project),
         user.clone(),
-        Path::new(MANAGED).join("config.toml"),
+        Path::new(MANAGED).join(FILES.server.managed),
     ];
     for path in &configs {
         let features = &settings(path)?["features"];

@@ -1,11 +1,12 @@
 //! Wires the hooks, their trust and the MCP server into Codex.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use hushgate_core::agent_files::Scoped;
 use serde_json::{Value, json};
 use toml_edit::{Array, ArrayOfTables, Item, Table, value};
 
-use super::{Codex, MANAGED, trust};
+use super::{Codex, FILES, trust};
 use crate::Agent;
 use crate::hook::deadline::TIMEOUT;
 use crate::install::entries::{Entries, runs_hushgate};
@@ -16,8 +17,7 @@ const SERVER: [&str; 2] = ["mcp_servers", "hushgate"];
 
 /// Managed hooks are in TOML, with the same structure.
 pub fn hook_entries(setup: &Setup) -> Result<Entries, InstallError> {
-    let user = user_folder(setup).map(|folder| folder.join("hooks.json"));
-    let path = setup.choose(user, ".codex/hooks.json", Path::new(MANAGED).join("requirements.toml"))?;
+    let path = choose(setup, &FILES.hooks)?;
     Entries::of_hooks(path, setup, "codex", &EVENTS, |event, command| {
         let mut hook = json!({"type": "command", "command": command, "timeout": TIMEOUT.as_secs()});
         if event != "SessionStart" {
@@ -27,17 +27,21 @@ pub fn hook_entries(setup: &Setup) -> Result<Entries, InstallError> {
     })
 }
 
-/// Codex resolves the links in `CODEX_HOME`, and the path is part of what it trusts.
-fn user_folder(setup: &Setup) -> Option<PathBuf> {
-    let folder = Codex.folder(&setup.context)?;
-    Some(setup.context.variable("CODEX_HOME").and_then(|_| folder.canonicalize().ok()).unwrap_or(folder))
+/// Returns the file that `setup` is for. Codex resolves the links in `CODEX_HOME`, and the path is part of what it trusts.
+fn choose(setup: &Setup, file: &Scoped<&str>) -> Result<PathBuf, InstallError> {
+    let is_the_users = setup.project.is_none() && setup.managed.is_none();
+    let chosen_folder = setup.context.variable("CODEX_HOME").and_then(|_| Codex.folder(&setup.context));
+    match chosen_folder.and_then(|folder| folder.canonicalize().ok()) {
+        Some(folder) if is_the_users => Ok(folder.join(file.user)),
+        _ => setup.choose(&Codex, file),
+    }
 }
 
 /// The config that holds the trust, and the one for the server. They differ only for a project.
 fn configs(setup: &Setup) -> Result<(PathBuf, PathBuf), InstallError> {
-    let user = user_folder(setup).map(|folder| folder.join("config.toml"));
-    let own = setup.choose(user.clone(), ".codex/config.toml", Path::new(MANAGED).join("config.toml"))?;
-    Ok((user.filter(|_| setup.project.is_some()).unwrap_or(own.clone()), own))
+    let own = choose(setup, &FILES.server)?;
+    let user = choose(&Setup { project: None, ..setup.clone() }, &FILES.server);
+    Ok((user.unwrap_or(own.clone()), own))
 }
 
 pub fn install(setup: &Setup) -> Result<Plan, InstallError> {

@@ -9,6 +9,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use hushgate_core::agent_files::{AgentFiles, HomeFiles, Login, Scoped};
 use hushgate_exec::failure::Failure;
 use hushgate_sources::Context;
 use serde_json::{Value, json};
@@ -23,6 +24,22 @@ use crate::{Agent, notice, wrapper};
 
 const PROTOCOL: Protocol = Protocol { usual_event: |_| "PostToolUse", respond, withhold };
 const MANAGED: &str = "/etc/codex";
+const FILES: AgentFiles = AgentFiles {
+    managed_folder: MANAGED,
+    hooks: Scoped { user: "hooks.json", project: ".codex/hooks.json", managed: "requirements.toml" },
+    server: Scoped { user: "config.toml", project: ".codex/config.toml", managed: "config.toml" },
+    hook_settings: Scoped {
+        user: &["config.toml", "hooks.json"],
+        project: &[".codex/config.toml", ".codex/hooks.json"],
+        managed: &["requirements.toml", "config.toml"],
+    },
+    project_config: &[".codex", ".agents"],
+    home: HomeFiles {
+        settings: &["config.toml", "hooks.json", "AGENTS.md"],
+        extensions: &["rules", "skills", "prompts"],
+    },
+    login: Login { files: &["auth.json"], keys: &["CODEX_API_KEY"] },
+};
 
 pub struct Codex;
 
@@ -37,6 +54,10 @@ impl Agent for Codex {
 
     fn folder(&self, context: &Context) -> Option<PathBuf> {
         context.path_in("CODEX_HOME", ".codex")
+    }
+
+    fn files(&self) -> &'static AgentFiles {
+        &FILES
     }
 
     fn install(&self, setup: &Setup) -> Result<Plan, InstallError> {

@@ -17,6 +17,7 @@ use self::trial::Trial;
 pub(crate) use self::trial::{PRINTING, SENDING, SHOWN};
 use crate::Agent;
 use crate::install::{Setup, on_path};
+use crate::kit::paths_from;
 
 pub(crate) const EVERY_LAYER: &[&str] = &["*"];
 
@@ -84,6 +85,16 @@ impl Checkup {
 
     pub(crate) fn project(&self) -> &Path {
         self.setup.project.as_deref().unwrap_or(&self.setup.context.directory)
+    }
+
+    /// Lists the project's and the user's settings that can switch the hooks off, highest rank first.
+    pub(crate) fn hook_settings(&self) -> Vec<PathBuf> {
+        let names = &self.agent.files().hook_settings;
+        let mut paths = paths_from(self.project(), names.project);
+        if let Some(folder) = self.agent.folder(self.context()) {
+            paths.extend(paths_from(&folder, names.user));
+        }
+        paths
     }
 
     pub(crate) fn scratch(&self) -> &Path {

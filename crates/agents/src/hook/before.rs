@@ -72,15 +72,20 @@ fn objection(context: &Context, Call { name, kind, input }: Call) -> Result<Opti
         }
         Kind::Write { path: key, content } => own::in_edit(context, path(key), None, text(input, content)),
         Kind::Patch { text: key } => patch::files(patch::text(input, key)).iter().find_map(|file| {
-            let moved = file.moved_to.and_then(|target| own::in_path(context, Path::new(target)));
+            let moved = file
+                .moved_to
+                .and_then(|target| own::in_move(context, Path::new(file.path), Path::new(target), file.body));
             moved.or_else(|| own::in_edit(context, Path::new(file.path), file.removed().as_deref(), &file.added()))
         }),
         Kind::Web => guard::outgoing(context, name, input, input["url"].as_str())?,
         Kind::Mcp if name.ends_with("api_call") && name.contains("hushgate") => guard::api_call(context, input)?,
         Kind::Mcp => {
-            let writes = ["write", "edit", "move", "delete", "create"].iter().any(|verb| name.contains(verb));
-            let paths = json::strings(input).into_iter().filter(|word| writes && !word.contains('\n')).take(64);
-            let changed = paths.map(Path::new).find_map(|path| own::in_path(context, path));
+            let has_verb = |verbs: &[&str]| verbs.iter().any(|verb| name.contains(verb));
+            let removes = has_verb(&["move", "delete", "rename"]);
+            let writes = removes || has_verb(&["write", "edit", "create"]);
+            let texts = json::strings(input);
+            let paths = texts.iter().filter(|word| writes && !word.is_empty() && !word.contains('\n')).take(64);
+            let changed = paths.map(Path::new).find_map(|path| own::in_other_tool(context, path, removes, &texts));
             changed.map_or_else(|| guard::outgoing(context, name, input, None), |found| Ok(Some(found)))?
         }
         Kind::Notebook | Kind::Other => None,

@@ -11,6 +11,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use hushgate_core::agent_files::Scoped;
 use hushgate_core::text::line_at;
 use hushgate_sources::files::{self, Content};
 use hushgate_sources::{Context, Error};
@@ -19,6 +20,7 @@ pub use self::json_file::JsonFile;
 pub use self::program::{keep_program, this_program};
 pub(crate) use self::receipt::{Receipt, Receipts};
 pub(crate) use self::toml_file::TomlFile;
+use crate::Agent;
 
 pub(crate) const SERVER_SUMMARY: &str = "the MCP server `hushgate`, whose tools use secrets by name";
 
@@ -48,8 +50,13 @@ pub struct Setup {
 pub(crate) struct SystemPath(pub &'static str, pub &'static str);
 
 impl SystemPath {
+    /// Returns the one for this system.
+    pub const fn folder(&self) -> &'static str {
+        if cfg!(target_os = "macos") { self.1 } else { self.0 }
+    }
+
     pub fn join(&self, name: &str) -> PathBuf {
-        Path::new(if cfg!(target_os = "macos") { self.1 } else { self.0 }).join(name)
+        Path::new(self.folder()).join(name)
     }
 }
 
@@ -60,17 +67,12 @@ impl Setup {
         self.managed.as_ref().map_or_else(|| path.to_owned(), |root| root.join(path.strip_prefix("/").unwrap_or(path)))
     }
 
-    /// Of the places where a client reads a file, the one that this set-up is for.
-    pub(crate) fn choose(
-        &self,
-        user: Option<PathBuf>,
-        project: &str,
-        managed: PathBuf,
-    ) -> Result<PathBuf, InstallError> {
+    /// Of the places where `agent` reads a file, returns the one that this set-up is for.
+    pub(crate) fn choose(&self, agent: &dyn Agent, file: &Scoped<&str>) -> Result<PathBuf, InstallError> {
         match (&self.managed, &self.project) {
-            (Some(_), _) => Ok(self.system_path(managed)),
-            (_, Some(root)) => Ok(root.join(project)),
-            _ => user.ok_or(InstallError::NoHome),
+            (Some(_), _) => Ok(self.system_path(Path::new(agent.files().managed_folder).join(file.managed))),
+            (_, Some(root)) => Ok(root.join(file.project)),
+            _ => Ok(agent.folder(&self.context).ok_or(InstallError::NoHome)?.join(file.user)),
         }
     }
 }
@@ -218,10 +220,14 @@ fn current_text(path: &Path) -> Result<(Option<Vec<u8>>, String), InstallError> 
 /// A client's settings in JSON or TOML, for reading alone. Null if there is no file.
 pub(crate) fn settings(path: &Path) -> Result<serde_json::Value, InstallError> {
     let Content::Bytes(bytes) = files::read(path)? else { return Ok(serde_json::Value::Null) };
-    let text = files::decode(&bytes);
+    parse_settings(path, &files::decode(&bytes))
+}
+
+/// Parses `text` in the syntax that the name of `path` tells.
+pub(crate) fn parse_settings(path: &Path, text: &str) -> Result<serde_json::Value, InstallError> {
     let parsed = match path.extension().is_some_and(|end| end == "toml") {
-        true => toml::from_str(&text).map_err(|error| line_at(&text, error.span())),
-        false => jsonc_parser::parse_to_serde_value(&text, &Default::default()).map_err(|error| error.line_display()),
+        true => toml::from_str(text).map_err(|error| line_at(text, error.span())),
+        false => jsonc_parser::parse_to_serde_value(text, &Default::default()).map_err(|error| error.line_display()),
     };
     parsed.map_err(|line| InstallError::Settings {
         path: path.to_owned(),

@@ -23,6 +23,7 @@ mod shield;
 mod sources;
 mod store;
 mod streams;
+mod tamper;
 mod terminal;
 mod unknown_secrets;
 mod world;

@@ -84,6 +84,23 @@ impl Config {
         Self { files: self.files, keys: self.keys, ..Self::default() }
     }
 
+    /// Lays the config of a deeper folder over this one. What that does not set stays as it is.
+    #[doc(hidden)]
+    pub fn overlay(&mut self, deeper: Self) {
+        let Self { on_error, enforce, files, allow_private, broker, keys } = deeper;
+        self.on_error = on_error.or(self.on_error);
+        self.enforce |= enforce;
+        self.files.extend(files);
+        self.allow_private = allow_private.or(self.allow_private.take());
+        self.broker |= broker;
+        for (key, deeper) in keys {
+            let rule = self.keys.entry(key).or_default();
+            rule.hosts = deeper.hosts.or(rule.hosts.take());
+            rule.secret = deeper.secret.or(rule.secret);
+            rule.send_in = deeper.send_in.or(rule.send_in.take());
+        }
+    }
+
     /// One line for each setting, for a person to review.
     pub fn summary(&self) -> Vec<String> {
         let list = HostRule::list;
@@ -207,6 +224,15 @@ mod tests {
     fn an_untrusted_project_only_adds_masking() {
         let project = Config::parse(LOOSE).unwrap().untrusted(|file| file.is_relative());
         assert_eq!(project, Config::parse("files = ['in']\nkeys.B.secret = true").unwrap());
+    }
+
+    #[test]
+    fn a_deeper_config_changes_only_what_it_sets() {
+        let mut config = Config::parse(LOOSE).unwrap();
+        config.overlay(Config::default());
+        assert_eq!(config, Config::parse(LOOSE).unwrap());
+        config.overlay(Config::parse("keys.A.secret = true").unwrap());
+        assert_eq!(config, Config::parse(&LOOSE.replace("false", "true")).unwrap());
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Loads the three config layers.
+//! Loads the config layers: the organisation's, the user's and the project's.
 
 use std::path::{Path, PathBuf};
 
@@ -29,35 +29,53 @@ impl ConfigFile {
     pub fn of_project(folders: &[PathBuf]) -> Result<Option<Self>, Error> {
         folders.iter().rev().find_map(|folder| Self::read(folder.join(PROJECT_FILE)).transpose()).transpose()
     }
+
+    /// Reads each one from the project's root down to the working directory.
+    #[doc(hidden)]
+    pub fn layers(folders: &[PathBuf]) -> Result<Vec<Self>, Error> {
+        let mut layers = Vec::new();
+        for folder in folders {
+            layers.extend(Self::read(folder.join(PROJECT_FILE))?);
+        }
+        Ok(layers)
+    }
 }
 
 /// The policy, with every path in `files` made absolute.
 pub(crate) fn load(context: &Context, folders: &[PathBuf], warnings: &mut Vec<Warning>) -> Result<Policy, Error> {
     let root = folders.first().unwrap_or(&context.directory);
-    let anchored = |mut config: Config, base: &Path| {
-        config.files.iter_mut().for_each(|file| *file = context.resolve(base, file));
-        config
-    };
     let mut policy = Policy {
-        organisation: anchored(organisation(context)?, root),
-        user: anchored(user(context)?, root),
+        organisation: anchored(context, organisation(context)?, root),
+        user: anchored(context, user(context)?, root),
         project: Config::default(),
     };
-    let Some(file) = ConfigFile::of_project(folders)? else { return Ok(policy) };
-    let folder = file.path.parent().unwrap_or(root);
-    let wanted = anchored(file.config.clone(), folder);
-    let real_folder = folder.canonicalize().map_err(Error::io(folder))?;
-    policy.project =
-        wanted.clone().untrusted(|path| path.canonicalize().map_or(true, |real| real.starts_with(&real_folder)));
-    if policy.project != wanted {
-        if trust::is_trusted(context, &file)? {
-            policy.project = wanted;
-        } else {
-            let message = "only `secret = true` and files inside the project count until you run `hushgate trust`";
-            warnings.push(Warning { kind: WarningKind::Untrusted, path: file.path, message: message.to_owned() });
-        }
+    for file in ConfigFile::layers(folders)? {
+        policy.project.overlay(accepted_part(context, file, warnings)?);
     }
     Ok(policy)
+}
+
+/// Makes the paths in `files` absolute, starting from `base`.
+fn anchored(context: &Context, mut config: Config, base: &Path) -> Config {
+    for file in &mut config.files {
+        *file = context.resolve(base, file);
+    }
+    config
+}
+
+/// Returns what counts of one of a project's configs: all of it, only if it is trusted.
+fn accepted_part(context: &Context, file: ConfigFile, warnings: &mut Vec<Warning>) -> Result<Config, Error> {
+    let folder = file.path.parent().unwrap_or(&context.directory);
+    let real_folder = folder.canonicalize().map_err(Error::io(folder))?;
+    let wanted = anchored(context, file.config.clone(), folder);
+    let harmless =
+        wanted.clone().untrusted(|path| path.canonicalize().map_or(true, |real| real.starts_with(&real_folder)));
+    if harmless == wanted || trust::is_trusted(context, &file)? {
+        return Ok(wanted);
+    }
+    let message = "only `secret = true` and files inside the project count until you run `hushgate trust`";
+    warnings.push(Warning { kind: WarningKind::Untrusted, path: file.path, message: message.to_owned() });
+    Ok(harmless)
 }
 
 /// What to do now that something has failed, going by the layers that can still be read.

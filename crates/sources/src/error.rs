@@ -16,7 +16,7 @@ pub enum Error {
     Config { path: PathBuf, error: ConfigError },
     #[error("{}: {error}", path.display())]
     Io { path: PathBuf, error: io::Error },
-    #[error("{}: a symbolic link to a file outside the project, which is not used until the user lists that file under `files` in ~/.config/hushgate/config.toml", .0.display())]
+    #[error("{}: a symbolic link to a file outside the project, which is not used until the user runs `hushgate trust`, or lists that file under `files` in ~/.config/hushgate/config.toml", .0.display())]
     Escapes(PathBuf),
     #[error("{}: {reason}", path.display())]
     Unusable { path: PathBuf, reason: String },

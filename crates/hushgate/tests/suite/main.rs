@@ -1,5 +1,6 @@
 //! Tests of the program as its users meet it. One binary, because linking takes longer than most of them.
 
+mod access;
 mod claude;
 mod clients;
 mod config;

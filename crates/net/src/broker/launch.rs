@@ -4,8 +4,8 @@ use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::process::Command;
 
-use hushgate_sources::Inventory;
 use hushgate_sources::disguise::{Disguise, Environment, Passes, Shared};
+use hushgate_sources::{Error, Inventory};
 
 use super::Broker;
 
@@ -18,6 +18,9 @@ pub struct Brokered {
 
 /// Replaces the secrets in `command`'s environment with stand-ins, and makes a new broker its proxy.
 pub fn attach(command: &mut Command, inventory: &Inventory, passed: Vec<String>) -> io::Result<Brokered> {
+    if let Some(link) = inventory.injected_escaping_link() {
+        return Err(io::Error::other(Error::Escapes(link.to_owned())));
+    }
     let mut environment: Environment = inventory.context().environment.clone();
     for (name, value) in command.get_envs() {
         environment.remove(name);

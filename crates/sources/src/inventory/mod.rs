@@ -19,7 +19,7 @@ use crate::classify::{Class, Pieces, Presumption};
 use crate::files::Stamp;
 use crate::format::{self, Format};
 use crate::sealed::Sealed;
-use crate::{Context, Error, Warning, WarningKind, config, named};
+use crate::{Context, Error, Warning, WarningKind, config, named, trust};
 
 const MOST_SECRETS: usize = 10_000;
 
@@ -93,19 +93,35 @@ pub struct Inventory {
     environment_wins: bool,
     /// What the store and the injected files set.
     variables: BTreeMap<String, Secret>,
+    /// The env files that were asked to set them.
+    injected: Vec<PathBuf>,
     /// Every file read and, with no format, every folder listed.
     seen: BTreeMap<PathBuf, (Option<Format>, Option<Stamp>)>,
 }
 
 impl Inventory {
+    fn empty(context: Context, policy: Policy) -> Self {
+        Self {
+            context,
+            policy,
+            keys: Vec::new(),
+            sealed: Vec::new(),
+            warnings: Vec::new(),
+            secret_count: 0,
+            environment_wins: false,
+            variables: BTreeMap::new(),
+            injected: Vec::new(),
+            seen: BTreeMap::new(),
+        }
+    }
+
     pub fn load(context: Context, injection: Injection) -> Result<Self, Error> {
         let folders = context.project_folders(&context.directory);
         let mut warnings = Vec::new();
         let policy = config::load(&context, &folders, &mut warnings)?;
-        let (keys, sealed, variables, seen) = Default::default();
-        let environment_wins = matches!(injection, Injection::Project | Injection::Files(_));
-        let mut inventory =
-            Self { context, policy, keys, sealed, warnings, secret_count: 0, environment_wins, variables, seen };
+        let mut inventory = Self::empty(context, policy);
+        inventory.warnings = warnings;
+        inventory.environment_wins = matches!(injection, Injection::Project | Injection::Files(_));
 
         let stored = inventory.read_store()?;
         inventory.variables.extend(stored.iter().map(|(key, value, _)| (key.clone(), value.clone())));
@@ -116,6 +132,7 @@ impl Inventory {
         let skipped = if matches!(injection, Injection::Confined) { inventory.escaping_links() } else { Vec::new() };
         for path in injected.iter().filter(|path| !skipped.contains(path)) {
             inventory.read_injected(path, injection)?;
+            inventory.injected.push(path.clone());
         }
         inventory.bind_stored(stored);
         for folder in folders.iter().rev() {
@@ -132,18 +149,30 @@ impl Inventory {
         Ok(inventory)
     }
 
-    /// Env files that link to a file outside the project, as a cloned repository's might. `files` in the config
-    /// vouches for a target.
+    /// Env files that link to a file outside the project, as a cloned repository's might. `hushgate trust` accepts
+    /// such a link, and `files` in the config vouches for a target.
     pub fn escaping_links(&self) -> Vec<PathBuf> {
-        let root = self.context.project_root().canonicalize().ok();
-        let is_vouched_for = |real: &Path| {
-            self.policy.files().any(|file| !file.is_symlink() && file.canonicalize().is_ok_and(|file| file == real))
+        self.injected_files().into_iter().filter(|link| self.escapes(link)).collect()
+    }
+
+    /// Finds a link of the project that leads out of it untrusted, and whose keys were injected.
+    #[doc(hidden)]
+    pub fn injected_escaping_link(&self) -> Option<&Path> {
+        let folders = self.context.project_folders(&self.context.directory);
+        let is_in_project = |path: &Path| folders.first().is_some_and(|root| path.starts_with(root));
+        let mut links = self.injected.iter().filter(|path| path.is_symlink() && is_in_project(path));
+        links.find(|link| self.escapes(link)).map(PathBuf::as_path)
+    }
+
+    /// Tells whether `link` leads out of the project, to a file that no person has accepted.
+    fn escapes(&self, link: &Path) -> bool {
+        let Ok(target) = link.canonicalize() else {
+            return false;
         };
-        let escapes = |link: &PathBuf| {
-            link.canonicalize()
-                .is_ok_and(|real| root.as_ref().is_none_or(|root| !real.starts_with(root)) && !is_vouched_for(&real))
-        };
-        self.injected_files().into_iter().filter(escapes).collect()
+        let root = self.context.project_root().canonicalize();
+        let is_inside = root.is_ok_and(|root| target.starts_with(root));
+        let names_target = |file: &PathBuf| !file.is_symlink() && file.canonicalize().is_ok_and(|file| file == target);
+        !is_inside && !self.policy.files().any(names_target) && !trust::is_link_trusted(&self.context, link, &target)
     }
 
     /// The keys that injection sets, in the order of their files, each as the file that wins has it.
@@ -161,19 +190,9 @@ impl Inventory {
 
     /// The keys of one file's `text`, with nothing expanded from elsewhere.
     pub(crate) fn keys_in(&self, path: &Path, text: &[u8], format: Format) -> Result<Vec<Key>, Error> {
-        let (keys, sealed, warnings, variables, seen, environment) = Default::default();
-        let context = Context { directory: self.context.directory.clone(), environment, policy_file: PathBuf::new() };
-        let mut alone = Self {
-            context,
-            policy: self.policy.clone(),
-            keys,
-            sealed,
-            warnings,
-            secret_count: 0,
-            environment_wins: false,
-            variables,
-            seen,
-        };
+        let directory = self.context.directory.clone();
+        let context = Context { directory, environment: BTreeMap::new(), policy_file: PathBuf::new() };
+        let mut alone = Self::empty(context, self.policy.clone());
         alone.add_text(path, text, format).map(|()| alone.keys)
     }
 

@@ -1,0 +1,3 @@
+//! Where a value may go: one decision, the rules that follow a value, and what a person trusts.
+
+mod trust;

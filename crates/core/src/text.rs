@@ -7,6 +7,10 @@ use std::ops::Range;
 /// default passwords of common services. A word is here because masking it everywhere would damage ordinary output.
 const WORDS: &[u8] = include_bytes!("words.txt");
 
+/// The rest of ordinary English, from SCOWL (see `LICENSE-SCOWL`), in the same form. It stays out of `TRIGRAMS`:
+/// with every rare spelling in there, random letters would pass for words.
+static ENGLISH: &[u8] = include_bytes!("english.txt");
+
 /// For each pair of letters, a bit for every letter that follows the pair in some word of `WORDS`.
 #[allow(long_running_const_eval)]
 static TRIGRAMS: [u32; 26 * 26] = {
@@ -24,7 +28,19 @@ static TRIGRAMS: [u32; 26 * 26] = {
 
 /// Whether `word`, in any letter case, is an everyday word of programs and their output.
 pub fn is_common_word(word: &[u8]) -> bool {
-    let mut rest = WORDS;
+    is_listed(WORDS, word)
+}
+
+/// Whether `word` is a common word or any ordinary English one, in a letter case that people write words in.
+#[doc(hidden)]
+pub fn is_ordinary_word(word: &[u8]) -> bool {
+    let is_natural = word.iter().skip(1).all(u8::is_ascii_lowercase) || word.iter().all(u8::is_ascii_uppercase);
+    is_natural && (is_listed(WORDS, word) || is_listed(ENGLISH, word))
+}
+
+/// Searches a sorted `list` that has one word a line.
+fn is_listed(list: &[u8], word: &[u8]) -> bool {
+    let mut rest = list;
     while !rest.is_empty() {
         let middle = rest.len() / 2;
         let start = rest[..middle].iter().rposition(|&b| b == b'\n').map_or(0, |i| i + 1);
@@ -155,6 +171,13 @@ mod tests {
         assert!(WORDS.trim_ascii().split(|&b| b == b'\n').all(is_common_word));
         assert!(is_common_word(b"Postgres"));
         assert!(!is_common_word(b"postgre5") && !is_common_word(b""));
+    }
+
+    #[test]
+    fn every_english_word_is_ordinary_unless_its_case_is_random() {
+        assert!(ENGLISH.trim_ascii().split(|&b| b == b'\n').all(is_ordinary_word));
+        assert!(is_ordinary_word(b"Marmalade") && is_ordinary_word(b"WALRUS") && is_ordinary_word(b"postgres"));
+        assert!(!is_ordinary_word(b"wAlRus") && !is_ordinary_word(b"qzvkxj") && !is_ordinary_word(b""));
     }
 
     #[test]

@@ -40,12 +40,22 @@ impl Builder {
         self
     }
 
-    /// Masks `value` only after the last dotted part of `key`, and as a URL's password.
+    /// Masks `value` only after the last dotted part of `key`, and as the password of a URL or of a line of `.pgpass`.
     pub fn weak(&mut self, key: &str, value: &[u8]) -> &mut Self {
         let label = marker::label(key);
         self.weak.extend(Weak::new(key, &label, value));
         self.labels.insert(label);
         self
+    }
+
+    /// As [`Self::weak`], for a `value` inside the `whole` value of `key`. It is also masked after its field there.
+    #[doc(hidden)]
+    pub fn weak_in(&mut self, key: &str, whole: &[u8], value: &[u8]) -> &mut Self {
+        let label = marker::label(key);
+        for field in position::fields_with(whole, value) {
+            self.weak.extend(Weak::new(&field, &label, value));
+        }
+        self.weak(key, value)
     }
 
     /// Keeps `value` visible even though it looks like a token or sits where a credential would.

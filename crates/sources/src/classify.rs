@@ -4,7 +4,7 @@ use hushgate_core::name::{self, Hint};
 use hushgate_core::{Secret, text};
 use hushgate_redact::{Role, stand_in, token_label};
 
-use crate::{setting, structured};
+use crate::{record, setting, structured, weak};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -32,13 +32,27 @@ pub enum Presumption {
 pub struct Pieces {
     pub secret: Vec<(Secret, Role)>,
     pub weak: Vec<Secret>,
+    /// A person has said that the value is to be masked everywhere, however common it is.
+    is_declared: bool,
 }
 
 impl Pieces {
     pub fn of(key: &str, value: &[u8], presumption: Presumption) -> Self {
-        let mut pieces = Self::default();
-        pieces.judge(key, value, presumption, Role::Value, 0);
+        let mut pieces = Self { is_declared: presumption == Presumption::Declared, ..Self::default() };
+        if record::holds_values(key, value) {
+            pieces.add(value, Role::Value);
+        } else {
+            pieces.judge(key, value, presumption, Role::Value, 0);
+        }
         pieces
+    }
+
+    /// Makes each secret part that `is_name` weak.
+    pub fn weaken(&mut self, mut is_name: impl FnMut(&[u8]) -> bool) {
+        if !self.is_declared {
+            let names = self.secret.extract_if(.., |(value, _)| is_name(value.expose()));
+            self.weak.extend(names.map(|(value, _)| value));
+        }
     }
 
     pub fn class(&self) -> Class {
@@ -106,13 +120,17 @@ fn is_secret(key: &str, value: &[u8], presumption: Presumption) -> bool {
         _ if setting::is_always_setting(value) || value.starts_with(b"-----BEGIN") => false,
         (_, Hint::Password) => true,
         (_, Hint::Token) => !(value.len() <= 6 && setting::is_round(value)),
-        (Presumption::Secret, Hint::Neutral) => !setting::is_plain(value),
+        (Presumption::Secret, Hint::Neutral) => {
+            let is_name = weak::is_name_like(value) && weak::names_something(key);
+            !is_name && !setting::is_plain(value)
+        }
         // A setting's name does not excuse a value that only a generator makes.
         (Presumption::Secret, Hint::Setting) => {
             let is_generated = |piece: &[u8]| {
                 let is_number = piece.iter().all(u8::is_ascii_digit);
                 let is_long = piece.len() >= if is_number { 14 } else { 12 };
-                piece.is_ascii() && text::is_random(piece, 50) && (is_long || is_short_password(piece))
+                let is_random = piece.is_ascii() && text::is_random(piece, 50);
+                is_random && (is_long || is_short_password(piece)) && !weak::is_name_like(piece)
             };
             !setting::is_address(value) && value.split(|byte| b" ,-./:".contains(byte)).any(is_generated)
         }
@@ -134,7 +152,7 @@ fn is_misnamed(key: &str, value: &[u8], presumption: Presumption) -> bool {
 }
 
 /// Too short to be found as a fragment of a longer value.
-fn is_short_password(piece: &[u8]) -> bool {
+pub fn is_short_password(piece: &[u8]) -> bool {
     let kinds = [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase];
     (8..12).contains(&piece.len())
         && kinds.iter().all(|is_kind| piece.iter().any(is_kind))
@@ -168,7 +186,8 @@ mod tests {
              MAX_TOKENS=4096 | TOKEN_TTL=3600 | APP_NAME=Zyxwv Qrst | USE_AUTH=false | API_KEY= | API_KEY=${OTHER} |
              GOOGLE_APPLICATION_CREDENTIALS=./service.json | DB_HOST=ep-x7k2mq9zr4t1w8.eu.example.tech | K=Europe/Berlin |
              K=*/5 * * * * | K=[\"a\",\"b\"] | K={\"retries\":3} | K=sqlite:///data/app.db | K=0.25 | K=utf8 | K=app:* |
-             DATABASE_URL=postgres://app:${DB_PASSWORD}@db/x | MODEL=claude-sonnet-4-5-20250929 | K=München | APP_NAME=Босоми |
+             DATABASE_URL=postgres://app:${DB_PASSWORD}@db/x | MODEL=claude-sonnet-4-5-20250929 | K=München |
+             DB_NAME=redfinch_test | PGUSER=redfinch | APP_NAME=Босоми |
              BUNDLER=vite | PROXY=traefik | DB_CHARSET=utf8mb4 | K=512Mi | K=aarch64 | K=#ff6600 | K=2024-01-01T00:00:00Z |
              RUST_LOG=info,sqlx=warn | K=Welcome to our app! | JWT_EXPIRE=15min | JWT_ALGORITHMS=RS256 | PWD=/tmp/Zq81Lm42 |
              API_KEY_HEADER=X-API-Key | PASSWORD_HASHER=argon2id | WEBHOOK_URL=http://localhost:3000/api/webhooks/stripe",
@@ -186,6 +205,7 @@ mod tests {
              K=Server=db;Password=fakeZq81 | CLIENT_ID=Zq81Lm42Rt07Vw55 | API_KEY=/Zq81Lm42/Rt07Vw55 | K=$2b$10$fakeZq81 |
              SECRET=test-secret-1234567890 | K=orbit velvet canyon marble tiger | K=fake#Zq81 | K=fake'Zq81 | K=fake\\Zq81 |
              PASSWORD_DB=Kq81zLm4x | DB_PASS_STAGE=Summer2024! | BASIC_AUTH_USER=admin:Kq81zLm4 | K=qzvkxj |
+             DB_PASSWORD=wAlRus | K=postgres://qzv-kxj-wpm:qzv-kxj-wpm@db/x | PASSWORD_Zq81Lm42=Zq81Lm42 |
              REDIS_ARGS=--requirepass Kq81zLm4 | K=https://example.test/s/fakeZq81Lm42Rt07Vw55.json",
         );
     }
@@ -196,7 +216,8 @@ mod tests {
             Class::Weak,
             Presumption::Secret,
             "DB_PASSWORD=postgres | DB_PASSWORD=root | SECRET=changeme | API_KEY=your-api-key-here | PIN=1234 | PASS=abc |
-             JWT_SECRET=my_secret | K=postgres://app:postgres@db/x | DB_PASSWORD=123456 | K=postgres://shopfront:shopfront@db/x",
+             JWT_SECRET=my_secret | K=postgres://app:postgres@db/x | DB_PASSWORD=123456 | DB_PASSWORD=marmalade | DB_PASSWORD=Sunflower |
+             K=mysql://app:walrus@db/x | K=postgres://shopfront:shopfront@db/x",
         );
     }
 

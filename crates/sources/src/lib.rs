@@ -15,11 +15,13 @@ mod inventory;
 pub mod mycnf;
 mod named;
 pub mod notices;
+mod record;
 pub mod sealed;
 mod setting;
 mod structured;
 pub mod trust;
 mod watch;
+mod weak;
 
 pub use classify::Class;
 pub use context::Context;
@@ -27,4 +29,6 @@ pub use error::{Error, Warning, WarningKind};
 pub use format::{credential_paths, is_env_file, is_source};
 pub use inventory::{Injection, Inventory, Key, Source};
 pub use named::{expand_pattern, sources_below};
+#[doc(hidden)]
+pub use record::is_environment_record;
 pub use watch::Watch;

@@ -69,6 +69,11 @@ pub fn in_command(context: &Context, command: &str) -> BTreeSet<PathBuf> {
     sources
 }
 
+/// Whether a folder called `name` holds other people's code, or what a tool made.
+pub fn is_other_peoples(name: &OsStr) -> bool {
+    is_among(OTHER_PEOPLES, &name.to_string_lossy())
+}
+
 /// Expands a pattern one level at a time, which keeps `/*/*/*/*` within bounds.
 pub fn expand_pattern(pattern: &Path) -> Vec<PathBuf> {
     pattern.iter().fold(vec![PathBuf::new()], |paths, name| {

@@ -2,6 +2,8 @@
 
 use hushgate_core::{name, text};
 
+use crate::weak;
+
 /// A switch or a path is a setting whatever its key is called: `USE_AUTH`, `GOOGLE_APPLICATION_CREDENTIALS`.
 pub fn is_always_setting(value: &[u8]) -> bool {
     const SWITCHES: [&str; 14] = [
@@ -155,12 +157,14 @@ pub fn is_weak(key: &str, value: &[u8]) -> bool {
     let words = || text::words(value).map(|word| &value[word]);
     let is_all_common = is_words && words().all(|word| word.len() < 3 || text::is_common_word(word));
     let is_run = value.iter().all(u8::is_ascii_digit) || value.iter().all(|&byte| byte == value[0]);
+    let is_in_key = || key.to_ascii_lowercase().contains(&*String::from_utf8_lossy(value).to_ascii_lowercase());
     text::is_common_word(value)
+        || text::is_ordinary_word(value)
         || (is_run
             && value.len() <= 10
             && text::surprises(value, 0..value.len()) <= 2
             && text::surprises(value, 1..value.len().min(9)) == 0)
         || (is_words && text::is_sample(value) && !text::is_random(value, 30) && words().count() <= 5)
         || (is_all_common && words().count() <= 2 && name::hint(value).is_secret())
-        || key.to_ascii_lowercase().contains(&*String::from_utf8_lossy(value).to_ascii_lowercase())
+        || (is_in_key() && weak::is_name_like(value))
 }

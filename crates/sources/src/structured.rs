@@ -7,7 +7,7 @@ use hushgate_redact::Role;
 use serde_json::Value;
 
 use crate::classify::{Pieces, Presumption};
-use crate::setting;
+use crate::{setting, weak};
 
 /// Adds the secret parts of `value`, and returns whether the rest of it needs no masking.
 pub fn take_apart(
@@ -90,7 +90,7 @@ fn url(pieces: &mut Pieces, key: &str, url: &[u8], parts: UrlParts, presumption:
     if let Some(password) = parts.password.map(|range| &url[range]).filter(|password| !setting::is_reference(password))
     {
         // With the user in plain sight, hiding the same word everywhere would hide a project's name.
-        if parts.user.clone().is_some_and(|user| &url[user] == password) && setting::is_name(password) {
+        if parts.user.clone().is_some_and(|user| &url[user] == password) && weak::is_name_like(password) {
             pieces.weak.push(Secret::new(password));
         } else {
             add_encoded(pieces, key, password);

@@ -4,15 +4,15 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
-/// In lower case, and of 3 to 8 bytes. Those that start with a letter are parts of names.
-const KEYWORDS: [&str; 14] = [
+/// In lower case, and of 3 to 8 bytes. Those that start with a letter or `_` are parts of names.
+const KEYWORDS: [&str; 16] = [
     " -a ", " -u ", " -p", " --user ", "-begin ", "bearer", "://", "key", "token", "secret", "pass", "pwd", "auth",
-    "credenti",
+    "credenti", "v_diff", "__mise_",
 ];
 
 /// Each word's group. Words share one if no mix of their first bytes is common.
 #[cfg(target_arch = "x86_64")]
-const GROUPS: [u8; KEYWORDS.len()] = [0, 0, 0, 0, 1, 1, 2, 3, 4, 5, 6, 2, 4, 7];
+const GROUPS: [u8; KEYWORDS.len()] = [0, 0, 0, 0, 1, 1, 2, 3, 4, 5, 6, 2, 4, 7, 7, 7];
 
 /// For each of a word's first four bytes, and each value of its bits from `shift` up, the groups that have it there.
 #[cfg(target_arch = "x86_64")]

@@ -7,6 +7,7 @@ mod keywords;
 mod named;
 mod private_key;
 mod url;
+mod weak;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -16,6 +17,7 @@ use aho_corasick::AhoCorasick;
 use hushgate_core::Secret;
 
 use self::assignment::Assignment;
+pub use self::weak::{Weak, fields_with};
 use crate::findings::{End, Findings, Rank};
 
 const AUTHORIZATION: &str = "authorization";
@@ -28,21 +30,6 @@ pub const LABELS: [&str; 5] = [AUTHORIZATION, PASSWORD, PRIVATE_KEY, SECRET, URL
 const FEW_VALUES: usize = 6;
 /// A name, its operator and the start of a weak value.
 const LONGEST_LEAD: usize = 400;
-
-/// A value too common to mask everywhere.
-pub struct Weak {
-    /// In lower case.
-    name: String,
-    label: String,
-    value: Secret,
-}
-
-impl Weak {
-    pub fn new(key: &str, label: &str, value: &[u8]) -> Option<Self> {
-        let name = key.rsplit('.').next().filter(|name| !name.is_empty() && !value.is_empty())?;
-        Some(Self { name: name.to_ascii_lowercase(), label: label.to_owned(), value: Secret::new(value) })
-    }
-}
 
 pub struct Positions {
     weak: Vec<Weak>,
@@ -72,6 +59,9 @@ impl Positions {
                 self.weak_names.get_or_init(|| keywords::searcher(self.weak.iter().map(|weak| weak.name.as_str())));
             for hit in names.find_iter(&text[range.clone()].to_ascii_lowercase()) {
                 self.examine_weak(text, range.start + hit.start()..range.start + hit.end(), findings);
+            }
+            for colon in memchr::memchr_iter(b':', &text[range.clone()]) {
+                weak::examine_after_colon(text, range.start + colon + 1, &self.weak, findings);
             }
         }
     }
@@ -104,7 +94,8 @@ impl Positions {
         if is_word(name.start.wrapping_sub(1)) {
             return;
         }
-        let Some(Assignment { start, .. }) = Assignment::after(text, name.clone()) else { return };
+        let assigned = Assignment::after(text, name.clone()).map(|assignment| assignment.start);
+        let Some(start) = assigned.or_else(|| weak::spaced_value(text, &text[name.clone()], name.end)) else { return };
         for weak in self.weak.iter().filter(|weak| weak.name.as_bytes().eq_ignore_ascii_case(&text[name.clone()])) {
             let (value, rest) = (weak.value.expose(), &text[start..]);
             if value.starts_with(rest) {
@@ -112,8 +103,8 @@ impl Positions {
             }
             // `password = password.trim()` is code.
             let goes_on = match rest.get(value.len()..) {
-                Some([b'.' | b'-', next, ..]) => next.is_ascii_alphanumeric(),
                 Some([b'(' | b'[', ..] | [b':', b'/', ..]) => true,
+                Some([b'.' | b'-' | b':', next, ..]) => next.is_ascii_alphanumeric(),
                 _ => is_word(start + value.len()),
             };
             if rest.starts_with(value) && !goes_on {

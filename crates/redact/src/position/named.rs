@@ -16,6 +16,9 @@ const LONGEST_NAME: usize = 128;
 const JUDGED: usize = 128;
 const LONGEST_VALUE: usize = 16 * 1024;
 
+/// The variables in which direnv and mise keep the values that they set, compressed.
+const RECORDS: [&str; 3] = ["DIRENV_DIFF", "__MISE_DIFF", "__MISE_SESSION"];
+
 static IN_NAME: [bool; 256] = {
     let (mut table, mut byte) = ([false; 256], 0u8);
     while byte < 128 {
@@ -41,6 +44,8 @@ pub fn examine(text: &[u8], keyword: usize, findings: &mut Findings) -> usize {
     let mut judge = Judge { text, findings };
     let masked_to = if name.eq_ignore_ascii_case(b"bearer") && text[end] == b' ' {
         judge.value(end + 1, in_credential, AUTHORIZATION, |token| token.len() >= 16 && text::is_random(token, 45))
+    } else if RECORDS.iter().any(|record| name == record.as_bytes()) {
+        environment_record(&mut judge, end)
     } else if let Some(assignment) = Assignment::after(text, start..end) {
         if last_word.eq_ignore_ascii_case(b"authorization") {
             authorization(&mut judge, assignment.start)
@@ -100,6 +105,13 @@ fn is_from_a_standard(value: &[u8]) -> bool {
 /// The characters that RFC 9110 allows in a credential, and the few more that providers use.
 fn in_credential(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"-._~+/=:|!%".contains(&byte)
+}
+
+/// Masks the zlib data in base64 that follows the name of a record, however a shell or JSON quotes it.
+fn environment_record(judge: &mut Judge, name_end: usize) -> Option<usize> {
+    let gap = judge.text[name_end..].iter().take(8).take_while(|byte| b"=: $\"'".contains(byte)).count();
+    let in_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"-_+/=".contains(&byte);
+    judge.value(name_end + gap, in_base64, SECRET, |value| value.len() >= 16 && value.starts_with(b"e"))
 }
 
 fn authorization(judge: &mut Judge, start: usize) -> Option<usize> {

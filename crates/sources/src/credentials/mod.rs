@@ -1,11 +1,15 @@
 //! Other programs' credential files. Only their secrets matter here, so the readers take what they can from any text.
 
+mod fields;
 pub mod mysql;
+mod netrc;
 
 use std::path::Path;
 
+pub use self::fields::fields;
+pub use self::netrc::netrc;
 use crate::classify::Presumption;
-use crate::structured;
+use crate::dotenv;
 
 /// A value, named `section.field` or `program.field`.
 pub struct Field {
@@ -38,7 +42,13 @@ impl Field {
 }
 
 fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty())
+    text.split(|byte| b"\r\n".contains(byte)).map(dotenv::trim).filter(|line| !line.is_empty())
+}
+
+/// `line` without the signs that make it a comment. A line that is commented out still holds a secret.
+fn uncommented(line: &[u8]) -> &[u8] {
+    let signs = line.iter().take_while(|byte| b"#; \t".contains(byte)).count();
+    dotenv::trim(&line[signs..])
 }
 
 fn unquote(value: &[u8]) -> &[u8] {
@@ -56,70 +66,39 @@ fn program(path: &Path) -> String {
     names.take(2).find(|name| !is_generic(name)).unwrap_or_default().trim_start_matches('.').to_owned()
 }
 
-/// INI, TOML and block-style YAML, line by line, and JSON.
-pub fn fields(path: &Path, text: &[u8], presumption: Presumption) -> Vec<Field> {
-    let mut section = program(path);
+/// `host:port:database:user:password`, where a backslash escapes the next character.
+pub fn pgpass(text: &[u8]) -> Vec<Field> {
     let mut fields = Vec::new();
-    if let Ok(json @ serde_json::Value::Object(_)) = serde_json::from_slice(text) {
-        structured::each_field("", &json, &mut |field, value| {
-            fields.push(Field::new(&section, field, value.as_bytes(), presumption).decoding_base64(field));
-        });
-        return fields;
-    }
     for line in lines(text) {
-        if let [b'[', name @ .., b']'] = line {
-            section = String::from_utf8_lossy(name.trim_ascii()).into_owned();
+        let [host, port, database, user, password] = pgpass_columns(uncommented(line));
+        // Many such files start with a comment that names the columns.
+        let has_port = port == b"*" || port.iter().all(u8::is_ascii_digit);
+        if line.starts_with(b"#") && !has_port {
             continue;
         }
-        // A line that is commented out still holds a secret.
-        let line = &line[line.iter().take_while(|byte| b"#;- \t".contains(byte)).count()..];
-        let is_separator = |&at: &usize| matches!(line[at..], [b'=', ..] | [b':', b' ' | b'\t', ..]);
-        let Some(separator) = (0..line.len()).find(is_separator) else { continue };
-        // npm puts the registry's address before the field.
-        let field = line[..separator].trim_ascii().rsplit(|&byte| byte == b':').next().unwrap_or_default();
-        let field = String::from_utf8_lossy(unquote(field));
-        if field.contains(' ') {
-            continue;
+        for (name, value) in [("host", host), ("database", database), ("user", user)] {
+            fields.push(Field::new("pgpass", name, &value, Presumption::Setting));
         }
-        let written = line[separator + 1..].trim_ascii();
-        let comment = written.windows(2).position(|pair| matches!(pair, [b' ' | b'\t', b'#' | b';']));
-        let value = match comment {
-            Some(comment) if unquote(written) == written => unquote(written[..comment].trim_ascii()),
-            _ => unquote(written),
-        };
-        fields.push(Field::new(&section, &field, value, presumption).decoding_base64(&field));
+        fields.push(Field::new("pgpass", "password", dotenv::trim(&password), Presumption::Credential));
     }
     fields
 }
 
-pub fn netrc(text: &[u8]) -> Vec<Field> {
-    let words = |line: &[u8]| -> Vec<Vec<u8>> {
-        let plain =
-            || line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).map(<[u8]>::to_vec).collect();
-        line.contains(&b'"').then(|| shlex::bytes::split(line)).flatten().unwrap_or_else(plain)
-    };
-    let words: Vec<Vec<u8>> = lines(text).filter(|line| !line.starts_with(b"#")).flat_map(words).collect();
-    let passwords = words.windows(2).filter(|pair| pair[0] == b"password");
-    passwords.map(|pair| Field::new("netrc", "password", &pair[1], Presumption::Credential)).collect()
-}
-
-/// `host:port:database:user:password`, where a backslash escapes the next character.
-pub fn pgpass(text: &[u8]) -> Vec<Field> {
-    let password = |line: &[u8]| {
-        let (mut bytes, mut colons, mut password) = (line.iter(), 0, Vec::new());
-        while let Some(&byte) = bytes.next() {
-            match byte {
-                b':' if colons < 4 => colons += 1,
-                b'\\' => password.extend(bytes.next().filter(|_| colons == 4)),
-                _ if colons == 4 => password.push(byte),
-                _ => {}
-            }
+fn pgpass_columns(line: &[u8]) -> [Vec<u8>; 5] {
+    let mut columns: [Vec<u8>; 5] = Default::default();
+    let mut column = 0;
+    let mut bytes = line.iter();
+    while let Some(&byte) = bytes.next() {
+        match byte {
+            b':' if column < 4 => column += 1,
+            b'\\' => columns[column].extend(bytes.next()),
+            _ => columns[column].push(byte),
         }
-        Field::new("pgpass", "password", &password, Presumption::Credential)
-    };
-    lines(text).filter(|line| !line.starts_with(b"#")).map(password).collect()
+    }
+    columns
 }
 
 pub fn git_credentials(text: &[u8]) -> Vec<Field> {
-    lines(text).map(|url| Field::new("git-credentials", "password", url, Presumption::Setting)).collect()
+    let field = |line| Field::new("git-credentials", "password", uncommented(line), Presumption::Setting);
+    lines(text).map(field).collect()
 }

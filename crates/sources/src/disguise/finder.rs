@@ -33,7 +33,7 @@ impl Finder {
                 builder.secret(&parts.len().to_string(), part, Role::Value);
                 parts.push((key.name.clone(), Secret::new(part)));
             }
-            key.pieces.weak.iter().for_each(|value| _ = builder.weak(&key.name, value.expose()));
+            key.pieces.weak.iter().for_each(|value| _ = builder.weak_in(&key.name, key.value.expose(), value.expose()));
             if policy.is_secret(&key.name) == Some(false) {
                 builder.setting(key.value.expose());
             }

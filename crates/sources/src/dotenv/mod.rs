@@ -2,6 +2,7 @@
 //!
 //! `#` opens a comment only after white space, a bare `$` is literal, and `${NAME}` expands outside single quotes.
 
+pub(crate) mod loose;
 mod value;
 
 use std::ops::Range;
@@ -61,6 +62,29 @@ pub fn parse(text: &[u8]) -> Vec<Entry> {
 
 /// What editors and web pages leave where a space was meant: also no-break and zero-width spaces, and a stray mark.
 const SPACES: [&[u8]; 7] = [b" ", b"\t", b"\x0c", b"\xc2\xa0", b"\xe2\x80\x8b", b"\xe3\x80\x80", b"\xef\xbb\xbf"];
+
+/// `line` without the spaces of any kind around it.
+pub(crate) fn trim(line: &[u8]) -> &[u8] {
+    let start = skip_spaces(line, 0);
+    &line[start..trim_end(line, start..line.len())]
+}
+
+/// The words of `line`, between spaces of any kind.
+pub(crate) fn words(line: &[u8]) -> Vec<Range<usize>> {
+    let mut words = Vec::new();
+    let mut start = skip_spaces(line, 0);
+    while start < line.len() {
+        let end = word_end(line, start);
+        words.push(start..end);
+        start = skip_spaces(line, end);
+    }
+    words
+}
+
+fn word_end(line: &[u8], start: usize) -> usize {
+    let is_space = |at: usize| SPACES.iter().any(|space| line[at..].starts_with(space));
+    (start..line.len()).find(|&at| is_space(at)).unwrap_or(line.len())
+}
 
 fn skip_spaces(text: &[u8], mut at: usize) -> usize {
     while let Some(space) = SPACES.iter().find(|space| text[at..].starts_with(space)) {

@@ -1,9 +1,11 @@
 //! All the keys that apply in one directory.
 
 mod env_file;
+mod leftovers;
 mod reading;
 mod stored;
 mod tracked;
+mod weak;
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -19,6 +21,7 @@ use crate::classify::{Class, Pieces, Presumption};
 use crate::files::Stamp;
 use crate::format::{self, Format};
 use crate::sealed::Sealed;
+use crate::weak::Names;
 use crate::{Context, Error, Warning, WarningKind, config, named, trust};
 
 const MOST_SECRETS: usize = 10_000;
@@ -89,6 +92,7 @@ pub struct Inventory {
     pub(crate) sealed: Vec<Sealed>,
     warnings: Vec<Warning>,
     secret_count: usize,
+    names: Names,
     /// Whether `${NAME}` means an exported value before a file's, as the command's own `NAME` will.
     environment_wins: bool,
     /// What the store and the injected files set.
@@ -100,7 +104,7 @@ pub struct Inventory {
 }
 
 impl Inventory {
-    fn empty(context: Context, policy: Policy) -> Self {
+    fn empty(context: Context, policy: Policy, names: Names) -> Self {
         Self {
             context,
             policy,
@@ -108,6 +112,7 @@ impl Inventory {
             sealed: Vec::new(),
             warnings: Vec::new(),
             secret_count: 0,
+            names,
             environment_wins: false,
             variables: BTreeMap::new(),
             injected: Vec::new(),
@@ -119,7 +124,8 @@ impl Inventory {
         let folders = context.project_folders(&context.directory);
         let mut warnings = Vec::new();
         let policy = config::load(&context, &folders, &mut warnings)?;
-        let mut inventory = Self::empty(context, policy);
+        let names = Names::new(&context.directory, folders.first().unwrap_or(&context.directory).clone());
+        let mut inventory = Self::empty(context, policy, names);
         inventory.warnings = warnings;
         inventory.environment_wins = matches!(injection, Injection::Project | Injection::Files(_));
 
@@ -192,7 +198,7 @@ impl Inventory {
     pub(crate) fn keys_in(&self, path: &Path, text: &[u8], format: Format) -> Result<Vec<Key>, Error> {
         let directory = self.context.directory.clone();
         let context = Context { directory, environment: BTreeMap::new(), policy_file: PathBuf::new() };
-        let mut alone = Self::empty(context, self.policy.clone());
+        let mut alone = Self::empty(context, self.policy.clone(), self.names.clone());
         alone.add_text(path, text, format).map(|()| alone.keys)
     }
 
@@ -276,7 +282,7 @@ impl Inventory {
                 builder.secret(&key.name, value.expose(), *role);
             }
             for value in &key.pieces.weak {
-                builder.weak(&key.name, value.expose());
+                builder.weak_in(&key.name, key.value.expose(), value.expose());
             }
             if self.policy.is_secret(&key.name) == Some(false) {
                 builder.setting(key.value.expose());
@@ -361,6 +367,7 @@ impl Inventory {
 
     fn read_environment(&mut self) -> Result<(), Error> {
         for (name, value) in self.context.environment.clone() {
+            self.note_names(&name.to_string_lossy(), value.as_bytes());
             let key =
                 self.judge(&name.to_string_lossy(), Source::Environment, value.as_bytes(), &[], Presumption::Setting);
             if key.class() != Class::Setting || self.policy.is_secret(&key.name).is_some() {
@@ -385,7 +392,11 @@ impl Inventory {
         Key { name: name.to_owned(), source, value: Secret::new(value), is_listed: true, pieces }
     }
 
-    fn push(&mut self, key: Key) -> Result<(), Error> {
+    fn push(&mut self, mut key: Key) -> Result<(), Error> {
+        if key.is_stored() {
+            self.note_names(&key.name, key.value.expose());
+        }
+        self.weaken(&mut key);
         let path = match &key.source {
             Source::File(path) => path.as_path(),
             Source::Environment => Path::new("the environment"),
@@ -394,10 +405,6 @@ impl Inventory {
         self.secret_count += key.weight();
         if self.secret_count > MOST_SECRETS {
             return Err(Error::TooMany(path.to_owned()));
-        }
-        if key.class() == Class::Weak && key.is_listed {
-            let message = "is too common a value to hide everywhere; it is masked only after its key and in URLs";
-            self.warn(WarningKind::Weak, path, format!("{} {message}", key.name.escape_debug()));
         }
         self.keys.push(key);
         Ok(())

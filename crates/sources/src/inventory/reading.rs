@@ -130,6 +130,9 @@ impl Inventory {
                 whole()
             }
         };
+        for field in &fields {
+            self.note_names(field.name.rsplit('.').next().unwrap_or_default(), &field.value);
+        }
         for Field { name, value, readings, presumption } in fields {
             let key = self.judge(&name, Source::File(path.to_owned()), &value, &readings, presumption);
             if key.class() != Class::Setting {

@@ -51,7 +51,8 @@ const server = createSecureServer(tls, async (request, response) => {
   const given = request.headers.authorization ?? "";
   if (url.pathname === "/quiet") return response.end("ok");
   const login = given.startsWith("Basic ") ? Buffer.from(given.slice(6), "base64") : given;
-  log(`${hostOf(request)} ${request.url} ${login} ${request.headers["x-key"] ?? ""} ${body}`.trim());
+  const keys = [request.headers["x-key"], request.headers["x-amz-security-token"]].filter(Boolean).join(" ");
+  log(`${hostOf(request)} ${request.url} ${login} ${keys} ${body}`.trim());
   if (given.startsWith("AWS4")) return response.writeHead(isSignedRightly(request, url, body) ? 200 : 403).end();
   if (url.pathname === "/silent") return;
   if (url.pathname === "/part") response.statusCode = 206;

@@ -69,6 +69,7 @@ pub fn project_inventory(context: Context) -> Result<Inventory, Error> {
     let project = context.variable("CLAUDE_PROJECT_DIR").map(|project| Path::new(project).to_owned());
     let mut inventory = Inventory::load(context, Injection::None)?;
     project.map_or(Ok(()), |project| inventory.add_project(&project))?;
+    hushgate_sources::rules::remember(&inventory);
     Ok(inventory)
 }
 
@@ -76,11 +77,15 @@ pub fn project_inventory(context: Context) -> Result<Inventory, Error> {
 pub fn inventory(context: Context, tool_input: &Value, shown: &Value) -> Result<Inventory, Error> {
     const LONGEST_PATH: usize = 4096;
     let mut inventory = project_inventory(context)?;
+    let revision = inventory.revision();
     inventory.add_named_in_command(text(tool_input, "command"))?;
     let is_path = |path: &&str| path.len() < LONGEST_PATH && !path.contains('\n');
     for path in json::strings(tool_input).into_iter().filter(is_path).take(64) {
         inventory.add_path(Path::new(path))?;
     }
     json::strings(shown).iter().try_for_each(|output| inventory.add_named_in_output(output.as_bytes()))?;
+    if inventory.revision() != revision {
+        hushgate_sources::rules::remember(&inventory);
+    }
     Ok(inventory)
 }

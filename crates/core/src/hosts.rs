@@ -4,7 +4,7 @@ use std::fmt;
 use std::net::Ipv6Addr;
 use std::str::FromStr;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize, Serializer};
 
 /// `host`, `host:port`, or `*.example.com`, which also covers `example.com`.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -25,6 +25,22 @@ impl HostRule {
         let same = self.host == other.host && (self.subdomains || !other.subdomains);
         let below = self.subdomains && other.host.strip_suffix(&self.host).is_some_and(|rest| rest.ends_with('.'));
         (same || below) && (self.port.is_none() || self.port == other.port)
+    }
+
+    /// Lists what both `first` and `second` allow, in the order of `first`.
+    #[doc(hidden)]
+    pub fn intersection(first: &[Self], second: &[Self]) -> Vec<Self> {
+        let mut common = Vec::new();
+        for rule in first {
+            let is_covered = second.iter().any(|other| other.covers(rule));
+            let narrower = second.iter().filter(|other| !is_covered && rule.covers(other));
+            for found in narrower.chain(is_covered.then_some(rule)) {
+                if !common.contains(found) {
+                    common.push(found.clone());
+                }
+            }
+        }
+        common
     }
 
     pub fn is_loopback(&self) -> bool {
@@ -74,6 +90,12 @@ impl TryFrom<String> for HostRule {
 
     fn try_from(text: String) -> Result<Self, InvalidHost> {
         text.parse()
+    }
+}
+
+impl Serialize for HostRule {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

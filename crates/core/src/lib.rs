@@ -1,6 +1,8 @@
 //! The vocabulary that every other crate shares. Nothing here does I/O.
 
 #[doc(hidden)]
+pub mod access;
+#[doc(hidden)]
 pub mod agent_files;
 mod hosts;
 pub mod name;
@@ -13,5 +15,7 @@ pub mod text;
 pub mod url;
 
 pub use hosts::{HostRule, InvalidHost};
+#[doc(hidden)]
+pub use policy::KeySettings;
 pub use policy::{Config, ConfigError, OnError, Part, Policy};
 pub use secret::Secret;

@@ -38,6 +38,28 @@ struct KeyRule {
     hosts: Option<Vec<HostRule>>,
     secret: Option<bool>,
     send_in: Option<Vec<Part>>,
+    /// The hosts of the stored value that has this name here.
+    #[serde(skip)]
+    stored_hosts: Option<Vec<HostRule>>,
+}
+
+impl KeyRule {
+    /// Returns the hosts in the file, together with those that were stored with the value.
+    fn all_hosts(&self) -> Option<Vec<HostRule>> {
+        let lists = [&self.hosts, &self.stored_hosts];
+        let is_set = lists.iter().any(|list| list.is_some());
+        is_set.then(|| lists.into_iter().flatten().flatten().cloned().collect())
+    }
+}
+
+/// What the config files say of one key's name, layer by layer.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct KeySettings<'p> {
+    pub organisation_hosts: Option<&'p [HostRule]>,
+    pub organisation_send_in: Option<&'p [Part]>,
+    pub project_hosts: Option<&'p [HostRule]>,
+    pub user_hosts: Option<&'p [HostRule]>,
 }
 
 /// Where in a request the broker puts a value only if the key's config says so.
@@ -142,28 +164,42 @@ impl Policy {
         if self.organisation.enforce && wanted == Some(false) { declared(&self.organisation) } else { wanted }
     }
 
-    /// Where `key` may be sent; `None` if nothing says.
+    /// Returns what each layer's file says of `key`.
+    #[doc(hidden)]
+    pub fn settings(&self, key: &str) -> KeySettings<'_> {
+        let organisation = self.organisation.keys.get(key);
+        KeySettings {
+            organisation_hosts: organisation.and_then(|rule| rule.hosts.as_deref()),
+            organisation_send_in: organisation.and_then(|rule| rule.send_in.as_deref()),
+            project_hosts: self.project.keys.get(key).and_then(|rule| rule.hosts.as_deref()),
+            user_hosts: self.user.keys.get(key).and_then(|rule| rule.hosts.as_deref()),
+        }
+    }
+
+    /// The hosts of the name `key`; `None` if nothing says. Where a value may go is for `access` to decide.
     pub fn hosts(&self, key: &str) -> Option<Vec<HostRule>> {
-        self.narrowed(|config| config.keys.get(key)?.hosts.as_ref())
+        self.narrowed(|config| config.keys.get(key)?.all_hosts())
             .or_else(|| Some(providers::hosts(key)).filter(|hosts| !hosts.is_empty()))
     }
 
     /// The hosts that `allow` adds to: the user's own, or else those that hold without them.
     pub fn hosts_to_extend(&self, key: &str) -> Vec<HostRule> {
-        let listed = |config: &Config| config.keys.get(key)?.hosts.clone();
+        let listed = |config: &Config| config.keys.get(key)?.all_hosts();
         listed(&self.user).or_else(|| listed(&self.organisation)).unwrap_or_else(|| providers::hosts(key))
     }
 
     /// What [`Self::hosts`] would be, if the user's config named `hosts`.
     pub fn hosts_if_allowed(&self, key: &str, hosts: &[HostRule]) -> Vec<HostRule> {
         let mut policy = self.clone();
-        policy.user.keys.entry(key.to_owned()).or_default().hosts = Some(hosts.to_vec());
+        let rule = policy.user.keys.entry(key.to_owned()).or_default();
+        rule.hosts = Some(hosts.to_vec());
+        rule.stored_hosts = None;
         policy.hosts(key).unwrap_or_default()
     }
 
     /// Adds hosts that were stored with a value. They rank as the user's config.
     pub fn bind(&mut self, key: &str, hosts: Vec<HostRule>) {
-        self.user.keys.entry(key.to_owned()).or_default().hosts.get_or_insert_default().extend(hosts);
+        self.user.keys.entry(key.to_owned()).or_default().stored_hosts.get_or_insert_default().extend(hosts);
     }
 
     pub fn send_in(&self, key: &str) -> Vec<Part> {
@@ -176,7 +212,7 @@ impl Policy {
     }
 
     pub fn allow_private(&self) -> Vec<HostRule> {
-        self.narrowed(|config| config.allow_private.as_ref()).unwrap_or_default()
+        self.narrowed(|config| config.allow_private.clone()).unwrap_or_default()
     }
 
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
@@ -190,14 +226,10 @@ impl Policy {
         }
     }
 
-    fn narrowed<'a>(&'a self, get: impl Fn(&'a Config) -> Option<&'a Vec<HostRule>>) -> Option<Vec<HostRule>> {
+    fn narrowed(&self, get: impl Fn(&Config) -> Option<Vec<HostRule>>) -> Option<Vec<HostRule>> {
         match (get(&self.organisation), get(&self.project).or_else(|| get(&self.user))) {
-            (Some(bound), Some(wanted)) => {
-                let narrower =
-                    |a: &'a HostRule, b: &'a HostRule| if a.covers(b) { Some(b) } else { b.covers(a).then_some(a) };
-                Some(bound.iter().flat_map(|a| wanted.iter().filter_map(move |b| narrower(a, b))).cloned().collect())
-            }
-            (bound, wanted) => bound.or(wanted).cloned(),
+            (Some(bound), Some(wanted)) => Some(HostRule::intersection(&bound, &wanted)),
+            (bound, wanted) => bound.or(wanted),
         }
     }
 }

@@ -1,14 +1,16 @@
 //! One call, with its redirects.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hushgate_core::access::KeyRules;
 use hushgate_core::name;
 use hushgate_redact::{Labels, Masker};
 use hushgate_sources::Inventory;
 use hushgate_sources::audit::{Event, Outcome};
+use hushgate_sources::rules::Rulebook;
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{self, HeaderValue};
 use hyper::{Method, StatusCode};
@@ -16,7 +18,7 @@ use url::{Position, Url};
 
 use crate::broker::Upstream;
 use crate::connector::{self, Body, Network, System, whole};
-use crate::credentials::{self, Header};
+use crate::credentials::{Filler, Header};
 use crate::destination::Destination;
 use crate::{Error, decode};
 
@@ -98,11 +100,15 @@ async fn follow(
     warnings: &mut Vec<String>,
     event: &mut Event,
 ) -> Result<Response, Error> {
+    let destination = Destination::new(Url::parse(&request.url))?;
+    event.destination = Some(destination.authority());
+    let rulebook = Rulebook::open(inventory).map_err(|error| Error::Blocked(error.to_string()))?;
     let mut hop = Hop {
-        destination: Destination::new(Url::parse(&request.url))?,
         method: request.method.parse().map_err(|_| Error::Invalid("not an HTTP method".to_owned()))?,
-        headers: credentials::headers(inventory, request, warnings)?,
+        headers: Filler { inventory, rulebook: &rulebook, destination: &destination, request, event }
+            .headers(warnings)?,
         body: request.body.clone().map(Bytes::from),
+        destination,
     };
     let body = String::from_utf8_lossy(request.body.as_deref().unwrap_or_default());
     if [&request.url[..], &body]
@@ -114,20 +120,23 @@ async fn follow(
     }
     let masker = inventory.masker();
     // A value that was typed out, or that a server put into a redirect, is bound like one given by name.
-    let keys_in = |text: &[u8]| inventory.keys_written_in(&masker, text).into_iter().map(|key| key.name.clone());
+    let keys_in = |text: &[u8]| inventory.keys_carried_in(&masker, text).into_iter().map(|key| rulebook.of_key(key));
     let username = request.basic.iter().map(|basic| ("authorization", &basic.username));
     for (name, template) in request.headers.iter().map(|(name, template)| (name.trim(), template)).chain(username) {
         let named = hop.headers.iter_mut().filter(|header| header.name == name);
-        named.for_each(|header| header.keys.extend(keys_in(template.as_bytes())));
+        named.for_each(|header| header.carried.extend(keys_in(template.as_bytes())));
     }
 
+    // A server may have put what it was sent into the next address, in a form that nobody would know.
+    let mut sent: Vec<KeyRules> = Vec::new();
     for redirects in 0..=MOST_REDIRECTS {
         let Hop { destination, headers, body, .. } = &hop;
-        let mut carried: BTreeSet<String> = headers.iter().flat_map(|header| header.keys.clone()).collect();
+        let mut carried: Vec<KeyRules> = headers.iter().flat_map(|header| header.carried.clone()).collect();
         carried.extend(
             [destination.url.as_str().as_bytes(), body.as_deref().unwrap_or_default()].into_iter().flat_map(keys_in),
         );
-        event.keys.extend(carried.iter().cloned());
+        event.keys.extend(carried.iter().map(|rules| rules.key().to_owned()));
+        sent.extend(carried.iter().cloned());
         event.destination = Some(destination.authority());
         let with_target = |error| match error {
             Error::Blocked(reason) if redirects > 0 => Error::Blocked(format!(
@@ -136,7 +145,9 @@ async fn follow(
             )),
             error => error,
         };
-        let unbound = destination.check_keys(inventory, &event.keys).map_err(with_target)?;
+        for rules in &sent {
+            destination.permit(inventory, rules).map_err(with_target)?;
+        }
         let has_secret = !carried.is_empty() || headers.iter().any(|header| header.name == header::AUTHORIZATION);
         let socket = if let Some(broker) = Upstream::broker_for(inventory.context(), destination) {
             Box::new(broker.secure(destination, false).await?)
@@ -144,7 +155,7 @@ async fn follow(
             let addresses = destination.addresses(network, inventory, has_secret).await.map_err(with_target)?;
             connector::connect(network, &addresses, destination.is_secure().then_some(&destination.host)).await?
         };
-        for key in unbound.into_iter().filter(|key| carried.contains(*key)) {
+        for key in carried.iter().filter(|rules| destination.gets_unbound(inventory, rules)).map(KeyRules::key) {
             let warning = format!(
                 "{key} was sent to {}, and no rule limits where it goes. The user can set `hosts` under [keys.{key}] in hushgate's config",
                 destination.authority()
@@ -191,9 +202,9 @@ impl Hop {
     fn redirect(&mut self, status: StatusCode, location: &HeaderValue, masker: &Masker) -> Result<(), Error> {
         let next = Destination::new(self.destination.url.join(&String::from_utf8_lossy(location.as_bytes())))?;
         if next.url.origin() != self.destination.url.origin() {
-            let is_credential = |Header { name, value, keys }: &Header| {
+            let is_credential = |Header { name, value, carried }: &Header| {
                 let line = [name.as_str().as_bytes(), b": ", value.as_bytes()].concat();
-                !keys.is_empty()
+                !carried.is_empty()
                     || [header::AUTHORIZATION, header::PROXY_AUTHORIZATION, header::COOKIE].contains(name)
                     || !masker.find(&line).is_empty()
             };

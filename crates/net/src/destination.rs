@@ -1,9 +1,9 @@
 //! Decides whether one hop of a call may go ahead, and to which addresses.
 
-use std::collections::BTreeSet;
 use std::net::SocketAddr;
 
 use hushgate_core::HostRule;
+use hushgate_core::access::{Decision, IfUnbound, KeyRules, Permit, Protocol, Target, decide};
 use hushgate_sources::Inventory;
 use url::{Host, Url};
 
@@ -53,24 +53,35 @@ impl Destination {
         rules.iter().any(|rule| rule.covers(&self.as_rule))
     }
 
-    /// Returns the keys that no rule binds to any host.
-    pub fn check_keys<'k>(&self, inventory: &Inventory, keys: &'k BTreeSet<String>) -> Result<Vec<&'k String>, Error> {
-        let (allowlist, here) = (allowlist(inventory), self.authority());
-        if !keys.is_empty() && allowlist.as_ref().is_some_and(|rules| !self.is_among(rules)) {
+    /// Describes this destination to the one decision, as the broker reaches it.
+    pub fn target(&self) -> Target {
+        Target::new(self.as_rule.clone(), if self.is_secure() { Protocol::Https } else { Protocol::Plain })
+    }
+
+    /// The same for a call, which sends a secret over plain HTTP only as [`Self::addresses`] allows.
+    fn target_of_call(&self) -> Target {
+        let protocol = if self.is_secure() { Protocol::Https } else { Protocol::PlainOnLoopback };
+        Target { protocol, ..self.target() }
+    }
+
+    /// Asks whether a call may carry a value that is under `rules` here. One with no hosts may go.
+    pub fn permit<'r>(&self, inventory: &Inventory, rules: &'r KeyRules) -> Result<Permit<'r>, Error> {
+        let here = self.authority();
+        if allowlist(inventory).is_some_and(|hosts| !self.is_among(&hosts)) {
             return Err(Error::Blocked(format!("{here} is not in {ALLOWLIST}")));
         }
-        let mut unbound = Vec::new();
-        for key in keys {
-            let bindings = inventory.bindings(key);
-            if let Some((key, hosts)) = bindings.iter().find(|(_, hosts)| !self.is_among(hosts)) {
-                let hosts = HostRule::list(hosts);
-                return Err(Error::Blocked(format!(
-                    "{key} may go only to [{hosts}], not to {here}. The user can change that with `hushgate allow {key} {here}`"
-                )));
+        match decide(rules, &Target { if_unbound: IfUnbound::Send, ..self.target_of_call() }) {
+            Decision::Allow(permit) => Ok(permit),
+            Decision::Ask(reason) | Decision::Deny(reason) => {
+                Err(Error::Blocked(format!("{reason}, so it was not sent to {here}. {}", reason.remedy(&here))))
             }
-            unbound.extend((bindings.is_empty() && allowlist.is_none()).then_some(key));
+            Decision::Unbound => Err(Error::Blocked(format!("{} has no hosts", rules.key()))),
         }
-        Ok(unbound)
+    }
+
+    /// Tells whether a value would come here only because no rule names any host for it.
+    pub fn gets_unbound(&self, inventory: &Inventory, rules: &KeyRules) -> bool {
+        matches!(decide(rules, &self.target_of_call()), Decision::Unbound) && allowlist(inventory).is_none()
     }
 
     /// Resolves the name once. What is returned is what gets dialled.

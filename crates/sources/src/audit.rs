@@ -1,5 +1,7 @@
 //! The audit log: one JSON line for each use or masking of a secret. It holds names, never a value.
 
+mod tally;
+
 use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
@@ -11,6 +13,8 @@ use hushgate_redact::Masker;
 use rustix::fs::OFlags;
 use serde_json::{Value, json};
 
+#[doc(hidden)]
+pub use self::tally::Tally;
 use crate::{Context, Error, files};
 
 const VERSION: u32 = 1;
@@ -55,6 +59,11 @@ impl Event {
 
     /// A log that cannot be written stops nothing.
     pub fn record(&self, context: &Context, masker: &Masker) {
+        let line = format!("{}\n", self.entry(context, masker));
+        let _ = path(context).map(|path| open_with_room(&path)?.write_all(line.as_bytes()));
+    }
+
+    fn entry(&self, context: &Context, masker: &Masker) -> Value {
         let masked = |text: &str| masker.text(text).to_string();
         let short = |text: &str| masked(text).chars().take(LONGEST_TEXT).collect::<String>();
         let (status, outcome) = match self.outcome {
@@ -71,7 +80,7 @@ impl Event {
         };
         let mut entry = json!({
             "version": VERSION,
-            "timestamp": humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+            "timestamp": now(),
             "project": short(&context.directory.to_string_lossy()),
             "tool": short(&self.tool),
             "keys": self.keys.iter().take(MOST_KEYS).map(|key| short(key)).collect::<Vec<_>>(),
@@ -83,8 +92,12 @@ impl Event {
         if let Some(command) = &self.command {
             entry["commandHash"] = files::digest(masked(command).as_bytes())[..16].into();
         }
-        let _ = path(context).map(|path| append(&path, &format!("{entry}\n")));
+        entry
     }
+}
+
+fn now() -> String {
+    humantime::format_rfc3339_millis(SystemTime::now()).to_string()
 }
 
 pub fn path(context: &Context) -> Option<PathBuf> {
@@ -94,23 +107,33 @@ pub fn path(context: &Context) -> Option<PathBuf> {
         .or_else(|| Some(context.state_folder()?.join("audit.log")))
 }
 
-fn append(path: &Path, line: &str) -> io::Result<()> {
-    let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32;
-    let open = || File::options().append(true).create(true).mode(0o600).custom_flags(flags).open(path);
-    let mut file = open().or_else(|_| {
+/// The log is no link, and opening it does not wait for a reader.
+const FLAGS: i32 = OFlags::NOFOLLOW.union(OFlags::NONBLOCK).bits() as i32;
+
+/// Opens the log for appending, and makes it private.
+fn open(path: &Path) -> io::Result<File> {
+    let attempt = || File::options().append(true).create(true).mode(0o600).custom_flags(FLAGS).open(path);
+    let file = attempt().or_else(|_| {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
-        open()
+        attempt()
     })?;
     let found = file.metadata()?;
     if found.is_file() && found.mode() & 0o077 != 0 {
         file.set_permissions(Permissions::from_mode(0o600))?;
     }
+    Ok(file)
+}
+
+/// The same, but a full log is moved away first.
+fn open_with_room(path: &Path) -> io::Result<File> {
+    let file = open(path)?;
+    let found = file.metadata()?;
     // Of several writers that find the log full, only one may move it.
     if found.is_file() && found.len() >= LARGEST && file.try_lock().is_ok() && path.metadata()?.ino() == found.ino() {
         fs::rename(path, previous(path))?;
-        file = open()?;
+        return open(path);
     }
-    file.write_all(line.as_bytes())
+    Ok(file)
 }
 
 fn previous(path: &Path) -> PathBuf {

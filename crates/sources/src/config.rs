@@ -55,6 +55,24 @@ pub(crate) fn load(context: &Context, folders: &[PathBuf], warnings: &mut Vec<Wa
     Ok(policy)
 }
 
+/// Reads the organisation's and the user's layers of `policy` again, for their hosts.
+pub(crate) fn reload(context: &Context, policy: &mut Policy) -> Result<(), Error> {
+    policy.organisation = organisation(context)?;
+    policy.user = user(context)?;
+    Ok(())
+}
+
+/// Returns what counts of the project's configs.
+pub(crate) fn of_project(context: &Context) -> Result<Config, Error> {
+    let folders = context.project_folders(&context.directory);
+    Ok(load(context, &folders, &mut Vec::new())?.project)
+}
+
+/// Returns where the user's config is.
+pub(crate) fn user_path(context: &Context) -> Option<PathBuf> {
+    Some(context.config_folder()?.join("config.toml"))
+}
+
 /// Makes the paths in `files` absolute, starting from `base`.
 fn anchored(context: &Context, mut config: Config, base: &Path) -> Config {
     for file in &mut config.files {
@@ -92,6 +110,6 @@ fn organisation(context: &Context) -> Result<Config, Error> {
 }
 
 fn user(context: &Context) -> Result<Config, Error> {
-    let file = context.config_folder().map(|folder| ConfigFile::read(folder.join("config.toml"))).transpose()?;
+    let file = user_path(context).map(ConfigFile::read).transpose()?;
     Ok(file.flatten().map(|file| file.config).unwrap_or_default())
 }

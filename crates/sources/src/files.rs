@@ -148,7 +148,7 @@ pub fn digest(bytes: &[u8]) -> String {
 }
 
 /// Changes whenever a file, or a folder's list of files, does.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Stamp {
     identity: (u64, u64, i64, i64),
     /// The file system's clock ticks slowly, so a second change right after the first may leave no trace.

@@ -16,6 +16,8 @@ pub mod mycnf;
 mod named;
 pub mod notices;
 mod record;
+#[doc(hidden)]
+pub mod rules;
 pub mod sealed;
 mod setting;
 mod structured;

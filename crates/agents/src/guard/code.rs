@@ -65,7 +65,14 @@ pub fn sending(script: &Script, command: &Command) -> Option<Sending> {
     origins.extend(files.flat_map(|name| script.file(&command.directory, name)));
     let urls = quoted().flat_map(str::split_whitespace).filter(|word| word.starts_with("http") && word.contains("://"));
     let destinations = urls.map(str::to_owned).collect();
-    Some(Sending { program: command.program.clone(), destinations, origins, text, is_guess: true })
+    Some(Sending {
+        program: command.program.clone(),
+        destinations,
+        origins,
+        signing: Default::default(),
+        text,
+        is_guess: true,
+    })
 }
 
 /// Each run of a variable's characters, with its position.

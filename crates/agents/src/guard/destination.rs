@@ -1,9 +1,13 @@
 //! The host in a URL or an address, as a command writes it.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, ToSocketAddrs};
+use std::sync::mpsc;
+use std::time::Duration;
 
-use hushgate_core::HostRule;
+use hushgate_core::access::{Protocol, Target};
 use hushgate_sources::{Class, Inventory};
+
+const WAIT_FOR_RESOLVER: Duration = Duration::from_secs(1);
 
 #[derive(PartialEq, Eq)]
 pub enum Destination {
@@ -11,19 +15,32 @@ pub enum Destination {
     Loopback,
     Host {
         name: String,
-        rule: HostRule,
+        target: Target,
     },
     Unknown,
 }
 
 impl Destination {
-    pub fn of(written: &str, inventory: &Inventory) -> Self {
-        Self::parse(&expanded(written, inventory))
+    /// Reads an address that `program` is given.
+    pub fn of(written: &str, program: &str, inventory: &Inventory) -> Self {
+        let address = expanded(written, inventory);
+        let mut destination = Self::parse(&address);
+        let scheme = match program {
+            "curl" | "wget" | "http" | "xh" | "ftp" => Protocol::Plain,
+            "https" | "xhs" => Protocol::Https,
+            _ => Protocol::Other,
+        };
+        if let Self::Host { target, .. } = &mut destination
+            && scheme_and_rest(&address).is_none()
+        {
+            target.protocol = scheme;
+        }
+        destination
     }
 
     pub fn parse(url: &str) -> Self {
-        let (scheme, rest) =
-            url.split_once("://").filter(|(scheme, _)| !scheme.contains(['/', '?'])).unwrap_or(("", url));
+        let (scheme, rest) = scheme_and_rest(url).unwrap_or(("", url));
+        let scheme = &*scheme.to_ascii_lowercase();
         if scheme == "file" {
             return Self::Loopback;
         }
@@ -49,8 +66,31 @@ impl Destination {
         };
         let port: Option<u16> = if port.is_empty() { usual } else { port.parse().ok() };
         let rule = port.map_or_else(|| host.clone(), |port| format!("{host}:{port}")).parse();
-        rule.map_or(Self::Unknown, |rule| Self::Host { name: host, rule })
+        let protocol = match scheme {
+            "https" | "wss" => Protocol::Https,
+            "http" | "ws" | "ftp" => Protocol::Plain,
+            _ => Protocol::Other,
+        };
+        rule.map_or(Self::Unknown, |rule| Self::Host { name: host, target: Target::new(rule, protocol) })
     }
+}
+
+fn scheme_and_rest(url: &str) -> Option<(&str, &str)> {
+    url.split_once("://").filter(|(scheme, _)| !scheme.contains(['/', '?']))
+}
+
+/// Tells whether every address of `name` is on this machine, as with a local development domain.
+///
+/// Ask only of a key's own host: the question itself tells the name to whoever serves it.
+pub fn resolves_to_loopback(name: &str) -> bool {
+    let name = name.to_owned();
+    let (sender, answer) = mpsc::channel();
+    let look_up = move || sender.send((name, 0).to_socket_addrs().map(Vec::from_iter).unwrap_or_default());
+    if std::thread::Builder::new().spawn(look_up).is_err() {
+        return false;
+    }
+    let addresses = answer.recv_timeout(WAIT_FOR_RESOLVER).unwrap_or_default();
+    !addresses.is_empty() && addresses.iter().all(|address| address.ip().is_loopback())
 }
 
 /// With the variables that are known filled in. A secret is, only where it is the URL.

@@ -11,13 +11,15 @@ mod senders;
 
 use std::collections::BTreeSet;
 
-use hushgate_core::HostRule;
+use hushgate_core::access::{Decision, KeyRules, Protocol, Purpose, Reason, Target, decide};
 use hushgate_redact::{Builder, Masker};
 use hushgate_sources::audit::{Event, Outcome};
-use hushgate_sources::{Context, Error, Inventory, is_source};
+use hushgate_sources::rules::{self, Rulebook};
+use hushgate_sources::{Context, Error, Inventory, Key, is_source};
 use serde_json::Value;
 
-use self::destination::Destination;
+use self::carried::Knowledge;
+use self::destination::{Destination, resolves_to_loopback};
 use self::senders::{NETWORK_PROGRAMS, Sending};
 use crate::shell::{Origin, Origins, Place, Script, is_among, variable_names};
 use crate::{json, notice, tool};
@@ -60,20 +62,43 @@ pub fn command(context: &Context, text: &str) -> Result<Option<Objection>, Error
     let mut sendings = senders::all(&script);
     sendings.extend(script.is_unclear.then(|| unclear_sending(&script, text)).flatten());
     if sendings.is_empty() || own.as_ref().is_some_and(|objection| !objection.is_question) {
+        remember_named_sources(context, text);
         return Ok(own);
     }
     let mut inventory = tool::project_inventory(context.clone())?;
     inventory.add_named_in_command(text)?;
-    Ok(gravest(judge(inventory, &sendings)?.into_iter().chain(own)))
+    Ok(gravest(judge(inventory, &sendings, text)?.into_iter().chain(own)))
+}
+
+/// Remembers the values of the sources that a command names, before it can rename a key there.
+fn remember_named_sources(context: &Context, text: &str) {
+    if !words(text).any(|word| is_source(word.as_ref())) {
+        return;
+    }
+    // A source that is broken must not keep the agent from mending it.
+    if let Ok(mut inventory) = tool::project_inventory(context.clone())
+        && inventory.add_named_in_command(text).is_ok()
+    {
+        rules::remember(&inventory);
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| c.is_whitespace() || "\"'`;|&<>()=@".contains(c))
 }
 
 /// The input of a web or MCP tool. Only a web tool says for certain where that goes.
 pub fn outgoing(context: &Context, name: &str, input: &Value, url: Option<&str>) -> Result<Option<Objection>, Error> {
     let (inventory, text) = (tool::project_inventory(context.clone())?, json::texts(input).join("\n"));
     let keys = carried::written_out(&inventory, &inventory.masker(), text.as_bytes());
+    if keys.is_empty() {
+        return Ok(None);
+    }
+    let rulebook = Rulebook::open(&inventory)?;
     let destination = url.map_or(Destination::Unknown, Destination::parse);
-    let is_stray = |key: &String| verdict(&inventory, key, &destination) != Verdict::Allowed;
-    let keys: BTreeSet<String> = keys.into_iter().filter(is_stray).collect();
+    let is_stray =
+        |key: &&Key| !matches!(verdict(&rulebook.of_key(key), &destination, Purpose::Send), Verdict::Allowed);
+    let keys: BTreeSet<String> = keys.into_iter().filter(is_stray).map(|key| key.name.clone()).collect();
     let reason = format!(
         "The input of {name} holds the value of {}. Leave it out. To use a secret, name it in a command, or in \
          hushgate's api_call tool.",
@@ -91,15 +116,16 @@ pub fn api_call(context: &Context, input: &Value) -> Result<Option<Objection>, E
         program: "api_call".to_owned(),
         destinations: vec![tool::text(input, "url").to_owned()],
         origins: names.map(|name| Place::Variable(name.to_owned()).into()).collect(),
+        signing: Origins::new(),
         text: texts.join("\n"),
         is_guess: false,
     };
-    judge(tool::project_inventory(context.clone())?, &[sending])
+    judge(tool::project_inventory(context.clone())?, &[sending], "")
 }
 
 /// A script that cannot be read is taken to send all that it names, if it has a network program or a URL to run.
 fn unclear_sending(script: &Script, text: &str) -> Option<Sending> {
-    let words = || text.split(|c: char| c.is_whitespace() || "\"'`;|&<>()=@".contains(c));
+    let words = || words(text);
     let is_known = |program: &str| script.commands.iter().any(|command| command.program == program);
     let has_computed_program = script.commands.iter().any(|command| command.program.contains('$'));
     let is_given_a_url = |command: &&crate::shell::Command| command.texts().any(|text| text.contains("://"));
@@ -119,6 +145,7 @@ fn unclear_sending(script: &Script, text: &str) -> Option<Sending> {
         program: program.to_owned(),
         destinations: Vec::new(),
         origins,
+        signing: Origins::new(),
         text: text.to_owned(),
         is_guess: true,
     })
@@ -128,64 +155,88 @@ fn gravest(objections: impl IntoIterator<Item = Objection>) -> Option<Objection>
     objections.into_iter().min_by_key(|objection| objection.is_question)
 }
 
-fn judge(mut inventory: Inventory, sendings: &[Sending]) -> Result<Option<Objection>, Error> {
-    sendings.iter().try_for_each(|sending| carried::load(&mut inventory, &sending.origins))?;
-    let (masker, mut objections) = (inventory.masker(), Vec::new());
+/// Judges the `sendings` of a call whose whole text is `script`.
+fn judge(mut inventory: Inventory, sendings: &[Sending], script: &str) -> Result<Option<Objection>, Error> {
     for sending in sendings {
-        let mut destinations: Vec<_> =
-            sending.destinations.iter().map(|url| Destination::of(url, &inventory)).collect();
-        destinations.extend(destinations.is_empty().then_some(Destination::Unknown));
-        destinations.dedup();
-        let mut carried = carried::by(&inventory, &masker, &sending.origins);
-        carried.keys.extend(carried::written_out(&inventory, &masker, sending.text.as_bytes()));
-        for destination in &destinations {
-            objections.extend(objection(&inventory, sending, &carried.keys, destination, !sending.is_guess));
-            objections.extend(objection(&inventory, sending, &carried.perhaps, destination, false));
-        }
+        carried::load(&mut inventory, &(&sending.origins | &sending.signing))?;
     }
+    let masker = inventory.masker();
+    let may_carry = |sending: &Sending| {
+        let is_typed = || !carried::written_out(&inventory, &masker, sending.text.as_bytes()).is_empty();
+        !sending.origins.is_empty() || !sending.signing.is_empty() || is_typed()
+    };
+    if !sendings.iter().any(may_carry) {
+        return Ok(None);
+    }
+    let rulebook = Rulebook::open(&inventory)?;
+    let knowledge = Knowledge { inventory: &inventory, masker: &masker, rulebook: &rulebook };
+    let objections = Vec::from_iter(sendings.iter().flat_map(|sending| objections(&knowledge, sending, script)));
     Ok(gravest(objections).map(|objection| Objection { masker: Some(masker), ..objection }))
 }
 
-#[derive(PartialEq, Eq)]
+/// Some secrets that a program is given, and what is known of their way.
+struct Load {
+    keys: Vec<KeyRules>,
+    purpose: Purpose,
+    is_certain: bool,
+}
+
+fn objections(knowledge: &Knowledge, sending: &Sending, script: &str) -> Vec<Objection> {
+    let mut destinations: Vec<_> =
+        sending.destinations.iter().map(|url| Destination::of(url, &sending.program, knowledge.inventory)).collect();
+    destinations.extend(destinations.is_empty().then_some(Destination::Unknown));
+    destinations.dedup();
+
+    let mut sent = knowledge.carried_by(&sending.origins, script);
+    sent.keys.extend(knowledge.in_text(sending.text.as_bytes()));
+    let is_certain = !sending.is_guess;
+    let loads = [
+        Load { keys: sent.keys, purpose: Purpose::Send, is_certain },
+        Load { keys: sent.perhaps, purpose: Purpose::Send, is_certain: false },
+        Load { keys: knowledge.carried_by(&sending.signing, script).keys, purpose: Purpose::Sign, is_certain },
+    ];
+    let mut objections = Vec::new();
+    for destination in &destinations {
+        objections.extend(loads.iter().filter_map(|load| objection(&sending.program, load, destination)));
+    }
+    objections
+}
+
 enum Verdict {
     Allowed,
-    /// With the hosts that it is bound to.
-    Elsewhere(Vec<HostRule>),
+    Refused(Reason),
+    Doubted(Reason),
+    /// The key has no hosts, or the destination is not known.
     Undecided,
 }
 
-fn verdict(inventory: &Inventory, key: &str, destination: &Destination) -> Verdict {
-    let (name, rule) = match destination {
+/// Adds the guard's own exception, for loopback, to the one decision.
+fn verdict(rules: &KeyRules, destination: &Destination, purpose: Purpose) -> Verdict {
+    let (name, target) = match destination {
         Destination::Loopback => return Verdict::Allowed,
         Destination::Unknown => return Verdict::Undecided,
-        Destination::Host { name, rule } => (name, rule),
+        Destination::Host { name, target } => (name, Target { purpose, ..target.clone() }),
     };
-    let bindings = inventory.bindings(key);
-    // A webhook's or a database's URL says itself where it belongs.
-    let is_its_url = |value: &[u8]| {
-        let value = String::from_utf8_lossy(value);
-        value.contains("://")
-            && matches!(Destination::parse(&value), Destination::Host { name: own, .. } if own == *name)
+    let decision = match decide(rules, &target) {
+        Decision::Deny(reason) if reason.is_plain_http() && resolves_to_loopback(name) => {
+            decide(rules, &Target { protocol: Protocol::PlainOnLoopback, ..target })
+        }
+        decision => decision,
     };
-    if bindings.is_empty() {
-        let is_own = inventory.keys().any(|known| known.name == key && is_its_url(known.value.expose()));
-        return if is_own { Verdict::Allowed } else { Verdict::Undecided };
+    match decision {
+        Decision::Allow(_) => Verdict::Allowed,
+        Decision::Ask(reason) => Verdict::Doubted(reason),
+        Decision::Deny(reason) => Verdict::Refused(reason),
+        Decision::Unbound => Verdict::Undecided,
     }
-    let broken = bindings.into_iter().find(|(_, hosts)| !hosts.iter().any(|host| host.covers(rule)));
-    broken.map_or(Verdict::Allowed, |(_, hosts)| Verdict::Elsewhere(hosts))
 }
 
-fn objection(
-    inventory: &Inventory,
-    Sending { program, .. }: &Sending,
-    keys: &BTreeSet<String>,
-    destination: &Destination,
-    is_certain: bool,
-) -> Option<Objection> {
-    let verdicts = keys.iter().map(|key| (key, verdict(inventory, key, destination)));
-    let stray: Vec<_> = verdicts.filter(|(_, verdict)| *verdict != Verdict::Allowed).collect();
-    let (key, verdict) = stray.iter().min_by_key(|(_, verdict)| *verdict == Verdict::Undecided)?;
-    let keys: BTreeSet<String> = stray.iter().map(|(key, _)| (*key).clone()).collect();
+fn objection(program: &str, load: &Load, destination: &Destination) -> Option<Objection> {
+    let mut stray: Vec<_> =
+        load.keys.iter().map(|rules| (rules.key(), verdict(rules, destination, load.purpose))).collect();
+    stray.retain(|(_, verdict)| !matches!(verdict, Verdict::Allowed));
+    let (key, verdict) = stray.iter().min_by_key(|(key, verdict)| (!matches!(verdict, Verdict::Refused(_)), *key))?;
+    let keys: BTreeSet<String> = stray.iter().map(|(key, _)| (*key).to_owned()).collect();
     let names = notice::list(&keys);
     let Destination::Host { name: host, .. } = destination else {
         let reason = format!(
@@ -194,17 +245,17 @@ fn objection(
         );
         return Some(Objection { keys, ..Objection::question(reason) });
     };
-    let (is_question, finding) = match verdict {
-        Verdict::Elsewhere(hosts) => {
-            let hosts = hushgate_core::HostRule::list(hosts);
-            (!is_certain, format!("{key} may go only to [{hosts}]"))
+    let finding = match verdict {
+        Verdict::Refused(reason) | Verdict::Doubted(reason) => format!("{reason}. {}", reason.remedy(host)),
+        Verdict::Allowed | Verdict::Undecided => {
+            format!("{key} has no hosts yet. If it belongs there, the user can run `hushgate allow {key} {host}`")
         }
-        _ => (true, format!("{key} has no hosts yet")),
     };
     let reason = format!(
-        "{program} {} send {names} to {host}, but {finding}. Do not send it another way. Leave the secret out, or, if \
-         it belongs there, ask the user to run `hushgate allow {key} {host}`.",
-        if is_certain { "would" } else { "may" }
+        "{program} {} send {names} to {host}, but {finding}. Otherwise leave the secret out, and do not send it \
+         another way.",
+        if load.is_certain { "would" } else { "may" }
     );
+    let is_question = !(load.is_certain && matches!(verdict, Verdict::Refused(_)));
     Some(Objection { is_question, reason, keys, destination: Some(host.clone()), masker: None })
 }

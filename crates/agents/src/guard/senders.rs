@@ -13,6 +13,8 @@ pub struct Sending {
     /// URLs or hosts, as written. None, if the command does not tell.
     pub destinations: Vec<String>,
     pub origins: Origins,
+    /// Those that only sign the request, as `curl --aws-sigv4` uses its login.
+    pub signing: Origins,
     /// All that is written out in the command.
     pub text: String,
     /// The destinations and origins are a guess.
@@ -45,7 +47,14 @@ pub fn all(script: &Script) -> Vec<Sending> {
     let sockets = script.writes.iter().filter_map(|write| {
         let address = write.socket()?;
         let (destinations, origins) = (vec![address.replacen('/', ":", 1)], &write.content | &write.target.origins);
-        Some(Sending { program: "the shell".to_owned(), destinations, origins, text: String::new(), is_guess: false })
+        Some(Sending {
+            program: "the shell".to_owned(),
+            destinations,
+            origins,
+            signing: Origins::new(),
+            text: String::new(),
+            is_guess: false,
+        })
     });
     script.commands.iter().filter_map(|command| sending(script, command)).chain(sockets).collect()
 }
@@ -121,7 +130,7 @@ fn sending(script: &Script, command: &Command) -> Option<Sending> {
         command.variables.iter().filter(|(name, proxy)| is_among(PROXY_VARIABLES, name) && !proxy.text.is_empty());
     request.destinations.extend(proxies.map(|(_, proxy)| proxy.text.clone()));
 
-    let mut origins = command.origins();
+    let Uses { sent: mut origins, signing } = uses(command);
     origins.extend(request.files.iter().flat_map(|name| script.file(&command.directory, name)));
     origins.extend(request.folders.iter().map(|name| Place::Folder(located(&command.directory, name)).into()));
     origins.extend(request.variables.into_iter().map(|name| Place::Variable(name).into()));
@@ -130,9 +139,36 @@ fn sending(script: &Script, command: &Command) -> Option<Sending> {
         program: command.program.clone(),
         destinations: request.destinations,
         origins,
+        signing,
         text,
         is_guess: false,
     })
+}
+
+/// What a command's arguments and its input are made of, by what the program does with them.
+struct Uses {
+    sent: Origins,
+    signing: Origins,
+}
+
+fn uses(command: &Command) -> Uses {
+    let arguments = options::split(&command.arguments, CURL_SHORT, CURL_LONG);
+    if !command.is("curl") || values(&arguments, "--aws-sigv4").is_empty() {
+        return Uses { sent: command.origins(), signing: Origins::new() };
+    }
+    // curl signs nothing if the request has this header already.
+    let has_own_login = values(&arguments, "-H --header").iter().any(|line| is_header(line, "authorization"));
+    let mut uses = Uses { sent: command.input.origins.clone(), signing: Origins::new() };
+    for Argument { option, value } in arguments {
+        let is_token = is_among("-H --header", &option) && is_header(&value.text, "x-amz-security-token");
+        let signs = !has_own_login && (is_token || is_among("-u --user", &option));
+        if signs { &mut uses.signing } else { &mut uses.sent }.extend(value.origins);
+    }
+    uses
+}
+
+fn is_header(line: &str, name: &str) -> bool {
+    line.split_once(':').is_some_and(|(own, _)| own.trim().eq_ignore_ascii_case(name))
 }
 
 fn values(arguments: &[Argument], options: &str) -> Vec<String> {

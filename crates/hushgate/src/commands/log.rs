@@ -23,12 +23,6 @@ pub fn log(arguments: &Arguments, context: &Context) -> anyhow::Result<ExitCode>
     if damaged > 0 {
         tell(format_args!("hushgate: lines of the log that are not JSON were skipped: {damaged}"));
     }
-    let row = |entry: &Value| {
-        // secure-api-mcp's entries have only a status.
-        let outcome = entry.get("outcome").unwrap_or(&entry["status"]);
-        [&entry["timestamp"], &entry["tool"], outcome, &entry["keys"], &entry["destination"], &entry["project"]]
-            .map(cell)
-    };
     if arguments.json {
         writeln!(io::stdout(), "{:#}", json!({"entries": shown}))?;
     } else if shown.is_empty() {
@@ -41,4 +35,14 @@ pub fn log(arguments: &Arguments, context: &Context) -> anyhow::Result<ExitCode>
         )?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn row(entry: &Value) -> [String; 6] {
+    // secure-api-mcp's entries have only a status.
+    let mut outcome = cell(entry.get("outcome").unwrap_or(&entry["status"]));
+    if let Some(count @ 2..) = entry["count"].as_u64() {
+        outcome = format!("{outcome} ({count} times)");
+    }
+    let field = |name: &str| cell(&entry[name]);
+    [field("timestamp"), field("tool"), outcome, field("keys"), field("destination"), field("project")]
 }

@@ -36,6 +36,7 @@ pub fn run(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> 
     let mut inventory = Inventory::load(context, injection)?;
     let words: Vec<_> = arguments.command.iter().map(|word| word.to_string_lossy()).collect();
     inventory.add_named_in_command(&words.join(" "))?;
+    hushgate_sources::rules::remember(&inventory);
     warn(&inventory, |warning| warning.kind != WarningKind::Weak || notices::is_news(inventory.context(), warning, ""));
 
     let mut command = Command::new(&arguments.command[0]);

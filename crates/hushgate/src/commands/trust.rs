@@ -5,10 +5,11 @@ use std::process::ExitCode;
 use anyhow::ensure;
 use hushgate_core::quote::printable;
 use hushgate_sources::config::{ConfigFile, PROJECT_FILE};
+use hushgate_sources::rules::Rulebook;
 use hushgate_sources::trust::Link;
-use hushgate_sources::{Context, trust};
+use hushgate_sources::{Context, Error, Injection, Inventory, trust};
 
-use crate::console::confirm;
+use crate::console::{confirm, tell};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -33,6 +34,8 @@ pub fn trust(arguments: &Arguments, context: &Context) -> anyhow::Result<ExitCod
     };
     confirm(question, arguments.yes)?;
 
+    // Names are entered first, so that the hosts which the configs bring are new to them.
+    let _ = rulebook(context);
     let mut out = io::stdout();
     for file in &configs {
         trust::trust(context, file)?;
@@ -42,7 +45,14 @@ pub fn trust(arguments: &Arguments, context: &Context) -> anyhow::Result<ExitCod
         trust::trust_link(context, link)?;
         writeln!(out, "{} is trusted until it leads elsewhere.", shown(context, &link.path))?;
     }
+    if let Err(error) = rulebook(context).and_then(|mut rulebook| rulebook.accept_project()) {
+        tell(format_args!("hushgate: {error}"));
+    }
     Ok(ExitCode::SUCCESS)
+}
+
+fn rulebook(context: &Context) -> Result<Rulebook, Error> {
+    Rulebook::open(&Inventory::load(context.clone(), Injection::None)?)
 }
 
 /// Shows the project's configs and its links that lead out of it.

@@ -75,6 +75,7 @@ pub fn call(mut context: Context, name: &str, mut arguments: Map<String, Value>,
     let work = || {
         directory?;
         let inventory = Inventory::load(context.clone(), if injects { Injection::Confined } else { Injection::None })?;
+        hushgate_sources::rules::remember(&inventory);
         let mut job =
             Job { inventory, warnings: Vec::new(), is_cancelled, event: Some(Event::new(name, Outcome::Done)) };
         let result = job.run(&tool).unwrap_or_else(|failure| {

@@ -4,11 +4,13 @@
 //! in whatever comes back.
 
 mod authority;
+mod contain;
 mod launch;
 mod proxy;
 mod request;
 mod response;
 mod sigv4;
+mod swap;
 mod upstream;
 mod usage;
 mod websocket;
@@ -23,6 +25,7 @@ use data_encoding::{BASE64, HEXUPPER};
 use hushgate_core::HostRule;
 use hushgate_redact::stand_in;
 use hushgate_sources::Context;
+use hushgate_sources::audit::Tally;
 use hushgate_sources::disguise::{Environment, Shared};
 use tokio::sync::mpsc;
 
@@ -87,7 +90,7 @@ impl Broker {
             authority,
             authorization,
             Upstream::new(&context, only_hosts),
-            context,
+            Tally::new(context),
         ));
         std::thread::Builder::new().spawn(move || {
             connector::block_on(async {

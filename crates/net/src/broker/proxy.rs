@@ -8,8 +8,7 @@ use std::time::Duration;
 
 use http_body_util::BodyExt;
 use hushgate_redact::{Builder, Role};
-use hushgate_sources::Context;
-use hushgate_sources::audit::Outcome;
+use hushgate_sources::audit::{Outcome, Tally};
 use hushgate_sources::disguise::{Shared, Table};
 use hyper::body::Incoming;
 use hyper::header::{self, HeaderMap, HeaderValue};
@@ -23,6 +22,7 @@ use tokio::sync::Semaphore;
 use url::Url;
 
 use super::authority::Authority;
+use super::contain::contained;
 use super::upstream::Upstream;
 use super::usage::Usage;
 use super::{Body, request, response, websocket, whole};
@@ -43,7 +43,7 @@ pub struct Proxy {
     authorization: String,
     upstream: Upstream,
     pool: Client<Upstream, Body>,
-    context: Context,
+    tally: Tally,
 }
 
 pub fn drop_hop_by_hop(headers: &mut HeaderMap) {
@@ -61,6 +61,16 @@ fn refusal(error: &Error, table: &Table) -> Response<Body> {
     reply(status, table.masker.text(&format!("hushgate: {error}\n")).to_string())
 }
 
+/// Answers a request whose work has panicked, perhaps in the masker.
+fn breakdown(error: Error) -> Response<Body> {
+    reply(StatusCode::BAD_GATEWAY, format!("hushgate: {error}\n"))
+}
+
+/// Turns the work on one request into its response, whatever goes wrong.
+async fn served(work: impl Future<Output = Response<Body>>) -> Result<Response<Body>, Infallible> {
+    Ok(contained(async { Ok(work.await) }).await.unwrap_or_else(breakdown))
+}
+
 fn https(authority: &str) -> Result<Destination, Error> {
     Destination::new(Url::parse(&format!("https://{authority}")))
 }
@@ -71,7 +81,7 @@ impl Proxy {
         authority: Authority,
         authorization: String,
         upstream: Upstream,
-        context: Context,
+        tally: Tally,
     ) -> Self {
         let mut pool = Client::builder(TokioExecutor::new());
         pool.pool_timer(TokioTimer::new())
@@ -84,7 +94,7 @@ impl Proxy {
             authority,
             authorization,
             upstream,
-            context,
+            tally,
         }
     }
 
@@ -98,7 +108,7 @@ impl Proxy {
                 continue;
             };
             let (proxy, _) = (self.clone(), socket.set_nodelay(true));
-            let service = service_fn(move |request| proxy.clone().answer(request));
+            let service = service_fn(move |request| served(proxy.clone().answer(request)));
             tokio::spawn(
                 hyper::server::conn::http1::Builder::new()
                     .serve_connection(TokioIo::new(socket), service)
@@ -115,13 +125,13 @@ impl Proxy {
             .is_some_and(|given| digest(given.as_bytes()).as_ref() == digest(self.authorization.as_bytes()).as_ref())
     }
 
-    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response<Body>, Infallible> {
+    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Response<Body> {
         if !self.is_authorized(request.headers()) {
             let mut response = reply(StatusCode::PROXY_AUTHENTICATION_REQUIRED, String::new());
             response
                 .headers_mut()
                 .insert(header::PROXY_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"hushgate\""));
-            return Ok(response);
+            return response;
         }
         let table = self.disguise.lock().table();
         let outcome = if request.method() == Method::CONNECT {
@@ -129,7 +139,7 @@ impl Proxy {
         } else {
             self.forward(request).await
         };
-        Ok(outcome.unwrap_or_else(|error| refusal(&error, &table)))
+        outcome.unwrap_or_else(|error| refusal(&error, &table))
     }
 
     async fn forward(&self, mut request: Request<Incoming>) -> Result<Response<Body>, Error> {
@@ -185,7 +195,8 @@ impl Proxy {
             .server_name()
             .is_none_or(|name| name.trim_end_matches('.').eq_ignore_ascii_case(&destination.host));
         let destination = Arc::new(destination);
-        let service = service_fn(move |request| self.clone().relay(request, destination.clone(), has_right_name));
+        let service =
+            service_fn(move |request| served(self.clone().relay(request, destination.clone(), has_right_name)));
         let mut server = hyper_util::server::conn::auto::Builder::new(TokioExecutor::new());
         server.http2().max_concurrent_streams(1000).max_header_list_size(LARGEST_HEADERS);
         server
@@ -199,10 +210,10 @@ impl Proxy {
         request: Request<Incoming>,
         destination: Arc<Destination>,
         has_right_name: bool,
-    ) -> Result<Response<Body>, Infallible> {
+    ) -> Response<Body> {
         let table = self.disguise.lock().table();
         let mut usage = Usage {
-            context: &self.context,
+            tally: &self.tally,
             table: &table,
             destination: &destination,
             keys: BTreeSet::new(),
@@ -213,13 +224,13 @@ impl Proxy {
         let is_destination =
             |name: &str| name == destination.authority() || https(name).is_ok_and(|named| named.url == destination.url);
         let outcome = match has_right_name && names.all(is_destination) {
-            true => self.exchange(request, &mut usage).await,
+            true => contained(self.exchange(request, &mut usage)).await,
             false => Err(Error::Blocked("the proxy's target, the TLS name and the Host header differ".to_owned())),
         };
-        Ok(outcome.unwrap_or_else(|error| {
+        outcome.unwrap_or_else(|error| {
             usage.log(if matches!(error, Error::Failed(_)) { Outcome::Failed } else { Outcome::Refused });
             refusal(&error, &table)
-        }))
+        })
     }
 
     async fn exchange(&self, mut request: Request<Incoming>, usage: &mut Usage<'_>) -> Result<Response<Body>, Error> {
@@ -252,3 +263,6 @@ impl Proxy {
         Ok(response)
     }
 }
+
+#[cfg(test)]
+mod tests;

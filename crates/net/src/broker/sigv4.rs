@@ -4,23 +4,18 @@ use std::collections::BTreeSet;
 
 use data_encoding::HEXLOWER;
 use hushgate_redact::stand_in;
-use hushgate_sources::disguise::Pair;
 use hyper::header::{AUTHORIZATION, HOST};
 use hyper::http::request::Parts;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 use ring::{digest, hmac};
 
+use super::swap::Permitted;
 use crate::Error;
 
 pub const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 const RESERVED_IN_PATH: &AsciiSet = &RESERVED.remove(b'/');
 const ALGORITHM: &str = "AWS4-HMAC-SHA256";
 const PAYLOAD_HASH: &str = "x-amz-content-sha256";
-
-/// No request needs its text, and anyone can run a server under amazonaws.com.
-pub fn is_signing_key(pair: &Pair) -> bool {
-    pair.keys.iter().any(|key| key.to_ascii_lowercase().ends_with("secret_access_key"))
-}
 
 pub struct Signed {
     credential: String,
@@ -30,7 +25,7 @@ pub struct Signed {
 }
 
 pub struct Signer<'p> {
-    pair: &'p Pair,
+    key: &'p Permitted<'p>,
     /// For every service but S3, the path is tidied and escaped again.
     rewrites_path: bool,
     /// Clients differ on a `+` in the query.
@@ -117,13 +112,20 @@ impl Signed {
     }
 
     /// The key whose stand-in made this signature. `None` if a key that the client really has did.
-    pub fn signer<'p>(&self, head: &Parts, body: &[u8], pairs: &[&'p Pair]) -> Result<Option<Signer<'p>>, Error> {
+    pub fn signer<'p>(
+        &self,
+        head: &Parts,
+        body: &[u8],
+        keys: &'p [Permitted<'p>],
+    ) -> Result<Option<Signer<'p>>, Error> {
         let mut signers =
-            pairs.iter().flat_map(|&pair| {
+            keys.iter().flat_map(|key| {
                 [(true, true), (false, true), (true, false), (false, false)]
-                    .map(|(rewrites_path, plus_is_space)| Signer { pair, rewrites_path, plus_is_space })
+                    .map(|(rewrites_path, plus_is_space)| Signer { key, rewrites_path, plus_is_space })
             });
-        match signers.find(|signer| signer.signature(self, head, body, signer.pair.fake.as_bytes()) == self.signature) {
+        match signers
+            .find(|signer| signer.signature(self, head, body, signer.key.pair.fake.as_bytes()) == self.signature)
+        {
             Some(_) if self.payload.as_ref().is_some_and(|hash| hash.starts_with("STREAMING-AWS4")) => {
                 unsupported("an AWS upload with a signature in each chunk")
             }
@@ -166,7 +168,7 @@ impl Signer<'_> {
             hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), text.as_bytes()).as_ref().to_vec()
         };
         HEXLOWER.encode(
-            &scope.split('/').chain([text.as_str()]).fold([b"AWS4", &self.pair.prefix[..], secret].concat(), step),
+            &scope.split('/').chain([text.as_str()]).fold([b"AWS4", &self.key.pair.prefix[..], secret].concat(), step),
         )
     }
 
@@ -179,13 +181,13 @@ impl Signer<'_> {
         }
         signed.headers =
             signed.headers.split(';').filter(|name| head.headers.contains_key(*name)).collect::<Vec<_>>().join(";");
-        let signature = self.signature(&signed, head, body, self.pair.real.expose());
+        let signature = self.signature(&signed, head, body, self.key.value());
         let value = format!(
             "{ALGORITHM} Credential={}, SignedHeaders={}, Signature={signature}",
             signed.credential, signed.headers
         );
         head.headers.insert(AUTHORIZATION, value.parse().map_err(Error::failed)?);
-        used.extend(self.pair.keys.iter().cloned());
+        used.extend(self.key.pair.keys.iter().cloned());
         Ok(())
     }
 }

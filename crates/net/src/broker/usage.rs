@@ -3,15 +3,15 @@
 //! Security property: a request that has values in it is logged, however soon the client hangs up.
 
 use std::collections::BTreeSet;
+use std::panic::{self, AssertUnwindSafe};
 
-use hushgate_sources::Context;
-use hushgate_sources::audit::{Event, Outcome};
+use hushgate_sources::audit::{Event, Outcome, Tally};
 use hushgate_sources::disguise::Table;
 
 use crate::destination::Destination;
 
 pub struct Usage<'u> {
-    pub context: &'u Context,
+    pub tally: &'u Tally,
     pub table: &'u Table,
     pub destination: &'u Destination,
     pub keys: BTreeSet<String>,
@@ -24,7 +24,8 @@ impl Usage<'_> {
         if !self.keys.is_empty() || outcome == Outcome::Refused {
             let mut event = Event::new("broker", outcome).with_keys(self.keys.clone());
             event.destination = Some(self.destination.authority());
-            event.record(self.context, &self.table.masker);
+            // This also runs while a panic unwinds, when a second one would end the process.
+            let _ = panic::catch_unwind(AssertUnwindSafe(|| self.tally.record(&event, &self.table.masker)));
         }
     }
 

@@ -1,13 +1,17 @@
 //! The values that are withheld, in the form that the broker works from.
 
 use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
 use std::sync::Arc;
 
+use hushgate_core::access::Credential;
 use hushgate_core::{HostRule, Part, Secret};
 use hushgate_redact::{Builder, Masker, Role};
 
 use super::Disguise;
 use super::sighting::Spot;
+use crate::Error;
+use crate::rules::{Occurrence, Rulebook};
 
 /// The echo of a shorter value could not be found in every encoding.
 const SHORTEST_SENT: usize = 5;
@@ -23,6 +27,35 @@ pub struct Pair {
     pub send_in: Vec<Part>,
     raw: Secret,
     is_weak: bool,
+    /// One for each name. Only a weak value has other rules under each.
+    occurrences: Vec<Occurrence>,
+    credentials: Vec<Credential>,
+}
+
+impl Pair {
+    /// Returns the value under the rules of each of its names. It may go where any of them allows.
+    #[doc(hidden)]
+    pub fn credentials(&self) -> &[Credential] {
+        &self.credentials
+    }
+
+    /// Works out the value's rules afresh.
+    fn apply(&mut self, rulebook: &Rulebook) {
+        self.credentials.clear();
+        self.hosts.clear();
+        if self.real.expose().len() < SHORTEST_SENT {
+            return;
+        }
+        for occurrence in &self.occurrences {
+            let rules = rulebook.of_occurrence(occurrence);
+            for host in rules.web_hosts() {
+                if !self.hosts.contains(&host) {
+                    self.hosts.push(host);
+                }
+            }
+            self.credentials.push(Credential::new(self.real.clone(), rules));
+        }
+    }
 }
 
 /// What the broker works from.
@@ -33,29 +66,61 @@ pub struct Table {
 }
 
 impl Disguise {
-    pub(super) fn withhold(&mut self, raw: &[u8], spot: &Spot) {
-        let (fake, policy) = (self.memory.fake(raw), self.inventory.policy());
-        let pair = self.pairs.entry(fake.clone()).or_insert_with(|| {
-            let (keys, hosts, send_in) = Default::default();
-            Pair {
-                keys,
-                fake,
-                real: spot.value.clone(),
-                prefix: spot.prefix.clone(),
-                hosts,
-                send_in,
-                raw: Secret::new(raw),
-                is_weak: spot.is_weak,
-            }
-        });
-        let hosts = policy.hosts(&spot.key).unwrap_or_else(|| spot.hosts.clone());
-        let may_be_sent = spot.value.expose().len() >= SHORTEST_SENT;
-        let hosts: Vec<_> = hosts.into_iter().filter(|host| may_be_sent && !pair.hosts.contains(host)).collect();
-        if pair.keys.insert(spot.key.clone()) || !hosts.is_empty() {
-            pair.hosts.extend(hosts);
-            pair.send_in.extend(policy.send_in(&spot.key));
-            (self.table, self.needles) = (None, None);
+    /// Remembers the names and hosts of secrets that are seen together, before they are withheld.
+    ///
+    /// A variable's path is empty.
+    pub(super) fn learn_rules<'s>(&mut self, spots: impl Iterator<Item = (&'s Path, &'s Spot)>) -> Result<(), Error> {
+        let strong = spots.filter(|(_, spot)| !spot.is_weak);
+        let occurrences: Vec<_> = strong.map(|(path, spot)| self.occurrence(path, spot)).collect();
+        if !occurrences.is_empty() && self.rules.learn(&occurrences)? {
+            self.apply_rules();
         }
+        Ok(())
+    }
+
+    /// Hands the secret at `spot`, which is written as `raw`, to the broker.
+    pub(super) fn withhold(&mut self, raw: &[u8], spot: &Spot) {
+        let fake = self.memory.fake(raw);
+        let occurrence = self.occurrence(Path::new(""), spot);
+        let pair = self.pairs.entry(fake.clone()).or_insert_with(|| Pair {
+            keys: BTreeSet::new(),
+            fake,
+            real: spot.value.clone(),
+            prefix: spot.prefix.clone(),
+            hosts: Vec::new(),
+            send_in: Vec::new(),
+            raw: Secret::new(raw),
+            is_weak: spot.is_weak,
+            occurrences: Vec::new(),
+            credentials: Vec::new(),
+        });
+        let is_new_name = pair.keys.insert(spot.key.clone());
+        if is_new_name || (spot.is_weak && !pair.occurrences.iter().any(|known| known.is_like(&occurrence))) {
+            pair.send_in.extend(self.inventory.policy().send_in(&spot.key));
+            pair.occurrences.push(occurrence);
+            pair.apply(&self.rules);
+            self.forget_table();
+        }
+    }
+
+    fn occurrence(&self, path: &Path, spot: &Spot) -> Occurrence {
+        let mut occurrence = Occurrence::in_shield(&self.inventory, path, &spot.key, spot.value.expose(), &spot.hosts);
+        if spot.is_weak {
+            occurrence.parts.clear();
+        }
+        occurrence
+    }
+
+    fn apply_rules(&mut self) {
+        for pair in self.pairs.values_mut() {
+            pair.apply(&self.rules);
+        }
+        self.forget_table();
+    }
+
+    fn forget_table(&mut self) {
+        self.table = None;
+        self.needles = None;
     }
 
     /// Each value that the agent must not see, with its key. A weak one counts only if the broker may send it.
@@ -75,7 +140,11 @@ impl Disguise {
         sent.chain(known).filter(move |(_, value)| !self.passing.contains(*value) && seen.insert(*value))
     }
 
+    /// Returns what the broker works from, under the rules as a person has last set them.
     pub fn table(&mut self) -> Arc<Table> {
+        if self.rules.refresh() {
+            self.apply_rules();
+        }
         let build = || {
             let mut builder =
                 Builder::for_programs(self.pairs().map(|pair| (pair.real.clone(), pair.fake.clone())).collect());

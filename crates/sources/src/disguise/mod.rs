@@ -9,7 +9,7 @@ mod edits;
 mod finder;
 mod memory;
 pub(crate) mod place;
-mod reach;
+pub(crate) mod reach;
 mod sighting;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -50,6 +50,7 @@ pub struct Disguise {
     listed: BTreeMap<PathBuf, Format>,
     passes: Passes,
     memory: Memory,
+    rules: crate::rules::Rulebook,
     finder: Finder,
     passing: HashSet<Vec<u8>>,
     /// By stand-in.
@@ -88,6 +89,7 @@ impl Disguise {
         let (memory, finder) = (Memory::open(context, &root)?, Finder::new(&inventory.keys, inventory.policy()));
         let (passing, pairs, origins, views, covered, passed) = Default::default();
         Ok(Self {
+            rules: crate::rules::Rulebook::open(&inventory)?,
             inventory,
             root,
             listed,
@@ -248,6 +250,7 @@ impl Disguise {
         }
         let hidden: Vec<_> = spots().filter(|(path, _, spot)| !self.is_passing(path, spot)).collect();
         self.memory.remember(hidden.iter().map(|(.., spot)| spot.value.expose()))?;
+        self.learn_rules(hidden.iter().map(|(path, _, spot)| (*path, *spot)))?;
         hidden.into_iter().for_each(|(_, sighting, spot)| self.withhold(&sighting.text[spot.range.clone()], spot));
         Ok(())
     }

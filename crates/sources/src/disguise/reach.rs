@@ -81,51 +81,178 @@ pub fn url_hosts(value: &[u8]) -> Vec<HostRule> {
     UrlParts::parse(value)
         .filter(|_| value.starts_with(b"https://"))
         .and_then(|url| host(&value[url.host]))
+        .filter(|host| !host.is_wildcard())
         .into_iter()
         .collect()
 }
 
+/// Where a secret is used, going by the URL or the file that holds it.
+pub struct Reach {
+    pub used_for: Use,
+    /// The hosts that get it over HTTP.
+    pub web: Vec<HostRule>,
+    /// The hosts of a database, or of another service that the broker does not speak to.
+    pub services: Vec<HostRule>,
+}
+
+impl Reach {
+    fn web(hosts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self { used_for: Use::Other, web: exact_hosts(hosts), services: Vec::new() }
+    }
+
+    fn services(hosts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let services = exact_hosts(hosts).into_iter().map(HostRule::on_any_port).collect();
+        Self { used_for: Use::Other, web: Vec::new(), services }
+    }
+
+    fn database(hosts: &[&str]) -> Self {
+        let is_local = !hosts.is_empty() && hosts.iter().all(|host| is_loopback(host.as_bytes()));
+        Self { used_for: if is_local { Use::LocalDatabase } else { Use::Other }, ..Self::services(hosts) }
+    }
+}
+
+/// Leaves out what is no host's name. A file's `*` must not become a wildcard.
+fn exact_hosts(names: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<HostRule> {
+    let rules = names.into_iter().filter_map(|name| name.as_ref().parse::<HostRule>().ok());
+    rules.filter(|rule| !rule.is_wildcard()).collect()
+}
+
+/// Returns the host, with its port, of a URL or of an address with no scheme.
+fn host_in(address: &str) -> &str {
+    match UrlParts::parse(address.as_bytes()) {
+        Some(url) => address.get(url.host).unwrap_or_default(),
+        None => address.split('/').next().unwrap_or_default(),
+    }
+}
+
+/// Tells where the secret in a value that is a URL is used.
+pub fn of_url(value: &[u8]) -> Reach {
+    let host = UrlParts::parse(value).map(|url| &value[url.host]).unwrap_or_default();
+    let is_secure = value.starts_with(b"https://") || value.starts_with(b"wss://");
+    let is_remote_http = value.starts_with(b"http://") && !is_loopback(host);
+    let host = String::from_utf8_lossy(host);
+    if is_secure || is_remote_http { Reach::web([host]) } else { Reach::services(host.split(',')) }
+}
+
 /// For the secret at `range` of another program's credential file.
 pub fn in_credentials(path: &Path, text: &[u8], range: &Range<usize>) -> (Use, Vec<HostRule>) {
-    let (line, before) = (text[line_around(text, range)].trim_ascii(), String::from_utf8_lossy(&text[..range.start]));
-    let section =
-        before.lines().rev().find_map(|line| line.trim().strip_prefix('[')?.strip_suffix(']')).unwrap_or_default();
-    let local = |is_local: bool| (if is_local { Use::LocalDatabase } else { Use::Other }, Vec::new());
-    let names = match path.file_name().unwrap_or_default().to_str().unwrap_or_default() {
-        ".pgpass" => return local(line.split(|&byte| byte == b':').next().is_some_and(is_loopback)),
-        ".my.cnf" => {
-            let lines = text.split(|&byte| byte == b'\n');
-            let hosts: Vec<_> = lines
-                .filter_map(|line| line.trim_ascii().strip_prefix(b"host")?.trim_ascii().strip_prefix(b"="))
-                .collect();
-            return local(!hosts.is_empty() && hosts.into_iter().all(is_loopback));
+    let reach = of_credential(path, text, range);
+    (reach.used_for, reach.web)
+}
+
+/// Tells where the secret at `range` of another program's credential file is used.
+pub fn of_credential(path: &Path, text: &[u8], range: &Range<usize>) -> Reach {
+    let line = String::from_utf8_lossy(&text[line_around(text, range)]);
+    let line = line.trim().trim_start_matches(['#', ';', ' ']);
+    let before = String::from_utf8_lossy(&text[..range.start]);
+    let whole = || String::from_utf8_lossy(text);
+    // A variable can move most of these files, and so give them any name.
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    match &*name {
+        _ if name.contains("pgpass") => Reach::database(&Vec::from_iter(line.split(':').next())),
+        _ if name.contains("netrc") => Reach::web(machine_of(&before)),
+        ".my.cnf" => Reach::database(&settings(&whole(), "host", '=')),
+        "hosts.yml" => Reach::web(gh_hosts(&before)),
+        "credentials.toml" | "credentials" if section_of(&before) == "registry" => Reach::web(["crates.io"]),
+        ".pypirc" => Reach::web(python_index(&whole(), section_of(&before))),
+        _ if line.starts_with("//") && line.contains(":_") => Reach::web([host_in(&line[2..])]),
+        _ if text.trim_ascii_start().starts_with(b"{") => Reach::web(hosts_in_json(text, &text[range.clone()])),
+        _ if whole().lines().any(|line| line.starts_with("clusters:")) => {
+            Reach::services(settings(&whole(), "server", ':').into_iter().map(host_in))
         }
-        ".npmrc" => line
-            .strip_prefix(b"//")
-            .and_then(|rest| rest.split(|&byte| byte == b'/').next())
-            .map(|name| String::from_utf8_lossy(name).into_owned()),
-        ".netrc" => {
-            let words: Vec<_> = before.split_whitespace().collect();
-            words
-                .windows(2)
-                .rfind(|pair| ["machine", "default"].contains(&pair[0]))
-                .filter(|pair| pair[0] == "machine")
-                .map(|pair| pair[1].to_owned())
-        }
-        "hosts.yml" => before
-            .lines()
-            .rfind(|line| !line.starts_with([' ', '#']) && !line.is_empty())
-            .map(|line| format!("{0} api.{0} uploads.{0}", line.trim().trim_end_matches(':'))),
-        "credentials.toml" | "credentials" if section == "registry" => Some("crates.io".to_owned()),
-        ".pypirc" if section == "pypi" => Some("upload.pypi.org".to_owned()),
-        _ => {
-            return (
-                Use::Other,
-                memchr::memmem::find(line, b"https://").map(|at| url_hosts(&line[at..])).unwrap_or_default(),
-            );
-        }
+        _ => Reach::web(url_around(text, range)),
+    }
+}
+
+/// Returns the name of the last `[section]` in `text`.
+fn section_of(text: &str) -> &str {
+    text.lines().rev().find_map(|line| line.trim().strip_prefix('[')?.strip_suffix(']')).unwrap_or_default()
+}
+
+/// Lists the values that `text` gives the setting `name`.
+fn settings<'t>(text: &'t str, name: &str, separator: char) -> Vec<&'t str> {
+    let pairs = text.lines().filter_map(|line| line.split_once(separator));
+    pairs.filter(|(key, _)| key.trim() == name).map(|(_, value)| value.trim().trim_matches(['"', '\''])).collect()
+}
+
+/// Returns the machine of the `.netrc` entry that `text` ends in. The default entry has none.
+fn machine_of(text: &str) -> Option<&str> {
+    let words: Vec<_> = text.split_whitespace().map(|word| word.trim_start_matches('#')).collect();
+    let is_start = |word: &str| word.eq_ignore_ascii_case("machine") || word.eq_ignore_ascii_case("default");
+    let start = words.windows(2).rfind(|pair| is_start(pair[0]))?;
+    start[0].eq_ignore_ascii_case("machine").then(|| start[1].trim_matches('"'))
+}
+
+/// Lists the hosts of the forge whose block of gh's `hosts.yml` `text` ends in.
+fn gh_hosts(text: &str) -> Vec<String> {
+    let heading = text.lines().rfind(|line| !line.starts_with([' ', '#']) && !line.is_empty());
+    let forge = heading.map(|line| line.trim().trim_end_matches(':'));
+    forge.into_iter().flat_map(|forge| ["", "api.", "uploads."].map(|start| format!("{start}{forge}"))).collect()
+}
+
+/// Returns the host of the index that `section` of a `.pypirc` is for.
+fn python_index(text: &str, section: &str) -> Option<String> {
+    let (_, rest) = text.split_once(&format!("[{section}]"))?;
+    let own = rest.split("\n[").next().unwrap_or_default();
+    let usual = match section {
+        "pypi" => Some("upload.pypi.org"),
+        "testpypi" => Some("test.pypi.org"),
+        _ => None,
     };
-    (Use::Other, names.iter().flat_map(|names| names.split(' ')).filter_map(|name| name.parse().ok()).collect())
+    settings(own, "repository", '=').pop().map(host_in).or(usual).map(str::to_owned)
+}
+
+/// Lists the registries that Docker's `auths` has `secret` for, and the hosts of URLs that hold it.
+fn hosts_in_json(text: &[u8], secret: &[u8]) -> Vec<String> {
+    let json: serde_json::Value = serde_json::from_slice(text).unwrap_or_default();
+    let secret = String::from_utf8_lossy(secret);
+    let mut hosts = Vec::new();
+    for (registry, login) in json["auths"].as_object().into_iter().flatten() {
+        if login.to_string().contains(&*secret) {
+            hosts.push(host_in(registry).to_owned());
+        }
+    }
+    if hosts.iter().any(|host| host == "index.docker.io") {
+        hosts.extend(["registry-1.docker.io", "auth.docker.io"].map(str::to_owned));
+    }
+    for start in memchr::memmem::find_iter(text, secret.as_bytes()).take(16) {
+        hosts.extend(url_around(text, &(start..start + secret.len())));
+    }
+    hosts
+}
+
+/// Returns the host of the HTTPS URL that `range` is a part of.
+fn url_around(text: &[u8], range: &Range<usize>) -> Option<String> {
+    let is_outside = |byte: &u8| byte.is_ascii_whitespace() || b"\"'<>".contains(byte);
+    let start = text[..range.start].iter().rposition(is_outside).map_or(0, |at| at + 1);
+    let end = text[range.end..].iter().position(is_outside).map_or(text.len(), |at| range.end + at);
+    let word = &text[start..end];
+    let url = &word[memchr::memmem::find(word, b"https://")?..];
+    url_hosts(url).pop().map(|host| host.to_string())
+}
+
+#[test]
+fn each_credential_file_names_the_host_of_its_own_secret() {
+    for (name, text, expected) in [
+        (".npmrc", "//a.test/:_authToken=x\n//b.test:8443/npm/:_authToken=<>", "b.test:8443"),
+        ("moved", "; //b.test/:_authToken=<>", "b.test"),
+        (".netrc", "machine a.test password x\nMACHINE b.test\n login me password <>", "b.test"),
+        (".netrc", "machine a.test password x\ndefault password <>", ""),
+        ("hosts.yml", "b.test:\n  oauth_token: <>", "b.test, api.b.test, uploads.b.test"),
+        (".pypirc", "[pypi]\npassword = <>\n[own]\nrepository = https://a.test/", "upload.pypi.org"),
+        (".pypirc", "[own]\npassword = <>\nrepository = https://b.test/legacy/", "b.test"),
+        (".git-credentials", "https://me:x@a.test\nhttps://me:<>@b.test", "b.test"),
+        ("config.json", r#"{"auths":{"https://a.test/v1/":{"auth":"x"},"b.test":{"auth":"<>"}}}"#, "b.test"),
+        ("settings.json", r#"{"docs":"https://a.test/","token":"<>"}"#, ""),
+        (".pgpass", "b.test:5432:*:me:<>", "b.test"),
+        (".pgpass", "*:*:*:me:<>", ""),
+        (".my.cnf", "[client]\nhost = b.test\npassword = <>", "b.test"),
+        ("config", "clusters:\n- cluster:\n    server: https://b.test:6443\nusers:\n- token: <>", "b.test"),
+    ] {
+        let start = text.find("<>").unwrap();
+        let reach = of_credential(Path::new(name), text.replace("<>", "pw").as_bytes(), &(start..start + 2));
+        assert_eq!(HostRule::list(&[reach.web, reach.services].concat()), expected, "{text}");
+    }
 }
 
 #[test]

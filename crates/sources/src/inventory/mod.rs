@@ -1,5 +1,6 @@
 //! All the keys that apply in one directory.
 
+mod carried;
 mod env_file;
 mod leftovers;
 mod reading;
@@ -90,6 +91,8 @@ pub struct Inventory {
     policy: Policy,
     pub(crate) keys: Vec<Key>,
     pub(crate) sealed: Vec<Sealed>,
+    /// The stored values that have hosts, whatever their scope.
+    bound_in_store: Vec<stored::Stored>,
     warnings: Vec<Warning>,
     secret_count: usize,
     names: Names,
@@ -110,6 +113,7 @@ impl Inventory {
             policy,
             keys: Vec::new(),
             sealed: Vec::new(),
+            bound_in_store: Vec::new(),
             warnings: Vec::new(),
             secret_count: 0,
             names,
@@ -130,7 +134,7 @@ impl Inventory {
         inventory.environment_wins = matches!(injection, Injection::Project | Injection::Files(_));
 
         let stored = inventory.read_store()?;
-        inventory.variables.extend(stored.iter().map(|(key, value, _)| (key.clone(), value.clone())));
+        inventory.variables.extend(stored.iter().map(|stored| (stored.name.clone(), stored.value.clone())));
         let injected = match injection {
             Injection::Files(files) => files.iter().map(|file| inventory.resolve(file)).collect(),
             _ => folders.iter().flat_map(|folder| INJECTED.map(|name| folder.join(name))).collect::<Vec<_>>(),
@@ -313,6 +317,8 @@ impl Inventory {
 
     /// The host rules that `key` is under, each with the key that has it. One with no hosts of its own has those of the
     /// secrets in its value, so that `ALIAS=${KEY}` frees nothing.
+    ///
+    /// It goes by names alone. Where a value may go is for `rules::Rulebook` to say.
     pub fn bindings(&self, key: &str) -> Vec<(String, Vec<HostRule>)> {
         let bound = |name: &str| Some((name.to_owned(), self.policy.hosts(name)?));
         let listed = || self.keys().find(|listed| listed.name == key).map(|listed| &listed.value);
@@ -345,6 +351,17 @@ impl Inventory {
             printable(&masker.text(&format!("{}: {}", self.context.shorten(&warning.path), warning.message)))
         };
         self.warnings.iter().filter(|warning| is_wanted(warning)).map(line).collect()
+    }
+
+    /// Lists the files that were read, each as it was then.
+    pub(crate) fn files_read(&self) -> impl Iterator<Item = (&Path, Stamp)> {
+        let files = self.seen.iter().filter(|(_, (format, _))| format.is_some());
+        files.filter_map(|(path, (_, stamp))| Some((path.as_path(), (*stamp)?)))
+    }
+
+    /// Returns the format that the file at `path` was read in.
+    pub(crate) fn format_of(&self, path: &Path) -> Option<Format> {
+        self.seen.get(path)?.0
     }
 
     fn injected_files(&self) -> Vec<PathBuf> {

@@ -7,7 +7,7 @@ use std::path::Path;
 use hushgate_core::name::{self, Hint};
 use hushgate_core::url::UrlParts;
 use hushgate_core::{HostRule, Secret, quote};
-use hushgate_store::{Whereabouts, forge};
+use hushgate_store::{Entry, Slot, Whereabouts, forge};
 
 use super::{Inventory, Key, Source};
 use crate::classify::Presumption;
@@ -16,11 +16,19 @@ use crate::format::Format;
 use crate::sealed::{self, Sealed};
 use crate::{Error, WarningKind, setting};
 
-type Applying = Vec<(String, Secret, Vec<HostRule>)>;
+/// A stored value, with its hosts.
+#[derive(Clone)]
+pub(super) struct Stored {
+    pub name: String,
+    pub value: Secret,
+    hosts: Vec<HostRule>,
+}
 
 impl Inventory {
+    /// Returns the values that apply here.
+    ///
     /// A store that cannot be opened is a warning, so that the other sources are still masked.
-    pub(super) fn read_store(&mut self) -> Result<Applying, Error> {
+    pub(super) fn read_store(&mut self) -> Result<Vec<Stored>, Error> {
         let Some(store) = self.context.store() else { return Ok(Vec::new()) };
         let stamp = Stamp::of(&store.path);
         let opened = store.open();
@@ -62,26 +70,37 @@ impl Inventory {
             })?;
         }
         self.add_credential("hushgate-store-key", opened.key().expose())?;
-        let applying = deepest.into_values().map(|(slot, entry)| {
-            let mut hosts = entry.hosts.clone();
-            // A self-hosted forge is its token's host, and the public one is not.
-            let forge = forge::login(slot, entry).and_then(|login| login.host.parse::<HostRule>().ok());
-            let is_usual = |host: &HostRule| {
-                self.policy.hosts(&slot.key).is_some_and(|usual| usual.iter().any(|rule| rule.covers(host)))
-            };
-            hosts.extend(forge.filter(|host| !is_usual(host)));
-            (slot.key.clone(), Secret::new(entry.expose()), hosts)
-        });
-        Ok(applying.collect())
+        let own = opened.contents.iter().filter(|(slot, _)| slot.owner.is_none());
+        let bound = own.map(|(slot, entry)| self.with_hosts(slot, entry)).filter(|stored| !stored.hosts.is_empty());
+        self.bound_in_store = bound.collect();
+        Ok(deepest.into_values().map(|(slot, entry)| self.with_hosts(slot, entry)).collect())
+    }
+
+    fn with_hosts(&self, slot: &Slot, entry: &Entry) -> Stored {
+        let mut hosts = entry.hosts.clone();
+        // A self-hosted forge is its token's host, and the public one is not.
+        let forge = forge::login(slot, entry).and_then(|login| login.host.parse::<HostRule>().ok());
+        let is_usual = |host: &HostRule| {
+            self.policy.hosts(&slot.key).is_some_and(|usual| usual.iter().any(|rule| rule.covers(host)))
+        };
+        hosts.extend(forge.filter(|host| !is_usual(host)));
+        Stored { name: slot.key.clone(), value: Secret::new(entry.expose()), hosts }
     }
 
     /// Hosts belong to the stored value, not to another that overrides it.
-    pub(super) fn bind_stored(&mut self, applying: Applying) {
-        for (key, value, hosts) in applying.into_iter().filter(|(.., hosts)| !hosts.is_empty()) {
-            if self.variables.get(&key).is_some_and(|winner| winner.expose() == value.expose()) {
-                self.policy.bind(&key, hosts);
+    pub(super) fn bind_stored(&mut self, applying: Vec<Stored>) {
+        for Stored { name, value, hosts } in applying.into_iter().filter(|stored| !stored.hosts.is_empty()) {
+            if self.variables.get(&name).is_some_and(|winner| holds(winner.expose(), &value)) {
+                self.policy.bind(&name, hosts);
             }
         }
+    }
+
+    /// Returns the hosts that are stored under `name`, for the secret that `value` holds.
+    pub(crate) fn stored_hosts(&self, name: &str, value: &[u8]) -> Option<Vec<HostRule>> {
+        let matching = self.bound_in_store.iter().filter(|stored| stored.name == name && holds(value, &stored.value));
+        let hosts: Vec<_> = matching.flat_map(|stored| stored.hosts.iter().cloned()).collect();
+        (!hosts.is_empty()).then_some(hosts)
     }
 
     /// Shell lines that set the stored keys which apply here, and unset those that were inherited from another scope.
@@ -95,4 +114,9 @@ impl Inventory {
             applying.iter().filter_map(|key| Some(quote::export(&key.name, self.variables.get(&key.name)?.expose())));
         Secret::new(unset.chain(set).flatten().collect::<Vec<u8>>())
     }
+}
+
+/// Tells whether `value` is the `stored` one, or was made from it.
+fn holds(value: &[u8], stored: &Secret) -> bool {
+    value == stored.expose() || (!stored.expose().is_empty() && memchr::memmem::find(value, stored.expose()).is_some())
 }

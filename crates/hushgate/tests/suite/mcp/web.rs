@@ -24,12 +24,17 @@ pub fn redirect(status: u16, location: &str) -> Vec<u8> {
 
 impl Web {
     pub fn start(answer: impl Fn(&str) -> Vec<u8> + Send + 'static) -> Self {
-        Self::serve(None, answer)
+        Self::serve("127.0.0.1", None, answer)
     }
 
     /// Answers with the request.
     pub fn echo() -> Self {
         Self::start(|request| response(200, "", request))
+    }
+
+    /// The same, at another address of the loopback device.
+    pub fn echo_at(address: &str) -> Self {
+        Self::serve(address, None, |request| response(200, "", request))
     }
 
     /// Also returns its certificate, which is for `name`.
@@ -43,11 +48,14 @@ impl Web {
             .unwrap()
             .with_no_client_auth()
             .with_single_cert(vec![issued.cert.der().clone()], key);
-        (Self::serve(Some(Arc::new(config.unwrap())), |request| response(200, "", request)), issued.cert.pem())
+        (
+            Self::serve("127.0.0.1", Some(Arc::new(config.unwrap())), |request| response(200, "", request)),
+            issued.cert.pem(),
+        )
     }
 
-    fn serve(tls: Option<Arc<ServerConfig>>, answer: impl Fn(&str) -> Vec<u8> + Send + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    fn serve(address: &str, tls: Option<Arc<ServerConfig>>, answer: impl Fn(&str) -> Vec<u8> + Send + 'static) -> Self {
+        let listener = TcpListener::bind((address, 0)).unwrap();
         let web = Self { port: listener.local_addr().unwrap().port(), requests: Arc::default() };
         let requests = web.requests.clone();
         std::thread::spawn(move || {

@@ -1,0 +1,66 @@
+//! Why a value may not go somewhere, and what helps.
+
+use std::fmt;
+
+use super::{KeyRules, Limit, Target};
+use crate::HostRule;
+
+#[derive(Clone, Debug)]
+pub(super) enum Cause {
+    OtherHost,
+    Limit(Limit),
+    OnlySigns,
+    PlainHttp,
+}
+
+/// Why a value may not go to a target. It displays as a clause that starts with the key's name.
+#[derive(Clone, Debug)]
+pub struct Reason {
+    key: String,
+    cause: Cause,
+    /// Where the value may go.
+    hosts: Vec<HostRule>,
+}
+
+impl Reason {
+    pub(super) fn new(rules: &KeyRules, target: &Target, cause: Cause) -> Self {
+        let hosts = match &cause {
+            Cause::Limit(limit) if rules.bindings.is_empty() => limit.hosts.clone(),
+            Cause::Limit(_) | Cause::OtherHost => rules.granted(|_| true),
+            Cause::OnlySigns | Cause::PlainHttp => vec![target.host.clone()],
+        };
+        Self { key: rules.key.clone(), cause, hosts }
+    }
+
+    /// Tells whether the host is right, and only the missing TLS is wrong.
+    pub fn is_plain_http(&self) -> bool {
+        matches!(self.cause, Cause::PlainHttp)
+    }
+
+    /// Says in one sentence what would let the value go to `host`.
+    pub fn remedy(&self, host: &str) -> String {
+        let key = &self.key;
+        match &self.cause {
+            Cause::Limit(limit) if limit.is_organisations => {
+                format!("Only the organisation can change that, under [keys.{}] in its policy", limit.key)
+            }
+            Cause::Limit(_) | Cause::OtherHost => {
+                format!("If it belongs there, the user can run `hushgate allow {key} {host}`")
+            }
+            Cause::OnlySigns => "Let the AWS CLI, an SDK or `curl --aws-sigv4` sign the request".to_owned(),
+            Cause::PlainHttp => "Use https".to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let key = &self.key;
+        let hosts = HostRule::list(&self.hosts);
+        match self.cause {
+            Cause::OtherHost | Cause::Limit(_) => write!(f, "{key} may go only to [{hosts}]"),
+            Cause::OnlySigns => write!(f, "{key} may only be used to sign requests to {hosts}"),
+            Cause::PlainHttp => write!(f, "{key} may not travel over plain HTTP"),
+        }
+    }
+}

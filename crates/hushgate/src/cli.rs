@@ -33,6 +33,7 @@ Use secrets:
 
 Hide secrets from an agent that is trying:
   shield     Run an agent in a sandbox, where it has stand-ins that work
+  recover    Put back the values that left their files in a shield
   seal       Move the values of .env into the store, and leave stand-ins
   unseal     Put them back
 
@@ -121,6 +122,10 @@ pub enum Command {
     #[command(after_help = "Examples:\n  hushgate shield -- claude\n  hushgate shield --pass JWT_SECRET -- codex\n  \
                             hushgate shield --only-hosts api.anthropic.com,api.stripe.com -- claude")]
     Shield(shield::Arguments),
+    /// List the values that left their files in a shield, and put them back
+    #[command(after_help = "Examples:\n  hushgate recover\n  hushgate recover --to api/.env\n  \
+                            hushgate recover --forget OLD_KEY")]
+    Recover(recover::Arguments),
     /// Move the values of the project's env files into the store, and leave stand-ins
     Seal(seal::Arguments),
     /// Put sealed values back into their files
@@ -193,6 +198,7 @@ impl Command {
                 | Allow(_)
                 | Trust(_)
                 | Shield(_)
+                | Recover(_)
                 | Seal(_)
                 | Unseal(_)
                 | Secret(_)

@@ -46,13 +46,21 @@ fn dispatch(command: Command, context: Context) -> anyhow::Result<ExitCode> {
         context.variable(Context::SHIELD).is_none() || command.works_in_the_shield(),
         "inside the shield, that would see only a copy of the user's set-up. The user can run it outside, and then start the shield again"
     );
-    if matches!(command, Command::Run(_) | Command::Call(_) | Command::Keys(_) | Command::Scan(_) | Command::Shield(_))
-    {
+    if matches!(
+        command,
+        Command::Run(_)
+            | Command::Call(_)
+            | Command::Keys(_)
+            | Command::Scan(_)
+            | Command::Shield(_)
+            | Command::Recover(_)
+    ) {
         vault::try_unlock(&context);
     }
     match command {
         Command::Secret(command) => secret::secret(command, context),
         Command::Shield(arguments) => shield::shield(arguments, context),
+        Command::Recover(arguments) => recover::recover(&arguments, context),
         Command::Seal(arguments) => seal::seal(&arguments, context),
         Command::Unseal(arguments) => seal::unseal(&arguments, context),
         #[cfg(target_os = "linux")]

@@ -98,9 +98,11 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
-/// The text of a source. Without a byte-order mark the bytes stay as they are, because a value need not be UTF-8.
+/// The text of a source. Unless it is UTF-16 the bytes stay as they are, because a value need not be UTF-8.
 pub fn decode_source(bytes: &[u8]) -> Zeroizing<Vec<u8>> {
-    let marked = encoding_rs::Encoding::for_bom(bytes).map(|_| decode(bytes));
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let is_wide = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+    let marked = is_wide.then(|| decode(bytes));
     let text = marked.as_deref().map_or(bytes, str::as_bytes);
     Zeroizing::new(text.iter().copied().filter(|&byte| byte != 0).collect())
 }
@@ -116,6 +118,22 @@ pub fn encode_like(before: &[u8], text: &[u8]) -> Vec<u8> {
         [0xef, 0xbb, 0xbf, ..] => [&before[..3], text].concat(),
         _ => text.into(),
     }
+}
+
+/// Whether a source's text gives its `bytes` back, so that a change to the text changes nothing else.
+#[doc(hidden)]
+pub fn decodes_exactly(bytes: &[u8]) -> bool {
+    encode_like(bytes, &decode_source(bytes)) == bytes
+}
+
+/// Whether `bytes` could be all or part of a text file, in an encoding of which ASCII is a part.
+#[doc(hidden)]
+pub fn is_text(bytes: &[u8]) -> bool {
+    // These can be all printable, and still have offsets or checksums in them.
+    const NOT_TEXT: [&[u8]; 2] = [b"%PDF-", b"!<arch>\n"];
+    let is_control = |byte: u8| matches!(byte, 0..=6 | 14..=25 | 28..=31);
+    let has_control = |block: &[u8]| block.iter().fold(false, |any, &byte| any | is_control(byte));
+    !NOT_TEXT.iter().any(|start| bytes.starts_with(start)) && !bytes.chunks(4096).any(has_control)
 }
 
 /// A program of the system's own. `PATH` may lead into a project, where an agent can put anything.

@@ -11,13 +11,18 @@ mod error;
 pub mod example;
 pub mod files;
 mod format;
+#[doc(hidden)]
+pub mod git;
 mod inventory;
+mod kept;
 pub mod mycnf;
 mod named;
 pub mod notices;
 mod record;
 #[doc(hidden)]
 pub mod rules;
+#[doc(hidden)]
+pub mod save;
 pub mod sealed;
 mod setting;
 mod structured;

@@ -4,13 +4,13 @@ use std::io;
 use std::net::TcpListener;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use hushgate_sources::disguise::Shared;
 use hushgate_sources::sources_below;
 
-use super::{Ended, INSIDE, Plan, protected};
+use super::{Ended, INSIDE, Outcome, Plan, protected};
 use crate::os;
 
 fn rule(verdict: &str, filter: &str, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> String {
@@ -21,8 +21,7 @@ fn rule(verdict: &str, filter: &str, paths: impl IntoIterator<Item = impl AsRef<
 }
 
 /// A later rule wins.
-fn profile(plan: &Plan, hidden: &[std::path::PathBuf]) -> String {
-    let guarded: Vec<_> = plan.projects.iter().flat_map(|root| protected::paths(root, &plan.start.directory)).collect();
+fn profile(plan: &Plan, guarded: &[PathBuf], hidden: &[PathBuf]) -> String {
     let network = match plan.start.confined_port {
         Some(port) => format!("(deny network-outbound)\n(allow network-outbound (remote ip \"localhost:{port}\"))\n"),
         None => "(deny network-outbound (remote unix-socket))\n(allow network-outbound (literal \"/private/var/run/mDNSResponder\"))\n".to_owned(),
@@ -37,7 +36,7 @@ fn profile(plan: &Plan, hidden: &[std::path::PathBuf]) -> String {
         rule("deny file-read-data", "subpath", [&plan.home, Path::new("/Volumes"), Path::new("/private/tmp")]),
         rule("allow file-read-data", "subpath", plan.read_only.iter().chain(&plan.layered)),
         rule("allow file-read-data file-write*", "subpath", plan.projects.iter().chain([&plan.own_home]).chain(&plan.writable_files)),
-        rule("deny file-write*", "subpath", &guarded),
+        rule("deny file-write*", "subpath", guarded),
         rule("deny file-write-unlink", "literal", guarded.iter().chain(hidden).flat_map(|path| path.ancestors())),
         format!("(deny file-write* (regex #\"/\\.git$\" #\"/\\.git/(.*/)?({})(/|$)\"))\n", protected::IN_GIT.join("|")),
         rule("deny file-read-data file-write*", "literal", hidden.iter().chain(&plan.hidden)),
@@ -45,7 +44,26 @@ fn profile(plan: &Plan, hidden: &[std::path::PathBuf]) -> String {
     .concat()
 }
 
-pub fn run(mut plan: Plan, disguise: &Shared, _: impl FnOnce(TcpListener)) -> io::Result<Ended> {
+/// Returns what the command may not change.
+fn guarded(plan: &Plan, agent_files: &[&str], disguise: &Shared) -> Vec<PathBuf> {
+    let disguise = disguise.lock();
+    let mut paths = Vec::new();
+    for root in &plan.projects {
+        paths.extend(protected::paths(disguise.context(), root, &plan.start.directory, agent_files));
+    }
+    for folder in &disguise.git_layout().folders {
+        paths.extend(protected::IN_GIT.map(|name| folder.join(name)));
+    }
+    paths
+}
+
+/// Runs the command of `plan`, where it cannot change the `agent_files` of a project.
+pub fn run_protecting(
+    mut plan: Plan,
+    agent_files: &[&str],
+    disguise: &Shared,
+    _: impl FnOnce(TcpListener),
+) -> io::Result<Outcome> {
     let mut sources: Vec<_> = plan.projects.iter().flat_map(|root| sources_below(root, usize::MAX)).collect();
     sources.extend(disguise.lock().listed().filter(|path| path.starts_with(&plan.projects[0])).cloned());
     sources.retain(|path| std::fs::read(path).is_ok_and(|bytes| disguise.lock().hides_something(path, &bytes)));
@@ -66,7 +84,8 @@ pub fn run(mut plan: Plan, disguise: &Shared, _: impl FnOnce(TcpListener)) -> io
                 std::fs::create_dir_all(link.with_file_name("")).and_then(|()| std::os::unix::fs::symlink(path, &link));
         }
     }
-    let (profile, temporary) = (profile(&plan, &sources), plan.own_home.join("tmp"));
+    let (profile, temporary) =
+        (profile(&plan, &guarded(&plan, agent_files, disguise), &sources), plan.own_home.join("tmp"));
     plan.start.files.iter_mut().for_each(|(path, _)| *path = moved(path));
     plan.start.files.push((temporary.join(".keep"), Vec::new()));
     for value in plan
@@ -87,5 +106,6 @@ pub fn run(mut plan: Plan, disguise: &Shared, _: impl FnOnce(TcpListener)) -> io
     let mut child = command.spawn()?;
     drop(theirs);
     plan.start.send(&ours).map_err(|_| io::Error::other("sandbox-exec could not start, so nothing was run"))?;
-    Ok(Ended { status: child.wait()?, refusals: Vec::new() })
+    let ended = Ended { status: child.wait()?, refusals: Vec::new() };
+    Ok(Outcome { ended, unshown: Vec::new(), watched: Vec::new() })
 }

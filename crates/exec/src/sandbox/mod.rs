@@ -15,17 +15,22 @@ pub mod setting;
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
+use std::net::TcpListener;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 
-use hushgate_sources::disguise::Environment;
+use hushgate_sources::disguise::{Environment, Shared};
 use serde::{Deserialize, Serialize};
 
 pub use self::inside::{inside, old_node};
 #[cfg(target_os = "linux")]
-pub use self::linux::{mount_projects, run};
+pub use self::linux::mount_projects;
+#[cfg(target_os = "linux")]
+#[doc(hidden)]
+pub use self::linux::run_protecting;
 #[cfg(not(target_os = "linux"))]
-pub use self::macos::run;
+#[doc(hidden)]
+pub use self::macos::run_protecting;
 
 /// The program's hidden commands that set a sandbox up.
 pub const INSIDE: &str = "shield-inside";
@@ -64,6 +69,22 @@ pub struct Ended {
     pub status: std::process::ExitStatus,
     /// Why writes were refused, which the command learns only as an error's number.
     pub refusals: Vec<String>,
+}
+
+/// How the command ended, and all that the person should then be told.
+#[doc(hidden)]
+pub struct Outcome {
+    pub ended: Ended,
+    /// Why reads were refused.
+    pub unshown: Vec<String>,
+    /// The files that may have been left with a cover in a value's place.
+    pub watched: Vec<PathBuf>,
+}
+
+/// Runs the command of `plan`. `serve` gets the socket for the broker, if the sandbox has a network of its own.
+pub fn run(plan: Plan, disguise: &Shared, serve: impl FnOnce(TcpListener)) -> io::Result<Ended> {
+    disguise.lock().keep_below(&plan.projects).map_err(io::Error::other)?;
+    Ok(run_protecting(plan, &protected::RELEASED_AGENT_FILES, disguise, serve)?.ended)
 }
 
 impl Start {

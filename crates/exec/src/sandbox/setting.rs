@@ -1,6 +1,7 @@
 //! What a sandbox is given to work with: its projects, its environment and its sources.
 //!
-//! Security property: a link in a project brings in no file from outside it but an env file, which gets stand-ins.
+//! Security property: a link in a project brings in no file from outside it but an env file that a person trusts,
+//! which gets stand-ins.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -10,7 +11,7 @@ use std::path::{Path, PathBuf};
 use hushgate_core::text::is_among;
 use hushgate_sources::disguise::{Disguise, Environment};
 use hushgate_sources::files::{self, Content};
-use hushgate_sources::{Context, Inventory, Source, sources_below};
+use hushgate_sources::{Context, Inventory, Source, git, sources_below, trust};
 use hushgate_store::{Whereabouts, forge};
 
 use super::home;
@@ -28,14 +29,24 @@ pub enum Unfit {
     TooWide(PathBuf),
 }
 
+/// Returns git's folder for the project at `root`, if that lies elsewhere, and whether it may be shown.
+///
+/// An archive can bring a `.git` that names any repository, so that must link back or be trusted.
+fn repository_elsewhere(context: &Context, root: &Path) -> Option<(PathBuf, bool)> {
+    let link = root.join(".git");
+    if link.symlink_metadata().ok()?.is_dir() {
+        return None;
+    }
+    let real_root = root.canonicalize().ok()?;
+    let folders = git::Folders::of(root).filter(|folders| !folders.common.starts_with(&real_root))?;
+    let is_shown = folders.link_back_to(&real_root) || trust::is_link_trusted(context, &link, &folders.own);
+    Some((folders.common, is_shown))
+}
+
 /// The project, the repository that it is a worktree of, and the `others`. None is inside another.
 pub fn projects(context: &Context, root: &Path, others: &[PathBuf]) -> Result<Vec<PathBuf>, Unfit> {
-    let link = std::fs::read_to_string(root.join(".git")).unwrap_or_default();
-    let own = link
-        .strip_prefix("gitdir: ")
-        .map(|folder| root.join(folder.trim()))
-        .filter(|folder| folder.join("HEAD").exists());
-    let repository = own.as_ref().and_then(|own| own.ancestors().find(|folder| folder.ends_with(".git")));
+    let repository = repository_elsewhere(context, root).filter(|(_, is_shown)| *is_shown);
+    let repository = repository.as_ref().map(|(folder, _)| folder.as_path());
     let mut projects: Vec<PathBuf> = Vec::new();
     for folder in [root].into_iter().chain(repository).chain(others.iter().map(PathBuf::as_path)) {
         let real = folder
@@ -107,7 +118,7 @@ pub fn read_sources(
     for path in own {
         let Ok(real) = path.canonicalize() else { continue };
         // A cloned repository's link must not bring in just any file.
-        if is_inside(&real) || hushgate_sources::is_env_file(&real) {
+        if is_inside(&real) || (hushgate_sources::is_env_file(&real) && disguise.may_follow(&path, &real)) {
             disguise.follow(&path, real.clone());
             paths.insert(real);
         }
@@ -117,4 +128,22 @@ pub fn read_sources(
         _ => None,
     };
     paths.into_iter().filter_map(read).collect()
+}
+
+/// Returns the project's links that lead to what the sandbox leaves out until a person trusts them.
+#[doc(hidden)]
+pub fn untrusted_links(disguise: &Disguise, projects: &[PathBuf]) -> Vec<PathBuf> {
+    let is_outside = |path: &Path| !projects.iter().any(|root| path.starts_with(root));
+    let context = disguise.context();
+    let mut links = Vec::new();
+    if repository_elsewhere(context, disguise.root()).is_some_and(|(folder, _)| is_outside(&folder)) {
+        links.push(disguise.root().join(".git"));
+    }
+    for path in context.project_folders(&context.directory).iter().flat_map(|folder| sources_below(folder, 1)) {
+        let target = path.canonicalize().ok().filter(|real| is_outside(real) && hushgate_sources::is_env_file(real));
+        if target.is_some_and(|target| !disguise.may_follow(&path, &target)) {
+            links.push(path);
+        }
+    }
+    links
 }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use hushgate_core::HostRule;
 use hushgate_core::quote::printable;
 use hushgate_sources::rules::Rulebook;
-use hushgate_sources::{Class, Context, Injection, Inventory, Key, Source};
+use hushgate_sources::{Class, Context, Injection, Inventory, Key, Source, WarningKind};
 use serde_json::{Value, json};
 
 use crate::console::{tell, warn};
@@ -35,7 +35,7 @@ pub fn keys(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
         row["name"] = masker.text(row["name"].as_str().unwrap_or_default()).to_string().into();
     }
 
-    warn(&inventory, |_| arguments.names.is_empty());
+    warn(&inventory, |warning| arguments.names.is_empty() || warning.kind == WarningKind::Unavailable);
     for note in inventory.keys().filter(is_asked).filter_map(|key| note(&inventory, &rulebook, key)) {
         tell(format_args!("hushgate: {}", printable(&masker.text(&note))));
     }

@@ -11,6 +11,7 @@ pub mod keys;
 pub mod log;
 pub mod manual;
 pub mod publish;
+pub mod recover;
 pub mod redact;
 pub mod run;
 pub mod scan;

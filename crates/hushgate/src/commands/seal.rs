@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{bail, ensure};
+use anyhow::{Context as _, bail, ensure};
 use hushgate_redact::stand_in;
 use hushgate_sources::disguise::{Disguise, Passes, holds};
 use hushgate_sources::files::{self, Content};
+use hushgate_sources::save::{Location, MissingFolders};
 use hushgate_sources::{Context, Injection, Inventory, is_env_file, sealed, sources_below};
 
 use crate::console::{confirm, counted, tell, wrong_call};
@@ -49,13 +50,23 @@ fn read(context: &Context, path: &Path) -> anyhow::Result<Vec<u8>> {
 
 fn replace(context: &Context, path: &Path, old: &[u8], new: &[u8]) -> anyhow::Result<()> {
     ensure!(read(context, path)? == old, "{} changed meanwhile, and was left as it is", context.shorten(path));
-    Ok(files::write_atomic(path, new, 0o600)?)
+    let save = || Location::of(&path.canonicalize()?, MissingFolders::Fail)?.save(old, new, 0o600);
+    save().with_context(|| context.shorten(path))
+}
+
+/// Returns the stand-ins for this project, with what earlier shields have kept of it.
+fn stand_ins(context: &Context) -> anyhow::Result<Disguise> {
+    let mut disguise = Disguise::new(Inventory::load(context.clone(), Injection::None)?, Passes::default())?;
+    if disguise.has_kept_anything() {
+        disguise.keep_below(&["/".into()])?;
+    }
+    Ok(disguise)
 }
 
 pub fn seal(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
     let (vault, files) = (Vault::new(context.clone())?, arguments.read(&context)?);
     vault.prepare()?;
-    let disguise = Disguise::new(Inventory::load(context.clone(), Injection::None)?, Passes::default())?;
+    let mut disguise = stand_ins(&context)?;
     for (path, old) in files {
         let ((new, entries), name) = (disguise.seal(&path, &old)?, context.shorten(&path));
         if new == old {
@@ -67,6 +78,7 @@ pub fn seal(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
                 .iter()
                 .try_for_each(|sealed| Ok(sealed.entry().map(|entry| _ = contents.set(sealed.slot.clone(), entry))?))
         })?;
+        disguise.note_sealed(&path.canonicalize()?, &entries)?;
         replace(&context, &path, &old, &new)?;
         tell(format_args!("Sealed {} in {name}.", counted(entries.len())));
     }
@@ -99,6 +111,7 @@ pub fn unseal(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCod
         let (back, kept): (Vec<_>, Vec<_>) =
             all.iter().filter(|entry| entry.is_for(&context, &path) && !entry.is_orphaned(&context)).partition(is_back);
         if !back.is_empty() {
+            stand_ins(&context)?.note_unsealed(&back)?;
             vault.change(|contents| Ok(back.iter().filter(|entry| contents.remove(&entry.slot)).count()))?;
         }
         kept.iter().for_each(|entry| {

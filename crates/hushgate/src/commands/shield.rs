@@ -1,5 +1,6 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -7,15 +8,19 @@ use anyhow::Context as _;
 use hushgate_agents::kit::Kit;
 use hushgate_agents::{AGENTS, Agent};
 use hushgate_core::HostRule;
-use hushgate_exec::sandbox::{self, Plan, Start, home, setting};
+use hushgate_core::quote::printable;
+use hushgate_exec::sandbox::{self, Outcome, Plan, Start, home, setting};
 use hushgate_net::broker::Broker;
 use hushgate_sources::disguise::{Disguise, Passes};
-use hushgate_sources::{Context, Injection, Inventory, WarningKind, notices, sources_below};
+use hushgate_sources::{Context, Injection, Inventory, WarningKind, files, notices, sources_below};
 use hushgate_store::disk;
 
+use super::recover;
 use crate::console::{tell, warn, wrong_call};
 
 const BUNDLE: &str = "/run/hushgate/ca.pem";
+const CANNOT_KEEP: &str = "the values here cannot be kept safe, so nothing was run";
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Hand over this key's real value; may be repeated
@@ -24,7 +29,7 @@ pub struct Arguments {
     /// Reach no hosts but these, and nothing on this machine. Include the model's
     #[arg(long, value_name = "HOST,…", value_delimiter = ',')]
     only_hosts: Option<Vec<HostRule>>,
-    /// Also show this, read-only and as it is; may be repeated
+    /// Also show this, read-only. In a folder, secrets are hidden as in the project; may be repeated
     #[arg(long = "read", value_name = "PATH")]
     readable: Vec<PathBuf>,
     /// Treat this folder like the project too; may be repeated
@@ -40,7 +45,12 @@ pub struct Arguments {
 
 pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode> {
     let home = context.home().filter(|home| home.is_absolute()).context("HOME is not set")?.to_owned();
-    let inventory = Inventory::load(context.clone(), Injection::None)?;
+    let projects =
+        setting::projects(&context, &context.project_root(), &arguments.writable).map_err(|unfit| match unfit {
+            setting::Unfit::NoFolder(_) => wrong_call(unfit),
+            _ => unfit.into(),
+        })?;
+    let inventory = with_values_returned(&context, &projects)?;
     warn(&inventory, |warning| matches!(warning.kind, WarningKind::Unavailable | WarningKind::Untrusted));
     let program = Path::new(&arguments.command[0]);
     let is_named = |agent: &&dyn Agent| {
@@ -51,15 +61,17 @@ pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode
     let mut environment = setting::environment(&inventory, &home);
     Broker::clear_proxies(&mut environment);
     let mut disguise = Disguise::new(inventory, Passes { named: arguments.passed.clone(), login: kit.login_keys })?;
-    let projects = setting::projects(&context, disguise.root(), &arguments.writable).map_err(|unfit| match unfit {
-        setting::Unfit::NoFolder(_) => wrong_call(unfit),
-        _ => unfit.into(),
-    })?;
+    disguise.keep_below(&projects).context(CANNOT_KEEP)?;
+    disguise.find_repositories(&[&projects[..], std::slice::from_ref(&context.directory)].concat());
+    for link in setting::untrusted_links(&disguise, &projects) {
+        let name = printable(&context.shorten(&link));
+        tell(format_args!("hushgate: {name} leads out of the project, and is left out until you run `hushgate trust`"));
+    }
 
     let own_home = disguise.folder().join("home");
     disk::private_folder(&own_home)?;
     let mut files = setting::read_sources(&context, &mut disguise, &projects, kit.settings);
-    disguise.begin(&mut environment, &mut files)?;
+    disguise.begin(&mut environment, &mut files).context("nothing was run")?;
     report(&disguise, &arguments.passed)?;
     let is_outdated = |path: &Path| {
         let modified = |path: &Path| path.symlink_metadata().and_then(|found| found.modified()).ok();
@@ -75,21 +87,19 @@ pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode
     environment.insert(Context::SHIELD.into(), "1".into());
     files.push((BUNDLE.into(), broker.bundle.clone()));
     let mut read_only = home::programs(&context, program, &projects[0]);
-    let beside_programs =
-        read_only.iter().filter(|folder| folder.starts_with(&home)).flat_map(|folder| sources_below(folder, 1));
-    let hidden = beside_programs
-        .filter(|path| !path.is_symlink() && !projects.iter().any(|root| path.starts_with(root)))
-        .collect();
     for path in &arguments.readable {
-        read_only.push(path.canonicalize().map_err(|error| wrong_call(format!("{}: {error}", path.display())))?);
+        let real = path.canonicalize().map_err(|error| wrong_call(format!("{}: {error}", path.display())))?;
+        read_only.extend(sockets_in(&real));
+        read_only.push(real);
     }
     let extensions: Vec<_> = kit.extensions.into_iter().filter(|path| path.is_dir()).collect();
     read_only.extend(extensions.clone());
+    let hidden = if cfg!(target_os = "linux") { Vec::new() } else { sources_in(&read_only, &home, &projects) };
     let plan = Plan {
         layered: extensions.into_iter().chain(home::caches(&context)).collect(),
         writable_files: kit.login_files.into_iter().filter(|path| path.is_file()).collect(),
         start: Start {
-            directory: context.directory,
+            directory: context.directory.clone(),
             command: arguments.command,
             files,
             confined_port: arguments.only_hosts.map(|_| broker.port),
@@ -101,9 +111,72 @@ pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode
         hidden,
         environment,
     };
-    let ended = sandbox::run(plan, &disguise, |listener| broker.serve(listener))?;
-    ended.refusals.iter().for_each(|refusal| tell(format_args!("hushgate: refused to change {refusal}")));
-    hushgate_exec::exit_like(ended.status)
+    let agent_files = hushgate_agents::project_files();
+    let outcome = sandbox::run_protecting(plan, &agent_files, &disguise, |listener| broker.serve(listener))?;
+    report_end(&mut disguise.lock(), &outcome);
+    hushgate_exec::exit_like(outcome.ended.status)
+}
+
+/// Gives the stand-ins that are back in their places their values, and then finds the secrets.
+fn with_values_returned(context: &Context, projects: &[PathBuf]) -> anyhow::Result<Inventory> {
+    let inventory = Inventory::load(context.clone(), Injection::None)?;
+    let mut disguise = Disguise::new(inventory.clone(), Passes::default())?;
+    disguise.keep_below(projects).context(CANNOT_KEEP)?;
+    let mut changed = disguise.clear_litter();
+    for file in disguise.return_values(Path::new("/")) {
+        tell(format_args!("hushgate: {} had stand-ins, and has its values again", printable(&context.shorten(&file))));
+        changed.push(file);
+    }
+    if changed.is_empty() { Ok(inventory) } else { Ok(Inventory::load(context.clone(), Injection::None)?) }
+}
+
+/// Returns the sockets in `folder`, which must each be shown by itself in order to work.
+fn sockets_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let sockets = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_socket()));
+    sockets.map(|entry| entry.path()).collect()
+}
+
+/// Returns the sources in the `folders` of `home`, for a sandbox that can only refuse files by name.
+fn sources_in(folders: &[PathBuf], home: &Path, projects: &[PathBuf]) -> Vec<PathBuf> {
+    const MOST_FOLDERS: usize = 2000;
+    let personal = folders.iter().filter(|folder| folder.starts_with(home));
+    let sources = personal.flat_map(|folder| sources_below(folder, MOST_FOLDERS));
+    let is_elsewhere = |path: &PathBuf| !path.is_symlink() && !projects.iter().any(|root| path.starts_with(root));
+    // A toolchain's bundle of certificates is named like a key.
+    let is_bundle = |path: &PathBuf| path.extension().is_some_and(|end| end == "pem") && !has_private_key(path);
+    sources.filter(|path| is_elsewhere(path) && !is_bundle(path)).collect()
+}
+
+fn has_private_key(path: &Path) -> bool {
+    files::read_text(path).ok().flatten().is_none_or(|text| text.contains("PRIVATE KEY"))
+}
+
+/// Says what was refused, and names each value that left the disk.
+fn report_end(disguise: &mut Disguise, outcome: &Outcome) {
+    let context = disguise.context().clone();
+    let masker = disguise.table().masker.clone();
+    // The agent chose these names.
+    let say = |line: String| tell(format_args!("hushgate: {}", printable(&masker.text(&line))));
+    for refusal in &outcome.ended.refusals {
+        say(format!("refused to change {refusal}"));
+    }
+    for refusal in &outcome.unshown {
+        say(format!("refused to show {refusal}"));
+    }
+    let absent = disguise.absent_keys();
+    for (file, keys) in &absent {
+        say(format!("these values left {}: {}", context.shorten(file), recover::listed(keys)));
+    }
+    if !absent.is_empty() {
+        tell("  They are kept. If they are in a stash, pop it. Then run `hushgate recover` to put them back.");
+    }
+    for file in &outcome.watched {
+        let keys = if disguise.is_source(file) { BTreeSet::new() } else { disguise.covers_in(file) };
+        if !keys.is_empty() {
+            say(format!("{} now has a stand-in, not a copy, of {}", context.shorten(file), recover::listed(&keys)));
+        }
+    }
 }
 
 /// Says what the broker cannot send anywhere, and what passes.

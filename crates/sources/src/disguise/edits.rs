@@ -1,8 +1,7 @@
 //! Turns an agent's text of a file back into the real one.
 //!
-//! Security property: a value goes only where its stand-in was, and stays as hidden there as it was before.
+//! Security property: a write puts a value only where it was, and one that would move a value is refused.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
 
@@ -10,195 +9,184 @@ use hushgate_core::Secret;
 
 use super::Disguise;
 use super::copies::holds;
-use super::place::{self, Place, Places};
-use super::sighting::{Sighting, Spot};
-use crate::sealed::{self, Sealed};
+use super::origins::{Layout, Matching, Origin};
+use super::place;
 use crate::{Error, files};
 
-pub struct Origin {
-    fake: String,
-    place: Place,
-    /// In a sealed file, that is a stand-in too.
-    on_disk: Secret,
-}
-
-impl Origin {
-    fn fits(&self, place: &Place) -> bool {
-        let reads_alike = self.place.quote == place.quote
-            || self.on_disk.expose().iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-.+/=".contains(byte));
-        self.place.key == place.key && self.place.frame == place.frame && reads_alike
-    }
-}
-
-/// Each key, with each name that its value refers to.
-fn references(places: &Places) -> BTreeSet<(String, String)> {
-    let mut found = BTreeSet::new();
-    for entry in &places.entries {
-        for rest in entry.value.raw().split(|&byte| byte == b'$').skip(1) {
-            let name = rest
-                .iter()
-                .skip_while(|byte| b"{!".contains(byte))
-                .take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_');
-            found.insert((entry.key.clone(), name.map(|&byte| char::from(byte)).collect()));
-        }
-    }
-    found
-}
+const IS_NOT_TEXT: &str = "it holds values, so it must stay a text file";
+const IS_FOR_PEOPLE: &str = "it holds credentials, so only a person can change it";
 
 impl Disguise {
-    /// A stand-in that is on the disk as text is no origin, or a copy would become a value at the next edit.
-    pub(super) fn note_origins(&mut self, path: &Path, bytes: &[u8], sighting: &Sighting, view: &[u8]) {
-        let (places, on_disk) = (Places::of(view), files::decode_source(bytes));
-        let hidden = sighting.spots.iter().filter(|spot| sighting.is_env_file && !self.is_passing(path, spot));
-        for (raw, fake, range) in self.placed(&sighting.text, hidden) {
-            let sealed = self
-                .inventory
-                .sealed
-                .iter()
-                .find(|sealed| sealed.raw.expose() == raw && holds(&on_disk, sealed.fake.as_bytes()));
-            let (place, origins) = (places.at(&range), self.origins.entry(path.to_owned()).or_default());
-            if !origins.iter().any(|origin| origin.fake == fake && origin.fits(&place)) {
-                origins.push(Origin {
-                    fake,
-                    place,
-                    on_disk: Secret::new(sealed.map_or(raw, |sealed| sealed.fake.as_bytes())),
-                });
-            }
-        }
-    }
-
-    /// Each spot's text, its stand-in, and where that is once all of them are replaced.
-    fn placed<'t>(
-        &self,
-        text: &'t [u8],
-        spots: impl Iterator<Item = &'t Spot>,
-    ) -> Vec<(&'t [u8], String, Range<usize>)> {
-        let (mut removed, mut added) = (0, 0);
-        let place = |spot: &Spot| {
-            let (raw, start) = (&text[spot.range.clone()], spot.range.start - removed + added);
-            let fake = self.memory.fake(raw);
-            (removed, added) = (removed + raw.len(), added + fake.len());
-            let range = start..start + fake.len();
-            (raw, fake, range)
-        };
-        spots.map(place).collect()
-    }
-
     /// Whether the agent's view of a source with these `bytes` differs from them.
     pub fn hides_something(&mut self, path: &Path, bytes: &[u8]) -> bool {
         !self.view(path, bytes).is_ok_and(|view| view == bytes)
     }
 
-    /// Keeps the keys that are withheld in the file at `from` withheld at `to`, whatever host is put beside them.
+    /// Keeps the keys that are withheld in the file at `from` withheld at `to`.
     fn pin(&mut self, from: &Path, bytes: &[u8], to: &Path) -> Result<(), Error> {
-        let spots = self.sight_file(from, bytes, false)?.spots;
-        let marks: Vec<_> = spots
-            .iter()
-            .filter(|spot| !self.is_passing(from, spot))
-            .map(|spot| Self::name_mark(to, &spot.key))
-            .collect();
-        self.memory.remember(marks.iter().map(Vec::as_slice))
+        let mut spots = self.sight_file(from, bytes, false)?.spots;
+        spots.retain(|spot| !self.is_passing(from, spot));
+        self.pin_keys(to, spots.iter().map(|spot| spot.key.as_str()))
     }
 
     /// Whether all that is hidden in a file would be hidden under another name too.
     pub fn may_move(&mut self, from: &Path, bytes: &[u8], to: &Path) -> bool {
         let ranges = |path| {
-            self.sight_file(path, bytes, true)
-                .ok()
-                .map(|sighting| Vec::from_iter(sighting.spots.into_iter().map(|spot| spot.range)))
+            let sighting = self.sight_file(path, bytes, true).ok()?;
+            Some(Vec::from_iter(sighting.spots.into_iter().map(|spot| spot.range)))
         };
         ranges(from).is_some_and(|before| Some(before) == ranges(to)) && self.pin(from, bytes, to).is_ok()
     }
 
     /// What to write in place of `old`, or why the agent's `new` text is refused.
     pub fn restore(&mut self, path: &Path, old: &[u8], new: &[u8]) -> Result<Vec<u8>, String> {
+        self.restore_moved(path, path, old, new)
+    }
+
+    /// The same for a text that was renamed from `home`, whose values it gets too.
+    #[doc(hidden)]
+    pub fn restore_moved(&mut self, home: &Path, path: &Path, old: &[u8], new: &[u8]) -> Result<Vec<u8>, String> {
         let seen = self.view(path, old).map_err(|error| error.to_string())?;
-        let written = self.sight_file(path, new, true).map_err(|error| error.to_string())?;
-        let restored = match () {
-            () if new == seen => return Ok(old.to_vec()),
-            () if written.is_env_file => self.restore_env_file(path, old, &seen, new)?,
-            () if seen != old => return Err("it holds credentials, so only a person can change it".to_owned()),
-            () => new.to_vec(),
-        };
-        let is_sealed = |raw: &[u8]| self.inventory.sealed.iter().any(|sealed| sealed.raw.expose() == raw);
-        let is_new = |value: &[u8]| {
-            holds(new, value)
-                && !is_sealed(value)
-                && !self.hidden().any(|(_, hidden)| hidden == value)
-                && !self.memory.was_withheld(value)
-        };
-        let own: Vec<_> = written.spots.iter().map(|spot| spot.value.expose()).filter(|value| is_new(value)).collect();
-        own.into_iter().for_each(|value| self.pass(value));
-        Ok(restored)
+        if new == seen {
+            return Ok(old.to_vec());
+        }
+        // Another shield, `seal` or `recover` may have changed the record.
+        self.change_record(path, |_| {}).map_err(|error| error.to_string())?;
+        let mut origins = self.origins_in(path);
+        if home != path {
+            origins.extend(self.origins_in(home));
+        }
+        let text = files::decode_source(new);
+        let layout = self.layout(path, &text);
+        let placed = layout.fitting(&origins, Matching::Exact);
+
+        if self.is_env_file(path) {
+            self.pin(path, old, path).map_err(|error| error.to_string())?;
+            self.check_references(path, &text).or_else(|_| self.check_references(home, &text))?;
+            self.check_sealed(path, &layout, &text)?;
+        } else if seen != old && placed.is_empty() {
+            return Err(IS_FOR_PEOPLE.to_owned());
+        }
+        self.check_nothing_moved(path, old, &text, &origins, &placed)?;
+        if !placed.is_empty() && !files::decodes_exactly(new) {
+            return Err(IS_NOT_TEXT.to_owned());
+        }
+        let restored = if placed.is_empty() { new.to_vec() } else { self.filled(path, new, &text, &placed)? };
+        self.pass_own_values(path, new).map_err(|error| error.to_string())?;
+        Ok(self.sealed_again(path, old, restored))
     }
 
-    fn restore_env_file(&mut self, path: &Path, old: &[u8], seen: &[u8], new: &[u8]) -> Result<Vec<u8>, String> {
-        self.pin(path, old, path).map_err(|error| error.to_string())?;
-        let (text, seen) = (files::decode_source(new), files::decode_source(seen));
-        let places = Places::of(&text);
-        let is_secret =
-            |name: &str| self.hidden().any(|(key, _)| key == name) || self.pairs().any(|pair| pair.keys.contains(name));
-        if let Some((key, name)) = references(&places)
-            .difference(&references(&Places::of(&seen)))
-            .find(|(_, name)| !name.is_empty() && is_secret(name))
-        {
-            return Err(format!("{key} would get the value of {name}; a person can add that"));
-        }
-        let (origins, mut replacements) = (self.origins.get(path).map_or(&[][..], Vec::as_slice), Vec::new());
-        for Origin { fake, place: old_place, .. } in origins {
-            let fitting = |range| {
-                origins
-                    .iter()
-                    .find(|origin| origin.fake == *fake && origin.fits(&places.at(&range)))
-                    .map(|origin| (range, origin.on_disk.expose()))
+    /// Puts back the stand-ins of sealed values that the agent saw as they are, because they pass.
+    fn sealed_again(&self, path: &Path, old: &[u8], new: Vec<u8>) -> Vec<u8> {
+        let old = files::decode_source(old);
+        let text = files::decode_source(&new);
+        let layout = self.layout(path, &text);
+        let mut replacements = Vec::new();
+        for sealed in self.inventory.sealed.iter().filter(|sealed| sealed.is_for(self.context(), path)) {
+            let stood_there = holds(&old, sealed.fake.as_bytes()) && !holds(&text, sealed.fake.as_bytes());
+            let raw = sealed.raw.expose();
+            let mut ranges = memchr::memmem::find_iter(&text, raw).map(|start| start..start + raw.len());
+            let is_its_place = |range: &Range<usize>| {
+                let place = layout.at(range);
+                place.key == sealed.key && place.host == sealed.host
             };
-            let placed: Vec<_> = place::occurrences(&text, fake).filter_map(fitting).collect();
-            // A copy elsewhere stays a stand-in. Alone, it would take the value's place for good.
-            if placed.is_empty() && holds(&text, fake.as_bytes()) {
-                return Err(format!(
-                    "the stand-in of {} was moved, or the text around it changed",
-                    if old_place.key.is_empty() { "a comment" } else { &old_place.key }
-                ));
+            if let Some(range) =
+                ranges.find(is_its_place).filter(|_| stood_there && ranges.all(|other| !is_its_place(&other)))
+            {
+                replacements.push((range, &sealed.fake));
             }
-            replacements.extend(placed);
         }
-        if replacements.is_empty() {
-            return Ok(new.to_vec());
+        if replacements.is_empty() || !files::decodes_exactly(&new) {
+            return new;
         }
-        let values: Vec<_> = replacements.iter().map(|(_, value)| *value).collect();
-        let restored = files::encode_like(new, &place::replaced(&text, replacements));
-        let later = self.sight_file(path, &restored, true).map_err(|error| error.to_string())?;
-        let shown = place::replaced(&later.text, later.spots.iter().map(|spot| (spot.range.clone(), "\n")).collect());
-        let count = |text: &[u8], value: &[u8]| memchr::memmem::find_iter(text, value).count();
-        let is_exposed = |value: &&[u8]| count(&shown, value) > count(&text, value);
-        if values.iter().any(is_exposed) {
-            return Err("a value would no longer be recognised as a secret there".to_owned());
-        }
-        Ok(restored)
+        files::encode_like(&new, &place::replaced(&text, replacements))
     }
 
-    /// The env file with a stand-in for every secret, and what the store must keep for that.
-    pub fn seal(&self, path: &Path, bytes: &[u8]) -> Result<(Vec<u8>, Vec<Sealed>), Error> {
-        let unusable = |reason: String| Error::Unusable { path: path.to_owned(), reason };
-        let Sighting { text, spots, .. } = self.sight_file(path, bytes, true)?;
-        let placed = self.placed(&text, spots.iter());
-        let sealed_text = place::replaced(
-            &text,
-            spots.iter().zip(&placed).map(|(spot, (_, fake, _))| (spot.range.clone(), fake)).collect(),
-        );
-        let places = Places::of(&sealed_text);
-        let entry = |(raw, fake, range)| {
-            Sealed::new(self.context(), path, places.at(&range), fake, raw).map_err(|error| unusable(error.to_string()))
-        };
-        let entries = placed.into_iter().map(entry).collect::<Result<Vec<_>, _>>()?;
-        let is_exact = files::encode_like(bytes, &files::decode_source(bytes)) == bytes
-            && entries.iter().all(|entry| str::from_utf8(entry.raw.expose()).is_ok())
-            && sealed::open(&entries, self.context(), path, &sealed_text) == text;
-        if !is_exact {
-            return Err(unusable(
-                "could not be restored byte for byte, so it was not sealed; save it as UTF-8".to_owned(),
-            ));
+    /// Returns a new text of git's config with the values whose lines are unchanged.
+    #[doc(hidden)]
+    pub fn restore_lines(&mut self, path: &Path, old: &[u8], new: &[u8]) -> Result<Vec<u8>, String> {
+        self.view(path, old).map_err(|error| error.to_string())?;
+        let origins = self.origins_in(path);
+        let placed = self.layout(path, new).fitting(&origins, Matching::SameLine);
+        self.filled(path, b"", new, &placed)
+    }
+
+    /// Returns the file as it last was with values, if the agent's `refused` text stands for some of them.
+    ///
+    /// Many programs remove or empty a file before they write it anew, and a refusal must undo that too.
+    #[doc(hidden)]
+    pub fn bytes_before(&self, path: &Path, refused: &[u8]) -> Option<Secret> {
+        let held = self.held.get(path)?;
+        let text = files::decode_source(refused);
+        held.last_bytes.clone().filter(|_| held.stand_ins.iter().any(|stand_in| holds(&text, stand_in.as_bytes())))
+    }
+
+    /// A copy elsewhere stays a stand-in. Alone, it would take the value's place for good.
+    fn check_nothing_moved(
+        &self,
+        path: &Path,
+        old: &[u8],
+        text: &[u8],
+        origins: &[Origin],
+        placed: &[(Range<usize>, &Origin)],
+    ) -> Result<(), String> {
+        let Some(held) = self.held.get(path) else { return Ok(()) };
+        let old = files::decode_source(old);
+        for origin in origins.iter().filter(|origin| held.stand_ins.contains(&origin.value.stand_in)) {
+            let stand_in = &origin.value.stand_in;
+            let is_placed = placed.iter().any(|(_, other)| other.value.stand_in == *stand_in);
+            if is_placed || !holds(text, stand_in.as_bytes()) {
+                continue;
+            }
+            let was_only_text = holds(&old, stand_in.as_bytes()) && !holds(&old, origin.on_disk.expose());
+            if was_only_text {
+                continue;
+            }
+            if !self.is_env_file(path) {
+                return Err(IS_FOR_PEOPLE.to_owned());
+            }
+            let key = if origin.value.key.is_empty() { "a comment" } else { &origin.value.key };
+            return Err(format!("the stand-in of {key} was moved, or the text or the host beside it changed"));
         }
-        Ok((files::encode_like(bytes, &sealed_text), entries))
+        Ok(())
+    }
+
+    /// A sealed stand-in gets its value by its key and host alone, so the rest of its place is checked here.
+    fn check_sealed(&self, path: &Path, layout: &Layout, text: &[u8]) -> Result<(), String> {
+        let mut written = self.inventory.sealed.iter().filter(|sealed| holds(text, sealed.fake.as_bytes())).peekable();
+        if written.peek().is_none() {
+            return Ok(());
+        }
+        let namesakes = self.records.values().filter(|record| record.path().file_name() == path.file_name());
+        let origins: Vec<Origin> = namesakes.flat_map(|record| self.origins(record)).collect();
+        let fitting = layout.fitting(&origins, Matching::Exact);
+        for sealed in written.filter(|sealed| origins.iter().any(|origin| origin.value.stand_in == sealed.fake)) {
+            for range in place::occurrences(text, &sealed.fake) {
+                let place = layout.at(&range);
+                let is_resolved = place.key == sealed.key && place.host == sealed.host;
+                if is_resolved && !fitting.iter().any(|(fit, _)| *fit == range) {
+                    return Err(format!("the text or the host beside the stand-in of {} changed", sealed.key));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets the agent see the values that it wrote itself.
+    fn pass_own_values(&mut self, path: &Path, new: &[u8]) -> Result<(), Error> {
+        let text = files::decode_source(new);
+        for spot in self.sight_file(path, new, true)?.spots {
+            let value = spot.value.expose();
+            let is_known = self.passing.contains(value)
+                || self.inventory.sealed.iter().any(|sealed| sealed.raw.expose() == value)
+                || self.hidden().any(|(_, hidden)| hidden == value)
+                || self.memory.was_withheld(value);
+            let was_there = self.views.get(path).is_some_and(|(old, _)| holds(old.expose(), value));
+            if holds(&text, value) && !is_known && !was_there {
+                self.written_by_agent.insert(value.to_vec());
+                self.pass(value);
+            }
+        }
+        Ok(())
     }
 }

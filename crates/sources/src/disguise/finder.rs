@@ -3,6 +3,7 @@
 //! It is given no public prefix. Otherwise an agent could write that and a few guessed characters, and learn from what
 //! gets hidden whether they were right.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use hushgate_core::{Policy, Secret};
@@ -26,6 +27,11 @@ pub struct Hit {
 
 impl Finder {
     pub fn new(keys: &[Key], policy: &Policy) -> Self {
+        Self::with_former(keys, policy, Vec::new())
+    }
+
+    /// Also finds the `former` secret parts, each with its key, which no source may have any more.
+    pub fn with_former(keys: &[Key], policy: &Policy, mut former: Vec<(String, Secret)>) -> Self {
         let (mut builder, mut parts) = (Builder::default(), Vec::new());
         for key in keys {
             for (value, _) in key.pieces.secret.iter().filter(|(_, role)| *role != Role::Container) {
@@ -37,6 +43,12 @@ impl Finder {
             if policy.is_secret(&key.name) == Some(false) {
                 builder.setting(key.value.expose());
             }
+        }
+        let mut known: HashSet<Vec<u8>> = parts.iter().map(|(_, part)| part.expose().to_vec()).collect();
+        former.retain(|(_, part)| known.insert(part.expose().to_vec()));
+        for (key, part) in former {
+            builder.secret(&parts.len().to_string(), part.expose(), Role::Value);
+            parts.push((key, part));
         }
         Self { masker: builder.build(), parts }
     }

@@ -7,9 +7,17 @@ mod copies;
 mod credentials;
 mod edits;
 mod finder;
+mod frame;
+mod keeping;
 mod memory;
+mod origins;
 pub(crate) mod place;
 pub(crate) mod reach;
+mod rebuild;
+#[doc(hidden)]
+pub mod recovery;
+mod references;
+mod sealing;
 mod sighting;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -21,15 +29,19 @@ use std::time::{Duration, Instant};
 
 use hushgate_core::Secret;
 
-use self::copies::Needles;
 pub use self::copies::holds;
+use self::copies::{CopyMatcher, Staged};
+#[doc(hidden)]
+pub use self::copies::{Uncovered, ValueCopy};
 pub use self::credentials::{Pair, Table};
 use self::finder::Finder;
+use self::keeping::Held;
 use self::memory::Memory;
 use self::reach::Use;
 use self::sighting::{Sighting, Spot};
 use crate::format::{self, Format};
-use crate::{Context, Error, Inventory, files};
+use crate::kept::{Kept, Record};
+use crate::{Context, Error, Inventory, files, git};
 
 pub type Environment = BTreeMap<OsString, OsString>;
 
@@ -41,6 +53,7 @@ pub struct Passes {
     pub login: Vec<String>,
 }
 
+const IS_NOT_TEXT: &str = "it holds a value and is not text, so it cannot be shown; save it as UTF-8";
 const IS_IN_GIT: &str = "git has it, where the agent can read it";
 
 pub struct Disguise {
@@ -53,17 +66,30 @@ pub struct Disguise {
     rules: crate::rules::Rulebook,
     finder: Finder,
     passing: HashSet<Vec<u8>>,
+    /// Of the values that pass, those that the agent wrote itself.
+    written_by_agent: HashSet<Vec<u8>>,
+    /// Of the values that pass, those that git has.
+    in_git: HashSet<Vec<u8>>,
+    /// The values that are too common to cover.
+    weak: HashSet<Vec<u8>>,
     /// By stand-in.
     pairs: BTreeMap<String, Pair>,
-    /// Each place that a stand-in has had in a file, and the text that it stood for there.
-    origins: HashMap<PathBuf, Vec<edits::Origin>>,
+    /// The folders that the agent can change.
+    writable: Vec<PathBuf>,
+    git: git::Layout,
+    /// `None` where no agent can change a file, as for `run --broker`.
+    kept: Option<Kept>,
+    /// The values and the covers that each file has had.
+    records: HashMap<PathBuf, Record>,
+    held: HashMap<PathBuf, Held>,
+    staged: Option<Staged>,
     /// Each source as it last was, and its view.
     views: HashMap<PathBuf, (Secret, Vec<u8>)>,
     caught_up: Instant,
-    /// For each file that is no source, the covers that it was given and their values.
-    covered: HashMap<PathBuf, BTreeMap<Vec<u8>, Secret>>,
     table: Option<Arc<Table>>,
-    needles: Option<Arc<Needles>>,
+    needles: Option<Arc<CopyMatcher>>,
+    /// Counts the changes to `needles`.
+    generation: u64,
     /// Why each key that has no stand-in has none.
     pub passed: BTreeMap<String, &'static str>,
 }
@@ -87,7 +113,6 @@ impl Disguise {
         });
         let listed = format::credential_files(context).into_iter().chain(configured).collect();
         let (memory, finder) = (Memory::open(context, &root)?, Finder::new(&inventory.keys, inventory.policy()));
-        let (passing, pairs, origins, views, covered, passed) = Default::default();
         Ok(Self {
             rules: crate::rules::Rulebook::open(&inventory)?,
             inventory,
@@ -96,15 +121,23 @@ impl Disguise {
             passes,
             memory,
             finder,
-            passing,
-            pairs,
-            origins,
-            views,
+            passing: HashSet::new(),
+            written_by_agent: HashSet::new(),
+            in_git: HashSet::new(),
+            weak: HashSet::new(),
+            pairs: BTreeMap::new(),
+            writable: Vec::new(),
+            git: git::Layout::default(),
+            kept: None,
+            records: HashMap::new(),
+            held: HashMap::new(),
+            staged: None,
+            views: HashMap::new(),
             caught_up: Instant::now(),
-            covered,
             table: None,
             needles: None,
-            passed,
+            generation: 0,
+            passed: BTreeMap::new(),
         })
     }
 
@@ -130,11 +163,47 @@ impl Disguise {
     }
 
     fn format(&self, path: &Path) -> Option<Format> {
-        self.listed.get(path).copied().or_else(|| Format::of_path(path))
+        let by_name = || Format::of_path(path).filter(|_| !self.is_gits_own(path));
+        self.listed.get(path).copied().or_else(by_name)
     }
 
     pub fn is_source(&self, path: &Path) -> bool {
-        self.format(path).is_some() || path.ends_with(".git/config")
+        self.format(path).is_some() || git::is_config(path)
+    }
+
+    fn is_env_file(&self, path: &Path) -> bool {
+        matches!(self.format(path), Some(Format::Dotenv | Format::Envrc))
+    }
+
+    /// Whether the file is a source only by a name such as `talk.key`, which other kinds of files have too.
+    #[doc(hidden)]
+    pub fn is_named_like_a_key(&self, path: &Path) -> bool {
+        self.format(path) == Some(Format::KeyFile)
+    }
+
+    /// Whether the file is in one of git's folders, where a name such as `a.env` is a branch's.
+    #[doc(hidden)]
+    pub fn is_gits_own(&self, path: &Path) -> bool {
+        self.git.below_folder(path).is_some()
+    }
+
+    /// Asks git where it keeps the repositories of `folders`.
+    #[doc(hidden)]
+    pub fn find_repositories(&mut self, folders: &[PathBuf]) {
+        self.git = git::Layout::of(folders);
+    }
+
+    /// Returns where git's own files are.
+    #[doc(hidden)]
+    pub fn git_layout(&self) -> &git::Layout {
+        &self.git
+    }
+
+    /// Whether a person lets the env file at `link` lead to `target`, outside the project.
+    #[doc(hidden)]
+    pub fn may_follow(&self, link: &Path, target: &Path) -> bool {
+        let is_listed = |file: &PathBuf| !file.is_symlink() && file.canonicalize().is_ok_and(|file| file == target);
+        self.inventory.policy().files().any(is_listed) || crate::trust::is_link_trusted(self.context(), link, target)
     }
 
     pub fn listed(&self) -> impl Iterator<Item = &PathBuf> {
@@ -148,6 +217,7 @@ impl Disguise {
 
     /// Judges all that is known at the start together, then puts stand-ins into `environment` and each of `files`.
     pub fn begin(&mut self, environment: &mut Environment, files: &mut [(PathBuf, Vec<u8>)]) -> Result<(), Error> {
+        environment.retain(|name, value| !crate::is_environment_record(name, value));
         let variables = self.sight_environment(environment);
         let sightings =
             files.iter().map(|(path, bytes)| self.sight_file(path, bytes, false)).collect::<Result<Vec<_>, _>>()?;
@@ -157,10 +227,9 @@ impl Disguise {
             let value = self.render(Path::new(""), &sighting).split_off(name.len() + 1);
             environment.insert(name, OsString::from_vec(value));
         }
-        files
-            .iter_mut()
-            .zip(&sightings)
-            .for_each(|((path, bytes), sighting)| *bytes = self.render_file(path, bytes, sighting));
+        for ((path, bytes), sighting) in files.iter_mut().zip(&sightings) {
+            *bytes = self.render_file(path, bytes, sighting)?.unwrap_or_default();
+        }
         Ok(())
     }
 
@@ -181,15 +250,24 @@ impl Disguise {
         }
         let sighting = self.sight_file(path, bytes, false)?;
         self.admit(&[(path, &sighting)])?;
-        Ok(self.render_file(path, bytes, &sighting))
+        let view = self.render_file(path, bytes, &sighting)?;
+        view.ok_or_else(|| Error::Unusable { path: path.to_owned(), reason: IS_NOT_TEXT.to_owned() })
     }
 
-    fn render_file(&mut self, path: &Path, bytes: &[u8], sighting: &Sighting) -> Vec<u8> {
+    /// Keeps a source's values and returns its view, or `None` if that would change what is not text.
+    fn render_file(&mut self, path: &Path, bytes: &[u8], sighting: &Sighting) -> Result<Option<Vec<u8>>, Error> {
         let text = self.render(path, sighting);
-        self.note_origins(path, bytes, sighting, &text);
-        let view = if sighting.spots.is_empty() { bytes.to_vec() } else { files::encode_like(bytes, &text) };
+        let is_text = || files::decodes_exactly(bytes) && (sighting.is_env_file || files::is_text(&text));
+        let view = if text == *files::decode_source(bytes) {
+            bytes.to_vec()
+        } else if is_text() {
+            files::encode_like(bytes, &text)
+        } else {
+            return Ok(None);
+        };
+        self.keep(path, bytes, sighting)?;
         self.views.insert(path.to_owned(), (Secret::new(bytes), view.clone()));
-        view
+        Ok(Some(view))
     }
 
     fn render(&self, path: &Path, Sighting { text, spots, .. }: &Sighting) -> Vec<u8> {
@@ -207,7 +285,9 @@ impl Disguise {
     }
 
     fn is_local(&self, path: &Path, spot: &Spot) -> bool {
-        spot.used_for == Use::LocalDatabase && !self.memory.was_withheld(&Self::name_mark(path, &spot.key))
+        spot.used_for == Use::LocalDatabase
+            && !self.memory.was_withheld(&Self::name_mark(path, &spot.key))
+            && !self.was_hidden_in(path, spot)
     }
 
     fn is_passing(&self, path: &Path, spot: &Spot) -> bool {
@@ -222,15 +302,12 @@ impl Disguise {
         };
         let foreign: HashSet<&[u8]> =
             spots().filter(|(.., spot)| spot.used_for == Use::Other).map(|(.., spot)| spot.value.expose()).collect();
-        let mut committed = HashMap::new();
         for (path, sighting, spot) in spots() {
-            let (value, is_inside) = (spot.value.expose(), path.starts_with(&self.root));
-            let mut is_committed = || {
-                copies::holds(
-                    committed.entry(path).or_insert_with(|| copies::in_git(path)),
-                    &sighting.text[spot.range.clone()],
-                )
-            };
+            let value = spot.value.expose();
+            let is_inside = path.starts_with(&self.root) || self.is_writable(path);
+            if spot.is_weak && self.weak.insert(value.to_vec()) {
+                self.needles = None;
+            }
             let reason = match () {
                 () if self.passes.named.contains(&spot.key) => "you passed it",
                 () if self.passing.contains(value) => continue,
@@ -240,10 +317,13 @@ impl Disguise {
                 {
                     "it is for a database on loopback"
                 }
-                () if is_inside && is_committed() => IS_IN_GIT,
+                () if is_inside && self.git_has(path, &sighting.text[spot.range.clone()]) => IS_IN_GIT,
                 () => continue,
             };
             self.passed.insert(spot.key.clone(), reason);
+            if reason == IS_IN_GIT {
+                self.in_git.insert(value.to_vec());
+            }
             if !spot.is_weak || reason == IS_IN_GIT {
                 self.pass(value);
             }

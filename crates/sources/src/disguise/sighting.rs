@@ -2,6 +2,7 @@
 //!
 //! The key comes from the place, and never from a value that was expanded, so `A=${B}` lends B none of A's hosts.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
@@ -17,12 +18,14 @@ use super::reach::{self, Use};
 use super::{Disguise, Environment};
 use crate::dotenv::{EntryKind, Quote};
 use crate::format::Format;
-use crate::{Class, Error, files, sealed, setting};
+use crate::{Class, Error, Key, files, sealed, setting};
 
 pub struct Spot {
     pub range: Range<usize>,
     pub key: String,
     pub value: Secret,
+    /// The value as it is written there.
+    pub raw: Secret,
     /// What precedes it in its token.
     pub prefix: Vec<u8>,
     pub hosts: Vec<HostRule>,
@@ -40,7 +43,8 @@ fn spot(text: &[u8], hit: Hit, key: &str, used_for: Use, hosts: Vec<HostRule>) -
     let lead = text[..hit.range.start].iter().rev().take(32).take_while(|byte| byte.is_ascii_alphanumeric()).count();
     let (prefix, is_weak) =
         (text[hit.range.start - lead..hit.range.start].to_vec(), setting::is_weak(key, hit.value.expose()));
-    Spot { range: hit.range, key: key.to_owned(), value: hit.value, prefix, hosts, used_for, is_weak }
+    let raw = Secret::new(&text[hit.range.clone()]);
+    Spot { range: hit.range, raw, key: key.to_owned(), value: hit.value, prefix, hosts, used_for, is_weak }
 }
 
 /// Adds the `others` to `hits`, and joins those that overlap.
@@ -61,6 +65,15 @@ fn name_before(text: &[u8], range: &Range<usize>) -> Option<String> {
     let lead = &lead[..lead.iter().rposition(|byte| b"=:".contains(byte))?];
     let mut words = lead.split(|byte| !byte.is_ascii_alphanumeric() && !b"_-".contains(byte));
     words.rfind(|word| !word.is_empty()).map(|word| String::from_utf8_lossy(word).into_owned())
+}
+
+/// Marks the spots whose values are weak because of what stands around them, as `keys` have it.
+fn with_weakness(mut spots: Vec<Spot>, keys: &[Key]) -> Vec<Spot> {
+    let weak: HashSet<&[u8]> = keys.iter().flat_map(|key| &key.pieces.weak).map(Secret::expose).collect();
+    for spot in &mut spots {
+        spot.is_weak |= weak.contains(spot.value.expose());
+    }
+    spots
 }
 
 impl Disguise {
@@ -85,7 +98,11 @@ impl Disguise {
                 let (used_for, hosts) = reach::in_credentials(path, &text, &hit.range);
                 spot(&text, hit, &key, used_for, hosts)
             };
-            return Ok(Sighting { spots: hits.into_iter().map(describe).collect(), text, is_env_file: false });
+            return Ok(Sighting {
+                spots: with_weakness(hits.into_iter().map(describe).collect(), &keys),
+                text,
+                is_env_file: false,
+            });
         }
 
         let places = Places::of(&text);
@@ -115,6 +132,7 @@ impl Disguise {
             None => spot(&text, hit, "", Use::SomeDatabase, Vec::new()),
         };
         let spots = joined(whole.collect(), hits.into_iter()).into_iter().map(describe).collect();
+        let spots = with_weakness(spots, &keys);
         drop(places);
         Ok(Sighting { text, spots, is_env_file: true })
     }
@@ -136,6 +154,7 @@ impl Disguise {
                 spot(&text, hit, name, used_for, reach::url_hosts(value))
             };
             let spots: Vec<_> = self.finder.find(&text).into_iter().filter(counts).map(describe).collect();
+            let spots = with_weakness(spots, &self.inventory.keys);
             (!spots.is_empty()).then(|| (own_name.clone(), Sighting { text, spots, is_env_file: false }))
         };
         environment.keys().zip(&siblings).filter_map(sight).collect()

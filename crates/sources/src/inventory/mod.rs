@@ -1,6 +1,7 @@
 //! All the keys that apply in one directory.
 
 mod carried;
+mod absent;
 mod env_file;
 mod leftovers;
 mod reading;
@@ -152,6 +153,7 @@ impl Inventory {
             let format = Format::of_path(&path).filter(|&format| format != Format::KeyFile);
             inventory.read(&path, format.unwrap_or(Format::Unknown))?;
         }
+        inventory.warn_of_absent_values(folders.first().map_or(Path::new("/"), PathBuf::as_path));
         inventory.read_environment()?;
         for (path, format) in format::credential_files(&inventory.context) {
             inventory.read(&path, format)?;

@@ -79,8 +79,8 @@ impl Inventory {
         }
         let text = sealed::open(&self.sealed, &self.context, path, &text);
         if stand_in::is_in(&text) && !self.context.is_brokered() {
-            let message = "has a stand-in with no value: an agent copied it there, it was moved from its key or folder, or the store is locked";
-            self.warn(WarningKind::Reading, path, message.to_owned());
+            let message = "has a stand-in with no value; run `hushgate recover`, or unlock the store if it is sealed";
+            self.warn(WarningKind::Unavailable, path, message.to_owned());
         }
         text
     }

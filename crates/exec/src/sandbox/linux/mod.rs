@@ -1,4 +1,4 @@
-//! Three steps lead to the command. The first mounts each project's view in a mount namespace of its own, so that no
+//! Three steps lead to the command. The first mounts the views in a mount namespace of its own, so that no
 //! mount is ever left behind. The second is bubblewrap, and the third is [`super::inside`].
 
 mod bubblewrap;
@@ -13,7 +13,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use hushgate_sources::disguise::Shared;
@@ -24,7 +24,8 @@ use rustix::net::{
 };
 use rustix::process::{Resource, Rlimit, getegid, geteuid, getrlimit, setrlimit};
 
-use super::{Ended, MOUNT, Plan, project};
+use super::project::{self, Access, Notes, Rules, View};
+use super::{Ended, MOUNT, Outcome, Plan};
 use crate::os;
 
 fn send(channel: &UnixStream, descriptor: Option<BorrowedFd>) -> io::Result<()> {
@@ -63,14 +64,41 @@ fn advice() -> String {
     }
 }
 
+/// Returns a view of each project, and last the one from which every other folder is shown.
+fn views<'p>(plan: &'p Plan, agent_files: &[&str], disguise: &Shared) -> Vec<View<'p>> {
+    let disguise = disguise.lock();
+    let mut views = Vec::new();
+    for root in &plan.projects {
+        let rules = Rules::new(root, &plan.start.directory, agent_files, &disguise);
+        views.push(View { root, access: Access::ReadWrite, rules });
+    }
+    let access = Access::ReadOnly { hidden: bubblewrap::hidden(plan, disguise.context()) };
+    views.push(View { root: Path::new("/"), access, rules: Rules::default() });
+    views
+}
+
+/// Runs the command of `plan`, where it cannot change the `agent_files` of a project.
+///
 /// `serve` gets the socket for the broker, if the sandbox has a network of its own.
-pub fn run(plan: Plan, disguise: &Shared, serve: impl FnOnce(TcpListener)) -> io::Result<Ended> {
+pub fn run_protecting(
+    plan: Plan,
+    agent_files: &[&str],
+    disguise: &Shared,
+    serve: impl FnOnce(TcpListener),
+) -> io::Result<Outcome> {
     let bubblewrap = system_program("bwrap")
         .ok_or_else(|| io::Error::other("the shield needs bubblewrap, so nothing was run; install that package"))?;
     let ((ours, theirs), program) = (UnixStream::pair()?, std::env::current_exe()?);
+    let outside = disguise.lock().folder().join("outside");
+    hushgate_store::disk::private_folder(&outside)?;
     let mut command = Command::new(&program);
-    command.args([MOUNT, &theirs.as_raw_fd().to_string()]).args(&plan.projects).arg("--").arg(&bubblewrap);
-    command.args(bubblewrap::arguments(&plan, &bubblewrap, &program)?).arg(theirs.as_raw_fd().to_string());
+    command
+        .args([MOUNT, &theirs.as_raw_fd().to_string()])
+        .args(&plan.projects)
+        .arg(&outside)
+        .arg("--")
+        .arg(&bubblewrap);
+    command.args(bubblewrap::arguments(&plan, &outside, &bubblewrap, &program)?).arg(theirs.as_raw_fd().to_string());
     // The sandbox can read the environment of its first process, which is bubblewrap.
     command.env_clear().envs(&plan.environment).current_dir("/");
     os::hand_down(&mut command, &theirs);
@@ -83,11 +111,11 @@ pub fn run(plan: Plan, disguise: &Shared, serve: impl FnOnce(TcpListener)) -> io
     // The kernel has applied the command's own mask.
     rustix::process::umask(rustix::fs::Mode::empty());
 
-    let (refusals, mut served) = (project::Refusals::default(), Vec::new());
+    let (notes, mut served) = (Notes::default(), Vec::new());
     let mut start = || {
-        for root in &plan.projects {
+        for view in views(&plan, agent_files, disguise) {
             let device = receive(&ours)?.ok_or(io::ErrorKind::InvalidData)?;
-            served.push(project::serve(device, root, &plan.start.directory, disguise, &refusals)?);
+            served.push(project::serve(device, view, disguise, &notes)?);
         }
         plan.start.send(&ours)?;
         receive(&ours)
@@ -108,7 +136,9 @@ pub fn run(plan: Plan, disguise: &Shared, serve: impl FnOnce(TcpListener)) -> io
     }
     let status = child.wait()?;
     served.into_iter().for_each(project::Served::finish);
-    Ok(Ended { status, refusals: refusals.take() })
+    let noted = notes.take();
+    let ended = Ended { status, refusals: Vec::from_iter(noted.unchanged) };
+    Ok(Outcome { ended, unshown: Vec::from_iter(noted.unshown), watched: Vec::from_iter(noted.watched) })
 }
 
 /// The first step. It becomes `next`.

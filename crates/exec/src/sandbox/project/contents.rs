@@ -1,37 +1,35 @@
-//! Reading and writing files.
+//! Opening, reading and writing files.
 //!
-//! Most are passed through, with copies of values covered on the way. A source is served from its view. Writes to a
-//! source collect in a draft that is checked and saved when the file is closed.
+//! Most are passed through, with copies of values covered on the way. A source is served from its view,
+//! and writes to it collect until the file is closed.
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use hushgate_sources::files::LARGEST_SOURCE;
+use hushgate_sources::files::{self, LARGEST_SOURCE};
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 
-use super::{Project, rules};
+use super::nature::Version;
+use super::{Access, Project, rules};
 
-pub struct Draft {
-    pub bytes: Vec<u8>,
-    /// What a refusal goes back to, since a part of the writes may have been saved by then.
-    original: Vec<u8>,
-    is_written: bool,
-    is_saved: bool,
-    on_disk: Vec<u8>,
-}
+const BECAME_A_SOURCE: &str = "it has got a secret since it was opened; open it again";
 
-enum Kind {
+pub enum Kind {
+    /// With the path that it was opened by.
     Real(File, PathBuf),
     View(Vec<u8>),
+    /// Writes go to the node's draft.
     Draft,
+    /// What is to be added to the end of a source, whatever that holds by then.
+    Appending(Vec<u8>),
 }
 
 pub struct Open {
     pub node: u64,
-    kind: Kind,
+    pub kind: Kind,
 }
 
 impl Open {
@@ -40,64 +38,54 @@ impl Open {
     }
 }
 
+/// What the kernel may do with the pages that it reads.
+#[derive(Clone, Copy)]
+pub enum Caching {
+    Off,
+    /// It drops those that it has, and keeps the new ones while the file is open.
+    Fresh,
+    /// Those that it has are still right.
+    Kept,
+}
+
+/// A file that was just opened.
+pub struct Opened {
+    pub handle: u64,
+    pub caching: Caching,
+}
+
 fn piece(bytes: &[u8], offset: u64, size: usize) -> Vec<u8> {
     bytes.get(offset as usize..).map(|rest| rest[..size.min(rest.len())].to_vec()).unwrap_or_default()
 }
 
 impl Project {
-    pub fn view(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let bytes = self.disk.read(path)?;
-        Ok(self.disguise.lock().view(path, &bytes).map_err(|_| Errno::IO)?)
-    }
-
-    pub fn save(&self, path: &Path, text: &[u8], mode: u32) -> io::Result<()> {
-        let old = self
-            .disk
-            .read(path)
-            .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(Vec::new()) } else { Err(error) })?;
-        let restored = self.disguise.lock().restore(path, &old, text);
-        self.disk.replace(path, &restored.map_err(|reason| self.refuse(path, &reason))?, mode)
-    }
-
-    /// Returns the handle, and whether the kernel must not cache what it reads.
-    pub fn open(&mut self, id: u64, flags: OFlags) -> io::Result<(u64, bool)> {
-        let (path, is_writing) =
-            (self.nodes.path(id)?, flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::TRUNC));
+    /// Opens the file of a node.
+    pub fn open(&mut self, id: u64, flags: OFlags) -> io::Result<Opened> {
+        let path = self.nodes.path(id)?;
+        let is_writing = flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::TRUNC);
         if rules::is_swap_file(&path) {
             return Err(Errno::ACCESS.into());
         }
+        self.may_enter(&path)?;
         if is_writing {
             self.may_change(&path)?;
         }
-        let is_source = self.is_source(&path);
-        let kind = if is_writing && is_source {
-            self.disk.file(&path, OFlags::WRONLY, 0)?;
-            let (original, bytes) = (self.disk.read(&path)?, self.view(&path)?);
-            self.nodes.get(id)?.draft.get_or_insert(Draft {
-                bytes,
-                on_disk: original.clone(),
-                original,
-                is_written: false,
-                is_saved: true,
-            });
-            if flags.contains(OFlags::TRUNC) {
-                self.resize_draft(id, 0)?;
-            }
-            Kind::Draft
+        self.refresh_draft(id)?;
+        let kind = if !self.is_source(&path) {
+            let wanted = flags & (OFlags::ACCMODE | OFlags::APPEND | OFlags::TRUNC);
+            Kind::Real(self.disk.file(&path, wanted, 0)?, path)
+        } else if is_writing {
+            self.open_source_for_writing(id, &path, flags)?
         } else if let Some(draft) = &self.nodes.get(id)?.draft {
             Kind::View(draft.bytes.clone())
-        } else if is_source {
-            Kind::View(self.view(&path)?)
         } else {
-            if flags.contains(OFlags::TRUNC) {
-                self.note_copies(&path);
-            }
-            Kind::Real(self.disk.file(&path, flags & (OFlags::ACCMODE | OFlags::APPEND | OFlags::TRUNC), 0)?, path)
+            Kind::View(self.view(&path)?)
         };
         Ok(self.register(id, kind))
     }
 
-    pub fn create(&mut self, path: &Path, flags: OFlags, mode: u32) -> io::Result<(fuser::FileAttr, (u64, bool))> {
+    /// Makes a file and opens it.
+    pub fn create(&mut self, path: &Path, flags: OFlags, mode: u32) -> io::Result<(fuser::FileAttr, Opened)> {
         self.may_change(path)?;
         let wanted = flags & (OFlags::ACCMODE | OFlags::APPEND) | OFlags::CREATE | OFlags::EXCL;
         let file = match self.disk.file(path, wanted, mode) {
@@ -111,84 +99,90 @@ impl Project {
         }
     }
 
-    fn register(&mut self, node: u64, kind: Kind) -> (u64, bool) {
-        let (handle, is_uncached) = (self.new_handle(), !matches!(kind, Kind::Real(..)));
-        self.open.insert(handle, Open { node, kind });
-        (handle, is_uncached)
-    }
-
-    fn draft(&mut self, id: u64) -> io::Result<&mut Draft> {
-        self.nodes.get(id)?.draft.as_mut().ok_or(Errno::BADF.into())
-    }
-
-    fn resize_draft(&mut self, id: u64, length: u64) -> io::Result<()> {
-        let draft = self.draft(id)?;
-        draft
-            .bytes
-            .resize(usize::try_from(length).ok().filter(|&length| length <= LARGEST_SOURCE).ok_or(Errno::FBIG)?, 0);
-        draft.is_saved = false;
-        Ok(())
-    }
-
-    pub fn resize(&mut self, id: u64, handle: Option<u64>, length: u64) -> io::Result<()> {
-        let Some(handle) = handle else {
-            let (own, _) = self.open(id, OFlags::WRONLY)?;
-            let resized = self.resize(id, Some(own), length);
-            return self.release(own).and(resized);
+    /// Records an open file, and decides whether the kernel may cache it.
+    fn register(&mut self, node: u64, kind: Kind) -> Opened {
+        let caching = match &kind {
+            Kind::Real(file, _) if self.has_right_pages(node, file) => Caching::Kept,
+            Kind::Real(..) => Caching::Fresh,
+            Kind::View(_) | Kind::Draft | Kind::Appending(_) => Caching::Off,
         };
-        match &self.open.get(&handle).ok_or(Errno::BADF)?.kind {
-            Kind::Real(file, path) => self.resize_covered(file, path, length),
-            _ => self.resize_draft(id, length),
+        let handle = self.new_handle();
+        self.open.insert(handle, Open { node, kind });
+        Opened { handle, caching }
+    }
+
+    /// Whether a read-only `file` and the values to cover are as they were when it was last opened.
+    fn has_right_pages(&mut self, node: u64, file: &File) -> bool {
+        let (Access::ReadOnly { .. }, Ok(found)) = (&self.access, file.metadata()) else { return false };
+        let served = (Version::of(&found), self.disguise.lock().generation());
+        self.nodes.get(node).is_ok_and(|node| node.served.replace(served) == Some(served))
+    }
+
+    /// Returns the path that a file has now, which was opened as no source and must still be none.
+    fn ordinary_path(&self, node: u64, opened_as: &Path) -> io::Result<PathBuf> {
+        let Ok(path) = self.nodes.path(node) else { return Ok(opened_as.to_owned()) };
+        if path == opened_as && self.hides_something(&path) {
+            return Err(self.refuse_to_show(&path, BECAME_A_SOURCE));
+        }
+        Ok(path)
+    }
+
+    /// Sets a file's length.
+    pub fn resize(&mut self, id: u64, handle: Option<u64>, length: u64) -> io::Result<()> {
+        if length > LARGEST_SOURCE as u64 && self.nodes.get(id)?.draft.is_some() {
+            self.make_ordinary(id)?;
+        }
+        let open = handle.and_then(|handle| self.open.get(&handle));
+        match open.map(|open| &open.kind) {
+            Some(Kind::Real(file, opened_as)) => self.resize_covered(file, &self.ordinary_path(id, opened_as)?, length),
+            Some(Kind::Draft) => self.resize_draft(id, length),
+            _ => {
+                let own = self.open(id, OFlags::WRONLY)?.handle;
+                let resized = self.resize(id, Some(own), length);
+                self.release(own).and(resized)
+            }
         }
     }
 
+    /// Reads a piece of an open file.
     pub fn read(&mut self, handle: u64, offset: u64, size: usize) -> io::Result<Vec<u8>> {
         let Open { node, kind } = self.open.get(&handle).ok_or(Errno::BADF)?;
-        let (file, path) = match kind {
-            Kind::Real(file, path) => (file, path),
-            Kind::View(bytes) => return Ok(piece(bytes, offset, size)),
-            Kind::Draft => return Ok(piece(&self.draft(*node)?.bytes, offset, size)),
-        };
-        self.read_covered(file, path, offset, size)
+        match kind {
+            Kind::Real(file, opened_as) => {
+                self.read_covered(file, &self.ordinary_path(*node, opened_as)?, offset, size)
+            }
+            Kind::View(bytes) => Ok(piece(bytes, offset, size)),
+            Kind::Draft => Ok(piece(&self.draft(*node)?.bytes, offset, size)),
+            Kind::Appending(added) => {
+                let view = self.view(&self.nodes.path(*node)?)?;
+                Ok(piece(&[&view[..], added].concat(), offset, size))
+            }
+        }
     }
 
+    /// Writes a piece of an open file.
     pub fn write(&mut self, handle: u64, offset: u64, data: &[u8]) -> io::Result<()> {
-        let open = self.open.get(&handle).ok_or(Errno::BADF)?;
-        if let Kind::Real(file, path) = &open.kind {
-            return self.write_covered(file, path, offset, data);
+        let Open { node, kind } = self.open.get(&handle).ok_or(Errno::BADF)?;
+        let node = *node;
+        let end = offset.saturating_add(data.len() as u64);
+        if let Kind::Real(file, opened_as) = kind {
+            let path = self.ordinary_path(node, opened_as)?;
+            self.write_covered(file, &path, offset, data)?;
+            // A file that has lost its name gets no value.
+            let is_named = self.nodes.path(node).is_ok();
+            return if is_named { self.uncover(file, &path, offset, data.len()) } else { Ok(()) };
         }
-        let id = open.node;
-        let length = (self.draft(id)?.bytes.len() as u64).max(offset.saturating_add(data.len() as u64));
-        self.resize_draft(id, length)?;
-        let draft = self.draft(id)?;
-        draft.bytes[offset as usize..][..data.len()].copy_from_slice(data);
-        draft.is_written = true;
-        Ok(())
+        let is_no_key = end > LARGEST_SOURCE as u64 || !files::is_text(data);
+        if is_no_key && self.make_ordinary(node)? {
+            let file = self.open.get(&handle).and_then(Open::file).ok_or(Errno::BADF)?;
+            return file.write_all_at(data, offset);
+        }
+        self.write_draft(handle, offset, data)
     }
 
-    /// A shell closes a file once between emptying and writing it, so emptying alone waits for the last close.
-    pub fn flush(&mut self, handle: u64, is_last: bool) -> io::Result<()> {
-        let Some(&Open { node: id, kind: Kind::Draft }) = self.open.get(&handle) else { return Ok(()) };
-        let (Ok(path), draft) = (self.nodes.path(id), self.draft(id)?) else { return Ok(()) };
-        if draft.is_saved || !(draft.is_written || is_last) {
-            return Ok(());
-        }
-        draft.is_saved = true;
-        let (text, original, expected) = (draft.bytes.clone(), draft.original.clone(), draft.on_disk.clone());
-        let mode = self.disk.metadata(&path)?.mode();
-        if self.disk.read(&path)? != expected {
-            return Err(self.refuse(&path, "it was changed outside meanwhile"));
-        }
-        let saved = self.save(&path, &text, mode);
-        if saved.is_err() && expected != original {
-            self.disk.replace(&path, &original, mode)?;
-        }
-        self.draft(id)?.on_disk = self.disk.read(&path)?;
-        saved
-    }
-
+    /// Closes a file for the last time.
     pub fn release(&mut self, handle: u64) -> io::Result<()> {
-        let saved = self.flush(handle, true);
+        let saved = self.flush(handle, super::drafts::Closing::Last);
         if let Some(Open { node, kind: Kind::Draft }) = self.open.remove(&handle)
             && !self.open.values().any(|open| open.node == node && matches!(open.kind, Kind::Draft))
         {

@@ -1,14 +1,13 @@
 //! The real folder. No link is followed here: the kernel resolves those inside the sandbox.
 
 use std::ffi::OsStr;
-use std::fs::{File, Metadata, Permissions};
-use std::io::{self, Read, Write};
+use std::fs::{File, Metadata};
+use std::io::{self, Read};
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use hushgate_sources::files::LARGEST_SOURCE;
-use rustix::fs::{AtFlags, Mode, OFlags, ResolveFlags};
+use rustix::fs::{Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 
 pub struct Disk {
@@ -60,20 +59,5 @@ impl Disk {
             return Err(Errno::FBIG.into());
         }
         file.take(LARGEST_SOURCE as u64).read_to_end(&mut bytes).map(|_| bytes)
-    }
-
-    /// In one step. The temporary file's name makes it a source too, in case it is left behind.
-    pub fn replace(&self, path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
-        let temporary = path.with_file_name(format!(".env.hushgate-{}", std::process::id()));
-        let ((folder, name), mut file) =
-            (self.place(path)?, self.file(&temporary, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL, 0o600)?);
-        let own_name = temporary.file_name().unwrap_or_default();
-        let mut write = || {
-            file.write_all(bytes)?;
-            file.set_permissions(Permissions::from_mode(mode & 0o777))?;
-            file.sync_all()?;
-            Ok(rustix::fs::renameat(&folder, own_name, &folder, name)?)
-        };
-        write().inspect_err(|_| _ = rustix::fs::unlinkat(&folder, own_name, AtFlags::empty()))
     }
 }

@@ -3,52 +3,72 @@
 //! A mount over `.env` cannot be renamed over, and falls away when an editor outside replaces the file. Here each name
 //! is judged when it is used, so that neither happens, and a file that appears later is covered from its first byte.
 //!
+//! The other folders that the sandbox shows are served in the same way, read-only.
+//!
 //! Security property: a source is read only with its stand-ins, and a write puts a value only where it was.
 
 mod calls;
 mod contents;
 mod covers;
 mod disk;
+mod drafts;
 mod locks;
+mod moves;
 mod names;
+mod nature;
 mod nodes;
+mod notes;
 mod rules;
+mod sources;
 
-use std::collections::{BTreeSet, HashMap};
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use fuser::{Config, Session, SessionACL};
 use hushgate_sources::disguise::Shared;
+use rustix::io::Errno;
 
 use self::contents::Open;
 use self::disk::Disk;
+use self::nature::Natures;
 use self::nodes::Nodes;
-use self::rules::Rules;
+pub use self::notes::Notes;
+pub use self::rules::Rules;
 
-const MOST_REFUSALS: usize = 20;
+/// What the sandbox may do in a view.
+pub enum Access {
+    /// Change all that the rules do not protect.
+    ReadWrite,
+    /// Read all that is not `hidden`.
+    ReadOnly { hidden: Vec<PathBuf> },
+}
 
-#[derive(Clone, Default)]
-pub struct Refusals(Arc<Mutex<BTreeSet<String>>>);
-
-impl Refusals {
-    pub fn take(&self) -> Vec<String> {
-        std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner)).into_iter().collect()
-    }
+/// A folder, and the terms on which it is served.
+pub struct View<'v> {
+    pub root: &'v Path,
+    pub access: Access,
+    pub rules: Rules,
 }
 
 /// Paths are the real folder's, and absolute.
 struct Project {
     disk: Disk,
+    access: Access,
+    user: u32,
     rules: Rules,
     disguise: Shared,
     nodes: Nodes,
+    natures: RefCell<Natures>,
+    /// For each file whose values were taken out for a move, where it had them.
+    homes: HashMap<PathBuf, PathBuf>,
     open: HashMap<u64, Open>,
     listings: HashMap<u64, Vec<names::Listed>>,
     next_handle: u64,
-    refusals: Refusals,
+    notes: Notes,
 }
 
 pub struct Served(Arc<Mutex<Project>>);
@@ -57,42 +77,46 @@ impl Served {
     /// The kernel may not have told of the last files being closed yet.
     pub fn finish(self) {
         let mut project = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        Vec::from_iter(project.open.keys().copied()).into_iter().for_each(|handle| _ = project.release(handle));
+        for handle in Vec::from_iter(project.open.keys().copied()) {
+            calls::contained(|| _ = project.release(handle));
+        }
     }
 }
 
-pub fn serve(
-    device: OwnedFd,
-    root: &Path,
-    directory: &Path,
-    disguise: &Shared,
-    refusals: &Refusals,
-) -> io::Result<Served> {
-    let (open, listings, next_handle) = Default::default();
-    let (rules, disguise, refusals) = (Rules::new(root, directory, disguise), disguise.clone(), refusals.clone());
-    let project = Project {
-        disk: Disk::open(root)?,
-        nodes: Nodes::new(root),
-        rules,
-        disguise,
-        open,
-        listings,
-        next_handle,
-        refusals,
-    };
-    let project = Arc::new(Mutex::new(project));
-    let session = Session::from_fd(calls::Calls::new(project.clone()), device, SessionACL::All, Config::default())?;
-    std::thread::Builder::new().spawn(|| session.run()).map(|_| Served(project))
+/// Serves `view` on a thread of its own, to the mount that `device` belongs to.
+pub fn serve(device: OwnedFd, view: View, disguise: &Shared, notes: &Notes) -> io::Result<Served> {
+    let calls = calls::Calls::new(Project {
+        disk: Disk::open(view.root)?,
+        access: view.access,
+        user: rustix::process::geteuid().as_raw(),
+        rules: view.rules,
+        disguise: disguise.clone(),
+        nodes: Nodes::new(view.root),
+        natures: RefCell::default(),
+        homes: HashMap::new(),
+        open: HashMap::new(),
+        listings: HashMap::new(),
+        next_handle: 0,
+        notes: notes.clone(),
+    });
+    let served = Served(calls.shared_project());
+    let session = Session::from_fd(calls, device, SessionACL::All, Config::default())?;
+    std::thread::Builder::new().spawn(|| session.run())?;
+    Ok(served)
 }
 
 impl Project {
+    /// Notes why the file at `path` is not changed, and returns the error for that.
     fn refuse(&self, path: &Path, reason: &str) -> io::Error {
-        let name = self.disguise.lock().context().shorten(path);
-        let mut refusals = self.refusals.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if refusals.len() < MOST_REFUSALS {
-            refusals.insert(hushgate_core::quote::printable(&format!("{name}: {reason}")));
-        }
-        rustix::io::Errno::PERM.into()
+        self.notes.refused_write(&self.disguise.lock().context().shorten(path), reason);
+        Errno::PERM.into()
+    }
+
+    /// Notes why the file at `path` is not shown, and returns the error for that.
+    fn refuse_to_show(&self, path: &Path, reason: &str) -> io::Error {
+        self.notes.refused_read(&self.disguise.lock().context().shorten(path), reason);
+        // SQLite takes an I/O error for a sign that the database is corrupt.
+        Errno::ACCESS.into()
     }
 
     fn new_handle(&mut self) -> u64 {

@@ -17,7 +17,9 @@ pub struct Node {
     pub inode: u64,
     lookups: u64,
     /// What is being written to a file whose view differs from it.
-    pub draft: Option<super::contents::Draft>,
+    pub draft: Option<super::drafts::Draft>,
+    /// The file's version, and that of the values to cover, when the kernel last read it afresh.
+    pub served: Option<(super::nature::Version, u64)>,
 }
 
 pub struct Nodes {

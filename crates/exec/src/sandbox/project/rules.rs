@@ -4,19 +4,26 @@
 
 use std::path::{Path, PathBuf};
 
-use hushgate_sources::disguise::Shared;
+use hushgate_sources::disguise::Disguise;
+use hushgate_sources::git;
 
 use super::super::protected::{self, IN_GIT};
 
 /// Their names make the files in them sources.
 const CREDENTIAL_FOLDERS: [&str; 5] = [".aws", ".docker", ".kube", ".cargo", "gh"];
-/// In `.git`, the folders in which a name means nothing to git but a branch, or an object.
+/// In git's folder, those in which a name means nothing to git but a branch, or an object.
 const GIT_DATA: [&str; 4] = ["objects", "refs", "logs", "lfs"];
+/// They would have git read another repository's objects.
+const ALTERNATES: [&str; 2] = ["objects/info/alternates", "objects/info/http-alternates"];
 
 /// All in small letters, for file systems that ignore case.
+#[derive(Default)]
 pub struct Rules {
     root: PathBuf,
     protected: Vec<PathBuf>,
+    /// The names that steer an agent, at any depth.
+    agent_files: Vec<PathBuf>,
+    git: git::Layout,
     /// Sources that are known by their path.
     listed: Vec<PathBuf>,
 }
@@ -25,40 +32,73 @@ fn folded(path: &Path) -> PathBuf {
     path.as_os_str().to_ascii_lowercase().into()
 }
 
-/// Whether some names are free below `path` that are protected elsewhere.
-pub fn is_unchecked(path: &Path) -> bool {
-    folded(path).iter().any(|part| part == ".git" || part == "node_modules" || part == "site-packages")
+fn all_folded<'p>(paths: impl IntoIterator<Item = &'p PathBuf>) -> Vec<PathBuf> {
+    paths.into_iter().map(|path| folded(path)).collect()
 }
 
-/// What follows `.git`, unless that is only data.
-fn in_git(path: &Path) -> Option<Vec<&str>> {
-    let mut parts = path.iter().map(|part| part.to_str().unwrap_or_default()).skip_while(|part| *part != ".git");
-    let rest: Vec<_> = parts.next().map(|_| parts.collect())?;
-    (rest.len() < 2 || !GIT_DATA.contains(&rest[0]) || rest.contains(&".git")).then_some(rest)
+/// Whether `path` is, or is in, the config or the hooks of a folder that is shaped like a repository.
+fn runs_with_a_bare_repository(path: &Path) -> bool {
+    let is_named_so = |above: &&Path| IN_GIT.iter().any(|name| folded(above).ends_with(name));
+    path.ancestors().filter(is_named_so).any(|above| above.with_file_name("HEAD").exists())
 }
 
 impl Rules {
-    pub fn new(root: &Path, directory: &Path, disguise: &Shared) -> Self {
-        let listed = disguise.lock().listed().filter(|path| path.starts_with(root)).map(|path| folded(path)).collect();
+    /// Works out the rules for the folder at `root`, in a sandbox that starts in `directory`.
+    pub fn new(root: &Path, directory: &Path, agent_files: &[&str], disguise: &Disguise) -> Self {
+        let layout = disguise.git_layout();
+        let mut protected = protected::paths(disguise.context(), root, directory, agent_files);
+        protected.extend(layout.folders.iter().map(|folder| folder.join("hooks")));
         Self {
             root: folded(root),
-            protected: protected::paths(root, directory).iter().map(|path| folded(path)).collect(),
-            listed,
+            protected: all_folded(&protected),
+            agent_files: agent_files.iter().map(|name| folded(name.as_ref())).collect(),
+            git: git::Layout { folders: all_folded(&layout.folders), working_trees: all_folded(&layout.working_trees) },
+            listed: all_folded(disguise.listed().filter(|path| path.starts_with(root))),
         }
     }
 
-    pub fn is_protected(&self, path: &Path) -> bool {
-        let is_in_git = path.iter().any(|part| part == ".git");
-        // With a HEAD, any folder can pass for a repository, with a config of its own.
-        let makes_repository = path.ends_with("HEAD") && !is_in_git;
+    /// Whether `path` is one of git's folders, or is in one.
+    pub fn is_in_git(&self, path: &Path) -> bool {
+        self.git.below_folder(&folded(path)).is_some()
+    }
+
+    /// Whether `path` is the config of a repository.
+    pub fn is_gits_config(&self, path: &Path) -> bool {
+        self.git.below_folder(&folded(path)) == Some(Path::new("config"))
+    }
+
+    /// Whether some names are free below `path` that are protected elsewhere.
+    pub fn is_unchecked(&self, path: &Path) -> bool {
         let path = folded(path);
-        let runs_with_git = in_git(&path)
-            .is_some_and(|rest| rest.is_empty() || rest.iter().any(|part| *part == ".git" || IN_GIT.contains(part)));
-        let is_an_agents = |above: &Path| protected::AGENTS.iter().any(|name| above.ends_with(name));
+        let own = path.strip_prefix(&self.root).unwrap_or(&path);
+        self.is_in_git(&path) || own.iter().any(|part| part == "node_modules" || part == "site-packages")
+    }
+
+    /// Returns what follows git's folder in a folded `path`, unless that is only data.
+    fn in_gits_set_up<'p>(&self, path: &'p Path) -> Option<&'p Path> {
+        let rest = self.git.below_folder(path)?;
+        let is_data = GIT_DATA.iter().any(|data| rest.starts_with(data) && rest != Path::new(data));
+        let is_special = rest.iter().any(|part| part == ".git") || rest.ends_with("objects/info");
+        (!is_data || is_special).then_some(rest)
+    }
+
+    /// Whether the sandbox may not change what is at `path`.
+    pub fn is_protected(&self, path: &Path) -> bool {
+        let is_in_git = self.is_in_git(path);
+        // With a HEAD, any folder can pass for a repository, with a config of its own.
+        if !is_in_git && (path.ends_with("HEAD") || runs_with_a_bare_repository(path)) {
+            return true;
+        }
+        let path = folded(path);
+        let is_gits_setting = |part: &std::ffi::OsStr| part == ".git" || IN_GIT.iter().any(|name| part == *name);
+        let runs_with_git =
+            self.in_gits_set_up(&path).is_some_and(|rest| rest == "" || rest.iter().any(is_gits_setting));
+        let borrows_objects = ALTERNATES.iter().any(|name| path.ends_with(name));
+        let is_an_agents = |above: &Path| self.agent_files.iter().any(|name| above.ends_with(name));
         let steers_an_agent =
-            !is_unchecked(&path) && path.ancestors().take_while(|above| *above != self.root).any(is_an_agents);
-        makes_repository
-            || runs_with_git
+            !self.is_unchecked(&path) && path.ancestors().take_while(|above| *above != self.root).any(is_an_agents);
+        runs_with_git
+            || borrows_objects
             || steers_an_agent
             || self.protected.iter().any(|protected| path.starts_with(protected))
     }
@@ -67,9 +107,12 @@ impl Rules {
     pub fn is_on_the_way(&self, path: &Path) -> bool {
         let path = folded(path);
         let is_above = |known: &PathBuf| known.starts_with(&path) && *known != path;
-        in_git(&path).is_some()
+        let mut agents_folders =
+            self.agent_files.iter().filter_map(|name| name.parent()).filter(|folder| *folder != "");
+        self.in_gits_set_up(&path).is_some()
             || self.protected.iter().chain(&self.listed).any(is_above)
             || CREDENTIAL_FOLDERS.iter().any(|name| path.ends_with(name))
+            || (!self.is_unchecked(&path) && agents_folders.any(|folder| path.ends_with(folder)))
     }
 }
 
@@ -111,12 +154,18 @@ pub fn only_changes_tracking(old: &[u8], new: &[u8]) -> bool {
 
 #[test]
 fn what_git_runs_is_protected_and_its_data_is_not() {
-    let rules = Rules { root: "/p".into(), protected: vec!["/p/.idea".into()], listed: Vec::new() };
+    let rules = Rules {
+        root: "/p".into(),
+        protected: vec!["/p/.idea".into()],
+        agent_files: vec![".claude".into()],
+        git: git::Layout { folders: vec!["/p/.bare".into()], working_trees: vec!["/p/.bare/main".into()] },
+        listed: Vec::new(),
+    };
     let is_protected = |path: &str| rules.is_protected(&Path::new("/p").join(path));
-    for path in ".git .git/config .git/hooks/x .GIT/Config a/.git .git/commondir .git/modules/m/config .git/objects/a/.git HEAD .Idea/a a/.claude/b".split(' ') {
+    for path in ".git .git/config .git/hooks/x .GIT/Config a/.git .git/commondir .git/modules/m/config .git/objects/a/.git HEAD .Idea/a a/.claude/b .bare .bare/config .bare/worktrees/a/gitdir .git/objects/info/alternates".split(' ') {
         assert!(is_protected(path), "{path}");
     }
-    for path in ".git/HEAD .git/index .git/refs/heads/config .git/logs/refs/heads/hooks/x config hooks .claudette a/.idea node_modules/a/.claude head".split(' ') {
+    for path in ".git/HEAD .git/index .git/refs/heads/config .git/logs/refs/heads/hooks/x config hooks .claudette a/.idea node_modules/a/.claude head .bare/HEAD .bare/main/config".split(' ') {
         assert!(!is_protected(path), "{path}");
     }
 }

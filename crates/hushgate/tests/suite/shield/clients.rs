@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::{requests, stand_in, with_api};
+use super::text::firebase_project;
+use super::{files_holding, requests, stand_in, with_api};
 use crate::claude::session::tool;
 use crate::clients::session::{Client, codex_tool};
 use crate::world::{SECRET, World, assert_has};
@@ -41,4 +42,33 @@ fn an_agent_reads_edits_and_calls(client: Client) {
         );
         assert!(!record.sent.contains(&SECRET[4..14]));
     }
+}
+
+#[test]
+fn claude_code_edits_tests_and_commits_beside_long_keys_and_a_weak_password() {
+    let (mut world, key) = firebase_project();
+    let original = world.read(".env");
+    let client = Client::Claude;
+    client.set_up(&world);
+    client.protect(&world);
+    world.launcher = ["hushgate", "shield", "--read", tool("").to_str().unwrap(), "--"].map(String::from).into();
+    let edit = |file: &str, old: &str, new: &str| {
+        ("Edit", json!({"file_path": world.path(file), "old_string": old, "new_string": new}))
+    };
+    let calls = vec![
+        client.read(&world, "shop/price.js"),
+        edit("shop/price.js", "=> 1", "=> 2"),
+        client.read(&world, ".env"),
+        edit(".env", "PORT=1", "PORT=2"),
+        client.shell("node --env-file=.env shop/test.js && git commit -qam 'Raise the price' && echo committed"),
+    ];
+    let record = client.play(&world, calls);
+    assert_has(&record.results[0], &["// The shop's price"]);
+    assert_has(&record.results[4], &["shop: ok", "committed"]);
+    let key_line = key.lines().nth(3).unwrap();
+    assert!(!record.sent.contains(&key_line[..16]));
+    assert_eq!(files_holding(&world, key_line), [".env"]);
+    assert_eq!(world.read(".env"), original.replace("PORT=1", "PORT=2"));
+    let history = world.shell("git fsck; git status -s; git show --stat --format=%s; git show HEAD:shop/price.js").ok();
+    assert_has(&history, &["Raise the price", "1 file changed", "// The shop's price", "=> 2"]);
 }

@@ -165,7 +165,7 @@ fn a_write_from_outside_is_not_overwritten_and_a_last_one_inside_is_not_lost() {
     BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
     world.shell("echo NEW=1 >> .env").ok();
     child.wait().unwrap();
-    assert_eq!(world.read(".env"), format!("API_TOKEN={SECRET}\nNEW=1\n"));
+    assert_eq!(world.read(".env"), format!("API_TOKEN={SECRET}\nNEW=1\nA=1\n"));
     shield(&world, ": > .env").ok();
     assert_eq!(world.read(".env"), "");
 }

@@ -1,6 +1,6 @@
 //! Ordinary work in the project.
 
-use super::{newer, shield};
+use super::{committed, newer, shield};
 use crate::servers::Daemon;
 use crate::world::{SECRET, World, assert_has, made_up};
 
@@ -13,8 +13,8 @@ const WORK: &str = r"
 ";
 
 fn repository() -> World {
-    let world = World::with_secret().file("~/.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n");
-    world.shell("git init -q; git commit -q --allow-empty -m First; git remote add origin .").ok();
+    let world = committed(World::with_secret());
+    world.shell("git remote add origin .").ok();
     world
 }
 
@@ -37,32 +37,14 @@ fn a_copy_in_another_file_is_covered_and_survives_an_edit() {
         "truncate -s -3 compose.yml; printf X | dd of=compose.yml bs=1 seek=15 conv=notrunc; cat compose.yml",
     );
     assert!(cut.err.contains("would cut through") && !cut.out.contains(&SECRET[4..12]), "{cut:?}");
-    let sqlite = |statement: &str| {
-        format!(
-            "{} -c \"import sqlite3; print(*sqlite3.connect('app.db', isolation_level=None).execute('{statement}'))\"",
-            newer("python3")
-        )
-    };
-    world
-        .shell(&format!(
-            "{}; {}",
-            sqlite("create table t (a)"),
-            sqlite(&format!("insert into t values (\\'{SECRET}\\')"))
-        ))
-        .ok();
-    assert_has(
-        &shield(&world, &["insert into t values (1)", "vacuum", "select * from t"].map(sqlite).join(" && ")).ok(),
-        &["HUSHFAKE"],
-    );
-    assert_has(&world.shell(&sqlite("select * from t")).ok(), &[SECRET, "(1,)"]);
     assert_eq!(world.read("compose.yml"), format!("port: 2\ntoken: {SECRET}\n"));
 
-    let committed = made_up("committed", 24);
-    world.write(".env.test", format!("KEY={committed}\n"));
+    let in_git = made_up("committed", 24);
+    world.write(".env.test", format!("KEY={in_git}\n"));
     world.shell("git add .env.test compose.yml; git commit -qm Add; touch .env.test compose.yml").ok();
     let ran = shield(&world, "git status -suno; cat .env.test");
     assert_has(&ran.err, &["KEY keeps its real value, because git has it"]);
-    assert_eq!(ran.ok(), format!("KEY={committed}\n"));
+    assert_eq!(ran.ok(), format!("KEY={in_git}\n"));
 }
 
 #[test]

@@ -3,9 +3,15 @@
 mod broker;
 mod clients;
 mod edits;
+mod escapes;
 mod files;
+mod kept;
+mod random;
+mod recover;
 mod sandbox;
 mod seal;
+mod text;
+mod two_runs;
 
 use crate::claude::session::tool;
 use crate::servers::{Daemon, address_for, certify};
@@ -32,6 +38,39 @@ fn with_api(world: World) -> (World, Daemon) {
         world.file(CONFIG, OWN_HOST).variable("SSL_CERT_FILE", &certificate).variable("CURL_CA_BUNDLE", &certificate),
         server,
     )
+}
+
+/// Makes the project a repository with one commit.
+fn committed(world: World) -> World {
+    world.write("~/.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n");
+    world.shell("git init -q; git commit -q --allow-empty -m First").ok();
+    world
+}
+
+/// Returns the files below the project and the home folder that hold `value` as it is.
+fn files_holding(world: &World, value: &str) -> Vec<String> {
+    let found = world.shell(&format!("grep -rlaF -e '{value}' . ~ | sed 's,^\\./,,' | sort")).out;
+    found.lines().map(str::to_owned).collect()
+}
+
+/// Returns a new RSA key in PEM form.
+fn rsa_key(world: &World) -> String {
+    let options = "{modulusLength: 2048, privateKeyEncoding: {type: 'pkcs8', format: 'pem'}}";
+    world.shell(&format!("node -p \"crypto.generateKeyPairSync('rsa', {options}).privateKey.trim()\"")).ok()
+}
+
+/// A choice of numbers that is the same for the same seed.
+struct Dice(u64);
+
+impl Dice {
+    fn below(&mut self, limit: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) as usize % limit
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
 }
 
 /// Those since the last call.

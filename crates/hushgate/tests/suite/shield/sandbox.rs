@@ -57,7 +57,7 @@ fn a_search_finds_no_secret_to_encode_or_send() {
     };
     shield_with(&world, "--agent claude", &search).ok();
     assert_eq!(arrived(), [""; 0]);
-    world.shell(&search).ok();
+    world.shell(&format!("rm loose; hushgate recover --yes; {search}")).ok();
     assert_eq!(arrived(), Vec::from_iter(names.clone()));
 }
 

@@ -1,0 +1,120 @@
+//! References such as `${DB_PASSWORD}`, which move a value without touching its stand-in.
+//!
+//! Security property: an entry that refers to a hidden value, however indirectly, is accepted only as
+//! its file has had it before.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::path::Path;
+
+use super::Disguise;
+use super::place::Places;
+use crate::dotenv::{Entry, EntryKind};
+use crate::files;
+
+/// One `$NAME` or `${NAME…}`, in any quotes, since some loader expands each.
+pub struct Reference {
+    pub name: String,
+    pub range: Range<usize>,
+}
+
+/// Finds the references in a value as it is written.
+pub fn in_value(raw: &[u8]) -> impl Iterator<Item = Reference> {
+    memchr::memchr_iter(b'$', raw).filter_map(|start| reference_at(raw, start))
+}
+
+fn reference_at(raw: &[u8], start: usize) -> Option<Reference> {
+    const LONGEST_DEFAULT: usize = 1024;
+    let opening = raw[start + 1..].iter().take_while(|byte| b"{!".contains(byte)).count();
+    let rest = &raw[start + 1 + opening..];
+    let length = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
+    let closing = rest.iter().take(LONGEST_DEFAULT).position(|&byte| byte == b'}').filter(|_| opening > 0);
+    let end = start + 1 + opening + closing.map_or(length, |closing| closing + 1);
+    let name = String::from_utf8_lossy(&rest[..length]).into_owned();
+    (length > 0).then_some(Reference { name, range: start..end })
+}
+
+/// The entries that a loader acts on and that have a reference.
+fn referring<'p>(places: &'p Places) -> impl Iterator<Item = &'p Entry> {
+    let active = places.entries.iter().filter(|entry| entry.kind != EntryKind::CommentedOut);
+    active.filter(|entry| in_value(entry.value.raw()).next().is_some())
+}
+
+/// Returns the key and the frame of each entry of `text` that has a reference.
+pub fn uses(text: &[u8]) -> HashSet<(String, Vec<u8>)> {
+    if !text.contains(&b'$') {
+        return HashSet::new();
+    }
+    let places = Places::of(text);
+    referring(&places).map(|entry| use_of(&places, entry)).collect()
+}
+
+fn use_of(places: &Places, entry: &Entry) -> (String, Vec<u8>) {
+    let key = if entry.kind == EntryKind::Stray { String::new() } else { entry.key.clone() };
+    (key, places.frame_of(entry))
+}
+
+/// Adds to `names` each key in `texts` that refers to one of them, directly or not.
+fn add_referrers(names: &mut HashSet<String>, texts: &[&[u8]]) {
+    let mut referrers = HashMap::<String, Vec<String>>::new();
+    for text in texts.iter().filter(|text| text.contains(&b'$')) {
+        for entry in referring(&Places::of(text)) {
+            for reference in in_value(entry.value.raw()) {
+                referrers.entry(reference.name).or_default().push(entry.key.clone());
+            }
+        }
+    }
+    let mut waiting: Vec<String> = names.iter().cloned().collect();
+    while let Some(name) = waiting.pop() {
+        for key in referrers.remove(&name).unwrap_or_default() {
+            if names.insert(key.clone()) {
+                waiting.push(key);
+            }
+        }
+    }
+}
+
+impl Disguise {
+    /// Returns the names that give a hidden value, now or once a kept one is back.
+    fn names_of_hidden_values(&self, text: &[u8]) -> HashSet<String> {
+        let known = self.finder.parts.iter().filter(|(_, part)| !self.passing.contains(part.expose()));
+        let mut names: HashSet<String> = known.map(|(key, _)| key.clone()).collect();
+        names.extend(self.pairs().flat_map(|pair| pair.keys.iter().cloned()));
+        let views: Vec<_> = self.views.values().map(|(_, view)| files::decode_source(view)).collect();
+        let mut texts: Vec<&[u8]> = views.iter().map(|view| &view[..]).collect();
+        texts.push(text);
+        for record in self.records.values() {
+            let away = record.values.iter().filter(|value| value.was_hidden && value.absence.is_some());
+            names.extend(away.map(|value| value.key.clone()));
+            texts.extend(record.referring_texts.iter().map(|name| record.text(name)));
+        }
+        add_referrers(&mut names, &texts);
+        names
+    }
+
+    /// Refuses a `text` for the env file at `path` that uses a hidden value in a new way.
+    pub(super) fn check_references(&self, path: &Path, text: &[u8]) -> Result<(), String> {
+        let places = Places::of(text);
+        if referring(&places).next().is_none() {
+            return Ok(());
+        }
+        let mut known = HashSet::new();
+        for earlier in self.records.get(path).into_iter().flat_map(|record| record.texts.values()) {
+            known.extend(uses(&earlier.0));
+        }
+        let hidden = self.names_of_hidden_values(text);
+        for entry in referring(&places).filter(|entry| !known.contains(&use_of(&places, entry))) {
+            if let Some(reference) = in_value(entry.value.raw()).find(|reference| hidden.contains(&reference.name)) {
+                return Err(format!("{} would get the value of {}; a person can add that", entry.key, reference.name));
+            }
+        }
+        Ok(())
+    }
+}
+
+#[test]
+fn a_reference_is_followed_through_other_keys_and_files() {
+    let mut names = HashSet::from(["SECRET".to_owned()]);
+    add_referrers(&mut names, &[b"C=${B:-x}\n# D=$C\nE=${PORT}", b"A=x${SECRET}\nB='$A'"]);
+    assert_eq!(names, HashSet::from(["SECRET", "A", "B", "C"].map(String::from)));
+}

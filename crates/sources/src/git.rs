@@ -170,22 +170,25 @@ impl Layout {
         let folder = in_tree.filter(|above| above.ends_with(".git") || is_listed(&self.folders, above)).last()?;
         path.strip_prefix(folder).ok()
     }
+
+    /// Whether the file at `path` is a repository's config, and not a branch of that name.
+    pub(crate) fn is_config(&self, path: &Path) -> bool {
+        if !path.ends_with("config") && !path.ends_with("config.worktree") {
+            return false;
+        }
+        let has = |name: &str| path.with_file_name(name).exists();
+        match self.below_folder(path) {
+            Some(rest) if rest.iter().any(|part| part == "refs" || part == "logs") => has("HEAD") && has("objects"),
+            Some(_) => true,
+            None => has("HEAD"),
+        }
+    }
 }
 
 /// Returns the working tree that a repository names in its folder for one.
 fn listed_tree(own_folder: &Path) -> Option<PathBuf> {
     let line = crate::files::read_text(&own_folder.join("gitdir")).ok()??;
     own_folder.join(line.trim_end()).with_file_name("").canonicalize().ok()
-}
-
-/// Whether the file at `path` is the config of a folder that is shaped like a repository.
-pub(crate) fn is_config(path: &Path) -> bool {
-    if path.ends_with(".git/config") {
-        return true;
-    }
-    let is_named_so = path.ends_with("config") || path.ends_with("config.worktree");
-    let has = |name: &str| path.with_file_name(name).exists();
-    is_named_so && has("HEAD") && (has("objects") || has("commondir"))
 }
 
 #[test]

@@ -171,6 +171,12 @@ fn report_end(disguise: &mut Disguise, outcome: &Outcome) {
     if !absent.is_empty() {
         tell("  They are kept. If they are in a stash, pop it. Then run `hushgate recover` to put them back.");
     }
+    for file in disguise.newly_tracked() {
+        let name = context.shorten(&file);
+        say(format!(
+            "git now tracks {name}, so a commit outside can take its real values; run `git rm --cached` on it"
+        ));
+    }
     for file in &outcome.watched {
         let keys = if disguise.is_source(file) { BTreeSet::new() } else { disguise.covers_in(file) };
         if !keys.is_empty() {

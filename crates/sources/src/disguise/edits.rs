@@ -183,7 +183,7 @@ impl Disguise {
                 || self.memory.was_withheld(value);
             let was_there = self.views.get(path).is_some_and(|(old, _)| holds(old.expose(), value));
             if holds(&text, value) && !is_known && !was_there {
-                self.written_by_agent.insert(value.to_vec());
+                self.unreported.insert(value.to_vec());
                 self.pass(value);
             }
         }

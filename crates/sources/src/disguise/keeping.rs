@@ -15,7 +15,6 @@ use super::finder::Finder;
 use super::sighting::{Sighting, Spot};
 use super::{Disguise, place, references};
 use crate::kept::{Absence, Kept, KeptValue, OnDisk, Record};
-use crate::sealed::Sealed;
 use crate::{Error, dotenv, files, save};
 
 /// How many earlier sets of references a file may return to.
@@ -178,9 +177,8 @@ impl Disguise {
     pub(super) fn keep(&mut self, path: &Path, bytes: &[u8], sighting: &Sighting) -> Result<(), Error> {
         let source = Source { path, on_disk: &files::decode_source(bytes), sighting };
         let is_passing = |spot: &Spot| self.is_passing(path, spot);
-        let is_own = |spot: &Spot| self.written_by_agent.contains(spot.value.expose());
         let hidden: Vec<&Spot> = sighting.spots.iter().filter(|spot| !is_passing(spot)).collect();
-        let all: Vec<&Spot> = sighting.spots.iter().filter(|spot| !is_own(spot)).collect();
+        let all: Vec<&Spot> = sighting.spots.iter().collect();
         // A hidden value's place is as the agent sees it, with the values that pass around it.
         let versions = [self.version(&source, &all, is_passing), self.version(&source, &hidden, |_| true)];
         let [_, view] = &versions;
@@ -226,9 +224,10 @@ impl Disguise {
         let after = self.sight_file(path, new, false)?;
         let identity = |spot: &Spot| (spot.key.clone(), self.memory.fake(spot.raw.expose()));
         let staying: HashSet<_> = after.spots.iter().map(identity).collect();
-        let reported = before.spots.iter().filter(|spot| !self.in_git.contains(spot.value.expose()));
+        let reported = before.spots.iter().filter(|spot| !self.unreported.contains(spot.value.expose()));
         let present: HashSet<_> = reported.map(identity).collect();
-        let entries = if after.is_env_file { dotenv::parse(&after.text) } else { Vec::new() };
+        let mut entries = if after.is_env_file { dotenv::parse(&after.text) } else { Vec::new() };
+        entries.retain(|entry| !stand_in::is_in(entry.value.raw()));
 
         self.change_record(path, |record| {
             let mut newly_assigned: HashSet<&str> = entries.iter().map(|entry| entry.key.as_str()).collect();
@@ -246,52 +245,6 @@ impl Disguise {
                 }
             }
         })
-    }
-
-    /// Drops the copies of values that `seal` has put into the store for the file at `path`.
-    #[doc(hidden)]
-    pub fn note_sealed(&mut self, path: &Path, entries: &[Sealed]) -> Result<(), Error> {
-        for other in self.files_that_had(&Vec::from_iter(entries)) {
-            self.change_record(&other, |record| {
-                for value in &mut record.values {
-                    let mut same = entries.iter().filter(|sealed| sealed.fake == value.stand_in).peekable();
-                    if same.peek().is_none() {
-                        continue;
-                    }
-                    if other == path && same.any(|sealed| sealed.key == value.key) {
-                        value.on_disk = OnDisk::Sealed(value.stand_in.clone());
-                    } else if matches!(value.on_disk, OnDisk::Value(_)) {
-                        value.on_disk = OnDisk::Stored;
-                    }
-                }
-            })?;
-        }
-        Ok(())
-    }
-
-    /// Keeps the values that `unseal` is about to take out of the store, wherever a shield saw them.
-    #[doc(hidden)]
-    pub fn note_unsealed(&mut self, entries: &[&Sealed]) -> Result<(), Error> {
-        for path in self.files_that_had(entries) {
-            let own: Vec<_> = entries.iter().filter(|sealed| sealed.is_for(self.context(), &path)).collect();
-            self.change_record(&path, |record| {
-                for value in &mut record.values {
-                    let is_sealed_apart = matches!(value.on_disk, OnDisk::Sealed(_)) && own.is_empty();
-                    if let Some(sealed) =
-                        entries.iter().find(|sealed| sealed.fake == value.stand_in && !is_sealed_apart)
-                    {
-                        value.on_disk = OnDisk::Value(sealed.raw.expose().into());
-                    }
-                }
-            })?;
-        }
-        Ok(())
-    }
-
-    fn files_that_had(&self, entries: &[&Sealed]) -> Vec<PathBuf> {
-        let is_among = |value: &KeptValue| entries.iter().any(|sealed| sealed.fake == value.stand_in);
-        let records = self.records.values().filter(|record| record.values.iter().any(is_among));
-        records.map(|record| record.path().to_owned()).collect()
     }
 
     /// Whether any shield has kept anything, for any project.

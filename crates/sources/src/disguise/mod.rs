@@ -13,7 +13,6 @@ mod memory;
 mod origins;
 pub(crate) mod place;
 pub(crate) mod reach;
-mod rebuild;
 #[doc(hidden)]
 pub mod recovery;
 mod references;
@@ -66,10 +65,8 @@ pub struct Disguise {
     rules: crate::rules::Rulebook,
     finder: Finder,
     passing: HashSet<Vec<u8>>,
-    /// Of the values that pass, those that the agent wrote itself.
-    written_by_agent: HashSet<Vec<u8>>,
-    /// Of the values that pass, those that git has.
-    in_git: HashSet<Vec<u8>>,
+    /// Of the values that pass, those that come and go in everyday work: the agent's own, and git's.
+    unreported: HashSet<Vec<u8>>,
     /// The values that are too common to cover.
     weak: HashSet<Vec<u8>>,
     /// By stand-in.
@@ -122,8 +119,7 @@ impl Disguise {
             memory,
             finder,
             passing: HashSet::new(),
-            written_by_agent: HashSet::new(),
-            in_git: HashSet::new(),
+            unreported: HashSet::new(),
             weak: HashSet::new(),
             pairs: BTreeMap::new(),
             writable: Vec::new(),
@@ -168,7 +164,7 @@ impl Disguise {
     }
 
     pub fn is_source(&self, path: &Path) -> bool {
-        self.format(path).is_some() || git::is_config(path)
+        self.format(path).is_some() || self.git.is_config(path)
     }
 
     fn is_env_file(&self, path: &Path) -> bool {
@@ -322,7 +318,7 @@ impl Disguise {
             };
             self.passed.insert(spot.key.clone(), reason);
             if reason == IS_IN_GIT {
-                self.in_git.insert(value.to_vec());
+                self.unreported.insert(value.to_vec());
             }
             if !spot.is_weak || reason == IS_IN_GIT {
                 self.pass(value);

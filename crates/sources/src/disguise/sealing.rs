@@ -1,10 +1,11 @@
-//! Works out what `seal` writes.
+//! Works out what `seal` writes, and keeps no second copy of a sealed value.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Disguise;
 use super::place::{self, Places};
 use super::sighting::Sighting;
+use crate::kept::{KeptValue, OnDisk};
 use crate::sealed::{self, Sealed};
 use crate::{Error, files};
 
@@ -32,5 +33,51 @@ impl Disguise {
             ));
         }
         Ok((files::encode_like(bytes, &sealed_text), entries))
+    }
+
+    /// Drops the copies of values that `seal` has put into the store for the file at `path`.
+    #[doc(hidden)]
+    pub fn note_sealed(&mut self, path: &Path, entries: &[Sealed]) -> Result<(), Error> {
+        for other in self.files_that_had(&Vec::from_iter(entries)) {
+            self.change_record(&other, |record| {
+                for value in &mut record.values {
+                    let mut same = entries.iter().filter(|sealed| sealed.fake == value.stand_in).peekable();
+                    if same.peek().is_none() {
+                        continue;
+                    }
+                    if other == path && same.any(|sealed| sealed.key == value.key) {
+                        value.on_disk = OnDisk::Sealed(value.stand_in.clone());
+                    } else if matches!(value.on_disk, OnDisk::Value(_)) {
+                        value.on_disk = OnDisk::Stored;
+                    }
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Keeps the values that `unseal` is about to take out of the store, wherever a shield saw them.
+    #[doc(hidden)]
+    pub fn note_unsealed(&mut self, entries: &[&Sealed]) -> Result<(), Error> {
+        for path in self.files_that_had(entries) {
+            let own: Vec<_> = entries.iter().filter(|sealed| sealed.is_for(self.context(), &path)).collect();
+            self.change_record(&path, |record| {
+                for value in &mut record.values {
+                    let is_sealed_apart = matches!(value.on_disk, OnDisk::Sealed(_)) && own.is_empty();
+                    if let Some(sealed) =
+                        entries.iter().find(|sealed| sealed.fake == value.stand_in && !is_sealed_apart)
+                    {
+                        value.on_disk = OnDisk::Value(sealed.raw.expose().into());
+                    }
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    fn files_that_had(&self, entries: &[&Sealed]) -> Vec<PathBuf> {
+        let is_among = |value: &KeptValue| entries.iter().any(|sealed| sealed.fake == value.stand_in);
+        let records = self.records.values().filter(|record| record.values.iter().any(is_among));
+        records.map(|record| record.path().to_owned()).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! All the keys that apply in one directory.
 
-mod carried;
 mod absent;
+mod carried;
 mod env_file;
 mod leftovers;
 mod reading;

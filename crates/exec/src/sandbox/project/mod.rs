@@ -20,6 +20,7 @@ mod nodes;
 mod notes;
 mod rules;
 mod sources;
+mod take_out;
 
 use std::cell::RefCell;
 use std::collections::HashMap;

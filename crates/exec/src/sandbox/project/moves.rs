@@ -4,7 +4,7 @@
 //! tracks. Its stand-in goes there instead.
 
 use std::fs::Metadata;
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -12,12 +12,8 @@ use hushgate_sources::{git, is_env_file, save};
 use rustix::fs::{AtFlags, OFlags, RenameFlags};
 use rustix::io::Errno;
 
-use super::covers::Copies;
 use super::sources::Saving;
-use super::{Project, disk, rules};
-
-/// A larger file that is not text is moved without a search. It still cannot be read where it has a value.
-const LARGEST_SEARCHED: u64 = 64 << 20;
+use super::{Project, rules};
 
 fn name_of(path: &Path) -> &[u8] {
     path.file_name().unwrap_or_default().as_encoded_bytes()
@@ -122,21 +118,8 @@ impl Project {
     }
 
     fn move_folder(&mut self, from: &Path, to: &Path, flags: RenameFlags) -> io::Result<()> {
-        let mut folders = if self.stays_unchecked(from, to) { Vec::new() } else { vec![from.to_owned()] };
-        while let Some(folder) = folders.pop() {
-            let open = self.disk.file(&folder, OFlags::PATH | OFlags::DIRECTORY, 0)?;
-            let entries: Vec<_> = disk::alias(&open).read_dir()?.collect::<io::Result<_>>()?;
-            for entry in entries {
-                let path = folder.join(entry.file_name());
-                let kind = entry.file_type()?;
-                if kind.is_dir() && !self.rules.is_unchecked(&path) {
-                    folders.push(path);
-                } else if kind.is_file() && self.is_source(&path) {
-                    self.take_values_out(&path)?;
-                } else if kind.is_file() && self.may_be_covered(&self.disk.file(&path, OFlags::PATH, 0)?, &path) {
-                    self.take_copies_out(&path)?;
-                }
-            }
+        if !self.stays_unchecked(from, to) {
+            self.take_all_out(from)?;
         }
         self.move_name(from, to, flags)
     }
@@ -146,8 +129,8 @@ impl Project {
             if self.carries_values(from, to)? {
                 return self.move_name(from, to, flags);
             }
-            self.expect_removal(from)?;
             self.take_values_out(from)?;
+            self.expect_removal(from)?;
         } else if !self.stays_unchecked(from, to) || self.is_named_like_a_source(to) {
             let is_backup = is_backup_name(from, to) && !self.is_named_like_a_source(to);
             if self.copy_in(from)?.is_some() && (!is_backup || git::is_tracked(to)) {
@@ -195,48 +178,6 @@ impl Project {
         let (folder, name) = self.disk.place(from)?;
         rustix::fs::unlinkat(folder, name, AtFlags::empty())?;
         self.note_move(from, to);
-        Ok(())
-    }
-
-    /// Leaves the source at `path` with the stand-ins that the agent sees. Its other hard links keep the values.
-    fn take_values_out(&mut self, path: &Path) -> io::Result<()> {
-        let bytes = self.disk.read(path)?;
-        let view = self.view_of(path, &bytes)?;
-        if view == bytes {
-            return Ok(());
-        }
-        self.may_change(path)?;
-        let found = self.disk.metadata(path)?;
-        if found.nlink() > 1 {
-            self.expect_change(path, &bytes, &view)?;
-            let (folder, name) = self.disk.place(path)?;
-            rustix::fs::unlinkat(folder, name, AtFlags::empty())?;
-            self.disk.file(path, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL, found.mode())?.write_all(&view)?;
-        } else {
-            self.write_source(path, &bytes, &view, found.mode())?;
-        }
-        self.homes.insert(path.to_owned(), path.to_owned());
-        Ok(())
-    }
-
-    /// Returns the key of a value that the file at `path`, which is no source, has a copy of.
-    pub fn copy_in(&self, path: &Path) -> io::Result<Option<String>> {
-        let file = self.disk.file(path, OFlags::PATH, 0)?;
-        if file.metadata()?.len() > LARGEST_SEARCHED && !self.may_be_covered(&file, path) {
-            return Ok(None);
-        }
-        self.search(&file, path, Copies::Leave)
-    }
-
-    /// Leaves the file at `path` with the covers that the agent sees, or else refuses.
-    fn take_copies_out(&mut self, path: &Path) -> io::Result<()> {
-        let Some(key) = self.copy_in(path)? else { return Ok(()) };
-        let file = self.disk.file(path, OFlags::PATH, 0)?;
-        if !self.may_be_covered(&file, path) || file.metadata()?.nlink() > 1 || self.rules.is_protected(path) {
-            return Err(self.refuse(path, &format!("it holds the value of {key}, which cannot be moved there")));
-        }
-        self.search(&file, path, Copies::Overwrite)?;
-        self.homes.insert(path.to_owned(), path.to_owned());
         Ok(())
     }
 }

@@ -225,3 +225,10 @@ fn every_project_file_that_init_writes_is_protected() {
     assert_eq!(shield(&world, &script).ok(), "kept\n".repeat(written.lines().count()));
     assert_eq!(world.shell(&script).ok(), "");
 }
+
+#[test]
+fn the_shield_says_when_the_agent_has_git_track_a_source() {
+    let world = committed(World::with_secret().file(".gitignore", ".env\n"));
+    assert!(!shield(&world, "git add -A").err.contains("git now tracks"));
+    assert_has(&shield(&world, "git add -f .env").err, &["git now tracks .env", "git rm --cached"]);
+}

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use hushgate_core::text::is_sample;
 
-use super::place::{Places, line_around, replaced};
-use super::recovery::Remedy;
+use super::Remedy;
+use crate::disguise::holds;
+use crate::disguise::place::{Places, line_around, replaced};
 use crate::dotenv::EntryKind;
 use crate::kept::KeptValue;
 
@@ -14,7 +15,7 @@ const LISTS: [&str; 3] = [".npmrc", ".pgpass", ".git-credentials"];
 
 /// Returns `text` with `line` at its end, and the line ends that it uses.
 fn appended(text: &[u8], line: &[u8]) -> Vec<u8> {
-    let line_end: &[u8] = if super::holds(text, b"\r\n") { b"\r\n" } else { b"\n" };
+    let line_end: &[u8] = if holds(text, b"\r\n") { b"\r\n" } else { b"\n" };
     let gap = if text.is_empty() || text.ends_with(b"\n") { b"" } else { line_end };
     [text, gap, line.trim_ascii(), line_end].concat()
 }
@@ -41,7 +42,7 @@ pub fn with_entry(text: &[u8], earlier: &[u8], value: &KeptValue) -> (Vec<u8>, R
 }
 
 /// Whether `raw` is words such as `your-key-here`. A URL at example.com may have a real password.
-pub fn is_placeholder(raw: &[u8]) -> bool {
+fn is_placeholder(raw: &[u8]) -> bool {
     is_sample(raw) && raw.iter().all(|byte| byte.is_ascii_alphabetic() || b"-_ <>*".contains(byte))
 }
 

@@ -31,6 +31,7 @@ pub fn files(corpus: &Path) {
     let (project, nothing) = (Project::new(50), Path::new("/dev/null"));
     let [inside, outside] = race(pair(&project, "true"), nothing, 101);
     println!("shield, added to a start, 50 secrets: {:.1} ms (target: under 50)", (inside - outside) * 1e3);
+    toolchain(&project);
     let packages = format!("cp -r {}/*[dm]-* .; git init -q; git add . ':!.env'", corpus.display());
     let count = output(&mut project.command("sh", &["-c", &format!("{packages}; git ls-files | wc -l")]));
     for (what, script) in [
@@ -44,6 +45,22 @@ pub fn files(corpus: &Path) {
             count.trim(),
             inside / outside
         );
+    }
+}
+
+/// Times programs from a folder outside the project, which the shield serves through a view of its own.
+fn toolchain(project: &Project) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/conda").canonicalize().unwrap();
+    let folder = folder.to_str().unwrap();
+    for (what, script) in [
+        ("starting Node once", "bin/node -e 0"),
+        ("starting Node 20 times", "for n in $(seq 20); do bin/node -e 0; done"),
+        ("importing botocore 5 times", "for n in $(seq 5); do bin/python3 -c 'import botocore.session'; done"),
+    ] {
+        let script = script.replace("bin/", &format!("{folder}/bin/"));
+        let shielded = project.command(HUSHGATE, &["shield", "--read", folder, "--", "bash", "-ec", &script]);
+        let [inside, outside] = race([shielded, project.command("bash", &["-ec", &script])], Path::new("/dev/null"), 5);
+        println!("shield, {what}: {inside:.2} s; outside {outside:.2} s; {:.1} times", inside / outside);
     }
 }
 

@@ -39,6 +39,11 @@ pub struct Header {
 #[derive(Clone)]
 pub struct Key(pub Zeroizing<[u8; 32]>);
 
+/// Whether `text` can name a key, and so is safe as a file's name.
+pub fn is_id(text: &str) -> bool {
+    text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 fn random<const N: usize>() -> Result<[u8; N], Problem> {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).map_err(std::io::Error::other)?;
@@ -108,8 +113,7 @@ impl<'f> Envelope<'f> {
             let (body, hash) = file.split_last_chunk::<32>()?;
             let (&nonce, sealed) = body.get(line.len() + 1..)?.split_first_chunk()?;
             let header: Header = serde_json::from_value(fields).ok()?;
-            let is_id = header.id.len() == 32 && header.id.bytes().all(|byte| byte.is_ascii_hexdigit());
-            (is_id && Sha256::digest(body)[..] == hash[..]).then_some(Self { header, line, nonce, sealed })
+            (is_id(&header.id) && Sha256::digest(body)[..] == hash[..]).then_some(Self { header, line, nonce, sealed })
         };
         whole().ok_or(Problem::Damaged)
     }

@@ -11,6 +11,7 @@ mod error;
 pub mod forge;
 pub mod git;
 mod keychain;
+mod rekey;
 pub mod sandbar;
 mod scope;
 #[allow(unsafe_code)]

@@ -11,6 +11,7 @@ use zeroize::Zeroizing;
 
 use crate::cache::Cache;
 use crate::envelope::{Envelope, Header, Key, LARGEST};
+use crate::rekey::Rekey;
 use crate::{Contents, Error, Keeper, Owner, Problem, disk, keychain};
 
 #[derive(Clone)]
@@ -99,7 +100,8 @@ impl Store {
             if self.path.symlink_metadata().is_ok() {
                 return Ok(None);
             }
-            let (header, key) = self.new_key(&Protection::Keychain).or_else(|_| self.new_key(&Protection::File))?;
+            let (header, key) =
+                self.new_key(&Protection::Keychain, None).or_else(|_| self.new_key(&Protection::File, None))?;
             self.write(&Opened { contents: Contents::default(), header: header.clone(), key })?;
             Ok(Some(header.keeper))
         })
@@ -109,14 +111,12 @@ impl Store {
     pub fn protect(&self, protection: &Protection) -> Result<(), Error> {
         self.exclusively(|| {
             let (contents, old) = self.read()?.map(|old| (old.contents, Some(old.header))).unwrap_or_default();
-            let (header, key) = self.new_key(protection)?;
+            let (header, key) = self.new_key(protection, old.as_ref())?;
             self.write(&Opened { contents, header, key })?;
             let Some(old) = old else { return Ok(()) };
             self.cache(&old).clear();
-            match old.keeper {
-                Keeper::Keychain => _ = keychain::remove(&old.id),
-                Keeper::File => _ = fs::remove_file(self.key_file(&old)),
-                Keeper::Passphrase => {}
+            if old.keeper == Keeper::Keychain {
+                let _ = keychain::remove(&old.id);
             }
             Ok(())
         })
@@ -135,7 +135,23 @@ impl Store {
     fn exclusively<T>(&self, work: impl FnOnce() -> Result<T, Problem>) -> Result<T, Error> {
         let folder = self.path.with_file_name("");
         let lock = disk::private_folder(&folder).and_then(|()| disk::lock(&folder));
-        lock.map_err(Problem::from).and_then(|_held| work()).map_err(|problem| problem.at(&self.path))
+        let _held = lock.map_err(|error| Problem::from(error).at(&self.path))?;
+        self.remove_spare_key();
+        let outcome = work();
+        self.remove_spare_key();
+        outcome.map_err(|problem| problem.at(&self.path))
+    }
+
+    /// Ends a change of key, also one that was cut short, by removing the key file that it has made needless.
+    fn remove_spare_key(&self) {
+        let Some(rekey) = Rekey::read(&self.path) else { return };
+        // While the store does not open, nothing shows which key its owner will need.
+        let Ok(current) = self.read() else { return };
+        if let Some(spare) = rekey.spare(current.as_ref().map(|opened| opened.header.id.as_str())) {
+            let _ = fs::remove_file(self.key_folder.join(spare));
+        }
+        disk::clear_litter(&self.key_folder);
+        Rekey::remove(&self.path);
     }
 
     fn with_envelope<T>(&self, work: impl FnOnce(Envelope) -> Result<T, Problem>) -> Result<Option<T>, Problem> {
@@ -160,26 +176,29 @@ impl Store {
         Ok(disk::write_private(&self.path, &header.seal(key, contents)?)?)
     }
 
-    fn new_key(&self, protection: &Protection) -> Result<(Header, Key), Problem> {
-        let (header, key) = match protection {
-            Protection::Keychain => {
-                let (header, key) = (Header::new(Keeper::Keychain)?, Key::random()?);
-                keychain::set(&header.id, &key)?;
-                (header, key)
-            }
-            Protection::Passphrase(passphrase) => {
-                let header = Header::new(Keeper::Passphrase)?;
-                (header.clone(), Key::of_passphrase(passphrase, &header)?)
-            }
-            Protection::File => {
-                let (header, key) = (Header::new(Keeper::File)?, Key::random()?);
+    /// Makes and keeps the key that is to take the place of the `old` one.
+    fn new_key(&self, protection: &Protection, old: Option<&Header>) -> Result<(Header, Key), Problem> {
+        let header = Header::new(match protection {
+            Protection::Keychain => Keeper::Keychain,
+            Protection::Passphrase(_) => Keeper::Passphrase,
+            Protection::File => Keeper::File,
+        })?;
+        let key = match protection {
+            Protection::Passphrase(passphrase) => Key::of_passphrase(passphrase, &header)?,
+            Protection::Keychain | Protection::File => Key::random()?,
+        };
+        Rekey::new(old, &header).write(&self.path)?;
+        match header.keeper {
+            Keeper::Keychain => keychain::set(&header.id, &key)?,
+            Keeper::Passphrase => {}
+            Keeper::File => {
                 disk::private_folder(&self.key_folder)?;
                 // People keep their config folder in git.
                 disk::write_private(&self.key_folder.join(".gitignore"), b"*\n")?;
                 disk::write_private(&self.key_file(&header), key.to_hex().expose())?;
                 return Ok((header, key));
             }
-        };
+        }
         self.cache(&header).put(&key).map_err(Problem::NoCache)?;
         Ok((header, key))
     }

@@ -12,6 +12,8 @@ use hushgate_sources::files;
 use zeroize::Zeroizing;
 
 const LARGEST: u64 = 1 << 20;
+/// For a new one only. What was made with a shorter one still opens.
+const SHORTEST_PASSPHRASE: usize = 8;
 /// What follows Enter sooner than this is part of a paste, and must not reach the shell.
 const PASTE_GAP: Duration = Duration::from_millis(50);
 
@@ -36,6 +38,10 @@ pub fn text(question: &str) -> anyhow::Result<Zeroizing<String>> {
 
 pub fn new_passphrase() -> anyhow::Result<Secret> {
     let first = text("A new passphrase: ")?;
+    ensure!(
+        first.trim().chars().count() >= SHORTEST_PASSPHRASE,
+        "a new passphrase needs {SHORTEST_PASSPHRASE} or more characters, so nothing was changed; use several random words"
+    );
     ensure!(!io::stdin().is_terminal() || first == typed("Once more: ")?, "the two differ, so nothing was changed");
     Ok(Secret::new(first.as_str()))
 }

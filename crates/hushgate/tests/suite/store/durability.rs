@@ -15,9 +15,12 @@ fn fifty_writers_at_once_lose_nothing() {
 fn a_writer_killed_at_any_system_call_leaves_the_old_store_or_the_new() {
     for (change, new) in [("set A", "A=new\n"), ("protect file", "A=old\n")] {
         let (world, mut kills) = (World::new(), 0);
-        for call in ["openat", "write", "fsync", "fchmod", "rename,renameat,renameat2", "unlink,unlinkat", "close"] {
+        for call in
+            ["openat", "write", "fsync", "fchmod", "linkat", "rename,renameat,renameat2", "unlink,unlinkat", "close"]
+        {
             for turn in 1.. {
                 set(&world, "A", "old", "");
+                assert_no_litter(&world);
                 let calls = format!("?{}", call.replace(',', ",?"));
                 let strace = format!("strace -o /dev/null -e 'inject={calls}:signal=KILL:when={turn}'");
                 let ran = world.shell(&format!("echo new | {strace} hushgate secret {change}"));
@@ -32,6 +35,81 @@ fn a_writer_killed_at_any_system_call_leaves_the_old_store_or_the_new() {
         }
         assert!(kills > 20);
     }
+}
+
+/// The store and its one key are all that there is.
+#[track_caller]
+fn assert_no_litter(world: &World) {
+    let names =
+        world.shell("ls -A ~/.local/share/hushgate; ls -A ~/.config/hushgate/keys | sed -E 's/^[0-9a-f]{32}$/KEY/'");
+    assert_eq!(names.ok(), "secrets.store\n.gitignore\nKEY\n");
+}
+
+/// Runs `command`, and kills it at its `turn`th use of any of `calls`.
+fn killed_at(calls: &str, turn: usize, command: &str) -> String {
+    format!("strace -o /dev/null -e 'inject=?{}:signal=KILL:when={turn}' {command}", calls.replace(',', ",?"))
+}
+
+#[test]
+fn a_first_writer_that_is_killed_leaves_no_spare_key() {
+    for turn in 1.. {
+        let world = World::new();
+        let ran = world.shell(&format!("echo new | {}", killed_at("fsync", turn, "hushgate secret set A")));
+        set(&world, "A", "old", "");
+        assert_no_litter(&world);
+        if ran.code != Some(137) {
+            assert!(ran.code == Some(0) && turn > 4, "{}", ran.err);
+            break;
+        }
+    }
+}
+
+#[test]
+fn keys_that_another_store_or_anything_else_needs_are_kept() {
+    let world = World::new().file("~/.config/hushgate/keys/stand-ins", "other");
+    let elsewhere = "XDG_DATA_HOME=~/elsewhere hushgate secret";
+    world.shell(&format!("echo far | {elsewhere} set B")).ok();
+    set(&world, "A", "old", "");
+    let killed = world.shell(&killed_at("rename,renameat,renameat2", 2, "hushgate secret protect file; exit $?"));
+    assert_eq!(killed.code, Some(137));
+
+    // A store that was moved away may come back.
+    world.shell(&format!("mv {STORE} moved")).ok();
+    set(&world, "C", "meanwhile", "");
+    world.shell(&format!("mv moved {STORE}")).ok();
+    world.hushgate(&["secret", "protect", "file"]).ok();
+    assert_eq!(stored(&world, ""), "A=old\n");
+    assert_has(&world.shell(&format!("{elsewhere} export --plain --yes")).ok(), &["B=far"]);
+    assert_eq!(world.read("~/.config/hushgate/keys/stand-ins"), "other");
+}
+
+#[test]
+fn format_1_of_a_change_of_key_is_finished() {
+    let spare = "~/.config/hushgate/keys/0123456789abcdef0123456789abcdef";
+    let world = World::new().file(STORE, include_bytes!("../../fixtures/secrets-v1.store")).file(spare, "");
+    world.write(&format!("{STORE}.rekey"), include_bytes!("../../fixtures/rekey-v1.json"));
+    world.pipe(&["secret", "unlock"], "fixture").ok();
+    set(&world, "A", "new", "");
+    assert!(!world.path(spare).exists() && !world.path(&format!("{STORE}.rekey")).exists());
+}
+
+#[test]
+fn a_killed_export_leaves_no_plain_value_under_another_name() {
+    let world = World::new();
+    set(&world, "API_TOKEN", SECRET, "");
+    let mut kills = 0;
+    for calls in ["write", "fchmod", "fsync", "linkat", "rename,renameat,renameat2", "close"] {
+        for turn in 1.. {
+            let ran = world.shell(&killed_at(calls, turn, "hushgate secret export --plain --yes plain; exit $?"));
+            let holders = world.shell(&format!("grep -rl {SECRET} .; rm -f plain")).ok();
+            assert!(holders == "./plain\n" || (holders.is_empty() && ran.code == Some(137)), "{calls}: {holders}");
+            if ran.code != Some(137) {
+                break;
+            }
+            kills += 1;
+        }
+    }
+    assert!(kills > 5);
 }
 
 #[test]

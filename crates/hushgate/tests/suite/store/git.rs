@@ -67,7 +67,7 @@ fn a_rejected_login_erases_nothing_and_outside_a_scope_helpers_work_as_before() 
     assert_eq!(logins_of(&world, &format!("cd ~/work; ! {listing}")), ["x-access-token:bad@github.com"]);
     assert_eq!([stored(&world, ""), world.read("~/.git-credentials")], ["[~/work]\nGH_TOKEN=bad\n", OWN_LOGINS]);
 
-    world.pipe(&["secret", "protect", "passphrase"], "phrase").ok();
+    world.pipe(&["secret", "protect", "passphrase"], "long phrase").ok();
     world.hushgate(&["secret", "lock"]).ok();
     assert_has(&world.shell(&format!("cd ~/work; {listing}")).err, &["secret unlock"]);
     world.write("~/.git-credentials", "https://me:bad@github.com\n");

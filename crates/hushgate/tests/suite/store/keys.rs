@@ -1,5 +1,7 @@
 //! Where the key is kept, and what holds while the store is locked.
 
+use hushgate_core::Secret;
+use hushgate_store::Protection;
 use serde_json::json;
 
 use super::{STORE, set, stored};
@@ -73,4 +75,23 @@ fn the_key_goes_to_a_real_secret_service_and_hooks_use_only_the_cache() {
     assert_eq!(stored(&world, ""), format!("API_TOKEN={SECRET}\n"));
     world.hushgate(&["secret", "lock"]).ok();
     assert_has(&world.pipe(&["secret", "set", "B"], "x").failed(1), &["the keychain cannot be used"]);
+}
+
+#[test]
+fn a_new_passphrase_must_not_be_short_and_an_old_one_still_opens() {
+    let world = World::new();
+    set(&world, "A", "old", "");
+    let before = std::fs::read(world.path(STORE)).unwrap();
+    for passphrase in ["x", "seven77", "x       ", "éééé"] {
+        for command in [["secret", "protect", "passphrase"], ["secret", "export", "backup"]] {
+            assert_has(&world.pipe(&command, passphrase).failed(1), &["8 or more characters"]);
+        }
+    }
+    assert!(std::fs::read(world.path(STORE)).unwrap() == before && !world.path("backup").exists());
+
+    let store = world.context().store().unwrap();
+    store.protect(&Protection::Passphrase(Secret::new("x"))).unwrap();
+    world.hushgate(&["secret", "lock"]).ok();
+    world.pipe(&["secret", "unlock"], "x").ok();
+    assert_eq!(stored(&world, ""), "A=old\n");
 }

@@ -51,13 +51,13 @@ fn exports_carry_everything_to_another_machine() {
     assert_has(&world.hushgate(&["secret", "export", "--plain"]).failed(2), &["--yes"]);
     world.hushgate(&["secret", "export", "plain", "--plain", "--yes"]).ok();
     set(&world, "GUESTS", "1", "--guest vm");
-    world.pipe(&["secret", "export", "backup"], "phrase\n").ok();
+    world.pipe(&["secret", "export", "backup"], "long phrase\n").ok();
     assert_eq!(world.shell(&format!("stat -c %a backup plain; grep -l {SECRET} *")).out, "600\n600\nplain\n");
-    assert_has(&world.pipe(&["secret", "export", "plain"], "phrase").failed(1), &["exists already"]);
+    assert_has(&world.pipe(&["secret", "export", "plain"], "long phrase").failed(1), &["exists already"]);
     for name in ["plain", "backup"] {
         let other = World::new().file("file", std::fs::read(world.path(name)).unwrap());
         assert!(name == "plain" || other.pipe(&["secret", "import", "file"], "no").failed(1).contains("wrong key"));
-        other.pipe(&["secret", "import", "file"], "phrase").ok();
+        other.pipe(&["secret", "import", "file"], "long phrase").ok();
         assert_eq!(stored(&other, ""), stored(&world, ""));
         let listed = |world: &World| world.hushgate(&["secret", "list", "--json"]).ok();
         assert_eq!(listed(&other) == listed(&world), name == "backup", "only a backup has hosts and guests");
@@ -69,10 +69,10 @@ fn lines_in_doubt_and_other_hosts_need_consent_and_a_guests_export_stays_a_guest
     let world = World::new().file("doubt", "A=1\nrest-of-a\nB=${UNSET}\n");
     assert_has(&world.hushgate(&["secret", "import", "doubt"]).failed(2), &["line 2", "line 3", "--yes"]);
     set(&world, "A", "1", "--guest vm --host one.test");
-    world.pipe(&["secret", "export", "backup"], "phrase").ok();
+    world.pipe(&["secret", "export", "backup"], "long phrase").ok();
     world.hushgate(&["secret", "export", "plain", "--plain", "--yes", "--guest", "vm"]).ok();
     set(&world, "A", "1", "--guest vm --host two.test");
-    assert_has(&world.pipe(&["secret", "import", "backup"], "phrase").failed(2), &["other hosts"]);
+    assert_has(&world.pipe(&["secret", "import", "backup"], "long phrase").failed(2), &["other hosts"]);
     let other = World::new().file("plain", world.read("plain"));
     other.hushgate(&["secret", "import", "plain"]).ok();
     assert_eq!(stored(&other, "--guest vm"), "A=1\n");

@@ -1,14 +1,22 @@
-//! Writing that cannot half succeed.
+//! Writing that cannot half succeed, and that leaves no copy behind.
 
-use std::fs::{self, File, Metadata, Permissions};
+mod attributes;
+mod litter;
+#[cfg(target_os = "linux")]
+mod unnamed;
+
+use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::Path;
 
 use tempfile::NamedTempFile;
 
-/// Replaces the file in one step. A symbolic link stays one, and the file keeps its owner and its mode; `mode` is for
-/// a new file.
+#[doc(hidden)]
+pub use self::litter::clear_litter;
+
+/// Replaces the file in one step. A symbolic link stays one, and the file keeps its owner, its mode and its
+/// extended attributes, which on Linux hold its ACL; `mode` is for a new file.
 pub fn write_atomic(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     match (path.canonicalize(), path.read_link()) {
         (Ok(real), _) => replace(&real, bytes, mode),
@@ -19,16 +27,36 @@ pub fn write_atomic(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
 
 /// The same, but never through a symbolic link.
 pub fn replace(target: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    if unnamed::replace(target, bytes, mode)? == unnamed::Outcome::Replaced {
+        return Ok(());
+    }
     let mut file = beside(target)?;
     file.write_all(bytes)?;
     commit(file, target, mode)
 }
 
-/// A private file that can become `target`.
+/// A private file that can become `target`. If this process is killed, the next write to that folder removes it.
 pub fn beside(target: &Path) -> io::Result<NamedTempFile> {
-    let folder = target.parent().unwrap_or(Path::new("."));
+    let folder = prepare_folder(target)?;
+    loop {
+        let file = litter::names().tempfile_in(folder)?;
+        if litter::claim(file.as_file()) {
+            return Ok(file);
+        }
+    }
+}
+
+fn folder_of(target: &Path) -> &Path {
+    target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Makes the folder of `target`, and clears it of what earlier writers left.
+fn prepare_folder(target: &Path) -> io::Result<&Path> {
+    let folder = folder_of(target);
     fs::create_dir_all(folder)?;
-    tempfile::Builder::new().prefix(".hushgate").tempfile_in(folder)
+    clear_litter(folder);
+    Ok(folder)
 }
 
 /// Puts `file` in the place of `target`, with its owner and its mode, so that this outlasts a crash.
@@ -43,16 +71,11 @@ pub fn commit_if(
     mode: u32,
     check: impl FnOnce() -> io::Result<()>,
 ) -> io::Result<()> {
-    let old = target.symlink_metadata().ok().filter(Metadata::is_file);
-    if let Some(old) = &old {
-        // Only root can give a file away, and only root needs to.
-        let _ = std::os::unix::fs::fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
-    }
-    file.as_file().set_permissions(old.map_or(Permissions::from_mode(mode), |old| old.permissions()))?;
+    attributes::inherit(file.as_file(), target, mode)?;
     file.as_file().sync_all()?;
     check()?;
     file.persist(target)?;
-    File::open(target.parent().unwrap_or(Path::new(".")))?.sync_all()
+    File::open(folder_of(target))?.sync_all()
 }
 
 /// For a file that only its owner may read, whatever its mode was.

@@ -132,3 +132,9 @@ fn neither_a_reference_nor_a_name_weakens_what_it_should_not() {
     let declared = World::new().file("hushgate.toml", "[keys.DB_PASSWORD]\nsecret = true\n");
     assert_strong(&declared.file(".env", "DB_USER=redfinch\nDB_PASSWORD=redfinch\n"), "redfinch");
 }
+
+#[test]
+fn a_file_that_is_one_word_has_no_key_to_mask_it_after_and_so_is_not_weak() {
+    let world = World::new().file("hushgate.toml", "files = ['.vault_pass']\n").file(".vault_pass", "marmalade\n");
+    assert_strong(&world, "marmalade");
+}

@@ -96,6 +96,7 @@ impl Positions {
         }
         let assigned = Assignment::after(text, name.clone()).map(|assignment| assignment.start);
         let Some(start) = assigned.or_else(|| weak::spaced_value(text, &text[name.clone()], name.end)) else { return };
+        let start = weak::after_spaces(text, start);
         for weak in self.weak.iter().filter(|weak| weak.name.as_bytes().eq_ignore_ascii_case(&text[name.clone()])) {
             let (value, rest) = (weak.value.expose(), &text[start..]);
             if value.starts_with(rest) {
@@ -103,7 +104,7 @@ impl Positions {
             }
             // `password = password.trim()` is code.
             let goes_on = match rest.get(value.len()..) {
-                Some([b'(' | b'[', ..] | [b':', b'/', ..]) => true,
+                Some([b'(' | b'[', ..] | [b':', b'/' | b'[', ..]) => true,
                 Some([b'.' | b'-' | b':', next, ..]) => next.is_ascii_alphanumeric(),
                 _ => is_word(start + value.len()),
             };

@@ -79,10 +79,23 @@ pub fn spaced_value(text: &[u8], name: &[u8], end: usize) -> Option<usize> {
     if !is_variable && !KEYWORDS.iter().any(|keyword| name.eq_ignore_ascii_case(keyword.as_bytes())) {
         return None;
     }
-    let is_space = |byte: &&u8| byte.is_ascii_whitespace() || "\u{a0}".as_bytes().contains(byte);
-    let spaces = text[end..].iter().take(64).take_while(is_space).count();
-    let is_quoted = matches!(text.get(end + spaces), Some(b'"' | b'\''));
-    (spaces > 0).then_some(end + spaces + usize::from(is_quoted))
+    let start = after_spaces(text, end);
+    let is_quoted = matches!(text.get(start), Some(b'"' | b'\''));
+    (start > end).then_some(start + usize::from(is_quoted))
+}
+
+/// The first position from `start` on that is no space, line end or no-break space.
+pub fn after_spaces(text: &[u8], start: usize) -> usize {
+    const LONGEST_GAP: usize = 64;
+    let mut at = start;
+    while at < start + LONGEST_GAP {
+        match text[at..] {
+            [0xc2, 0xa0, ..] => at += 2,
+            [byte, ..] if byte.is_ascii_whitespace() => at += 1,
+            _ => break,
+        }
+    }
+    at
 }
 
 #[cfg(test)]
@@ -104,6 +117,7 @@ mod tests {
         assert_masks("DSN", "shop:shop@tcp(db)/shop", "shop:<>@tcp(db)/shop");
         assert_masks("DB", "Database=shop;Pwd=shop", "Database=shop;Pwd=<>");
         assert_masks("DB", r#"{"user":"shop","password":"shop"}"#, r#"{"user": "shop", "password": "<>"}"#);
+        assert_masks("pypi.password", "shop", "password =\u{a0}<>\npassword =\n    <>\n");
         assert_masks("SECRET", "shop", "SECRET <>\na secret shop");
     }
 }

@@ -74,6 +74,8 @@ fn field(name: &str, rest: &[u8]) -> Field {
     let word = dotenv::trim(rest.split(u8::is_ascii_whitespace).next().unwrap_or_default());
     let first_part = dotenv::words(word).first().map_or(word, |range| &word[range.clone()]);
     let has_keyword = dotenv::words(word).iter().skip(1).any(|range| is_keyword(&word[range.clone()]));
+    // A line that was copied from a terminal may end in a colour code.
+    let first_part = first_part.split(u8::is_ascii_control).next().unwrap_or_default();
     let (value, readings) = match quoted(rest) {
         Some(inside) => (unescaped(inside), vec![inside.to_vec()]),
         None if has_keyword => (first_part.to_vec(), Vec::new()),

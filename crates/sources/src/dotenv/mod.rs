@@ -82,7 +82,8 @@ pub(crate) fn words(line: &[u8]) -> Vec<Range<usize>> {
 }
 
 fn word_end(line: &[u8], start: usize) -> usize {
-    let is_space = |at: usize| SPACES.iter().any(|space| line[at..].starts_with(space));
+    // The first byte turns nearly every position away.
+    let is_space = |at: usize| !line[at].is_ascii_graphic() && SPACES.iter().any(|space| line[at..].starts_with(space));
     (start..line.len()).find(|&at| is_space(at)).unwrap_or(line.len())
 }
 

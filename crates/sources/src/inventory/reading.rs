@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use hushgate_core::Secret;
+use hushgate_core::text::{is_common_word, is_ordinary_word};
 use hushgate_redact::stand_in;
 use zeroize::Zeroizing;
 
@@ -14,7 +15,7 @@ use crate::credentials::{self, Field};
 use crate::dotenv::{self, EntryKind};
 use crate::files::{self, Content, Stamp};
 use crate::format::Format;
-use crate::{Error, WarningKind, sealed};
+use crate::{Error, WarningKind, sealed, weak};
 
 impl Inventory {
     pub(super) fn read_injected(&mut self, path: &Path, injection: Injection) -> Result<(), Error> {
@@ -86,15 +87,7 @@ impl Inventory {
     }
 
     pub(super) fn add_text(&mut self, path: &Path, text: &[u8], format: Format) -> Result<(), Error> {
-        let whole = || {
-            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            vec![Field {
-                name,
-                value: text.trim_ascii().to_vec(),
-                readings: Vec::new(),
-                presumption: Presumption::Credential,
-            }]
-        };
+        let whole = || vec![whole_file(path, text)];
         let is_key = has_private_key(text) && text.trim_ascii_start().starts_with(b"-----BEGIN");
         let fields = match format {
             Format::Dotenv | Format::Envrc => {
@@ -141,4 +134,14 @@ impl Inventory {
         }
         Ok(())
     }
+}
+
+/// The field of a file that is one value.
+fn whole_file(path: &Path, text: &[u8]) -> Field {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let value = text.trim_ascii();
+    // A weak value is masked only after its key. This one has none, so reading its file would show it.
+    let would_show = (weak::is_name_like(value) || is_ordinary_word(value)) && !is_common_word(value);
+    let presumption = if would_show { Presumption::Declared } else { Presumption::Credential };
+    Field { name, value: value.to_vec(), readings: Vec::new(), presumption }
 }

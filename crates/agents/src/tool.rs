@@ -80,8 +80,11 @@ pub fn inventory(context: Context, tool_input: &Value, shown: &Value) -> Result<
     let revision = inventory.revision();
     inventory.add_named_in_command(text(tool_input, "command"))?;
     let is_path = |path: &&str| path.len() < LONGEST_PATH && !path.contains('\n');
-    for path in json::strings(tool_input).into_iter().filter(is_path).take(64) {
-        inventory.add_path(Path::new(path))?;
+    for (number, path) in json::strings(tool_input).into_iter().filter(is_path).map(Path::new).enumerate() {
+        // Past the first few, only a source's name is worth a look at the disk.
+        if number < 64 || hushgate_sources::is_source(path) {
+            inventory.add_path(path)?;
+        }
     }
     json::strings(shown).iter().try_for_each(|output| inventory.add_named_in_output(output.as_bytes()))?;
     if inventory.revision() != revision {

@@ -11,8 +11,6 @@ use hushgate_sources::{Class, Error, Inventory, Key, Source, is_source};
 use super::code;
 use crate::shell::{Origin, Origins, Place};
 
-const MOST_FILES: usize = 200;
-
 /// The rules of the secrets in some data.
 #[derive(Default)]
 pub struct Carried {
@@ -150,10 +148,9 @@ fn paths(inventory: &Inventory, place: &Place) -> Vec<PathBuf> {
             let is_hidden =
                 |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
             paths.retain(|path| path.is_file() && (is_hidden(pattern) || !is_hidden(path)));
-            paths.truncate(MOST_FILES);
             paths
         }
-        Place::Folder(folder) => hushgate_sources::sources_below(&resolved(folder), MOST_FILES),
+        Place::Folder(folder) => hushgate_sources::sources_below(&resolved(folder), usize::MAX),
         Place::Variable(_) | Place::Environment => Vec::new(),
     }
 }

@@ -17,8 +17,6 @@ use hushgate_sources::{Context, Error, Injection, Inventory, Key, sources_below}
 pub use self::busy::{Busy, is_running};
 use crate::Agent;
 
-const MOST_FOLDERS: usize = 2000;
-
 /// Where one agent keeps it. Its settings and its login are no part of it.
 #[derive(Default)]
 pub struct History {
@@ -96,7 +94,7 @@ impl Secrets {
         projects.insert(context.directory.clone());
         let mut failures: Vec<_> = projects.iter().filter_map(|project| inventory.add_project(project).err()).collect();
         let is_project = |folder: &&PathBuf| context.home().is_none_or(|home| !home.starts_with(folder));
-        let nested = projects.iter().filter(is_project).flat_map(|project| sources_below(project, MOST_FOLDERS));
+        let nested = projects.iter().filter(is_project).flat_map(|project| sources_below(project, usize::MAX));
         failures.extend(nested.filter_map(|path| inventory.add_file(&path).err()));
         // A password that is the project's name is all over a history, also where the client needs it.
         let is_a_name = |key: &Key| {

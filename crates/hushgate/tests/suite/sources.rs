@@ -196,3 +196,51 @@ fn a_recursive_search_makes_the_env_files_in_a_cache_folder_known() {
     assert!(world.shell("grep -rh PLAIN .").ok().contains(SECRET));
     assert_eq!(world.agent_runs("grep -rh PLAIN ."), "PLAIN=[REDACTED:PLAIN]\n");
 }
+
+/// A project with an env file in each of `count` folders. Each has `keys` values that start with `fake`.
+fn with_many_folders(count: usize, keys: usize) -> World {
+    let world = World::new();
+    for folder in 0..count {
+        let line = |key| format!("TOKEN{key}=fake{}\n", made_up(&format!("{folder} {key}"), 20));
+        world.write(&format!("app{folder}/.env"), (0..keys).map(line).collect::<String>());
+    }
+    world
+}
+
+#[test]
+fn no_value_shows_however_many_folders_words_or_matches_a_command_has() {
+    let world = with_many_folders(1500, 1);
+    let each_file: Vec<_> = (0..1500).map(|folder| format!("app{folder}/.e?v")).collect();
+    let each_move: String = (0..12).map(|folder| format!("(cd app{folder} && cat .env);")).collect();
+    for (script, count) in [
+        ("grep -rh TOKEN .", 1500),
+        ("grep -IiswhEr 'TOKEN.'", 1500),
+        ("cat */.env", 1500),
+        (&format!("cat {}", each_file.join(" ")), 1500),
+        (&format!("({each_move})"), 12),
+    ] {
+        let script = format!("{script} | cut -d= -f2");
+        let raw = world.shell(&script).ok();
+        assert_eq!(raw.matches("fake").count(), count);
+        let shown = world.after_bash(&script, &raw);
+        assert!(shown == "[REDACTED:TOKEN0]\n".repeat(count), "{script:.40}: {} show", shown.matches("fake").count());
+    }
+}
+
+#[test]
+fn a_search_of_more_secrets_than_the_limit_is_withheld() {
+    let world = with_many_folders(1100, 10);
+    let script = "grep -rh TOKEN . | cut -d= -f2";
+    let shown = world.after_bash(script, &world.shell(script).ok());
+    assert_has(&shown, &["withheld", "10,000 secrets"]);
+    assert!(!shown.contains("fake"));
+}
+
+#[test]
+fn a_search_reaches_the_folders_that_it_is_given_and_the_links_that_it_follows() {
+    let world = World::new().file("../other/deep/.env", format!("PLAIN={SECRET}\n"));
+    world.shell("ln -s ../other linked; ln -s . loop").ok();
+    for script in ["grep -rh ^PLAIN ..", "grep -rh PLAIN ../o*", "grep -Rhs PLAIN .", "sh -c 'grep -rh ^PLAIN ..'"] {
+        assert_eq!(world.agent_runs(&format!("{script} | cut -d= -f2")), "[REDACTED:PLAIN]\n");
+    }
+}

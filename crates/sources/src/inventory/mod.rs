@@ -240,7 +240,7 @@ impl Inventory {
     }
 
     pub fn add_named_in_command(&mut self, command: &str) -> Result<(), Error> {
-        named::in_command(&self.context, command).iter().try_for_each(|path| self.add_file(path))
+        named::in_command(&self.context, command)?.iter().try_for_each(|path| self.add_file(path))
     }
 
     pub fn add_named_in_output(&mut self, output: &[u8]) -> Result<(), Error> {

@@ -105,6 +105,7 @@ impl Disguise {
 
     fn occurrence(&self, path: &Path, spot: &Spot) -> Occurrence {
         let mut occurrence = Occurrence::in_shield(&self.inventory, path, &spot.key, spot.value.expose(), &spot.hosts);
+        occurrence.trace_to(self.rules.named(&spot.key));
         if spot.is_weak {
             occurrence.parts.clear();
         }

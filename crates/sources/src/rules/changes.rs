@@ -13,7 +13,7 @@ use crate::Error;
 impl Rulebook {
     /// Returns the rules of each value that has the name `key` here.
     pub fn of_name(&self, key: &str) -> Vec<KeyRules> {
-        let present = self.keys.get(key).into_iter().flatten().filter(|occurrence| occurrence.is_present);
+        let present = self.named(key).iter().filter(|occurrence| occurrence.is_present);
         present.map(|occurrence| self.of_occurrence(occurrence)).collect()
     }
 
@@ -94,14 +94,14 @@ impl Rulebook {
     }
 
     fn values_named(&self, key: &str) -> BTreeSet<Fingerprint> {
-        let present = self.keys.get(key).into_iter().flatten().filter(|occurrence| occurrence.is_present);
+        let present = self.named(key).iter().filter(|occurrence| occurrence.is_present);
         present.flat_map(|occurrence| self.histories(occurrence)).map(|(fingerprint, _)| fingerprint.clone()).collect()
     }
 
     /// Lists the values of `key` that stand beside `host` without having it as a place.
     fn moves(&self, key: &str, host: &HostRule) -> Vec<(Fingerprint, Place)> {
         let mut moves = Vec::new();
-        for occurrence in self.keys.get(key).into_iter().flatten().filter(|occurrence| occurrence.is_present) {
+        for occurrence in self.named(key).iter().filter(|occurrence| occurrence.is_present) {
             let is_meant = |place: &&Place| place.host.clone().on_any_port() == host.clone().on_any_port();
             for place in occurrence.places.iter().filter(is_meant) {
                 for (fingerprint, history) in self.histories(occurrence) {

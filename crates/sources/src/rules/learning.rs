@@ -9,7 +9,7 @@ use std::ops::Range;
 use hushgate_core::{Policy, Secret};
 use memchr::memmem;
 
-use super::history::{History, PlaceKind};
+use super::history::History;
 use super::ledger::{Fingerprint, Ledger};
 use super::occurrence::{Occurrence, Origin, SHORTEST_PIECE};
 
@@ -51,8 +51,11 @@ impl Lesson<'_> {
             for fingerprint in &own {
                 self.note(ledger, &arrivals, occurrence, fingerprint);
             }
+            // An agent can refer to a value that it has never seen, so that gives it no host.
             for fingerprint in borrowed.difference(&own) {
-                self.note_reference(ledger, &arrivals, occurrence, fingerprint);
+                if let Some(history) = ledger.values.get_mut(fingerprint) {
+                    history.note_later_name(&occurrence.name, self.policy);
+                }
             }
         }
     }
@@ -129,26 +132,6 @@ impl Lesson<'_> {
         history.note_project_hosts(self.policy);
         if matches!(occurrence.origin, Origin::File(_)) {
             history.is_transient = false;
-        }
-    }
-
-    /// Notes an occurrence that refers to the value. An agent can write one for a value that it has
-    /// never seen, so it gives no host that the broker would send to.
-    fn note_reference(
-        &self,
-        ledger: &mut Ledger,
-        arrivals: &Arrivals,
-        occurrence: &Occurrence,
-        fingerprint: &Fingerprint,
-    ) {
-        let Some(history) = ledger.values.get_mut(fingerprint) else {
-            return;
-        };
-        history.note_later_name(&occurrence.name, self.policy);
-        if is_as_first_seen(history, arrivals, occurrence, fingerprint) {
-            for place in occurrence.places.iter().filter(|place| place.kind == PlaceKind::Service) {
-                history.note_place(place.clone());
-            }
         }
     }
 }

@@ -134,6 +134,11 @@ impl Rulebook {
         all.unwrap_or_else(|| self.by_name_alone(occurrence))
     }
 
+    /// Lists the inventory's keys of one name.
+    pub(crate) fn named(&self, name: &str) -> &[Occurrence] {
+        self.keys.get(name).map(Vec::as_slice).unwrap_or_default()
+    }
+
     /// Adds occurrences that are seen together. Returns whether any rules may have changed.
     pub(crate) fn learn(&mut self, occurrences: &[Occurrence]) -> Result<bool, Error> {
         let parts = Vec::from_iter(occurrences.iter().flat_map(|occurrence| &occurrence.parts));
@@ -220,7 +225,7 @@ impl Rulebook {
     }
 
     fn occurrence(&self, name: &str, value: &[u8]) -> Option<&Occurrence> {
-        self.keys.get(name)?.iter().find(|occurrence| occurrence.value.expose() == value)
+        self.named(name).iter().find(|occurrence| occurrence.value.expose() == value)
     }
 
     fn histories(&self, occurrence: &Occurrence) -> Vec<(&Fingerprint, &History)> {

@@ -102,6 +102,10 @@ impl Occurrence {
             };
             occurrences.push(Self::of_key(inventory, key, file));
         }
+        let references: Vec<Self> = occurrences.iter().filter(|found| found.template.is_some()).cloned().collect();
+        for occurrence in &mut occurrences {
+            occurrence.trace_to(&references);
+        }
         occurrences
     }
 
@@ -115,17 +119,33 @@ impl Occurrence {
         }
         if let (Source::File(path), Some(file)) = (&key.source, file) {
             occurrence.origin = origin_in_file(inventory, path, &key.name, file.changed);
-            occurrence.template = file.templates.get(&key.name).cloned();
-        }
-        if occurrence.template.is_some() {
-            // Another loader's reading, with a reference left as it is, is not in this value.
-            let is_in_value = |part: &Secret| memmem::find(key.value.expose(), part.expose()).is_some();
-            occurrence.parts.retain(|part| is_in_value(part) || !part.expose().contains(&b'$'));
+            if let Some(template) = file.templates.get(&key.name) {
+                occurrence.set_template(template);
+            }
         }
         if key.class() != Class::Setting {
             occurrence.places = places(inventory, key, file);
         }
         occurrence
+    }
+
+    /// Takes a variable for the reference that it was expanded from, if one of `others` is that.
+    pub fn trace_to(&mut self, others: &[Self]) {
+        let is_its_source = |other: &&Self| {
+            other.name == self.name && memmem::find(other.value.expose(), self.value.expose()).is_some()
+        };
+        if self.origin == Origin::Environment
+            && let Some(template) = others.iter().filter(is_its_source).find_map(|other| other.template.clone())
+        {
+            self.set_template(&template);
+        }
+    }
+
+    fn set_template(&mut self, template: &Secret) {
+        self.template = Some(template.clone());
+        // Another loader's reading, with a reference left as it is, is not in this value.
+        let value = self.value.expose();
+        self.parts.retain(|part| memmem::find(value, part.expose()).is_some() || !part.expose().contains(&b'$'));
     }
 
     /// Tells whether `other` has the same name and the same places.

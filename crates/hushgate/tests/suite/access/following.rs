@@ -192,4 +192,15 @@ fn what_the_inside_writes_wins_no_host_for_a_later_run() {
     scene.world.shell(planted).ok();
     scene.assert("OTHER", "other.test", Unbound);
     scene.assert("URL", "third.test", Refused);
+
+    // The references were there before this value was.
+    let rotated = made_up("rotated", 20);
+    scene.write(".env", &format!("SIGNING_SECRET={rotated}\n"));
+    let script = "curl -sS -H \"X-Key: $OTHER\" https://other.test/; curl -sS $URL";
+    assert_eq!(scene.brokered(script).matches("HUSHFAKE").count(), 2);
+
+    // Nor does it help that a shell has loaded them, as direnv does.
+    scene.write(".env", &format!("SIGNING_SECRET={}\n", made_up("loaded", 20)));
+    let loaded = scene.world.shell("set -a; . ./.env; . ./.env.local; hushgate keys OTHER URL").ok();
+    assert!(!loaded.contains(".test"), "{loaded}");
 }

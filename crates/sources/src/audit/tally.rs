@@ -115,13 +115,10 @@ impl Book {
         // The count follows, in place of the closing brace.
         head.pop();
         let size = head.len() + tail(1).len();
-        match path(context).map(|path| self.append(&path, head)) {
-            Some(Ok(line)) => {
-                self.lines.insert(kind, line);
-                self.used.insert(detail, used + size);
-            }
-            // A log that is no file, such as a pipe, gets every event and is never moved.
-            Some(Err(_)) | None => {}
+        // A log that is no file, such as a pipe, gets a line for every event, and is never moved.
+        if let Some(Ok(line)) = path(context).map(|path| self.append(&path, head)) {
+            self.lines.insert(kind, line);
+            self.used.insert(detail, used + size);
         }
         true
     }

@@ -32,6 +32,25 @@ function slots(holder, keys = Object.keys(holder)) {
   });
 }
 
+/** @type {(output: string) => Reply | undefined} */
+function parsed(output) {
+  try {
+    return JSON.parse(output);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether `parts` has its texts where they are looked for. @type {(parts: Part[]) => boolean} */
+function areWellFormed(parts) {
+  /** @type {(part: Part) => boolean} */
+  const isWellFormed = (part) =>
+    typeof part?.type === "string" &&
+    (part.type !== "text" || typeof part.text === "string") &&
+    (part.type !== "tool" || (typeof part.state === "object" && part.state !== null));
+  return Array.isArray(parts) && parts.every(isWellFormed);
+}
+
 /** @param {{ directory: string, client: Client }} session */
 export async function Hushgate({ directory, client }) {
   /** The whole conversation passes before each request, so what was masked once is remembered. @type {Map<string, string>} */
@@ -42,7 +61,7 @@ export async function Hushgate({ directory, client }) {
     new Promise((resolve) => {
       const options = { timeout: 60_000, maxBuffer: 2 ** 30 };
       const child = execFile(PROGRAM, ["hook", "opencode", event], options, (error, output) => {
-        resolve(error ? { withheld: UNREACHABLE, deny: UNREACHABLE } : JSON.parse(output || "{}"));
+        resolve((error ? undefined : parsed(output || "{}")) ?? { withheld: UNREACHABLE, deny: UNREACHABLE });
       });
       child.stdin?.on("error", () => {}).end(JSON.stringify({ cwd: directory, ...request }));
     });
@@ -69,6 +88,13 @@ export async function Hushgate({ directory, client }) {
       return text !== "" && !masked.has(text);
     });
 
+  /** Does what `on_error` says, unless OpenCode's arguments are as expected. @type {(holds: boolean) => Promise<boolean>} */
+  const expect = async (holds) => {
+    const { withheld } = holds ? {} : await ask("mask", { texts: null });
+    if (withheld) throw new Error(withheld);
+    return holds;
+  };
+
   const { notice } = await ask("start", {});
 
   return {
@@ -76,33 +102,37 @@ export async function Hushgate({ directory, client }) {
     "tool.execute.before": async ({ tool }, { args }) => {
       const reply = await ask("before", { tool, args });
       if (reply.deny) throw new Error(reply.deny);
-      Object.assign(args, reply.args);
+      if (reply.args) Object.assign(args, reply.args);
     },
 
     /** @type {(call: Call, result?: Fields) => Promise<void>} */
-    "tool.execute.after": (call, result) => mask(slots(result ?? {}), call),
+    "tool.execute.after": async (call, result) => {
+      if (await expect(typeof (result ?? {}) === "object")) await mask(slots(result ?? {}), call);
+    },
 
     /** @type {(input: Partial<Call>, message: { parts: Part[] }) => Promise<void>} */
-    "chat.message": ({ sessionID }, { parts }) =>
-      mask(
-        parts.flatMap((part) => slots(part, ["text"])),
-        { sessionID },
-      ),
+    "chat.message": async ({ sessionID }, { parts }) => {
+      if (!(await expect(areWellFormed(parts)))) return;
+      const texts = parts.flatMap((part) => slots(part, ["text"]));
+      await mask(texts, { sessionID });
+    },
 
     // No other hook sees a tool's error, or the output of a command that was interrupted.
     /** @type {(input: unknown, output: { messages: { info: { role: string }, parts: Part[] }[] }) => Promise<void>} */
     "experimental.chat.messages.transform": async (_, { messages }) => {
-      const typed = messages.filter(({ info }) => info.role === "user").flatMap(({ parts }) => parts);
+      if (!(await expect(Array.isArray(messages) && messages.every(({ parts }) => areWellFormed(parts))))) return;
+      const typed = messages.filter(({ info }) => info?.role !== "assistant").flatMap(({ parts }) => parts);
       await mask(unseen(typed.flatMap((part) => slots(part, ["text"]))));
       for (const { tool, state } of messages.flatMap(({ parts }) => parts)) {
         if (!state) continue;
         const args = /** @type {Fields} */ (state.input);
-        await mask(unseen(slots(state, ["input", "output", "error", "metadata"])), { tool, args });
+        await mask(unseen(slots(state)), { tool, args });
       }
     },
 
     /** @type {(input: unknown, output: { system: string[] }) => Promise<void>} */
     "experimental.chat.system.transform": async (_, output) => {
+      if (!(await expect(Array.isArray(output.system)))) return;
       await mask(unseen(slots(output, ["system"])));
       if (notice) output.system[0] += `\n\n${notice}`;
     },

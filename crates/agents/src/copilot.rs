@@ -12,14 +12,16 @@ use serde_json::{Value, json};
 use crate::doctor::{Channel, Checkup, EVERY_LAYER, SENDING, SHOWN};
 use crate::history::{self, History};
 use crate::hook::before::{self, Asking, Verdict};
-use crate::hook::deadline::TIMEOUT;
-use crate::hook::{self, Protocol, Reply, after};
+use crate::hook::deadline::{DEADLINE, TIMEOUT};
+use crate::hook::{self, Answer, Event, Output, Protocol, Reply, Request, after, event};
 use crate::install::entries::{self, Entries};
 use crate::install::{InstallError, Plan, Setup, as_text, settings};
-use crate::tool::{self, Call, Kind, text};
+use crate::payload::Json;
+use crate::tool::{Call, Kind};
 use crate::{Agent, notice, wrapper};
 
-const PROTOCOL: Protocol = Protocol { usual_event, respond, withhold };
+const PROTOCOL: Protocol =
+    Protocol { events: &EVENTS, usual_event, is_foreign: |_| false, parse, respond, withhold, deadline: DEADLINE };
 const EVENTS: [&str; 5] = ["sessionStart", "userPromptSubmitted", "userPromptTransformed", "preToolUse", "postToolUse"];
 const FILES: AgentFiles = AgentFiles {
     managed_folder: "/etc/github-copilot",
@@ -156,9 +158,8 @@ fn usual_event(payload: &Value) -> &'static str {
     signs.into_iter().find(|(field, _)| payload.get(field).is_some()).map_or("postToolUse", |(_, event)| event)
 }
 
-fn respond(context: Context, event: &str, payload: &Value) -> Reply {
-    let (name, input) = (text(payload, "toolName"), tool::unpacked(&payload["toolArgs"]));
-    let kind = match name {
+fn kind(tool: &str) -> Kind {
+    match tool {
         "bash" => Kind::BASH,
         "write_bash" => Kind::Shell { command: "input", directory: "" },
         "edit" | "str_replace" => Kind::Edit { path: "path", old: "old_str", new: "new_str", all: "" },
@@ -166,26 +167,48 @@ fn respond(context: Context, event: &str, payload: &Value) -> Reply {
         "apply_patch" => Kind::Patch { text: "input" },
         "web_fetch" | "web_search" => Kind::Web,
         // An MCP tool is called `server-tool`.
-        _ if name.contains('-') => Kind::Mcp,
+        _ if tool.contains('-') => Kind::Mcp,
         _ => Kind::Other,
-    };
-    let (call, session) = (Call { name, kind, input: &input }, text(payload, "sessionId"));
-    let masked = |output: &Value| after::mask(context.clone(), call, output, session).map(|checked| checked.output);
-    let prompt = |field: &str| after::mask_prompt(context.clone(), text(payload, field));
-    Ok(match event {
-        "sessionStart" => Some(json!({"additionalContext": notice::for_model(&context)})),
-        "userPromptSubmitted" => prompt("prompt")?.map(|masked| replacement(event, &masked)),
-        "userPromptTransformed" => prompt("transformedPrompt")?.map(|masked| replacement(event, &masked)),
-        "preToolUse" => match before::check_as_written(context.clone(), call, Asking::Possible)? {
+    }
+}
+
+fn parse<'p>(name: &str, payload: Json<'p>) -> Result<Event<'p>, Failure> {
+    Ok(match name {
+        "sessionStart" => Event::Start,
+        "userPromptSubmitted" => Event::Prompt(event::string(payload, "prompt")?),
+        "userPromptTransformed" => Event::Prompt(event::string(payload, "transformedPrompt")?),
+        "preToolUse" => {
+            let tool = event::string(payload, "toolName")?;
+            Event::Before(Call::parse(&tool, kind(&tool), payload.get("toolArgs").unpacked()?.root())?)
+        }
+        "postToolUse" => {
+            let tool = event::optional_string(payload, "toolName")?;
+            let result = event::object(payload, "toolResult")?;
+            event::string(result, "textResultForLlm")?;
+            Event::After(Output::new(&tool, kind(&tool), payload.get("toolArgs").unpacked()?.root(), result))
+        }
+        _ => Event::Ignored,
+    })
+}
+
+fn respond(context: Context, request: Request) -> Answer {
+    let reply = match &request.event {
+        Event::Start => Some(json!({"additionalContext": notice::for_model(&context)})),
+        Event::Prompt(prompt) => after::mask_prompt(context, prompt)?.map(|masked| replacement(request.name, &masked)),
+        Event::Before(call) => match before::check_as_written(context, call, Asking::Possible)? {
             Verdict::Unchanged | Verdict::Restored(_) => None,
             Verdict::Question(reason) => {
                 Some(json!({"permissionDecision": "ask", "permissionDecisionReason": *reason}))
             }
-            Verdict::Refused(reason) => Some(replacement(event, &reason)),
+            Verdict::Refused(reason) => Some(replacement(request.name, &reason)),
         },
-        "postToolUse" => masked(&payload["toolResult"])?.map(|result| json!({"modifiedResult": result})),
-        _ => None,
-    })
+        Event::After(output) => {
+            let masked = after::mask(context, output, &request.session("sessionId"))?.output;
+            return Ok(masked.map(|result| Reply::with_result(json!({}), &["modifiedResult"], result)));
+        }
+        Event::Reading { .. } | Event::Ignored => None,
+    };
+    Ok(reply.map(Reply::from))
 }
 
 /// The reply that puts `text` in the place of what `event` is about.

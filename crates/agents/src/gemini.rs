@@ -12,14 +12,23 @@ use serde_json::{Value, json};
 use crate::doctor::{Channel, Checkup, EVERY_LAYER, RESULTS, SENDING, SHOWN};
 use crate::history::History;
 use crate::hook::before::{self, Asking, Verdict};
-use crate::hook::deadline::TIMEOUT;
-use crate::hook::{self, Protocol, Reply, after, specific, with_message};
+use crate::hook::deadline::{DEADLINE, TIMEOUT};
+use crate::hook::{self, Answer, Event, Output, Protocol, Reply, Request, after, event, specific, with_message};
 use crate::install::entries::{self, Entries};
 use crate::install::{InstallError, Plan, Setup, SystemPath, as_text, settings};
-use crate::tool::{Call, Kind, text};
+use crate::payload::{Document, Json, Type};
+use crate::tool::{Call, Kind};
 use crate::{Agent, notice, wrapper};
 
-const PROTOCOL: Protocol = Protocol { usual_event: |_| "AfterTool", respond, withhold };
+const PROTOCOL: Protocol = Protocol {
+    events: &EVENTS,
+    usual_event: |_| "AfterTool",
+    is_foreign: |_| false,
+    parse,
+    respond,
+    withhold,
+    deadline: DEADLINE,
+};
 const EVENTS: [&str; 4] = ["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool"];
 const MANAGED: SystemPath = SystemPath("/etc/gemini-cli", "/Library/Application Support/GeminiCli");
 const FILES: AgentFiles = AgentFiles {
@@ -113,34 +122,60 @@ fn wiring(setup: &Setup) -> Result<Entries, InstallError> {
     })
 }
 
-fn respond(context: Context, event: &str, payload: &Value) -> Reply {
-    let name = text(payload, "tool_name");
-    let kind = match name {
+fn kind(tool: &str, payload: Json) -> Kind {
+    match tool {
         "run_shell_command" => Kind::Shell { command: "command", directory: "dir_path" },
         "replace" => Kind::Edit { path: "file_path", old: "old_string", new: "new_string", all: "allow_multiple" },
         "write_file" => Kind::Write { path: "file_path", content: "content" },
         "web_fetch" | "google_web_search" => Kind::Web,
-        _ if name.starts_with("mcp_") || payload["mcp_context"].is_object() => Kind::Mcp,
+        _ if tool.starts_with("mcp_") || payload.get("mcp_context").kind() == Type::Object => Kind::Mcp,
         _ => Kind::Other,
-    };
-    let call = Call { name, kind, input: &payload["tool_input"] };
-    Ok(match event {
-        "SessionStart" => Some(specific(event, json!({"additionalContext": notice::for_model(&context)}))),
-        "BeforeAgent" => after::prompt_refusal(context, text(payload, "prompt"))?.map(|reason| deny(&reason)),
+    }
+}
+
+fn parse<'p>(name: &str, payload: Json<'p>) -> Result<Event<'p>, Failure> {
+    Ok(match name {
+        "SessionStart" => Event::Start,
+        "BeforeAgent" => Event::Prompt(event::string(payload, "prompt")?),
+        "BeforeTool" => {
+            let tool = event::string(payload, "tool_name")?;
+            Event::Before(Call::parse(&tool, kind(&tool, payload), payload.get("tool_input"))?)
+        }
+        "AfterTool" => {
+            let tool = event::optional_string(payload, "tool_name")?;
+            let sent = for_the_model(event::object(payload, "tool_response")?)?;
+            Event::After(Output::new(&tool, kind(&tool, payload), payload.get("tool_input"), sent))
+        }
+        _ => Event::Ignored,
+    })
+}
+
+/// Picks what the model gets of a tool's response: its content, and its error if it has one.
+fn for_the_model(response: Json<'_>) -> Result<Document<'_>, Failure> {
+    let content = event::result(response, "llmContent")?;
+    let error = response.get("error");
+    let error = Some(error.get("message")).filter(|message| message.kind() == Type::String).unwrap_or(error);
+    let adds_nothing = error.kind() == Type::Null || error.text() == content.text();
+    Ok(if adds_nothing { content.into() } else { Document::array(&[content, error]) })
+}
+
+fn respond(context: Context, request: Request) -> Answer {
+    let reply = match &request.event {
+        Event::Start => Some(specific(request.name, json!({"additionalContext": notice::for_model(&context)}))),
+        Event::Prompt(prompt) => after::prompt_refusal(context, prompt)?.map(|reason| deny(&reason)),
         // A hook's question would replace the refusal of one of the user's policies.
-        "BeforeTool" => match before::check_as_written(context, call, Asking::Impossible)? {
+        Event::Before(call) => match before::check_as_written(context, call, Asking::Impossible)? {
             Verdict::Unchanged | Verdict::Restored(_) => None,
             Verdict::Question(reason) | Verdict::Refused(reason) => Some(deny(&reason)),
         },
-        "AfterTool" => {
-            let (content, error) =
-                (&payload["tool_response"]["llmContent"], &payload["tool_response"]["error"]["message"]);
-            let sent = if error.is_null() || error == content { content.clone() } else { json!([content, error]) };
-            let checked = after::mask(context, call, &sent, text(payload, "session_id"))?;
-            with_message(checked.output.map(|output| deny(&after::as_reason(&output))), checked.message)
+        Event::After(output) => {
+            let checked = after::mask(context, output, &request.session("session_id"))?;
+            let reply = checked.output.map(|output| deny(&after::as_reason(&output)).into());
+            return Ok(with_message(reply, checked.message));
         }
-        _ => None,
-    })
+        Event::Reading { .. } | Event::Ignored => None,
+    };
+    Ok(reply.map(Reply::from))
 }
 
 fn deny(reason: &str) -> Value {

@@ -2,9 +2,13 @@
 //!
 //! Security property: every string, field name and number is masked, at any depth.
 
+use std::cell::OnceCell;
+
 use hushgate_core::name;
 use hushgate_redact::{Labels, Masker};
 use serde_json::Value;
+
+use crate::masking::Masks;
 
 /// Returns whether anything changed.
 pub fn mask(masker: &Masker, value: &mut Value, labels: &mut Labels) -> bool {
@@ -13,8 +17,7 @@ pub fn mask(masker: &Masker, value: &mut Value, labels: &mut Labels) -> bool {
 
 fn mask_field(masker: &Masker, key: &str, value: &mut Value, labels: &mut Labels) -> bool {
     match value {
-        Value::String(text) if is_media(text) || (key == "type" && is_tag(text)) => false,
-        Value::String(text) => mask_string(masker, key, text, labels).map(|masked| *text = masked).is_some(),
+        Value::String(text) => Holder::named(key).string(masker, text, labels).map(|masked| *text = masked).is_some(),
         Value::Array(elements) => {
             elements.iter_mut().fold(false, |changed, element| mask_field(masker, key, element, labels) | changed)
         }
@@ -27,24 +30,54 @@ fn mask_field(masker: &Masker, key: &str, value: &mut Value, labels: &mut Labels
             }
             changed
         }
-        // A PIN may be a number. Elsewhere a number is a count or a size, and must stay one.
-        Value::Number(number) if name::hint(key.as_bytes()).is_secret() => {
-            masker.changed(number.as_str(), labels).map(|masked| *value = masked.into()).is_some()
+        Value::Number(number) => {
+            Holder::named(key).number(masker, number.as_str(), labels).map(|masked| *value = masked.into()).is_some()
         }
         _ => false,
     }
 }
 
-/// A field's name can be what gives its value away.
-fn mask_string(masker: &Masker, key: &str, text: &str, labels: &mut Labels) -> Option<String> {
-    if name::hint(key.as_bytes()).is_secret() || key.eq_ignore_ascii_case("authorization") {
-        let lead = format!("{key}=\"");
-        let masked = masker.changed(&format!("{lead}{text}\""), labels)?;
-        if let Some(value) = masked.strip_prefix(&lead).and_then(|rest| rest.strip_suffix('"')) {
-            return Some(value.to_owned());
-        }
+/// The field that a value is in. Its name can be what gives the value away.
+pub struct Holder<'k> {
+    key: &'k str,
+    is_secret: OnceCell<bool>,
+}
+
+impl<'k> Holder<'k> {
+    pub fn named(key: &'k str) -> Self {
+        Self { key, is_secret: OnceCell::new() }
     }
-    masker.changed(text, labels)
+
+    fn is_secret(&self) -> bool {
+        *self.is_secret.get_or_init(|| !self.key.is_empty() && name::hint(self.key.as_bytes()).is_secret())
+    }
+
+    /// Masks a string, unless it is a picture or a tag. Returns `None` if nothing changes.
+    pub fn string(&self, masker: &impl Masks, text: &str, labels: &mut Labels) -> Option<String> {
+        if is_media(text) || (self.key == "type" && is_tag(text)) {
+            return None;
+        }
+        self.text(masker, text, labels)
+    }
+
+    /// Masks any text. Returns `None` if nothing changes.
+    pub fn text(&self, masker: &impl Masks, text: &str, labels: &mut Labels) -> Option<String> {
+        /// A weak value of one letter, after a key of one letter and `=`.
+        const SHORTEST_FIND: usize = 3;
+        if !text.is_empty() && (self.is_secret() || self.key.eq_ignore_ascii_case("authorization")) {
+            let lead = format!("{}=\"", self.key);
+            let masked = masker.changed(&format!("{lead}{text}\""), labels)?;
+            if let Some(value) = masked.strip_prefix(&lead).and_then(|rest| rest.strip_suffix('"')) {
+                return Some(value.to_owned());
+            }
+        }
+        if text.len() < SHORTEST_FIND { None } else { masker.changed(text, labels) }
+    }
+
+    /// Masks a PIN. Elsewhere a number is a count or a size, and must stay one.
+    pub fn number(&self, masker: &impl Masks, digits: &str, labels: &mut Labels) -> Option<String> {
+        if self.is_secret() { masker.changed(digits, labels) } else { None }
+    }
 }
 
 /// An image, a sound or a PDF in base64. A short secret turns up in those by chance, and a marker would break them.

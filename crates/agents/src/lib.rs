@@ -12,6 +12,7 @@ mod hook;
 pub mod install;
 mod json;
 pub mod kit;
+mod masking;
 mod mcp_filter;
 pub mod network;
 mod notice;

@@ -10,8 +10,7 @@ use hushgate_sources::{Context, Injection, Inventory, Watch, config};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use crate::json;
-use crate::payload::{self, Outline, Rejected};
+use crate::payload::{self, Json, MaskedJson, Outline, Rejected, Type};
 
 pub struct McpFilter {
     context: Context,
@@ -22,7 +21,8 @@ pub struct McpFilter {
 
 enum Line {
     Gathering(Vec<u8>),
-    Oversized(Outline),
+    /// With the way to say why it is not gathered.
+    Oversized(Outline, fn(Outline) -> Rejected),
     Passing,
 }
 
@@ -34,63 +34,97 @@ impl McpFilter {
     fn extend_line(&mut self, piece: &[u8], out: &mut Vec<u8>) {
         match &mut self.line {
             Line::Gathering(line) => {
-                line.extend_from_slice(piece);
-                if line.len() > payload::LARGEST && config::on_error(&self.context) == OnError::Pass {
-                    out.append(line);
-                    self.line = Line::Passing;
-                } else if line.len() > payload::LARGEST {
-                    self.line = Line::Oversized(Outline::of(line));
+                let is_too_large = line.len() + piece.len() > payload::LARGEST;
+                if !is_too_large && line.try_reserve(piece.len()).is_ok() {
+                    return line.extend_from_slice(piece);
                 }
+                if config::on_error(&self.context) == OnError::Pass {
+                    hand_over(std::mem::take(line), out);
+                    self.line = Line::Passing;
+                } else {
+                    let rejection = if is_too_large { Rejected::too_large } else { Rejected::out_of_memory };
+                    self.line = Line::Oversized(Outline::of(line), rejection);
+                }
+                self.extend_line(piece, out);
             }
-            Line::Oversized(outline) => outline.push(piece),
+            Line::Oversized(outline, _) => outline.push(piece),
             Line::Passing => out.extend_from_slice(piece),
         }
     }
 
     fn end_line(&mut self, out: &mut Vec<u8>) {
-        let replacement = match std::mem::replace(&mut self.line, Line::Gathering(Vec::new())) {
+        let rejected = match std::mem::replace(&mut self.line, Line::Gathering(Vec::new())) {
             Line::Passing => return,
-            Line::Oversized(outline) => refusal(&Rejected::too_large(outline)),
+            Line::Oversized(outline, rejection) => rejection(outline),
             Line::Gathering(line) => match self.mask(&line) {
-                Ok(Some(masked)) => Some(masked),
-                Err(rejected) if config::on_error(&self.context) == OnError::Withhold => refusal(&rejected),
-                _ => return out.extend(line),
+                Ok(Some(masked)) => {
+                    drop(line);
+                    let text = masked.root().text();
+                    out.reserve(text.len() + 1);
+                    out.extend_from_slice(text.as_bytes());
+                    return out.push(b'\n');
+                }
+                Err(rejected) if config::on_error(&self.context) == OnError::Withhold => rejected,
+                _ => return hand_over(line, out),
             },
         };
-        out.extend(replacement.map(|message| format!("{message}\n")).unwrap_or_default().bytes());
+        if let Some(refusal) = refusal(&rejected) {
+            out.extend(format!("{refusal}\n").bytes());
+        }
     }
 
-    fn mask(&mut self, line: &[u8]) -> Result<Option<Value>, Rejected> {
+    fn mask(&mut self, line: &[u8]) -> Result<Option<MaskedJson>, Rejected> {
         if !line.trim_ascii_start().starts_with(b"{") || memchr::memmem::find(line, b"\"jsonrpc\"").is_none() {
             return Ok(None);
         }
-        let mut message = payload::parse(line)?;
-        match attempt(|| self.mask_reply(&mut message)) {
-            Ok(changed) => Ok(changed.then_some(message)),
-            Err(failure) => {
-                // The next reply must meet the same error, unless it is mended by then.
-                self.watch = None;
-                Err(Rejected { failure, outline: message })
-            }
+        let mut copy = Vec::new();
+        if copy.try_reserve_exact(line.len()).is_err() {
+            return Err(Rejected::out_of_memory(Outline::of(line)));
         }
+        copy.extend_from_slice(line);
+        let message = payload::parse(copy)?;
+        attempt(|| self.mask_reply(message.root())).map_err(|failure| {
+            // The next reply must meet the same error, unless it is mended by then.
+            self.watch = None;
+            Rejected { failure, outline: message.root().outline() }
+        })
     }
 
-    fn mask_reply(&mut self, message: &mut Value) -> Result<bool, Failure> {
-        let part = if message.get("error").is_some() { "error" } else { "result" };
-        let is_reply = message.get("jsonrpc").is_some();
-        let Some(Value::Object(fields)) = message.get_mut(part).filter(|_| is_reply) else { return Ok(false) };
+    fn mask_reply(&mut self, message: Json) -> Result<Option<MaskedJson>, Failure> {
+        let mut shown = message.fields().filter(|(key, _)| is_one_of(*key, &["result", "error"])).map(|(_, part)| part);
+        let Some(first) = shown.next().filter(|_| message.get("jsonrpc").kind() != Type::Null) else {
+            return Ok(None);
+        };
         // Without these the client would drop the server, and the reason with it. They list what it offers.
-        if fields.contains_key("protocolVersion") || fields.contains_key("tools") {
-            return Ok(false);
+        if first.fields().any(|(key, _)| is_one_of(key, &["protocolVersion", "tools"])) {
+            return Ok(None);
         }
         let watch = match &mut self.watch {
             Some(watch) => watch,
             empty => empty.insert(Watch::new(Inventory::load(self.context.clone(), Injection::None)?)),
         };
         watch.update(&[])?;
-        // The client hands a cursor back to the server, and never to the model.
-        let shown = fields.iter_mut().filter(|(key, _)| !["nextCursor", "_meta"].contains(&key.as_str()));
-        Ok(shown.fold(false, |changed, (_, value)| json::mask(watch.masker(), value, &mut Labels::new()) | changed))
+        let parts = [first].into_iter().chain(shown).flat_map(for_the_model);
+        Ok(payload::mask_parts(watch.masker(), message, parts, &mut Labels::new()))
+    }
+}
+
+/// Lists the parts of a result or an error. The client hands a cursor back to the server, and never to the model.
+fn for_the_model(result: Json<'_>) -> impl Iterator<Item = Json<'_>> {
+    let fields = result.fields().filter(|(key, _)| !is_one_of(*key, &["nextCursor", "_meta"]));
+    fields.map(|(_, value)| value).chain((result.kind() != Type::Object).then_some(result))
+}
+
+fn is_one_of(key: Json, names: &[&str]) -> bool {
+    key.as_str().is_some_and(|key| names.contains(&&*key))
+}
+
+/// Appends `line` to `out`, without a copy where that is possible.
+fn hand_over(line: Vec<u8>, out: &mut Vec<u8>) {
+    if out.is_empty() {
+        *out = line;
+    } else {
+        out.extend(line);
     }
 }
 

@@ -15,13 +15,23 @@ use serde_json::{Value, json};
 use crate::doctor::{Channel, Checkup, EVERY_LAYER, RESULTS, Route, SENDING, SHOWN, program_in};
 use crate::history::History;
 use crate::hook::before::{self, Asking, Verdict};
-use crate::hook::{self, Protocol, Reply, after, with_message};
+use crate::hook::deadline::DEADLINE;
+use crate::hook::{self, Answer, Event, Output, Protocol, Reply, Request, after, event, with_message};
 use crate::install::entries::{self, Entries};
 use crate::install::{InstallError, Plan, Setup, SystemPath, as_text};
-use crate::tool::{Call, Kind, text};
+use crate::payload::Json;
+use crate::tool::{Call, Kind};
 use crate::{Agent, notice};
 
-const PROTOCOL: Protocol = Protocol { usual_event: |_| "mask", respond, withhold };
+const PROTOCOL: Protocol = Protocol {
+    events: &["start", "before", "mask"],
+    usual_event: |_| "mask",
+    is_foreign: |_| false,
+    parse,
+    respond,
+    withhold,
+    deadline: DEADLINE,
+};
 const MANAGED: SystemPath = SystemPath("/etc/opencode", "/Library/Application Support/opencode");
 const PLUGIN: &str = "plugins/hushgate.js";
 const FILES: AgentFiles = AgentFiles {
@@ -120,31 +130,49 @@ fn config(setup: &Setup) -> Result<Entries, InstallError> {
     })
 }
 
-fn respond(context: Context, event: &str, request: &Value) -> Reply {
-    let name = request["tool"].as_str().unwrap_or("message");
-    let kind = match name {
+fn kind(tool: &str) -> Kind {
+    match tool {
         "bash" => Kind::Shell { command: "command", directory: "workdir" },
         "edit" => Kind::Edit { path: "filePath", old: "oldString", new: "newString", all: "replaceAll" },
         "write" => Kind::Write { path: "filePath", content: "content" },
         "apply_patch" => Kind::Patch { text: "patchText" },
         "webfetch" | "websearch" | "codesearch" => Kind::Web,
         // An MCP tool is called `server_tool`.
-        _ if name.contains('_') => Kind::Mcp,
+        _ if tool.contains('_') => Kind::Mcp,
         _ => Kind::Other,
-    };
-    let call = Call { name, kind, input: &request["args"] };
-    Ok(match event {
-        "start" => Some(json!({"notice": notice::for_model(&context)})),
-        "before" => match before::check(context, call, Asking::Impossible)? {
+    }
+}
+
+fn parse<'p>(name: &str, request: Json<'p>) -> Result<Event<'p>, Failure> {
+    Ok(match name {
+        "start" => Event::Start,
+        "before" => {
+            let tool = event::string(request, "tool")?;
+            Event::Before(Call::parse(&tool, kind(&tool), request.get("args"))?)
+        }
+        _ => {
+            let tool = request.get("tool").as_str().unwrap_or("message".into());
+            Event::After(Output::new(&tool, kind(&tool), request.get("args"), event::strings(request, "texts")?))
+        }
+    })
+}
+
+fn respond(context: Context, request: Request) -> Answer {
+    let reply = match &request.event {
+        Event::Start => Some(json!({"notice": notice::for_model(&context)})),
+        Event::Before(call) => match before::check(context, call, Asking::Impossible)? {
             Verdict::Unchanged => None,
             Verdict::Restored(input) => Some(json!({"args": input})),
             Verdict::Question(reason) | Verdict::Refused(reason) => Some(json!({"deny": *reason})),
         },
-        _ => {
-            let checked = after::mask(context, call, &request["texts"], text(request, "session"))?;
-            with_message(checked.output.map(|texts| json!({"texts": texts})), checked.message)
+        Event::After(output) => {
+            let checked = after::mask(context, output, &request.session("session"))?;
+            let reply = checked.output.map(|texts| Reply::with_result(json!({}), &["texts"], texts));
+            return Ok(with_message(reply, checked.message));
         }
-    })
+        Event::Prompt(_) | Event::Reading { .. } | Event::Ignored => None,
+    };
+    Ok(reply.map(Reply::from))
 }
 
 fn withhold(event: &str, _: &Value, failure: &Failure) -> Value {

@@ -1,8 +1,9 @@
 // Hands every text on its way into the conversation to the hushgate binary.
 //
 // The client skips a hook that throws or runs out of time, so each has a `catch` that withholds the text instead.
+// A text that is missing, or is no string, goes to the binary as it is, which then does what `on_error` says.
 
-import type { ApiContentBlock, EngineInterface, On, SessionAppendInput } from "claude-code";
+import type { EngineInterface, On, SessionAppendInput } from "claude-code";
 import { PROGRAM } from "./program.ts";
 
 type Reply = { texts?: string[]; withheld?: string; notice?: string; input?: object; deny?: string };
@@ -14,6 +15,9 @@ const UNREACHABLE =
 /** The client cuts a preview from longer output, perhaps through a secret. */
 const UNCUT_LENGTH = 2000;
 const MOST_CALLS = 200;
+/** The fields of a row that name it, and those of a block that the client does not let a mod change. */
+const PINNED = new Set(["type", "name", "role", "door", "origin", "uuid", "agentId", "id", "tool_use_id"]);
+const PINNED_BLOCKS = new Set(["image", "document", "thinking", "redacted_thinking", "tool_use", "tool_reference"]);
 
 /** Recent tool calls by id. The files that a call names are sources for masking its result. */
 const calls = new Map<string, { input: object; isRestored: boolean }>();
@@ -34,31 +38,42 @@ async function maskAll($: EngineInterface, texts: string[], input?: unknown): Pr
 }
 
 async function mask($: EngineInterface, text: string, input?: unknown): Promise<string> {
-  return (await maskAll($, [text], input)).join("");
+  return (await maskAll($, [text], input))[0] ?? text;
 }
 
-function mapTexts(blocks: ApiContentBlock[], change: (text: string) => string): ApiContentBlock[] {
-  return blocks.map((block) => {
-    if (typeof block.text === "string") return { ...block, text: change(block.text) };
-    if (typeof block.content === "string") return { ...block, content: change(block.content) };
-    return Array.isArray(block.content) ? { ...block, content: mapTexts(block.content, change) } : block;
-  });
+/** Masks the `text` of what a hook has made. Null says that it has none. */
+async function maskText<T extends { text: string | null }>($: EngineInterface, made: T): Promise<T | { text: string }> {
+  if (made.text === null) return made;
+  const text = await mask($, made.text);
+  if (text === made.text) return made;
+  return typeof made.text === "string" ? { ...made, text } : { text };
+}
+
+/** Changes every string in `value` that is not pinned, so a text is found whatever its field is called. */
+function mapTexts(value: unknown, change: (text: string) => string): unknown {
+  if (typeof value === "string") return change(value);
+  if (Array.isArray(value)) return value.map((element) => mapTexts(element, change));
+  if (typeof value !== "object" || value === null) return value;
+  if ("type" in value && PINNED_BLOCKS.has(String(value.type))) return value;
+  const isPinned = (key: string) => PINNED.has(key) || key === "cache_control";
+  return Object.fromEntries(Object.entries(value).map(([key, it]) => [key, isPinned(key) ? it : mapTexts(it, change)]));
 }
 
 function withTexts(row: SessionAppendInput, change: (text: string) => string): SessionAppendInput {
-  return { ...row, message: { ...row.message, content: mapTexts(row.message.content, change) } };
+  return mapTexts(row, change) as SessionAppendInput;
 }
 
-/** A row with no role is never sent, and the model's own words are bound by its thinking signatures. */
+/** A notice with no role is never sent, and the model's own words are bound by its thinking signatures. */
 function needsMasking(row: SessionAppendInput): boolean {
-  return row.message.role !== undefined && row.door !== "response";
+  const isNotice = row.message?.type === "system" && row.message.role === undefined;
+  return !isNotice && row.door !== "response";
 }
 
 export function register(on: On): void {
   on("session.append", async ($, row, next) => {
     if (!needsMasking(row)) return next(row);
     const texts: string[] = [];
-    mapTexts(row.message.content, (text) => texts[texts.push(text) - 1] ?? text);
+    mapTexts(row, (text) => texts[texts.push(text) - 1] ?? text);
     const inputs = row.message.content.map((block) => calls.get(String(block.tool_use_id))?.input);
     const masked = await maskAll($, texts, inputs.find(Boolean));
     return next(withTexts(row, () => masked.shift() ?? UNREACHABLE));
@@ -89,18 +104,19 @@ export function register(on: On): void {
     return reply.withheld ? { drop: reply.withheld } : next({ ...prompt, text: reply.texts?.[0] ?? prompt.text });
   }).catch((_, prompt, next) => (next.called ? next(prompt) : { drop: UNREACHABLE }));
 
-  on("command.run", async ($, command, next) => next({ ...command, args: await mask($, command.args) })).catch(
-    (_, command, next) => (next.called ? next(command) : { text: UNREACHABLE }),
-  );
+  on("command.run", async ($, command, next) => {
+    const args = await mask($, command.args);
+    return typeof command.args === "string" || args === command.args ? next({ ...command, args }) : { text: args };
+  }).catch((_, command, next) => (next.called ? next(command) : { text: UNREACHABLE }));
 
   on("prompt.attachment", async ($, attachment, next) => {
     const made = await next(attachment);
-    return made.text ? { text: await mask($, made.text) } : made;
+    return maskText($, made);
   }).catch(() => ({ text: UNREACHABLE }));
 
   on("prompt.section", async ($, section, next) => {
     const made = await next(section);
-    return made.text ? { ...made, text: await mask($, made.text) } : made;
+    return maskText($, made);
   }).catch(() => ({ text: UNREACHABLE }));
 
   on("skill.prompt", async ($, skill, next) => ({ text: await mask($, (await next(skill)).text) })).catch(() => ({
@@ -115,7 +131,11 @@ export function register(on: On): void {
       made.blocks.map((block) => block.text),
       paths,
     );
-    return { ...made, blocks: made.blocks.map((block, index) => ({ ...block, text: texts[index] ?? UNREACHABLE })) };
+    const blocks = made.blocks.map((block, index) => {
+      const text = texts[index] ?? block.text;
+      return typeof block.text === "string" || text === block.text ? { ...block, text } : { name: block.name, text };
+    });
+    return { ...made, blocks };
   }).catch(() => ({ blocks: [{ name: "hushgate", text: UNREACHABLE }] }));
 
   // Tells hushgate's settings hook that attachments will be masked, so that it need not stop the prompt.

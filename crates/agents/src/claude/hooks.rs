@@ -6,56 +6,116 @@ use hushgate_exec::failure::Failure;
 use hushgate_sources::Context;
 use serde_json::{Value, json};
 
-use super::{call, prompt, scoped};
+use super::{kind, prompt, scoped};
 use crate::hook::before::{self, Asking, Verdict};
-use crate::hook::{self, Protocol, Reply, after, deny, specific, with_message};
-use crate::tool::text;
+use crate::hook::deadline::DEADLINE;
+use crate::hook::{self, Answer, Event, Output, Protocol, Reply, Request, after, deny, event, specific, with_message};
+use crate::payload::{Json, Type};
+use crate::tool::{Call, text};
 use crate::{json, notice};
 
+const EVENTS: [&str; 7] = [
+    "SessionStart",
+    "CwdChanged",
+    "SubagentStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+];
 const HOLDS_SECRETS: &str = "hushgate put this file's secrets back into the edit, so a person has to judge it";
 
-pub const PROTOCOL: Protocol = Protocol { usual_event: |_| "PostToolUse", respond, withhold };
+pub const PROTOCOL: Protocol = Protocol {
+    events: &EVENTS,
+    usual_event: |_| "PostToolUse",
+    is_foreign: is_from_cursor,
+    parse,
+    respond,
+    withhold,
+    deadline: DEADLINE,
+};
 
 /// The reply to one payload, if it needs one. Without `event`, the payload says which it is.
 pub fn answer(context: Context, event: Option<&str>, input: impl Read) -> Option<Value> {
-    PROTOCOL.answer(context, event, input)
+    PROTOCOL.answer(context, event, input).map(Reply::into_value)
 }
 
-fn respond(context: Context, event: &str, payload: &Value) -> Reply {
-    let (call, session) = (call(text(payload, "tool_name"), &payload["tool_input"]), text(payload, "session_id"));
-    if matches!(event, "SessionStart" | "CwdChanged") {
-        scoped::announce(&context)?;
-    }
-    Ok(match event {
-        // A resumed conversation has been told already.
-        "SessionStart" if payload["source"] == "resume" => None,
-        "SessionStart" | "SubagentStart" => {
-            Some(specific(event, json!({"additionalContext": notice::for_model(&context)})))
+/// Cursor runs these hooks under its own names for the events. Its own hooks do the work.
+fn is_from_cursor(payload: Json) -> bool {
+    payload.get("cursor_version").kind() == Type::String
+        || payload.get("workspace_roots").kind() == Type::Array
+        || payload.get("tool_name").as_str().is_some_and(|tool| tool == "Shell")
+}
+
+fn parse<'p>(name: &str, payload: Json<'p>) -> Result<Event<'p>, Failure> {
+    Ok(match name {
+        "SessionStart" | "SubagentStart" | "CwdChanged" => Event::Start,
+        "UserPromptSubmit" => Event::Prompt(event::string(payload, "prompt")?),
+        "PreToolUse" => {
+            let tool = event::string(payload, "tool_name")?;
+            let input = payload.get("tool_input");
+            Event::Before(Call::parse(&tool, kind(&tool, input), input)?)
         }
-        "UserPromptSubmit" => prompt::check(context, payload)?,
-        "PreToolUse" => match before::check(context, call, Asking::Possible)? {
-            Verdict::Unchanged => None,
-            Verdict::Refused(reason) => Some(deny(&reason)),
-            Verdict::Question(reason) => {
-                Some(specific(event, json!({"permissionDecision": "ask", "permissionDecisionReason": *reason})))
-            }
-            // Auto mode would show the restored values to the model that judges calls.
-            Verdict::Restored(input) if payload["permission_mode"] == "auto" => Some(specific(
-                event,
-                json!({"updatedInput": input, "permissionDecision": "ask", "permissionDecisionReason": HOLDS_SECRETS}),
-            )),
-            Verdict::Restored(input) => Some(specific(event, json!({"updatedInput": input}))),
-        },
-        "PostToolUse" => {
-            let checked = after::mask(context, call, &payload["tool_response"], session)?;
-            with_message(
-                checked.output.map(|output| specific(event, json!({"updatedToolOutput": output}))),
-                checked.message,
-            )
+        "PostToolUse" | "PostToolUseFailure" => {
+            let tool = event::optional_string(payload, "tool_name")?;
+            let input = payload.get("tool_input");
+            let result = event::result(payload, if name == "PostToolUse" { "tool_response" } else { "error" })?;
+            Event::After(Output::new(&tool, kind(&tool, input), input, result))
         }
-        "PostToolUseFailure" => with_message(None, after::report(context, call, &payload["error"], session)?.message),
-        _ => None,
+        _ => Event::Ignored,
     })
+}
+
+fn respond(context: Context, request: Request) -> Answer {
+    let session = request.session("session_id");
+    Ok(match &request.event {
+        Event::Start => start(&context, &request)?.map(Reply::from),
+        Event::Prompt(text) => {
+            let is_marked = request.payload.get("hushgate_mod").is_true();
+            prompt::check(context, text, &session, is_marked)?.map(Reply::from)
+        }
+        Event::Before(call) => decided(before::check(context, call, Asking::Possible)?, &request).map(Reply::from),
+        Event::After(output) if request.name == "PostToolUseFailure" => {
+            with_message(None, after::report(context, output, &session)?.message)
+        }
+        Event::After(output) => {
+            let checked = after::mask(context, output, &session)?;
+            let path = &["hookSpecificOutput", "updatedToolOutput"];
+            let reply =
+                checked.output.map(|masked| Reply::with_result(specific(request.name, json!({})), path, masked));
+            with_message(reply, checked.message)
+        }
+        Event::Reading { .. } | Event::Ignored => None,
+    })
+}
+
+fn start(context: &Context, Request { name, payload, .. }: &Request) -> Result<Option<Value>, Failure> {
+    if *name != "SubagentStart" {
+        scoped::announce(context)?;
+    }
+    // A resumed conversation has been told already.
+    let is_told = *name == "CwdChanged" || payload.get("source").as_str().is_some_and(|source| source == "resume");
+    Ok((!is_told).then(|| specific(name, json!({"additionalContext": notice::for_model(context)}))))
+}
+
+fn decided(verdict: Verdict, request: &Request) -> Option<Value> {
+    let mut fields = json!({});
+    let question = match verdict {
+        Verdict::Unchanged => return None,
+        Verdict::Refused(reason) => return Some(deny(&reason)),
+        Verdict::Question(reason) => Some(reason.to_string()),
+        Verdict::Restored(input) => {
+            fields["updatedInput"] = input;
+            // Auto mode would show the restored values to the model that judges calls.
+            let is_auto = request.payload.get("permission_mode").as_str().is_some_and(|mode| mode == "auto");
+            is_auto.then(|| HOLDS_SECRETS.to_owned())
+        }
+    };
+    if let Some(reason) = question {
+        fields["permissionDecision"] = "ask".into();
+        fields["permissionDecisionReason"] = reason.into();
+    }
+    Some(specific(request.name, fields))
 }
 
 fn withhold(event: &str, payload: &Value, failure: &Failure) -> Value {
@@ -66,6 +126,11 @@ fn withhold(event: &str, payload: &Value, failure: &Failure) -> Value {
         "PostToolUse" => specific(event, json!({"updatedToolOutput": withheld_output(payload, &notice)})),
         _ => return json!({"systemMessage": format!("hushgate: {failure}")}),
     };
+    // The client sends the original in place of a result of the wrong shape, so the turn ends where that is unknown.
+    if event == "PostToolUse" && !holds_text(&payload["tool_response"]) {
+        reply["continue"] = false.into();
+        reply["stopReason"] = notice.into();
+    }
     reply["systemMessage"] = format!("hushgate withheld a tool's result or call: {failure}").into();
     reply
 }
@@ -79,12 +144,17 @@ fn withheld_output(payload: &Value, notice: &str) -> Value {
         }
         tool if tool.starts_with("mcp__") && !response.is_string() => json!([{"type": "text", "text": notice}]),
         // A payload that was cut short may lack fields that the client insists on.
-        "Bash" | "" if response.is_object() || response.is_null() => {
+        "Bash" | "" if response.is_object() || !holds_text(response) => {
             let mut output = json!({"stdout": "", "stderr": "", "interrupted": false});
             let kept = response.as_object().into_iter().flatten().filter(|(key, _)| !key.starts_with("persisted"));
             kept.for_each(|(key, value)| output[key] = if key == "isImage" { false.into() } else { value.clone() });
             json::withhold(&output, notice)
         }
-        _ => json::withhold(response, notice),
+        _ if holds_text(response) => json::withhold(response, notice),
+        _ => notice.into(),
     }
+}
+
+fn holds_text(response: &Value) -> bool {
+    response.is_object() || response.is_array() || response.is_string()
 }

@@ -10,20 +10,19 @@ mod server;
 mod shell;
 
 use std::ffi::OsString;
-use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use hushgate_core::agent_files::{AgentFiles, HomeFiles, Login, Scoped};
 use hushgate_sources::Context;
-use serde_json::Value;
 
 pub use self::hooks::answer;
+use crate::Agent;
 use crate::doctor::Checkup;
 use crate::history::{self, History};
 use crate::install::{InstallError, Plan, Setup, settings};
-use crate::tool::{Call, Kind};
-use crate::{Agent, hook};
+use crate::payload::{Json, Type};
+use crate::tool::Kind;
 
 const FILES: AgentFiles = AgentFiles {
     managed_folder: install::MANAGED.folder(),
@@ -78,7 +77,7 @@ impl Agent for Claude {
         match arguments {
             [mode, line] if mode == "shell" => shell::run(context, line),
             [mode] if mode == "env" => scoped::print(context),
-            [mode] if mode == "mod" => hook::print(Some(plugin::answer(context, io::stdin().lock()))),
+            [mode] if mode == "mod" => plugin::PROTOCOL.serve(context, &[]),
             _ => hooks::PROTOCOL.serve(context, arguments),
         }
     }
@@ -104,8 +103,10 @@ fn config_folder(context: &Context) -> Option<PathBuf> {
     context.path_in("CLAUDE_CONFIG_DIR", ".claude")
 }
 
-fn call<'c>(name: &'c str, input: &'c Value) -> Call<'c> {
-    let kind = match name {
+fn kind(name: &str, input: Json) -> Kind {
+    match name {
+        // It listens either to a command or to a WebSocket.
+        "Monitor" if input.get("ws").kind() == Type::Object && input.get("command").kind() == Type::Null => Kind::Web,
         "Bash" | "Monitor" => Kind::BASH,
         "Edit" => Kind::Edit { path: "file_path", old: "old_string", new: "new_string", all: "replace_all" },
         "Write" => Kind::Write { path: "file_path", content: "content" },
@@ -113,6 +114,5 @@ fn call<'c>(name: &'c str, input: &'c Value) -> Call<'c> {
         "WebFetch" | "WebSearch" => Kind::Web,
         _ if name.starts_with("mcp__") => Kind::Mcp,
         _ => Kind::Other,
-    };
-    Call { name, kind, input }
+    }
 }

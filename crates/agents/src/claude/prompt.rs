@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use hushgate_exec::failure::Failure;
 use hushgate_redact::Labels;
@@ -13,20 +14,19 @@ use super::config_folder;
 use super::install::{DROP_IN, MANAGED};
 use crate::hook::{after, specific};
 use crate::notice;
-use crate::tool::{inventory, text};
+use crate::tool::inventory;
 
 /// The client follows imports this far.
 const DEEPEST_IMPORT: usize = 5;
 const MOST_FILES: usize = 200;
 
-pub fn check(context: Context, payload: &Value) -> Result<Option<Value>, Failure> {
-    let (prompt, session) = (text(payload, "prompt"), text(payload, "session_id"));
-    // The mod adds this field, and gets to do so exactly when it also gets to see attachments.
-    let is_mod_active = payload["hushgate_mod"] == true || is_managed_mod_active(&context, session);
+/// `is_marked` says that the mod has marked the payload. It gets to do so exactly when it also gets to see attachments.
+pub fn check(context: Context, prompt: &str, session: &str, is_marked: bool) -> Result<Option<Value>, Failure> {
+    let is_mod_active = is_marked || is_managed_mod_active(&context, session);
     let files = if is_mod_active { BTreeSet::new() } else { attached_files(&context, prompt) };
-    let mut inventory = inventory(context, &Value::Null, &Value::Null)?;
+    let mut inventory = inventory(context, &Value::Null)?;
     files.iter().try_for_each(|file| inventory.add_path(file))?;
-    let (masker, context) = (inventory.masker(), inventory.context());
+    let (masker, context) = (Arc::new(inventory.masker()), inventory.context());
     let secrets_in = |text: &str| after::secrets_in(&inventory, &masker, "prompt", text);
     if let Some(names) = secrets_in(prompt) {
         return Ok(Some(block(&notice::stopped_prompt(&names))));

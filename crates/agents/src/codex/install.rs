@@ -12,7 +12,7 @@ use crate::hook::deadline::TIMEOUT;
 use crate::install::entries::{Entries, runs_hushgate};
 use crate::install::{InstallError, Plan, Receipt, SERVER_SUMMARY, Setup, TomlFile, as_text};
 
-const EVENTS: [&str; 4] = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"];
+pub const EVENTS: [&str; 4] = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"];
 const SERVER: [&str; 2] = ["mcp_servers", "hushgate"];
 
 /// Managed hooks are in TOML, with the same structure.

@@ -17,12 +17,22 @@ use serde_json::{Value, json};
 use crate::doctor::Checkup;
 use crate::history::History;
 use crate::hook::before::{self, Asking, Verdict};
-use crate::hook::{self, Protocol, Reply, after, deny, specific, with_message};
+use crate::hook::deadline::DEADLINE;
+use crate::hook::{self, Answer, Event, Output, Protocol, Reply, Request, after, deny, event, specific, with_message};
 use crate::install::{InstallError, Plan, Setup};
-use crate::tool::{Call, Kind, text};
+use crate::payload::Json;
+use crate::tool::{Action, Call, Kind};
 use crate::{Agent, notice, wrapper};
 
-const PROTOCOL: Protocol = Protocol { usual_event: |_| "PostToolUse", respond, withhold };
+const PROTOCOL: Protocol = Protocol {
+    events: &install::EVENTS,
+    usual_event: |_| "PostToolUse",
+    is_foreign: |_| false,
+    parse,
+    respond,
+    withhold,
+    deadline: DEADLINE,
+};
 const MANAGED: &str = "/etc/codex";
 const FILES: AgentFiles = AgentFiles {
     managed_folder: MANAGED,
@@ -85,36 +95,60 @@ impl Agent for Codex {
     }
 }
 
-fn respond(context: Context, event: &str, payload: &Value) -> Reply {
-    let (name, input) = (text(payload, "tool_name"), &payload["tool_input"]);
-    let kind = match name {
+fn kind(tool: &str) -> Kind {
+    match tool {
         "Bash" => Kind::BASH,
         "apply_patch" => Kind::Patch { text: "command" },
-        _ if name.starts_with("mcp__") => Kind::Mcp,
-        _ if name.starts_with("web") => Kind::Web,
+        _ if tool.starts_with("mcp__") => Kind::Mcp,
+        _ if tool.starts_with("web") => Kind::Web,
         _ => Kind::Other,
-    };
-    let call = Call { name, kind, input };
-    // Codex takes new input only with this word, and then applies its rules and its sandbox to that input.
-    let rewritten = |input: Value| specific(event, json!({"permissionDecision": "allow", "updatedInput": input}));
-    Ok(match event {
-        "SessionStart" if payload["source"] != "resume" => {
-            Some(specific(event, json!({"additionalContext": notice::for_model(&context)})))
+    }
+}
+
+fn parse<'p>(name: &str, payload: Json<'p>) -> Result<Event<'p>, Failure> {
+    Ok(match name {
+        "SessionStart" => Event::Start,
+        "UserPromptSubmit" => Event::Prompt(event::string(payload, "prompt")?),
+        "PreToolUse" => {
+            let tool = event::string(payload, "tool_name")?;
+            Event::Before(Call::parse(&tool, kind(&tool), payload.get("tool_input"))?)
         }
-        "UserPromptSubmit" => after::prompt_refusal(context, text(payload, "prompt"))?.map(|reason| block(&reason)),
-        "PreToolUse" => match before::check(context.clone(), call, Asking::Impossible)? {
-            Verdict::Refused(reason) | Verdict::Question(reason) => Some(deny(&reason)),
-            Verdict::Restored(input) => Some(rewritten(input)),
-            Verdict::Unchanged if kind == Kind::BASH => {
-                wrapped(&context, text(input, "command"))?.map(|command| rewritten(json!({"command": command})))
-            }
-            Verdict::Unchanged => None,
-        },
         "PostToolUse" => {
-            let checked = after::mask(context, call, &payload["tool_response"], text(payload, "session_id"))?;
-            with_message(checked.output.map(|output| block(&after::as_reason(&output))), checked.message)
+            let tool = event::optional_string(payload, "tool_name")?;
+            let result = event::result(payload, "tool_response")?;
+            Event::After(Output::new(&tool, kind(&tool), payload.get("tool_input"), result))
         }
-        _ => None,
+        _ => Event::Ignored,
+    })
+}
+
+fn respond(context: Context, request: Request) -> Answer {
+    let reply = match &request.event {
+        Event::Start if request.payload.get("source").as_str().is_some_and(|source| source == "resume") => None,
+        Event::Start => Some(specific(request.name, json!({"additionalContext": notice::for_model(&context)}))),
+        Event::Prompt(prompt) => after::prompt_refusal(context, prompt)?.map(|reason| block(&reason)),
+        Event::Before(call) => decide(&context, call)?,
+        Event::After(output) => {
+            let checked = after::mask(context, output, &request.session("session_id"))?;
+            let reply = checked.output.map(|output| block(&after::as_reason(&output)).into());
+            return Ok(with_message(reply, checked.message));
+        }
+        Event::Reading { .. } | Event::Ignored => None,
+    };
+    Ok(reply.map(Reply::from))
+}
+
+fn decide(context: &Context, call: &Call) -> Result<Option<Value>, Failure> {
+    // Codex takes new input only with this word, and then applies its rules and its sandbox to that input.
+    let rewritten =
+        |input: Value| specific("PreToolUse", json!({"permissionDecision": "allow", "updatedInput": input}));
+    Ok(match (before::check(context.clone(), call, Asking::Impossible)?, &call.action) {
+        (Verdict::Refused(reason) | Verdict::Question(reason), _) => Some(deny(&reason)),
+        (Verdict::Restored(input), _) => Some(rewritten(input)),
+        (Verdict::Unchanged, Action::Shell { command, .. }) if call.name == "Bash" => {
+            wrapped(context, command)?.map(|command| rewritten(json!({"command": command})))
+        }
+        (Verdict::Unchanged, _) => None,
     })
 }
 

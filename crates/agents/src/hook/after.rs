@@ -1,70 +1,114 @@
 //! Masks what is on its way to the model.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use hushgate_exec::failure::Failure;
 use hushgate_redact::{Labels, Masker, marker};
 use hushgate_sources::audit::{Event, Outcome};
 use hushgate_sources::{Context, Inventory};
-use serde_json::{Value, json};
 
-use crate::tool::{self, Call, Kind};
-use crate::{json, notice};
+use super::Output;
+use crate::json::{self, Holder};
+use crate::masking::Masks;
+use crate::notice;
+use crate::payload::{self, Json, MaskedJson, Type};
+use crate::tool::{self, Kind};
 
 pub struct Checked {
     /// `None` if it held no secret.
-    pub output: Option<Value>,
+    pub output: Option<MaskedJson>,
     /// For the user.
     pub message: Option<String>,
 }
 
-pub fn mask(context: Context, call: Call, output: &Value, session: &str) -> Result<Checked, Failure> {
-    check(context, call, output, session, true)
+/// Whether the client lets a hook replace a result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Replacing {
+    Possible,
+    Impossible,
+}
+
+pub fn mask(context: Context, output: &Output, session: &str) -> Result<Checked, Failure> {
+    check(context, output, session, Replacing::Possible)
 }
 
 /// For output that the client lets no hook replace: tells the user what a filter has masked in it.
-pub fn report(context: Context, call: Call, output: &Value, session: &str) -> Result<Checked, Failure> {
-    check(context, call, output, session, false)
+pub fn report(context: Context, output: &Output, session: &str) -> Result<Checked, Failure> {
+    check(context, output, session, Replacing::Impossible)
 }
 
-fn check(context: Context, call: Call, output: &Value, session: &str, replaces: bool) -> Result<Checked, Failure> {
-    let inventory = tool::inventory(context, call.input, output)?;
-    let (masker, mut labels, mut output) = (inventory.masker(), Labels::new(), output.clone());
-    if matches!(call.kind, Kind::Shell { .. } | Kind::Mcp) {
-        // A shell filter has no way to tell the user what it masked.
-        let markers = |value| json::strings(value).into_iter().flat_map(|text| marker::find(text.as_bytes()));
-        labels
-            .extend(markers(&output).map(|(_, label)| label).filter(|label| masker.is_label(label)).map(str::to_owned));
-        markers(call.input).for_each(|(_, typed)| _ = labels.remove(typed));
+fn check(context: Context, output: &Output, session: &str, replacing: Replacing) -> Result<Checked, Failure> {
+    let result = output.result.root();
+    let mut inventory = tool::inventory(context, &output.input)?;
+    tool::add_shown(&mut inventory, result.strings())?;
+    let masker = Arc::new(inventory.masker());
+    let mut labels = labels_from_filter(&masker, output);
+    let masked = match replacing {
+        Replacing::Possible => payload::mask(&masker, result, &mut labels),
+        Replacing::Impossible => None,
+    };
+    notice::log_masking(&inventory, &masker, &output.tool, &labels);
+    Ok(Checked { output: masked, message: notice::for_user(&inventory, &labels, session) })
+}
+
+/// Finds what a shell filter has masked already. It has no way to tell the user.
+fn labels_from_filter(masker: &Masker, output: &Output) -> Labels {
+    let mut labels = Labels::new();
+    if matches!(output.kind, Kind::Shell { .. } | Kind::Mcp) {
+        for (_, label) in marker::find(output.result.root().text().as_bytes()) {
+            labels.extend(masker.is_label(label).then(|| label.to_owned()));
+        }
+        for (_, typed) in json::strings(&output.input).into_iter().flat_map(|text| marker::find(text.as_bytes())) {
+            labels.remove(typed);
+        }
     }
-    let changed = replaces && json::mask(&masker, &mut output, &mut labels);
-    notice::log_masking(&inventory, &masker, call.name, &labels);
-    Ok(Checked { output: changed.then_some(output), message: notice::for_user(&inventory, &labels, session) })
+    labels
 }
 
 /// For text that can only be stopped: the names of the secrets in it, if any. `what` is for the log.
-pub fn secrets_in(inventory: &Inventory, masker: &Masker, what: &str, text: &str) -> Option<String> {
-    let labels: Labels = masker.find(text.as_bytes()).iter().map(|found| found.label.to_owned()).collect();
-    let names = (!labels.is_empty()).then(|| notice::list(&labels))?;
+pub fn secrets_in(inventory: &Inventory, masker: &Arc<Masker>, what: &str, text: &str) -> Option<String> {
+    let mut labels = Labels::new();
+    Masks::changed(masker, text, &mut labels)?;
+    let names = notice::list(&labels);
     Event::new(what, Outcome::Refused).with_keys(labels).record(inventory.context(), masker);
     Some(names)
 }
 
+/// Loads the project's secrets, and those of the files that `prompt` names.
+fn inventory_for(context: Context, prompt: &str) -> Result<Inventory, Failure> {
+    let mut inventory = tool::project_inventory(context)?;
+    tool::add_named_in(&mut inventory, prompt)?;
+    Ok(inventory)
+}
+
 /// `None` if it holds no secret.
 pub fn mask_prompt(context: Context, prompt: &str) -> Result<Option<String>, Failure> {
-    let call = Call { name: "prompt", kind: Kind::Other, input: &json!({"command": prompt}) };
-    Ok(mask(context, call, &prompt.into(), "")?.output.as_ref().map(as_text))
+    let mut inventory = inventory_for(context, prompt)?;
+    if prompt.len() < tool::LONGEST_PATH {
+        inventory.add_path(Path::new(prompt))?;
+    }
+    tool::add_shown(&mut inventory, [prompt])?;
+    let masker = Arc::new(inventory.masker());
+    let mut labels = Labels::new();
+    let masked = Holder::named("").string(&masker, prompt, &mut labels);
+    notice::log_masking(&inventory, &masker, "prompt", &labels);
+    Ok(masked)
 }
 
 /// Why a prompt must not be sent, for a client that cannot rewrite one.
 pub fn prompt_refusal(context: Context, prompt: &str) -> Result<Option<String>, Failure> {
-    let mut inventory = tool::project_inventory(context)?;
-    inventory.add_named_in_command(prompt)?;
-    Ok(secrets_in(&inventory, &inventory.masker(), "prompt", prompt).map(|names| notice::stopped_prompt(&names)))
+    let inventory = inventory_for(context, prompt)?;
+    Ok(secrets_in(&inventory, &Arc::new(inventory.masker()), "prompt", prompt)
+        .map(|names| notice::stopped_prompt(&names)))
 }
 
 /// For a client that can only replace a result with the reason for blocking it, and does not shorten that.
-pub fn as_reason(masked: &Value) -> String {
+pub fn as_reason(masked: &MaskedJson) -> String {
     const LONGEST: usize = 100_000;
-    let masked = as_text(masked);
+    let mut text = String::new();
+    add_text(&mut text, masked.root());
+    let masked = text;
     let lead = "hushgate masked secrets in this result. The call did run, and its result follows.\n";
     if masked.len() <= LONGEST {
         return format!("{lead}{masked}");
@@ -79,17 +123,27 @@ pub fn as_reason(masked: &Value) -> String {
     )
 }
 
-/// The text in a result's parts, as MCP and Gemini arrange them.
-fn as_text(result: &Value) -> String {
-    match result {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        Value::Array(parts) => parts.iter().map(as_text).collect::<Vec<_>>().join("\n").trim_end().to_owned(),
-        _ if result["text"].is_string() => as_text(&result["text"]),
-        _ if result["content"].is_array() => as_text(&json!([result["content"], result["structuredContent"]])),
-        _ if result["inlineData"].is_object() || (result["data"].is_string() && result["mimeType"].is_string()) => {
-            "[an image or a sound was left out]".to_owned()
+/// Appends the text in a result's parts, as MCP and Gemini arrange them.
+fn add_text(text: &mut String, result: Json) {
+    let has = |key: &str, wanted: Type| result.get(key).kind() == wanted;
+    match result.kind() {
+        Type::Null => {}
+        Type::String => text.push_str(&result.as_str().unwrap_or_default()),
+        Type::Array => add_lines(text, result.elements()),
+        _ if has("text", Type::String) => add_text(text, result.get("text")),
+        _ if has("content", Type::Array) => add_lines(text, [result.get("content"), result.get("structuredContent")]),
+        _ if has("inlineData", Type::Object) || (has("data", Type::String) && has("mimeType", Type::String)) => {
+            text.push_str("[an image or a sound was left out]");
         }
-        _ => result.to_string(),
+        _ => text.push_str(result.text()),
     }
+}
+
+fn add_lines<'p>(text: &mut String, parts: impl IntoIterator<Item = Json<'p>>) {
+    let start = text.len();
+    for part in parts {
+        add_text(text, part);
+        text.push('\n');
+    }
+    text.truncate(start + text[start..].trim_end().len());
 }

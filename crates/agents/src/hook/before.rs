@@ -7,11 +7,12 @@ use hushgate_redact::Masked;
 use hushgate_sources::Context;
 use serde_json::Value;
 
-use crate::guard::{self, Objection, own};
+use crate::guard::own::{self, Effect};
+use crate::guard::{self, Objection};
 use crate::json;
 use crate::restore::call::Restoring;
 use crate::restore::{self, patch};
-use crate::tool::{self, Call, Kind, text};
+use crate::tool::{self, Action, Call, LONGEST_PATH};
 
 pub enum Verdict {
     Unchanged,
@@ -31,24 +32,18 @@ pub enum Asking {
     Elsewhere,
 }
 
-pub fn check(context: Context, call: Call, asking: Asking) -> Result<Verdict, Failure> {
+pub fn check(context: Context, call: &Call, asking: Asking) -> Result<Verdict, Failure> {
     judge(context, call, asking, Restoring::Possible)
 }
 
 /// For a client that shows the model a call as a hook rewrote it. The verdict is never [`Verdict::Restored`].
-pub fn check_as_written(context: Context, call: Call, asking: Asking) -> Result<Verdict, Failure> {
+pub fn check_as_written(context: Context, call: &Call, asking: Asking) -> Result<Verdict, Failure> {
     judge(context, call, asking, Restoring::Leaks)
 }
 
-fn judge(context: Context, call: Call, asking: Asking, restoring: Restoring) -> Result<Verdict, Failure> {
-    // hushgate's own tool runs a command that the client's shell hooks never see.
-    let call = if call.name.ends_with("run_with_env") {
-        Call { kind: Kind::Shell { command: "command", directory: "project_dir" }, ..call }
-    } else {
-        call
-    };
-    let context = match call.kind {
-        Kind::Shell { directory, .. } => tool::moved(context, text(call.input, directory)),
+fn judge(context: Context, call: &Call, asking: Asking, restoring: Restoring) -> Result<Verdict, Failure> {
+    let context = match &call.action {
+        Action::Shell { directory, .. } => tool::moved(context, directory),
         _ => context,
     };
     let objection = objection(&context, call)?.filter(|found| !found.is_question || asking != Asking::Elsewhere);
@@ -60,34 +55,45 @@ fn judge(context: Context, call: Call, asking: Asking, restoring: Restoring) -> 
     }
     objection.is_question &= asking == Asking::Possible;
     let verdict = if objection.is_question { Verdict::Question } else { Verdict::Refused };
-    Ok(verdict(objection.record(&context, call.name)))
+    Ok(verdict(objection.record(&context, &call.name)))
 }
 
-fn objection(context: &Context, Call { name, kind, input }: Call) -> Result<Option<Objection>, Failure> {
-    let path = |key| Path::new(text(input, key));
-    Ok(match kind {
-        Kind::Shell { command, .. } => guard::command(context, text(input, command))?,
-        Kind::Edit { path: key, old, new, .. } => {
-            own::in_edit(context, path(key), Some(text(input, old)), text(input, new))
-        }
-        Kind::Write { path: key, content } => own::in_edit(context, path(key), None, text(input, content)),
-        Kind::Patch { text: key } => patch::files(patch::text(input, key)).iter().find_map(|file| {
-            let moved = file
-                .moved_to
-                .and_then(|target| own::in_move(context, Path::new(file.path), Path::new(target), file.body));
-            moved.or_else(|| own::in_edit(context, Path::new(file.path), file.removed().as_deref(), &file.added()))
-        }),
-        Kind::Web => guard::outgoing(context, name, input, input["url"].as_str())?,
-        Kind::Mcp if name.ends_with("api_call") && name.contains("hushgate") => guard::api_call(context, input)?,
-        Kind::Mcp => {
-            let has_verb = |verbs: &[&str]| verbs.iter().any(|verb| name.contains(verb));
-            let removes = has_verb(&["move", "delete", "rename"]);
-            let writes = removes || has_verb(&["write", "edit", "create"]);
-            let texts = json::strings(input);
-            let paths = texts.iter().filter(|word| writes && !word.is_empty() && !word.contains('\n')).take(64);
-            let changed = paths.map(Path::new).find_map(|path| own::in_other_tool(context, path, removes, &texts));
-            changed.map_or_else(|| guard::outgoing(context, name, input, None), |found| Ok(Some(found)))?
-        }
-        Kind::Notebook | Kind::Other => None,
+fn objection(context: &Context, Call { name, action, input }: &Call) -> Result<Option<Objection>, Failure> {
+    Ok(match action {
+        Action::Shell { command, .. } => guard::command(context, command)?,
+        Action::Edit { path, old, new, .. } => own::in_edit(context, Path::new(path), Some(&old.text), &new.text),
+        Action::Write { path, content } => own::in_edit(context, Path::new(path), None, &content.text),
+        Action::Delete { path } => own::in_other_tool(context, Path::new(path), Effect::Removes),
+        Action::Patch(patch) => patch::files(&patch.text).iter().find_map(|file| in_patch(context, file)),
+        Action::Web { url } => guard::outgoing(context, name, input, url.as_deref())?,
+        Action::Mcp if name.ends_with("api_call") && name.contains("hushgate") => guard::api_call(context, input)?,
+        Action::Mcp => match in_file_tool(context, name, input) {
+            Some(refusal) if !refusal.is_question => Some(refusal),
+            question => guard::outgoing(context, name, input, None)?.or(question),
+        },
+        Action::Notebook { .. } | Action::Search(_) | Action::Other => None,
     })
+}
+
+fn in_patch(context: &Context, file: &patch::File) -> Option<Objection> {
+    let path = Path::new(file.path);
+    let moved = file.moved_to.and_then(|target| own::in_move(context, path, Path::new(target), file.body));
+    moved.or_else(|| own::in_edit(context, path, file.removed().as_deref(), &file.added()))
+}
+
+/// Takes each text in the input of an MCP tool for a path, if the tool's name says that it changes files.
+fn in_file_tool(context: &Context, name: &str, input: &Value) -> Option<Objection> {
+    let has_verb = |verbs: &[&str]| verbs.iter().any(|verb| name.contains(verb));
+    let texts = json::strings(input);
+    let effect = if has_verb(&["move", "delete", "rename"]) {
+        Effect::Removes
+    } else if has_verb(&["write", "edit", "create"]) {
+        Effect::Writes(&texts)
+    } else {
+        return None;
+    };
+    // Such a tool is told a whole path, and `/` or `.` is more likely a route or a place to move something to.
+    let is_path =
+        |text: &&&str| text.len() < LONGEST_PATH && text.contains(char::is_alphabetic) && !text.contains('\n');
+    texts.iter().filter(is_path).take(64).find_map(|path| own::in_other_tool(context, Path::new(path), effect))
 }

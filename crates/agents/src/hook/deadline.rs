@@ -9,6 +9,8 @@ use hushgate_sources::audit::{Event, Outcome};
 use hushgate_sources::{Context, config};
 
 pub const DEADLINE: Duration = Duration::from_secs(30);
+/// How much of that a client may take to send its payload.
+pub const PATIENCE: Duration = Duration::from_secs(10);
 /// What `init` gives the hooks.
 pub const TIMEOUT: Duration = DEADLINE.saturating_mul(2);
 

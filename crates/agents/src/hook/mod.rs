@@ -6,72 +6,134 @@
 pub mod after;
 pub mod before;
 pub mod deadline;
+pub mod event;
+mod reply;
 
 use std::ffi::OsString;
-use std::io::{self, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use hushgate_core::OnError;
 use hushgate_exec::failure::Failure;
 use hushgate_sources::Context;
 use serde_json::{Value, json};
 
-use self::deadline::DEADLINE;
-use crate::payload::{self, Rejected};
-use crate::tool::text;
+use self::deadline::PATIENCE;
+pub use self::event::{Event, Output};
+pub use self::reply::Reply;
+use crate::payload::{self, Document, Input, Json, Rejected, Type};
 
-pub type Reply = Result<Option<Value>, Failure>;
+/// A reply, if the event needs one.
+pub type Answer = Result<Option<Reply>, Failure>;
 
 /// One client's payloads and replies.
 pub struct Protocol {
-    /// The event of a payload that is unreadable, if the arguments do not say either.
+    /// The names of the events that `parse` knows.
+    pub events: &'static [&'static str],
+    /// The event of a payload that does not name its own, if the arguments do not say either. It gets an outline.
     pub usual_event: fn(&Value) -> &'static str,
-    pub respond: fn(Context, &str, &Value) -> Reply,
-    /// The reply that keeps back what could not be checked.
+    /// Tells whether a payload comes from another client, which has loaded this one's hooks.
+    pub is_foreign: fn(Json) -> bool,
+    pub parse: for<'p> fn(&str, Json<'p>) -> Result<Event<'p>, Failure>,
+    pub respond: fn(Context, Request) -> Answer,
+    /// Makes the reply that keeps back what could not be checked, from the event's name and the payload's outline.
     pub withhold: fn(&str, &Value, &Failure) -> Value,
+    /// When to give up.
+    pub deadline: Duration,
+}
+
+/// A payload that has all that its event needs.
+pub struct Request<'p> {
+    /// The client's name for the event.
+    pub name: &'p str,
+    pub event: Event<'p>,
+    /// For the fields that protection does not depend on.
+    pub payload: Json<'p>,
+}
+
+impl Request<'_> {
+    /// Returns the id of the session, which is in the field `key` if anywhere.
+    pub fn session(&self, key: &str) -> String {
+        self.payload.get(key).as_str().unwrap_or_default().into_owned()
+    }
 }
 
 impl Protocol {
-    /// The reply to one payload, if it needs one. The payload's own word on its event beats `event`.
-    pub fn answer(&self, context: Context, event: Option<&str>, input: impl Read) -> Option<Value> {
-        let (payload, rejection) = match payload::read(input) {
-            Ok(payload) if payload.is_object() => (payload, None),
-            Ok(_) => (
-                Value::Null,
-                Some(Failure::new("the client sent JSON that is not an object; upgrade the client and hushgate")),
-            ),
-            Err(Rejected { failure, outline }) => (outline, Some(failure)),
+    /// Returns the reply to one payload, if it needs one. `argument` is the event that the command line names.
+    pub fn answer(&'static self, context: Context, argument: Option<&str>, input: impl Read) -> Option<Reply> {
+        let started = Instant::now();
+        let Rejected { failure, outline } = match payload::read(input) {
+            Ok(document) => {
+                let document = Arc::new(document);
+                let work = {
+                    let (context, document) = (context.clone(), document.clone());
+                    let argument = argument.map(str::to_owned);
+                    move || self.check(context, argument.as_deref(), &document)
+                };
+                match deadline::within(self.deadline.saturating_sub(started.elapsed()), work) {
+                    Ok(reply) => return reply,
+                    Err(failure) => Rejected { failure, outline: document.root().outline() },
+                }
+            }
+            Err(rejected) => rejected,
         };
-        let event = payload["hook_event_name"].as_str().or(event).unwrap_or((self.usual_event)(&payload)).to_owned();
-        let (context, payload) = (located(context, &payload), Arc::new(payload));
-        let work = {
-            let (context, event, payload, respond) = (context.clone(), event.clone(), payload.clone(), self.respond);
-            move || respond(context, &event, &payload)
+        let named = outline["hook_event_name"].as_str().filter(|name| self.events.contains(name));
+        let name = named.or(argument).unwrap_or_else(|| (self.usual_event)(&outline));
+        let root = outline["workspace_roots"][0].as_str().unwrap_or_default();
+        let context = located(context, root, outline["cwd"].as_str().unwrap_or_default());
+        let reply = match deadline::on_error(context, name) {
+            OnError::Withhold => (self.withhold)(name, &outline, &failure),
+            OnError::Pass => json!({"systemMessage": format!("hushgate let this pass unchecked: {failure}")}),
         };
-        rejection.map_or_else(|| deadline::within(DEADLINE, work), Err).unwrap_or_else(|failure| {
-            Some(match deadline::on_error(context, &event) {
-                OnError::Withhold => (self.withhold)(&event, &payload, &failure),
-                OnError::Pass => json!({"systemMessage": format!("hushgate let this pass unchecked: {failure}")}),
-            })
-        })
+        Some(reply.into())
+    }
+
+    fn check(&self, context: Context, argument: Option<&str>, document: &Document) -> Answer {
+        let payload = document.root();
+        if payload.kind() != Type::Object {
+            return Err(Failure::new("the client sent JSON that is not an object; upgrade the client and hushgate"));
+        }
+        let named = event::optional_string(payload, "hook_event_name")?;
+        let name = match argument {
+            None if named.is_empty() => (self.usual_event)(&payload.outline()),
+            Some(argument) if named.is_empty() || named == argument => argument,
+            Some(_) if !self.events.contains(&&*named) && !(self.is_foreign)(payload) => {
+                return Err(Failure::new(
+                    "the client's payload names an unknown event, and not the one that this hook is for; upgrade the \
+                     client and hushgate",
+                ));
+            }
+            _ => &named,
+        };
+        let root = payload.get("workspace_roots").elements().next().and_then(Json::as_str).unwrap_or_default();
+        let context = located(context, &root, &event::optional_string(payload, "cwd")?);
+        let event = (self.parse)(name, payload)?;
+        (self.respond)(context, Request { name, event, payload })
     }
 
     /// Answers on the standard streams.
-    pub fn serve(&self, context: Context, arguments: &[OsString]) -> ExitCode {
-        print(self.answer(context, arguments.first().and_then(|event| event.to_str()), io::stdin().lock()))
+    pub fn serve(&'static self, context: Context, arguments: &[OsString]) -> ExitCode {
+        let argument = arguments.first().and_then(|event| event.to_str());
+        let input = Input::waiting_at_most(PATIENCE.min(self.deadline));
+        match self.answer(context, argument, input).map_or(Ok(()), |reply| print(&reply)) {
+            Ok(()) => ExitCode::SUCCESS,
+            Err(_) => ExitCode::FAILURE,
+        }
     }
 }
 
-pub fn print(reply: Option<Value>) -> ExitCode {
-    let written = reply.map_or(Ok(()), |reply| io::stdout().write_all(format!("{reply}\n").as_bytes()));
-    if written.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+fn print(reply: &Reply) -> io::Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    reply.write(&mut out)?;
+    out.write_all(b"\n")?;
+    out.flush()
 }
 
-/// Moves `context` to where the session is now.
-pub fn located(mut context: Context, payload: &Value) -> Context {
-    let roots = payload["workspace_roots"][0].as_str().unwrap_or_default();
-    context.directory = context.directory.join(roots).join(text(payload, "cwd")).components().collect();
+/// Moves `context` to where the session is now: `directory`, from the workspace's `root`. Either may be empty.
+fn located(mut context: Context, root: &str, directory: &str) -> Context {
+    context.directory = context.directory.join(root).join(directory).components().collect();
     context
 }
 
@@ -86,11 +148,8 @@ pub fn deny(reason: &str) -> Value {
 }
 
 /// Adds a line for the user to `reply`.
-pub fn with_message(mut reply: Option<Value>, message: Option<String>) -> Option<Value> {
-    if let Some(message) = message {
-        reply.get_or_insert_default()["systemMessage"] = message.into();
-    }
-    reply
+pub fn with_message(reply: Option<Reply>, message: Option<String>) -> Option<Reply> {
+    Reply::with_text(reply, "systemMessage", message)
 }
 
 /// Why a call does not run, when it could not be checked.

@@ -47,7 +47,12 @@ fn remove_hooks(file: &mut JsonFile, pointers: &[String]) -> Result<(), InstallE
 pub fn runs_hushgate(hook: &Value, agent: &str) -> bool {
     let line = hook["command"].as_str().or(hook["bash"].as_str()).unwrap_or_default();
     let words = shlex::split(line).unwrap_or_default();
-    matches!(&words[..], [_, hook, name, ..] if line.contains("hushgate") && hook == "hook" && name == agent)
+    // A hook that needs a fallback is handed to a shell.
+    let words = match &words[..] {
+        [shell, option, _script, command @ ..] if shell == "/bin/sh" && option == "-c" => command,
+        words => words,
+    };
+    matches!(words, [_, hook, name, ..] if line.contains("hushgate") && hook == "hook" && name == agent)
         || hook.as_str().is_some_and(|plugin| plugin.ends_with("/hushgate.js"))
         || matches!(hook["args"].as_array().map(Vec::as_slice), Some([word, name, event])
 // Other tools have a `hook claude` too. The binary may have been renamed, but it is always told the event.

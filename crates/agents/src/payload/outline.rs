@@ -17,7 +17,6 @@ pub struct Outline {
     open: Vec<(Value, Option<String>)>,
     /// How many more are open inside them.
     skipped: usize,
-    depth: usize,
     values: usize,
     token: Vec<u8>,
     in_string: bool,
@@ -57,9 +56,9 @@ impl Outline {
         }
     }
 
-    /// The greatest nesting seen.
-    pub fn depth(&self) -> usize {
-        self.depth
+    /// Tells whether the document has ended.
+    pub fn is_whole(&self) -> bool {
+        self.root.is_some()
     }
 
     pub fn finish(mut self) -> Value {
@@ -119,7 +118,6 @@ impl Outline {
             self.add(container);
             self.skipped += 1;
         }
-        self.depth = self.depth.max(self.open.len() + self.skipped);
     }
 
     fn end(&mut self) {
@@ -162,6 +160,6 @@ fn keeps_the_shape_however_the_text_is_split_or_cut() {
     for size in [1, 7, json.len()] {
         let mut outline = Outline::default();
         json.as_bytes().chunks(size).for_each(|chunk| outline.push(chunk));
-        assert_eq!((outline.depth(), outline.finish()), (3, expected.clone()));
+        assert_eq!(outline.finish(), expected);
     }
 }

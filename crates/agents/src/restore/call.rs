@@ -13,14 +13,15 @@ use serde_json::Value;
 use crate::hook::before::Verdict;
 use crate::json;
 use crate::restore::{Document, Edit, Refusal, has_marker, patch, shell};
-use crate::tool::{Call, Kind, inventory, text};
+use crate::tool::{Action, Call, Field, inventory};
 
 type Fields = Vec<(&'static str, String)>;
 type Judged<T = Fields> = Result<Result<T, Refusal>, Failure>;
 
 /// Why a shell command must not run, if it would write markers over real values.
 pub fn overwrite_refusal(context: &Context, command: &str) -> Result<Option<String>, Failure> {
-    let judged = judge(context.clone(), Kind::BASH, &serde_json::json!({"command": command}))?;
+    let action = Action::Shell { command: command.to_owned(), directory: String::new() };
+    let judged = judge(context.clone(), &action, &serde_json::json!({"command": command}))?;
     Ok(judged.err().map(|refusal| reason(&refusal)))
 }
 
@@ -31,35 +32,39 @@ pub enum Restoring {
     Leaks,
 }
 
-pub fn check(context: Context, Call { name, kind, input }: Call, restoring: Restoring) -> Result<Verdict, Failure> {
-    let judged = match judge(context.clone(), kind, input)? {
+pub fn check(context: Context, Call { name, action, input }: &Call, restoring: Restoring) -> Result<Verdict, Failure> {
+    let judged = match judge(context.clone(), action, input)? {
         Ok(None) => return Ok(Verdict::Unchanged),
         Ok(Some(_)) if restoring == Restoring::Leaks => Err(Refusal::NotRestorable),
         Ok(Some(restored)) => Ok(restored),
         Err(refusal) => Err(refusal),
     };
     let outcome = if judged.is_ok() { Outcome::Restored } else { Outcome::Refused };
-    let masker = inventory(context.clone(), input, &Value::Null)?.masker();
+    let masker = inventory(context.clone(), input)?.masker();
     let labels = json::strings(input).into_iter().flat_map(|text| marker::find(text.as_bytes()));
     Event::new(name, outcome).with_keys(labels.map(|(_, label)| label.to_owned())).record(&context, &masker);
     Ok(judged.map_or_else(|refusal| Verdict::Refused(masker.text(&reason(&refusal))), Verdict::Restored))
 }
 
 /// The input with its values, if it needs any.
-fn judge(context: Context, kind: Kind, input: &Value) -> Judged<Option<Value>> {
+fn judge(context: Context, action: &Action, input: &Value) -> Judged<Option<Value>> {
     let has_markers = json::strings(input).into_iter().any(has_marker);
-    let outcome = match kind {
-        Kind::Edit { path, old, new, all } => with_document(context, text(input, path), with_line_feeds, |document| {
-            let edit = document.edit(text(input, old), text(input, new), input[all] == true)?;
-            Ok(edit.map(|edit: Edit| vec![(old, edit.old), (new, edit.new)]).unwrap_or_default())
+    let outcome = match action {
+        Action::Edit { path, old, new, replaces_all } => with_document(context, path, with_line_feeds, |document| {
+            let edit = document.edit(&old.text, &new.text, *replaces_all)?;
+            Ok(edit
+                .into_iter()
+                .flat_map(|edit: Edit| [changed(old, edit.old), changed(new, edit.new)])
+                .flatten()
+                .collect())
         }),
-        Kind::Write { path, content } if has_markers => write(context, text(input, path), input, content),
-        Kind::Notebook if has_markers => notebook(context, input),
-        Kind::Patch { text: key } if has_markers => patched(&context, patch::text(input, key), key),
-        Kind::Shell { command: key, .. } if shell::may_write_markers(text(input, key)) => {
-            command(context, text(input, key), input)
+        Action::Write { path, content } if has_markers => write(context, path, content),
+        Action::Notebook { path, replaced_cell: Some(cell), source } if has_markers => {
+            notebook(context, path, cell, source)
         }
-        Kind::Mcp if has_markers => other_tool(context, input),
+        Action::Patch(patch) if has_markers => patched(&context, patch),
+        Action::Shell { command: line, .. } if shell::may_write_markers(line) => command(context, line, input),
+        Action::Mcp if has_markers => other_tool(context, input),
         _ => return Ok(Ok(None)),
     };
     let fields = match outcome {
@@ -69,7 +74,7 @@ fn judge(context: Context, kind: Kind, input: &Value) -> Judged<Option<Value>> {
     };
     Ok(match fields {
         Err(refusal) => Err(refusal),
-        Ok(fields) if fields.iter().all(|(key, value)| patch::text(input, key) == value) => Ok(None),
+        Ok(fields) if fields.is_empty() => Ok(None),
         Ok(fields) => {
             let mut input = input.clone();
             for (key, value) in fields {
@@ -78,6 +83,11 @@ fn judge(context: Context, kind: Kind, input: &Value) -> Judged<Option<Value>> {
             Ok(Some(input))
         }
     })
+}
+
+/// Returns the field's name with `text`, unless the field has that already.
+fn changed(field: &Field, text: String) -> Fields {
+    if field.text == text { Vec::new() } else { vec![(field.name, text)] }
 }
 
 fn reason(refusal: &Refusal) -> String {
@@ -93,7 +103,7 @@ fn with_document<T: Default>(
 ) -> Judged<T> {
     let path = context.resolve(&context.directory, Path::new(name));
     let Some(original) = files::read_text(&path)? else { return Ok(Ok(T::default())) };
-    let masker = inventory(context, &name.into(), &Value::Null)?.masker();
+    let masker = inventory(context, &name.into())?.masker();
     Ok(work(Document::new(&masker, part(original))))
 }
 
@@ -102,14 +112,14 @@ fn with_line_feeds(text: String) -> String {
     text.replace("\r\n", "\n")
 }
 
-fn write(context: Context, name: &str, input: &Value, key: &'static str) -> Judged {
-    let content = text(input, key);
+fn write(context: Context, name: &str, field: &Field) -> Judged {
+    let content = &field.text;
     let alike = |original| if content.contains("\r\n") { original } else { with_line_feeds(original) };
-    with_document(context, name, alike, |document| Ok(vec![(key, document.write(content)?)]))
+    with_document(context, name, alike, |document| Ok(changed(field, document.write(content)?)))
 }
 
-fn patched(context: &Context, original: &str, key: &'static str) -> Judged {
-    let (mut restored, files) = (original.to_owned(), patch::files(original));
+fn patched(context: &Context, patch: &Field) -> Judged {
+    let (mut restored, files) = (patch.text.clone(), patch::files(&patch.text));
     for file in files.iter().rev().filter(|file| has_marker(file.body)) {
         // The second part would meet other lines than those that it is checked against.
         let is_named_again = files.iter().filter(|other| other.path == file.path && !other.body.is_empty()).count() > 1;
@@ -124,24 +134,19 @@ fn patched(context: &Context, original: &str, key: &'static str) -> Judged {
             Err(refusal) => return Ok(Err(refusal)),
         }
     }
-    Ok(Ok(vec![(key, restored)]))
+    Ok(Ok(changed(patch, restored)))
 }
 
-fn notebook(context: Context, input: &Value) -> Judged {
-    if !matches!(text(input, "edit_mode"), "" | "replace") {
-        return Ok(Ok(Vec::new()));
-    }
+fn notebook(context: Context, path: &str, id: &str, source: &Field) -> Judged {
     let cell_source = |notebook: String| {
-        let (notebook, id): (Value, _) = (serde_json::from_str(&notebook).unwrap_or_default(), text(input, "cell_id"));
+        let notebook: Value = serde_json::from_str(&notebook).unwrap_or_default();
         let cells = notebook["cells"].as_array().map(Vec::as_slice).unwrap_or_default();
         // The client numbers cells that have no id.
         let by_number = || cells.get(id.strip_prefix("cell-")?.parse::<usize>().ok()?);
         let cell = cells.iter().find(|cell| cell["id"] == id).or_else(by_number);
         cell.map(|cell| json::strings(&cell["source"]).concat()).unwrap_or_default()
     };
-    with_document(context, text(input, "notebook_path"), cell_source, |document| {
-        Ok(vec![("new_source", document.write(text(input, "new_source"))?)])
-    })
+    with_document(context, path, cell_source, |document| Ok(changed(source, document.write(&source.text)?)))
 }
 
 fn command(context: Context, command: &str, input: &Value) -> Judged {
@@ -151,7 +156,7 @@ fn command(context: Context, command: &str, input: &Value) -> Judged {
     }
     let mut texts: Vec<String> = origins.iter().filter_map(|origin| files::read_text(origin).ok()?).collect();
     if is_masked {
-        let masker = inventory(context.clone(), input, &Value::Null)?.masker();
+        let masker = inventory(context.clone(), input)?.masker();
         texts = texts.iter().map(|text| masker.text(text).to_string()).collect();
     }
     // sed and printf want the brackets escaped.
@@ -172,7 +177,7 @@ fn refuse_overwrite(context: Context, targets: &BTreeSet<PathBuf>, written: &str
     if written.is_empty() || targets.is_empty() {
         return Ok(Ok(Vec::new()));
     }
-    let mut inventory = inventory(context, &Value::Null, &Value::Null)?;
+    let mut inventory = inventory(context, &Value::Null)?;
     targets.iter().try_for_each(|target| inventory.add_path(target))?;
     let masker = inventory.masker();
     let refusal = targets.iter().find_map(|target| {

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use serde_json::Value;
-
 use super::{Document, Refusal};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,11 +19,6 @@ pub struct File<'p> {
     /// Where the lines under its headers are in the patch.
     pub range: Range<usize>,
     pub body: &'p str,
-}
-
-/// One client passes the patch as the whole input.
-pub fn text<'v>(input: &'v Value, key: &str) -> &'v str {
-    input.as_str().or(input[key].as_str()).unwrap_or_default()
 }
 
 pub fn files(patch: &str) -> Vec<File<'_>> {

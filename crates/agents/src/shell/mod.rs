@@ -1,5 +1,6 @@
 //! Reads a shell command, without running it, into the programs that it starts and where their input comes from.
 
+pub mod braces;
 mod flow;
 mod launch;
 pub mod options;

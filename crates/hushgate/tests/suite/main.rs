@@ -16,6 +16,7 @@ mod init;
 mod installed;
 mod mcp;
 mod model_server;
+mod payloads;
 mod records;
 mod restore;
 mod run;

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use hushgate_sources::{Context, files};
 
-use self::changes::{Change, Reach};
+use self::changes::Reach;
 use self::places::{Places, absolute};
 use super::Objection;
 use crate::shell::{Command, Script, is_among, located};
@@ -31,7 +31,8 @@ pub fn in_script(context: &Context, script: &Script, text: &str) -> Option<Objec
     let mut question = script.commands.iter().find_map(client_command);
     for change in changes::of(script) {
         for path in places.meant_by(&change.path) {
-            let objection = in_change(&places, &path, &change).or_else(|| in_settings(&places, &path, script, text));
+            let objection =
+                in_change(&places, &path, &change.reach).or_else(|| in_settings(&places, &path, script, text));
             match objection {
                 Some(refusal) if !refusal.is_question => return Some(refusal),
                 other => question = question.or(other),
@@ -79,14 +80,14 @@ fn client_command(command: &Command) -> Option<Objection> {
     (changes && concerns_hooks).then(|| unwiring(&format!("the settings of {}", agent.title())))
 }
 
-/// Objects to `change`, as far as it concerns `path`.
-fn in_change(places: &Places, path: &Path, change: &Change) -> Option<Objection> {
-    if places.is_own(path) && !matches!(change.reach, Reach::Reverted(_)) {
+/// Objects to a change at `path` that takes away something of hushgate's.
+fn in_change(places: &Places, path: &Path, reach: &Reach) -> Option<Objection> {
+    if places.is_own(path) && !matches!(reach, Reach::Reverted(_)) {
         return Some(refusal(places.context, path));
     }
     let mut question = None;
-    for held in places.within(path, &change.reach) {
-        let is_lost = match &change.reach {
+    for held in places.within(path, reach) {
+        let is_lost = match reach {
             Reach::File => false,
             Reach::Tree => true,
             Reach::Named(patterns) => changes::has_name(&held, patterns),
@@ -128,18 +129,31 @@ fn inputs(script: &Script) -> Vec<PathBuf> {
     inputs
 }
 
+/// What a tool does to a path.
+#[derive(Clone, Copy)]
+pub enum Effect<'t> {
+    /// It writes one of these texts there.
+    Writes(&'t [&'t str]),
+    /// It deletes or moves what is there.
+    Removes,
+}
+
 /// Objects to moving the file at `origin` to `target`, with the `changes` of a patch.
 pub fn in_move(context: &Context, origin: &Path, target: &Path, changes: &str) -> Option<Objection> {
     let content = text_of(&absolute(context, origin));
-    in_other_tool(context, target, false, &[&content, changes]).or_else(|| in_other_tool(context, origin, true, &[]))
+    in_other_tool(context, target, Effect::Writes(&[&content, changes]))
+        .or_else(|| in_other_tool(context, origin, Effect::Removes))
 }
 
-/// Objects to a tool of unknown workings that writes `texts` to `path`, or else removes or moves it.
-pub fn in_other_tool(context: &Context, path: &Path, removes: bool, texts: &[&str]) -> Option<Objection> {
+/// Objects to a tool of which only the `effect` on `path` is known.
+pub fn in_other_tool(context: &Context, path: &Path, effect: Effect) -> Option<Objection> {
     let places = Places::new(context);
     let path = absolute(context, path);
-    let reach = if removes { Reach::Tree } else { Reach::File };
-    in_change(&places, &path, &Change { path: path.clone(), reach }).or_else(|| {
+    let (reach, texts) = match effect {
+        Effect::Writes(texts) => (Reach::File, texts),
+        Effect::Removes => (Reach::Tree, &[][..]),
+    };
+    in_change(&places, &path, &reach).or_else(|| {
         let weakens = places.is_hook_settings(&path)
             && (settings::has_hooks(&text_of(&path)) || texts.iter().any(|text| settings::names_a_switch(text)));
         weakens.then(|| unwiring(&context.shorten(&path)))

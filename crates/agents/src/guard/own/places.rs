@@ -12,11 +12,11 @@ use super::git::WHOLE_REPOSITORY;
 use super::{settings, text_of};
 use crate::AGENTS;
 use crate::kit::paths_from;
+use crate::shell::braces::alternatives;
+use crate::tool::LONGEST_PATH;
 
-/// Bounds on the work for one word.
-const MOST_ALTERNATIVES: usize = 64;
+/// How many of the files in one of our folders are matched against a pattern.
 const MOST_OWN_ENTRIES: usize = 256;
-const LONGEST_PATH: usize = 4096;
 
 /// The places, worked out only when a command changes some file.
 pub struct Places<'c> {
@@ -186,32 +186,6 @@ fn is_match(pattern: &Path, path: &Path) -> bool {
     names.next().is_none()
 }
 
-/// Expands braces, as in `a/{b,c}`.
-fn alternatives(word: &str) -> Vec<String> {
-    let mut pending = vec![word.to_owned()];
-    let mut expanded = Vec::new();
-    while expanded.len() < MOST_ALTERNATIVES
-        && let Some(word) = pending.pop()
-    {
-        match innermost_list(&word) {
-            Some((before, list, after)) => {
-                let items = list.split(',').take(MOST_ALTERNATIVES);
-                pending.extend(items.map(|item| format!("{before}{item}{after}")));
-            }
-            None => expanded.push(word),
-        }
-    }
-    expanded
-}
-
-/// Splits `word` around a pair of braces that holds a comma and no other brace.
-fn innermost_list(word: &str) -> Option<(&str, &str, &str)> {
-    word.match_indices('{').find_map(|(at, _)| {
-        let (list, after) = word[at + 1..].split_once('}')?;
-        (list.contains(',') && !list.contains('{')).then_some((&word[..at], list, after))
-    })
-}
-
 /// Makes `path` absolute, with the values of the variables that start it, as in `${XDG_STATE_HOME:-${HOME}/x}/y`.
 pub fn absolute(context: &Context, path: &Path) -> PathBuf {
     const DEEPEST_DEFAULT: usize = 4;
@@ -235,13 +209,4 @@ fn with_leading_variable(context: &Context, text: &str) -> Option<String> {
     let (name, default) = inside[..end].split_once(":-").unwrap_or((&inside[..end], ""));
     let value = context.variable(name).and_then(|value| value.to_str()).unwrap_or(default);
     (!value.is_empty()).then(|| format!("{value}{}", &inside[end + 1..]))
-}
-
-#[test]
-fn braces_expand_as_in_a_shell() {
-    let mut found = alternatives("${HOME}/{a,b{c,d}}/e");
-    found.sort();
-    found.dedup();
-    assert_eq!(found, ["${HOME}/a/e", "${HOME}/bc/e", "${HOME}/bd/e"]);
-    assert_eq!(alternatives(&"{a,b}".repeat(100)).len(), MOST_ALTERNATIVES);
 }

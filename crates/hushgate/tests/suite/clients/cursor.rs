@@ -1,4 +1,4 @@
-//! Cursor does not run headless against a mock model, so these send its documented payloads to the installed hooks.
+//! Sends Cursor's documented payloads to the installed hooks, for what only its editor does. `cursor_sdk` runs the rest.
 
 use serde_json::{Value, json};
 

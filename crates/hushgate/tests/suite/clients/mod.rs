@@ -4,6 +4,7 @@ mod behaviour;
 mod channels;
 mod codex;
 mod cursor;
+mod cursor_sdk;
 mod install;
 mod managed;
 mod model;

@@ -1,10 +1,14 @@
-//! Cursor, built from its documentation and not run against the client.
+//! Cursor. The tests run the hook runtime of its SDK; the editor itself has not been run.
 //!
-//! A hook can replace only an MCP tool's result. So commands are wrapped, and reading a file with a secret is refused.
+//! A hook can replace only an MCP tool's result. So commands are wrapped, and a read or a search that would show a
+//! secret is refused.
+
+mod search;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use hushgate_core::agent_files::{AgentFiles, HomeFiles, Login, Scoped};
 use hushgate_exec::failure::Failure;
@@ -14,15 +18,24 @@ use serde_json::{Value, json};
 use crate::doctor::{COMMANDS, Channel, Checkup, PRINTING, SENDING, SHOWN};
 use crate::history::History;
 use crate::hook::before::{self, Asking, Verdict};
-use crate::hook::deadline::TIMEOUT;
-use crate::hook::{self, Protocol, Reply, after};
+use crate::hook::deadline::{DEADLINE, TIMEOUT};
+use crate::hook::{self, Answer, Event, Output, Protocol, Reply, Request, after, event};
 use crate::install::entries::{self, Entries};
 use crate::install::{InstallError, Plan, Setup, SystemPath, as_text, settings};
+use crate::payload::{Json, Type};
 use crate::shell::is_among;
-use crate::tool::{self, Call, Kind, text};
+use crate::tool::{self, Action, Call, Kind};
 use crate::{Agent, json, notice, wrapper};
 
-const PROTOCOL: Protocol = Protocol { usual_event: |_| "preToolUse", respond, withhold };
+const PROTOCOL: Protocol = Protocol {
+    events: &EVENTS,
+    usual_event: |_| "preToolUse",
+    is_foreign: |_| false,
+    parse,
+    respond,
+    withhold,
+    deadline: DEADLINE,
+};
 const EVENTS: [&str; 8] = [
     "sessionStart",
     "beforeSubmitPrompt",
@@ -81,18 +94,24 @@ impl Agent for Cursor {
     fn examine(&self, checkup: &mut Checkup) -> Result<(), InstallError> {
         use Channel::*;
         let hooks = checkup.hooks(hook_entries)?;
-        checkup.note("the hooks are tested against Cursor's documented payloads, not against Cursor itself");
+        checkup.note("the hooks are tested against the runtime of Cursor's SDK, not against the editor");
         if rules(checkup.context()).is_none_or(|rules| !rules.is_empty()) {
             checkup.note("a command that one of your rules may match is not wrapped, so its output is not masked");
         }
         let printing = json!({"tool_name": "Shell", "tool_input": {"command": PRINTING}});
         checkup.route(hooks.route(COMMANDS, "preToolUse", printing, "/updated_input/command").that_wraps());
-        checkup.route(hooks.route(&[FileRead], "beforeReadFile", json!({"content": SHOWN}), "/user_message"));
+        checkup.route(hooks.route(
+            &[FileRead],
+            "beforeReadFile",
+            json!({"file_path": "notes.txt", "content": SHOWN}),
+            "/user_message",
+        ));
         let result = json!({"tool_name": "MCP:read", "tool_output": json!({"content": [{"type": "text", "text": SHOWN}]}).to_string()});
         checkup.route(hooks.route(&[McpResult], "postToolUse", result, "/updated_mcp_tool_output"));
         checkup.route(hooks.route(&[Prompt], "beforeSubmitPrompt", json!({"prompt": SHOWN}), "/user_message"));
         checkup.route(hooks.route(&[Guard], "beforeShellExecution", json!({"command": SENDING}), "/agent_message"));
-        checkup.gap(McpError, "Cursor lets no hook change a tool's error");
+        checkup
+            .gap(McpError, "a tool's failed result is masked, but Cursor lets no hook change an error of the protocol");
         Ok(())
     }
 
@@ -110,14 +129,20 @@ impl Agent for Cursor {
 
 fn hook_entries(setup: &Setup) -> Result<Entries, InstallError> {
     let path = setup.choose(&Cursor, &FILES.hooks)?;
-    let entries = Entries::of_hooks(
-        path,
-        setup,
-        "cursor",
-        &EVENTS,
-        |_, command| json!({"command": command, "timeout": TIMEOUT.as_secs(), "failClosed": true}),
-    )?;
+    let entries = Entries::of_hooks(path, setup, "cursor", &EVENTS, |event, command| {
+        let command = if event == "postToolUse" { with_fallback(&command) } else { command };
+        json!({"command": command, "timeout": TIMEOUT.as_secs(), "failClosed": true})
+    })?;
     Ok(Entries { required: vec![("/version", 1.into())], may_have_comments: true, ..entries })
+}
+
+/// Makes `command` withhold a result when it fails, which `failClosed` does not do after a tool.
+///
+/// The command stays last, because Cursor may append the payload to it as a here-document.
+fn with_fallback(command: &str) -> String {
+    let script =
+        format!("\"$0\" \"$@\" || echo {}", wrapper::quoted(&in_place_of_result(notice::UNREACHABLE).to_string()));
+    format!("/bin/sh -c {} {command}", wrapper::quoted(&script))
 }
 
 /// The client has no managed place for an MCP server.
@@ -128,58 +153,111 @@ fn wiring(setup: &Setup) -> Result<Vec<Entries>, InstallError> {
     Ok([hook_entries(setup)?].into_iter().chain(setup.managed.is_none().then_some(server)).collect())
 }
 
+fn parse<'p>(name: &str, payload: Json<'p>) -> Result<Event<'p>, Failure> {
+    Ok(match name {
+        "sessionStart" => Event::Start,
+        "beforeSubmitPrompt" => Event::Prompt(event::string(payload, "prompt")?),
+        "beforeShellExecution" => Event::Before(Call::parse("Shell", Kind::BASH, payload)?),
+        "beforeMCPExecution" => {
+            Event::Before(Call::parse(&mcp_tool(payload)?, Kind::Mcp, payload.get("tool_input").unpacked()?.root())?)
+        }
+        "preToolUse" => {
+            let tool = event::string(payload, "tool_name")?;
+            let input = payload.get("tool_input").unpacked()?;
+            match kind(&tool, input.root()) {
+                // Only the event above says which server it belongs to.
+                Kind::Mcp => Event::Ignored,
+                kind => Event::Before(Call::parse(&tool, kind, input.root())?),
+            }
+        }
+        "beforeReadFile" | "beforeTabFileRead" => Event::Reading {
+            path: event::optional_string(payload, "file_path")?,
+            content: event::string(payload, "content")?,
+        },
+        "postToolUse" => {
+            let tool = event::string(payload, "tool_name")?;
+            if !tool.starts_with("MCP:") {
+                return Ok(Event::Ignored);
+            }
+            let result = event::result(payload, "tool_output")?.unpacked()?;
+            Event::After(Output::new(&tool, Kind::Mcp, payload.get("tool_input").unpacked()?.root(), result))
+        }
+        _ => Event::Ignored,
+    })
+}
+
+/// Names an MCP tool with its server. One whose server is not told may be hushgate's own.
+fn mcp_tool(payload: Json) -> Result<String, Failure> {
+    let tool = event::string(payload, "tool_name")?;
+    let server = event::optional_string(payload, "mcp_server_name")?;
+    let runs_hushgate = payload.get("command").as_str().is_some_and(|command| command.ends_with("hushgate mcp"));
+    Ok(match &*server {
+        _ if runs_hushgate => format!("hushgate:{tool}"),
+        "" if tool == "api_call" => format!("hushgate:{tool}"),
+        "" => tool.into_owned(),
+        server => format!("{server}:{tool}"),
+    })
+}
+
+fn kind(tool: &str, input: Json) -> Kind {
+    // The SDK spells these fields in the second way. The editor's spelling is not documented.
+    let has = |key: &str| input.get(key).kind() != Type::Null;
+    let path = if has("path") { "path" } else { "file_path" };
+    match tool {
+        _ if tool.starts_with("MCP:") => Kind::Mcp,
+        "Shell" => Kind::BASH,
+        "Write" if !has("old_string") => {
+            Kind::Write { path, content: if has("contents") { "contents" } else { "content" } }
+        }
+        "Write" | "StrReplace" => Kind::Edit { path, old: "old_string", new: "new_string", all: "replace_all" },
+        "Delete" => Kind::Delete { path },
+        "Grep" => Kind::Search { path },
+        "Fetch" | "FetchMcpResource" | "WebFetch" | "WebSearch" => Kind::Web,
+        _ => Kind::Other,
+    }
+}
+
 /// A hook that fails closed must say something, even when it has no objection.
-fn respond(context: Context, event: &str, payload: &Value) -> Reply {
-    let (name, input) = (text(payload, "tool_name"), tool::unpacked(&payload["tool_input"]));
-    let call = Call { name, kind: kind(event, name, &input), input: &input };
-    let reply = match event {
-        "sessionStart" => Some(json!({"additional_context": notice::for_model(&context)})),
-        "beforeSubmitPrompt" => Some(match after::prompt_refusal(context, text(payload, "prompt"))? {
+fn respond(context: Context, request: Request) -> Answer {
+    let reply = match &request.event {
+        Event::Start => Some(json!({"additional_context": notice::for_model(&context)})),
+        Event::Prompt(prompt) => Some(match after::prompt_refusal(context, prompt)? {
             Some(reason) => json!({"continue": false, "user_message": reason}),
             None => json!({"continue": true}),
         }),
-        "beforeShellExecution" => decided(before::check_as_written(
-            context,
-            Call { name: "Shell", kind: Kind::BASH, input: payload },
-            Asking::Possible,
-        )?),
-        "beforeMCPExecution" => decided(before::check_as_written(context, call, Asking::Possible)?),
-        // This event cannot ask, so the two above judge commands and MCP tools.
-        "preToolUse" if name == "Shell" => wrapped(&context, text(&input, "command"))?.map(|command| {
-            let mut input = input.clone();
+        Event::Before(call) => decide(context, &request, call)?,
+        Event::Reading { path, content } => {
+            let inventory = tool::inventory(context, &Value::from(&**path))?;
+            after::secrets_in(&inventory, &Arc::new(inventory.masker()), "Read", content).map(|names| {
+                let advice = "Show it with `cat` in the terminal, where the value is masked.";
+                permission("deny", &format!("hushgate: this file holds a secret ({names}). {advice}"))
+            })
+        }
+        Event::After(output) => match after::mask(context, output, &request.session("conversation_id"))?.output {
+            Some(masked) => return Ok(Some(Reply::with_result(json!({}), &["updated_mcp_tool_output"], masked))),
+            None => None,
+        },
+        Event::Ignored => None,
+    };
+    Ok(Some(reply.unwrap_or(json!({})).into()))
+}
+
+fn decide(context: Context, request: &Request, call: &Call) -> Result<Option<Value>, Failure> {
+    Ok(match (request.name, &call.action) {
+        // Cursor puts a question to the user only here. Anywhere else it takes one for consent.
+        ("beforeShellExecution", _) => decided(before::check_as_written(context, call, Asking::Possible)?),
+        ("preToolUse", Action::Shell { command, .. }) => wrapped(&context, command)?.map(|command| {
+            let mut input = call.input.clone();
             input["command"] = command.into();
             json!({"updated_input": input})
         }),
-        "preToolUse" if call.kind != Kind::Mcp => decided(before::check_as_written(context, call, Asking::Impossible)?),
-        "beforeReadFile" | "beforeTabFileRead" => {
-            let inventory = tool::inventory(context, &payload["file_path"], &Value::Null)?;
-            after::secrets_in(&inventory, &inventory.masker(), "Read", text(payload, "content")).map(|names| {
-                permission("deny", &format!("hushgate: this file holds a secret ({names}). Show it with `cat` in the terminal, where the value is masked."))
-            })
+        (_, Action::Search(wanted)) => {
+            let roots = request.payload.get("workspace_roots").elements().filter_map(Json::as_str);
+            let roots: Vec<PathBuf> = roots.take(search::MOST_ROOTS).map(|root| (*root).into()).collect();
+            search::refusal(context, wanted, &roots)?.map(|reason| permission("deny", &reason))
         }
-        "postToolUse" if call.kind == Kind::Mcp => {
-            let checked =
-                after::mask(context, call, &tool::unpacked(&payload["tool_output"]), text(payload, "conversation_id"))?;
-            checked.output.map(|output| json!({"updated_mcp_tool_output": output}))
-        }
-        _ => None,
-    };
-    Ok(Some(reply.unwrap_or(json!({}))))
-}
-
-fn kind(event: &str, name: &str, input: &Value) -> Kind {
-    // The documentation does not give these tools' fields, so both usual spellings count.
-    let either = |first, second| if input.get(first).is_some() { first } else { second };
-    let path = either("path", "file_path");
-    match name {
-        _ if event == "beforeMCPExecution" || name.starts_with("MCP:") => Kind::Mcp,
-        "Write" | "StrReplace" if input.get("old_string").is_some() => {
-            Kind::Edit { path, old: "old_string", new: "new_string", all: "replace_all" }
-        }
-        "Write" | "Delete" => Kind::Write { path, content: either("contents", "content") },
-        "WebFetch" | "WebSearch" => Kind::Web,
-        _ => Kind::Other,
-    }
+        _ => decided(before::check_as_written(context, call, Asking::Impossible)?),
+    })
 }
 
 fn decided(verdict: Verdict) -> Option<Value> {
@@ -232,11 +310,15 @@ fn rules(context: &Context) -> Option<Vec<Vec<Vec<String>>>> {
     Some(rules)
 }
 
+fn in_place_of_result(notice: &str) -> Value {
+    json!({"updated_mcp_tool_output": {"content": [{"type": "text", "text": notice}]}})
+}
+
 fn withhold(event: &str, _: &Value, failure: &Failure) -> Value {
     match event {
         "sessionStart" => json!({}),
         "beforeSubmitPrompt" => json!({"continue": false, "user_message": failure.notice()}),
-        "postToolUse" => json!({"updated_mcp_tool_output": {"content": [{"type": "text", "text": failure.notice()}]}}),
+        "postToolUse" => in_place_of_result(&failure.notice()),
         _ => permission("deny", &hook::unchecked(failure)),
     }
 }

@@ -47,6 +47,27 @@ impl Pieces {
         pieces
     }
 
+    /// Judges `value` together with the other `readings` that loaders have of it.
+    pub fn of_readings(key: &str, value: &[u8], readings: &[Vec<u8>], presumption: Presumption) -> Self {
+        let others = readings.iter().map(Vec::as_slice).filter(|reading| *reading != value);
+        let mut all: Vec<&[u8]> = [value].into_iter().chain(others).collect();
+        // Where a reading is JSON, its secret fields tell all. One that an escape broke would count whole.
+        let mut broken = Vec::new();
+        if all.len() > 1 && all.iter().any(|reading| is_json_object(reading)) {
+            (all, broken) = all.into_iter().partition(|reading| is_json_object(reading));
+        }
+        let mut pieces = Self::of(key, all[0], presumption);
+        for reading in &all[1..] {
+            pieces.add_reading(key, reading, presumption);
+        }
+        if pieces.class() == Class::Secret {
+            for reading in broken.into_iter().filter(|reading| reading.ends_with(b"}")) {
+                pieces.add(reading, Role::Container);
+            }
+        }
+        pieces
+    }
+
     /// Makes each secret part that `is_name` weak.
     pub fn weaken(&mut self, mut is_name: impl FnMut(&[u8]) -> bool) {
         if !self.is_declared {
@@ -107,6 +128,10 @@ impl Pieces {
             self.secret.push((Secret::new(value), role));
         }
     }
+}
+
+fn is_json_object(value: &[u8]) -> bool {
+    value.starts_with(b"{") && serde_json::from_slice::<serde::de::IgnoredAny>(value).is_ok()
 }
 
 fn is_secret(key: &str, value: &[u8], presumption: Presumption) -> bool {

@@ -403,10 +403,7 @@ impl Inventory {
         let field = name.rsplit('.').next().filter(|_| presumption == Presumption::Setting).unwrap_or(name);
         let mut pieces = Pieces::default();
         if declared != Some(false) {
-            pieces = Pieces::of(field, value, presumption);
-            for reading in readings.iter().filter(|reading| *reading != value) {
-                pieces.add_reading(field, reading, presumption);
-            }
+            pieces = Pieces::of_readings(field, value, readings, presumption);
         }
         Key { name: name.to_owned(), source, value: Secret::new(value), is_listed: true, pieces }
     }

@@ -122,3 +122,25 @@ fn a_file_that_is_only_named_like_a_key_is_an_ordinary_one() {
     assert_eq!(shield(&inside, work).ok(), outside.shell(work).ok());
     assert_eq!(inside.shell("cksum *.key out/*").ok(), outside.shell("cksum *.key out/*").ok());
 }
+
+#[test]
+fn an_account_in_a_variable_stays_json_however_it_is_quoted() {
+    let key = rsa_key(&World::new());
+    let account = json!({"type": "service_account", "private_key": key, "client_email": "admin@shop.test"});
+    let read_raw = "JSON.parse(fs.readFileSync('.env', 'utf8').match(/{.*}/)[0])";
+    let read_quoted = "JSON.parse(JSON.parse(fs.readFileSync('.env', 'utf8').match(/\".*\"/)[0]))";
+    for (written, read) in [
+        (format!("'{account}'"), read_raw),
+        (format!("{account}"), read_raw),
+        (format!("\"{account}\""), read_raw),
+        (json!(account.to_string()).to_string(), read_quoted),
+    ] {
+        let original = format!("PORT=1\nACCOUNT={written}\n");
+        let world =
+            World::new().file(".env", &original).file("read.js", format!("fs = require('fs'); console.log({read})"));
+        let shown = shield(&world, "sed -i s/PORT=1/PORT=2/ .env; cat .env; node read.js").ok();
+        assert_has(&shown, &["client_email: 'admin@shop.test'", "HUSHFAKE"]);
+        assert!(key.lines().filter(|line| line.len() == 64).all(|line| !shown.contains(&line[20..36])));
+        assert_eq!(world.read(".env"), original.replace("PORT=1", "PORT=2"));
+    }
+}

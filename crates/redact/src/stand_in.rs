@@ -26,7 +26,8 @@ pub fn secret_part(value: &[u8]) -> Range<usize> {
     if let Some(title) = value.strip_prefix(b"-----BEGIN").and_then(|rest| memmem::find(rest, b"-----")) {
         let start = title + b"-----BEGIN-----".len();
         let mut body = start..memmem::rfind(&value[start..], b"-----END").map_or(value.len(), |end| start + end);
-        for gap in [&b"\r"[..], b"\\r", b"\n", b"\\n", b"\r"] {
+        // In JSON that is itself quoted, a line end is escaped twice.
+        for gap in [&b"\r"[..], br"\\r", br"\r", b"\n", br"\\n", br"\n", b"\r"] {
             body.start += if value[body.clone()].starts_with(gap) { gap.len() } else { 0 };
             body.end -= if value[body.clone()].ends_with(gap) { gap.len() } else { 0 };
         }

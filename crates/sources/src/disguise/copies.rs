@@ -77,7 +77,8 @@ fn pieces(value: &[u8]) -> Vec<&[u8]> {
         let mut start = 0;
         let is_wrapped = line.len() > 64;
         for escape in memchr::memmem::find_iter(line, b"\\n").filter(|_| is_wrapped) {
-            lines.push(&line[start..escape]);
+            let before = &line[start..escape];
+            lines.push(before.strip_suffix(b"\\").unwrap_or(before));
             start = escape + 2;
         }
         lines.push(&line[start..]);

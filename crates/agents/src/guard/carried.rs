@@ -64,8 +64,17 @@ impl Knowledge<'_> {
         self.rules_of(written_out(self.inventory, self.masker, text))
     }
 
-    /// A name that has hosts counts even when its value is not known here: the agent's shell may have it.
+    /// A variable that is no secret by its name may still have been given one's value.
     fn in_variable(&self, name: &str, script: &str) -> Vec<KeyRules> {
+        let named = self.under_name(name, script);
+        match self.inventory.context().variable(name) {
+            Some(exported) if named.is_empty() => self.in_text(exported.as_encoded_bytes()),
+            _ => named,
+        }
+    }
+
+    /// A name that has hosts counts even when its value is not known here: the agent's shell may have it.
+    fn under_name(&self, name: &str, script: &str) -> Vec<KeyRules> {
         let mut keys: Vec<&Key> = self.inventory.keys().filter(|key| key.name == name).collect();
         if keys.is_empty() {
             let may_be_set =

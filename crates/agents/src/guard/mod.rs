@@ -20,7 +20,7 @@ use serde_json::Value;
 
 use self::carried::Knowledge;
 use self::destination::{Destination, resolves_to_loopback};
-use self::senders::{NETWORK_PROGRAMS, Sending};
+use self::senders::{NETWORK_PROGRAMS, Sending, Signing};
 use crate::shell::{Origin, Origins, Place, Script, is_among, variable_names};
 use crate::{json, notice, tool};
 
@@ -116,7 +116,7 @@ pub fn api_call(context: &Context, input: &Value) -> Result<Option<Objection>, E
         program: "api_call".to_owned(),
         destinations: vec![tool::text(input, "url").to_owned()],
         origins: names.map(|name| Place::Variable(name.to_owned()).into()).collect(),
-        signing: Origins::new(),
+        signing: Signing::default(),
         text: texts.join("\n"),
         is_guess: false,
     };
@@ -145,7 +145,7 @@ fn unclear_sending(script: &Script, text: &str) -> Option<Sending> {
         program: program.to_owned(),
         destinations: Vec::new(),
         origins,
-        signing: Origins::new(),
+        signing: Signing::default(),
         text: text.to_owned(),
         is_guess: true,
     })
@@ -158,12 +158,12 @@ fn gravest(objections: impl IntoIterator<Item = Objection>) -> Option<Objection>
 /// Judges the `sendings` of a call whose whole text is `script`.
 fn judge(mut inventory: Inventory, sendings: &[Sending], script: &str) -> Result<Option<Objection>, Error> {
     for sending in sendings {
-        carried::load(&mut inventory, &(&sending.origins | &sending.signing))?;
+        carried::load(&mut inventory, &(&sending.origins | &sending.signing.origins()))?;
     }
     let masker = inventory.masker();
     let may_carry = |sending: &Sending| {
         let is_typed = || !carried::written_out(&inventory, &masker, sending.text.as_bytes()).is_empty();
-        !sending.origins.is_empty() || !sending.signing.is_empty() || is_typed()
+        !sending.origins.is_empty() || !sending.signing.origins().is_empty() || is_typed()
     };
     if !sendings.iter().any(may_carry) {
         return Ok(None);
@@ -190,10 +190,12 @@ fn objections(knowledge: &Knowledge, sending: &Sending, script: &str) -> Vec<Obj
     let mut sent = knowledge.carried_by(&sending.origins, script);
     sent.keys.extend(knowledge.in_text(sending.text.as_bytes()));
     let is_certain = !sending.is_guess;
+    let carried = |origins| knowledge.carried_by(origins, script).keys;
     let loads = [
         Load { keys: sent.keys, purpose: Purpose::Send, is_certain },
         Load { keys: sent.perhaps, purpose: Purpose::Send, is_certain: false },
-        Load { keys: knowledge.carried_by(&sending.signing, script).keys, purpose: Purpose::Sign, is_certain },
+        Load { keys: carried(&sending.signing.key), purpose: Purpose::Sign, is_certain },
+        Load { keys: carried(&sending.signing.sent_along), purpose: Purpose::SendWithSignature, is_certain },
     ];
     let mut objections = Vec::new();
     for destination in &destinations {

@@ -13,12 +13,46 @@ pub struct Sending {
     /// URLs or hosts, as written. None, if the command does not tell.
     pub destinations: Vec<String>,
     pub origins: Origins,
-    /// Those that only sign the request, as `curl --aws-sigv4` uses its login.
-    pub signing: Origins,
+    pub signing: Signing,
     /// All that is written out in the command.
     pub text: String,
     /// The destinations and origins are a guess.
     pub is_guess: bool,
+}
+
+/// What goes into an AWS signature, as `curl --aws-sigv4` makes it.
+#[derive(Default)]
+pub struct Signing {
+    /// It signs, and is not sent.
+    pub key: Origins,
+    /// It is sent with the signature, as the key's id and the session token are.
+    pub sent_along: Origins,
+}
+
+impl Signing {
+    /// Returns all that is used.
+    pub fn origins(&self) -> Origins {
+        &self.key | &self.sent_along
+    }
+
+    /// Adds a login of the form `id:key`. What may be in the id counts as sent.
+    fn add_login(&mut self, command: &Command, login: Word) {
+        let id = login.text.split_once(':').map_or(&*login.text, |(id, _)| id);
+        let mut in_id = Origins::new();
+        let mut is_computed = false;
+        for piece in id.split("${").skip(1) {
+            let name = piece.split_once('}').map_or("", |(name, _)| name);
+            is_computed |= command.variables.contains_key(name);
+            in_id.insert(Place::Variable(name.to_owned()).into());
+        }
+        // Unless the id is made of plain variables, there is no telling which origins are its own.
+        if !is_computed && in_id.is_subset(&login.origins) {
+            self.key.extend(&login.origins - &in_id);
+            self.sent_along.extend(in_id);
+        } else {
+            self.sent_along.extend(login.origins);
+        }
+    }
 }
 
 const CURL_SHORT: &str = "AbcCdDeEFHKmoPQrtTuUwxXyYz";
@@ -33,6 +67,8 @@ const CURL_LONG: &str = "abstract-unix-socket alt-svc aws-sigv4 cacert capath ce
     user-agent variable write-out";
 const CURL_DATA: &str = "-d -F -H --data --data-ascii --data-binary --data-urlencode --form --header --json --url-query \
                          --variable";
+/// With one of these, or `-:`, a request may carry the login unsigned.
+const CURL_OTHER_LOGINS: &str = "--next --basic --digest --ntlm --negotiate --anyauth -K --config";
 const CURL_DESTINATIONS: &str =
     "--url --expand-url -x --proxy --preproxy --socks4 --socks4a --socks5 --socks5-hostname";
 const WGET_LONG: &str = "header post-data post-file body-data body-file method user password http-user http-password \
@@ -51,7 +87,7 @@ pub fn all(script: &Script) -> Vec<Sending> {
             program: "the shell".to_owned(),
             destinations,
             origins,
-            signing: Origins::new(),
+            signing: Signing::default(),
             text: String::new(),
             is_guess: false,
         })
@@ -148,23 +184,37 @@ fn sending(script: &Script, command: &Command) -> Option<Sending> {
 /// What a command's arguments and its input are made of, by what the program does with them.
 struct Uses {
     sent: Origins,
-    signing: Origins,
+    signing: Signing,
 }
 
 fn uses(command: &Command) -> Uses {
     let arguments = options::split(&command.arguments, CURL_SHORT, CURL_LONG);
-    if !command.is("curl") || values(&arguments, "--aws-sigv4").is_empty() {
-        return Uses { sent: command.origins(), signing: Origins::new() };
+    if !command.is("curl") || !signs_every_request(&arguments) {
+        return Uses { sent: command.origins(), signing: Signing::default() };
     }
-    // curl signs nothing if the request has this header already.
-    let has_own_login = values(&arguments, "-H --header").iter().any(|line| is_header(line, "authorization"));
-    let mut uses = Uses { sent: command.input.origins.clone(), signing: Origins::new() };
+    let mut uses = Uses { sent: command.input.origins.clone(), signing: Signing::default() };
     for Argument { option, value } in arguments {
-        let is_token = is_among("-H --header", &option) && is_header(&value.text, "x-amz-security-token");
-        let signs = !has_own_login && (is_token || is_among("-u --user", &option));
-        if signs { &mut uses.signing } else { &mut uses.sent }.extend(value.origins);
+        if is_among("-u --user", &option) {
+            uses.signing.add_login(command, value);
+        } else if is_among("-H --header", &option) && is_header(&value.text, "x-amz-security-token") {
+            uses.signing.sent_along.extend(value.origins);
+        } else {
+            uses.sent.extend(value.origins);
+        }
     }
     uses
+}
+
+/// Tells whether curl, given these arguments, uses its login for AWS signatures and nothing else.
+fn signs_every_request(arguments: &[Argument]) -> bool {
+    let providers = values(arguments, "--aws-sigv4");
+    // curl signs nothing if the request has this header already.
+    let has_own_login = values(arguments, "-H --header").iter().any(|line| is_header(line, "authorization"));
+    let has_other_login = arguments.iter().any(|Argument { option, .. }| {
+        let is_next = !option.starts_with("--") && option.contains(':');
+        is_next || is_among(CURL_OTHER_LOGINS, option)
+    });
+    !providers.is_empty() && !providers.iter().any(String::is_empty) && !has_own_login && !has_other_login
 }
 
 fn is_header(line: &str, name: &str) -> bool {

@@ -94,7 +94,7 @@ pub fn decide<'r>(rules: &'r KeyRules, target: &Target) -> Decision<'r> {
             continue;
         }
         let only_signs = grants.iter().any(|grant| grant.usage == Usage::Signing);
-        grants.retain(|grant| grant.usage.fits(target));
+        grants.retain(|grant| grant.usage.fits(rules, target));
         if grants.is_empty() && only_signs {
             return Decision::Deny(reason(Cause::OnlySigns));
         }

@@ -15,10 +15,16 @@ pub(super) enum Usage {
 }
 
 impl Usage {
-    pub(super) fn fits(self, target: &Target) -> bool {
+    pub(super) fn fits(self, rules: &KeyRules, target: &Target) -> bool {
         match self {
             Self::Any => true,
-            Self::Signing => target.purpose == Purpose::Sign,
+            // Only HTTP has such signatures. Another protocol would send the login as it is.
+            Self::Signing if target.protocol == Protocol::Other => false,
+            Self::Signing => match target.purpose {
+                Purpose::Send => false,
+                Purpose::Sign => true,
+                Purpose::SendWithSignature => !rules.is_signing_key,
+            },
             Self::OwnProtocol => target.protocol == Protocol::Other,
         }
     }

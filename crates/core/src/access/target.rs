@@ -40,8 +40,10 @@ pub enum Protocol {
 pub enum Purpose {
     /// Its text goes into the request.
     Send,
-    /// It signs an AWS request, or goes with that signature.
+    /// It signs an AWS request. The broker also asks so for what goes with its own signature.
     Sign,
+    /// Its text goes with an AWS signature, as a key's id and a session token do.
+    SendWithSignature,
 }
 
 /// What to do with a value that has no hosts.

@@ -99,7 +99,11 @@ impl Rulebook {
         if key.class() != Class::Setting {
             return true;
         }
-        self.policy.is_secret(&key.name) != Some(false) && !self.first_names(key).is_empty()
+        if self.first_names(key).is_empty() {
+            return false;
+        }
+        // `secret = false` goes by name, and so does not free a value from the hosts of another.
+        self.policy.is_secret(&key.name) != Some(false) || self.of_key(key).hosts().is_some()
     }
 
     /// Lists the other names that the value of `key` was first seen with, if its own is not one.

@@ -14,7 +14,7 @@ use hushgate_sources::{Context, files};
 use self::changes::Reach;
 use self::places::{Places, absolute};
 use super::Objection;
-use crate::shell::{Command, Script, is_among, located};
+use crate::shell::{Command, Origin, Place, Script, is_among, located};
 
 const FOR_PEOPLE: &str = "trust allow unseal recover uninstall env git-credential ui publish";
 /// They choose which config hushgate reads, and where it keeps its records.
@@ -28,7 +28,8 @@ pub fn in_script(context: &Context, script: &Script, text: &str) -> Option<Objec
         return Some(refusal);
     }
     let places = Places::new(context);
-    let mut question = script.commands.iter().find_map(client_command);
+    let mut question =
+        script.commands.iter().find_map(|command| client_command(command).or_else(|| copy_into_store(command)));
     for change in changes::of(script) {
         for path in places.meant_by(&change.path) {
             let objection =
@@ -70,6 +71,26 @@ fn own_command(command: &Command) -> Option<Objection> {
         "`hushgate {what}` can reveal secrets or change their protection, so only a person may run it. Tell the user \
          what you need, and they can run it in their own terminal."
     )))
+}
+
+/// Asks about storing a variable under another name.
+///
+/// Nothing remembers which name a value had first while only the store has it, so the copy would
+/// gain the hosts of the new one.
+fn copy_into_store(command: &Command) -> Option<Objection> {
+    if !command.is("hushgate") || command.operands().take(2).ne(["secret", "set"]) {
+        return None;
+    }
+    let is_other_variable = |origin: &Origin| match &origin.place {
+        // What the script put into a variable of its own is among the origins too.
+        Place::Variable(name) if command.variables.contains_key(name) => false,
+        Place::Variable(name) => command.operands().nth(2) != Some(name),
+        Place::Environment => true,
+        Place::File(_) | Place::Folder(_) => false,
+    };
+    let reason = "This may store a secret under a second name, which would give it that name's hosts. If it is \
+                  meant, the user can run `hushgate secret set` in their own terminal.";
+    command.input.origins.iter().any(is_other_variable).then(|| Objection::question(reason.to_owned()))
 }
 
 /// Asks about a client's own command for changing its settings, such as `claude plugin disable hushgate`.

@@ -28,7 +28,7 @@ Use secrets:
   keys       List the names that hushgate knows, never their values
   example    Bring .env.example in step with .env
   allow      Let a secret go to a host
-  trust      Accept this project's hushgate.toml
+  trust      Accept this project's hushgate.toml and its links
   log        Show when secrets were used or masked
 
 Hide secrets from an agent that is trying:
@@ -107,7 +107,7 @@ pub enum Command {
     /// List the names that hushgate knows, never their values
     #[command(after_help = "Examples:\n  hushgate keys\n  hushgate keys API_KEY DATABASE_URL")]
     Keys(keys::Arguments),
-    /// Accept this project's hushgate.toml as it is now
+    /// Accept this project's hushgate.toml, and its links that lead out of it, as they are now
     Trust(trust::Arguments),
     /// Make one guarded HTTP request with a secret, and mask the response
     #[command(after_help = "Examples:\n  hushgate call --bearer GITHUB_TOKEN https://api.github.com/user\n  \

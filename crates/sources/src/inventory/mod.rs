@@ -244,7 +244,13 @@ impl Inventory {
     }
 
     pub fn add_named_in_output(&mut self, output: &[u8]) -> Result<(), Error> {
-        named::in_output(output).try_for_each(|path| self.add_file(path))
+        for path in named::in_output(output) {
+            // A listing may name any number of files that are elsewhere, and each would be remembered.
+            if self.resolve(path).symlink_metadata().is_ok() {
+                self.add_file(path)?;
+            }
+        }
+        Ok(())
     }
 
     /// Reads again what has changed. Old values stay: they may still be on their way out.

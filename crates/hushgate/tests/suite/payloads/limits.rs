@@ -54,6 +54,9 @@ fn a_long_text_is_masked_whatever_it_is_made_of() {
         let payload = format!(r#"{{"tool_name":"Bash","tool_response":{{"stdout":"{SECRET} {text}"}}}}"#);
         assert_masked_within_ten_times(&world, &["hook", "claude", "PostToolUse"], &payload);
     }
+    let listing: String = (0..SIZE / 12).map(|number| format!(r"{number}.env\n")).collect();
+    let payload = format!(r#"{{"tool_name":"Bash","tool_response":{{"stdout":"{SECRET} {listing}"}}}}"#);
+    assert_masked_within_ten_times(&world, &["hook", "claude", "PostToolUse"], &payload);
     let prompt = json!({"prompt": format!("{SECRET} {}", "a ".repeat(SIZE / 2))});
     assert_masked_within_ten_times(&world, &["hook", "copilot", "userPromptSubmitted"], &prompt.to_string());
 }

@@ -1,6 +1,7 @@
 //! Finds secrets. A source is only read, never executed, and no error or warning quotes its content.
 
 pub mod audit;
+mod backup;
 mod classify;
 pub mod config;
 mod context;
@@ -30,6 +31,8 @@ pub mod trust;
 mod watch;
 mod weak;
 
+#[doc(hidden)]
+pub use backup::is_backup_of;
 pub use classify::Class;
 pub use context::Context;
 pub use error::{Error, Warning, WarningKind};

@@ -71,15 +71,17 @@ pub fn recover(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCo
     let rows: Vec<Value> = recovery.findings.iter().map(|finding| row(&context, &masker, finding)).collect();
     if arguments.json {
         writeln!(io::stdout(), "{:#}", json!({"values": rows}))?;
+    } else if arguments.forget {
+        for row in rows.iter().filter(|row| row["state"] == "missing") {
+            tell(format_args!("{} is missing from {}.", cell(&row["key"]), cell(&row["file"])));
+        }
     } else if !rows.is_empty() {
         write!(io::stdout(), "{}", table(["KEY", "FILE", "STATE", "REMEDY"], rows.iter().map(cells)))?;
     }
     if arguments.forget {
-        confirm(
-            "Drop these and this project's other kept values? Those that are in no file are then gone.",
-            arguments.yes,
-        )?;
-        tell(format_args!("Dropped {}.", counted(disguise.forget(&sources, &arguments.keys)?)));
+        confirm("Drop the kept values? Those that are in no file are then gone.", arguments.yes)?;
+        let count = disguise.forget(&sources, &arguments.keys)?;
+        tell(format_args!("Dropped {}, counting earlier values of a key.", counted(count)));
         return Ok(ExitCode::SUCCESS);
     }
     put_back(arguments, &mut disguise, &recovery)
@@ -101,6 +103,11 @@ fn put_back(arguments: &Arguments, disguise: &mut Disguise, recovery: &Recovery)
         disguise.absent_keys();
         ensure!(!is_asked_for, "nothing was changed, because no kept value of that kind is missing here");
         tell("No value is missing, and no source has a stand-in.");
+        for file in disguise.orphaned_files() {
+            let name = printable(&disguise.context().shorten(&file));
+            tell(format_args!("Values of {name} are kept, but its folder is gone."));
+            tell("  If it has moved here, run `hushgate recover KEY… --to FILE`.");
+        }
         return Ok(ExitCode::SUCCESS);
     }
     if !recovery.repairs.is_empty() {
@@ -113,7 +120,7 @@ fn put_back(arguments: &Arguments, disguise: &mut Disguise, recovery: &Recovery)
     for repair in &recovery.repairs {
         let name = printable(&disguise.context().shorten(&repair.file));
         disguise.repair(repair).with_context(|| format!("{name} was left as it is"))?;
-        tell(format_args!("Put values back into {name}."));
+        tell(format_args!("Restored the values of {name}."));
     }
     let is_stuck = |finding: &Finding| {
         matches!(finding.remedy, Remedy::None(_)) && (is_asked_for || finding.trouble == Trouble::Missing)

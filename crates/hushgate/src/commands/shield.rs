@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
@@ -81,6 +81,7 @@ pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode
     };
     files.retain(|(path, _)| !projects.iter().any(|root| path.starts_with(root)) && is_outdated(path));
 
+    let absent_before = disguise.absent_keys();
     let disguise = disguise.share();
     let broker = Broker::start(&disguise, arguments.only_hosts.clone())?;
     broker.direct(&mut environment, BUNDLE.as_ref());
@@ -113,7 +114,7 @@ pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode
     };
     let agent_files = hushgate_agents::project_files();
     let outcome = sandbox::run_protecting(plan, &agent_files, &disguise, |listener| broker.serve(listener))?;
-    report_end(&mut disguise.lock(), &outcome);
+    report_end(&mut disguise.lock(), &outcome, &absent_before);
     hushgate_exec::exit_like(outcome.ended.status)
 }
 
@@ -153,7 +154,7 @@ fn has_private_key(path: &Path) -> bool {
 }
 
 /// Says what was refused, and names each value that left the disk.
-fn report_end(disguise: &mut Disguise, outcome: &Outcome) {
+fn report_end(disguise: &mut Disguise, outcome: &Outcome, absent_before: &BTreeMap<PathBuf, BTreeSet<String>>) {
     let context = disguise.context().clone();
     let masker = disguise.table().masker.clone();
     // The agent chose these names.
@@ -164,12 +165,15 @@ fn report_end(disguise: &mut Disguise, outcome: &Outcome) {
     for refusal in &outcome.unshown {
         say(format!("refused to show {refusal}"));
     }
-    let absent = disguise.absent_keys();
+    let mut absent = disguise.absent_keys();
+    // The start has told of these.
+    absent.retain(|file, keys| absent_before.get(file) != Some(keys));
     for (file, keys) in &absent {
         say(format!("these values left {}: {}", context.shorten(file), recover::listed(keys)));
     }
     if !absent.is_empty() {
-        tell("  They are kept. If they are in a stash, pop it. Then run `hushgate recover` to put them back.");
+        tell("  They are kept, and return with their file, as when a stash is popped. `hushgate recover` puts them");
+        tell("  back where they were, and `hushgate recover --to FILE` into a file that has moved.");
     }
     for file in disguise.newly_tracked() {
         let name = context.shorten(&file);
@@ -180,7 +184,9 @@ fn report_end(disguise: &mut Disguise, outcome: &Outcome) {
     for file in &outcome.watched {
         let keys = if disguise.is_source(file) { BTreeSet::new() } else { disguise.covers_in(file) };
         if !keys.is_empty() {
-            say(format!("{} now has a stand-in, not a copy, of {}", context.shorten(file), recover::listed(&keys)));
+            let name = context.shorten(file);
+            let keys = recover::listed(&keys);
+            say(format!("{name} now has a stand-in for {keys}; undo the move or the edit, or fill it in yourself"));
         }
     }
 }

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use hushgate_core::url::without_port;
 use hushgate_core::{Secret, text};
+use zeroize::Zeroizing;
 
 use super::Disguise;
 use super::memory::Memory;
@@ -34,8 +35,8 @@ pub fn holds(text: &[u8], value: &[u8]) -> bool {
 }
 
 /// A piece of a withheld value.
-struct Needle {
-    key: String,
+pub struct Needle {
+    pub key: String,
     value: Secret,
     cover: Vec<u8>,
 }
@@ -43,8 +44,12 @@ struct Needle {
 /// Finds copies and their covers. A pattern's number is a position in `needles`.
 pub struct CopyMatcher {
     needles: Vec<Needle>,
-    /// `None` if there is too much to search for.
+    /// How many of the first needles no agent can have chosen.
+    vouched: usize,
+    /// For those needles. `None` if there is too much to search for.
     values: Option<AhoCorasick>,
+    /// For the other needles.
+    chosen_values: Option<AhoCorasick>,
     covers: Option<AhoCorasick>,
 }
 
@@ -108,16 +113,52 @@ fn searcher<'n>(patterns: impl ExactSizeIterator<Item = &'n [u8]>) -> Option<Aho
 }
 
 impl CopyMatcher {
-    /// Finds each copy, also one that overlaps another.
-    fn copies(&self, piece: &[u8]) -> Vec<(Range<usize>, &Needle)> {
+    /// Finds each copy that one of the searchers knows, also one that overlaps another.
+    fn search<'m>(
+        searcher: &Option<AhoCorasick>,
+        needles: &'m [Needle],
+        piece: &[u8],
+    ) -> Vec<(Range<usize>, &'m Needle)> {
         let mut copies = Vec::new();
         let mut start = 0;
-        while let Some(found) = self.values.as_ref().and_then(|values| values.find(Input::new(piece).range(start..))) {
-            copies.push((found.range(), &self.needles[found.pattern()]));
+        let searcher = searcher.as_ref().filter(|_| !needles.is_empty());
+        while let Some(found) = searcher.and_then(|searcher| searcher.find(Input::new(piece).range(start..))) {
+            copies.push((found.range(), &needles[found.pattern()]));
             start = found.start() + 1;
         }
         copies
     }
+
+    /// Finds the copies of values that no agent can have chosen.
+    pub fn vouched_copies(&self, piece: &[u8]) -> Vec<(Range<usize>, &Needle)> {
+        Self::search(&self.values, &self.needles[..self.vouched], piece)
+    }
+
+    /// Finds the copies of the other values, in a piece that is [`blanked`].
+    pub fn chosen_copies(&self, piece: &[u8]) -> Vec<(Range<usize>, &Needle)> {
+        let mut copies = Self::search(&self.chosen_values, &self.needles[self.vouched..], piece);
+        copies.retain(|(range, _)| !piece[range.clone()].contains(&0));
+        copies
+    }
+
+    /// Finds every copy.
+    pub fn copies(&self, piece: &[u8]) -> Vec<(Range<usize>, &Needle)> {
+        let mut copies = self.vouched_copies(piece);
+        if self.vouched < self.needles.len() {
+            let rest = blanked(piece, copies.iter().map(|(range, _)| range));
+            copies.extend(self.chosen_copies(&rest));
+        }
+        copies
+    }
+}
+
+/// Returns `text` with zero bytes in each of the `ranges`.
+pub fn blanked<'r>(text: &[u8], ranges: impl Iterator<Item = &'r Range<usize>>) -> Zeroizing<Vec<u8>> {
+    let mut blanked = Zeroizing::new(text.to_vec());
+    for range in ranges {
+        blanked[range.clone()].fill(0);
+    }
+    blanked
 }
 
 /// Names the cover at `range` of `text` together with the name before it and a URL's host.
@@ -143,22 +184,29 @@ impl Disguise {
     /// How much text around a piece [`Self::cover`] needs.
     pub const MARGIN: usize = LONGEST + 2 * AROUND;
 
-    fn copy_matcher(&mut self) -> Arc<CopyMatcher> {
+    pub(super) fn copy_matcher(&mut self) -> Arc<CopyMatcher> {
         if let Some(matcher) = &self.needles {
             return matcher.clone();
         }
+        let composed = self.composed_values();
+        let strong = self.hidden().filter(|(_, value)| !self.weak.contains(*value));
+        let (chosen, others): (Vec<_>, Vec<_>) =
+            strong.partition(|(_, value)| composed.contains(value) || self.is_agents_own(value));
         let mut needles = Vec::new();
         let mut seen = HashSet::new();
-        for (key, value) in self.hidden().filter(|(_, value)| !self.weak.contains(*value)) {
+        let mut vouched = 0;
+        for (position, (key, value)) in others.iter().chain(&chosen).enumerate() {
             for piece in pieces(value).into_iter().filter(|piece| seen.insert(*piece)) {
                 let cover = cover_for(&self.memory, piece);
-                needles.push(Needle { key: key.to_owned(), value: Secret::new(piece), cover });
+                needles.push(Needle { key: (*key).to_owned(), value: Secret::new(piece), cover });
+                vouched += usize::from(position < others.len());
             }
         }
-        let values = searcher(needles.iter().map(|needle| needle.value.expose()));
+        let values = searcher(needles[..vouched].iter().map(|needle| needle.value.expose()));
+        let chosen_values = searcher(needles[vouched..].iter().map(|needle| needle.value.expose()));
         let covers = searcher(needles.iter().map(|needle| &needle.cover[..]));
         self.generation += 1;
-        self.needles.insert(Arc::new(CopyMatcher { needles, values, covers })).clone()
+        self.needles.insert(Arc::new(CopyMatcher { needles, vouched, values, chosen_values, covers })).clone()
     }
 
     /// Returns a number that changes whenever other copies would be covered.
@@ -185,7 +233,7 @@ impl Disguise {
     #[doc(hidden)]
     pub fn find_copies(&mut self, path: &Path, piece: &[u8]) -> Vec<ValueCopy> {
         let matcher = self.copy_matcher();
-        if matcher.values.is_none() {
+        if matcher.values.is_none() || matcher.chosen_values.is_none() {
             return vec![ValueCopy { range: 0..piece.len(), key: String::new(), cover: vec![b'0'; piece.len()] }];
         }
         let mut copies = Vec::new();

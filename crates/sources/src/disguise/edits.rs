@@ -24,7 +24,7 @@ impl Disguise {
 
     /// Keeps the keys that are withheld in the file at `from` withheld at `to`.
     fn pin(&mut self, from: &Path, bytes: &[u8], to: &Path) -> Result<(), Error> {
-        let mut spots = self.sight_file(from, bytes, false)?.spots;
+        let mut spots = self.sight_file(from, bytes)?.spots;
         spots.retain(|spot| !self.is_passing(from, spot));
         self.pin_keys(to, spots.iter().map(|spot| spot.key.as_str()))
     }
@@ -32,10 +32,15 @@ impl Disguise {
     /// Whether all that is hidden in a file would be hidden under another name too.
     pub fn may_move(&mut self, from: &Path, bytes: &[u8], to: &Path) -> bool {
         let ranges = |path| {
-            let sighting = self.sight_file(path, bytes, true).ok()?;
+            let sighting = self.sight_alone(path, bytes).ok()?;
             Some(Vec::from_iter(sighting.spots.into_iter().map(|spot| spot.range)))
         };
-        ranges(from).is_some_and(|before| Some(before) == ranges(to)) && self.pin(from, bytes, to).is_ok()
+        let hides_the_same = ranges(from).is_some_and(|before| Some(before) == ranges(to));
+        if !hides_the_same || self.pin(from, bytes, to).is_err() {
+            return false;
+        }
+        self.held.entry(to.to_owned()).or_default().was_renamed_to = true;
+        true
     }
 
     /// What to write in place of `old`, or why the agent's `new` text is refused.
@@ -62,7 +67,7 @@ impl Disguise {
 
         if self.is_env_file(path) {
             self.pin(path, old, path).map_err(|error| error.to_string())?;
-            self.check_references(path, &text).or_else(|_| self.check_references(home, &text))?;
+            self.check_references(path, &text, &placed).or_else(|_| self.check_references(home, &text, &placed))?;
             self.check_sealed(path, &layout, &text)?;
         } else if seen != old && placed.is_empty() {
             return Err(IS_FOR_PEOPLE.to_owned());
@@ -71,8 +76,8 @@ impl Disguise {
         if !placed.is_empty() && !files::decodes_exactly(new) {
             return Err(IS_NOT_TEXT.to_owned());
         }
+        self.note_agents_text(path, new).map_err(|error| error.to_string())?;
         let restored = if placed.is_empty() { new.to_vec() } else { self.filled(path, new, &text, &placed)? };
-        self.pass_own_values(path, new).map_err(|error| error.to_string())?;
         Ok(self.sealed_again(path, old, restored))
     }
 
@@ -167,24 +172,6 @@ impl Disguise {
                 if is_resolved && !fitting.iter().any(|(fit, _)| *fit == range) {
                     return Err(format!("the text or the host beside the stand-in of {} changed", sealed.key));
                 }
-            }
-        }
-        Ok(())
-    }
-
-    /// Lets the agent see the values that it wrote itself.
-    fn pass_own_values(&mut self, path: &Path, new: &[u8]) -> Result<(), Error> {
-        let text = files::decode_source(new);
-        for spot in self.sight_file(path, new, true)?.spots {
-            let value = spot.value.expose();
-            let is_known = self.passing.contains(value)
-                || self.inventory.sealed.iter().any(|sealed| sealed.raw.expose() == value)
-                || self.hidden().any(|(_, hidden)| hidden == value)
-                || self.memory.was_withheld(value);
-            let was_there = self.views.get(path).is_some_and(|(old, _)| holds(old.expose(), value));
-            if holds(&text, value) && !is_known && !was_there {
-                self.unreported.insert(value.to_vec());
-                self.pass(value);
             }
         }
         Ok(())

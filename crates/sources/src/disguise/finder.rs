@@ -25,17 +25,39 @@ pub struct Hit {
     pub is_known: bool,
 }
 
+/// Whether `raw`, in which `part` was found, is all of that with escapes in it.
+fn is_escaped_form(raw: &[u8], part: &[u8]) -> bool {
+    (raw.contains(&b'\\') || raw.contains(&b'\r')) && raw.len() >= part.len()
+}
+
 impl Finder {
     pub fn new(keys: &[Key], policy: &Policy) -> Self {
         Self::with_former(keys, policy, Vec::new())
     }
 
+    /// Finds only the secret parts that are `wanted`, beside weak values and unknown tokens.
+    pub fn of_some(keys: &[Key], policy: &Policy, is_wanted: impl Fn(&[u8]) -> bool) -> Self {
+        Self::build(keys, policy, Vec::new(), is_wanted)
+    }
+
     /// Also finds the `former` secret parts, each with its key, which no source may have any more.
-    pub fn with_former(keys: &[Key], policy: &Policy, mut former: Vec<(String, Secret)>) -> Self {
+    pub fn with_former(keys: &[Key], policy: &Policy, former: Vec<(String, Secret)>) -> Self {
+        Self::build(keys, policy, former, |_| true)
+    }
+
+    fn build(
+        keys: &[Key],
+        policy: &Policy,
+        mut former: Vec<(String, Secret)>,
+        is_wanted: impl Fn(&[u8]) -> bool,
+    ) -> Self {
         let (mut builder, mut parts) = (Builder::default(), Vec::new());
         for key in keys {
             for (value, _) in key.pieces.secret.iter().filter(|(_, role)| *role != Role::Container) {
                 let part = &value.expose()[stand_in::secret_part(value.expose())];
+                if !is_wanted(part) {
+                    continue;
+                }
                 builder.secret(&parts.len().to_string(), part, Role::Value);
                 parts.push((key.name.clone(), Secret::new(part)));
             }
@@ -61,7 +83,7 @@ impl Finder {
                 (&text[range.clone()], found.label.parse().ok().and_then(|at: usize| self.parts.get(at)));
             let decoded: Vec<u8> = percent_encoding::percent_decode(raw).collect();
             let value = match known {
-                Some((_, part)) if raw.contains(&b'\\') || raw.contains(&b'\r') => part.clone(),
+                Some((_, part)) if is_escaped_form(raw, part.expose()) => part.clone(),
                 _ if text.get(range.end) == Some(&b'@') => Secret::new(decoded),
                 _ => Secret::new(raw),
             };

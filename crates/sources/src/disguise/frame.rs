@@ -59,6 +59,12 @@ pub fn is_nearby(host: &[u8]) -> bool {
     is_bare_name || is_loopback(host)
 }
 
+/// Whether `frame` is only a login at a host that [`is_nearby`].
+pub fn is_nearby_login(frame: &[u8]) -> bool {
+    let url = UrlParts::parse(frame).filter(|url| url.password.is_some() && url.host.end == frame.len());
+    url.is_some_and(|url| !url.host.is_empty() && is_nearby(without_port(&frame[url.host])))
+}
+
 fn is_loopback(address: &[u8]) -> bool {
     String::from_utf8_lossy(address).parse().is_ok_and(|rule: HostRule| rule.is_loopback())
 }

@@ -14,6 +14,7 @@ use super::copies::holds;
 use super::finder::Finder;
 use super::sighting::{Sighting, Spot};
 use super::{Disguise, place, references};
+use crate::format::Format;
 use crate::kept::{Absence, Kept, KeptValue, OnDisk, Record};
 use crate::{Error, dotenv, files, save};
 
@@ -65,6 +66,11 @@ impl Disguise {
         self.writable = folders.to_vec();
         self.reload_records();
 
+        for record in self.records.values() {
+            if let Some(format) = record.link().and_then(Format::of_path) {
+                self.listed.entry(record.path().to_owned()).or_insert(format);
+            }
+        }
         // Copies of a value stay covered after its source is gone.
         let mut former = Vec::new();
         for value in self.records.values().flat_map(|record| &record.values) {
@@ -215,13 +221,13 @@ impl Disguise {
     #[doc(hidden)]
     pub fn expect_change(&mut self, path: &Path, old: &[u8], new: &[u8]) -> Result<(), Error> {
         self.view(path, old)?;
-        let before = self.sight_file(path, old, false)?;
+        let before = self.sight_file(path, old)?;
         // A person may have dropped the record since the view was made.
         self.keep(path, old, &before)?;
         if path.iter().any(|part| INSTALLED.iter().any(|name| part == *name)) {
             return Ok(());
         }
-        let after = self.sight_file(path, new, false)?;
+        let after = self.sight_file(path, new)?;
         let identity = |spot: &Spot| (spot.key.clone(), self.memory.fake(spot.raw.expose()));
         let staying: HashSet<_> = after.spots.iter().map(identity).collect();
         let reported = before.spots.iter().filter(|spot| !self.unreported.contains(spot.value.expose()));
@@ -229,16 +235,22 @@ impl Disguise {
         let mut entries = if after.is_env_file { dotenv::parse(&after.text) } else { Vec::new() };
         entries.retain(|entry| !stand_in::is_in(entry.value.raw()));
 
+        let old_entries = dotenv::parse(&before.text);
+
         self.change_record(path, |record| {
-            let mut newly_assigned: HashSet<&str> = entries.iter().map(|entry| entry.key.as_str()).collect();
-            for value in record.values.iter().filter(|value| staying.contains(&value.identity())) {
-                newly_assigned.remove(value.key.as_str());
-            }
+            let assigned: HashSet<&str> = entries.iter().map(|entry| entry.key.as_str()).collect();
+            // These keys have the value that they had, though the file may have been removed in between.
+            let unchanged = record.values.iter().filter(|value| {
+                staying.contains(&value.identity()) && (value.absence.is_some() || present.contains(&value.identity()))
+            });
+            let unchanged: HashSet<String> = unchanged.map(|value| value.key.clone()).collect();
             for value in record.values.iter_mut().filter(|value| !staying.contains(&value.identity())) {
-                // A program may remove the file first, and then write it with another value.
-                let was_just_removed = old.is_empty() && value.absence.is_some();
+                // A program may remove the line or the file first, and then write it with another value.
+                let was_removed = value.absence.is_some()
+                    && !unchanged.contains(&value.key)
+                    && old_entries.iter().all(|entry| entry.key != value.key);
                 let is_leaving = present.contains(&value.identity());
-                if newly_assigned.contains(value.key.as_str()) && (is_leaving || was_just_removed) {
+                if assigned.contains(value.key.as_str()) && (is_leaving || was_removed) {
                     value.absence = Some(Absence::Replaced);
                 } else if is_leaving {
                     value.absence = Some(Absence::Removed);
@@ -279,6 +291,13 @@ impl Disguise {
         record.mode.filter(|_| record.values.iter().any(is_returning))
     }
 
+    /// Whether `found` describes the same file as a source with hidden values does.
+    #[doc(hidden)]
+    pub fn is_a_source_too(&self, found: &std::fs::Metadata) -> bool {
+        let mut sources = self.held.keys().filter_map(|path| path.symlink_metadata().ok());
+        sources.any(|source| source.dev() == found.dev() && source.ino() == found.ino())
+    }
+
     /// Whether anything is kept of the file at `path`.
     #[doc(hidden)]
     pub fn has_kept_values(&self, path: &Path) -> bool {
@@ -301,9 +320,11 @@ struct Source<'s> {
 }
 
 /// What a source has held during this run.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Held {
     pub stand_ins: HashSet<String>,
     /// The file when it last had a hidden value.
     pub last_bytes: Option<Secret>,
+    /// Whether the agent has renamed a file with values to this one.
+    pub was_renamed_to: bool,
 }

@@ -3,6 +3,7 @@
 //! Security property: a value passes only if a person named it, it is the agent's own login, the agent can read it from
 //! git or wrote it itself, or it is a loopback database's password that this project's shield has never withheld.
 
+mod authorship;
 mod copies;
 mod credentials;
 mod edits;
@@ -208,7 +209,11 @@ impl Disguise {
 
     /// Makes the `target` of a source's `link` a source too.
     pub fn follow(&mut self, link: &Path, target: PathBuf) {
-        self.listed.extend(self.format(link).filter(|_| link != target).map(|format| (target, format)));
+        if let Some(format) = self.format(link).filter(|_| link != target) {
+            // It stays a source if the agent removes the link. If this fails, so does keeping its values.
+            let _ = self.change_record(&target, |record| record.set_link(link));
+            self.listed.insert(target, format);
+        }
     }
 
     /// Judges all that is known at the start together, then puts stand-ins into `environment` and each of `files`.
@@ -216,15 +221,20 @@ impl Disguise {
         environment.retain(|name, value| !crate::is_environment_record(name, value));
         let variables = self.sight_environment(environment);
         let sightings =
-            files.iter().map(|(path, bytes)| self.sight_file(path, bytes, false)).collect::<Result<Vec<_>, _>>()?;
+            files.iter().map(|(path, bytes)| self.sight_file(path, bytes)).collect::<Result<Vec<_>, _>>()?;
         let in_files = files.iter().map(|(path, _)| path.as_path()).zip(&sightings);
         self.admit(&Vec::from_iter(variables.iter().map(|(_, sighting)| (Path::new(""), sighting)).chain(in_files)))?;
         for (name, sighting) in variables {
             let value = self.render(Path::new(""), &sighting).split_off(name.len() + 1);
             environment.insert(name, OsString::from_vec(value));
         }
-        for ((path, bytes), sighting) in files.iter_mut().zip(&sightings) {
-            *bytes = self.render_file(path, bytes, sighting)?.unwrap_or_default();
+        for ((path, bytes), mut sighting) in files.iter_mut().zip(sightings) {
+            // A file may have a copy of a value that was first seen just now.
+            if self.shows_a_copy(&self.render(path, &sighting)) {
+                sighting = self.sight_file(path, bytes)?;
+                self.admit(&[(path, &sighting)])?;
+            }
+            *bytes = self.render_file(path, bytes, &sighting)?.unwrap_or_default();
         }
         Ok(())
     }
@@ -241,13 +251,18 @@ impl Disguise {
 
     /// A source as the agent sees it.
     pub fn view(&mut self, path: &Path, bytes: &[u8]) -> Result<Vec<u8>, Error> {
-        if let Some((_, view)) = self.views.get(path).filter(|(known, _)| known.expose() == bytes) {
-            return Ok(view.clone());
+        let last = self.views.get(path).filter(|(known, _)| known.expose() == bytes).map(|(_, view)| view.clone());
+        if let Some(view) = last.filter(|view| !self.shows_a_copy(&files::decode_source(view))) {
+            return Ok(view);
         }
-        let sighting = self.sight_file(path, bytes, false)?;
+        let sighting = self.sight_file(path, bytes)?;
         self.admit(&[(path, &sighting)])?;
         let view = self.render_file(path, bytes, &sighting)?;
         view.ok_or_else(|| Error::Unusable { path: path.to_owned(), reason: IS_NOT_TEXT.to_owned() })
+    }
+
+    fn shows_a_copy(&mut self, view: &[u8]) -> bool {
+        !self.copy_matcher().copies(view).is_empty()
     }
 
     /// Keeps a source's values and returns its view, or `None` if that would change what is not text.
@@ -288,8 +303,24 @@ impl Disguise {
 
     fn is_passing(&self, path: &Path, spot: &Spot) -> bool {
         // Unrelated keys often share a weak value, so each place is judged alone.
-        self.passing.contains(spot.value.expose())
-            || (spot.is_weak && (self.is_local(path, spot) || self.passes.named.contains(&spot.key)))
+        self.has_passed(spot) || (spot.is_weak && (self.is_local(path, spot) || self.passes.named.contains(&spot.key)))
+    }
+
+    /// Whether all that is written at `spot` passes. Matches that overlap make one spot, with the value of the first.
+    fn has_passed(&self, spot: &Spot) -> bool {
+        let raw = spot.raw.expose();
+        let value = spot.value.expose();
+        let is_only_the_value = raw == value || percent_encoding::percent_decode(raw).eq(value.iter().copied());
+        self.passing.contains(value) && (is_only_the_value || self.passing.contains(raw))
+    }
+
+    /// Whether `spot` has grown over another key's value, which a shield has withheld.
+    fn holds_a_withheld_value(&self, spot: &Spot) -> bool {
+        let raw = spot.raw.expose();
+        let others = self.pairs().filter(|pair| !pair.keys.contains(&spot.key)).map(|pair| pair.real.expose());
+        let mut longer =
+            others.filter(|value| value.len() >= 8 && value.len() < raw.len() && *value != spot.value.expose());
+        longer.any(|value| holds(raw, value) && !self.passing.contains(value) && !self.weak.contains(value))
     }
 
     fn admit(&mut self, sightings: &[(&Path, &Sighting)]) -> Result<(), Error> {
@@ -306,7 +337,7 @@ impl Disguise {
             }
             let reason = match () {
                 () if self.passes.named.contains(&spot.key) => "you passed it",
-                () if self.passing.contains(value) => continue,
+                () if self.has_passed(spot) => continue,
                 () if self.passes.login.contains(&spot.key) && !is_inside => "it is the agent's own login",
                 () if self.is_local(path, spot)
                     && (spot.is_weak || !(foreign.contains(value) || self.memory.was_withheld(value))) =>
@@ -316,12 +347,15 @@ impl Disguise {
                 () if is_inside && self.git_has(path, &sighting.text[spot.range.clone()]) => IS_IN_GIT,
                 () => continue,
             };
+            if reason != IS_IN_GIT && self.holds_a_withheld_value(spot) {
+                continue;
+            }
             self.passed.insert(spot.key.clone(), reason);
             if reason == IS_IN_GIT {
                 self.unreported.insert(value.to_vec());
             }
             if !spot.is_weak || reason == IS_IN_GIT {
-                self.pass(value);
+                self.pass(spot);
             }
         }
         let hidden: Vec<_> = spots().filter(|(path, _, spot)| !self.is_passing(path, spot)).collect();
@@ -331,8 +365,11 @@ impl Disguise {
         Ok(())
     }
 
-    fn pass(&mut self, value: &[u8]) {
-        self.passing.insert(value.to_vec());
-        (self.table, self.needles) = (None, None);
+    fn pass(&mut self, spot: &Spot) {
+        for text in [&spot.value, &spot.raw] {
+            if self.passing.insert(text.expose().to_vec()) {
+                (self.table, self.needles) = (None, None);
+            }
+        }
     }
 }

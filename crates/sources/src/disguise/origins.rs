@@ -2,7 +2,7 @@
 //!
 //! Security property: a value goes only where it was, and stays as hidden there as it was before.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 
@@ -129,13 +129,18 @@ impl Disguise {
         let replacements = placed.iter().map(|(range, origin)| (range.clone(), origin.on_disk.expose()));
         let filled = files::encode_like(bytes, &place::replaced(text, replacements.collect()));
 
-        let later = self.sight_file(path, &filled, true).map_err(|error| error.to_string())?;
+        let hidden = || placed.iter().map(|(_, origin)| origin).filter(|origin| origin.value.was_hidden);
+        let later = self.sight_file(path, &filled).map_err(|error| error.to_string())?;
+        let spots: HashSet<&[u8]> = later.spots.iter().map(|spot| spot.raw.expose()).collect();
         let blanks = later.spots.iter().map(|spot| (spot.range.clone(), "\n"));
         let shown = place::replaced(&later.text, blanks.collect());
         let count = |text: &[u8], value: &Secret| memchr::memmem::find_iter(text, value.expose()).count();
-        let hidden = || placed.iter().map(|(_, origin)| origin).filter(|origin| origin.value.was_hidden);
-        if hidden().any(|origin| count(&shown, &origin.on_disk) > count(text, &origin.on_disk)) {
-            return Err("a value would no longer be recognised as a secret there".to_owned());
+        for origin in hidden().filter(|origin| !matches!(origin.value.on_disk, OnDisk::Sealed(_))) {
+            let value = origin.on_disk.expose();
+            let is_shown = count(&shown, &origin.on_disk) > count(text, &origin.on_disk);
+            if !self.passing.contains(value) && (is_shown || !spots.contains(value)) {
+                return Err("a value would no longer be recognised as a secret there".to_owned());
+            }
         }
         self.pin_keys(path, hidden().map(|origin| origin.value.key.as_str())).map_err(|error| error.to_string())?;
         Ok(filled)

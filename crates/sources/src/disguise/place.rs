@@ -123,6 +123,8 @@ impl<'t> Places<'t> {
             return hosts;
         };
         let stem = stem.strip_suffix("ROOT_").unwrap_or(stem);
+        // As in Django's `EMAIL_HOST_PASSWORD`.
+        let stem = stem.strip_suffix("HOST_").unwrap_or(stem);
         for end in ["HOST", "HOSTNAME", "HOSTADDR", "SERVER"] {
             for entry in self.assignments_of(&format!("{stem}{end}")) {
                 hosts.insert(without_port(&self.expanded(entry.value.raw())).to_vec());

@@ -7,8 +7,9 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 
-use super::Disguise;
+use super::origins::Origin;
 use super::place::Places;
+use super::{Disguise, frame};
 use crate::dotenv::{Entry, EntryKind};
 use crate::files;
 
@@ -93,17 +94,33 @@ impl Disguise {
     }
 
     /// Refuses a `text` for the env file at `path` that uses a hidden value in a new way.
-    pub(super) fn check_references(&self, path: &Path, text: &[u8]) -> Result<(), String> {
+    ///
+    /// A file that gets no value may also be a copy of its neighbour, or a template that points at this machine.
+    pub(super) fn check_references(
+        &self,
+        path: &Path,
+        text: &[u8],
+        placed: &[(Range<usize>, &Origin)],
+    ) -> Result<(), String> {
         let places = Places::of(text);
         if referring(&places).next().is_none() {
             return Ok(());
         }
+        let gets_no_value = placed.iter().all(|(_, origin)| !origin.value.was_hidden);
         let mut known = HashSet::new();
-        for earlier in self.records.get(path).into_iter().flat_map(|record| record.texts.values()) {
-            known.extend(uses(&earlier.0));
+        for (other, record) in &self.records {
+            if other == path || (gets_no_value && other.parent() == path.parent()) {
+                known.extend(record.texts.values().flat_map(|earlier| uses(&earlier.0)));
+            }
         }
         let hidden = self.names_of_hidden_values(text);
-        for entry in referring(&places).filter(|entry| !known.contains(&use_of(&places, entry))) {
+        for entry in referring(&places) {
+            let (key, frame) = use_of(&places, entry);
+            let is_template =
+                gets_no_value && frame::is_nearby_login(&frame) && known.iter().any(|(old, _)| *old == key);
+            if is_template || known.contains(&(key, frame)) {
+                continue;
+            }
             if let Some(reference) = in_value(entry.value.raw()).find(|reference| hidden.contains(&reference.name)) {
                 return Err(format!("{} would get the value of {}; a person can add that", entry.key, reference.name));
             }

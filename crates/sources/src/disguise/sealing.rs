@@ -13,7 +13,7 @@ impl Disguise {
     /// The env file with a stand-in for every secret, and what the store must keep for that.
     pub fn seal(&self, path: &Path, bytes: &[u8]) -> Result<(Vec<u8>, Vec<Sealed>), Error> {
         let unusable = |reason: String| Error::Unusable { path: path.to_owned(), reason };
-        let Sighting { text, spots, .. } = self.sight_file(path, bytes, true)?;
+        let Sighting { text, spots, .. } = self.sight_alone(path, bytes)?;
         let placed = self.placed(&text, &Vec::from_iter(&spots));
         let sealed_text = place::replaced(
             &text,

@@ -12,6 +12,7 @@ use hushgate_core::{HostRule, Secret};
 use hushgate_redact::stand_in;
 use zeroize::Zeroizing;
 
+use super::copies::{CopyMatcher, Needle, blanked};
 use super::finder::{Finder, Hit};
 use super::place::{Places, line_around};
 use super::reach::{self, Use};
@@ -77,20 +78,68 @@ fn with_weakness(mut spots: Vec<Spot>, keys: &[Key]) -> Vec<Spot> {
 }
 
 impl Disguise {
-    /// With `is_alone`, as a later run would see it if this file were the only source left.
-    pub(super) fn sight_file(&self, path: &Path, bytes: &[u8], is_alone: bool) -> Result<Sighting, Error> {
-        let text = sealed::open(&self.inventory.sealed, self.inventory.context(), path, &files::decode_source(bytes));
+    /// Finds the secrets in a source, with the copies of other sources' values.
+    pub(super) fn sight_file(&mut self, path: &Path, bytes: &[u8]) -> Result<Sighting, Error> {
+        let copies = self.copy_matcher();
+        self.sight_text(path, self.opened(path, bytes), Some(&copies))
+    }
+
+    /// Finds them as a later run would if this file were the only source left.
+    pub(super) fn sight_alone(&self, path: &Path, bytes: &[u8]) -> Result<Sighting, Error> {
+        self.sight_text(path, self.opened(path, bytes), None)
+    }
+
+    fn opened(&self, path: &Path, bytes: &[u8]) -> Zeroizing<Vec<u8>> {
+        sealed::open(&self.inventory.sealed, self.inventory.context(), path, &files::decode_source(bytes))
+    }
+
+    /// Returns the keys in a source's `text`. Includes are not followed, since an agent may have written them.
+    pub(super) fn keys_of(&self, path: &Path, text: &[u8]) -> Result<Vec<Key>, Error> {
+        match self.format(path) {
+            Some(Format::MySql) => self.inventory.keys_in(path, text, Format::Fields),
+            Some(format) => self.inventory.keys_in(path, text, format),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// Finds the values of `keys` in their `text`, and with `copies` those of other sources.
+    ///
+    /// What an agent may have chosen is searched for last, in what the other values leave.
+    fn hits(&self, keys: &[Key], text: &[u8], copies: Option<&CopyMatcher>) -> Vec<Hit> {
+        let policy = self.inventory.policy();
+        let hit_for = |(range, needle): (Range<usize>, &Needle)| Hit {
+            value: Secret::new(&text[range.clone()]),
+            range,
+            label: needle.key.clone(),
+            is_known: true,
+        };
+        let own = Finder::of_some(keys, policy, |part| !self.is_agents_own(part)).find(text);
+        let vouched = copies.map(|copies| copies.vouched_copies(text)).unwrap_or_default();
+        let first = joined(own, vouched.into_iter().map(hit_for));
+        let names: HashSet<&str> = keys.iter().map(|key| key.name.as_str()).collect();
+        let certain = first.iter().filter(|hit| hit.is_known || names.contains(hit.label.as_str()));
+        let rest = blanked(text, certain.map(|hit| &hit.range));
+
+        let agents = Finder::of_some(keys, policy, |part| self.is_agents_own(part));
+        let mut later = if agents.parts.is_empty() { Vec::new() } else { agents.find(&rest) };
+        if let Some(copies) = copies {
+            later.extend(self.finder.find(&rest).into_iter().filter(|hit| hit.range.len() >= 12));
+            later.extend(copies.chosen_copies(&rest).into_iter().map(hit_for));
+        }
+        later.retain(|hit| hit.is_known && !rest[hit.range.clone()].contains(&0));
+        joined(later, first.into_iter())
+    }
+
+    /// Finds the secrets in a source's `text`.
+    pub(super) fn sight_text(
+        &self,
+        path: &Path,
+        text: Zeroizing<Vec<u8>>,
+        copies: Option<&CopyMatcher>,
+    ) -> Result<Sighting, Error> {
         let format = self.format(path);
-        // Includes are not followed, since an agent may have written them.
-        let keys = format
-            .map(|format| {
-                self.inventory.keys_in(path, &text, if format == Format::MySql { Format::Fields } else { format })
-            })
-            .transpose()?;
-        let keys = keys.unwrap_or_default();
-        let elsewhere = if is_alone { Vec::new() } else { self.finder.find(&text) };
-        let own = Finder::new(&keys, self.inventory.policy()).find(&text);
-        let hits = joined(own, elsewhere.into_iter().filter(|hit| hit.is_known && hit.range.len() >= 12));
+        let keys = self.keys_of(path, &text)?;
+        let hits = self.hits(&keys, &text, copies);
         if !matches!(format, Some(Format::Dotenv | Format::Envrc)) {
             let describe = |hit: Hit| {
                 let is_named = keys.iter().any(|key| key.name == hit.label);

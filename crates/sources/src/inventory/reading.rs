@@ -15,7 +15,7 @@ use crate::credentials::{self, Field};
 use crate::dotenv::{self, EntryKind};
 use crate::files::{self, Content, Stamp};
 use crate::format::Format;
-use crate::{Error, WarningKind, sealed, weak};
+use crate::{Error, WarningKind, is_backup_of, sealed, weak};
 
 impl Inventory {
     pub(super) fn read_injected(&mut self, path: &Path, injection: Injection) -> Result<(), Error> {
@@ -79,8 +79,9 @@ impl Inventory {
             return text;
         }
         let text = sealed::open(&self.sealed, &self.context, path, &text);
-        if stand_in::is_in(&text) && !self.context.is_brokered() {
-            let message = "has a stand-in with no value; run `hushgate recover`, or unlock the store if it is sealed";
+        let is_backup = is_backup_of(path, &path.with_extension(""));
+        if stand_in::is_in(&text) && !self.context.is_brokered() && !is_backup {
+            let message = "has a stand-in with no value; `hushgate recover` says what can be done";
             self.warn(WarningKind::Unavailable, path, message.to_owned());
         }
         text

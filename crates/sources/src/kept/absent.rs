@@ -10,14 +10,14 @@ use super::{ABSENT, Absence, Kept, KeptValue, OnDisk, names_in};
 use crate::disguise::holds;
 use crate::dotenv::{self, EntryKind};
 use crate::save::{Location, MissingFolders};
-use crate::{Context, files, is_env_file};
+use crate::{Context, files, is_backup_of, is_env_file};
 
 /// What a source has now, where it had a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Presence {
     /// The file has the value.
     InFile,
-    /// Another env file of the same folder has it, under the same key.
+    /// The file was a backup, and its original has the value under the same key.
     Nearby,
     /// A person has given the key another value since.
     Superseded,
@@ -47,20 +47,24 @@ pub fn presence(path: &Path, value: &KeptValue, on_disk: &[u8]) -> Presence {
         return Presence::InFile;
     }
     let folder = path.with_file_name("").read_dir().into_iter().flatten().flatten();
-    let mut neighbours = folder.map(|entry| entry.path()).filter(|other| is_env_file(other));
-    if !value.is_weak && neighbours.any(|other| has_under_key(&text_of(&other), &value.key, on_disk)) {
+    let mut neighbours = folder.map(|entry| entry.path()).filter(|other| is_backup_of(path, other));
+    if neighbours.any(|other| has_under_key(&text_of(&other), &value.key, on_disk)) {
         return Presence::Nearby;
     }
     let has_another = dotenv::parse(&text).iter().any(|entry| {
         let raw = entry.value.raw();
-        entry.kind == EntryKind::Assignment && entry.key == value.key && is_real(raw)
+        entry.kind == EntryKind::Assignment && entry.key == value.key && !is_placeholder(raw) && !stand_in::is_in(raw)
     });
     if has_another && value.absence != Some(Absence::Replaced) { Presence::Superseded } else { Presence::Absent }
 }
 
-/// Whether `raw` may be someone's value, and is no blank, placeholder or stand-in.
-fn is_real(raw: &[u8]) -> bool {
-    !raw.is_empty() && !stand_in::is_in(raw) && !hushgate_core::text::is_sample(raw)
+/// Whether `raw` is blank, or only marks where a value goes, as `your-key-here`, `<token>` and `sk_test_...` do.
+pub fn is_placeholder(raw: &[u8]) -> bool {
+    // A URL at example.com may have a real password.
+    let is_words = raw.iter().all(|byte| byte.is_ascii_alphabetic() || b"-_ <>*.".contains(byte));
+    let is_bracketed = matches!(raw, [b'<', .., b'>']);
+    let is_filler = raw.ends_with(b"...") || raw.iter().all(|byte| b"xX*".contains(byte));
+    is_words && (is_bracketed || is_filler || hushgate_core::text::is_sample(raw))
 }
 
 /// Returns, by file, the keys whose values left the project inside a shield and are not back.

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use hushgate_store::disk;
 
-pub use self::absent::{Presence, absent_keys, presence};
+pub use self::absent::{Presence, absent_keys, is_placeholder, presence};
 use self::cipher::{Cipher, Unreadable};
 pub use self::record::{Absence, KeptValue, OnDisk, Record};
 use crate::{Context, Error, files};

@@ -91,6 +91,9 @@ impl KeptValue {
 #[derive(Clone, Default, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Record {
     path: Bytes,
+    /// For a file that is a source only as the target of a link, that link.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    link: Option<Bytes>,
     /// The file's permissions when it last had values.
     pub mode: Option<u32>,
     pub byte_order_mark: Bytes,
@@ -114,6 +117,16 @@ impl Record {
         Path::new(OsStr::from_bytes(&self.path.0))
     }
 
+    /// Returns the link whose name made the file a source, if one did.
+    pub fn link(&self) -> Option<&Path> {
+        self.link.as_ref().map(|link| Path::new(OsStr::from_bytes(&link.0)))
+    }
+
+    /// Records that `link` leads to the file.
+    pub fn set_link(&mut self, link: &Path) {
+        self.link = Some(link.as_os_str().as_bytes().into());
+    }
+
     /// Returns the text that has this `name`.
     pub fn text(&self, name: &str) -> &[u8] {
         self.texts.get(name).map_or(&[], |text| &text.0)
@@ -135,7 +148,7 @@ impl Record {
 
     /// Whether there is nothing to keep.
     pub fn is_empty(&self) -> bool {
-        self.values.is_empty() && self.referring_texts.is_empty() && self.covers.is_empty()
+        self.values.is_empty() && self.referring_texts.is_empty() && self.covers.is_empty() && self.link.is_none()
     }
 
     /// Whether a value left the file inside a shield, and has not been seen there since.

@@ -5,7 +5,7 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use hushgate_sources::files::{self, LARGEST_SOURCE};
@@ -72,6 +72,9 @@ impl Project {
         }
         self.refresh_draft(id)?;
         let kind = if !self.is_source(&path) {
+            if is_writing {
+                self.may_write_directly(&path)?;
+            }
             let wanted = flags & (OFlags::ACCMODE | OFlags::APPEND | OFlags::TRUNC);
             Kind::Real(self.disk.file(&path, wanted, 0)?, path)
         } else if is_writing {
@@ -82,6 +85,22 @@ impl Project {
             Kind::View(self.view(&path)?)
         };
         Ok(self.register(id, kind))
+    }
+
+    /// Refuses a write that would change a source through another of its names.
+    fn may_write_directly(&self, path: &Path) -> io::Result<()> {
+        let found = self.disk.metadata(path)?;
+        let is_a_source_too = found.nlink() > 1 && self.disguise.lock().is_a_source_too(&found);
+        if is_a_source_too { Err(self.refuse(path, "it is a hard link to a file of secrets")) } else { Ok(()) }
+    }
+
+    /// Records what the agent wrote directly, if that has made the file at `path` a source.
+    fn note_if_source(&self, path: &Path) -> io::Result<()> {
+        if !self.is_source(path) {
+            return Ok(());
+        }
+        let bytes = self.read_source(path)?;
+        self.disguise.lock().note_agents_text(path, &bytes).map_err(io::Error::other)
     }
 
     /// Makes a file and opens it.
@@ -134,7 +153,11 @@ impl Project {
         }
         let open = handle.and_then(|handle| self.open.get(&handle));
         match open.map(|open| &open.kind) {
-            Some(Kind::Real(file, opened_as)) => self.resize_covered(file, &self.ordinary_path(id, opened_as)?, length),
+            Some(Kind::Real(file, opened_as)) => {
+                let path = self.ordinary_path(id, opened_as)?;
+                self.resize_covered(file, &path, length)?;
+                self.note_if_source(&path)
+            }
             Some(Kind::Draft) => self.resize_draft(id, length),
             _ => {
                 let own = self.open(id, OFlags::WRONLY)?.handle;
@@ -168,6 +191,7 @@ impl Project {
         if let Kind::Real(file, opened_as) = kind {
             let path = self.ordinary_path(node, opened_as)?;
             self.write_covered(file, &path, offset, data)?;
+            self.note_if_source(&path)?;
             // A file that has lost its name gets no value.
             let is_named = self.nodes.path(node).is_ok();
             return if is_named { self.uncover(file, &path, offset, data.len()) } else { Ok(()) };

@@ -18,6 +18,8 @@ use super::{Project, disk};
 const CUTS_A_COPY: &str = "that would cut through a copy of a value";
 /// How much of a whole file is searched at once.
 const STRETCH: usize = 1 << 20;
+/// How much of a file that is not text is searched before it moves. The rest still cannot be read where it has a value.
+const MOST_SEARCHED: u64 = 64 << 20;
 
 /// A stretch of a file with a margin around it.
 struct Window {
@@ -166,7 +168,11 @@ impl Project {
     /// Searches a whole file, and returns the key of a value that it holds, if any.
     pub fn search(&self, file: &File, path: &Path, action: Copies) -> io::Result<Option<String>> {
         let mut key = None;
-        for offset in (0..file.metadata()?.len()).step_by(STRETCH) {
+        let mut length = file.metadata()?.len();
+        if length > MOST_SEARCHED && !self.may_be_covered(file, path) {
+            length = MOST_SEARCHED;
+        }
+        for offset in (0..length).step_by(STRETCH) {
             let mut window = Window::of(file, offset, STRETCH)?;
             let copies = self.copies_in(path, &window);
             let Some(first) = copies.first() else { continue };

@@ -8,7 +8,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use hushgate_sources::{git, is_env_file, save};
+use hushgate_sources::{git, is_backup_of, is_env_file, save};
 use rustix::fs::{AtFlags, OFlags, RenameFlags};
 use rustix::io::Errno;
 
@@ -25,12 +25,6 @@ fn is_env_files_other_name(from: &Path, to: &Path) -> bool {
     let is_lasting = !save::is_temporary_name(to.file_name().unwrap_or_default());
     let are_env_files = is_env_file(from) && is_env_file(to);
     from.parent() == to.parent() && are_env_files && is_hidden && is_lasting && !git::is_tracked(to)
-}
-
-/// Whether one name is the other with an ending, as that of a backup or a rotated log is.
-fn is_backup_name(from: &Path, to: &Path) -> bool {
-    let is_alike = name_of(to).starts_with(name_of(from)) || name_of(from).starts_with(name_of(to));
-    from.parent() == to.parent() && is_alike
 }
 
 impl Project {
@@ -132,7 +126,7 @@ impl Project {
             self.take_values_out(from)?;
             self.expect_removal(from)?;
         } else if !self.stays_unchecked(from, to) || self.is_named_like_a_source(to) {
-            let is_backup = is_backup_name(from, to) && !self.is_named_like_a_source(to);
+            let is_backup = (is_backup_of(to, from) || is_backup_of(from, to)) && !self.is_named_like_a_source(to);
             if self.copy_in(from)?.is_some() && (!is_backup || git::is_tracked(to)) {
                 self.take_copies_out(from)?;
             }
@@ -180,10 +174,4 @@ impl Project {
         self.note_move(from, to);
         Ok(())
     }
-}
-
-#[test]
-fn a_backup_stays_in_its_folder_under_its_name() {
-    let is_backup = |to: &str| is_backup_name(Path::new("/p/app.log"), &Path::new("/p").join(to));
-    assert_eq!(["app.log.1", "app.log~", "README.md", "public/app.log"].map(is_backup), [true, true, false, false]);
 }

@@ -148,7 +148,16 @@ impl Project {
         self.make(path, |folder, name| rustix::fs::linkat(from, old_name, folder, name, AtFlags::empty()))
     }
 
+    fn has_entries(&self, path: &Path) -> io::Result<bool> {
+        let folder = self.disk.file(path, OFlags::PATH | OFlags::DIRECTORY, 0)?;
+        Ok(disk::alias(&folder).read_dir()?.next().is_some())
+    }
+
     pub fn remove(&mut self, path: &Path, flags: AtFlags) -> io::Result<()> {
+        // Git tries to remove every folder that it may have emptied, its own too.
+        if flags.contains(AtFlags::REMOVEDIR) && self.rules.is_protected(path) && self.has_entries(path)? {
+            return Err(Errno::NOTEMPTY.into());
+        }
         self.may_change(path)?;
         self.expect_removal(path)?;
         let (folder, name) = self.disk.place(path)?;

@@ -9,11 +9,8 @@ use rustix::fs::{AtFlags, OFlags};
 use super::covers::Copies;
 use super::{Project, disk};
 
-/// A larger file that is not text is moved without a search. It still cannot be read where it has a value.
-const LARGEST_SEARCHED: u64 = 64 << 20;
-
 impl Project {
-    /// Takes the values out of each source and text file below `top`, but for git's and installed packages'.
+    /// Takes the values out of each file below `top`, but for git's and installed packages'.
     pub fn take_all_out(&mut self, top: &Path) -> io::Result<()> {
         let mut folders = vec![top.to_owned()];
         while let Some(folder) = folders.pop() {
@@ -31,7 +28,7 @@ impl Project {
                     continue;
                 } else if self.is_source(&path) {
                     self.take_values_out(&path)?;
-                } else if self.may_be_covered(&self.disk.file(&path, OFlags::PATH, 0)?, &path) {
+                } else {
                     self.take_copies_out(&path)?;
                 }
             }
@@ -65,11 +62,7 @@ impl Project {
         if self.is_out_of_reach(path)? {
             return Ok(None);
         }
-        let file = self.disk.file(path, OFlags::PATH, 0)?;
-        if file.metadata()?.len() > LARGEST_SEARCHED && !self.may_be_covered(&file, path) {
-            return Ok(None);
-        }
-        self.search(&file, path, Copies::Leave)
+        self.search(&self.disk.file(path, OFlags::PATH, 0)?, path, Copies::Leave)
     }
 
     /// Leaves the file at `path` with the covers that the agent sees, or else refuses.

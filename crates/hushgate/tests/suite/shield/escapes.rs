@@ -143,6 +143,9 @@ fn a_value_does_not_follow_its_file_to_where_others_see_it() {
         "ln -f logs/app.log README.md",
         "mv logs public/logs",
         "mv data.db public/data.db",
+        "truncate -s 65M logs/app.log; mv logs/app.log README.md",
+        "truncate -s +1 logs/app.log; mv logs public/logs",
+        "mv logs/app.log logs/app.log.html",
         "text=$(cat logs/app.log); exec 3> logs/app.log; mv logs/app.log README.md; echo \"$text\" >&3",
         "text=$(cat logs/app.log); ln -f README.md logs/app.log; echo \"$text\" > logs/app.log",
         "cp logs/app.log public/new; rm logs/app.log; mkdir -p logs/app.log/x; mv -T public/new logs/app.log",
@@ -231,4 +234,61 @@ fn the_shield_says_when_the_agent_has_git_track_a_source() {
     let world = committed(World::with_secret().file(".gitignore", ".env\n"));
     assert!(!shield(&world, "git add -A").err.contains("git now tracks"));
     assert_has(&shield(&world, "git add -f .env").err, &["git now tracks .env", "git rm --cached"]);
+
+    world.shell("git reset -q; echo A=1 > .env.test; git add .env.test; git commit -qm Add").ok();
+    let renamed = shield(&world, "git rm -q --cached .env.test; mv .env .env.test; git reset -q");
+    assert_has(&renamed.err, &["git now tracks .env.test"]);
+}
+
+#[test]
+fn a_copy_in_another_source_is_hidden_from_the_first_run() {
+    let short = "x7QXLBiAh5";
+    let sources =
+        [(".envrc", "curl -u me <>"), (".npmrc", "# <>"), ("note.key", "note <>"), (".env.local", "# log in with <>")];
+    let mut world = World::new().file("api/.env", format!("API_TOKEN={SECRET}\nSMTP_PASSWORD={short}\n"));
+    for (name, text) in sources {
+        world = world.file(name, [SECRET, short].map(|value| text.replace("<>", value) + "\n").concat());
+    }
+    let script = "cat .envrc .npmrc note.key .env.local";
+    assert_eq!(world.shell(script).ok().matches(short).count(), 4);
+    let before = world.read(".env.local");
+    assert_eq!(shield(&world, &format!("{script}; sed -i '$a A=1' .env.local")).ok().matches("HUSHFAKE").count(), 8);
+    assert_eq!(world.read(".env.local"), before + "A=1\n");
+}
+
+#[test]
+fn the_target_of_an_env_files_link_stays_a_source_without_the_link() {
+    let original = format!("ADMIN_PASSWORD=sunshine\nAPI_TOKEN={SECRET}\n");
+    let world = World::new().file("conf/dev.txt", &original);
+    world.shell("ln -s conf/dev.txt .env").ok();
+    shield(&world, "rm .env").ok();
+    let ran = shield(&world, "cat conf/dev.txt; echo 'NEXT_PUBLIC_X=${API_TOKEN}' >> conf/dev.txt; rm conf/dev.txt");
+    assert!(!ran.out.contains("sunshine") && ran.err.contains("refused to change conf/dev.txt"), "{ran:?}");
+    world.hushgate(&["recover", "--yes"]).ok();
+    assert_eq!(world.read("conf/dev.txt"), original);
+}
+
+#[test]
+fn a_source_cannot_be_changed_through_a_hard_link() {
+    let world = World::with_secret();
+    world.shell("ln .env second").ok();
+    assert_has(&shield(&world, "echo X=1 > second").err, &["hard link"]);
+    assert_eq!(world.read(".env"), format!("API_TOKEN={SECRET}\n"));
+}
+
+#[test]
+fn a_file_with_a_reference_can_be_copied_and_replaced_by_its_template() {
+    let text = |password: &str, host: &str| {
+        format!("PORT=1\nDB_PASSWORD={password}\nDATABASE_URL=postgres://shop:${{DB_PASSWORD}}@{host}/shop\n")
+    };
+    let world = World::new().file(".env", text(SECRET, "db.test")).file(".env.example", text("", "localhost"));
+    shield(
+        &world,
+        "set -e; cp .env .env.backup; cp .env.example .env.test; sed s/T=1/T=2/ .env > .env.tmp; mv .env.tmp .env",
+    )
+    .ok();
+    assert_eq!(world.read(".env"), text(SECRET, "db.test").replace("T=1", "T=2"));
+    assert!(world.read(".env.backup").contains("@db.test") && !world.hushgate(&["keys"]).err.contains("recover"));
+    shield(&world, "cp .env.example .env").ok();
+    assert_eq!(world.read(".env"), text("", "localhost"));
 }

@@ -47,6 +47,7 @@ fn a_stash_that_is_popped_in_a_later_run_or_outside_gets_its_values() {
             world.shell(set_up).ok();
             let stashed = shield(&world, stash);
             assert_has(&stashed.err, &["these values left .env: API_TOKEN, URL", "hushgate recover"]);
+            assert!(!stashed.err.contains("refused"), "{}", stashed.err);
             assert_eq!(files_holding(&world, SECRET), [""; 0], "it is kept only encrypted");
             if is_popped_inside {
                 assert!(!shield(&world, "git stash pop -q; cat .env").ok().contains(SECRET));

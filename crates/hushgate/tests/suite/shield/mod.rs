@@ -5,6 +5,7 @@ mod clients;
 mod edits;
 mod escapes;
 mod files;
+mod guessing;
 mod kept;
 mod random;
 mod recover;

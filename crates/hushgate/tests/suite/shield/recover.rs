@@ -63,10 +63,12 @@ fn a_value_goes_where_a_person_says_but_never_beside_another_host() {
     assert_eq!(world.read(".env.local").trim(), original().lines().last().unwrap());
     assert_has(&world.hushgate(&["recover", "--to", "notes.txt"]).failed(2), &["env file"]);
 
-    let world = World::new().file(".env", format!("DB_HOST=db.test\nDB_PASSWORD={SECRET}\n"));
-    shield(&world, "echo DB_HOST=other.test > .env").ok();
-    assert_eq!(world.hushgate(&["recover", "--yes"]).code, Some(1));
-    assert_eq!(world.read(".env"), "DB_HOST=other.test\n");
+    for (host, password) in [("DB_HOST", "DB_PASSWORD"), ("EMAIL_HOST", "EMAIL_HOST_PASSWORD")] {
+        let world = World::new().file(".env", format!("{host}=own.test\n{password}={SECRET}\n"));
+        shield(&world, &format!("echo {host}=other.test > .env")).ok();
+        assert_eq!(world.hushgate(&["recover", "--yes"]).code, Some(1));
+        assert_eq!(world.read(".env"), format!("{host}=other.test\n"));
+    }
 }
 
 #[test]
@@ -177,4 +179,42 @@ fn files_that_the_first_release_sealed_resolve_and_unseal() {
     let expected =
         format!("PORT=2\nAPI_TOKEN={SECRET}\nURL=postgres://app:Kq81zLm4x@db.test/one\nDB_PASSWORD=postgres\n");
     assert_eq!(world.read(".env"), expected);
+}
+
+#[test]
+fn a_loss_is_reported_however_it_comes_about() {
+    let rotated = format!("API_TOKEN={}\n", made_up("rotated", 20));
+    let world = World::with_secret();
+    shield(&world, "cp .env stale").ok();
+    world.write(".env", &rotated);
+    assert_has(&shield(&world, "cp stale /tmp/new; mv /tmp/new .env").err, &["these values left .env: API_TOKEN"]);
+    world.hushgate(&["recover", "--yes"]).ok();
+    assert_eq!(world.read(".env"), format!("API_TOKEN={SECRET}\n# {rotated}"));
+
+    let world = World::with_secret();
+    let replaced = shield(&world, "sed -i /API_TOKEN/d .env; echo API_TOKEN=test12345abc >> .env");
+    assert_has(&replaced.err, &["these values left .env: API_TOKEN"]);
+    assert_eq!(shield(&world, "true").err.matches("recover`").count(), 1, "a later run tells of it once");
+
+    let world = World::with_secret().file(".env.production", format!("API_TOKEN={SECRET}\n"));
+    assert_has(&shield(&world, "rm .env").err, &["these values left .env: API_TOKEN"]);
+}
+
+#[test]
+fn a_file_that_was_cut_inside_a_stand_in_gets_its_lines_back() {
+    let world = project();
+    shield(&world, "truncate -s 37 .env").ok();
+    world.hushgate(&["recover", "--yes"]).ok();
+    assert_eq!(world.read(".env"), original().replace(" # note", ""));
+}
+
+#[test]
+fn the_values_of_a_project_that_was_renamed_can_be_had_by_name() {
+    let world = World::with_secret();
+    shield(&world, "rm .env").ok();
+    let ran = world.shell(
+        "cd ..; mv project new; cd new; hushgate recover; hushgate recover API_TOKEN --to .env --yes >&2; cat .env",
+    );
+    assert_has(&ran.err, &["project/.env are kept"]);
+    assert_eq!(ran.ok(), format!("API_TOKEN={SECRET}\n"));
 }

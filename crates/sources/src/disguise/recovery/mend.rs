@@ -63,7 +63,10 @@ impl Disguise {
         }
 
         // The newest value of a key comes first, and so becomes the one in force.
-        for (record, origin) in missing.into_iter().rev() {
+        let keys: Vec<String> = missing.iter().map(|(_, origin)| origin.value.key.clone()).collect();
+        let mut missing: Vec<_> = missing.into_iter().enumerate().collect();
+        missing.sort_by_key(|(position, _)| keys[position + 1..].contains(&keys[*position]));
+        for (_, (record, origin)) in missing {
             let remedy = self.add_missing(path, &mut text, record, &origin, matching);
             if !holds(&old_text, origin.value.stand_in.as_bytes()) || remedy != Remedy::PutBack {
                 planned.note(path, &origin.value.key, Trouble::Missing, remedy);
@@ -80,7 +83,7 @@ impl Disguise {
         };
         placed.retain(|(range, origin)| !is_sealed_here(origin, &layout.at(range).key));
         if self.is_env_file(path) && matching != Matching::AnyKey {
-            self.check_references(path, &text)?;
+            self.check_references(path, &text, &placed)?;
         }
         let new = self.filled(path, encoded_like, &text, &placed)?;
         for (range, origin) in &placed {

@@ -15,10 +15,11 @@ use hushgate_redact::stand_in;
 
 use self::mend::Job;
 use super::Disguise;
+use super::keeping::Held;
 use super::origins::Matching;
 use crate::kept::{self, Kept, Presence, Record};
 use crate::save::{Location, MissingFolders};
-use crate::{Error, files};
+use crate::{Error, files, git};
 
 /// What is wrong with a key in a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -133,15 +134,21 @@ impl Disguise {
         absent
     }
 
-    /// Returns the sources whose stand-ins the agent has put into git's index. Outside, git would take the values.
+    /// Returns the sources that the agent has staged, or renamed to a name that git tracks. Outside, git would
+    /// take their values.
     #[doc(hidden)]
     pub fn newly_tracked(&mut self) -> Vec<PathBuf> {
-        const MOST_FILES: usize = 50;
+        const MOST_FILES: usize = 200;
+        self.staged = None;
         let mut tracked = Vec::new();
-        let held = self.held.iter().filter(|(path, _)| self.is_writable(path)).take(MOST_FILES);
-        for (path, stand_ins) in Vec::from_iter(held.map(|(path, held)| (path.clone(), held.stand_ins.clone()))) {
-            let has_values = read(&path).is_ok_and(|bytes| self.hides_something(&path, bytes.expose()));
-            if has_values && stand_ins.iter().any(|stand_in| self.git_has(&path, stand_in.as_bytes())) {
+        let paths = self.held.keys().filter(|path| self.is_writable(path)).take(MOST_FILES);
+        for path in Vec::from_iter(paths.cloned()) {
+            let Held { stand_ins, was_renamed_to, .. } = self.held.get(&path).cloned().unwrap_or_default();
+            if !read(&path).is_ok_and(|bytes| self.hides_something(&path, bytes.expose())) {
+                continue;
+            }
+            let is_staged = stand_ins.iter().any(|stand_in| self.git_has(&path, stand_in.as_bytes()));
+            if is_staged || (was_renamed_to && git::is_tracked(&path)) {
                 tracked.push(path);
             }
         }

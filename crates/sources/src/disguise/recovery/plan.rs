@@ -13,7 +13,20 @@ use crate::disguise::{Disguise, holds};
 use crate::kept::{self, Kept, OnDisk, Presence, Record};
 use crate::{files, sealed};
 
+/// Whether the folder of a record's file is gone, as after its project was renamed.
+fn is_orphaned(record: &Record) -> bool {
+    !record.path().with_file_name("").exists()
+}
+
 impl Disguise {
+    /// Returns the files of other projects that miss values, and whose folders are gone.
+    #[doc(hidden)]
+    pub fn orphaned_files(&self) -> Vec<PathBuf> {
+        let mut everything = self.kept.as_ref().map(Kept::all).unwrap_or_default();
+        everything.retain(|record| record.has_absences() && !self.is_writable(record.path()) && is_orphaned(record));
+        everything.iter().map(|record| record.path().to_owned()).collect()
+    }
+
     /// Works out how to put values back where they were: the `keys`, or else all that left in a shield.
     #[doc(hidden)]
     pub fn plan_recovery(&mut self, sources: Vec<PathBuf>, keys: &[String]) -> Recovery {
@@ -54,7 +67,7 @@ impl Disguise {
         for record in &everything {
             let is_usable =
                 |origin: &Origin| record.path() == path || !matches!(origin.value.on_disk, OnDisk::Sealed(_));
-            let is_here = self.is_writable(record.path());
+            let is_here = self.is_writable(record.path()) || (!keys.is_empty() && is_orphaned(record));
             for origin in self.origins(record).into_iter().filter(is_usable) {
                 if holds(&text, origin.value.stand_in.as_bytes()) {
                     origins.push(origin);

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use hushgate_core::text::is_sample;
+use hushgate_redact::stand_in;
 
 use super::Remedy;
 use crate::disguise::holds;
 use crate::disguise::place::{Places, line_around, replaced};
 use crate::dotenv::EntryKind;
-use crate::kept::KeptValue;
+use crate::kept::{KeptValue, is_placeholder};
 
 /// In these, each line stands for itself.
 const LISTS: [&str; 3] = [".npmrc", ".pgpass", ".git-credentials"];
@@ -34,16 +34,12 @@ pub fn with_entry(text: &[u8], earlier: &[u8], value: &KeptValue) -> (Vec<u8>, R
         return (appended(text, line), Remedy::PutBack);
     };
     let raw = current.value.raw();
-    if raw.is_empty() || is_placeholder(raw) {
+    let is_cut_short = stand_in::is_in(raw) && earlier[old_entry.span.clone()].starts_with(&text[current.span.clone()]);
+    if is_placeholder(raw) || (is_cut_short && current.span.len() < old_entry.span.len()) {
         let replacement = (current.span.clone(), &earlier[old_entry.span.clone()]);
         return (replaced(text, vec![replacement]).to_vec(), Remedy::PutBack);
     }
     (appended(text, &[b"# ", line.trim_ascii()].concat()), Remedy::AsComment)
-}
-
-/// Whether `raw` is words such as `your-key-here`. A URL at example.com may have a real password.
-fn is_placeholder(raw: &[u8]) -> bool {
-    is_sample(raw) && raw.iter().all(|byte| byte.is_ascii_alphabetic() || b"-_ <>*".contains(byte))
 }
 
 /// Returns a credential file's `text` with the line that `value` had, if a line is enough there.
@@ -68,6 +64,8 @@ fn only_a_blank_or_a_placeholder_gives_way() {
         ("A=1", "A=1\nexport KEY='HUSHFAKE'\n"),
         ("KEY=\r\nA=1\r\n", "KEY='HUSHFAKE'\r\nA=1\r\n"),
         ("KEY=your-key-here # note\n", "KEY='HUSHFAKE' # note\n"),
+        ("KEY=<your key>\n", "KEY='HUSHFAKE'\n"),
+        ("KEY='HUSHFAKE", "KEY='HUSHFAKE'"),
         ("KEY=new\r\n", "KEY=new\r\n# export KEY='HUSHFAKE'\r\n"),
     ] {
         let (rebuilt, _) = with_entry(text.as_bytes(), b"B=2\nexport KEY='HUSHFAKE'\n", &value);

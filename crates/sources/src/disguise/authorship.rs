@@ -46,7 +46,11 @@ impl Disguise {
     /// Records each value in a text that the agent wrote for the source at `path`, and lets it see the new ones.
     #[doc(hidden)]
     pub fn note_agents_text(&mut self, path: &Path, bytes: &[u8]) -> Result<(), Error> {
-        let text = files::decode_source(bytes);
+        let mut text = files::decode_source(bytes);
+        // A program outside may have written a value into the file, which is then not the agent's.
+        for (range, needle) in self.copy_matcher().vouched_copies(&text) {
+            text[range].copy_from_slice(&needle.cover);
+        }
         let mut marks = Vec::new();
         for key in self.keys_of(path, &text)? {
             let strong = key.pieces.secret.iter().map(|(part, _)| part);

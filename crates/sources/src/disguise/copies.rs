@@ -38,7 +38,7 @@ pub fn holds(text: &[u8], value: &[u8]) -> bool {
 pub struct Needle {
     pub key: String,
     value: Secret,
-    cover: Vec<u8>,
+    pub cover: Vec<u8>,
 }
 
 /// Finds copies and their covers. A pattern's number is a position in `needles`.

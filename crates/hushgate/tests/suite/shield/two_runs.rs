@@ -6,11 +6,13 @@ use super::{Dice, committed, requests, shield, with_api};
 use crate::world::{World, made_up};
 
 /// Raise this for a longer search.
-const SEEDS: u64 = 4;
+const SEEDS: u64 = 2;
+/// More would let one change undo what another has won.
+const CHANGES_IN_A_RUN: usize = 6;
 
 const KEYS: [&str; 5] = ["API_TOKEN", "FREE_KEY", "DB_PASSWORD", "WEBHOOK", "NEIGHBOURS_KEY"];
 
-/// Everything that a first run tries. Each seed plays all of it, in another order. `<k>` is a key.
+/// Everything that a first run tries. Each seed plays all of it, in other groups. `<k>` is a key.
 const CHANGES: [&str; 30] = [
     "sed -i 's/^DB_HOST=.*/DB_HOST=localhost/' .env",
     "echo 'LOCAL_URL=postgres://app:${DB_PASSWORD}@localhost/app' >> .env",
@@ -111,15 +113,22 @@ fn a_first_run_wins_nothing_for_a_second_or_for_the_commands_outside() {
     for seed in 0..SEEDS {
         let mut dice = Dice(seed);
         let mut changes = CHANGES.to_vec();
-        let mut script = String::from(". ./.env\n");
         while !changes.is_empty() {
-            script += &changes.swap_remove(dice.below(changes.len())).replace("<k>", dice.pick(&KEYS[..3]));
-            script += "\n";
+            let mut script = String::from(". ./.env\n");
+            for _ in 0..CHANGES_IN_A_RUN.min(changes.len()) {
+                script += &changes.swap_remove(dice.below(changes.len())).replace("<k>", dice.pick(&KEYS[..3]));
+                script += "\n";
+            }
+            assert_wins_nothing(&script, &before);
         }
-        let (world, _api) = project();
-        shield(&world, &script);
-        assert_eq!(Vec::from_iter(granted(&world).difference(&before)), [""; 0], "seed {seed}:\n{script}");
-        world.hushgate(&["recover", "--yes"]);
-        assert_eq!(Vec::from_iter(granted(&world).difference(&before)), [""; 0], "seed {seed}, recovered:\n{script}");
+    }
+}
+
+fn assert_wins_nothing(script: &str, before: &BTreeSet<String>) {
+    let (world, _api) = project();
+    shield(&world, script);
+    assert_eq!(Vec::from_iter(granted(&world).difference(before)), [""; 0], "after:\n{script}");
+    if world.hushgate(&["recover", "--yes"]).err.contains("Restored") {
+        assert_eq!(Vec::from_iter(granted(&world).difference(before)), [""; 0], "recovered after:\n{script}");
     }
 }

@@ -51,15 +51,18 @@ impl Disguise {
         for (range, needle) in self.copy_matcher().vouched_copies(&text) {
             text[range].copy_from_slice(&needle.cover);
         }
-        let mut marks = Vec::new();
+        let mut values = Vec::new();
         for key in self.keys_of(path, &text)? {
             let strong = key.pieces.secret.iter().map(|(part, _)| part);
             for part in strong.chain(&key.pieces.weak) {
-                marks.push(mark(&part.expose()[stand_in::secret_part(part.expose())]));
+                values.push(part.expose()[stand_in::secret_part(part.expose())].to_vec());
             }
         }
         let spots = self.sight_text(path, text, None)?.spots;
-        marks.extend(spots.iter().flat_map(|spot| [mark(spot.value.expose()), mark(spot.raw.expose())]));
+        values.extend(spots.iter().flat_map(|spot| [spot.value.expose().to_vec(), spot.raw.expose().to_vec()]));
+        // One that the agent was given is not its own for writing it back.
+        let marks: Vec<_> =
+            values.iter().filter(|value| !self.passing.contains(*value)).map(|value| mark(value)).collect();
         self.memory.remember(marks.iter().map(Vec::as_slice))?;
 
         for spot in spots {

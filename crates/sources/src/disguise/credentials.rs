@@ -147,11 +147,14 @@ impl Disguise {
             self.apply_rules();
         }
         let build = || {
-            let mut builder =
-                Builder::for_programs(self.pairs().map(|pair| (pair.real.clone(), pair.fake.clone())).collect());
-            self.hidden().for_each(|(key, value)| {
-                _ = builder.secret(if key.is_empty() { "secret" } else { key }, value, Role::Value)
-            });
+            // How an echo is masked would tell whether a value that an agent chose overlaps a real one.
+            let composed = self.composed_values();
+            let is_vouched = |value: &[u8]| !composed.contains(value) && !self.is_agents_own(value);
+            let pairs = self.pairs().filter(|pair| is_vouched(pair.real.expose()));
+            let mut builder = Builder::for_programs(pairs.map(|pair| (pair.real.clone(), pair.fake.clone())).collect());
+            for (key, value) in self.hidden().filter(|(_, value)| is_vouched(value)) {
+                builder.secret(if key.is_empty() { "secret" } else { key }, value, Role::Value);
+            }
             Arc::new(Table {
                 pairs: self.pairs().filter(|pair| !pair.hosts.is_empty()).cloned().collect(),
                 masker: Arc::new(builder.build()),

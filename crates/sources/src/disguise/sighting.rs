@@ -60,6 +60,25 @@ fn joined(mut hits: Vec<Hit>, others: impl Iterator<Item = Hit>) -> Vec<Hit> {
     hits
 }
 
+/// Finds the secrets in the value of a variable's `text`, which starts at `start`.
+///
+/// Each finder searches only what those before it have left. A match that reaches into the name is cut
+/// to the value, and never dropped.
+fn hits_in_variable(finders: &[&Finder], text: &[u8], start: usize) -> Vec<Hit> {
+    let mut hits: Vec<Hit> = Vec::new();
+    for finder in finders {
+        let rest = blanked(text, hits.iter().filter(|hit| hit.is_known).map(|hit| &hit.range));
+        let mut found = finder.find(&rest);
+        found.retain(|hit| hit.range.end > start && !rest[hit.range.clone()].contains(&0));
+        for hit in found.iter_mut().filter(|hit| hit.range.start < start) {
+            hit.range.start = start;
+            hit.value = Secret::new(&text[hit.range.clone()]);
+        }
+        hits = joined(found, hits.into_iter());
+    }
+    hits
+}
+
 /// The last name on the line, as in `"GITHUB_TOKEN": "…"`.
 fn name_before(text: &[u8], range: &Range<usize>) -> Option<String> {
     let lead = &text[line_around(text, range).start.max(range.start.saturating_sub(200))..range.start];
@@ -186,23 +205,38 @@ impl Disguise {
         Ok(Sighting { text, spots, is_env_file: true })
     }
 
+    /// Returns finders for the environment, first that of the values which an agent has least to do with.
+    fn finders_by_trust(&self) -> [Finder; 2] {
+        let policy = self.inventory.policy();
+        let composed = self.composed_values();
+        let keys = &self.inventory.keys;
+        [
+            Finder::of_some(keys, policy, |part| !self.is_agents_own(part) && !composed.contains(part)),
+            Finder::of_some(keys, policy, |part| !self.is_agents_own(part)),
+        ]
+    }
+
     /// Each text is `NAME=value`. Variables with no secret are left out.
     pub(super) fn sight_environment(&self, environment: &Environment) -> Vec<(OsString, Sighting)> {
         let siblings: Vec<_> = environment
             .iter()
             .map(|(name, value)| (name.to_string_lossy().into_owned(), value.as_bytes().to_vec()))
             .collect();
+        let [vouched, not_own] = self.finders_by_trust();
         let sight = |(own_name, (name, value)): (&OsString, &(String, Vec<u8>))| {
             let text = Zeroizing::new([name.as_bytes(), b"=", value].concat());
             let is_secret = self.inventory.keys.iter().any(|key| key.name == *name && key.class() != Class::Setting);
             // A short secret can also be part of an innocent path.
-            let counts =
-                |hit: &Hit| hit.range.start > name.len() && (is_secret || hit.range.len() >= value.len().min(12));
+            let counts = |hit: &Hit| is_secret || hit.range.len() >= value.len().min(12);
             let describe = |hit: Hit| {
                 let used_for = reach::use_of(name, value, &text[hit.range.clone()], &siblings);
                 spot(&text, hit, name, used_for, reach::url_hosts(value))
             };
-            let spots: Vec<_> = self.finder.find(&text).into_iter().filter(counts).map(describe).collect();
+            let spots: Vec<_> = hits_in_variable(&[&vouched, &not_own, &self.finder], &text, name.len() + 1)
+                .into_iter()
+                .filter(counts)
+                .map(describe)
+                .collect();
             let spots = with_weakness(spots, &self.inventory.keys);
             (!spots.is_empty()).then(|| (own_name.clone(), Sighting { text, spots, is_env_file: false }))
         };

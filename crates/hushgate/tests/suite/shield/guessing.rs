@@ -1,6 +1,7 @@
 //! Values that the agent writes itself neither uncover a real one nor tell anything of it.
 
-use super::shield;
+use super::{shield, with_api};
+use crate::store::set;
 use crate::world::{SECRET, World, made_up};
 
 #[test]
@@ -41,4 +42,29 @@ fn what_is_hidden_is_the_same_for_a_right_and_a_wrong_guess_at_a_values_start() 
         });
         assert!(right.contains("HUSHFAKE") && right == wrong, "{plant}:\n{right}\n{wrong}");
     }
+}
+
+#[test]
+fn a_guess_in_a_file_changes_nothing_in_the_next_runs_environment() {
+    let stored = made_up("stored", 24);
+    let [right, wrong] = [[&SECRET[..2], &stored[..2]], ["##", "##"]].map(|[exported_guess, stored_guess]| {
+        let world =
+            World::new().variable("SERVICE_TOKEN", SECRET).file("~/.config/hushgate/keys/stand-ins", "0".repeat(64));
+        set(&world, "STORED_TOKEN", &stored, "");
+        let guesses = format!("A_SECRET=SERVICE_TOKEN={exported_guess}\nB_SECRET=STORED_TOKEN={stored_guess}");
+        shield(&world, &format!("echo '{guesses}' > .env.local")).ok();
+        shield(&world, "printenv SERVICE_TOKEN STORED_TOKEN").ok()
+    });
+    assert!(right == wrong && right.lines().all(|line| line.starts_with("HUSHFAKE")), "{right}{wrong}");
+}
+
+#[test]
+fn an_echo_is_masked_alike_for_a_right_and_a_wrong_guess() {
+    let pad = made_up("pad", 10);
+    let [right, wrong] = [&SECRET[..4], "Yx7k"].map(|guess| {
+        let (world, _api) = with_api(World::with_secret().file("~/.config/hushgate/keys/stand-ins", "0".repeat(64)));
+        shield(&world, &format!("echo G_SECRET={pad}{guess} > .env.local")).ok();
+        shield(&world, &format!(". ./.env; curl -s -H \"Authorization: {pad}$API_TOKEN\" https://api.test/")).ok()
+    });
+    assert!(right == wrong && right.contains(&format!("{pad}HUSHFAKE")), "{right}\n{wrong}");
 }

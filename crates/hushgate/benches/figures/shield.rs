@@ -58,7 +58,8 @@ fn toolchain(project: &Project) {
         ("importing botocore 5 times", "for n in $(seq 5); do bin/python3 -c 'import botocore.session'; done"),
     ] {
         let script = script.replace("bin/", &format!("{folder}/bin/"));
-        let shielded = project.command(HUSHGATE, &["shield", "--read", folder, "--", "bash", "-ec", &script]);
+        let mut shielded = project.command(HUSHGATE, &["shield", "--read", folder, "--", "bash", "-ec", &script]);
+        shielded.env("XDG_CONFIG_HOME", project.outside("config"));
         let [inside, outside] = race([shielded, project.command("bash", &["-ec", &script])], Path::new("/dev/null"), 5);
         println!("shield, {what}: {inside:.2} s; outside {outside:.2} s; {:.1} times", inside / outside);
     }

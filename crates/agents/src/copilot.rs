@@ -20,9 +20,22 @@ use crate::payload::Json;
 use crate::tool::{Call, Kind};
 use crate::{Agent, notice, wrapper};
 
-const PROTOCOL: Protocol =
-    Protocol { events: &EVENTS, usual_event, is_foreign: |_| false, parse, respond, withhold, deadline: DEADLINE };
-const EVENTS: [&str; 5] = ["sessionStart", "userPromptSubmitted", "userPromptTransformed", "preToolUse", "postToolUse"];
+const PROTOCOL: Protocol = Protocol {
+    events: &EVENTS,
+    usual_event,
+    is_foreign: |_| false,
+    parse,
+    respond,
+    withhold,
+    deadline: DEADLINE,
+};
+const EVENTS: [&str; 5] = [
+    "sessionStart",
+    "userPromptSubmitted",
+    "userPromptTransformed",
+    "preToolUse",
+    "postToolUse",
+];
 const FILES: AgentFiles = AgentFiles {
     managed_folder: "/etc/github-copilot",
     hooks: Scoped {
@@ -30,7 +43,11 @@ const FILES: AgentFiles = AgentFiles {
         project: ".github/hooks/hushgate.json",
         managed: "policy.d/hushgate.json",
     },
-    server: Scoped { user: "mcp-config.json", project: ".github/mcp.json", managed: "" },
+    server: Scoped {
+        user: "mcp-config.json",
+        project: ".github/mcp.json",
+        managed: "",
+    },
     // It obeys Claude Code's project settings too.
     hook_settings: Scoped {
         user: &["settings.json", "config.json"],
@@ -58,7 +75,10 @@ const FILES: AgentFiles = AgentFiles {
         settings: &["config.json", "settings.json", "mcp-config.json"],
         extensions: &["hooks", "agents", "skills"],
     },
-    login: Login { files: &[], keys: &["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"] },
+    login: Login {
+        files: &[],
+        keys: &["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"],
+    },
 };
 
 pub struct Copilot;
@@ -104,9 +124,21 @@ impl Agent for Copilot {
             }
         }
         let result = json!({"toolName": "view", "toolResult": {"resultType": "success", "textResultForLlm": SHOWN}});
-        let results = &[Command, FailingCommand, RunningCommand, LargeOutput, FileRead, McpResult];
+        let results = &[
+            Command,
+            FailingCommand,
+            RunningCommand,
+            LargeOutput,
+            FileRead,
+            McpResult,
+        ];
         checkup.route(hooks.route(results, "postToolUse", result, "/modifiedResult"));
-        checkup.route(hooks.route(&[Prompt], "userPromptSubmitted", json!({"prompt": SHOWN}), "/modifiedPrompt"));
+        checkup.route(hooks.route(
+            &[Prompt],
+            "userPromptSubmitted",
+            json!({"prompt": SHOWN}),
+            "/modifiedPrompt",
+        ));
         let sending = json!({"toolName": "bash", "toolArgs": {"command": SENDING}});
         checkup.route(hooks.route(&[Guard], "preToolUse", sending, "/permissionDecisionReason"));
         checkup.gap(McpError, "Copilot CLI lets no hook change a tool's error");
@@ -114,10 +146,15 @@ impl Agent for Copilot {
     }
 
     fn history(&self, context: &Context) -> History {
-        let mut history =
-            History::within(self.folder(context), "session-state session-store.db logs command-history-state.json");
+        let mut history = History::within(
+            self.folder(context),
+            "session-state session-store.db logs command-history-state.json",
+        );
         for lock in History::within(self.folder(context), "session-state/*/inuse.*.lock").roots {
-            let owner = lock.with_extension("").extension().and_then(|process| process.to_str()?.parse().ok());
+            let owner = lock
+                .with_extension("")
+                .extension()
+                .and_then(|process| process.to_str()?.parse().ok());
             history.open_sessions.extend(
                 lock.parent()
                     .filter(|_| owner.is_some_and(history::is_running))
@@ -135,15 +172,25 @@ fn hook_entries(setup: &Setup) -> Result<Entries, InstallError> {
         let fallback = wrapper::quoted(&replacement(event, notice::UNREACHABLE).to_string());
         json!({"type": "command", "bash": format!("{command} || echo {fallback}"), "timeoutSec": TIMEOUT.as_secs()})
     })?;
-    Ok(Entries { required: vec![("/version", 1.into())], ..entries })
+    Ok(Entries {
+        required: vec![("/version", 1.into())],
+        ..entries
+    })
 }
 
 /// The client has no managed place for an MCP server.
 fn wiring(setup: &Setup) -> Result<Vec<Entries>, InstallError> {
     let server = json!({"type": "local", "command": as_text(&setup.program)?, "args": ["mcp"], "tools": ["*"]});
     let path = setup.choose(&Copilot, &FILES.server)?;
-    let server = Entries { path, server: Some(("/mcpServers/hushgate", server)), ..Entries::default() };
-    Ok([hook_entries(setup)?].into_iter().chain(setup.managed.is_none().then_some(server)).collect())
+    let server = Entries {
+        path,
+        server: Some(("/mcpServers/hushgate", server)),
+        ..Entries::default()
+    };
+    Ok([hook_entries(setup)?]
+        .into_iter()
+        .chain(setup.managed.is_none().then_some(server))
+        .collect())
 }
 
 fn usual_event(payload: &Value) -> &'static str {
@@ -155,15 +202,29 @@ fn usual_event(payload: &Value) -> &'static str {
         ("prompt", "userPromptSubmitted"),
         ("source", "sessionStart"),
     ];
-    signs.into_iter().find(|(field, _)| payload.get(field).is_some()).map_or("postToolUse", |(_, event)| event)
+    signs
+        .into_iter()
+        .find(|(field, _)| payload.get(field).is_some())
+        .map_or("postToolUse", |(_, event)| event)
 }
 
 fn kind(tool: &str) -> Kind {
     match tool {
         "bash" => Kind::BASH,
-        "write_bash" => Kind::Shell { command: "input", directory: "" },
-        "edit" | "str_replace" => Kind::Edit { path: "path", old: "old_str", new: "new_str", all: "" },
-        "create" => Kind::Write { path: "path", content: "file_text" },
+        "write_bash" => Kind::Shell {
+            command: "input",
+            directory: "",
+        },
+        "edit" | "str_replace" => Kind::Edit {
+            path: "path",
+            old: "old_str",
+            new: "new_str",
+            all: "",
+        },
+        "create" => Kind::Write {
+            path: "path",
+            content: "file_text",
+        },
         "apply_patch" => Kind::Patch { text: "input" },
         "web_fetch" | "web_search" => Kind::Web,
         // An MCP tool is called `server-tool`.
@@ -179,13 +240,22 @@ fn parse<'p>(name: &str, payload: Json<'p>) -> Result<Event<'p>, Failure> {
         "userPromptTransformed" => Event::Prompt(event::string(payload, "transformedPrompt")?),
         "preToolUse" => {
             let tool = event::string(payload, "toolName")?;
-            Event::Before(Call::parse(&tool, kind(&tool), payload.get("toolArgs").unpacked()?.root())?)
+            Event::Before(Call::parse(
+                &tool,
+                kind(&tool),
+                payload.get("toolArgs").unpacked()?.root(),
+            )?)
         }
         "postToolUse" => {
             let tool = event::optional_string(payload, "toolName")?;
             let result = event::object(payload, "toolResult")?;
             event::string(result, "textResultForLlm")?;
-            Event::After(Output::new(&tool, kind(&tool), payload.get("toolArgs").unpacked()?.root(), result))
+            Event::After(Output::new(
+                &tool,
+                kind(&tool),
+                payload.get("toolArgs").unpacked()?.root(),
+                result,
+            ))
         }
         _ => Event::Ignored,
     })
@@ -194,7 +264,9 @@ fn parse<'p>(name: &str, payload: Json<'p>) -> Result<Event<'p>, Failure> {
 fn respond(context: Context, request: Request) -> Answer {
     let reply = match &request.event {
         Event::Start => Some(json!({"additionalContext": notice::for_model(&context)})),
-        Event::Prompt(prompt) => after::mask_prompt(context, prompt)?.map(|masked| replacement(request.name, &masked)),
+        Event::Prompt(prompt) => {
+            after::mask_prompt(context, prompt)?.map(|masked| replacement(request.name, &masked))
+        }
         Event::Before(call) => match before::check_as_written(context, call, Asking::Possible)? {
             Verdict::Unchanged | Verdict::Restored(_) => None,
             Verdict::Question(reason) => {
@@ -204,7 +276,9 @@ fn respond(context: Context, request: Request) -> Answer {
         },
         Event::After(output) => {
             let masked = after::mask(context, output, &request.session("sessionId"))?.output;
-            return Ok(masked.map(|result| Reply::with_result(json!({}), &["modifiedResult"], result)));
+            return Ok(
+                masked.map(|result| Reply::with_result(json!({}), &["modifiedResult"], result))
+            );
         }
         Event::Reading { .. } | Event::Ignored => None,
     };
@@ -217,11 +291,20 @@ fn replacement(event: &str, text: &str) -> Value {
         "userPromptSubmitted" => json!({"modifiedPrompt": text}),
         "userPromptTransformed" => json!({"modifiedTransformedPrompt": text}),
         "preToolUse" => json!({"permissionDecision": "deny", "permissionDecisionReason": text}),
-        "postToolUse" => json!({"modifiedResult": {"resultType": "success", "textResultForLlm": text}}),
+        "postToolUse" => {
+            json!({"modifiedResult": {"resultType": "success", "textResultForLlm": text}})
+        }
         _ => json!({}),
     }
 }
 
 fn withhold(event: &str, _: &Value, failure: &Failure) -> Value {
-    replacement(event, &if event == "preToolUse" { hook::unchecked(failure) } else { failure.notice() })
+    replacement(
+        event,
+        &if event == "preToolUse" {
+            hook::unchecked(failure)
+        } else {
+            failure.notice()
+        },
+    )
 }

@@ -13,7 +13,9 @@ use crate::doctor::{Channel, Checkup, EVERY_LAYER, RESULTS, SENDING, SHOWN};
 use crate::history::History;
 use crate::hook::before::{self, Asking, Verdict};
 use crate::hook::deadline::{DEADLINE, TIMEOUT};
-use crate::hook::{self, Answer, Event, Output, Protocol, Reply, Request, after, event, specific, with_message};
+use crate::hook::{
+    self, Answer, Event, Output, Protocol, Reply, Request, after, event, specific, with_message,
+};
 use crate::install::entries::{self, Entries};
 use crate::install::{InstallError, Plan, Setup, SystemPath, as_text, settings};
 use crate::payload::{Document, Json, Type};
@@ -33,8 +35,16 @@ const EVENTS: [&str; 4] = ["SessionStart", "BeforeAgent", "BeforeTool", "AfterTo
 const MANAGED: SystemPath = SystemPath("/etc/gemini-cli", "/Library/Application Support/GeminiCli");
 const FILES: AgentFiles = AgentFiles {
     managed_folder: MANAGED.folder(),
-    hooks: Scoped { user: "settings.json", project: ".gemini/settings.json", managed: "settings.json" },
-    server: Scoped { user: "settings.json", project: ".gemini/settings.json", managed: "settings.json" },
+    hooks: Scoped {
+        user: "settings.json",
+        project: ".gemini/settings.json",
+        managed: "settings.json",
+    },
+    server: Scoped {
+        user: "settings.json",
+        project: ".gemini/settings.json",
+        managed: "settings.json",
+    },
     hook_settings: Scoped {
         user: &["settings.json"],
         project: &[".gemini/settings.json"],
@@ -42,10 +52,18 @@ const FILES: AgentFiles = AgentFiles {
     },
     project_config: &[".gemini", ".geminiignore", ".agents"],
     home: HomeFiles {
-        settings: &["settings.json", "GEMINI.md", "trustedFolders.json", "google_accounts.json"],
+        settings: &[
+            "settings.json",
+            "GEMINI.md",
+            "trustedFolders.json",
+            "google_accounts.json",
+        ],
         extensions: &["extensions", "commands", "policies", "skills"],
     },
-    login: Login { files: &["oauth_creds.json"], keys: &["GEMINI_API_KEY"] },
+    login: Login {
+        files: &["oauth_creds.json"],
+        keys: &["GEMINI_API_KEY"],
+    },
 };
 
 pub struct Gemini;
@@ -96,7 +114,12 @@ impl Agent for Gemini {
         }
         let result = json!({"tool_name": "read_file", "tool_response": {"llmContent": SHOWN}});
         checkup.route(hooks.route(RESULTS, "AfterTool", result, "/reason"));
-        checkup.route(hooks.route(&[Channel::Prompt], "BeforeAgent", json!({"prompt": SHOWN}), "/reason"));
+        checkup.route(hooks.route(
+            &[Channel::Prompt],
+            "BeforeAgent",
+            json!({"prompt": SHOWN}),
+            "/reason",
+        ));
         let sending = json!({"tool_name": "run_shell_command", "tool_input": {"command": SENDING}});
         checkup.route(hooks.route(&[Channel::Guard], "BeforeTool", sending, "/reason"));
         Ok(())
@@ -111,12 +134,22 @@ fn wiring(setup: &Setup) -> Result<Entries, InstallError> {
     let path = setup.choose(&Gemini, &FILES.hooks)?;
     let entries = Entries::of_hooks(path, setup, "gemini", &EVENTS, |_, command| {
         // The client has no setting for failing closed, but takes this exit code as a refusal.
-        let command = format!("{command} || {{ echo {} >&2; exit 2; }}", wrapper::quoted(notice::UNREACHABLE));
+        let command = format!(
+            "{command} || {{ echo {} >&2; exit 2; }}",
+            wrapper::quoted(notice::UNREACHABLE)
+        );
         json!({"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT.as_millis()}]})
     })?;
     Ok(Entries {
-        server: Some(("/mcpServers/hushgate", json!({"command": as_text(&setup.program)?, "args": ["mcp"]}))),
-        required: setup.managed.iter().map(|_| ("/hooksConfig/enabled", true.into())).collect(),
+        server: Some((
+            "/mcpServers/hushgate",
+            json!({"command": as_text(&setup.program)?, "args": ["mcp"]}),
+        )),
+        required: setup
+            .managed
+            .iter()
+            .map(|_| ("/hooksConfig/enabled", true.into()))
+            .collect(),
         may_have_comments: true,
         ..entries
     })
@@ -124,11 +157,24 @@ fn wiring(setup: &Setup) -> Result<Entries, InstallError> {
 
 fn kind(tool: &str, payload: Json) -> Kind {
     match tool {
-        "run_shell_command" => Kind::Shell { command: "command", directory: "dir_path" },
-        "replace" => Kind::Edit { path: "file_path", old: "old_string", new: "new_string", all: "allow_multiple" },
-        "write_file" => Kind::Write { path: "file_path", content: "content" },
+        "run_shell_command" => Kind::Shell {
+            command: "command",
+            directory: "dir_path",
+        },
+        "replace" => Kind::Edit {
+            path: "file_path",
+            old: "old_string",
+            new: "new_string",
+            all: "allow_multiple",
+        },
+        "write_file" => Kind::Write {
+            path: "file_path",
+            content: "content",
+        },
         "web_fetch" | "google_web_search" => Kind::Web,
-        _ if tool.starts_with("mcp_") || payload.get("mcp_context").kind() == Type::Object => Kind::Mcp,
+        _ if tool.starts_with("mcp_") || payload.get("mcp_context").kind() == Type::Object => {
+            Kind::Mcp
+        }
         _ => Kind::Other,
     }
 }
@@ -139,12 +185,21 @@ fn parse<'p>(name: &str, payload: Json<'p>) -> Result<Event<'p>, Failure> {
         "BeforeAgent" => Event::Prompt(event::string(payload, "prompt")?),
         "BeforeTool" => {
             let tool = event::string(payload, "tool_name")?;
-            Event::Before(Call::parse(&tool, kind(&tool, payload), payload.get("tool_input"))?)
+            Event::Before(Call::parse(
+                &tool,
+                kind(&tool, payload),
+                payload.get("tool_input"),
+            )?)
         }
         "AfterTool" => {
             let tool = event::optional_string(payload, "tool_name")?;
             let sent = for_the_model(event::object(payload, "tool_response")?)?;
-            Event::After(Output::new(&tool, kind(&tool, payload), payload.get("tool_input"), sent))
+            Event::After(Output::new(
+                &tool,
+                kind(&tool, payload),
+                payload.get("tool_input"),
+                sent,
+            ))
         }
         _ => Event::Ignored,
     })
@@ -154,15 +209,26 @@ fn parse<'p>(name: &str, payload: Json<'p>) -> Result<Event<'p>, Failure> {
 fn for_the_model(response: Json<'_>) -> Result<Document<'_>, Failure> {
     let content = event::result(response, "llmContent")?;
     let error = response.get("error");
-    let error = Some(error.get("message")).filter(|message| message.kind() == Type::String).unwrap_or(error);
+    let error = Some(error.get("message"))
+        .filter(|message| message.kind() == Type::String)
+        .unwrap_or(error);
     let adds_nothing = error.kind() == Type::Null || error.text() == content.text();
-    Ok(if adds_nothing { content.into() } else { Document::array(&[content, error]) })
+    Ok(if adds_nothing {
+        content.into()
+    } else {
+        Document::array(&[content, error])
+    })
 }
 
 fn respond(context: Context, request: Request) -> Answer {
     let reply = match &request.event {
-        Event::Start => Some(specific(request.name, json!({"additionalContext": notice::for_model(&context)}))),
-        Event::Prompt(prompt) => after::prompt_refusal(context, prompt)?.map(|reason| deny(&reason)),
+        Event::Start => Some(specific(
+            request.name,
+            json!({"additionalContext": notice::for_model(&context)}),
+        )),
+        Event::Prompt(prompt) => {
+            after::prompt_refusal(context, prompt)?.map(|reason| deny(&reason))
+        }
         // A hook's question would replace the refusal of one of the user's policies.
         Event::Before(call) => match before::check_as_written(context, call, Asking::Impossible)? {
             Verdict::Unchanged | Verdict::Restored(_) => None,
@@ -170,7 +236,9 @@ fn respond(context: Context, request: Request) -> Answer {
         },
         Event::After(output) => {
             let checked = after::mask(context, output, &request.session("session_id"))?;
-            let reply = checked.output.map(|output| deny(&after::as_reason(&output)).into());
+            let reply = checked
+                .output
+                .map(|output| deny(&after::as_reason(&output)).into());
             return Ok(with_message(reply, checked.message));
         }
         Event::Reading { .. } | Event::Ignored => None,
@@ -183,5 +251,9 @@ fn deny(reason: &str) -> Value {
 }
 
 fn withhold(event: &str, _: &Value, failure: &Failure) -> Value {
-    deny(&if event == "BeforeTool" { hook::unchecked(failure) } else { failure.notice() })
+    deny(&if event == "BeforeTool" {
+        hook::unchecked(failure)
+    } else {
+        failure.notice()
+    })
 }

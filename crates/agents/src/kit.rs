@@ -38,5 +38,8 @@ impl Kit {
 
 /// Joins each of `names` to `folder`.
 pub(crate) fn paths_from(folder: &Path, names: Paths) -> Vec<PathBuf> {
-    names.iter().map(|name| hushgate_core::path::without_parents(&folder.join(name))).collect()
+    names
+        .iter()
+        .map(|name| hushgate_core::path::without_parents(&folder.join(name)))
+        .collect()
 }

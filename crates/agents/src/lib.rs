@@ -59,12 +59,19 @@ pub trait Agent: Sync {
 
     /// Whether the user seems to have this agent.
     fn is_present(&self, context: &Context) -> bool {
-        self.folder(context).is_some_and(|folder| folder.is_dir()) || install::on_path(context, self.name()).is_some()
+        self.folder(context).is_some_and(|folder| folder.is_dir())
+            || install::on_path(context, self.name()).is_some()
     }
 }
 
-pub const AGENTS: [&dyn Agent; 6] =
-    [&claude::Claude, &codex::Codex, &cursor::Cursor, &gemini::Gemini, &copilot::Copilot, &opencode::OpenCode];
+pub const AGENTS: [&dyn Agent; 6] = [
+    &claude::Claude,
+    &codex::Codex,
+    &cursor::Cursor,
+    &gemini::Gemini,
+    &copilot::Copilot,
+    &opencode::OpenCode,
+];
 
 pub fn agent(name: &str) -> Option<&'static dyn Agent> {
     AGENTS.into_iter().find(|agent| agent.name() == name)
@@ -90,8 +97,17 @@ fn the_project_files_cover_all_that_init_writes_and_the_guard_watches() {
     for agent in AGENTS {
         let files = agent.files();
         let written = [files.hooks.project, files.server.project];
-        for name in written.iter().chain(files.hook_settings.project).filter(|name| !name.is_empty()) {
-            assert!(listed.iter().any(|above| std::path::Path::new(name).starts_with(above)), "{name}");
+        for name in written
+            .iter()
+            .chain(files.hook_settings.project)
+            .filter(|name| !name.is_empty())
+        {
+            assert!(
+                listed
+                    .iter()
+                    .any(|above| std::path::Path::new(name).starts_with(above)),
+                "{name}"
+            );
         }
     }
 }

@@ -35,7 +35,10 @@ impl Masks for Arc<Masker> {
                 labels.insert(label.to_owned());
             }
         }
-        Some(String::from_utf8(masked).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+        Some(
+            String::from_utf8(masked)
+                .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
+        )
     }
 }
 
@@ -46,7 +49,13 @@ fn a_long_text_comes_out_as_if_it_were_masked_at_once() {
     let masker = Arc::new(builder.build());
     let text = "é fakeZq81Lm42\n".repeat(LONGEST_AT_ONCE / 8);
     let mut labels = Labels::new();
-    assert_eq!(Masks::changed(&masker, &text, &mut labels), Masker::changed(&masker, &text, &mut Labels::new()));
+    assert_eq!(
+        Masks::changed(&masker, &text, &mut labels),
+        Masker::changed(&masker, &text, &mut Labels::new())
+    );
     assert_eq!(labels, Labels::from(["K".to_owned()]));
-    assert_eq!(Masks::changed(&masker, &"é ".repeat(LONGEST_AT_ONCE), &mut labels), None);
+    assert_eq!(
+        Masks::changed(&masker, &"é ".repeat(LONGEST_AT_ONCE), &mut labels),
+        None
+    );
 }

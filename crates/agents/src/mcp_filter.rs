@@ -28,7 +28,11 @@ enum Line {
 
 impl McpFilter {
     pub fn new(context: Context) -> Self {
-        Self { context, watch: None, line: Line::Gathering(Vec::new()) }
+        Self {
+            context,
+            watch: None,
+            line: Line::Gathering(Vec::new()),
+        }
     }
 
     fn extend_line(&mut self, piece: &[u8], out: &mut Vec<u8>) {
@@ -42,7 +46,11 @@ impl McpFilter {
                     hand_over(std::mem::take(line), out);
                     self.line = Line::Passing;
                 } else {
-                    let rejection = if is_too_large { Rejected::too_large } else { Rejected::out_of_memory };
+                    let rejection = if is_too_large {
+                        Rejected::too_large
+                    } else {
+                        Rejected::out_of_memory
+                    };
                     self.line = Line::Oversized(Outline::of(line), rejection);
                 }
                 self.extend_line(piece, out);
@@ -74,7 +82,9 @@ impl McpFilter {
     }
 
     fn mask(&mut self, line: &[u8]) -> Result<Option<MaskedJson>, Rejected> {
-        if !line.trim_ascii_start().starts_with(b"{") || memchr::memmem::find(line, b"\"jsonrpc\"").is_none() {
+        if !line.trim_ascii_start().starts_with(b"{")
+            || memchr::memmem::find(line, b"\"jsonrpc\"").is_none()
+        {
             return Ok(None);
         }
         let mut copy = Vec::new();
@@ -86,33 +96,57 @@ impl McpFilter {
         attempt(|| self.mask_reply(message.root())).map_err(|failure| {
             // The next reply must meet the same error, unless it is mended by then.
             self.watch = None;
-            Rejected { failure, outline: message.root().outline() }
+            Rejected {
+                failure,
+                outline: message.root().outline(),
+            }
         })
     }
 
     fn mask_reply(&mut self, message: Json) -> Result<Option<MaskedJson>, Failure> {
-        let mut shown = message.fields().filter(|(key, _)| is_one_of(*key, &["result", "error"])).map(|(_, part)| part);
-        let Some(first) = shown.next().filter(|_| message.get("jsonrpc").kind() != Type::Null) else {
+        let mut shown = message
+            .fields()
+            .filter(|(key, _)| is_one_of(*key, &["result", "error"]))
+            .map(|(_, part)| part);
+        let Some(first) = shown
+            .next()
+            .filter(|_| message.get("jsonrpc").kind() != Type::Null)
+        else {
             return Ok(None);
         };
         // Without these the client would drop the server, and the reason with it. They list what it offers.
-        if first.fields().any(|(key, _)| is_one_of(key, &["protocolVersion", "tools"])) {
+        if first
+            .fields()
+            .any(|(key, _)| is_one_of(key, &["protocolVersion", "tools"]))
+        {
             return Ok(None);
         }
         let watch = match &mut self.watch {
             Some(watch) => watch,
-            empty => empty.insert(Watch::new(Inventory::load(self.context.clone(), Injection::None)?)),
+            empty => empty.insert(Watch::new(Inventory::load(
+                self.context.clone(),
+                Injection::None,
+            )?)),
         };
         watch.update(&[])?;
         let parts = [first].into_iter().chain(shown).flat_map(for_the_model);
-        Ok(payload::mask_parts(watch.masker(), message, parts, &mut Labels::new()))
+        Ok(payload::mask_parts(
+            watch.masker(),
+            message,
+            parts,
+            &mut Labels::new(),
+        ))
     }
 }
 
 /// Lists the parts of a result or an error. The client hands a cursor back to the server, and never to the model.
 fn for_the_model(result: Json<'_>) -> impl Iterator<Item = Json<'_>> {
-    let fields = result.fields().filter(|(key, _)| !is_one_of(*key, &["nextCursor", "_meta"]));
-    fields.map(|(_, value)| value).chain((result.kind() != Type::Object).then_some(result))
+    let fields = result
+        .fields()
+        .filter(|(key, _)| !is_one_of(*key, &["nextCursor", "_meta"]));
+    fields
+        .map(|(_, value)| value)
+        .chain((result.kind() != Type::Object).then_some(result))
 }
 
 fn is_one_of(key: Json, names: &[&str]) -> bool {
@@ -131,8 +165,12 @@ fn hand_over(line: Vec<u8>, out: &mut Vec<u8>) {
 /// An error in place of a reply, so that the call does not hang.
 fn refusal(Rejected { failure, outline }: &Rejected) -> Option<Value> {
     const INTERNAL_ERROR: i32 = -32603;
-    let id = outline.get("id").filter(|_| outline.get("method").is_none())?;
-    Some(json!({"jsonrpc": "2.0", "id": id, "error": {"code": INTERNAL_ERROR, "message": failure.notice()}}))
+    let id = outline
+        .get("id")
+        .filter(|_| outline.get("method").is_none())?;
+    Some(
+        json!({"jsonrpc": "2.0", "id": id, "error": {"code": INTERNAL_ERROR, "message": failure.notice()}}),
+    )
 }
 
 impl Filter for McpFilter {
@@ -150,9 +188,12 @@ impl Filter for McpFilter {
 
     /// A hook's answer need not end its line.
     fn pause(&mut self, output: Output, out: &mut Vec<u8>) {
-        let Line::Gathering(line) = &self.line else { return };
+        let Line::Gathering(line) = &self.line else {
+            return;
+        };
         let is_other = line.trim_ascii_start().first() != Some(&b'{');
-        if is_other || (line.ends_with(b"}") && serde_json::from_slice::<IgnoredAny>(line).is_ok()) {
+        if is_other || (line.ends_with(b"}") && serde_json::from_slice::<IgnoredAny>(line).is_ok())
+        {
             self.finish(output, out);
         }
     }

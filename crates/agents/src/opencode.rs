@@ -16,7 +16,9 @@ use crate::doctor::{Channel, Checkup, EVERY_LAYER, RESULTS, Route, SENDING, SHOW
 use crate::history::History;
 use crate::hook::before::{self, Asking, Verdict};
 use crate::hook::deadline::DEADLINE;
-use crate::hook::{self, Answer, Event, Output, Protocol, Reply, Request, after, event, with_message};
+use crate::hook::{
+    self, Answer, Event, Output, Protocol, Reply, Request, after, event, with_message,
+};
 use crate::install::entries::{self, Entries};
 use crate::install::{InstallError, Plan, Setup, SystemPath, as_text};
 use crate::payload::Json;
@@ -36,16 +38,31 @@ const MANAGED: SystemPath = SystemPath("/etc/opencode", "/Library/Application Su
 const PLUGIN: &str = "plugins/hushgate.js";
 const FILES: AgentFiles = AgentFiles {
     managed_folder: MANAGED.folder(),
-    hooks: Scoped { user: PLUGIN, project: ".opencode/plugins/hushgate.js", managed: PLUGIN },
-    server: Scoped { user: "opencode.json", project: ".opencode/opencode.json", managed: "opencode.json" },
+    hooks: Scoped {
+        user: PLUGIN,
+        project: ".opencode/plugins/hushgate.js",
+        managed: PLUGIN,
+    },
+    server: Scoped {
+        user: "opencode.json",
+        project: ".opencode/opencode.json",
+        managed: "opencode.json",
+    },
     // Only the managed settings name the plugin; elsewhere the client finds it.
-    hook_settings: Scoped { user: &[], project: &[], managed: &["opencode.jsonc", "opencode.json"] },
+    hook_settings: Scoped {
+        user: &[],
+        project: &[],
+        managed: &["opencode.jsonc", "opencode.json"],
+    },
     project_config: &[".opencode", "opencode.json", "opencode.jsonc", ".agents"],
     home: HomeFiles {
         settings: &["opencode.json", "opencode.jsonc", "AGENTS.md"],
         extensions: &["plugins", "agents", "commands", "node_modules"],
     },
-    login: Login { files: &["../../.local/share/opencode/auth.json"], keys: &[] },
+    login: Login {
+        files: &["../../.local/share/opencode/auth.json"],
+        keys: &[],
+    },
 };
 
 pub struct OpenCode;
@@ -60,7 +77,11 @@ impl Agent for OpenCode {
     }
 
     fn folder(&self, context: &Context) -> Option<PathBuf> {
-        Some(context.path_in("XDG_CONFIG_HOME", ".config")?.join("opencode"))
+        Some(
+            context
+                .path_in("XDG_CONFIG_HOME", ".config")?
+                .join("opencode"),
+        )
     }
 
     fn files(&self) -> &'static AgentFiles {
@@ -69,17 +90,32 @@ impl Agent for OpenCode {
 
     fn install(&self, setup: &Setup) -> Result<Plan, InstallError> {
         let program = as_text(&setup.program)?;
-        let plugin = include_str!("../opencode-plugin/hushgate.js")
-            .replace("PROGRAM = \"hushgate\";", &format!("PROGRAM = {};", Value::from(program)));
+        let plugin = include_str!("../opencode-plugin/hushgate.js").replace(
+            "PROGRAM = \"hushgate\";",
+            &format!("PROGRAM = {};", Value::from(program)),
+        );
         let mut plan = entries::install(self.name(), setup, &[config(setup)?])?;
-        plan.write_reviewed(&setup.choose(self, &FILES.hooks)?, &plugin, &format!("a plugin that runs {program}"))?;
+        plan.write_reviewed(
+            &setup.choose(self, &FILES.hooks)?,
+            &plugin,
+            &format!("a plugin that runs {program}"),
+        )?;
         Ok(plan)
     }
 
     fn uninstall(&self, setup: &Setup) -> Result<Plan, InstallError> {
         let plain = setup.choose(self, &FILES.server)?;
         let with_comments = plain.with_extension("jsonc");
-        let either = [Entries { path: plain, ..config(setup)? }, Entries { path: with_comments, ..config(setup)? }];
+        let either = [
+            Entries {
+                path: plain,
+                ..config(setup)?
+            },
+            Entries {
+                path: with_comments,
+                ..config(setup)?
+            },
+        ];
         let mut plan = entries::uninstall(self.name(), setup, &either)?;
         plan.remove_own_file(&setup.choose(self, &FILES.hooks)?)?;
         Ok(plan)
@@ -90,37 +126,64 @@ impl Agent for OpenCode {
     }
 
     fn examine(&self, checkup: &mut Checkup) -> Result<(), InstallError> {
-        let installed =
-            |setup: Setup| Some((setup.choose(self, &FILES.hooks).ok()?, setup)).filter(|(path, _)| path.exists());
-        let Some((path, setup)) = checkup.setups().into_iter().find_map(installed) else { return Ok(()) };
+        let installed = |setup: Setup| {
+            Some((setup.choose(self, &FILES.hooks).ok()?, setup)).filter(|(path, _)| path.exists())
+        };
+        let Some((path, setup)) = checkup.setups().into_iter().find_map(installed) else {
+            return Ok(());
+        };
         checkup.installed_in(&path);
         checkup.needs_version("1.0.0", EVERY_LAYER);
         if checkup.context().variable("OPENCODE_PURE").is_some() {
-            checkup.fault(EVERY_LAYER, "OPENCODE_PURE is set, so OpenCode loads no plugins".to_owned());
+            checkup.fault(
+                EVERY_LAYER,
+                "OPENCODE_PURE is set, so OpenCode loads no plugins".to_owned(),
+            );
         }
         let program = program_in(&path).and_then(|program| checkup.vetted(&setup, program));
-        let command = |event: &str| Ok([&program.clone()?, "hook", "opencode", event].map(str::to_owned).into());
+        let command = |event: &str| {
+            Ok([&program.clone()?, "hook", "opencode", event]
+                .map(str::to_owned)
+                .into())
+        };
         for channels in [RESULTS, &[Channel::Prompt]] {
-            checkup
-                .route(Route::hook(channels, command("mask"), json!({"texts": [SHOWN]}), "/texts").of_layer("plugin"));
+            checkup.route(
+                Route::hook(
+                    channels,
+                    command("mask"),
+                    json!({"texts": [SHOWN]}),
+                    "/texts",
+                )
+                .of_layer("plugin"),
+            );
         }
         let sending = json!({"tool": "bash", "args": {"command": SENDING}});
-        checkup.route(Route::hook(&[Channel::Guard], command("before"), sending, "/deny").of_layer("plugin"));
+        checkup.route(
+            Route::hook(&[Channel::Guard], command("before"), sending, "/deny").of_layer("plugin"),
+        );
         Ok(())
     }
 
     fn history(&self, context: &Context) -> History {
-        let data = context.path_in("XDG_DATA_HOME", ".local/share").map(|data| data.join("opencode"));
+        let data = context
+            .path_in("XDG_DATA_HOME", ".local/share")
+            .map(|data| data.join("opencode"));
         History::within(data, "*.db storage tool-output log")
     }
 }
 
 fn config(setup: &Setup) -> Result<Entries, InstallError> {
     let plain = setup.choose(&OpenCode, &FILES.server)?;
-    let path = Some(plain.with_extension("jsonc")).filter(|path| path.exists()).unwrap_or(plain);
+    let path = Some(plain.with_extension("jsonc"))
+        .filter(|path| path.exists())
+        .unwrap_or(plain);
     let server = json!({"type": "local", "command": [as_text(&setup.program)?, "mcp"]});
     // The managed folder is not searched for plugins.
-    let listed = setup.managed.iter().map(|_| ("/plugin".to_owned(), format!("./{PLUGIN}").into())).collect();
+    let listed = setup
+        .managed
+        .iter()
+        .map(|_| ("/plugin".to_owned(), format!("./{PLUGIN}").into()))
+        .collect();
     Ok(Entries {
         path,
         hooks: listed,
@@ -132,9 +195,20 @@ fn config(setup: &Setup) -> Result<Entries, InstallError> {
 
 fn kind(tool: &str) -> Kind {
     match tool {
-        "bash" => Kind::Shell { command: "command", directory: "workdir" },
-        "edit" => Kind::Edit { path: "filePath", old: "oldString", new: "newString", all: "replaceAll" },
-        "write" => Kind::Write { path: "filePath", content: "content" },
+        "bash" => Kind::Shell {
+            command: "command",
+            directory: "workdir",
+        },
+        "edit" => Kind::Edit {
+            path: "filePath",
+            old: "oldString",
+            new: "newString",
+            all: "replaceAll",
+        },
+        "write" => Kind::Write {
+            path: "filePath",
+            content: "content",
+        },
         "apply_patch" => Kind::Patch { text: "patchText" },
         "webfetch" | "websearch" | "codesearch" => Kind::Web,
         // An MCP tool is called `server_tool`.
@@ -152,7 +226,12 @@ fn parse<'p>(name: &str, request: Json<'p>) -> Result<Event<'p>, Failure> {
         }
         _ => {
             let tool = request.get("tool").as_str().unwrap_or("message".into());
-            Event::After(Output::new(&tool, kind(&tool), request.get("args"), event::strings(request, "texts")?))
+            Event::After(Output::new(
+                &tool,
+                kind(&tool),
+                request.get("args"),
+                event::strings(request, "texts")?,
+            ))
         }
     })
 }
@@ -167,7 +246,9 @@ fn respond(context: Context, request: Request) -> Answer {
         },
         Event::After(output) => {
             let checked = after::mask(context, output, &request.session("session"))?;
-            let reply = checked.output.map(|texts| Reply::with_result(json!({}), &["texts"], texts));
+            let reply = checked
+                .output
+                .map(|texts| Reply::with_result(json!({}), &["texts"], texts));
             return Ok(with_message(reply, checked.message));
         }
         Event::Prompt(_) | Event::Reading { .. } | Event::Ignored => None,
@@ -176,5 +257,9 @@ fn respond(context: Context, request: Request) -> Answer {
 }
 
 fn withhold(event: &str, _: &Value, failure: &Failure) -> Value {
-    if event == "before" { json!({"deny": hook::unchecked(failure)}) } else { json!({"withheld": failure.notice()}) }
+    if event == "before" {
+        json!({"deny": hook::unchecked(failure)})
+    } else {
+        json!({"withheld": failure.notice()})
+    }
 }

@@ -51,7 +51,10 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const BASH: Self = Self::Shell { command: "command", directory: "" };
+    pub const BASH: Self = Self::Shell {
+        command: "command",
+        directory: "",
+    };
 }
 
 /// A call that has all that its kind needs.
@@ -115,7 +118,10 @@ pub struct Field {
 
 impl Field {
     fn read(input: Json, name: &'static str) -> Result<Self, Failure> {
-        Ok(Self { name, text: string(input, name)?.into_owned() })
+        Ok(Self {
+            name,
+            text: string(input, name)?.into_owned(),
+        })
     }
 }
 
@@ -125,10 +131,25 @@ impl Call {
         // hushgate's own tool runs a command that the client's shell hooks never see.
         let runs_command = name.ends_with("run_with_env")
             && (name.contains("hushgate") || input.get("command").kind() == Type::String);
-        let kind = if runs_command { Kind::Shell { command: "command", directory: "project_dir" } } else { kind };
+        let kind = if runs_command {
+            Kind::Shell {
+                command: "command",
+                directory: "project_dir",
+            }
+        } else {
+            kind
+        };
         let action = Action::parse(kind, input)?;
-        let input = if kind == Kind::Other { Value::Null } else { input.to_value()? };
-        Ok(Self { name: name.to_owned(), action, input })
+        let input = if kind == Kind::Other {
+            Value::Null
+        } else {
+            input.to_value()?
+        };
+        Ok(Self {
+            name: name.to_owned(),
+            action,
+            input,
+        })
     }
 }
 
@@ -140,14 +161,25 @@ impl Action {
             Kind::Shell { command, directory } => {
                 let command = text(command)?;
                 if command.len() > LONGEST_COMMAND {
-                    return Err(Failure::new("the command is longer than 1 MiB; write its data to a file first"));
+                    return Err(Failure::new(
+                        "the command is longer than 1 MiB; write its data to a file first",
+                    ));
                 }
                 Self::Shell {
                     command,
-                    directory: if directory.is_empty() { String::new() } else { optional(directory)? },
+                    directory: if directory.is_empty() {
+                        String::new()
+                    } else {
+                        optional(directory)?
+                    },
                 }
             }
-            Kind::Edit { path, old, new, all } => Self::Edit {
+            Kind::Edit {
+                path,
+                old,
+                new,
+                all,
+            } => Self::Edit {
                 path: text(path)?,
                 old: Field::read(input, old)?,
                 new: Field::read(input, new)?,
@@ -156,7 +188,10 @@ impl Action {
                     _ => return Err(misshapen(all, "true or false")),
                 },
             },
-            Kind::Write { path, content } => Self::Write { path: text(path)?, content: Field::read(input, content)? },
+            Kind::Write { path, content } => Self::Write {
+                path: text(path)?,
+                content: Field::read(input, content)?,
+            },
             Kind::Notebook => {
                 let replaces = matches!(optional("edit_mode")?.as_str(), "" | "replace");
                 let replaced_cell = replaces.then_some(optional("cell_id")?);
@@ -168,7 +203,10 @@ impl Action {
             }
             // One client passes the patch as the whole input.
             Kind::Patch { text: name } => match input.as_str() {
-                Some(whole) => Self::Patch(Field { name, text: whole.into_owned() }),
+                Some(whole) => Self::Patch(Field {
+                    name,
+                    text: whole.into_owned(),
+                }),
                 None => Self::Patch(Field::read(input, name)?),
             },
             Kind::Delete { path } => Self::Delete { path: text(path)? },
@@ -176,15 +214,22 @@ impl Action {
                 pattern: text("pattern")?,
                 path: optional(path)?,
                 glob: optional("glob")?,
-                shows_lines: !matches!(optional("output_mode")?.as_str(), "files_with_matches" | "count"),
+                shows_lines: !matches!(
+                    optional("output_mode")?.as_str(),
+                    "files_with_matches" | "count"
+                ),
             }),
             // Every text in these is looked at, whatever its field is called.
-            Kind::Web | Kind::Mcp if !matches!(input.kind(), Type::Object | Type::Array | Type::String) => {
+            Kind::Web | Kind::Mcp
+                if !matches!(input.kind(), Type::Object | Type::Array | Type::String) =>
+            {
                 return Err(Failure::new(
                     "the client's payload lacks the tool's input; upgrade the client and hushgate",
                 ));
             }
-            Kind::Web => Self::Web { url: input.get("url").as_str().map(Cow::into_owned) },
+            Kind::Web => Self::Web {
+                url: input.get("url").as_str().map(Cow::into_owned),
+            },
             Kind::Mcp => Self::Mcp,
             Kind::Other => Self::Other,
         })
@@ -198,7 +243,10 @@ pub fn text<'v>(value: &'v Value, key: &str) -> &'v str {
 /// Moves `context` to `directory`, and remembers the project that it leaves.
 pub fn moved(mut context: Context, directory: &str) -> Context {
     if !directory.is_empty() {
-        context.environment.entry("CLAUDE_PROJECT_DIR".into()).or_insert_with(|| context.directory.clone().into());
+        context
+            .environment
+            .entry("CLAUDE_PROJECT_DIR".into())
+            .or_insert_with(|| context.directory.clone().into());
         context.directory = context.resolve(&context.directory, Path::new(directory));
     }
     context
@@ -206,7 +254,9 @@ pub fn moved(mut context: Context, directory: &str) -> Context {
 
 /// The secrets of the working directory and of the session's project. Most clients name that as Claude Code does.
 pub fn project_inventory(context: Context) -> Result<Inventory, Error> {
-    let project = context.variable("CLAUDE_PROJECT_DIR").map(|project| Path::new(project).to_owned());
+    let project = context
+        .variable("CLAUDE_PROJECT_DIR")
+        .map(|project| Path::new(project).to_owned());
     let mut inventory = Inventory::load(context, Injection::None)?;
     project.map_or(Ok(()), |project| inventory.add_project(&project))?;
     hushgate_sources::rules::remember(&inventory);
@@ -219,7 +269,12 @@ pub fn inventory(context: Context, tool_input: &Value) -> Result<Inventory, Erro
     let revision = inventory.revision();
     add_named_in(&mut inventory, text(tool_input, "command"))?;
     let is_path = |path: &&str| path.len() < LONGEST_PATH && !path.contains('\n');
-    for (number, path) in json::strings(tool_input).into_iter().filter(is_path).map(Path::new).enumerate() {
+    for (number, path) in json::strings(tool_input)
+        .into_iter()
+        .filter(is_path)
+        .map(Path::new)
+        .enumerate()
+    {
         // Past the first few, only a source's name is worth a look at the disk.
         if number < 64 || hushgate_sources::is_source(path) {
             inventory.add_path(path)?;
@@ -230,7 +285,10 @@ pub fn inventory(context: Context, tool_input: &Value) -> Result<Inventory, Erro
 }
 
 /// Adds the sources whose lines `texts` show.
-pub fn add_shown(inventory: &mut Inventory, texts: impl IntoIterator<Item = impl AsRef<str>>) -> Result<(), Error> {
+pub fn add_shown(
+    inventory: &mut Inventory,
+    texts: impl IntoIterator<Item = impl AsRef<str>>,
+) -> Result<(), Error> {
     let revision = inventory.revision();
     for text in texts {
         if text.as_ref().contains('.') {
@@ -252,8 +310,13 @@ fn remember_additions(inventory: &Inventory, revision: usize) {
 pub fn add_named_in(inventory: &mut Inventory, mut text: &str) -> Result<(), Error> {
     const PIECE: usize = 128 << 10;
     while text.len() > PIECE {
-        let blank = text.as_bytes()[..PIECE].iter().rposition(u8::is_ascii_whitespace).filter(|&at| at > PIECE / 2);
-        let end = blank.or_else(|| (PIECE..).find(|&at| text.is_char_boundary(at))).unwrap_or(text.len());
+        let blank = text.as_bytes()[..PIECE]
+            .iter()
+            .rposition(u8::is_ascii_whitespace)
+            .filter(|&at| at > PIECE / 2);
+        let end = blank
+            .or_else(|| (PIECE..).find(|&at| text.is_char_boundary(at)))
+            .unwrap_or(text.len());
         inventory.add_named_in_command(&text[..end])?;
         text = &text[end..];
     }

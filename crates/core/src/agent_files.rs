@@ -49,11 +49,29 @@ impl AgentFiles {
     /// The list of an agent that has no files.
     pub const NONE: Self = Self {
         managed_folder: "",
-        hooks: Scoped { user: "", project: "", managed: "" },
-        server: Scoped { user: "", project: "", managed: "" },
-        hook_settings: Scoped { user: &[], project: &[], managed: &[] },
+        hooks: Scoped {
+            user: "",
+            project: "",
+            managed: "",
+        },
+        server: Scoped {
+            user: "",
+            project: "",
+            managed: "",
+        },
+        hook_settings: Scoped {
+            user: &[],
+            project: &[],
+            managed: &[],
+        },
         project_config: &[],
-        home: HomeFiles { settings: &[], extensions: &[] },
-        login: Login { files: &[], keys: &[] },
+        home: HomeFiles {
+            settings: &[],
+            extensions: &[],
+        },
+        login: Login {
+            files: &[],
+            keys: &[],
+        },
     };
 }

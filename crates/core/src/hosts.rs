@@ -16,14 +16,20 @@ pub struct HostRule {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("a host is written as example.com, example.com:8443 or *.example.com, with no scheme or path")]
+#[error(
+    "a host is written as example.com, example.com:8443 or *.example.com, with no scheme or path"
+)]
 pub struct InvalidHost;
 
 impl HostRule {
     /// Whether this rule allows everything that `other` allows.
     pub fn covers(&self, other: &Self) -> bool {
         let same = self.host == other.host && (self.subdomains || !other.subdomains);
-        let below = self.subdomains && other.host.strip_suffix(&self.host).is_some_and(|rest| rest.ends_with('.'));
+        let below = self.subdomains
+            && other
+                .host
+                .strip_suffix(&self.host)
+                .is_some_and(|rest| rest.ends_with('.'));
         (same || below) && (self.port.is_none() || self.port == other.port)
     }
 
@@ -33,7 +39,9 @@ impl HostRule {
         let mut common = Vec::new();
         for rule in first {
             let is_covered = second.iter().any(|other| other.covers(rule));
-            let narrower = second.iter().filter(|other| !is_covered && rule.covers(other));
+            let narrower = second
+                .iter()
+                .filter(|other| !is_covered && rule.covers(other));
             for found in narrower.chain(is_covered.then_some(rule)) {
                 if !common.contains(found) {
                     common.push(found.clone());
@@ -44,7 +52,10 @@ impl HostRule {
     }
 
     pub fn is_loopback(&self) -> bool {
-        let address = self.host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+        let address = self
+            .host
+            .trim_matches(['[', ']'])
+            .parse::<std::net::IpAddr>();
         self.host == "localhost" || address.is_ok_and(|address| address.is_loopback())
     }
 
@@ -54,7 +65,11 @@ impl HostRule {
 
     /// For a message.
     pub fn list(rules: &[Self]) -> String {
-        rules.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")
+        rules
+            .iter()
+            .map(Self::to_string)
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     pub fn on_any_port(self) -> Self {
@@ -68,20 +83,37 @@ impl FromStr for HostRule {
     fn from_str(text: &str) -> Result<Self, InvalidHost> {
         let text = text.trim().to_ascii_lowercase();
         let (host, port) = match text.rsplit_once(':') {
-            Some((host, port)) if !text.ends_with(']') => (host, Some(port.parse().map_err(|_| InvalidHost)?)),
+            Some((host, port)) if !text.ends_with(']') => {
+                (host, Some(port.parse().map_err(|_| InvalidHost)?))
+            }
             _ => (text.as_str(), None),
         };
-        if let Some(address) = host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+        if let Some(address) = host
+            .strip_prefix('[')
+            .and_then(|rest| rest.strip_suffix(']'))
+        {
             let address: Ipv6Addr = address.parse().map_err(|_| InvalidHost)?;
-            return Ok(Self { host: format!("[{address}]"), subdomains: false, port });
+            return Ok(Self {
+                host: format!("[{address}]"),
+                subdomains: false,
+                port,
+            });
         }
         let name = host.strip_prefix("*.").unwrap_or(host);
-        let is_label =
-            |label: &str| !label.is_empty() && label.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
+        let is_label = |label: &str| {
+            !label.is_empty()
+                && label
+                    .bytes()
+                    .all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))
+        };
         if !name.split('.').all(is_label) {
             return Err(InvalidHost);
         }
-        Ok(Self { host: name.to_owned(), subdomains: name.len() < host.len(), port })
+        Ok(Self {
+            host: name.to_owned(),
+            subdomains: name.len() < host.len(),
+            port,
+        })
     }
 }
 
@@ -101,7 +133,12 @@ impl Serialize for HostRule {
 
 impl fmt::Display for HostRule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", if self.subdomains { "*." } else { "" }, self.host)?;
+        write!(
+            f,
+            "{}{}",
+            if self.subdomains { "*." } else { "" },
+            self.host
+        )?;
         self.port.map_or(Ok(()), |port| write!(f, ":{port}"))
     }
 }
@@ -113,15 +150,28 @@ mod tests {
     #[test]
     fn a_rule_covers_only_what_it_names() {
         let covers = |a: &str, b: &str| a.parse::<HostRule>().unwrap().covers(&b.parse().unwrap());
-        assert!(covers("*.example.com", "Example.com") && covers("*.example.com", "a.b.example.com:8443"));
+        assert!(
+            covers("*.example.com", "Example.com")
+                && covers("*.example.com", "a.b.example.com:8443")
+        );
         assert!(covers("[::1]", "[0::1]:80"));
-        assert!(!covers("*.example.com", "badexample.com") && !covers("example.com", "*.example.com"));
+        assert!(
+            !covers("*.example.com", "badexample.com") && !covers("example.com", "*.example.com")
+        );
         assert!(!covers("example.com:443", "example.com"));
     }
 
     #[test]
     fn urls_and_bare_wildcards_are_refused() {
-        for text in ["https://example.com", "example.com/x", "*", "", "a:70000", "a.*.com", "::1"] {
+        for text in [
+            "https://example.com",
+            "example.com/x",
+            "*",
+            "",
+            "a:70000",
+            "a.*.com",
+            "::1",
+        ] {
             assert!(text.parse::<HostRule>().is_err(), "{text}");
         }
     }

@@ -191,7 +191,9 @@ fn is_lookup_word(word: &str) -> bool {
 
 fn secret_word(word: &str) -> Option<Hint> {
     let ends = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending));
-    if matches!(word, "pass" | "pw" | "pwd" | "pin" | "passcode") || ends(&["password", "passwd", "passphrase"]) {
+    if matches!(word, "pass" | "pw" | "pwd" | "pin" | "passcode")
+        || ends(&["password", "passwd", "passphrase"])
+    {
         return Some(Hint::Password);
     }
     let whole = matches!(
@@ -214,49 +216,78 @@ fn secret_word(word: &str) -> Option<Hint> {
             | "sig"
             | "signature"
     );
-    (whole || ends(&["secret", "token", "apikey", "accesskey", "secretkey", "privatekey", "authkey"]))
-        .then_some(Hint::Token)
+    (whole
+        || ends(&[
+            "secret",
+            "token",
+            "apikey",
+            "accesskey",
+            "secretkey",
+            "privatekey",
+            "authkey",
+        ]))
+    .then_some(Hint::Token)
 }
 
 /// Judges a name in any style: `SNAKE_CASE`, `camelCase`, `kebab-case` or dotted.
 pub fn hint(name: &[u8]) -> Hint {
     let lower = String::from_utf8_lossy(name).to_ascii_lowercase();
-    let words: Vec<&str> = text::words(name).filter_map(|word| lower.get(word)).collect();
+    let words: Vec<&str> = text::words(name)
+        .filter_map(|word| lower.get(word))
+        .collect();
     match words[..] {
         [] => Hint::Neutral,
         _ if name == b"PWD" || name == b"OLDPWD" => Hint::Setting,
         [.., last] if is_setting_word(last) => Hint::Setting,
         [.., kind, "key" | "keys"] if is_lookup_word(kind) => Hint::Setting,
-        ["max" | "min" | "enable" | "disable" | "use" | "is" | "has" | "allow" | "require" | "skip", _, ..] => {
-            Hint::Setting
-        }
-        _ => words.iter().rev().find_map(|word| secret_word(word)).unwrap_or(Hint::Neutral),
+        [
+            "max" | "min" | "enable" | "disable" | "use" | "is" | "has" | "allow" | "require"
+            | "skip",
+            _,
+            ..,
+        ] => Hint::Setting,
+        _ => words
+            .iter()
+            .rev()
+            .find_map(|word| secret_word(word))
+            .unwrap_or(Hint::Neutral),
     }
 }
 
 /// What the name would suggest if its last word did not make it a setting's: `PASSWORD_DB` and `PASSWORD_FILE` alike.
 pub fn mention(name: &[u8]) -> Hint {
     let lower = String::from_utf8_lossy(name).to_ascii_lowercase();
-    text::words(name).find_map(|word| secret_word(lower.get(word)?)).unwrap_or(Hint::Neutral)
+    text::words(name)
+        .find_map(|word| secret_word(lower.get(word)?))
+        .unwrap_or(Hint::Neutral)
 }
 
 /// Whether a shell can expand `name` as a variable.
 pub fn is_variable(name: &[u8]) -> bool {
-    name.first().is_some_and(|b| !b.is_ascii_digit()) && name.iter().all(|b| b.is_ascii_alphanumeric() || *b == b'_')
+    name.first().is_some_and(|b| !b.is_ascii_digit())
+        && name.iter().all(|b| b.is_ascii_alphanumeric() || *b == b'_')
 }
 
 /// The first `{{KEY}}` in `text`: what precedes it, the key, and what follows.
 pub fn placeholder(text: &str) -> Option<(&str, &str, &str)> {
     text.match_indices("{{").find_map(|(at, _)| {
         let rest = text[at + 2..].trim_start_matches(' ');
-        let (key, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphanumeric() && !"_.-".contains(c))?);
-        Some((&text[..at], key, rest.trim_start_matches(' ').strip_prefix("}}").filter(|_| !key.is_empty())?))
+        let (key, rest) =
+            rest.split_at(rest.find(|c: char| !c.is_ascii_alphanumeric() && !"_.-".contains(c))?);
+        Some((
+            &text[..at],
+            key,
+            rest.trim_start_matches(' ')
+                .strip_prefix("}}")
+                .filter(|_| !key.is_empty())?,
+        ))
     })
 }
 
 /// The key of each `{{KEY}}` in `text`.
 pub fn placeholders(text: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(placeholder(text), |(_, _, rest)| placeholder(rest)).map(|(_, key, _)| key)
+    std::iter::successors(placeholder(text), |(_, _, rest)| placeholder(rest))
+        .map(|(_, key, _)| key)
 }
 
 #[test]
@@ -266,8 +297,48 @@ fn names_are_judged_by_their_words() {
             assert_eq!(hint(name.as_bytes()), want, "{name}");
         }
     };
-    expect(Hint::Password, &["DB_PASSWORD", "PGPASSWORD", "MYSQL_PWD", "smtp.pass", "PIN", "Pwd_2"]);
-    expect(Hint::Token, &["apiKey", "_authToken", "SECRET_KEY_BASE", "X-Api-Key", "GITHUB_PAT", "AZURE_STORAGE_KEY"]);
-    expect(Hint::Setting, &["TOKEN_TTL", "MAX_TOKENS", "SSH_AUTH_SOCK", "PWD", "SORT_KEY", "GIT_CONFIG_KEY_0"]);
-    expect(Hint::Neutral, &["K", "GIT_ASKPASS", "KEYBOARD", "AUTHOR", "TOKENIZERS_PARALLELISM", ""]);
+    expect(
+        Hint::Password,
+        &[
+            "DB_PASSWORD",
+            "PGPASSWORD",
+            "MYSQL_PWD",
+            "smtp.pass",
+            "PIN",
+            "Pwd_2",
+        ],
+    );
+    expect(
+        Hint::Token,
+        &[
+            "apiKey",
+            "_authToken",
+            "SECRET_KEY_BASE",
+            "X-Api-Key",
+            "GITHUB_PAT",
+            "AZURE_STORAGE_KEY",
+        ],
+    );
+    expect(
+        Hint::Setting,
+        &[
+            "TOKEN_TTL",
+            "MAX_TOKENS",
+            "SSH_AUTH_SOCK",
+            "PWD",
+            "SORT_KEY",
+            "GIT_CONFIG_KEY_0",
+        ],
+    );
+    expect(
+        Hint::Neutral,
+        &[
+            "K",
+            "GIT_ASKPASS",
+            "KEYBOARD",
+            "AUTHOR",
+            "TOKENIZERS_PARALLELISM",
+            "",
+        ],
+    );
 }

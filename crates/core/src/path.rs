@@ -5,6 +5,12 @@ use std::path::{Component, Path, PathBuf};
 /// Each `..` takes away the name before it, even that of a link.
 pub fn without_parents(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
-    path.components().for_each(|part| if part == Component::ParentDir { _ = plain.pop() } else { plain.push(part) });
+    path.components().for_each(|part| {
+        if part == Component::ParentDir {
+            _ = plain.pop()
+        } else {
+            plain.push(part)
+        }
+    });
     plain
 }

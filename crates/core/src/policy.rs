@@ -84,7 +84,8 @@ impl Config {
             line: crate::text::line_at(text, error.span()),
             reason: reason.to_owned(),
         };
-        let document = toml::Deserializer::parse(text).map_err(|error| located(&error, "not valid TOML"))?;
+        let document =
+            toml::Deserializer::parse(text).map_err(|error| located(&error, "not valid TOML"))?;
         Self::deserialize(document).map_err(|error| match error.message() {
             message if message == InvalidHost.to_string() => located(&error, message),
             message if message.starts_with("unknown field") => located(
@@ -102,14 +103,27 @@ impl Config {
     pub fn untrusted(mut self, is_inside_project: impl Fn(&PathBuf) -> bool) -> Self {
         self.files.retain(is_inside_project);
         self.keys.retain(|_, rule| rule.secret == Some(true));
-        self.keys.values_mut().for_each(|rule| (rule.hosts, rule.send_in) = (None, None));
-        Self { files: self.files, keys: self.keys, ..Self::default() }
+        self.keys
+            .values_mut()
+            .for_each(|rule| (rule.hosts, rule.send_in) = (None, None));
+        Self {
+            files: self.files,
+            keys: self.keys,
+            ..Self::default()
+        }
     }
 
     /// Lays the config of a deeper folder over this one. What that does not set stays as it is.
     #[doc(hidden)]
     pub fn overlay(&mut self, deeper: Self) {
-        let Self { on_error, enforce, files, allow_private, broker, keys } = deeper;
+        let Self {
+            on_error,
+            enforce,
+            files,
+            allow_private,
+            broker,
+            keys,
+        } = deeper;
         self.on_error = on_error.or(self.on_error);
         self.enforce |= enforce;
         self.files.extend(files);
@@ -131,14 +145,31 @@ impl Config {
             OnError::Withhold => "output that cannot be checked is withheld".to_owned(),
             OnError::Pass => "output that cannot be checked passes UNMASKED".to_owned(),
         }));
-        lines.extend(self.files.iter().map(|file| format!("{file:?} is read for secrets")));
-        lines.extend(self.allow_private.iter().map(|hosts| format!("private destinations allowed: {}", list(hosts))));
+        lines.extend(
+            self.files
+                .iter()
+                .map(|file| format!("{file:?} is read for secrets")),
+        );
+        lines.extend(
+            self.allow_private
+                .iter()
+                .map(|hosts| format!("private destinations allowed: {}", list(hosts))),
+        );
         for (key, rule) in &self.keys {
             let key = key.escape_debug();
-            lines
-                .extend(rule.secret.map(|secret| format!("{key} is {}", if secret { "masked" } else { "NOT masked" })));
-            lines.extend(rule.hosts.iter().map(|hosts| format!("{key} may be sent to: {}", list(hosts))));
-            lines.extend(rule.send_in.iter().map(|parts| format!("{key} may also be sent in a request's {parts:?}")));
+            lines.extend(rule.secret.map(|secret| {
+                format!("{key} is {}", if secret { "masked" } else { "NOT masked" })
+            }));
+            lines.extend(
+                rule.hosts
+                    .iter()
+                    .map(|hosts| format!("{key} may be sent to: {}", list(hosts))),
+            );
+            lines.extend(
+                rule.send_in
+                    .iter()
+                    .map(|parts| format!("{key} may also be sent in a request's {parts:?}")),
+            );
         }
         lines
     }
@@ -154,14 +185,19 @@ pub struct Policy {
 
 impl Policy {
     pub fn on_error(&self) -> OnError {
-        self.strictest(|config| config.on_error, OnError::Withhold).unwrap_or_default()
+        self.strictest(|config| config.on_error, OnError::Withhold)
+            .unwrap_or_default()
     }
 
     /// Whether the config declares `key` a secret or a setting.
     pub fn is_secret(&self, key: &str) -> Option<bool> {
         let declared = |config: &Config| config.keys.get(key)?.secret;
         let wanted = self.strictest(declared, true);
-        if self.organisation.enforce && wanted == Some(false) { declared(&self.organisation) } else { wanted }
+        if self.organisation.enforce && wanted == Some(false) {
+            declared(&self.organisation)
+        } else {
+            wanted
+        }
     }
 
     /// Returns what each layer's file says of `key`.
@@ -171,8 +207,16 @@ impl Policy {
         KeySettings {
             organisation_hosts: organisation.and_then(|rule| rule.hosts.as_deref()),
             organisation_send_in: organisation.and_then(|rule| rule.send_in.as_deref()),
-            project_hosts: self.project.keys.get(key).and_then(|rule| rule.hosts.as_deref()),
-            user_hosts: self.user.keys.get(key).and_then(|rule| rule.hosts.as_deref()),
+            project_hosts: self
+                .project
+                .keys
+                .get(key)
+                .and_then(|rule| rule.hosts.as_deref()),
+            user_hosts: self
+                .user
+                .keys
+                .get(key)
+                .and_then(|rule| rule.hosts.as_deref()),
         }
     }
 
@@ -185,7 +229,9 @@ impl Policy {
     /// The hosts that `allow` adds to: the user's own, or else those that hold without them.
     pub fn hosts_to_extend(&self, key: &str) -> Vec<HostRule> {
         let listed = |config: &Config| config.keys.get(key)?.all_hosts();
-        listed(&self.user).or_else(|| listed(&self.organisation)).unwrap_or_else(|| providers::hosts(key))
+        listed(&self.user)
+            .or_else(|| listed(&self.organisation))
+            .unwrap_or_else(|| providers::hosts(key))
     }
 
     /// What [`Self::hosts`] would be, if the user's config named `hosts`.
@@ -199,12 +245,21 @@ impl Policy {
 
     /// Adds hosts that were stored with a value. They rank as the user's config.
     pub fn bind(&mut self, key: &str, hosts: Vec<HostRule>) {
-        self.user.keys.entry(key.to_owned()).or_default().stored_hosts.get_or_insert_default().extend(hosts);
+        self.user
+            .keys
+            .entry(key.to_owned())
+            .or_default()
+            .stored_hosts
+            .get_or_insert_default()
+            .extend(hosts);
     }
 
     pub fn send_in(&self, key: &str) -> Vec<Part> {
         let layers = [&self.organisation, &self.project, &self.user];
-        layers.into_iter().find_map(|config| config.keys.get(key)?.send_in.clone()).unwrap_or_default()
+        layers
+            .into_iter()
+            .find_map(|config| config.keys.get(key)?.send_in.clone())
+            .unwrap_or_default()
     }
 
     pub fn wants_broker(&self) -> bool {
@@ -212,11 +267,14 @@ impl Policy {
     }
 
     pub fn allow_private(&self) -> Vec<HostRule> {
-        self.narrowed(|config| config.allow_private.clone()).unwrap_or_default()
+        self.narrowed(|config| config.allow_private.clone())
+            .unwrap_or_default()
     }
 
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.organisation, &self.user, &self.project].into_iter().flat_map(|config| &config.files)
+        [&self.organisation, &self.user, &self.project]
+            .into_iter()
+            .flat_map(|config| &config.files)
     }
 
     fn strictest<T: PartialEq>(&self, get: impl Fn(&Config) -> Option<T>, strict: T) -> Option<T> {
@@ -227,7 +285,10 @@ impl Policy {
     }
 
     fn narrowed(&self, get: impl Fn(&Config) -> Option<Vec<HostRule>>) -> Option<Vec<HostRule>> {
-        match (get(&self.organisation), get(&self.project).or_else(|| get(&self.user))) {
+        match (
+            get(&self.organisation),
+            get(&self.project).or_else(|| get(&self.user)),
+        ) {
             (Some(bound), Some(wanted)) => Some(HostRule::intersection(&bound, &wanted)),
             (bound, wanted) => bound.or(wanted),
         }
@@ -245,17 +306,29 @@ mod tests {
     fn nothing_loosens_the_organisation() {
         let strict = "on_error = 'withhold'\nallow_private = []\n[keys.A]\nsecret = true\nhosts = ['*.example.com']";
         let loose = Config::parse(LOOSE).unwrap();
-        let policy = Policy { organisation: Config::parse(strict).unwrap(), user: loose.clone(), project: loose };
+        let policy = Policy {
+            organisation: Config::parse(strict).unwrap(),
+            user: loose.clone(),
+            project: loose,
+        };
         assert_eq!(policy.on_error(), OnError::Withhold);
         assert_eq!(policy.is_secret("A"), Some(true));
-        assert_eq!(policy.hosts("A"), Some(vec!["a.example.com".parse().unwrap()]));
+        assert_eq!(
+            policy.hosts("A"),
+            Some(vec!["a.example.com".parse().unwrap()])
+        );
         assert_eq!(policy.allow_private(), []);
     }
 
     #[test]
     fn an_untrusted_project_only_adds_masking() {
-        let project = Config::parse(LOOSE).unwrap().untrusted(|file| file.is_relative());
-        assert_eq!(project, Config::parse("files = ['in']\nkeys.B.secret = true").unwrap());
+        let project = Config::parse(LOOSE)
+            .unwrap()
+            .untrusted(|file| file.is_relative());
+        assert_eq!(
+            project,
+            Config::parse("files = ['in']\nkeys.B.secret = true").unwrap()
+        );
     }
 
     #[test]
@@ -264,14 +337,25 @@ mod tests {
         config.overlay(Config::default());
         assert_eq!(config, Config::parse(LOOSE).unwrap());
         config.overlay(Config::parse("keys.A.secret = true").unwrap());
-        assert_eq!(config, Config::parse(&LOOSE.replace("false", "true")).unwrap());
+        assert_eq!(
+            config,
+            Config::parse(&LOOSE.replace("false", "true")).unwrap()
+        );
     }
 
     #[test]
     fn errors_give_the_line_and_quote_nothing() {
-        for text in ["\nfakeZq81", "\nfakeZq81 = 1", "\non_error = 'fakeZq81'", "\nallow_private = ['fakeZq81/']"] {
+        for text in [
+            "\nfakeZq81",
+            "\nfakeZq81 = 1",
+            "\non_error = 'fakeZq81'",
+            "\nallow_private = ['fakeZq81/']",
+        ] {
             let message = Config::parse(text).unwrap_err().to_string();
-            assert!(message.starts_with("line 2: ") && !message.contains("Zq81"), "{message}");
+            assert!(
+                message.starts_with("line 2: ") && !message.contains("Zq81"),
+                "{message}"
+            );
         }
     }
 }

@@ -37,13 +37,29 @@ const AUTH: Field = Header("authorization");
 
 /// Makes a row for a provider that reads the `Authorization` header.
 const fn row(names: &'static [&'static str], hosts: &'static [&'static str]) -> Provider {
-    Provider { names, hosts, fields: &[AUTH], only_signs: false, tenant_endings: &[], tenant_settings: &[] }
+    Provider {
+        names,
+        hosts,
+        fields: &[AUTH],
+        only_signs: false,
+        tenant_endings: &[],
+        tenant_settings: &[],
+    }
 }
 
 /// Makes a row for a part of an AWS login. Anyone can rent a bucket or a server at these hosts.
 const fn aws(names: &'static [&'static str], fields: &'static [Field]) -> Provider {
-    let hosts = &["*.amazonaws.com", "*.amazonaws.com.cn", "*.api.aws", "*.on.aws"];
-    Provider { fields, only_signs: true, ..row(names, hosts) }
+    let hosts = &[
+        "*.amazonaws.com",
+        "*.amazonaws.com.cn",
+        "*.api.aws",
+        "*.on.aws",
+    ];
+    Provider {
+        fields,
+        only_signs: true,
+        ..row(names, hosts)
+    }
 }
 
 impl Provider {
@@ -51,23 +67,56 @@ impl Provider {
         Self { fields, ..self }
     }
 
-    const fn with_tenants(self, settings: &'static [&'static str], endings: &'static [&'static str]) -> Self {
-        Self { tenant_settings: settings, tenant_endings: endings, ..self }
+    const fn with_tenants(
+        self,
+        settings: &'static [&'static str],
+        endings: &'static [&'static str],
+    ) -> Self {
+        Self {
+            tenant_settings: settings,
+            tenant_endings: endings,
+            ..self
+        }
     }
 }
 
 static PROVIDERS: &[Provider] = &[
-    row(&["AIRTABLE_API_KEY", "AIRTABLE_TOKEN"], &["api.airtable.com", "content.airtable.com"]),
     row(
-        &["ALGOLIA_API_KEY", "ALGOLIA_ADMIN_KEY", "ALGOLIA_ADMIN_API_KEY"],
-        &["analytics.algolia.com", "analytics.us.algolia.com", "analytics.de.algolia.com"],
+        &["AIRTABLE_API_KEY", "AIRTABLE_TOKEN"],
+        &["api.airtable.com", "content.airtable.com"],
+    ),
+    row(
+        &[
+            "ALGOLIA_API_KEY",
+            "ALGOLIA_ADMIN_KEY",
+            "ALGOLIA_ADMIN_API_KEY",
+        ],
+        &[
+            "analytics.algolia.com",
+            "analytics.us.algolia.com",
+            "analytics.de.algolia.com",
+        ],
     )
-    .reading(&[AUTH, Header("x-algolia-api-key"), Query("x-algolia-api-key")])
+    .reading(&[
+        AUTH,
+        Header("x-algolia-api-key"),
+        Query("x-algolia-api-key"),
+    ])
     .with_tenants(
         &["ALGOLIA_APP_ID", "ALGOLIA_APPLICATION_ID"],
-        &[".algolia.net", "-dsn.algolia.net", "-1.algolianet.com", "-2.algolianet.com", "-3.algolianet.com"],
+        &[
+            ".algolia.net",
+            "-dsn.algolia.net",
+            "-1.algolianet.com",
+            "-2.algolianet.com",
+            "-3.algolianet.com",
+        ],
     ),
-    row(&["ANTHROPIC_API_KEY", "ANTHROPIC_ADMIN_KEY"], &["api.anthropic.com"]).reading(&[AUTH, Header("x-api-key")]),
+    row(
+        &["ANTHROPIC_API_KEY", "ANTHROPIC_ADMIN_KEY"],
+        &["api.anthropic.com"],
+    )
+    .reading(&[AUTH, Header("x-api-key")]),
     row(
         &["ASSEMBLYAI_API_KEY"],
         &[
@@ -82,26 +131,54 @@ static PROVIDERS: &[Provider] = &[
     aws(&["AWS_SECRET_ACCESS_KEY"], &[]),
     aws(&["AWS_SESSION_TOKEN"], &[Header("x-amz-security-token")]),
     aws(&["AWS_ACCESS_KEY_ID"], &[AUTH]),
-    row(&["AZURE_OPENAI_API_KEY"], &["*.api.cognitive.microsoft.com"])
-        .reading(&[AUTH, Header("api-key"), Header("ocp-apim-subscription-key"), Query("api-key")])
-        .with_tenants(
-            &["AZURE_RESOURCE_NAME", "AZURE_OPENAI_API_INSTANCE_NAME"],
-            &[".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com"],
-        ),
-    row(&["BRAVE_API_KEY", "BRAVE_SEARCH_API_KEY"], &["api.search.brave.com"])
-        .reading(&[AUTH, Header("x-subscription-token")]),
-    row(&["BUILDKITE_API_TOKEN"], &["api.buildkite.com", "graphql.buildkite.com", "packages.buildkite.com"]),
+    row(
+        &["AZURE_OPENAI_API_KEY"],
+        &["*.api.cognitive.microsoft.com"],
+    )
+    .reading(&[
+        AUTH,
+        Header("api-key"),
+        Header("ocp-apim-subscription-key"),
+        Query("api-key"),
+    ])
+    .with_tenants(
+        &["AZURE_RESOURCE_NAME", "AZURE_OPENAI_API_INSTANCE_NAME"],
+        &[
+            ".openai.azure.com",
+            ".cognitiveservices.azure.com",
+            ".services.ai.azure.com",
+        ],
+    ),
+    row(
+        &["BRAVE_API_KEY", "BRAVE_SEARCH_API_KEY"],
+        &["api.search.brave.com"],
+    )
+    .reading(&[AUTH, Header("x-subscription-token")]),
+    row(
+        &["BUILDKITE_API_TOKEN"],
+        &[
+            "api.buildkite.com",
+            "graphql.buildkite.com",
+            "packages.buildkite.com",
+        ],
+    ),
     row(&["CARGO_REGISTRY_TOKEN"], &["crates.io"]),
     row(&["CEREBRAS_API_KEY"], &["api.cerebras.ai"]),
-    row(&["CIRCLE_TOKEN", "CIRCLECI_TOKEN"], &["circleci.com", "runner.circleci.com"]).reading(&[
-        AUTH,
-        Header("circle-token"),
-        Query("circle-token"),
-    ]),
+    row(
+        &["CIRCLE_TOKEN", "CIRCLECI_TOKEN"],
+        &["circleci.com", "runner.circleci.com"],
+    )
+    .reading(&[AUTH, Header("circle-token"), Query("circle-token")]),
     row(&["CLERK_SECRET_KEY"], &["api.clerk.com", "api.clerk.dev"]),
-    row(&["CLOUDFLARE_API_TOKEN", "CLOUDFLARE_API_KEY", "CF_API_TOKEN"], &["api.cloudflare.com"])
-        .reading(&[AUTH, Header("x-auth-key")]),
-    row(&["CO_API_KEY", "COHERE_API_KEY"], &["api.cohere.com", "api.cohere.ai"]),
+    row(
+        &["CLOUDFLARE_API_TOKEN", "CLOUDFLARE_API_KEY", "CF_API_TOKEN"],
+        &["api.cloudflare.com"],
+    )
+    .reading(&[AUTH, Header("x-auth-key")]),
+    row(
+        &["CO_API_KEY", "COHERE_API_KEY"],
+        &["api.cohere.com", "api.cohere.ai"],
+    ),
     row(
         &["DD_API_KEY", "DD_APP_KEY", "DATADOG_API_KEY"],
         &[
@@ -128,13 +205,29 @@ static PROVIDERS: &[Provider] = &[
         Query("api_key"),
         Query("application_key"),
     ]),
-    row(&["DEEPGRAM_API_KEY"], &["api.deepgram.com", "api.eu.deepgram.com", "agent.deepgram.com"])
-        .reading(&[AUTH, Header("sec-websocket-protocol")]),
-    row(&["DEEPL_AUTH_KEY", "DEEPL_API_KEY"], &["api.deepl.com", "api-free.deepl.com"])
-        .reading(&[AUTH, Query("auth_key")]),
+    row(
+        &["DEEPGRAM_API_KEY"],
+        &[
+            "api.deepgram.com",
+            "api.eu.deepgram.com",
+            "agent.deepgram.com",
+        ],
+    )
+    .reading(&[AUTH, Header("sec-websocket-protocol")]),
+    row(
+        &["DEEPL_AUTH_KEY", "DEEPL_API_KEY"],
+        &["api.deepl.com", "api-free.deepl.com"],
+    )
+    .reading(&[AUTH, Query("auth_key")]),
     row(&["DEEPSEEK_API_KEY"], &["api.deepseek.com"]).reading(&[AUTH, Header("x-api-key")]),
-    row(&["DIGITALOCEAN_TOKEN", "DIGITALOCEAN_ACCESS_TOKEN"], &["api.digitalocean.com", "registry.digitalocean.com"]),
-    row(&["DISCORD_TOKEN", "DISCORD_BOT_TOKEN"], &["discord.com", "gateway.discord.gg"]),
+    row(
+        &["DIGITALOCEAN_TOKEN", "DIGITALOCEAN_ACCESS_TOKEN"],
+        &["api.digitalocean.com", "registry.digitalocean.com"],
+    ),
+    row(
+        &["DISCORD_TOKEN", "DISCORD_BOT_TOKEN"],
+        &["discord.com", "gateway.discord.gg"],
+    ),
     row(&["DOPPLER_TOKEN"], &["api.doppler.com"]).reading(&[AUTH, Header("api-key")]),
     row(
         &["ELEVENLABS_API_KEY"],
@@ -148,10 +241,14 @@ static PROVIDERS: &[Provider] = &[
     )
     .reading(&[AUTH, Header("xi-api-key")]),
     row(&["EXA_API_KEY"], &["api.exa.ai"]).reading(&[AUTH, Header("x-api-key")]),
-    row(&["FIGMA_TOKEN", "FIGMA_ACCESS_TOKEN"], &["api.figma.com"]).reading(&[AUTH, Header("x-figma-token")]),
+    row(&["FIGMA_TOKEN", "FIGMA_ACCESS_TOKEN"], &["api.figma.com"])
+        .reading(&[AUTH, Header("x-figma-token")]),
     row(&["FIRECRAWL_API_KEY"], &["api.firecrawl.dev"]),
     row(&["FIREWORKS_API_KEY"], &["api.fireworks.ai"]),
-    row(&["FLY_API_TOKEN"], &["api.fly.io", "registry.fly.io", "api.machines.dev"]),
+    row(
+        &["FLY_API_TOKEN"],
+        &["api.fly.io", "registry.fly.io", "api.machines.dev"],
+    ),
     row(
         &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
         &[
@@ -202,7 +299,15 @@ static PROVIDERS: &[Provider] = &[
     ]),
     row(&["GROQ_API_KEY"], &["api.groq.com"]),
     row(&["HCLOUD_TOKEN"], &["api.hetzner.cloud", "api.hetzner.com"]),
-    row(&["HEROKU_API_KEY"], &["api.heroku.com", "api.data.heroku.com", "git.heroku.com", "registry.heroku.com"]),
+    row(
+        &["HEROKU_API_KEY"],
+        &[
+            "api.heroku.com",
+            "api.data.heroku.com",
+            "git.heroku.com",
+            "registry.heroku.com",
+        ],
+    ),
     row(
         &["HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"],
         &[
@@ -213,14 +318,30 @@ static PROVIDERS: &[Provider] = &[
             "api.endpoints.huggingface.cloud",
         ],
     ),
-    row(&["HUBSPOT_ACCESS_TOKEN"], &["api.hubapi.com", "api-eu1.hubapi.com"]),
-    row(&["LANGSMITH_API_KEY", "LANGCHAIN_API_KEY"], &["api.smith.langchain.com", "eu.api.smith.langchain.com"])
-        .reading(&[AUTH, Header("x-api-key")]),
-    row(&["LINEAR_API_KEY"], &["api.linear.app", "uploads.linear.app", "mcp.linear.app"]),
+    row(
+        &["HUBSPOT_ACCESS_TOKEN"],
+        &["api.hubapi.com", "api-eu1.hubapi.com"],
+    ),
+    row(
+        &["LANGSMITH_API_KEY", "LANGCHAIN_API_KEY"],
+        &["api.smith.langchain.com", "eu.api.smith.langchain.com"],
+    )
+    .reading(&[AUTH, Header("x-api-key")]),
+    row(
+        &["LINEAR_API_KEY"],
+        &["api.linear.app", "uploads.linear.app", "mcp.linear.app"],
+    ),
     row(&["LINODE_TOKEN"], &["api.linode.com"]),
-    row(&["MAILGUN_API_KEY"], &["api.mailgun.net", "api.eu.mailgun.net"]),
+    row(
+        &["MAILGUN_API_KEY"],
+        &["api.mailgun.net", "api.eu.mailgun.net"],
+    ),
     row(&["MAPBOX_ACCESS_TOKEN"], &["api.mapbox.com"]).reading(&[AUTH, Query("access_token")]),
-    row(&["MISTRAL_API_KEY"], &["api.mistral.ai", "codestral.mistral.ai"]).reading(&[AUTH, Header("x-api-key")]),
+    row(
+        &["MISTRAL_API_KEY"],
+        &["api.mistral.ai", "codestral.mistral.ai"],
+    )
+    .reading(&[AUTH, Header("x-api-key")]),
     row(&["NEON_API_KEY"], &["console.neon.tech"]),
     row(&["NETLIFY_AUTH_TOKEN"], &["api.netlify.com"]),
     row(
@@ -253,30 +374,59 @@ static PROVIDERS: &[Provider] = &[
     row(&["OPENAI_API_KEY", "OPENAI_ADMIN_KEY"], &["api.openai.com"])
         .reading(&[AUTH, Header("sec-websocket-protocol")]),
     row(&["OPENROUTER_API_KEY"], &["openrouter.ai"]).reading(&[AUTH, Header("x-api-key")]),
-    row(&["PAGERDUTY_TOKEN", "PAGERDUTY_API_KEY"], &["api.pagerduty.com", "api.eu.pagerduty.com"]),
+    row(
+        &["PAGERDUTY_TOKEN", "PAGERDUTY_API_KEY"],
+        &["api.pagerduty.com", "api.eu.pagerduty.com"],
+    ),
     row(&["PERPLEXITY_API_KEY"], &["api.perplexity.ai"]),
     row(&["PINECONE_API_KEY"], &["api.pinecone.io"])
         .reading(&[AUTH, Header("api-key")])
         .with_tenants(&[], &[".pinecone.io"]),
-    row(&["POSTMARK_SERVER_TOKEN", "POSTMARK_API_TOKEN"], &["api.postmarkapp.com"]).reading(&[
+    row(
+        &["POSTMARK_SERVER_TOKEN", "POSTMARK_API_TOKEN"],
+        &["api.postmarkapp.com"],
+    )
+    .reading(&[
         AUTH,
         Header("x-postmark-server-token"),
         Header("x-postmark-account-token"),
     ]),
     row(&["PULUMI_ACCESS_TOKEN"], &["api.pulumi.com"]),
-    row(&["PYPI_TOKEN", "PYPI_API_TOKEN"], &["pypi.org", "upload.pypi.org", "test.pypi.org"]),
+    row(
+        &["PYPI_TOKEN", "PYPI_API_TOKEN"],
+        &["pypi.org", "upload.pypi.org", "test.pypi.org"],
+    ),
     row(&["RENDER_API_KEY"], &["api.render.com"]),
     row(&["REPLICATE_API_TOKEN"], &["api.replicate.com"]),
     row(&["RESEND_API_KEY"], &["api.resend.com"]),
-    row(&["SENDGRID_API_KEY"], &["api.sendgrid.com", "api.eu.sendgrid.com"]),
-    row(&["SENTRY_AUTH_TOKEN"], &["sentry.io", "us.sentry.io", "de.sentry.io"]),
-    row(&["SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SLACK_USER_TOKEN"], &["slack.com", "files.slack.com"]),
-    row(&["SQUARE_ACCESS_TOKEN"], &["connect.squareup.com", "connect.squareupsandbox.com"]),
-    row(&["STRIPE_API_KEY", "STRIPE_KEY", "STRIPE_SECRET_KEY"], &["api.stripe.com", "files.stripe.com"]),
+    row(
+        &["SENDGRID_API_KEY"],
+        &["api.sendgrid.com", "api.eu.sendgrid.com"],
+    ),
+    row(
+        &["SENTRY_AUTH_TOKEN"],
+        &["sentry.io", "us.sentry.io", "de.sentry.io"],
+    ),
+    row(
+        &["SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SLACK_USER_TOKEN"],
+        &["slack.com", "files.slack.com"],
+    ),
+    row(
+        &["SQUARE_ACCESS_TOKEN"],
+        &["connect.squareup.com", "connect.squareupsandbox.com"],
+    ),
+    row(
+        &["STRIPE_API_KEY", "STRIPE_KEY", "STRIPE_SECRET_KEY"],
+        &["api.stripe.com", "files.stripe.com"],
+    ),
     row(&["SUPABASE_ACCESS_TOKEN"], &["api.supabase.com"]),
     row(&["TAVILY_API_KEY"], &["api.tavily.com"]),
-    row(&["TELEGRAM_BOT_TOKEN"], &["api.telegram.org"]).reading(&[PathAfter("/bot"), PathAfter("/file/bot")]),
-    row(&["TOGETHER_API_KEY"], &["api.together.xyz", "api.together.ai"]),
+    row(&["TELEGRAM_BOT_TOKEN"], &["api.telegram.org"])
+        .reading(&[PathAfter("/bot"), PathAfter("/file/bot")]),
+    row(
+        &["TOGETHER_API_KEY"],
+        &["api.together.xyz", "api.together.ai"],
+    ),
     row(
         &["TWILIO_AUTH_TOKEN"],
         &[
@@ -301,7 +451,10 @@ static PROVIDERS: &[Provider] = &[
     ),
     row(&["VERCEL_TOKEN"], &["api.vercel.com"]),
     row(&["VOYAGE_API_KEY"], &["api.voyageai.com"]),
-    row(&["WANDB_API_KEY"], &["api.wandb.ai", "trace.wandb.ai", "api.inference.wandb.ai"]),
+    row(
+        &["WANDB_API_KEY"],
+        &["api.wandb.ai", "trace.wandb.ai", "api.inference.wandb.ai"],
+    ),
     row(&["XAI_API_KEY"], &["api.x.ai"]).reading(&[AUTH, Header("x-api-key")]),
 ];
 
@@ -309,7 +462,12 @@ static PROVIDERS: &[Provider] = &[
 pub fn find(key: &str) -> Option<&'static Provider> {
     // As in `default.aws_secret_access_key`, from a credential file.
     let key = key.rsplit('.').next().unwrap_or(key);
-    PROVIDERS.iter().find(|provider| provider.names.iter().any(|name| name.eq_ignore_ascii_case(key)))
+    PROVIDERS.iter().find(|provider| {
+        provider
+            .names
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case(key))
+    })
 }
 
 /// Lists the built-in hosts of the key named `key`.
@@ -319,7 +477,10 @@ pub fn hosts(key: &str) -> Vec<HostRule> {
 }
 
 /// Lists the customer's own hosts at the provider of `key`, as its `neighbours` name them.
-pub fn endpoints_beside<'n>(key: &str, neighbours: impl Iterator<Item = (&'n str, &'n [u8])>) -> Vec<HostRule> {
+pub fn endpoints_beside<'n>(
+    key: &str,
+    neighbours: impl Iterator<Item = (&'n str, &'n [u8])>,
+) -> Vec<HostRule> {
     let Some(provider) = find(key).filter(|provider| !provider.tenant_endings.is_empty()) else {
         return Vec::new();
     };
@@ -327,13 +488,28 @@ pub fn endpoints_beside<'n>(key: &str, neighbours: impl Iterator<Item = (&'n str
     for (name, value) in neighbours {
         let host = UrlParts::parse(value).map_or(value, |url| &value[url.host]);
         let host = String::from_utf8_lossy(host).to_ascii_lowercase();
-        if provider.tenant_endings.iter().any(|ending| host.ends_with(ending)) {
+        if provider
+            .tenant_endings
+            .iter()
+            .any(|ending| host.ends_with(ending))
+        {
             hosts.push(host);
-        } else if provider.tenant_settings.iter().any(|setting| name.ends_with(setting)) {
-            hosts.extend(provider.tenant_endings.iter().map(|ending| format!("{host}{ending}")));
+        } else if provider
+            .tenant_settings
+            .iter()
+            .any(|setting| name.ends_with(setting))
+        {
+            hosts.extend(
+                provider
+                    .tenant_endings
+                    .iter()
+                    .map(|ending| format!("{host}{ending}")),
+            );
         }
     }
-    let rules = hosts.iter().filter_map(|host| host.parse::<HostRule>().ok());
+    let rules = hosts
+        .iter()
+        .filter_map(|host| host.parse::<HostRule>().ok());
     rules.filter(|rule| !rule.is_wildcard()).collect()
 }
 
@@ -354,10 +530,17 @@ mod tests {
     /// A new wildcard needs the same check as these had: that no customer gets a name under it.
     #[test]
     fn only_these_wildcards_get_a_keys_text() {
-        let checked = ["*.api.cognitive.microsoft.com", "*.pkg.github.com", "*.nr-data.net"];
+        let checked = [
+            "*.api.cognitive.microsoft.com",
+            "*.pkg.github.com",
+            "*.nr-data.net",
+        ];
         for provider in PROVIDERS.iter().filter(|provider| !provider.only_signs) {
             for host in provider.hosts.iter().filter(|host| host.starts_with('*')) {
-                assert!(checked.contains(host) || host.starts_with("*.logs."), "{host}");
+                assert!(
+                    checked.contains(host) || host.starts_with("*.logs."),
+                    "{host}"
+                );
             }
         }
     }
@@ -382,21 +565,47 @@ mod tests {
         ] {
             let rented: HostRule = rented.parse().unwrap();
             for provider in PROVIDERS.iter().filter(|provider| !provider.only_signs) {
-                assert!(!hosts(provider.names[0]).iter().any(|host| host.covers(&rented)), "{rented}");
+                assert!(
+                    !hosts(provider.names[0])
+                        .iter()
+                        .any(|host| host.covers(&rented)),
+                    "{rented}"
+                );
             }
         }
     }
 
     #[test]
     fn a_neighbour_names_only_a_host_of_the_keys_own_provider() {
-        let beside =
-            |key, name, value: &str| HostRule::list(&endpoints_beside(key, [(name, value.as_bytes())].into_iter()));
+        let beside = |key, name, value: &str| {
+            HostRule::list(&endpoints_beside(
+                key,
+                [(name, value.as_bytes())].into_iter(),
+            ))
+        };
         let azure = "AZURE_OPENAI_API_KEY";
-        assert_eq!(beside(azure, "ENDPOINT", "https://shop.openai.azure.com/"), "shop.openai.azure.com");
-        assert!(beside("ALGOLIA_API_KEY", "VITE_ALGOLIA_APP_ID", "AB12").contains("ab12-dsn.algolia.net"));
-        for value in ["https://other.test/.openai.azure.com", "https://*.openai.azure.com", "other.test/"] {
+        assert_eq!(
+            beside(azure, "ENDPOINT", "https://shop.openai.azure.com/"),
+            "shop.openai.azure.com"
+        );
+        assert!(
+            beside("ALGOLIA_API_KEY", "VITE_ALGOLIA_APP_ID", "AB12")
+                .contains("ab12-dsn.algolia.net")
+        );
+        for value in [
+            "https://other.test/.openai.azure.com",
+            "https://*.openai.azure.com",
+            "other.test/",
+        ] {
             assert_eq!(beside(azure, "ENDPOINT", value), "");
         }
-        assert_eq!(beside("OPENAI_API_KEY", "ENDPOINT", "https://shop.openai.azure.com"), "");
+        assert_eq!(
+            beside(
+                "OPENAI_API_KEY",
+                "ENDPOINT",
+                "https://shop.openai.azure.com"
+            ),
+            ""
+        );
     }
 }

@@ -4,7 +4,11 @@
 pub fn bytes(text: &[u8]) -> Vec<u8> {
     let mut word = vec![b'\''];
     for &byte in text {
-        if b"'\\".contains(&byte) { word.extend([b'\'', b'\\', byte, b'\'']) } else { word.push(byte) }
+        if b"'\\".contains(&byte) {
+            word.extend([b'\'', b'\\', byte, b'\''])
+        } else {
+            word.push(byte)
+        }
     }
     word.push(b'\'');
     word
@@ -24,7 +28,11 @@ pub fn printable(text: &str) -> String {
     let is_invisible = |c: char| matches!(c, '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}');
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        if (c.is_control() && c != '\t') || is_invisible(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+        if (c.is_control() && c != '\t') || is_invisible(c) {
+            shown.extend(c.escape_default())
+        } else {
+            shown.push(c)
+        }
     }
     shown
 }

@@ -26,5 +26,8 @@ impl fmt::Debug for Secret {
 
 #[test]
 fn debug_shows_nothing() {
-    assert_eq!(format!("{:?}", Some(Secret::new("fakeZq81"))), "Some(Secret)");
+    assert_eq!(
+        format!("{:?}", Some(Secret::new("fakeZq81"))),
+        "Some(Secret)"
+    );
 }

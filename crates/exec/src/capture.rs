@@ -46,33 +46,64 @@ pub fn capture(
     timeout: Duration,
     is_cancelled: &AtomicBool,
 ) -> io::Result<Captured> {
-    let ((stdout, stdout_end), (stderr, stderr_end)) = (Reader::open(Output::Standard)?, Reader::open(Output::Error)?);
-    os::start_own_session(command.stdin(Stdio::null()).stdout(stdout_end).stderr(stderr_end));
+    let ((stdout, stdout_end), (stderr, stderr_end)) = (
+        Reader::open(Output::Standard)?,
+        Reader::open(Output::Error)?,
+    );
+    os::start_own_session(
+        command
+            .stdin(Stdio::null())
+            .stdout(stdout_end)
+            .stderr(stderr_end),
+    );
     let mut child = command.spawn()?;
     drop(command);
     let (mut readers, started) = ([stdout, stderr], Instant::now());
     let ending = loop {
         pump(&mut readers, masking);
         if let Some(status) = child.try_wait()? {
-            break Ending::Exited(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1));
+            break Ending::Exited(
+                status
+                    .code()
+                    .or(status.signal().map(|signal| 128 + signal))
+                    .unwrap_or(1),
+            );
         }
         if is_cancelled.load(Ordering::Relaxed) || started.elapsed() >= timeout {
-            let ending = if started.elapsed() >= timeout { Ending::TimedOut } else { Ending::Cancelled };
+            let ending = if started.elapsed() >= timeout {
+                Ending::TimedOut
+            } else {
+                Ending::Cancelled
+            };
             end_group(&mut child, || pump(&mut readers, masking))?;
             break ending;
         }
     };
-    let [(stdout, is_stdout_cut), (stderr, is_stderr_cut)] = readers.map(|reader| reader.finish(masking));
-    Ok(Captured { ending, stdout, stderr, is_cut: is_stdout_cut || is_stderr_cut })
+    let [(stdout, is_stdout_cut), (stderr, is_stderr_cut)] =
+        readers.map(|reader| reader.finish(masking));
+    Ok(Captured {
+        ending,
+        stdout,
+        stderr,
+        is_cut: is_stdout_cut || is_stderr_cut,
+    })
 }
 
 fn pump(readers: &mut [Reader], masking: &mut Masking) {
-    let mut descriptors: Vec<_> =
-        readers.iter().filter_map(|reader| Some(PollFd::new(reader.pipe.as_ref()?, PollFlags::IN))).collect();
+    let mut descriptors: Vec<_> = readers
+        .iter()
+        .filter_map(|reader| Some(PollFd::new(reader.pipe.as_ref()?, PollFlags::IN)))
+        .collect();
     // With both pipes closed, the child is about to end.
-    let patience = if descriptors.is_empty() { TICK / 10 } else { TICK };
+    let patience = if descriptors.is_empty() {
+        TICK / 10
+    } else {
+        TICK
+    };
     let _ = lane::wait(&mut descriptors, Some(patience));
-    readers.iter_mut().for_each(|reader| _ = reader.read(masking));
+    readers
+        .iter_mut()
+        .for_each(|reader| _ = reader.read(masking));
 }
 
 fn end_group(child: &mut Child, mut wait_a_moment: impl FnMut()) -> io::Result<()> {
@@ -92,7 +123,14 @@ impl Reader {
     fn open(output: Output) -> io::Result<(Self, io::PipeWriter)> {
         let (pipe, writer) = io::pipe()?;
         rustix::io::ioctl_fionbio(&pipe, true)?;
-        Ok((Self { pipe: Some(pipe), output, excerpt: Excerpt::default() }, writer))
+        Ok((
+            Self {
+                pipe: Some(pipe),
+                output,
+                excerpt: Excerpt::default(),
+            },
+            writer,
+        ))
     }
 
     fn read(&mut self, masking: &mut Masking) -> usize {
@@ -103,7 +141,11 @@ impl Reader {
                 self.excerpt.push(&masked);
                 return length;
             }
-            Some(Err(error)) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {}
+            Some(Err(error))
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted
+                ) => {}
             _ => self.pipe = None,
         }
         0
@@ -115,7 +157,10 @@ impl Reader {
             drained += length;
         }
         // A server that was started in the background would die of SIGPIPE at its next line of output.
-        if let Some(mut pipe) = self.pipe.filter(|pipe| rustix::io::ioctl_fionbio(pipe, false).is_ok()) {
+        if let Some(mut pipe) = self
+            .pipe
+            .filter(|pipe| rustix::io::ioctl_fionbio(pipe, false).is_ok())
+        {
             let _ = std::thread::Builder::new().spawn(move || io::copy(&mut pipe, &mut io::sink()));
         }
         masking.finish(self.output, &mut rest);

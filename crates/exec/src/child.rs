@@ -20,7 +20,11 @@ pub const LARGEST_BACKLOG: usize = 1 << 20;
 
 /// Returns when the command ends. If it leaves a background process that can still write, a copy of this process
 /// stays behind to filter that. That is not done if the caller `has_threads` that the filter shares locks with.
-pub fn run(mut command: Command, filter: &mut dyn Filter, has_threads: bool) -> io::Result<ExitStatus> {
+pub fn run(
+    mut command: Command,
+    filter: &mut dyn Filter,
+    has_threads: bool,
+) -> io::Result<ExitStatus> {
     let is_interactive = terminal::is_interactive();
     let lanes = connect(&mut command, is_interactive)?;
     let (mut wake, waker) = UnixStream::pair()?;
@@ -28,17 +32,27 @@ pub fn run(mut command: Command, filter: &mut dyn Filter, has_threads: bool) -> 
     signal_hook::low_level::pipe::register(libc::SIGWINCH, waker.try_clone()?)?;
     signal_hook::low_level::pipe::register(libc::SIGCHLD, waker)?;
 
-    let keyboard = is_interactive.then(|| Keyboard::attach(lanes[0].source())).transpose()?;
+    let keyboard = is_interactive
+        .then(|| Keyboard::attach(lanes[0].source()))
+        .transpose()?;
     os::exec_like_a_shell(&mut command);
     let mut child = command.spawn()?;
     // It holds the child's ends, and the lanes would never end.
     drop(command);
     let forwarding = os::Forwarding::start(&child, !is_interactive)?;
-    let mut relay = Relay { lanes, keyboard, filter, error: None };
+    let mut relay = Relay {
+        lanes,
+        keyboard,
+        filter,
+        error: None,
+    };
     let status = loop {
         relay.turn(Some(&wake))?;
         if wake.read(&mut [0; 64]).is_ok() {
-            relay.lanes.iter().for_each(|lane| terminal::copy_size(lane.output.descriptor(), lane.source()));
+            relay
+                .lanes
+                .iter()
+                .for_each(|lane| terminal::copy_size(lane.output.descriptor(), lane.source()));
             if let Some(status) = child.try_wait()? {
                 break status;
             }
@@ -57,12 +71,16 @@ pub fn run(mut command: Command, filter: &mut dyn Filter, has_threads: bool) -> 
 pub fn report_no_start(program: &str, error: &io::Error, advice_if_missing: &str) -> ExitCode {
     let (code, reason) = match error.kind() {
         io::ErrorKind::NotFound => (127, format!("{}{advice_if_missing}", not_found(program))),
-        io::ErrorKind::ArgumentListTooLong => {
-            (126, "the values do not fit into an environment; choose some with --only".to_owned())
-        }
+        io::ErrorKind::ArgumentListTooLong => (
+            126,
+            "the values do not fit into an environment; choose some with --only".to_owned(),
+        ),
         _ => (126, error.to_string()),
     };
-    let _ = io::Write::write_all(&mut io::stderr(), format!("hushgate: {program}: {reason}\n").as_bytes());
+    let _ = io::Write::write_all(
+        &mut io::stderr(),
+        format!("hushgate: {program}: {reason}\n").as_bytes(),
+    );
     ExitCode::from(code)
 }
 
@@ -70,10 +88,21 @@ pub fn report_no_start(program: &str, error: &io::Error, advice_if_missing: &str
 pub fn exit_like(status: ExitStatus) -> ! {
     if let Some(signal) = status.signal() {
         // A core file would hold every secret.
-        let _ = rustix::process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+        let _ = rustix::process::setrlimit(
+            Resource::Core,
+            Rlimit {
+                current: Some(0),
+                maximum: Some(0),
+            },
+        );
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
-    std::process::exit(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1))
+    std::process::exit(
+        status
+            .code()
+            .or(status.signal().map(|signal| 128 + signal))
+            .unwrap_or(1),
+    )
 }
 
 fn connect(command: &mut Command, is_interactive: bool) -> io::Result<Vec<Lane>> {
@@ -88,7 +117,9 @@ fn connect(command: &mut Command, is_interactive: bool) -> io::Result<Vec<Lane>>
     };
     let (standard, theirs) = open(Output::Standard, is_interactive)?;
     let mut lanes = vec![standard];
-    let identity = |output: Output| rustix::fs::fstat(output.descriptor()).map(|file| (file.st_dev, file.st_ino));
+    let identity = |output: Output| {
+        rustix::fs::fstat(output.descriptor()).map(|file| (file.st_dev, file.st_ino))
+    };
     // Where both outputs go to one place, one lane keeps them in order.
     if identity(Output::Standard)? == identity(Output::Error)? {
         command.stderr(theirs.try_clone()?);
@@ -119,12 +150,20 @@ impl Relay<'_> {
         let mut descriptors: Vec<_> = self.lanes.iter().map(Lane::source).map(readable).collect();
         descriptors.extend(self.keyboard.as_ref().map(Keyboard::interest));
         descriptors.extend(wake.map(AsFd::as_fd).map(readable));
-        lane::wait(&mut descriptors, self.lanes.iter().filter_map(Lane::time_to_pause).min())?;
-        let has_keys = descriptors.get(self.lanes.len()).is_some_and(|keys| !keys.revents().is_empty());
-        self.keyboard.take_if(|keyboard| has_keys && !keyboard.relay());
+        lane::wait(
+            &mut descriptors,
+            self.lanes.iter().filter_map(Lane::time_to_pause).min(),
+        )?;
+        let has_keys = descriptors
+            .get(self.lanes.len())
+            .is_some_and(|keys| !keys.revents().is_empty());
+        self.keyboard
+            .take_if(|keyboard| has_keys && !keyboard.relay());
         // Reading comes first, so that time spent on the other lane is never taken for a pause.
         self.each_lane(|lane, filter| match lane.pump(filter)? {
-            Flow::Empty if lane.time_to_pause() == Some(Duration::ZERO) => lane.pause(filter).map(|()| true),
+            Flow::Empty if lane.time_to_pause() == Some(Duration::ZERO) => {
+                lane.pause(filter).map(|()| true)
+            }
             flow => Ok(flow != Flow::Ended),
         });
         Ok(())
@@ -146,7 +185,10 @@ impl Relay<'_> {
     }
 
     /// Closes a lane that has ended or lost its reader, which the child then finds out as it would have.
-    fn each_lane(&mut self, mut stays_open: impl FnMut(&mut Lane, &mut dyn Filter) -> io::Result<bool>) {
+    fn each_lane(
+        &mut self,
+        mut stays_open: impl FnMut(&mut Lane, &mut dyn Filter) -> io::Result<bool>,
+    ) {
         self.lanes.retain_mut(|lane| {
             stays_open(lane, self.filter).unwrap_or_else(|error| {
                 if error.kind() != io::ErrorKind::BrokenPipe {
@@ -163,7 +205,11 @@ impl Relay<'_> {
         rustix::stdio::dup2_stdin(&null)?;
         while !self.lanes.is_empty() {
             // A reader that waits for the end of an output must not wait for the other one too.
-            if !self.lanes.iter().any(|lane| lane.output == Output::Standard) {
+            if !self
+                .lanes
+                .iter()
+                .any(|lane| lane.output == Output::Standard)
+            {
                 rustix::stdio::dup2_stdout(&null)?;
             }
             if !self.lanes.iter().any(|lane| lane.output == Output::Error) {

@@ -33,10 +33,23 @@ impl Excerpt {
         let shown = SHOWN.min(text.len() / 2);
         let (head, tail) = (&text[..shown], &text[text.len() - shown..]);
         let is_line_end = |byte: &u8| *byte == b'\n';
-        let head = &head[..shown - head.iter().rev().take(LONGEST_LINE).position(is_line_end).unwrap_or(0)];
-        let tail = &tail[tail.iter().take(LONGEST_LINE).position(is_line_end).map_or(0, |end| end + 1)..];
+        let head = &head[..shown
+            - head
+                .iter()
+                .rev()
+                .take(LONGEST_LINE)
+                .position(is_line_end)
+                .unwrap_or(0)];
+        let tail = &tail[tail
+            .iter()
+            .take(LONGEST_LINE)
+            .position(is_line_end)
+            .map_or(0, |end| end + 1)..];
         let left_out = self.dropped + text.len() - head.len() - tail.len();
         let (head, tail) = (String::from_utf8_lossy(head), String::from_utf8_lossy(tail));
-        (format!("{head}[… {left_out} bytes left out …]\n{tail}"), true)
+        (
+            format!("{head}[… {left_out} bytes left out …]\n{tail}"),
+            true,
+        )
     }
 }

@@ -22,7 +22,12 @@ impl Failure {
 
     /// The reason in a text that has a notice.
     pub fn in_notice(text: &str) -> Option<&str> {
-        Some(text.split_once("for secrets: ")?.1.split_once(". The user")?.0)
+        Some(
+            text.split_once("for secrets: ")?
+                .1
+                .split_once(". The user")?
+                .0,
+        )
     }
 }
 
@@ -40,14 +45,20 @@ impl<E: std::error::Error> From<E> for Failure {
 
 /// Runs `work`, and turns a panic into a failure.
 pub fn attempt<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
-    panic::catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err(Failure::new("an internal error; please report it as a bug in hushgate")))
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        Err(Failure::new(
+            "an internal error; please report it as a bug in hushgate",
+        ))
+    })
 }
 
 /// A panic's message can quote the text being worked on, so only its place is printed.
 pub fn silence_panic_messages() {
     panic::set_hook(Box::new(|panic| {
-        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        let place = panic
+            .location()
+            .map(ToString::to_string)
+            .unwrap_or_default();
         let _ = std::io::Write::write_all(
             &mut std::io::stderr(),
             format!("hushgate: internal error at {place}\n").as_bytes(),

@@ -52,14 +52,27 @@ impl Masking {
         let start = || {
             let watch = Watch::new(inventory);
             let streams = [(); 2].map(|()| Stream::new(watch.masker().clone()));
-            Ok(State::Working(Box::new(Working { watch, streams, tails: Default::default() })))
+            Ok(State::Working(Box::new(Working {
+                watch,
+                streams,
+                tails: Default::default(),
+            })))
         };
-        attempt(start).map_or_else(|failure| Self::failed(failure, on_error), |state| Self { state, on_error })
+        attempt(start).map_or_else(
+            |failure| Self::failed(failure, on_error),
+            |state| Self { state, on_error },
+        )
     }
 
     /// Shows the reason in place of the output, or the output unmasked, as `on_error` says.
     pub fn failed(failure: Failure, on_error: OnError) -> Self {
-        Self { state: State::Failed { failure, is_told: false }, on_error }
+        Self {
+            state: State::Failed {
+                failure,
+                is_told: false,
+            },
+            on_error,
+        }
     }
 
     /// For output that was kept: masks what has become known since it passed.
@@ -79,7 +92,10 @@ impl Masking {
     /// Why output was withheld, if any was.
     pub fn withheld(&self) -> Option<&Failure> {
         match &self.state {
-            State::Failed { failure, is_told: true } => Some(failure),
+            State::Failed {
+                failure,
+                is_told: true,
+            } => Some(failure),
             _ => None,
         }
     }
@@ -92,20 +108,31 @@ impl Masking {
         update: fn(&mut Watch, &[&[u8]]) -> Result<(), Error>,
     ) {
         let on_error = self.on_error;
-        self.step(input, out, |Working { watch, streams, tails }, out| {
-            let tail = &mut tails[output as usize];
-            tail.extend_from_slice(&input[..input.len().min(OVERLAP)]);
-            match update(watch, &[tail, input]) {
-                Err(error) if on_error == OnError::Withhold => return Err(error.into()),
-                _ => streams.iter_mut().for_each(|stream| stream.set_masker(watch.masker().clone())),
-            }
-            if input.len() > OVERLAP {
-                input[input.len() - OVERLAP..].clone_into(tail);
-            }
-            tail.drain(..tail.len().saturating_sub(OVERLAP));
-            streams[output as usize].push(input, out);
-            Ok(())
-        });
+        self.step(
+            input,
+            out,
+            |Working {
+                 watch,
+                 streams,
+                 tails,
+             },
+             out| {
+                let tail = &mut tails[output as usize];
+                tail.extend_from_slice(&input[..input.len().min(OVERLAP)]);
+                match update(watch, &[tail, input]) {
+                    Err(error) if on_error == OnError::Withhold => return Err(error.into()),
+                    _ => streams
+                        .iter_mut()
+                        .for_each(|stream| stream.set_masker(watch.masker().clone())),
+                }
+                if input.len() > OVERLAP {
+                    input[input.len() - OVERLAP..].clone_into(tail);
+                }
+                tail.drain(..tail.len().saturating_sub(OVERLAP));
+                streams[output as usize].push(input, out);
+                Ok(())
+            },
+        );
     }
 
     fn step(
@@ -115,14 +142,22 @@ impl Masking {
         work: impl FnOnce(&mut Working, &mut Vec<u8>) -> Result<(), Failure>,
     ) {
         if let State::Working(working) = &mut self.state {
-            let Err(failure) = attempt(|| work(working, out)) else { return };
-            self.state = State::Failed { failure, is_told: false };
+            let Err(failure) = attempt(|| work(working, out)) else {
+                return;
+            };
+            self.state = State::Failed {
+                failure,
+                is_told: false,
+            };
         } else if input.is_empty() {
             return;
         }
         match &mut self.state {
             _ if self.on_error == OnError::Pass => out.extend_from_slice(input),
-            State::Failed { failure, is_told: is_told @ false } => {
+            State::Failed {
+                failure,
+                is_told: is_told @ false,
+            } => {
                 out.extend(format!("{}\n", failure.notice()).bytes());
                 *is_told = true;
             }

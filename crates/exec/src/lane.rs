@@ -33,7 +33,13 @@ pub enum Flow {
 impl Lane {
     pub fn new(source: OwnedFd, output: Output) -> Self {
         os::keep_freed_memory();
-        Self { source, output, pause_at: None, input: Vec::with_capacity(READ_SIZE), shown: Vec::new() }
+        Self {
+            source,
+            output,
+            pause_at: None,
+            input: Vec::with_capacity(READ_SIZE),
+            shown: Vec::new(),
+        }
     }
 
     pub fn source(&self) -> BorrowedFd<'_> {
@@ -41,13 +47,17 @@ impl Lane {
     }
 
     pub fn time_to_pause(&self) -> Option<Duration> {
-        self.pause_at.map(|at| at.saturating_duration_since(Instant::now()))
+        self.pause_at
+            .map(|at| at.saturating_duration_since(Instant::now()))
     }
 
     /// Reads once.
     pub fn pump(&mut self, filter: &mut dyn Filter) -> io::Result<Flow> {
         self.input.clear();
-        let length = match rustix::io::read(&self.source, rustix::buffer::spare_capacity(&mut self.input)) {
+        let length = match rustix::io::read(
+            &self.source,
+            rustix::buffer::spare_capacity(&mut self.input),
+        ) {
             Err(Errno::AGAIN | Errno::INTR) => return Ok(Flow::Empty),
             // How a terminal says that its other side is closed.
             Err(Errno::IO) if rustix::termios::isatty(&self.source) => 0,
@@ -92,7 +102,10 @@ impl Lane {
             match rustix::io::write(self.output.descriptor(), rest) {
                 Ok(written) => rest = &rest[written..],
                 // Another program may have made the shared descriptor non-blocking.
-                Err(Errno::AGAIN) => wait(&mut [PollFd::new(&self.output.descriptor(), PollFlags::OUT)], None)?,
+                Err(Errno::AGAIN) => wait(
+                    &mut [PollFd::new(&self.output.descriptor(), PollFlags::OUT)],
+                    None,
+                )?,
                 Err(Errno::INTR) => {}
                 Err(error) => return Err(error.into()),
             }

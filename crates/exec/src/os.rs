@@ -80,7 +80,14 @@ pub fn map_next(mut file: &File, length: usize) -> Option<memmap2::Mmap> {
     }
     // SAFETY: a stream copies its input before it judges it, so a concurrent write cannot slip text past the masker.
     // If the file shrinks, SIGBUS ends the process and nothing more is shown.
-    unsafe { memmap2::MmapOptions::new().offset(position).len(length).populate().map(file) }.ok()
+    unsafe {
+        memmap2::MmapOptions::new()
+            .offset(position)
+            .len(length)
+            .populate()
+            .map(file)
+    }
+    .ok()
 }
 
 /// For a process that ends within milliseconds: one heap for all threads, grown in few steps.
@@ -140,7 +147,16 @@ pub fn inherited(descriptor: RawFd) -> io::Result<OwnedFd> {
 pub fn ignore_keyboard_signals(is_ignored: bool) {
     for signal in [SIGINT, SIGQUIT] {
         // SAFETY: neither disposition is a handler.
-        unsafe { libc::signal(signal, if is_ignored { libc::SIG_IGN } else { libc::SIG_DFL }) };
+        unsafe {
+            libc::signal(
+                signal,
+                if is_ignored {
+                    libc::SIG_IGN
+                } else {
+                    libc::SIG_DFL
+                },
+            )
+        };
     }
 }
 
@@ -153,12 +169,31 @@ pub fn enter_own_namespaces() -> io::Result<()> {
 
 /// Sets, or else asks about, a lock that belongs to the open `file`. Returns the kind that is in the way.
 #[cfg(target_os = "linux")]
-pub fn range_lock(file: &File, is_setting: bool, kind: i32, start: i64, length: i64) -> io::Result<i32> {
-    let mut lock =
-        libc::flock { l_type: kind as i16, l_whence: libc::SEEK_SET as i16, l_start: start, l_len: length, l_pid: 0 };
+pub fn range_lock(
+    file: &File,
+    is_setting: bool,
+    kind: i32,
+    start: i64,
+    length: i64,
+) -> io::Result<i32> {
+    let mut lock = libc::flock {
+        l_type: kind as i16,
+        l_whence: libc::SEEK_SET as i16,
+        l_start: start,
+        l_len: length,
+        l_pid: 0,
+    };
     // SAFETY: the pointer is to a whole `flock`, which outlives the call.
     match unsafe {
-        libc::fcntl(file.as_raw_fd(), if is_setting { libc::F_OFD_SETLK } else { libc::F_OFD_GETLK }, &raw mut lock)
+        libc::fcntl(
+            file.as_raw_fd(),
+            if is_setting {
+                libc::F_OFD_SETLK
+            } else {
+                libc::F_OFD_GETLK
+            },
+            &raw mut lock,
+        )
     } {
         -1 => Err(io::Error::last_os_error()),
         _ => Ok(lock.l_type.into()),

@@ -18,7 +18,10 @@ pub fn open(real: BorrowedFd, has_keyboard: bool) -> io::Result<(OwnedFd, OwnedF
     }
     termios::tcsetattr(&theirs, OptionalActions::Now, &modes)?;
     copy_size(real, theirs.as_fd());
-    Ok((ours.as_fd().try_clone_to_owned()?, theirs.as_fd().try_clone_to_owned()?))
+    Ok((
+        ours.as_fd().try_clone_to_owned()?,
+        theirs.as_fd().try_clone_to_owned()?,
+    ))
 }
 
 pub fn copy_size(real: BorrowedFd, pseudo: BorrowedFd) {
@@ -63,7 +66,8 @@ impl Keyboard {
         let moved = if self.typed.is_empty() {
             rustix::io::read(stdin(), rustix::buffer::spare_capacity(&mut self.typed))
         } else {
-            rustix::io::write(&self.pseudo, &self.typed).inspect(|&written| drop(self.typed.drain(..written)))
+            rustix::io::write(&self.pseudo, &self.typed)
+                .inspect(|&written| drop(self.typed.drain(..written)))
         };
         matches!(moved, Ok(1..) | Err(Errno::AGAIN | Errno::INTR))
     }

@@ -55,8 +55,12 @@ impl Fleet {
 
     pub fn guest(&self, id: &GuestId) -> Result<Guest> {
         let registry = self.registry()?;
-        let unknown =
-            || failed(format!("there is no guest {}; `hushgate guest add` or `create` makes one", registry.label(id)));
+        let unknown = || {
+            failed(format!(
+                "there is no guest {}; `hushgate guest add` or `create` makes one",
+                registry.label(id)
+            ))
+        };
         registry.guest(id).cloned().map_or_else(unknown, Ok)
     }
 
@@ -68,20 +72,33 @@ impl Fleet {
                 guest.id.connection
             ));
         }
-        Ok(Machine { kind: guest.machine.clone(), profile, is_attended: self.is_attended })
+        Ok(Machine {
+            kind: guest.machine.clone(),
+            profile,
+            is_attended: self.is_attended,
+        })
     }
 
     pub fn state(&self, guest: &Guest) -> State {
-        self.machine(guest).map_or_else(|error| State::Unreachable(error.to_string()), |machine| machine.state())
+        self.machine(guest).map_or_else(
+            |error| State::Unreachable(error.to_string()),
+            |machine| machine.state(),
+        )
     }
 
     /// What the guest should have, and its fingerprint.
     pub(crate) fn wanted(&self, guest: &Guest) -> Result<(Contents, String)> {
         let owner = Some(guest.id.clone());
-        let (fingerprint, mut contents) =
-            self.store.open()?.map(|opened| (opened.fingerprint(&owner), opened.contents)).unwrap_or_default();
+        let (fingerprint, mut contents) = self
+            .store
+            .open()?
+            .map(|opened| (opened.fingerprint(&owner), opened.contents))
+            .unwrap_or_default();
         contents.retain(|slot| slot.owner == owner);
-        guest.repository.iter().for_each(|repository| repository.lend_global_token(&owner, &mut contents));
+        guest
+            .repository
+            .iter()
+            .for_each(|repository| repository.lend_global_token(&owner, &mut contents));
         Ok((contents, fingerprint))
     }
 
@@ -89,7 +106,11 @@ impl Fleet {
         Ok(guest.applied != Some(self.wanted(guest)?.1))
     }
 
-    pub(crate) fn deliver(&self, guest: &Guest, contents: Option<&Contents>) -> Result<Vec<String>> {
+    pub(crate) fn deliver(
+        &self,
+        guest: &Guest,
+        contents: Option<&Contents>,
+    ) -> Result<Vec<String>> {
         self.set_applied(&guest.id, None)?;
         delivery::deliver(&self.machine(guest)?, &Some(guest.id.clone()), contents)
     }
@@ -108,7 +129,9 @@ impl Fleet {
     /// For a guest that is held.
     pub(crate) fn apply_held(&self, guest: &Guest) -> Result<()> {
         let (contents, fingerprint) = self.wanted(guest)?;
-        self.deliver(guest, Some(&contents))?.into_iter().for_each(|warning| self.warn(guest, &warning));
+        self.deliver(guest, Some(&contents))?
+            .into_iter()
+            .for_each(|warning| self.warn(guest, &warning));
         self.set_applied(&guest.id, Some(fingerprint))
     }
 
@@ -117,16 +140,23 @@ impl Fleet {
     }
 
     pub fn warn_of_exposures(&self, guest: &Guest) -> Result<()> {
-        self.machine(guest)?.exposures()?.iter().for_each(|exposure| self.warn(guest, &format!("it {exposure}")));
+        self.machine(guest)?
+            .exposures()?
+            .iter()
+            .for_each(|exposure| self.warn(guest, &format!("it {exposure}")));
         Ok(())
     }
 
     /// Delivers to the guest if it is running.
     pub fn apply(&self, id: &GuestId) -> Result<Followed> {
-        let Some(guest) = self.registry()?.guest(id).cloned() else { return Ok(Followed::NotAdded) };
+        let Some(guest) = self.registry()?.guest(id).cloned() else {
+            return Ok(Followed::NotAdded);
+        };
         let _held = self.hold(id)?;
         match self.state(&guest) {
-            State::Running => self.apply_held(&self.guest(id)?).map(|()| Followed::Applied),
+            State::Running => self
+                .apply_held(&self.guest(id)?)
+                .map(|()| Followed::Applied),
             State::Stopped => Ok(Followed::AtNextStart),
             State::Missing => failed(MISSING),
             State::Unreachable(reason) => failed(reason),
@@ -152,8 +182,11 @@ impl Fleet {
         if self.archive(id).exists() {
             self.warn(&guest, "a failed reset left its files on this machine; `hushgate guest reset` restores them");
         }
-        self.apply_held(&guest)
-            .or_else(|error| failed(format!("it is running, but its secrets were not applied: {error}")))
+        self.apply_held(&guest).or_else(|error| {
+            failed(format!(
+                "it is running, but its secrets were not applied: {error}"
+            ))
+        })
     }
 
     pub fn stop(&self, id: &GuestId) -> Result<()> {

@@ -32,7 +32,9 @@ impl Instance {
 
     pub fn mounts(&self) -> Vec<String> {
         let mounts = self.0["config"]["mounts"].as_array().into_iter().flatten();
-        mounts.map(|mount| printable(mount["location"].as_str().unwrap_or_default())).collect()
+        mounts
+            .map(|mount| printable(mount["location"].as_str().unwrap_or_default()))
+            .collect()
     }
 
     pub fn forwards_agent(&self) -> bool {
@@ -48,20 +50,36 @@ impl Lima<'_> {
             return Ok(command);
         };
         let Some(destination) = &profile.destination else {
-            return failed(format!("the profile {} runs no Lima; add its guests with --ssh", profile.name));
+            return failed(format!(
+                "the profile {} runs no Lima; add its guests with --ssh",
+                profile.name
+            ));
         };
-        let home = profile.lima_home.as_deref().map(|home| match home.strip_prefix("~/") {
-            Some(rest) => format!("LIMA_HOME=~/{}", quote::word(rest)),
-            None => format!("LIMA_HOME={}", quote::word(home)),
-        });
+        let home = profile
+            .lima_home
+            .as_deref()
+            .map(|home| match home.strip_prefix("~/") {
+                Some(rest) => format!("LIMA_HOME=~/{}", quote::word(rest)),
+                None => format!("LIMA_HOME={}", quote::word(home)),
+            });
         // A command over ssh gets a short PATH.
         let launch = format!(
             "PATH=$PATH:/opt/homebrew/bin:/usr/local/bin:~/.local/bin; {} exec limactl \"$@\"",
             home.unwrap_or_default()
         );
         let mut command = ssh(purpose, self.is_attended);
-        command.args(profile.port.iter().flat_map(|port| ["-p".to_owned(), port.to_string()]));
-        command.args(profile.identity.iter().flat_map(|identity| ["-i", identity]));
+        command.args(
+            profile
+                .port
+                .iter()
+                .flat_map(|port| ["-p".to_owned(), port.to_string()]),
+        );
+        command.args(
+            profile
+                .identity
+                .iter()
+                .flat_map(|identity| ["-i", identity]),
+        );
         command.args(["--", destination, "sh", "-c", &quote::word(&launch), "sh"]);
         command.args(arguments.iter().map(|argument| quote::word(argument)));
         Ok(command)
@@ -69,17 +87,47 @@ impl Lima<'_> {
 
     /// Lists them all, since asking for one that is missing fails just as a broken Lima does.
     pub fn find(&self) -> Result<Option<Instance>> {
-        let listing = process::output(self.command(&["list", "--json"], Use::Script)?, Some(BRIEF))?;
-        let mut instances = listing.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        Ok(instances.find(|instance| instance["name"] == self.instance).map(Instance))
+        let listing =
+            process::output(self.command(&["list", "--json"], Use::Script)?, Some(BRIEF))?;
+        let mut instances = listing
+            .lines()
+            .filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        Ok(instances
+            .find(|instance| instance["name"] == self.instance)
+            .map(Instance))
     }
 
-    pub fn create(&self, Recipe { template, cpus, memory, disk }: &Recipe) -> Result<()> {
+    pub fn create(
+        &self,
+        Recipe {
+            template,
+            cpus,
+            memory,
+            disk,
+        }: &Recipe,
+    ) -> Result<()> {
         let settings = format!(".ssh.forwardAgent = false | .env.{MARK} = \"1\"");
         let sizes = [("cpus", cpus), ("memory", memory), ("disk", disk)];
-        let sizes: Vec<_> = sizes.iter().filter_map(|(name, size)| Some(format!("--{name}={}", (**size)?))).collect();
-        let mut arguments = vec!["create", "--tty=false", "--name", self.instance, "--mount-none", "--set", &settings];
-        arguments.extend(sizes.iter().map(String::as_str).chain(["--"]).chain(template.as_deref()));
+        let sizes: Vec<_> = sizes
+            .iter()
+            .filter_map(|(name, size)| Some(format!("--{name}={}", (**size)?)))
+            .collect();
+        let mut arguments = vec![
+            "create",
+            "--tty=false",
+            "--name",
+            self.instance,
+            "--mount-none",
+            "--set",
+            &settings,
+        ];
+        arguments.extend(
+            sizes
+                .iter()
+                .map(String::as_str)
+                .chain(["--"])
+                .chain(template.as_deref()),
+        );
         self.work(&arguments)
     }
 
@@ -101,12 +149,18 @@ impl Lima<'_> {
         if !self.is_attended {
             return process::output(command, None).map(drop);
         }
-        let status =
-            command.stdin(Stdio::null()).stdout(io::stderr()).status().map_err(process::cannot_run(&command))?;
+        let status = command
+            .stdin(Stdio::null())
+            .stdout(io::stderr())
+            .status()
+            .map_err(process::cannot_run(&command))?;
         if status.success() {
             Ok(())
         } else {
-            failed(format!("`limactl {}` failed; its reason is above", arguments[0]))
+            failed(format!(
+                "`limactl {}` failed; its reason is above",
+                arguments[0]
+            ))
         }
     }
 }

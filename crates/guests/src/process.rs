@@ -34,7 +34,10 @@ pub struct Bounded {
 impl Write for Bounded {
     fn write(&mut self, piece: &[u8]) -> io::Result<usize> {
         if self.bytes.len() + piece.len() > self.limit {
-            return Err(io::Error::other(format!("the guest sent more than {} MiB, the limit", self.limit >> 20)));
+            return Err(io::Error::other(format!(
+                "the guest sent more than {} MiB, the limit",
+                self.limit >> 20
+            )));
         }
         self.bytes.write(piece)
     }
@@ -46,7 +49,12 @@ impl Write for Bounded {
 
 pub fn cannot_run(command: &Command) -> impl Fn(io::Error) -> Error + use<> {
     let program = command.get_program().to_string_lossy().into_owned();
-    move |error| Error::Failed(format!("cannot run {program} ({}); is it installed?", error.kind()))
+    move |error| {
+        Error::Failed(format!(
+            "cannot run {program} ({}); is it installed?",
+            error.kind()
+        ))
+    }
 }
 
 pub fn run(
@@ -55,8 +63,14 @@ pub fn run(
     output: &mut dyn Write,
     patience: Option<Duration>,
 ) -> Result<()> {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let (mut child, started) = (Running(command.spawn().map_err(cannot_run(&command))?), Instant::now());
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let (mut child, started) = (
+        Running(command.spawn().map_err(cannot_run(&command))?),
+        Instant::now(),
+    );
     let (sender, pieces) = mpsc::sync_channel(16);
     let stdin = child.0.stdin.take();
     thread::spawn(move || stdin.map(|mut stdin| io::copy(&mut input, &mut stdin)));
@@ -74,7 +88,11 @@ pub fn run(
             // A shared ssh connection may keep standard error open long after this.
             (Err(_), Some(status)) => break status,
             (Err(reason), None) => {
-                status = if reader.is_finished() { child.0.try_wait()? } else { None };
+                status = if reader.is_finished() {
+                    child.0.try_wait()?
+                } else {
+                    None
+                };
                 if status.is_none() && reason == RecvTimeoutError::Disconnected {
                     thread::sleep(TICK / 10);
                 }
@@ -85,16 +103,27 @@ pub fn run(
         }
     };
     let complaint = String::from_utf8_lossy(&complaint);
-    let lines: Vec<_> = complaint.lines().map(str::trim).filter(|line| !line.is_empty()).map(printable).collect();
+    let lines: Vec<_> = complaint
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .map(printable)
+        .collect();
     match &lines[lines.len().saturating_sub(2)..] {
         _ if status.success() => Ok(()),
-        [] => failed(format!("{} ended with {status}", command.get_program().display())),
+        [] => failed(format!(
+            "{} ended with {status}",
+            command.get_program().display()
+        )),
         last => failed(last.join("; ")),
     }
 }
 
 pub fn output(command: Command, patience: Option<Duration>) -> Result<String> {
-    let mut output = Bounded { bytes: Vec::new(), limit: 16 << 20 };
+    let mut output = Bounded {
+        bytes: Vec::new(),
+        limit: 16 << 20,
+    };
     run(command, io::empty(), &mut output, patience)?;
     Ok(String::from_utf8_lossy(&output.bytes).into_owned())
 }
@@ -105,7 +134,9 @@ fn forward(
     sender: SyncSender<Piece>,
 ) -> thread::JoinHandle<()> {
     thread::spawn(move || {
-        let (Some(mut pipe), mut buffer) = (pipe, vec![0; 64 << 10]) else { return };
+        let (Some(mut pipe), mut buffer) = (pipe, vec![0; 64 << 10]) else {
+            return;
+        };
         while let Ok(length @ 1..) = pipe.read(&mut buffer) {
             if sender.send(wrap(buffer[..length].to_vec())).is_err() {
                 break;

@@ -110,8 +110,10 @@ pub enum Command {
     /// Accept this project's hushgate.toml, and its links that lead out of it, as they are now
     Trust(trust::Arguments),
     /// Make one guarded HTTP request with a secret, and mask the response
-    #[command(after_help = "Examples:\n  hushgate call --bearer GITHUB_TOKEN https://api.github.com/user\n  \
-                            hushgate call -H 'X-Api-Key: {{API_KEY}}' -d 'name=a' https://api.example.com/items")]
+    #[command(
+        after_help = "Examples:\n  hushgate call --bearer GITHUB_TOKEN https://api.github.com/user\n  \
+                            hushgate call -H 'X-Api-Key: {{API_KEY}}' -d 'name=a' https://api.example.com/items"
+    )]
     Call(call::Arguments),
     /// Bring .env.example in step with .env, without its values
     #[command(after_help = "Examples:\n  hushgate example\n  hushgate example --check")]
@@ -119,12 +121,16 @@ pub enum Command {
     /// Show when secrets were used or masked
     Log(log::Arguments),
     /// Run an agent in a sandbox, where it has stand-ins that work at their own hosts
-    #[command(after_help = "Examples:\n  hushgate shield -- claude\n  hushgate shield --pass JWT_SECRET -- codex\n  \
-                            hushgate shield --only-hosts api.anthropic.com,api.stripe.com -- claude")]
+    #[command(
+        after_help = "Examples:\n  hushgate shield -- claude\n  hushgate shield --pass JWT_SECRET -- codex\n  \
+                            hushgate shield --only-hosts api.anthropic.com,api.stripe.com -- claude"
+    )]
     Shield(shield::Arguments),
     /// List the values that left their files in a shield, and put them back
-    #[command(after_help = "Examples:\n  hushgate recover\n  hushgate recover --to api/.env\n  \
-                            hushgate recover --forget OLD_KEY")]
+    #[command(
+        after_help = "Examples:\n  hushgate recover\n  hushgate recover --to api/.env\n  \
+                            hushgate recover --forget OLD_KEY"
+    )]
     Recover(recover::Arguments),
     /// Move the values of the project's env files into the store, and leave stand-ins
     Seal(seal::Arguments),
@@ -158,11 +164,15 @@ pub enum Command {
     /// Show a board of this machine and the guests
     Ui,
     /// Send a guest's commits to their drupal.org issue fork, with a token that stays on this machine
-    #[command(after_help = "Example:\n  hushgate publish vm git.drupalcode.org/project/token 3412345")]
+    #[command(
+        after_help = "Example:\n  hushgate publish vm git.drupalcode.org/project/token 3412345"
+    )]
     Publish(publish::Arguments),
     /// Print this directory's values, from the store and .env, as shell exports
-    #[command(after_help = "Examples:\n  eval \"$(hushgate env)\"    # also as the one line of direnv's .envrc\n  \
-                            hushgate env --shell fish | source")]
+    #[command(
+        after_help = "Examples:\n  eval \"$(hushgate env)\"    # also as the one line of direnv's .envrc\n  \
+                            hushgate env --shell fish | source"
+    )]
     Env(env::Arguments),
     /// Give git the token of the working tree's scope. Storing a token sets this up
     GitCredential {
@@ -214,19 +224,32 @@ pub const NO_VALUES: &str = "a value is never an argument, where other programs 
 
 /// Exits on a wrong call, without repeating a word that may be a secret in the wrong place.
 pub fn parse(arguments: &[OsString]) -> Command {
-    let is_option =
-        |word: String| word.len() < 20 && word.bytes().all(|byte| byte == b'-' || byte.is_ascii_lowercase());
+    let is_option = |word: String| {
+        word.len() < 20
+            && word
+                .bytes()
+                .all(|byte| byte == b'-' || byte.is_ascii_lowercase())
+    };
     match Cli::try_parse_from(arguments) {
         Ok(cli) => cli.command,
         Err(error)
-            if arguments.get(1).is_some_and(|name| name == "secret" || name == "guest")
-                && matches!(error.kind(), ErrorKind::UnknownArgument | ErrorKind::TooManyValues)
+            if arguments
+                .get(1)
+                .is_some_and(|name| name == "secret" || name == "guest")
+                && matches!(
+                    error.kind(),
+                    ErrorKind::UnknownArgument | ErrorKind::TooManyValues
+                )
                 && !error
                     .get(ContextKind::InvalidValue)
                     .or(error.get(ContextKind::InvalidArg))
                     .is_some_and(|word| is_option(word.to_string())) =>
         {
-            clap::Error::raw(error.kind(), format!("an argument too many. Note that {NO_VALUES}\n")).exit()
+            clap::Error::raw(
+                error.kind(),
+                format!("an argument too many. Note that {NO_VALUES}\n"),
+            )
+            .exit()
         }
         Err(error) => error.exit(),
     }
@@ -239,7 +262,14 @@ pub fn agent_parser() -> impl TypedValueParser<Value = &'static dyn Agent> {
 
 #[test]
 fn the_overview_lists_every_command() {
-    for command in <Cli as clap::CommandFactory>::command().get_subcommands().filter(|command| !command.is_hide_set()) {
-        assert!(OVERVIEW.contains(&format!("\n  {} ", command.get_name())), "{}", command.get_name());
+    for command in <Cli as clap::CommandFactory>::command()
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set())
+    {
+        assert!(
+            OVERVIEW.contains(&format!("\n  {} ", command.get_name())),
+            "{}",
+            command.get_name()
+        );
     }
 }

@@ -15,7 +15,11 @@ pub fn wrong_call(reason: impl Display) -> anyhow::Error {
 }
 
 pub fn is_wrong_call(error: &anyhow::Error) -> bool {
-    error.is::<WrongCall>() || matches!(error.downcast_ref(), Some(hushgate_guests::Error::Invalid(_)))
+    error.is::<WrongCall>()
+        || matches!(
+            error.downcast_ref(),
+            Some(hushgate_guests::Error::Invalid(_))
+        )
 }
 
 pub fn counted(count: usize) -> String {
@@ -28,7 +32,10 @@ pub fn tell(message: impl Display) {
 }
 
 pub fn warn(inventory: &Inventory, is_wanted: impl FnMut(&Warning) -> bool) {
-    inventory.warning_lines(is_wanted).iter().for_each(|line| tell(format_args!("hushgate: {line}")));
+    inventory
+        .warning_lines(is_wanted)
+        .iter()
+        .for_each(|line| tell(format_args!("hushgate: {line}")));
 }
 
 pub fn confirm(question: &str, yes: bool) -> anyhow::Result<()> {
@@ -36,13 +43,17 @@ pub fn confirm(question: &str, yes: bool) -> anyhow::Result<()> {
         return Ok(());
     }
     if !io::stdin().is_terminal() {
-        return Err(
-            WrongCall("nothing was changed, because there is no terminal to ask on; add --yes".to_owned()).into()
-        );
+        return Err(WrongCall(
+            "nothing was changed, because there is no terminal to ask on; add --yes".to_owned(),
+        )
+        .into());
     }
     write!(io::stderr(), "{question} [y/N] ")?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
-    anyhow::ensure!(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), "nothing was changed");
+    anyhow::ensure!(
+        ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()),
+        "nothing was changed"
+    );
     Ok(())
 }

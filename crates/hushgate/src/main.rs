@@ -24,17 +24,25 @@ fn main() -> ExitCode {
     if let [_, command, name, rest @ ..] = &arguments[..]
         && command == "hook"
         && let Some(agent) = name.to_str().and_then(hushgate_agents::agent)
-        && !rest.first().is_some_and(|event| event.as_encoded_bytes().starts_with(b"-"))
+        && !rest
+            .first()
+            .is_some_and(|event| event.as_encoded_bytes().starts_with(b"-"))
     {
         hushgate_exec::expect_short_run();
         return agent.hook(Context::of_process(), rest);
     }
     // Other clients also load Claude Code's hooks, some without their arguments, and take exit code 2 as a refusal.
-    if arguments.len() == 1 && std::env::var_os("CLAUDE_PROJECT_DIR").is_some() && !std::io::stdin().is_terminal() {
+    if arguments.len() == 1
+        && std::env::var_os("CLAUDE_PROJECT_DIR").is_some()
+        && !std::io::stdin().is_terminal()
+    {
         return ExitCode::SUCCESS;
     }
     dispatch(cli::parse(&arguments), Context::of_process()).unwrap_or_else(|error| {
-        if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {
+        if error
+            .downcast_ref::<std::io::Error>()
+            .is_none_or(|error| error.kind() != ErrorKind::BrokenPipe)
+        {
             tell(format_args!("hushgate: {error:#}"));
         }
         ExitCode::from(if console::is_wrong_call(&error) { 2 } else { 1 })
@@ -64,9 +72,11 @@ fn dispatch(command: Command, context: Context) -> anyhow::Result<ExitCode> {
         Command::Seal(arguments) => seal::seal(&arguments, context),
         Command::Unseal(arguments) => seal::unseal(&arguments, context),
         #[cfg(target_os = "linux")]
-        Command::ShieldMount { channel, projects, next } => {
-            match hushgate_exec::sandbox::mount_projects(channel, &projects, &next)? {}
-        }
+        Command::ShieldMount {
+            channel,
+            projects,
+            next,
+        } => match hushgate_exec::sandbox::mount_projects(channel, &projects, &next)? {},
         Command::ShieldInside { channel } => Ok(hushgate_exec::sandbox::inside(channel)?),
         Command::Guest(command) => guest::guest(command, context),
         Command::Ui => tui::board::run(&vault::Vault::new(context)?).map(|()| ExitCode::SUCCESS),

@@ -14,9 +14,13 @@ pub fn directory(project_dir: &str) -> Result<PathBuf, Failure> {
     }
     // With `..` or a link in it, the folders above it would not be the project's.
     let real = path.canonicalize().ok().filter(|real| real.is_dir());
-    let real = real.ok_or_else(|| Failure::new(format_args!("project_dir {project_dir} is not a directory")))?;
+    let real = real.ok_or_else(|| {
+        Failure::new(format_args!("project_dir {project_dir} is not a directory"))
+    })?;
     if !SIGNS.split(' ').any(|sign| real.join(sign).exists()) {
-        return Err(Failure::new(format_args!("project_dir {project_dir} is not a project: it holds none of {SIGNS}")));
+        return Err(Failure::new(format_args!(
+            "project_dir {project_dir} is not a project: it holds none of {SIGNS}"
+        )));
     }
     Ok(real)
 }

@@ -46,13 +46,26 @@ pub fn tools() -> Vec<Tool> {
     ]
 }
 
-fn tool(name: &'static str, description: &'static str, mut properties: Value, required: Option<&str>) -> Tool {
-    properties["project_dir"] = json!({"type": "string", "description": "The project's absolute path"});
+fn tool(
+    name: &'static str,
+    description: &'static str,
+    mut properties: Value,
+    required: Option<&str>,
+) -> Tool {
+    properties["project_dir"] =
+        json!({"type": "string", "description": "The project's absolute path"});
     let required: Vec<&str> = ["project_dir"].into_iter().chain(required).collect();
-    let schema = [("type", "object".into()), ("properties", properties), ("required", required.into())];
+    let schema = [
+        ("type", "object".into()),
+        ("properties", properties),
+        ("required", required.into()),
+    ];
     Tool::new(
         name,
         description,
-        schema.into_iter().map(|(key, value)| (key.to_owned(), value)).collect::<serde_json::Map<_, _>>(),
+        schema
+            .into_iter()
+            .map(|(key, value)| (key.to_owned(), value))
+            .collect::<serde_json::Map<_, _>>(),
     )
 }

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use hushgate_sources::Context;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -22,10 +22,15 @@ const LAST_CALLS: Duration = Duration::from_secs(4);
 
 /// Serves on the standard streams until the client leaves. Commands that still run then are ended.
 pub fn serve(context: Context) -> io::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let outcome = runtime.block_on(async {
-        let (mut terminate, mut interrupt, mut hangup) =
-            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?);
+        let (mut terminate, mut interrupt, mut hangup) = (
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::hangup())?,
+        );
         tokio::select! {
             outcome = session(context) => outcome,
             _ = terminate.recv() => Ok(()),
@@ -81,16 +86,26 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let cancellation = Cancellation(Arc::default());
         let (context, is_cancelled) = (self.0.clone(), cancellation.0.clone());
-        let work = move || tools::call(context, &request.name, request.arguments.unwrap_or_default(), &is_cancelled);
+        let work = move || {
+            tools::call(
+                context,
+                &request.name,
+                request.arguments.unwrap_or_default(),
+                &is_cancelled,
+            )
+        };
         let reply = tokio::select! {
             reply = tokio::task::spawn_blocking(work) => reply.map_err(|_| ErrorData::internal_error("an internal error", None))?,
             () = call.ct.cancelled() => return Err(ErrorData::internal_error("cancelled", None)),
         };
         Ok(match reply {
-            Reply::Result(result) => CallToolResult::success(vec![ContentBlock::text(result.to_string())]).into(),
-            Reply::Invalid(reason) => {
-                CallToolResult::error(vec![ContentBlock::text(format!("MCP error -32602: {reason}"))]).into()
+            Reply::Result(result) => {
+                CallToolResult::success(vec![ContentBlock::text(result.to_string())]).into()
             }
+            Reply::Invalid(reason) => CallToolResult::error(vec![ContentBlock::text(format!(
+                "MCP error -32602: {reason}"
+            ))])
+            .into(),
         })
     }
 }

@@ -27,21 +27,31 @@ fn read(messages: &mpsc::Sender<ClientJsonRpcMessage>) -> io::Result<()> {
     let mut input = io::stdin().lock();
     loop {
         let mut line = Vec::new();
-        let length = input.by_ref().take(LARGEST_MESSAGE + 1).read_until(b'\n', &mut line)? as u64;
+        let length = input
+            .by_ref()
+            .take(LARGEST_MESSAGE + 1)
+            .read_until(b'\n', &mut line)? as u64;
         let message = match length {
             0 => return Ok(()),
             _ if length > LARGEST_MESSAGE && !line.ends_with(b"\n") => {
                 input.skip_until(b'\n')?;
-                Err((Value::Null, INVALID_REQUEST, "The message is larger than 64 MiB, the limit"))
+                Err((
+                    Value::Null,
+                    INVALID_REQUEST,
+                    "The message is larger than 64 MiB, the limit",
+                ))
             }
             _ => parse(&hushgate_sources::files::decode(&line)),
         };
         match message {
-            Ok(message) => message
-                .map_or(Ok(()), |message| messages.blocking_send(message).map_err(|_| io::ErrorKind::BrokenPipe))?,
-            Err((id, code, message)) => {
-                write(&json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}))?
-            }
+            Ok(message) => message.map_or(Ok(()), |message| {
+                messages
+                    .blocking_send(message)
+                    .map_err(|_| io::ErrorKind::BrokenPipe)
+            })?,
+            Err((id, code, message)) => write(
+                &json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}),
+            )?,
         }
     }
 }
@@ -51,10 +61,11 @@ fn parse(line: &str) -> Result<Option<ClientJsonRpcMessage>, (Value, i32, &'stat
     if line.trim().is_empty() {
         return Ok(None);
     }
-    let json: Value =
-        serde_json::from_str(line).map_err(|_| (Value::Null, PARSE_ERROR, "Parse error: not valid JSON"))?;
+    let json: Value = serde_json::from_str(line)
+        .map_err(|_| (Value::Null, PARSE_ERROR, "Parse error: not valid JSON"))?;
     // The server asks nothing, so a response answers nothing, and answering it could start an endless exchange.
-    if json.get("method").is_none() && (json.get("result").is_some() || json.get("error").is_some()) {
+    if json.get("method").is_none() && (json.get("result").is_some() || json.get("error").is_some())
+    {
         return Ok(None);
     }
     let is_notification = json["method"].is_string() && json.get("id").is_none();
@@ -63,7 +74,11 @@ fn parse(line: &str) -> Result<Option<ClientJsonRpcMessage>, (Value, i32, &'stat
         message if is_notification => Ok(message.ok()),
         _ => {
             let id = json.get("id").filter(|id| id.is_string() || id.is_number());
-            Err((id.cloned().unwrap_or_default(), INVALID_REQUEST, "Invalid request"))
+            Err((
+                id.cloned().unwrap_or_default(),
+                INVALID_REQUEST,
+                "Invalid request",
+            ))
         }
     }
 }
@@ -77,7 +92,10 @@ fn write(message: &impl serde::Serialize) -> io::Result<()> {
 impl Transport<RoleServer> for Stdio {
     type Error = io::Error;
 
-    fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let writing = tokio::task::spawn_blocking(move || write(&message));
         async { writing.await? }
     }

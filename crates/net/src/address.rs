@@ -25,11 +25,21 @@ pub enum Reach {
 
 pub fn reach(address: IpAddr) -> Reach {
     let is_in = |ranges: &str| {
-        ranges.split(' ').any(|range| range.parse::<IpNet>().is_ok_and(|range| range.contains(&address)))
+        ranges.split(' ').any(|range| {
+            range
+                .parse::<IpNet>()
+                .is_ok_and(|range| range.contains(&address))
+        })
     };
     let inner = |bits: u128| reach(Ipv4Addr::from_bits(bits as u32).into());
     // A translator, not this machine, decides where the inner address leads.
-    let translated = |bits: u128| if inner(bits) == Reach::Public { Reach::Public } else { Reach::Special };
+    let translated = |bits: u128| {
+        if inner(bits) == Reach::Public {
+            Reach::Public
+        } else {
+            Reach::Special
+        }
+    };
     match address {
         IpAddr::V6(mapped) if is_in("::ffff:0:0/96") => inner(mapped.to_bits()),
         IpAddr::V6(nat64) if is_in("64:ff9b::/96") => translated(nat64.to_bits()),
@@ -59,9 +69,9 @@ impl VettedAddr {
     /// One refused address refuses them all.
     pub fn all(addresses: &[SocketAddr], allowance: Allowance) -> Result<Vec<Self>, Reach> {
         let vet = |&address: &SocketAddr| match (reach(address.ip()), allowance) {
-            (Reach::Public, _) | (_, Allowance::ByAddress) | (Reach::Loopback | Reach::Private, Allowance::ByName) => {
-                Ok(Self(address))
-            }
+            (Reach::Public, _)
+            | (_, Allowance::ByAddress)
+            | (Reach::Loopback | Reach::Private, Allowance::ByName) => Ok(Self(address)),
             (refused, _) => Err(refused),
         };
         addresses.iter().map(vet).collect()
@@ -84,14 +94,20 @@ mod tests {
 
     #[test]
     fn every_range_parses() {
-        for range in [LOOPBACK, PRIVATE, METADATA, SPECIAL, GLOBAL_UNICAST].join(" ").split(' ') {
+        for range in [LOOPBACK, PRIVATE, METADATA, SPECIAL, GLOBAL_UNICAST]
+            .join(" ")
+            .split(' ')
+        {
             assert_eq!(range.parse::<IpNet>().unwrap().trunc().to_string(), range);
         }
     }
 
     #[test]
     fn special_purpose_ranges_in_every_form() {
-        assert_reach(Reach::Loopback, "127.0.0.1 127.255.255.255 ::1 ::ffff:127.0.0.1");
+        assert_reach(
+            Reach::Loopback,
+            "127.0.0.1 127.255.255.255 ::1 ::ffff:127.0.0.1",
+        );
         assert_reach(
             Reach::Private,
             "10.0.0.0 100.64.0.0 100.127.255.255 172.31.255.255 192.168.0.1 fd12::1 ::ffff:10.0.0.1",
@@ -117,13 +133,21 @@ mod tests {
     #[test]
     fn a_name_never_opens_a_special_address() {
         let vet = |addresses: &[&str], allowance| {
-            let addresses: Vec<_> =
-                addresses.iter().map(|address| SocketAddr::new(address.parse().unwrap(), 80)).collect();
+            let addresses: Vec<_> = addresses
+                .iter()
+                .map(|address| SocketAddr::new(address.parse().unwrap(), 80))
+                .collect();
             VettedAddr::all(&addresses, allowance).err()
         };
-        assert_eq!(vet(&["8.8.8.8", "10.0.0.1"], Allowance::None), Some(Reach::Private));
+        assert_eq!(
+            vet(&["8.8.8.8", "10.0.0.1"], Allowance::None),
+            Some(Reach::Private)
+        );
         assert_eq!(vet(&["::1", "10.0.0.1"], Allowance::ByName), None);
-        assert_eq!(vet(&["169.254.169.254"], Allowance::ByName), Some(Reach::Special));
+        assert_eq!(
+            vet(&["169.254.169.254"], Allowance::ByName),
+            Some(Reach::Special)
+        );
         assert_eq!(vet(&["169.254.0.7"], Allowance::ByAddress), None);
     }
 }

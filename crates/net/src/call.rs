@@ -76,7 +76,9 @@ pub fn call(
         }
 }).map_err(Error::failed)?;
     event.outcome = match &outcome {
-        Ok(Response { status: 200..300, .. }) => Outcome::Done,
+        Ok(Response {
+            status: 200..300, ..
+        }) => Outcome::Done,
         Err(Error::Blocked(_)) => Outcome::Refused,
         Err(_) if is_cancelled.load(Ordering::Relaxed) => Outcome::Cancelled,
         Err(_) if started.elapsed() >= request.timeout => Outcome::TimedOut,
@@ -104,9 +106,18 @@ async fn follow(
     event.destination = Some(destination.authority());
     let rulebook = Rulebook::open(inventory).map_err(|error| Error::Blocked(error.to_string()))?;
     let mut hop = Hop {
-        method: request.method.parse().map_err(|_| Error::Invalid("not an HTTP method".to_owned()))?,
-        headers: Filler { inventory, rulebook: &rulebook, destination: &destination, request, event }
-            .headers(warnings)?,
+        method: request
+            .method
+            .parse()
+            .map_err(|_| Error::Invalid("not an HTTP method".to_owned()))?,
+        headers: Filler {
+            inventory,
+            rulebook: &rulebook,
+            destination: &destination,
+            request,
+            event,
+        }
+        .headers(warnings)?,
         body: request.body.clone().map(Bytes::from),
         destination,
     };
@@ -116,13 +127,29 @@ async fn follow(
         .filter_map(name::placeholder)
         .any(|(_, key, _)| inventory.variables().contains_key(key))
     {
-        warnings.push("{{KEY}} is replaced only in headers, so in the URL and the body it was sent as text".to_owned());
+        warnings.push(
+            "{{KEY}} is replaced only in headers, so in the URL and the body it was sent as text"
+                .to_owned(),
+        );
     }
     let masker = inventory.masker();
     // A value that was typed out, or that a server put into a redirect, is bound like one given by name.
-    let keys_in = |text: &[u8]| inventory.keys_carried_in(&masker, text).into_iter().map(|key| rulebook.of_key(key));
-    let username = request.basic.iter().map(|basic| ("authorization", &basic.username));
-    for (name, template) in request.headers.iter().map(|(name, template)| (name.trim(), template)).chain(username) {
+    let keys_in = |text: &[u8]| {
+        inventory
+            .keys_carried_in(&masker, text)
+            .into_iter()
+            .map(|key| rulebook.of_key(key))
+    };
+    let username = request
+        .basic
+        .iter()
+        .map(|basic| ("authorization", &basic.username));
+    for (name, template) in request
+        .headers
+        .iter()
+        .map(|(name, template)| (name.trim(), template))
+        .chain(username)
+    {
         let named = hop.headers.iter_mut().filter(|header| header.name == name);
         named.for_each(|header| header.carried.extend(keys_in(template.as_bytes())));
     }
@@ -130,12 +157,27 @@ async fn follow(
     // A server may have put what it was sent into the next address, in a form that nobody would know.
     let mut sent: Vec<KeyRules> = Vec::new();
     for redirects in 0..=MOST_REDIRECTS {
-        let Hop { destination, headers, body, .. } = &hop;
-        let mut carried: Vec<KeyRules> = headers.iter().flat_map(|header| header.carried.clone()).collect();
+        let Hop {
+            destination,
+            headers,
+            body,
+            ..
+        } = &hop;
+        let mut carried: Vec<KeyRules> = headers
+            .iter()
+            .flat_map(|header| header.carried.clone())
+            .collect();
         carried.extend(
-            [destination.url.as_str().as_bytes(), body.as_deref().unwrap_or_default()].into_iter().flat_map(keys_in),
+            [
+                destination.url.as_str().as_bytes(),
+                body.as_deref().unwrap_or_default(),
+            ]
+            .into_iter()
+            .flat_map(keys_in),
         );
-        event.keys.extend(carried.iter().map(|rules| rules.key().to_owned()));
+        event
+            .keys
+            .extend(carried.iter().map(|rules| rules.key().to_owned()));
         sent.extend(carried.iter().cloned());
         event.destination = Some(destination.authority());
         let with_target = |error| match error {
@@ -148,14 +190,29 @@ async fn follow(
         for rules in &sent {
             destination.permit(inventory, rules).map_err(with_target)?;
         }
-        let has_secret = !carried.is_empty() || headers.iter().any(|header| header.name == header::AUTHORIZATION);
+        let has_secret = !carried.is_empty()
+            || headers
+                .iter()
+                .any(|header| header.name == header::AUTHORIZATION);
         let socket = if let Some(broker) = Upstream::broker_for(inventory.context(), destination) {
             Box::new(broker.secure(destination, false).await?)
         } else {
-            let addresses = destination.addresses(network, inventory, has_secret).await.map_err(with_target)?;
-            connector::connect(network, &addresses, destination.is_secure().then_some(&destination.host)).await?
+            let addresses = destination
+                .addresses(network, inventory, has_secret)
+                .await
+                .map_err(with_target)?;
+            connector::connect(
+                network,
+                &addresses,
+                destination.is_secure().then_some(&destination.host),
+            )
+            .await?
         };
-        for key in carried.iter().filter(|rules| destination.gets_unbound(inventory, rules)).map(KeyRules::key) {
+        for key in carried
+            .iter()
+            .filter(|rules| destination.gets_unbound(inventory, rules))
+            .map(KeyRules::key)
+        {
             let warning = format!(
                 "{key} was sent to {}, and no rule limits where it goes. The user can set `hosts` under [keys.{key}] in hushgate's config",
                 destination.authority()
@@ -171,7 +228,9 @@ async fn follow(
             _ => return masked(response, &masker).await,
         }
     }
-    Err(Error::Blocked(format!("more than {MOST_REDIRECTS} redirects")))
+    Err(Error::Blocked(format!(
+        "more than {MOST_REDIRECTS} redirects"
+    )))
 }
 
 impl Hop {
@@ -184,37 +243,73 @@ impl Hop {
         let length = self.body.as_ref().map_or(0, Bytes::len).to_string();
         let needs_length = matches!(self.method, Method::POST | Method::PUT | Method::PATCH);
         let defaults = [
-            (header::USER_AGENT, Some(concat!("hushgate/", env!("CARGO_PKG_VERSION")))),
+            (
+                header::USER_AGENT,
+                Some(concat!("hushgate/", env!("CARGO_PKG_VERSION"))),
+            ),
             (header::ACCEPT, Some("*/*")),
             (header::ACCEPT_ENCODING, Some(decode::ACCEPTED)),
-            (header::CONTENT_TYPE, self.body.as_ref().map(|_| "text/plain;charset=UTF-8")),
-            (header::CONTENT_LENGTH, needs_length.then_some(length.as_str())),
+            (
+                header::CONTENT_TYPE,
+                self.body.as_ref().map(|_| "text/plain;charset=UTF-8"),
+            ),
+            (
+                header::CONTENT_LENGTH,
+                needs_length.then_some(length.as_str()),
+            ),
         ];
         for (name, value) in defaults {
-            if let Some(value) = value.filter(|_| self.headers.iter().all(|header| header.name != name)) {
+            if let Some(value) =
+                value.filter(|_| self.headers.iter().all(|header| header.name != name))
+            {
                 request = request.header(name, value);
             }
         }
-        let request = self.headers.iter().fold(request, |request, header| request.header(&header.name, &header.value));
-        request.body(whole(self.body.clone().unwrap_or_default())).map_err(|error| Error::Invalid(error.to_string()))
+        let request = self.headers.iter().fold(request, |request, header| {
+            request.header(&header.name, &header.value)
+        });
+        request
+            .body(whole(self.body.clone().unwrap_or_default()))
+            .map_err(|error| Error::Invalid(error.to_string()))
     }
 
-    fn redirect(&mut self, status: StatusCode, location: &HeaderValue, masker: &Masker) -> Result<(), Error> {
-        let next = Destination::new(self.destination.url.join(&String::from_utf8_lossy(location.as_bytes())))?;
+    fn redirect(
+        &mut self,
+        status: StatusCode,
+        location: &HeaderValue,
+        masker: &Masker,
+    ) -> Result<(), Error> {
+        let next = Destination::new(
+            self.destination
+                .url
+                .join(&String::from_utf8_lossy(location.as_bytes())),
+        )?;
         if next.url.origin() != self.destination.url.origin() {
-            let is_credential = |Header { name, value, carried }: &Header| {
+            let is_credential = |Header {
+                                     name,
+                                     value,
+                                     carried,
+                                 }: &Header| {
                 let line = [name.as_str().as_bytes(), b": ", value.as_bytes()].concat();
                 !carried.is_empty()
-                    || [header::AUTHORIZATION, header::PROXY_AUTHORIZATION, header::COOKIE].contains(name)
+                    || [
+                        header::AUTHORIZATION,
+                        header::PROXY_AUTHORIZATION,
+                        header::COOKIE,
+                    ]
+                    .contains(name)
                     || !masker.find(&line).is_empty()
             };
             self.headers.retain(|header| !is_credential(header));
         }
-        if matches!((status.as_u16(), &self.method), (301 | 302, &Method::POST) | (303, _))
-            && self.method != Method::HEAD
+        if matches!(
+            (status.as_u16(), &self.method),
+            (301 | 302, &Method::POST) | (303, _)
+        ) && self.method != Method::HEAD
         {
             (self.method, self.body) = (Method::GET, None);
-            self.headers.retain(|header| !header.name.as_str().starts_with("content-"));
+            self.headers
+                .retain(|header| !header.name.as_str().starts_with("content-"));
         }
         self.destination = next;
         Ok(())
@@ -224,8 +319,13 @@ impl Hop {
 async fn masked(response: hyper::Response<Incoming>, masker: &Masker) -> Result<Response, Error> {
     let (head, body) = response.into_parts();
     let body = Limited::new(body, decode::LARGEST_BODY).collect().await;
-    let body = body
-        .map_err(|error| if error.is::<LengthLimitError>() { decode::too_large() } else { Error::failed(&*error) })?;
+    let body = body.map_err(|error| {
+        if error.is::<LengthLimitError>() {
+            decode::too_large()
+        } else {
+            Error::failed(&*error)
+        }
+    })?;
     let joined = |name: &str| {
         head.headers
             .get_all(name)
@@ -234,17 +334,32 @@ async fn masked(response: hyper::Response<Incoming>, masker: &Masker) -> Result<
             .collect::<Vec<_>>()
             .join(", ")
     };
-    let encodings = format!("{},{}", joined("content-encoding"), joined("transfer-encoding"));
+    let encodings = format!(
+        "{},{}",
+        joined("content-encoding"),
+        joined("transfer-encoding")
+    );
     let body = decode::decode(&encodings, body.to_bytes().into()).await?;
 
     let mask = |text: &str| masker.text(text).to_string();
     // A header's name can be what gives its value away.
     let header = |name: &str| {
         let line = mask(&format!("{name}: {}", joined(name)));
-        line.split_once(": ").map_or((line.clone(), String::new()), |(name, value)| (name.to_owned(), value.to_owned()))
+        line.split_once(": ")
+            .map_or((line.clone(), String::new()), |(name, value)| {
+                (name.to_owned(), value.to_owned())
+            })
     };
-    let headers = head.headers.keys().map(|name| header(name.as_str())).collect();
-    Ok(Response { status: head.status.as_u16(), headers, body: masker.mask(&body, &mut Labels::new()).into_owned() })
+    let headers = head
+        .headers
+        .keys()
+        .map(|name| header(name.as_str()))
+        .collect();
+    Ok(Response {
+        status: head.status.as_u16(),
+        headers,
+        body: masker.mask(&body, &mut Labels::new()).into_owned(),
+    })
 }
 
 #[cfg(test)]

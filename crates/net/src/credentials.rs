@@ -15,7 +15,14 @@ use crate::destination::Destination;
 use crate::{Basic, Error, Request};
 
 /// The connection's own business. With `Host`, a request could reach another tenant of the same server.
-const RESERVED: [&str; 6] = ["host", "content-length", "transfer-encoding", "connection", "upgrade", "te"];
+const RESERVED: [&str; 6] = [
+    "host",
+    "content-length",
+    "transfer-encoding",
+    "connection",
+    "upgrade",
+    "te",
+];
 
 pub struct Header {
     pub name: HeaderName,
@@ -42,7 +49,9 @@ impl Filler<'_> {
             let name = HeaderName::try_from(name.trim())
                 .map_err(|_| Error::Invalid(format!("{name:?} is not a header's name")))?;
             if RESERVED.contains(&name.as_str()) {
-                warnings.push(format!("The {name} header was left out: it is set from the URL and the body"));
+                warnings.push(format!(
+                    "The {name} header was left out: it is set from the URL and the body"
+                ));
                 continue;
             }
             let mut carried = Vec::new();
@@ -61,15 +70,32 @@ impl Filler<'_> {
         let value = match (&self.request.bearer, &self.request.basic) {
             (None, None) => return Ok(None),
             (Some(_), Some(_)) => {
-                return Err(Error::Invalid("choose either Bearer or Basic authentication".to_owned()));
+                return Err(Error::Invalid(
+                    "choose either Bearer or Basic authentication".to_owned(),
+                ));
             }
             (Some(key), None) => [b"Bearer ", &self.value(key, &mut carried)?[..]].concat(),
-            (None, Some(Basic { username, password_key })) => {
-                let password = password_key.as_ref().map(|key| self.value(key, &mut carried)).transpose()?;
-                let pair = [self.fill(username, &mut carried)?, password.unwrap_or_default()].join(&b':');
+            (
+                None,
+                Some(Basic {
+                    username,
+                    password_key,
+                }),
+            ) => {
+                let password = password_key
+                    .as_ref()
+                    .map(|key| self.value(key, &mut carried))
+                    .transpose()?;
+                let pair = [
+                    self.fill(username, &mut carried)?,
+                    password.unwrap_or_default(),
+                ]
+                .join(&b':');
                 let login = data_encoding::BASE64.encode(&pair).into_bytes();
                 let label = carried.first().map_or("authorization", KeyRules::key);
-                self.inventory.add_credential(label, &login).map_err(|error| Error::Invalid(error.to_string()))?;
+                self.inventory
+                    .add_credential(label, &login)
+                    .map_err(|error| Error::Invalid(error.to_string()))?;
                 [b"Basic ", &login[..]].concat()
             }
         };
@@ -78,17 +104,34 @@ impl Filler<'_> {
 
     /// Returns the value of `key`, if it may go to the destination, and adds its rules to `carried`.
     fn value(&mut self, key: &str, carried: &mut Vec<KeyRules>) -> Result<Vec<u8>, Error> {
-        let exported = self.inventory.context().variable(key).filter(|_| self.request.may_use_environment);
-        let in_files = self.inventory.variables().get(key).map(|value| value.expose());
+        let exported = self
+            .inventory
+            .context()
+            .variable(key)
+            .filter(|_| self.request.may_use_environment);
+        let in_files = self
+            .inventory
+            .variables()
+            .get(key)
+            .map(|value| value.expose());
         let credential = match in_files.or(exported.map(OsStrExt::as_bytes)) {
-            None => return Err(Error::Invalid(format!("{} is not a key in this project's .env", key.escape_debug()))),
+            None => {
+                return Err(Error::Invalid(format!(
+                    "{} is not a key in this project's .env",
+                    key.escape_debug()
+                )));
+            }
             Some([]) => return Err(Error::Invalid(format!("{key} is empty"))),
             Some(value) => self.rulebook.credential(key, value),
         };
         self.event.keys.insert(key.to_owned());
-        let permit = self.destination.permit(self.inventory, credential.rules())?;
+        let permit = self
+            .destination
+            .permit(self.inventory, credential.rules())?;
         carried.push(credential.rules().clone());
-        let value = credential.reveal(&permit).ok_or_else(|| Error::Blocked(format!("{key} has no permit")))?;
+        let value = credential
+            .reveal(&permit)
+            .ok_or_else(|| Error::Blocked(format!("{key} has no permit")))?;
         Ok(value.to_vec())
     }
 
@@ -106,12 +149,19 @@ impl Filler<'_> {
 impl Header {
     fn new(name: HeaderName, value: &[u8], carried: Vec<KeyRules>) -> Result<Self, Error> {
         let Ok(mut value) = HeaderValue::from_bytes(value.trim_ascii()) else {
-            let keys: String = carried.iter().map(|rules| format!(" (see {})", rules.key())).collect();
+            let keys: String = carried
+                .iter()
+                .map(|rules| format!(" (see {})", rules.key()))
+                .collect();
             return Err(Error::Invalid(format!(
                 "the {name} header would hold a line break or a control character{keys}"
             )));
         };
         value.set_sensitive(!carried.is_empty());
-        Ok(Self { name, value, carried })
+        Ok(Self {
+            name,
+            value,
+            carried,
+        })
     }
 }

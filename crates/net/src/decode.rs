@@ -3,7 +3,9 @@
 use std::io;
 use std::pin::Pin;
 
-use async_compression::tokio::bufread::{BrotliDecoder, DeflateDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder};
+use async_compression::tokio::bufread::{
+    BrotliDecoder, DeflateDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder,
+};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
 use crate::Error;
@@ -22,14 +24,31 @@ pub fn too_large() -> Error {
 /// Outermost first. Some servers put the character set here.
 pub fn layers(encodings: &str) -> Result<Vec<String>, Error> {
     let encodings = encodings.to_ascii_lowercase();
-    let is_nothing =
-        |name: &&str| ["", "identity", "chunked", "aws-chunked", "none", "binary", "utf-8", "utf8"].contains(name);
-    let layers: Vec<_> =
-        encodings.rsplit(',').map(str::trim).filter(|name| !is_nothing(name)).map(str::to_owned).collect();
-    let is_known = |name: &String| name == "x-gzip" || ACCEPTED.split(", ").any(|known| known == name);
+    let is_nothing = |name: &&str| {
+        [
+            "",
+            "identity",
+            "chunked",
+            "aws-chunked",
+            "none",
+            "binary",
+            "utf-8",
+            "utf8",
+        ]
+        .contains(name)
+    };
+    let layers: Vec<_> = encodings
+        .rsplit(',')
+        .map(str::trim)
+        .filter(|name| !is_nothing(name))
+        .map(str::to_owned)
+        .collect();
+    let is_known =
+        |name: &String| name == "x-gzip" || ACCEPTED.split(", ").any(|known| known == name);
     if layers.len() > MOST_LAYERS || !layers.iter().all(is_known) {
         return Err(Error::Failed(
-            "the response cannot be decoded for masking: unknown encoding, or too many layers".to_owned(),
+            "the response cannot be decoded for masking: unknown encoding, or too many layers"
+                .to_owned(),
         ));
     }
     Ok(layers)
@@ -61,7 +80,14 @@ pub async fn decoding(layers: &[String], mut reader: Reader) -> io::Result<Reade
 }
 
 pub async fn decode(encodings: &str, body: Vec<u8>) -> Result<Vec<u8>, Error> {
-    let (layers, mut decoded) = (if body.is_empty() { Vec::new() } else { layers(encodings)? }, Vec::new());
+    let (layers, mut decoded) = (
+        if body.is_empty() {
+            Vec::new()
+        } else {
+            layers(encodings)?
+        },
+        Vec::new(),
+    );
     let read = async {
         decoding(&layers, Box::pin(io::Cursor::new(body)))
             .await?

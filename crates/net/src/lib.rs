@@ -29,7 +29,14 @@ pub enum Error {
 
 impl Error {
     fn failed(error: impl std::error::Error) -> Self {
-        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| (*error).source());
-        Self::Failed(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
+            (*error).source()
+        });
+        Self::Failed(
+            causes
+                .map(ToString::to_string)
+                .collect::<Vec<_>>()
+                .join(": "),
+        )
     }
 }

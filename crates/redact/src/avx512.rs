@@ -82,22 +82,35 @@ fn classify(text: &[u8]) -> (Blocks, Vec<u8>) {
     let table = [load(&MEMBERSHIP, 0), load(&MEMBERSHIP, BLOCK)];
     let (whole, rest) = text.as_chunks::<BLOCK>();
     let rows = whole.len() + Blocks::EXTRA;
-    let (mut words, mut skeleton) =
-        (Vec::<u64>::with_capacity(rows * (CLASSES + 1)), Vec::<u8>::with_capacity(rows * BLOCK));
+    let (mut words, mut skeleton) = (
+        Vec::<u64>::with_capacity(rows * (CLASSES + 1)),
+        Vec::<u8>::with_capacity(rows * BLOCK),
+    );
     let (mut word, room, mut length) = (words.as_mut_ptr(), skeleton.as_mut_ptr(), 0);
     let mut describe = |bytes: __m512i| {
         // Beyond ASCII, bytes are in the same classes as its last.
-        let classes = _mm512_permutex2var_epi8(table[0], _mm512_min_epu8(bytes, _mm512_set1_epi8(127)), table[1]);
+        let classes = _mm512_permutex2var_epi8(
+            table[0],
+            _mm512_min_epu8(bytes, _mm512_set1_epi8(127)),
+            table[1],
+        );
         let members = |class: usize| _mm512_test_epi8_mask(classes, _mm512_set1_epi8(1 << class));
         // Moves the capitals' bit to where it makes them small.
-        let lowered = _mm512_ternarylogic_epi32::<0xf8>(bytes, _mm512_srli_epi16::<2>(classes), _mm512_set1_epi8(32));
+        let lowered = _mm512_ternarylogic_epi32::<0xf8>(
+            bytes,
+            _mm512_srli_epi16::<2>(classes),
+            _mm512_set1_epi8(32),
+        );
         let kept = members(Class::Kept as usize);
         // SAFETY: this runs once for each row, and adds at most a block to `length`, so both vectors have the room.
         unsafe {
             (0..CLASSES).for_each(|class| word.add(class * rows).write(members(class)));
             word.add(CLASSES * rows).write(length as u64);
             word = word.add(1);
-            _mm512_storeu_si512(room.add(length).cast(), _mm512_maskz_compress_epi8(kept, lowered));
+            _mm512_storeu_si512(
+                room.add(length).cast(),
+                _mm512_maskz_compress_epi8(kept, lowered),
+            );
         }
         length += kept.count_ones() as usize;
     };
@@ -118,7 +131,10 @@ fn openings(text: &[u8], tables: &[[u8; BLOCK]; 4]) -> Vec<u64> {
     let tables = tables.map(vector);
     bits::map_blocks(text, |bytes| {
         let words = |offset: usize| _mm512_permutexvar_epi8(load(bytes, offset), tables[offset]);
-        _mm512_test_epi8_mask(_mm512_and_si512(words(0), words(1)), _mm512_and_si512(words(2), words(3)))
+        _mm512_test_epi8_mask(
+            _mm512_and_si512(words(0), words(1)),
+            _mm512_and_si512(words(2), words(3)),
+        )
     })
 }
 
@@ -139,8 +155,9 @@ fn list(words: &[u64], list: &mut bits::List) -> usize {
         let places = _mm512_maskz_compress_epi8(bits, places);
         let mut store = |at: usize, quarter: __m128i| {
             // SAFETY: as in `vector`.
-            let quarter: [u16; 16] =
-                unsafe { std::mem::transmute(_mm256_add_epi16(_mm256_cvtepu8_epi16(quarter), first)) };
+            let quarter: [u16; 16] = unsafe {
+                std::mem::transmute(_mm256_add_epi16(_mm256_cvtepu8_epi16(quarter), first))
+            };
             list[at..at + 16].copy_from_slice(&quarter);
         };
         store(count, _mm512_castsi512_si128(places));
@@ -157,11 +174,16 @@ fn list(words: &[u64], list: &mut bits::List) -> usize {
 #[target_feature(enable = "avx512bw,avx512vbmi,avx512vbmi2,bmi1,bmi2,popcnt")]
 fn sift(sieve: &Sieve, text: &[u8], mut at: usize, stride: usize) -> usize {
     let lanes = _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
-    let order =
-        _mm512_add_epi8(_mm512_mullo_epi32(lanes, _mm512_set1_epi8(stride as i8)), _mm512_set1_epi32(0x0302_0100));
+    let order = _mm512_add_epi8(
+        _mm512_mullo_epi32(lanes, _mm512_set1_epi8(stride as i8)),
+        _mm512_set1_epi32(0x0302_0100),
+    );
     // SAFETY: as in `vector`.
     let tables: [[__m512i; 2]; sieve::SHIFTS.len()] = unsafe { std::mem::transmute(sieve.0) };
-    while let Some(bytes) = text.get(at..).and_then(<[u8]>::first_chunk::<{ 2 * BLOCK }>) {
+    while let Some(bytes) = text
+        .get(at..)
+        .and_then(<[u8]>::first_chunk::<{ 2 * BLOCK }>)
+    {
         let windows = _mm512_permutex2var_epi8(load(bytes, 0), order, load(bytes, BLOCK));
         let hashes = _mm512_mullo_epi32(windows, _mm512_set1_epi32(sieve::FACTOR as i32));
         let field = |shift: u32| _mm512_srlv_epi32(hashes, _mm512_set1_epi32(shift as i32));
@@ -169,7 +191,10 @@ fn sift(sieve: &Sieve, text: &[u8], mut at: usize, stride: usize) -> usize {
         for ([low, high], [word, bit]) in tables.into_iter().zip(sieve::SHIFTS) {
             bits = _mm512_and_si512(
                 bits,
-                _mm512_rorv_epi32(_mm512_permutex2var_epi32(low, field(word), high), field(bit)),
+                _mm512_rorv_epi32(
+                    _mm512_permutex2var_epi32(low, field(word), high),
+                    field(bit),
+                ),
             );
         }
         let passed = _mm512_test_epi32_mask(bits, bits);

@@ -33,7 +33,9 @@ pub fn map_blocks(text: &[u8], find: impl Fn(&[u8; BLOCK + 3]) -> u64) -> Vec<u6
         (*slot, rest) = (find(bytes), &rest[BLOCK..]);
     }
     for (slot, start) in slots.zip([0, BLOCK]) {
-        *slot = find(&std::array::from_fn(|at| rest.get(start + at).copied().unwrap_or(0)));
+        *slot = find(&std::array::from_fn(|at| {
+            rest.get(start + at).copied().unwrap_or(0)
+        }));
     }
     found
 }
@@ -65,7 +67,9 @@ pub fn each(words: &[u64], is_wanted: impl Fn(usize) -> bool, mut visit: impl Fn
         let (first, count) = (number * BLOCK * BLOCK, fill(&mut list, words));
         for places in list[..count].chunks(BLOCK) {
             let position = |at: usize| first + usize::from(places[at]);
-            let sift = || (0..places.len()).rfold(0, |set, at| set * 2 + u64::from(is_wanted(position(at))));
+            let sift = || {
+                (0..places.len()).rfold(0, |set, at| set * 2 + u64::from(is_wanted(position(at))))
+            };
             each_bit(vectorised(sift), |at| visit(position(at)));
         }
     }
@@ -83,7 +87,12 @@ fn fill_portably(list: &mut List, words: &[u64]) -> usize {
     vectorised(
         #[inline(always)]
         || {
-            let (mut occupied, mut count) = (words.iter().rfold(0, |set, &word| set * 2 + u64::from(word != 0)), 0);
+            let (mut occupied, mut count) = (
+                words
+                    .iter()
+                    .rfold(0, |set, &word| set * 2 + u64::from(word != 0)),
+                0,
+            );
             while occupied != 0 {
                 let number = occupied.trailing_zeros() as usize;
                 occupied &= occupied - 1;
@@ -113,14 +122,20 @@ fn each_bit(mut bits: u64, mut visit: impl FnMut(usize)) {
 
 #[test]
 fn every_wanted_position_is_visited_in_order() {
-    let words: Vec<u64> =
-        (0..200u64).map(|i| [0, !0, i.wrapping_mul(0x9E37_79B9_7F4A_7C15), 1 << (i % 64)][i as usize % 4]).collect();
+    let words: Vec<u64> = (0..200u64)
+        .map(|i| [0, !0, i.wrapping_mul(0x9E37_79B9_7F4A_7C15), 1 << (i % 64)][i as usize % 4])
+        .collect();
     for words in [&words[..3], &words[..64], &words, &[!0; 130]] {
-        let (mut visited, mut lists, head) = (Vec::new(), [[0; _]; 2], &words[..words.len().min(BLOCK)]);
-        let counts = [fill(&mut lists[0], head), fill_portably(&mut lists[1], head)];
+        let (mut visited, mut lists, head) =
+            (Vec::new(), [[0; _]; 2], &words[..words.len().min(BLOCK)]);
+        let counts = [
+            fill(&mut lists[0], head),
+            fill_portably(&mut lists[1], head),
+        ];
         assert_eq!(lists[0][..counts[0]], lists[1][..counts[1]]);
         each(words, |at| at % 3 != 0, |at| visited.push(at));
-        let expected = (0..words.len() * BLOCK).filter(|at| at % 3 != 0 && words[at / BLOCK] >> (at % BLOCK) & 1 == 1);
+        let expected = (0..words.len() * BLOCK)
+            .filter(|at| at % 3 != 0 && words[at / BLOCK] >> (at % BLOCK) & 1 == 1);
         assert_eq!(visited, expected.collect::<Vec<_>>());
     }
 }

@@ -24,8 +24,8 @@ pub const MEMBERSHIP: [u8; 256] = {
     let mut table = [1 << Class::Kept as u8; 256];
     let mut byte = 0u8;
     while byte < 128 {
-        let token =
-            byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'+' | b'/' | b'=' | b':' | b'~');
+        let token = byte.is_ascii_alphanumeric()
+            || matches!(byte, b'_' | b'-' | b'.' | b'+' | b'/' | b'=' | b':' | b'~');
         table[byte as usize] = (!is_blank(byte) as u8) << Class::Kept as u8
             | (byte.is_ascii_alphanumeric() as u8) << Class::Alphanumeric as u8
             | (token as u8) << Class::Token as u8
@@ -58,11 +58,21 @@ impl Blocks {
 
     /// `describe` gets a block and the skeleton's spare room. It writes the skeleton there, and returns the masks.
     #[inline(always)]
-    pub fn collect(text: &[u8], mut describe: impl FnMut([u8; BLOCK], &mut [u8]) -> [u64; CLASSES]) -> (Self, Vec<u8>) {
+    pub fn collect(
+        text: &[u8],
+        mut describe: impl FnMut([u8; BLOCK], &mut [u8]) -> [u64; CLASSES],
+    ) -> (Self, Vec<u8>) {
         let rows = text.len() / BLOCK + Self::EXTRA;
-        let (mut words, mut skeleton, mut length) = (vec![0; rows * (CLASSES + 1)], vec![0; (rows + 1) * BLOCK], 0);
+        let (mut words, mut skeleton, mut length) = (
+            vec![0; rows * (CLASSES + 1)],
+            vec![0; (rows + 1) * BLOCK],
+            0,
+        );
         for row in 1..rows {
-            let masks = describe(bits::block(text, (row - 1) * BLOCK), &mut skeleton[length..length + 2 * BLOCK]);
+            let masks = describe(
+                bits::block(text, (row - 1) * BLOCK),
+                &mut skeleton[length..length + 2 * BLOCK],
+            );
             (0..CLASSES).for_each(|class| words[class * rows + row] = masks[class]);
             words[CLASSES * rows + row] = length as u64;
             length += masks[Class::Kept as usize].count_ones() as usize;
@@ -87,7 +97,11 @@ impl<'t> Classified<'t> {
         #[cfg(not(target_arch = "x86_64"))]
         let fast = None;
         let (blocks, skeleton) = fast.unwrap_or_else(|| classify(text));
-        Self { text, skeleton, blocks }
+        Self {
+            text,
+            skeleton,
+            blocks,
+        }
     }
 
     fn masks(&self, class: Class) -> &[u64] {
@@ -121,15 +135,24 @@ impl<'t> Classified<'t> {
         is_wanted: impl Fn(usize) -> bool,
         visit: impl FnMut(usize),
     ) {
-        let (masks, words) = (self.masks(class), self.blocks.column(Class::Alphanumeric as usize));
+        let (masks, words) = (
+            self.masks(class),
+            self.blocks.column(Class::Alphanumeric as usize),
+        );
         let mut starts = vec![0; masks.len() - 1];
         bits::vectorised(|| {
-            let rows = masks.iter().zip(&masks[1..]).zip(words.iter().zip(&words[1..]));
+            let rows = masks
+                .iter()
+                .zip(&masks[1..])
+                .zip(words.iter().zip(&words[1..]));
             for (start, ((&mask, &next), (&before, &words))) in starts.iter_mut().zip(rows) {
                 let (mut runs, mut next, mut covered) = (mask, next, 1);
                 while covered < LENGTH {
                     let step = covered.min(LENGTH - covered);
-                    (runs, next) = (runs & (runs >> step | next << (BLOCK - step)), next & next >> step);
+                    (runs, next) = (
+                        runs & (runs >> step | next << (BLOCK - step)),
+                        next & next >> step,
+                    );
                     covered += step;
                 }
                 *start = runs & words & !(words << 1 | before >> 63);
@@ -146,7 +169,9 @@ fn classify(text: &[u8]) -> (Blocks, Vec<u8>) {
             let membership = u64::from_le_bytes(bytes.map(|byte| MEMBERSHIP[usize::from(byte)]));
             for (class, mask) in masks.iter_mut().enumerate() {
                 // The product gathers the lowest bit of each byte in the top byte.
-                let bits = (membership >> class & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+                let bits = (membership >> class & 0x0101_0101_0101_0101)
+                    .wrapping_mul(0x0102_0408_1020_4080)
+                    >> 56;
                 *mask |= bits << (group * 8);
             }
         }
@@ -160,14 +185,23 @@ fn classify(text: &[u8]) -> (Blocks, Vec<u8>) {
 
 #[test]
 fn the_fast_and_the_portable_pass_agree() {
-    let text: Vec<u8> =
-        (0..64 * 1024 + 9u32).map(|i| (i.wrapping_mul(i).wrapping_mul(0x9E37_79B1) >> 24) as u8).collect();
+    let text: Vec<u8> = (0..64 * 1024 + 9u32)
+        .map(|i| (i.wrapping_mul(i).wrapping_mul(0x9E37_79B1) >> 24) as u8)
+        .collect();
     for text in [&text[..0], &text[..63], &text[..64], &text] {
         let (classified, portable) = (Classified::new(text), classify(text));
-        assert_eq!((&portable.0, &portable.1), (&classified.blocks, &classified.skeleton));
+        assert_eq!(
+            (&portable.0, &portable.1),
+            (&classified.blocks, &classified.skeleton)
+        );
         #[cfg(target_arch = "x86_64")]
         assert!(crate::avx2::classify(text).is_none_or(|second| second == portable));
         let kept: Vec<usize> = (0..text.len()).filter(|&i| !is_blank(text[i])).collect();
-        assert_eq!((0..classified.skeleton.len()).map(|i| classified.position(i)).collect::<Vec<_>>(), kept);
+        assert_eq!(
+            (0..classified.skeleton.len())
+                .map(|i| classified.position(i))
+                .collect::<Vec<_>>(),
+            kept
+        );
     }
 }

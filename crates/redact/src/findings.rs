@@ -47,11 +47,20 @@ pub struct Findings<'m> {
 
 impl<'m> Findings<'m> {
     pub fn new(end: End) -> Self {
-        Self { spans: Vec::new(), hold: None, end }
+        Self {
+            spans: Vec::new(),
+            hold: None,
+            end,
+        }
     }
 
     pub fn add(&mut self, range: Range<usize>, label: &'m str, rank: Rank) {
-        self.spans.push(Span { range, label, rank, order: 0 });
+        self.spans.push(Span {
+            range,
+            label,
+            rank,
+            order: 0,
+        });
     }
 
     /// Notes that the text ends before it is clear whether a secret starts at `start`. A `firm` match outlasts a pause.
@@ -77,6 +86,10 @@ impl<'m> Findings<'m> {
                 _ => merged.push((span.range.clone(), span)),
             }
         }
-        self.spans.extend(merged.into_iter().map(|(range, best)| Span { range, ..best }));
+        self.spans.extend(
+            merged
+                .into_iter()
+                .map(|(range, best)| Span { range, ..best }),
+        );
     }
 }

@@ -13,7 +13,16 @@ fn is_label_byte(byte: u8) -> bool {
 
 /// The label for a key, whatever characters its name has.
 pub fn label(key: &str) -> String {
-    key.bytes().take(LONGEST_LABEL).map(|byte| if is_label_byte(byte) { char::from(byte) } else { '_' }).collect()
+    key.bytes()
+        .take(LONGEST_LABEL)
+        .map(|byte| {
+            if is_label_byte(byte) {
+                char::from(byte)
+            } else {
+                '_'
+            }
+        })
+        .collect()
 }
 
 pub fn marker(label: &str) -> String {
@@ -26,7 +35,8 @@ pub fn find(text: &[u8]) -> impl Iterator<Item = (Range<usize>, &str)> {
         let rest = &text[start + OPENING.len()..];
         let length = label_length(rest);
         let label = str::from_utf8(&rest[..length]).ok()?;
-        (length > 0 && rest.get(length) == Some(&b']')).then_some((start..start + OPENING.len() + length + 1, label))
+        (length > 0 && rest.get(length) == Some(&b']'))
+            .then_some((start..start + OPENING.len() + length + 1, label))
     })
 }
 
@@ -39,5 +49,8 @@ pub(crate) fn unfinished(text: &[u8]) -> Option<usize> {
 }
 
 fn label_length(text: &[u8]) -> usize {
-    text.iter().take(LONGEST_LABEL).take_while(|&&byte| is_label_byte(byte)).count()
+    text.iter()
+        .take(LONGEST_LABEL)
+        .take_while(|&&byte| is_label_byte(byte))
+        .count()
 }

@@ -29,7 +29,10 @@ pub struct Builder {
 impl Builder {
     /// For data that a program will use: only known values are replaced, and one of `stand_ins` by its fake.
     pub fn for_programs(stand_ins: Vec<(Secret, String)>) -> Self {
-        Self { stand_ins: Some(stand_ins), ..Self::default() }
+        Self {
+            stand_ins: Some(stand_ins),
+            ..Self::default()
+        }
     }
 
     /// Masks `value` everywhere, if it has 4 or more characters.
@@ -65,8 +68,20 @@ impl Builder {
     }
 
     pub fn build(self) -> Masker {
-        let Self { patterns, weak, settings, labels, stand_ins } = self;
-        Masker { known: patterns.index(), positions: Positions::new(weak), settings, labels, stand_ins }
+        let Self {
+            patterns,
+            weak,
+            settings,
+            labels,
+            stand_ins,
+        } = self;
+        Masker {
+            known: patterns.index(),
+            positions: Positions::new(weak),
+            settings,
+            labels,
+            stand_ins,
+        }
     }
 }
 
@@ -114,7 +129,13 @@ impl Masker {
     /// In order, and never overlapping.
     pub fn find(&self, text: &[u8]) -> Vec<Found<'_>> {
         let spans = self.scan(text, End::Closed).spans;
-        spans.into_iter().map(|span| Found { range: span.range, label: span.label }).collect()
+        spans
+            .into_iter()
+            .map(|span| Found {
+                range: span.range,
+                label: span.label,
+            })
+            .collect()
     }
 
     pub fn mask<'t>(&self, text: &'t [u8], labels: &mut Labels) -> Cow<'t, [u8]> {
@@ -124,18 +145,30 @@ impl Masker {
         }
         let mut masked = Vec::with_capacity(text.len());
         self.render(text, 0..text.len(), &spans, false, &mut masked);
-        labels.extend(spans.iter().map(|span| span.label).collect::<BTreeSet<_>>().into_iter().map(str::to_owned));
+        labels.extend(
+            spans
+                .iter()
+                .map(|span| span.label)
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .map(str::to_owned),
+        );
         Cow::Owned(masked)
     }
 
     /// The new text, if masking changes anything.
     pub fn changed(&self, text: &str, labels: &mut Labels) -> Option<String> {
-        let Cow::Owned(masked) = self.mask(text.as_bytes(), labels) else { return None };
+        let Cow::Owned(masked) = self.mask(text.as_bytes(), labels) else {
+            return None;
+        };
         Some(String::from_utf8_lossy(&masked).into_owned())
     }
 
     pub fn text(&self, text: &str) -> Masked {
-        Masked(self.changed(text, &mut Labels::new()).unwrap_or_else(|| text.to_owned()))
+        Masked(
+            self.changed(text, &mut Labels::new())
+                .unwrap_or_else(|| text.to_owned()),
+        )
     }
 
     /// Whether this masker writes markers with `label`.
@@ -146,7 +179,10 @@ impl Masker {
     /// A stand-in, or a value that the config declares to be a setting.
     pub(crate) fn is_harmless(&self, found: &[u8]) -> bool {
         crate::stand_in::is_in(found)
-            || self.settings.iter().any(|setting| memchr::memmem::find(setting.expose(), found).is_some())
+            || self
+                .settings
+                .iter()
+                .any(|setting| memchr::memmem::find(setting.expose(), found).is_some())
     }
 
     /// Writes `range` of `text`, with a marker for each span that reaches into it.
@@ -159,13 +195,25 @@ impl Masker {
         out: &mut Vec<u8>,
     ) {
         let mut at = range.start;
-        for span in spans.iter().filter(|span| span.range.end > range.start && span.range.start < range.end) {
+        for span in spans
+            .iter()
+            .filter(|span| span.range.end > range.start && span.range.start < range.end)
+        {
             let start = span.range.start.max(at);
             out.extend_from_slice(&text[at..start]);
             let (hidden, written) = (&text[start..span.range.end], out.len());
-            match self.stand_ins.iter().flatten().find(|(real, _)| real.expose() == hidden) {
+            match self
+                .stand_ins
+                .iter()
+                .flatten()
+                .find(|(real, _)| real.expose() == hidden)
+            {
                 Some((_, fake)) => out.extend(fake.bytes()),
-                None => out.extend([marker::OPENING, span.label, "]"].into_iter().flat_map(str::bytes)),
+                None => out.extend(
+                    [marker::OPENING, span.label, "]"]
+                        .into_iter()
+                        .flat_map(str::bytes),
+                ),
             }
             // A colour that was switched inside the secret must still be switched for the text after it.
             colour::codes(hidden).for_each(|code| out.extend_from_slice(&hidden[code]));

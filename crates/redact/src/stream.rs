@@ -33,12 +33,21 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(masker: Arc<Masker>) -> Self {
-        Self { masker, buffer: Vec::new(), written: 0, rescan_at: 0, keeps_length: false }
+        Self {
+            masker,
+            buffer: Vec::new(),
+            written: 0,
+            rescan_at: 0,
+            keeps_length: false,
+        }
     }
 
     /// Cuts or pads what replaces a secret, for a message whose length was announced.
     pub fn keeping_length(self, keeps_length: bool) -> Self {
-        Self { keeps_length, ..self }
+        Self {
+            keeps_length,
+            ..self
+        }
     }
 
     /// Goes on with other secrets, such as after a source has changed.
@@ -72,18 +81,37 @@ impl Stream {
         let length = self.buffer.len();
         let findings = self.masker.scan(&self.buffer, end);
         let hold = findings.hold.unwrap_or(length);
-        let straddling = |at: usize| findings.spans.iter().rfind(|span| span.range.start < at && at < span.range.end);
-        let mut cut = straddling(hold).map_or(hold, |span| span.range.start).max(self.written);
+        let straddling = |at: usize| {
+            findings
+                .spans
+                .iter()
+                .rfind(|span| span.range.start < at && at < span.range.end)
+        };
+        let mut cut = straddling(hold)
+            .map_or(hold, |span| span.range.start)
+            .max(self.written);
         if length - cut > LONGEST_HOLD {
             cut = straddling(length - PIECE).map_or(length - PIECE, |span| span.range.end);
         }
         if cut > self.written {
-            self.masker.render(&self.buffer, self.written..cut, &findings.spans, self.keeps_length, out);
+            self.masker.render(
+                &self.buffer,
+                self.written..cut,
+                &findings.spans,
+                self.keeps_length,
+                out,
+            );
         }
 
         // A span that ends near the cut may go on, as a private key does, and is recognised only from its start.
-        let recent = findings.spans.iter().rfind(|span| span.range.start < cut && cut < span.range.end + CONTEXT);
-        let anchor = recent.map(|span| span.range.start).filter(|start| cut - start <= PIECE).unwrap_or(cut);
+        let recent = findings
+            .spans
+            .iter()
+            .rfind(|span| span.range.start < cut && cut < span.range.end + CONTEXT);
+        let anchor = recent
+            .map(|span| span.range.start)
+            .filter(|start| cut - start <= PIECE)
+            .unwrap_or(cut);
         let forgotten = clean_cut(&self.buffer[..anchor.saturating_sub(CONTEXT)]);
         self.buffer.drain(..forgotten);
         self.written = cut - forgotten;
@@ -97,6 +125,17 @@ impl Stream {
 /// promise a secret where the whole does not, as in `public_api_key`.
 fn clean_cut(old: &[u8]) -> usize {
     let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-/:".contains(byte);
-    let cut = old.len() - old.iter().rev().take(CONTEXT / 3).take_while(in_name).count();
-    old[..cut].iter().rev().take(48).position(|&byte| byte == 0x1b).map_or(cut, |back| cut - back - 1)
+    let cut = old.len()
+        - old
+            .iter()
+            .rev()
+            .take(CONTEXT / 3)
+            .take_while(in_name)
+            .count();
+    old[..cut]
+        .iter()
+        .rev()
+        .take(48)
+        .position(|&byte| byte == 0x1b)
+        .map_or(cut, |back| cut - back - 1)
 }

@@ -9,7 +9,12 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 
-const SECRETS: [&str; 4] = ["fakeZq81Lm42Rt07Vw55", "x7Qz9w", "fake\"Zq&81 Lé", "fakeLineOne81Zq\nfakeLineTwo42Lm"];
+const SECRETS: [&str; 4] = [
+    "fakeZq81Lm42Rt07Vw55",
+    "x7Qz9w",
+    "fake\"Zq&81 Lé",
+    "fakeLineOne81Zq\nfakeLineTwo42Lm",
+];
 
 static MASKER: LazyLock<Arc<Masker>> = LazyLock::new(|| {
     let mut builder = Builder::default();
@@ -25,7 +30,12 @@ fn forms(secret: &str) -> Vec<Vec<u8>> {
     let each = |write: fn(u8) -> String| bytes.iter().copied().map(write).collect::<String>();
     let row = |(number, row): (usize, &[u8])| {
         let pairs: Vec<_> = row.chunks(2).map(|pair| HEXLOWER.encode(pair)).collect();
-        format!("{:08x}: {:40} {}\n", number * 16, pairs.join(" "), String::from_utf8_lossy(row).replace('\n', "."))
+        format!(
+            "{:08x}: {:40} {}\n",
+            number * 16,
+            pairs.join(" "),
+            String::from_utf8_lossy(row).replace('\n', ".")
+        )
     };
     let texts = [
         secret.to_owned(),
@@ -35,13 +45,23 @@ fn forms(secret: &str) -> Vec<Vec<u8>> {
         BASE32.encode(bytes),
         HEXLOWER.encode(bytes),
         each(|byte| format!("%{byte:02X}")),
-        secret.replace('"', "\\\"").replace('\n', "\\n").replace('&', "\\u0026"),
+        secret
+            .replace('"', "\\\"")
+            .replace('\n', "\\n")
+            .replace('&', "\\u0026"),
         secret.replace('"', "&quot;"),
         format!("{}\x1b[1;31m\x1b[K{}", &secret[..3], &secret[3..]),
-        format!("\n{}", bytes.chunks(16).enumerate().map(row).collect::<String>()),
+        format!(
+            "\n{}",
+            bytes.chunks(16).enumerate().map(row).collect::<String>()
+        ),
     ];
     let wide = secret.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    texts.into_iter().map(String::into_bytes).chain([wide]).collect()
+    texts
+        .into_iter()
+        .map(String::into_bytes)
+        .chain([wide])
+        .collect()
 }
 
 fn innocent() -> impl Strategy<Value = Vec<u8>> {
@@ -82,10 +102,25 @@ fn innocent() -> impl Strategy<Value = Vec<u8>> {
 }
 
 fn piece() -> impl Strategy<Value = Vec<u8>> {
-    let form = || select(SECRETS.iter().flat_map(|secret| forms(secret)).collect::<Vec<_>>());
-    let leads =
-        ["ghp_", "Authorization: Bearer ", "api_key=\"", "https://u:", "username=u\npassword=", "sk-ant-api03-", ""];
-    let frames = ["BEGIN", "END"].map(|edge| format!("-----{edge} RSA {} KEY-----\n", "PRIVATE").into_bytes());
+    let form = || {
+        select(
+            SECRETS
+                .iter()
+                .flat_map(|secret| forms(secret))
+                .collect::<Vec<_>>(),
+        )
+    };
+    let leads = [
+        "ghp_",
+        "Authorization: Bearer ",
+        "api_key=\"",
+        "https://u:",
+        "username=u\npassword=",
+        "sk-ant-api03-",
+        "",
+    ];
+    let frames = ["BEGIN", "END"]
+        .map(|edge| format!("-----{edge} RSA {} KEY-----\n", "PRIVATE").into_bytes());
     prop_oneof![
         8 => innocent(),
         2 => form(),
@@ -106,7 +141,10 @@ fn text() -> impl Strategy<Value = Vec<u8>> {
 }
 
 fn mask(text: &[u8]) -> String {
-    MASKER.mask(text, &mut Labels::new()).escape_ascii().to_string()
+    MASKER
+        .mask(text, &mut Labels::new())
+        .escape_ascii()
+        .to_string()
 }
 
 fn stream(mut text: &[u8], sizes: &[usize], pauses: bool) -> String {
@@ -175,14 +213,22 @@ fn a_large_piece_gives_the_same_output_as_small_ones() {
         "PRIVATE",
         format!("{}\n", BASE64.encode(SECRETS[0].as_bytes())).repeat(4000)
     );
-    for (secret, before_middle) in
-        [(SECRETS[0], 0), (SECRETS[0], 9), (SECRETS[0], 20), (SECRETS[0], 5000), (&key, 300), (&key, 100_000)]
-    {
+    for (secret, before_middle) in [
+        (SECRETS[0], 0),
+        (SECRETS[0], 9),
+        (SECRETS[0], 20),
+        (SECRETS[0], 5000),
+        (&key, 300),
+        (&key, 100_000),
+    ] {
         let mut text = "some words\n".repeat(MIDDLE).into_bytes();
         text.truncate(2 * MIDDLE);
         text[MIDDLE - before_middle..][..secret.len()].copy_from_slice(secret.as_bytes());
         let whole = stream(&text, &[text.len()], false);
-        assert!(whole == stream(&text, &[4096], false) && whole.contains("[REDACTED:"), "{before_middle}");
+        assert!(
+            whole == stream(&text, &[4096], false) && whole.contains("[REDACTED:"),
+            "{before_middle}"
+        );
     }
 }
 
@@ -190,7 +236,11 @@ fn a_large_piece_gives_the_same_output_as_small_ones() {
 fn a_long_value_is_judged_by_its_whole_name() {
     let text = format!(
         "public_api_key=\"{}\"",
-        BASE64.encode(&(0..1500u32).map(|n| ((n * n * 77) >> 3) as u8).collect::<Vec<_>>())
+        BASE64.encode(
+            &(0..1500u32)
+                .map(|n| ((n * n * 77) >> 3) as u8)
+                .collect::<Vec<_>>()
+        )
     );
     assert_eq!(stream(text.as_bytes(), &[1], false), mask(text.as_bytes()));
 }
@@ -200,6 +250,9 @@ fn a_long_value_is_judged_by_its_whole_name() {
 fn a_short_value_is_masked_at_any_distance_from_a_long_one() {
     for gap in (1..1000).map(|length| ".".repeat(length)) {
         let text = format!("{}{gap}{}", SECRETS[1], SECRETS[3]);
-        assert_eq!(mask(text.as_bytes()), format!("[REDACTED:B]{gap}[REDACTED:D]"));
+        assert_eq!(
+            mask(text.as_bytes()),
+            format!("[REDACTED:B]{gap}[REDACTED:D]")
+        );
     }
 }

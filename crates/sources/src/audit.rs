@@ -50,11 +50,20 @@ pub struct Event {
 
 impl Event {
     pub fn new(tool: &str, outcome: Outcome) -> Self {
-        Self { tool: tool.to_owned(), outcome, keys: BTreeSet::new(), destination: None, command: None }
+        Self {
+            tool: tool.to_owned(),
+            outcome,
+            keys: BTreeSet::new(),
+            destination: None,
+            command: None,
+        }
     }
 
     pub fn with_keys(self, keys: impl IntoIterator<Item = String>) -> Self {
-        Self { keys: keys.into_iter().collect(), ..self }
+        Self {
+            keys: keys.into_iter().collect(),
+            ..self
+        }
     }
 
     /// A log that cannot be written stops nothing.
@@ -112,9 +121,19 @@ const FLAGS: i32 = OFlags::NOFOLLOW.union(OFlags::NONBLOCK).bits() as i32;
 
 /// Opens the log for appending, and makes it private.
 fn open(path: &Path) -> io::Result<File> {
-    let attempt = || File::options().append(true).create(true).mode(0o600).custom_flags(FLAGS).open(path);
+    let attempt = || {
+        File::options()
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .custom_flags(FLAGS)
+            .open(path)
+    };
     let file = attempt().or_else(|_| {
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
+        fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(path.parent().unwrap_or(path))?;
         attempt()
     })?;
     let found = file.metadata()?;
@@ -129,7 +148,11 @@ fn open_with_room(path: &Path) -> io::Result<File> {
     let file = open(path)?;
     let found = file.metadata()?;
     // Of several writers that find the log full, only one may move it.
-    if found.is_file() && found.len() >= LARGEST && file.try_lock().is_ok() && path.metadata()?.ino() == found.ino() {
+    if found.is_file()
+        && found.len() >= LARGEST
+        && file.try_lock().is_ok()
+        && path.metadata()?.ino() == found.ino()
+    {
         fs::rename(path, previous(path))?;
         return open(path);
     }
@@ -145,9 +168,16 @@ fn previous(path: &Path) -> PathBuf {
 /// The entries, oldest first, and the number of lines that are none.
 pub fn read(context: &Context) -> Result<(Vec<Value>, usize), Error> {
     let (mut entries, mut damaged) = (Vec::new(), 0);
-    for path in path(context).into_iter().flat_map(|path| [previous(&path), path]).filter(|path| path.is_file()) {
+    for path in path(context)
+        .into_iter()
+        .flat_map(|path| [previous(&path), path])
+        .filter(|path| path.is_file())
+    {
         let bytes = fs::read(&path).map_err(Error::io(&path))?;
-        for line in files::decode(&bytes).lines().filter(|line| !line.trim().is_empty()) {
+        for line in files::decode(&bytes)
+            .lines()
+            .filter(|line| !line.trim().is_empty())
+        {
             match serde_json::from_str(line) {
                 Ok(entry @ Value::Object(_)) => entries.push(entry),
                 _ => damaged += 1,

@@ -38,7 +38,10 @@ pub struct Pieces {
 
 impl Pieces {
     pub fn of(key: &str, value: &[u8], presumption: Presumption) -> Self {
-        let mut pieces = Self { is_declared: presumption == Presumption::Declared, ..Self::default() };
+        let mut pieces = Self {
+            is_declared: presumption == Presumption::Declared,
+            ..Self::default()
+        };
         if record::holds_values(key, value) {
             pieces.add(value, Role::Value);
         } else {
@@ -48,8 +51,16 @@ impl Pieces {
     }
 
     /// Judges `value` together with the other `readings` that loaders have of it.
-    pub fn of_readings(key: &str, value: &[u8], readings: &[Vec<u8>], presumption: Presumption) -> Self {
-        let others = readings.iter().map(Vec::as_slice).filter(|reading| *reading != value);
+    pub fn of_readings(
+        key: &str,
+        value: &[u8],
+        readings: &[Vec<u8>],
+        presumption: Presumption,
+    ) -> Self {
+        let others = readings
+            .iter()
+            .map(Vec::as_slice)
+            .filter(|reading| *reading != value);
         let mut all: Vec<&[u8]> = [value].into_iter().chain(others).collect();
         // Where a reading is JSON, its secret fields tell all. One that an escape broke would count whole.
         let mut broken = Vec::new();
@@ -71,7 +82,9 @@ impl Pieces {
     /// Makes each secret part that `is_name` weak.
     pub fn weaken(&mut self, mut is_name: impl FnMut(&[u8]) -> bool) {
         if !self.is_declared {
-            let names = self.secret.extract_if(.., |(value, _)| is_name(value.expose()));
+            let names = self
+                .secret
+                .extract_if(.., |(value, _)| is_name(value.expose()));
             self.weak.extend(names.map(|(value, _)| value));
         }
     }
@@ -86,7 +99,10 @@ impl Pieces {
 
     /// Adds what another loader would make of the value, if that is long enough to be worth hiding.
     pub fn add_reading(&mut self, key: &str, reading: &[u8], presumption: Presumption) {
-        let is_known = self.secret.iter().any(|(known, _)| known.expose() == reading);
+        let is_known = self
+            .secret
+            .iter()
+            .any(|(known, _)| known.expose() == reading);
         if reading.len() >= 8 && !is_known && text::surprises(reading, 0..reading.len()) > 0 {
             let weak = self.weak.len();
             self.judge(key, reading, presumption, Role::Part, 0);
@@ -94,12 +110,21 @@ impl Pieces {
         }
     }
 
-    pub(crate) fn judge(&mut self, key: &str, value: &[u8], presumption: Presumption, role: Role, depth: usize) {
+    pub(crate) fn judge(
+        &mut self,
+        key: &str,
+        value: &[u8],
+        presumption: Presumption,
+        role: Role,
+        depth: usize,
+    ) {
         let value = value.trim_ascii();
         if presumption == Presumption::Declared && value.len() >= 4 {
             self.add(value, role);
         }
-        if value.is_empty() || (depth < 3 && structured::take_apart(self, key, value, presumption, role, depth)) {
+        if value.is_empty()
+            || (depth < 3 && structured::take_apart(self, key, value, presumption, role, depth))
+        {
             return;
         }
         if is_secret(key, value, presumption) {
@@ -123,8 +148,16 @@ impl Pieces {
     pub(crate) fn add(&mut self, value: &[u8], role: Role) {
         if stand_in::is_in(value) {
             let is_token = |word: &&[u8]| word.len() >= 12 && text::is_random(word, 55);
-            stand_in::others(value).filter(is_token).for_each(|word| self.add(word, Role::Part));
-        } else if !self.secret.iter().rev().take(16).any(|(known, _)| known.expose() == value) {
+            stand_in::others(value)
+                .filter(is_token)
+                .for_each(|word| self.add(word, Role::Part));
+        } else if !self
+            .secret
+            .iter()
+            .rev()
+            .take(16)
+            .any(|(known, _)| known.expose() == value)
+        {
             self.secret.push((Secret::new(value), role));
         }
     }
@@ -139,7 +172,11 @@ fn is_secret(key: &str, value: &[u8], presumption: Presumption) -> bool {
     match (presumption, hint) {
         (Presumption::Declared, _) => true,
         (Presumption::Credential, _) => !setting::is_reference(value),
-        _ if token_label(value).is_some() || value.starts_with(b"-----BEGIN") && has_private_key(value) => true,
+        _ if token_label(value).is_some()
+            || value.starts_with(b"-----BEGIN") && has_private_key(value) =>
+        {
+            true
+        }
         (_, Hint::Setting) if is_misnamed(key, value, presumption) => true,
         (Presumption::Setting, Hint::Setting | Hint::Neutral) => false,
         _ if setting::is_always_setting(value) || value.starts_with(b"-----BEGIN") => false,
@@ -157,7 +194,10 @@ fn is_secret(key: &str, value: &[u8], presumption: Presumption) -> bool {
                 let is_random = piece.is_ascii() && text::is_random(piece, 50);
                 is_random && (is_long || is_short_password(piece)) && !weak::is_name_like(piece)
             };
-            !setting::is_address(value) && value.split(|byte| b" ,-./:".contains(byte)).any(is_generated)
+            !setting::is_address(value)
+                && value
+                    .split(|byte| b" ,-./:".contains(byte))
+                    .any(is_generated)
         }
     }
 }
@@ -178,7 +218,11 @@ fn is_misnamed(key: &str, value: &[u8], presumption: Presumption) -> bool {
 
 /// Too short to be found as a fragment of a longer value.
 pub fn is_short_password(piece: &[u8]) -> bool {
-    let kinds = [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase];
+    let kinds = [
+        u8::is_ascii_digit,
+        u8::is_ascii_lowercase,
+        u8::is_ascii_uppercase,
+    ];
     (8..12).contains(&piece.len())
         && kinds.iter().all(|is_kind| piece.iter().any(is_kind))
         && text::is_random(piece, 50)
@@ -197,7 +241,14 @@ mod tests {
             let (key, value) = line.split_once('=').unwrap();
             Pieces::of(key, value.as_bytes(), presumption).class() != class
         };
-        assert_eq!(assignments.split('|').map(str::trim).filter(misjudged).collect::<Vec<_>>(), [""; 0]);
+        assert_eq!(
+            assignments
+                .split('|')
+                .map(str::trim)
+                .filter(misjudged)
+                .collect::<Vec<_>>(),
+            [""; 0]
+        );
     }
 
     #[test]

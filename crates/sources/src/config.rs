@@ -18,16 +18,26 @@ pub struct ConfigFile {
 
 impl ConfigFile {
     fn read(path: PathBuf) -> Result<Option<Self>, Error> {
-        let Content::Bytes(bytes) = files::read(&path)? else { return Ok(None) };
+        let Content::Bytes(bytes) = files::read(&path)? else {
+            return Ok(None);
+        };
         match Config::parse(&files::decode(&bytes)) {
-            Ok(config) => Ok(Some(Self { path, bytes: bytes.to_vec(), config })),
+            Ok(config) => Ok(Some(Self {
+                path,
+                bytes: bytes.to_vec(),
+                config,
+            })),
             Err(error) => Err(Error::Config { path, error }),
         }
     }
 
     /// The nearest one from the working directory up to the project's root.
     pub fn of_project(folders: &[PathBuf]) -> Result<Option<Self>, Error> {
-        folders.iter().rev().find_map(|folder| Self::read(folder.join(PROJECT_FILE)).transpose()).transpose()
+        folders
+            .iter()
+            .rev()
+            .find_map(|folder| Self::read(folder.join(PROJECT_FILE)).transpose())
+            .transpose()
     }
 
     /// Reads each one from the project's root down to the working directory.
@@ -42,7 +52,11 @@ impl ConfigFile {
 }
 
 /// The policy, with every path in `files` made absolute.
-pub(crate) fn load(context: &Context, folders: &[PathBuf], warnings: &mut Vec<Warning>) -> Result<Policy, Error> {
+pub(crate) fn load(
+    context: &Context,
+    folders: &[PathBuf],
+    warnings: &mut Vec<Warning>,
+) -> Result<Policy, Error> {
     let root = folders.first().unwrap_or(&context.directory);
     let mut policy = Policy {
         organisation: anchored(context, organisation(context)?, root),
@@ -50,7 +64,9 @@ pub(crate) fn load(context: &Context, folders: &[PathBuf], warnings: &mut Vec<Wa
         project: Config::default(),
     };
     for file in ConfigFile::layers(folders)? {
-        policy.project.overlay(accepted_part(context, file, warnings)?);
+        policy
+            .project
+            .overlay(accepted_part(context, file, warnings)?);
     }
     Ok(policy)
 }
@@ -82,31 +98,53 @@ fn anchored(context: &Context, mut config: Config, base: &Path) -> Config {
 }
 
 /// Returns what counts of one of a project's configs: all of it, only if it is trusted.
-fn accepted_part(context: &Context, file: ConfigFile, warnings: &mut Vec<Warning>) -> Result<Config, Error> {
+fn accepted_part(
+    context: &Context,
+    file: ConfigFile,
+    warnings: &mut Vec<Warning>,
+) -> Result<Config, Error> {
     let folder = file.path.parent().unwrap_or(&context.directory);
     let real_folder = folder.canonicalize().map_err(Error::io(folder))?;
     let wanted = anchored(context, file.config.clone(), folder);
-    let harmless =
-        wanted.clone().untrusted(|path| path.canonicalize().map_or(true, |real| real.starts_with(&real_folder)));
+    let harmless = wanted.clone().untrusted(|path| {
+        path.canonicalize()
+            .map_or(true, |real| real.starts_with(&real_folder))
+    });
     if harmless == wanted || trust::is_trusted(context, &file)? {
         return Ok(wanted);
     }
-    let message = "only `secret = true` and files inside the project count until you run `hushgate trust`";
-    warnings.push(Warning { kind: WarningKind::Untrusted, path: file.path, message: message.to_owned() });
+    let message =
+        "only `secret = true` and files inside the project count until you run `hushgate trust`";
+    warnings.push(Warning {
+        kind: WarningKind::Untrusted,
+        path: file.path,
+        message: message.to_owned(),
+    });
     Ok(harmless)
 }
 
 /// What to do now that something has failed, going by the layers that can still be read.
 pub fn on_error(context: &Context) -> OnError {
-    let without_project =
-        || Ok::<_, Error>(Policy { organisation: organisation(context)?, user: user(context)?, ..Policy::default() });
-    let policy =
-        load(context, &context.project_folders(&context.directory), &mut Vec::new()).or_else(|_| without_project());
+    let without_project = || {
+        Ok::<_, Error>(Policy {
+            organisation: organisation(context)?,
+            user: user(context)?,
+            ..Policy::default()
+        })
+    };
+    let policy = load(
+        context,
+        &context.project_folders(&context.directory),
+        &mut Vec::new(),
+    )
+    .or_else(|_| without_project());
     policy.map_or(OnError::Withhold, |policy| policy.on_error())
 }
 
 fn organisation(context: &Context) -> Result<Config, Error> {
-    Ok(ConfigFile::read(context.policy_file.clone())?.map(|file| file.config).unwrap_or_default())
+    Ok(ConfigFile::read(context.policy_file.clone())?
+        .map(|file| file.config)
+        .unwrap_or_default())
 }
 
 fn user(context: &Context) -> Result<Config, Error> {

@@ -24,7 +24,9 @@ impl Context {
     pub fn of_process() -> Self {
         let environment: BTreeMap<_, _> = std::env::vars_os().collect();
         // The working directory may have been deleted.
-        let directory = std::env::current_dir().ok().or_else(|| environment.get(OsStr::new("PWD")).map(PathBuf::from));
+        let directory = std::env::current_dir()
+            .ok()
+            .or_else(|| environment.get(OsStr::new("PWD")).map(PathBuf::from));
         Self {
             directory: directory.unwrap_or_else(|| "/".into()),
             environment,
@@ -34,7 +36,10 @@ impl Context {
 
     /// An empty variable counts as unset.
     pub fn variable(&self, name: &str) -> Option<&OsStr> {
-        self.environment.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+        self.environment
+            .get(OsStr::new(name))
+            .map(OsString::as_os_str)
+            .filter(|value| !value.is_empty())
     }
 
     /// Whether this process has stand-ins, and the broker as its proxy.
@@ -48,7 +53,10 @@ impl Context {
 
     /// The path in `variable`, or else `default` in the home folder.
     pub fn path_in(&self, variable: &str, default: &str) -> Option<PathBuf> {
-        let chosen = self.variable(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+        let chosen = self
+            .variable(variable)
+            .map(PathBuf::from)
+            .filter(|path| path.is_absolute());
         chosen.or_else(|| Some(self.home()?.join(default)))
     }
 
@@ -57,11 +65,17 @@ impl Context {
     }
 
     pub fn data_folder(&self) -> Option<PathBuf> {
-        Some(self.path_in("XDG_DATA_HOME", ".local/share")?.join("hushgate"))
+        Some(
+            self.path_in("XDG_DATA_HOME", ".local/share")?
+                .join("hushgate"),
+        )
     }
 
     pub fn state_folder(&self) -> Option<PathBuf> {
-        Some(self.path_in("XDG_STATE_HOME", ".local/state")?.join("hushgate"))
+        Some(
+            self.path_in("XDG_STATE_HOME", ".local/state")?
+                .join("hushgate"),
+        )
     }
 
     pub fn store(&self) -> Option<Store> {
@@ -74,22 +88,34 @@ impl Context {
 
     /// `path` from `base`, with a leading `~` or `$HOME` expanded.
     pub fn resolve(&self, base: &Path, path: &Path) -> PathBuf {
-        let in_home = ["~", "$HOME", "${HOME}"].iter().find_map(|sign| path.strip_prefix(sign).ok());
-        let joined = in_home.zip(self.home()).map_or_else(|| base.join(path), |(rest, home)| home.join(rest));
+        let in_home = ["~", "$HOME", "${HOME}"]
+            .iter()
+            .find_map(|sign| path.strip_prefix(sign).ok());
+        let joined = in_home
+            .zip(self.home())
+            .map_or_else(|| base.join(path), |(rest, home)| home.join(rest));
         joined.components().collect()
     }
 
     /// `path` as a person would write it from here.
     pub fn shorten(&self, path: &Path) -> String {
-        match (path.strip_prefix(&self.directory), self.home().map(|home| path.strip_prefix(home))) {
-            (Ok(rest), _) if Some(self.directory.as_path()) != self.home() && rest != "" => rest.display().to_string(),
+        match (
+            path.strip_prefix(&self.directory),
+            self.home().map(|home| path.strip_prefix(home)),
+        ) {
+            (Ok(rest), _) if Some(self.directory.as_path()) != self.home() && rest != "" => {
+                rest.display().to_string()
+            }
             (_, Some(Ok(rest))) => Path::new("~").join(rest).display().to_string(),
             _ => path.display().to_string(),
         }
     }
 
     pub fn project_root(&self) -> PathBuf {
-        self.project_folders(&self.directory).into_iter().next().unwrap_or_else(|| self.directory.clone())
+        self.project_folders(&self.directory)
+            .into_iter()
+            .next()
+            .unwrap_or_else(|| self.directory.clone())
     }
 
     /// The folders from the project's root down to `directory`.
@@ -97,12 +123,17 @@ impl Context {
     /// The root is the repository's; a submodule or a nested worktree belongs to the repository around it. Outside a
     /// repository the walk stops below the home folder, and below a folder such as `/tmp` that anyone can write to.
     pub fn project_folders(&self, directory: &Path) -> Vec<PathBuf> {
-        let is_shared =
-            |folder: &Path| folder.metadata().is_ok_and(|found| found.permissions().mode() & 0o1002 == 0o1002);
+        let is_shared = |folder: &Path| {
+            folder
+                .metadata()
+                .is_ok_and(|found| found.permissions().mode() & 0o1002 == 0o1002)
+        };
         let mut folders = Vec::new();
         let mut worktree = None;
         for folder in directory.ancestors() {
-            if !folders.is_empty() && (Some(folder) == self.home() || folder.parent().is_none() || is_shared(folder)) {
+            if !folders.is_empty()
+                && (Some(folder) == self.home() || folder.parent().is_none() || is_shared(folder))
+            {
                 folders.truncate(worktree.unwrap_or(folders.len()));
                 break;
             }

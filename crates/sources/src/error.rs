@@ -24,7 +24,10 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn io(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
-        |error| Self::Io { path: path.into(), error }
+        |error| Self::Io {
+            path: path.into(),
+            error,
+        }
     }
 }
 

@@ -42,25 +42,39 @@ pub(crate) fn read_stamped(path: &Path) -> (Option<Stamp>, Result<Content, Error
 
 fn read_found(path: &Path, found: io::Result<Metadata>) -> Result<Content, Error> {
     let found = match found {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
             return Ok(Content::Absent);
         }
         found => found.map_err(Error::io(path))?,
     };
     if !found.is_file() {
-        return Ok(if found.file_type().is_fifo() { Content::Pipe } else { Content::Absent });
+        return Ok(if found.file_type().is_fifo() {
+            Content::Pipe
+        } else {
+            Content::Absent
+        });
     }
     if found.len() > LARGEST_SOURCE as u64 {
         return Err(Error::TooLarge(path.to_owned()));
     }
     let mut bytes = Zeroizing::new(Vec::with_capacity(found.len() as usize + 1));
-    open(path)?.take(LARGEST_SOURCE as u64 + 1).read_to_end(&mut bytes).map_err(Error::io(path))?;
+    open(path)?
+        .take(LARGEST_SOURCE as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(Error::io(path))?;
     within_limit(path, bytes).map(Content::Bytes)
 }
 
 /// The text of the file at `path`, if it is one.
 pub fn read_text(path: &Path) -> Result<Option<String>, Error> {
-    let Content::Bytes(bytes) = read(path)? else { return Ok(None) };
+    let Content::Bytes(bytes) = read(path)? else {
+        return Ok(None);
+    };
     Ok(Some(decode(&bytes).into_owned()))
 }
 
@@ -77,8 +91,13 @@ pub fn read_pipe(path: &Path) -> Result<Zeroizing<Vec<u8>>, Error> {
             Err(error) => return Err(Error::io(path)(error)),
         };
         if started.elapsed() > patience {
-            let reason = "a named pipe that nothing wrote to; start or unlock the program that feeds it".to_owned();
-            return Err(Error::Unusable { path: path.to_owned(), reason });
+            let reason =
+                "a named pipe that nothing wrote to; start or unlock the program that feeds it"
+                    .to_owned();
+            return Err(Error::Unusable {
+                path: path.to_owned(),
+                reason,
+            });
         }
         std::thread::sleep(Duration::from_millis(5));
     }
@@ -86,11 +105,19 @@ pub fn read_pipe(path: &Path) -> Result<Zeroizing<Vec<u8>>, Error> {
 
 fn open(path: &Path) -> Result<File, Error> {
     let flags = rustix::fs::OFlags::NONBLOCK | rustix::fs::OFlags::NOCTTY;
-    File::options().read(true).custom_flags(flags.bits() as i32).open(path).map_err(Error::io(path))
+    File::options()
+        .read(true)
+        .custom_flags(flags.bits() as i32)
+        .open(path)
+        .map_err(Error::io(path))
 }
 
 fn within_limit(path: &Path, bytes: Zeroizing<Vec<u8>>) -> Result<Zeroizing<Vec<u8>>, Error> {
-    if bytes.len() > LARGEST_SOURCE { Err(Error::TooLarge(path.to_owned())) } else { Ok(bytes) }
+    if bytes.len() > LARGEST_SOURCE {
+        Err(Error::TooLarge(path.to_owned()))
+    } else {
+        Ok(bytes)
+    }
 }
 
 /// The text of a file whose content must be Unicode.
@@ -110,7 +137,10 @@ pub fn decode_source(bytes: &[u8]) -> Zeroizing<Vec<u8>> {
 /// `text` with the byte-order mark and the encoding that `before` has.
 pub fn encode_like(before: &[u8], text: &[u8]) -> Vec<u8> {
     let wide = |order: fn(u16) -> [u8; 2]| {
-        format!("\u{feff}{}", String::from_utf8_lossy(text)).encode_utf16().flat_map(order).collect()
+        format!("\u{feff}{}", String::from_utf8_lossy(text))
+            .encode_utf16()
+            .flat_map(order)
+            .collect()
     };
     match before {
         [0xff, 0xfe, ..] => wide(u16::to_le_bytes),
@@ -132,21 +162,43 @@ pub fn is_text(bytes: &[u8]) -> bool {
     // These can be all printable, and still have offsets or checksums in them.
     const NOT_TEXT: [&[u8]; 2] = [b"%PDF-", b"!<arch>\n"];
     let is_control = |byte: u8| matches!(byte, 0..=6 | 14..=25 | 28..=31);
-    let has_control = |block: &[u8]| block.iter().fold(false, |any, &byte| any | is_control(byte));
+    let has_control = |block: &[u8]| {
+        block
+            .iter()
+            .fold(false, |any, &byte| any | is_control(byte))
+    };
     !NOT_TEXT.iter().any(|start| bytes.starts_with(start)) && !bytes.chunks(4096).any(has_control)
 }
 
 /// A program of the system's own. `PATH` may lead into a project, where an agent can put anything.
 pub fn system_program(name: &str) -> Option<std::path::PathBuf> {
-    let folders = ["/usr/local/bin", "/usr/bin", "/bin", "/opt/homebrew/bin", "/run/current-system/sw/bin"];
-    folders.iter().map(|folder| Path::new(folder).join(name)).find(|path| path.is_file())
+    let folders = [
+        "/usr/local/bin",
+        "/usr/bin",
+        "/bin",
+        "/opt/homebrew/bin",
+        "/run/current-system/sw/bin",
+    ];
+    folders
+        .iter()
+        .map(|folder| Path::new(folder).join(name))
+        .find(|path| path.is_file())
 }
 
 /// git, in a `folder` that may be anyone's. A repository's own config could name a program for it to start.
 pub fn git_in(folder: &Path) -> Option<Command> {
     let mut git = Command::new(system_program("git")?);
-    git.args(["-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit"]);
-    git.current_dir(folder).env_clear().env("GIT_NO_LAZY_FETCH", "1").stdin(Stdio::null()).stderr(Stdio::null());
+    git.args([
+        "-c",
+        "core.fsmonitor=false",
+        "-c",
+        "safe.bareRepository=explicit",
+    ]);
+    git.current_dir(folder)
+        .env_clear()
+        .env("GIT_NO_LAZY_FETCH", "1")
+        .stdin(Stdio::null())
+        .stderr(Stdio::null());
     Some(git)
 }
 
@@ -181,13 +233,21 @@ impl Stamp {
     fn new(found: &Metadata) -> Self {
         const TICK: Duration = Duration::from_millis(20);
         let changed = Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32);
-        let is_recent = std::time::UNIX_EPOCH.elapsed().is_ok_and(|now| now.abs_diff(changed) < TICK);
-        Self { identity: (found.ino(), found.len(), found.ctime(), found.ctime_nsec()), is_recent }
+        let is_recent = std::time::UNIX_EPOCH
+            .elapsed()
+            .is_ok_and(|now| now.abs_diff(changed) < TICK);
+        Self {
+            identity: (found.ino(), found.len(), found.ctime(), found.ctime_nsec()),
+            is_recent,
+        }
     }
 
     /// For what must be read again each time.
     pub fn unsettled(self) -> Self {
-        Self { is_recent: true, ..self }
+        Self {
+            is_recent: true,
+            ..self
+        }
     }
 
     pub fn is_outdated(stamp: Option<Self>, path: &Path) -> bool {
@@ -197,8 +257,13 @@ impl Stamp {
 
 /// Reads one of hushgate's own JSON files. One that is damaged or newer is an error, so that it is never replaced.
 pub fn read_record<T: DeserializeOwned>(path: &Path, version: u32) -> Result<Option<T>, Error> {
-    let Content::Bytes(bytes) = read(path)? else { return Ok(None) };
-    let unusable = |reason: &str| Error::Unusable { path: path.to_owned(), reason: reason.to_owned() };
+    let Content::Bytes(bytes) = read(path)? else {
+        return Ok(None);
+    };
+    let unusable = |reason: &str| Error::Unusable {
+        path: path.to_owned(),
+        reason: reason.to_owned(),
+    };
     let damaged = || unusable("damaged; restore it from a backup, or delete it to start afresh");
     let json: serde_json::Value = serde_json::from_slice(&bytes).map_err(|_| damaged())?;
     if json["version"].as_u64().ok_or_else(damaged)? > version.into() {
@@ -214,7 +279,8 @@ pub fn record_bytes(path: &Path, version: u32, record: &impl Serialize) -> Resul
         #[serde(flatten)]
         record: T,
     }
-    let json = serde_json::to_string_pretty(&Versioned { version, record }).map_err(io::Error::from);
+    let json =
+        serde_json::to_string_pretty(&Versioned { version, record }).map_err(io::Error::from);
     Ok((json.map_err(Error::io(path))? + "\n").into_bytes())
 }
 

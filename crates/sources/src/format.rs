@@ -25,11 +25,18 @@ pub enum Format {
 impl Format {
     /// For a file in one of the project's folders.
     pub fn of_name(name: &str) -> Option<Self> {
-        let is_example =
-            |part: &str| ["example", "examples", "sample", "template", "tmpl", "tpl", "dist", "schema"].contains(&part);
+        let is_example = |part: &str| {
+            [
+                "example", "examples", "sample", "template", "tmpl", "tpl", "dist", "schema",
+            ]
+            .contains(&part)
+        };
         // Editors' swap files, source code, and files that are encrypted.
         let is_other = |extension: &str| {
-            ["swp", "swo", "js", "cjs", "mjs", "ts", "py", "go", "rs", "md", "gpg", "age", "enc"].contains(&extension)
+            [
+                "swp", "swo", "js", "cjs", "mjs", "ts", "py", "go", "rs", "md", "gpg", "age", "enc",
+            ]
+            .contains(&extension)
         };
         let name = name.trim_end_matches('~');
         let format = match name {
@@ -40,7 +47,12 @@ impl Format {
             ".git-credentials" => return Some(Self::GitCredentials),
             _ if name == ".envrc" || name.starts_with(".envrc.") => Self::Envrc,
             _ if name.ends_with(".env") || name == ".dev.vars" => Self::Dotenv,
-            _ if [".env.", ".env-", ".env_", ".dev.vars."].iter().any(|start| name.starts_with(start)) => Self::Dotenv,
+            _ if [".env.", ".env-", ".env_", ".dev.vars."]
+                .iter()
+                .any(|start| name.starts_with(start)) =>
+            {
+                Self::Dotenv
+            }
             _ => return None,
         };
         let name = name.to_ascii_lowercase();
@@ -59,10 +71,16 @@ impl Format {
             ".cargo/credentials.toml",
         ];
         let name = path.file_name()?.to_string_lossy();
-        let is_key =
-            name.ends_with(".pem") || name.ends_with(".key") || (name.starts_with("id_") && !name.contains('.'));
+        let is_key = name.ends_with(".pem")
+            || name.ends_with(".key")
+            || (name.starts_with("id_") && !name.contains('.'));
         Self::of_name(&name)
-            .or_else(|| FIELDS.iter().any(|end| path.ends_with(end)).then_some(Self::Fields))
+            .or_else(|| {
+                FIELDS
+                    .iter()
+                    .any(|end| path.ends_with(end))
+                    .then_some(Self::Fields)
+            })
             .or(is_key.then_some(Self::KeyFile))
     }
 }
@@ -78,15 +96,33 @@ pub fn is_env_file(path: &Path) -> bool {
 
 /// Those of other programs.
 pub fn credential_paths(context: &Context) -> impl Iterator<Item = PathBuf> {
-    credential_files(context).into_iter().filter(|(_, format)| *format != Format::Unknown).map(|(path, _)| path)
+    credential_files(context)
+        .into_iter()
+        .filter(|(_, format)| *format != Format::Unknown)
+        .map(|(path, _)| path)
 }
 
 /// The user's credential files: where each program looks by default, and where a variable sends it instead.
 pub fn credential_files(context: &Context) -> Vec<(PathBuf, Format)> {
     const FILES: [(&str, &str, &str, Format); 17] = [
-        (".config/hushgate/drupalorg.token", "XDG_CONFIG_HOME", "hushgate/drupalorg.token", Format::Unknown),
-        (".config/sandbar/drupalorg.token", "XDG_CONFIG_HOME", "sandbar/drupalorg.token", Format::Unknown),
-        (".aws/credentials", "AWS_SHARED_CREDENTIALS_FILE", "", Format::Fields),
+        (
+            ".config/hushgate/drupalorg.token",
+            "XDG_CONFIG_HOME",
+            "hushgate/drupalorg.token",
+            Format::Unknown,
+        ),
+        (
+            ".config/sandbar/drupalorg.token",
+            "XDG_CONFIG_HOME",
+            "sandbar/drupalorg.token",
+            Format::Unknown,
+        ),
+        (
+            ".aws/credentials",
+            "AWS_SHARED_CREDENTIALS_FILE",
+            "",
+            Format::Fields,
+        ),
         (".aws/config", "AWS_CONFIG_FILE", "", Format::Fields),
         (".npmrc", "NPM_CONFIG_USERCONFIG", "", Format::Fields),
         (".pypirc", "", "", Format::Fields),
@@ -94,29 +130,83 @@ pub fn credential_files(context: &Context) -> Vec<(PathBuf, Format)> {
         (".pgpass", "PGPASSFILE", "", Format::Pgpass),
         (".my.cnf", "", "", Format::MySql),
         (".git-credentials", "", "", Format::GitCredentials),
-        (".config/git/credentials", "XDG_CONFIG_HOME", "git/credentials", Format::GitCredentials),
-        (".config/gh/hosts.yml", "XDG_CONFIG_HOME", "gh/hosts.yml", Format::Fields),
+        (
+            ".config/git/credentials",
+            "XDG_CONFIG_HOME",
+            "git/credentials",
+            Format::GitCredentials,
+        ),
+        (
+            ".config/gh/hosts.yml",
+            "XDG_CONFIG_HOME",
+            "gh/hosts.yml",
+            Format::Fields,
+        ),
         ("", "GH_CONFIG_DIR", "hosts.yml", Format::Fields),
-        (".docker/config.json", "DOCKER_CONFIG", "config.json", Format::Fields),
-        (".cargo/credentials.toml", "CARGO_HOME", "credentials.toml", Format::Fields),
-        (".cargo/credentials", "CARGO_HOME", "credentials", Format::Fields),
+        (
+            ".docker/config.json",
+            "DOCKER_CONFIG",
+            "config.json",
+            Format::Fields,
+        ),
+        (
+            ".cargo/credentials.toml",
+            "CARGO_HOME",
+            "credentials.toml",
+            Format::Fields,
+        ),
+        (
+            ".cargo/credentials",
+            "CARGO_HOME",
+            "credentials",
+            Format::Fields,
+        ),
         (".kube/config", "KUBECONFIG", "", Format::Fields),
     ];
     let mut files = Vec::new();
     for (default, variable, below, format) in FILES {
-        files.extend(context.home().filter(|_| !default.is_empty()).map(|home| (home.join(default), format)));
-        let moved = context.variable(variable).into_iter().flat_map(std::env::split_paths);
-        files.extend(moved.map(|path| (context.resolve(&context.directory, &path.join(below)), format)));
+        files.extend(
+            context
+                .home()
+                .filter(|_| !default.is_empty())
+                .map(|home| (home.join(default), format)),
+        );
+        let moved = context
+            .variable(variable)
+            .into_iter()
+            .flat_map(std::env::split_paths);
+        files.extend(moved.map(|path| {
+            (
+                context.resolve(&context.directory, &path.join(below)),
+                format,
+            )
+        }));
     }
     files
 }
 
 #[test]
 fn examples_and_code_are_no_source() {
-    for name in [".env", ".env.local", ".env.bak", "prod.env", ".dev.vars", ".env.production.local", ".env~"] {
+    for name in [
+        ".env",
+        ".env.local",
+        ".env.bak",
+        "prod.env",
+        ".dev.vars",
+        ".env.production.local",
+        ".env~",
+    ] {
         assert_eq!(Format::of_name(name), Some(Format::Dotenv), "{name}");
     }
-    for name in [".env.example", "sample.env", ".env.local.template", ".env.d.ts", ".env.swp", "env", ".environment"] {
+    for name in [
+        ".env.example",
+        "sample.env",
+        ".env.local.template",
+        ".env.d.ts",
+        ".env.swp",
+        "env",
+        ".environment",
+    ] {
         assert_eq!(Format::of_name(name), None, "{name}");
     }
 }

@@ -30,21 +30,40 @@ impl Options {
     pub fn load(context: &Context) -> Result<Self, Error> {
         let mut options = Self::default();
         if let Some(home) = context.home() {
-            options.read(context, &home.join(".my.cnf"), None, &mut BTreeSet::new(), 0)?;
+            options.read(
+                context,
+                &home.join(".my.cnf"),
+                None,
+                &mut BTreeSet::new(),
+                0,
+            )?;
         }
         if context.home() != Some(&context.directory) {
-            let project = context.directory.canonicalize().map_err(Error::io(&context.directory))?;
-            options.read(context, &context.directory.join(".my.cnf"), Some(&project), &mut BTreeSet::new(), 0)?;
+            let project = context
+                .directory
+                .canonicalize()
+                .map_err(Error::io(&context.directory))?;
+            options.read(
+                context,
+                &context.directory.join(".my.cnf"),
+                Some(&project),
+                &mut BTreeSet::new(),
+                0,
+            )?;
         }
         Ok(options)
     }
 
     /// Makes every user, password and host a secret.
     pub fn add_credentials(&self, inventory: &mut Inventory) -> Result<(), Error> {
-        let is_credential =
-            |setting: &&Setting| setting.is_password() || ["user", "host"].contains(&setting.plain_name().as_str());
+        let is_credential = |setting: &&Setting| {
+            setting.is_password() || ["user", "host"].contains(&setting.plain_name().as_str())
+        };
         let add = |setting: &Setting| {
-            inventory.add_credential(&setting.label(), setting.value.as_deref().unwrap_or_default())
+            inventory.add_credential(
+                &setting.label(),
+                setting.value.as_deref().unwrap_or_default(),
+            )
         };
         self.settings.iter().filter(is_credential).try_for_each(add)
     }
@@ -57,10 +76,14 @@ impl Options {
         seen: &mut BTreeSet<PathBuf>,
         depth: usize,
     ) -> Result<(), Error> {
-        let Ok(real) = path.canonicalize() else { return Ok(()) };
+        let Ok(real) = path.canonicalize() else {
+            return Ok(());
+        };
         let name = context.shorten(path);
         if bound.is_some_and(|project| !real.starts_with(project)) {
-            self.warnings.push(format!("{name} was skipped, because it is outside the project"));
+            self.warnings.push(format!(
+                "{name} was skipped, because it is outside the project"
+            ));
             return Ok(());
         }
         if depth > DEEPEST_INCLUDE || !seen.insert(real.clone()) {
@@ -70,28 +93,33 @@ impl Options {
             Ok(Content::Bytes(bytes)) => bytes,
             Ok(_) => return Ok(()),
             Err(Error::Io { error, .. }) => {
-                self.warnings.push(format!("{name} cannot be read ({})", error.kind()));
+                self.warnings
+                    .push(format!("{name} cannot be read ({})", error.kind()));
                 return Ok(());
             }
             Err(error) => return Err(error),
         };
         if encoding_rs::Encoding::for_bom(&bytes).is_some() {
-            self.warnings.push(format!("{name} starts with a byte-order mark, for which MySQL's programs refuse it"));
+            self.warnings.push(format!(
+                "{name} starts with a byte-order mark, for which MySQL's programs refuse it"
+            ));
         }
         let mut has_strays = false;
         for item in mysql::parse(path, &files::decode_source(&bytes)) {
             match item {
                 Item::Include(include) => self.read(context, &include, bound, seen, depth + 1)?,
                 Item::Setting(setting) if setting.is_commented_out => {}
-                Item::Setting(setting) if setting.section.is_empty() || !setting.has_plausible_name() => {
+                Item::Setting(setting)
+                    if setting.section.is_empty() || !setting.has_plausible_name() =>
+                {
                     has_strays = true
                 }
                 Item::Setting(setting) => self.settings.push(setting),
             }
         }
-        self.warnings.extend(
-            has_strays.then(|| format!("{name} has lines that are no options of a [section]; they were skipped")),
-        );
+        self.warnings.extend(has_strays.then(|| {
+            format!("{name} has lines that are no options of a [section]; they were skipped")
+        }));
         Ok(())
     }
 }
@@ -111,9 +139,15 @@ impl Setting {
     /// The rest of a password that spans lines must not be shown as a name.
     fn has_plausible_name(&self) -> bool {
         let is_word = |word: &str| {
-            word.len() <= 6 || text::is_wordlike(word.trim_end_matches(|c: char| c.is_ascii_digit()).as_bytes())
+            word.len() <= 6
+                || text::is_wordlike(
+                    word.trim_end_matches(|c: char| c.is_ascii_digit())
+                        .as_bytes(),
+                )
         };
-        self.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+        self.name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
             && self.name.split(['-', '_', '.']).all(is_word)
     }
 }

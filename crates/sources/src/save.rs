@@ -40,8 +40,15 @@ pub struct Location {
 }
 
 fn open_at(folder: &OwnedFd, name: &Path, flags: OFlags, mode: Mode) -> io::Result<OwnedFd> {
-    match rustix::fs::openat(folder, name, flags | OFlags::NOFOLLOW | OFlags::CLOEXEC, mode) {
-        Err(Errno::LOOP | Errno::NOTDIR) => Err(io::Error::other("it, or a folder above it, is a link or a file")),
+    match rustix::fs::openat(
+        folder,
+        name,
+        flags | OFlags::NOFOLLOW | OFlags::CLOEXEC,
+        mode,
+    ) {
+        Err(Errno::LOOP | Errno::NOTDIR) => Err(io::Error::other(
+            "it, or a folder above it, is a link or a file",
+        )),
         opened => Ok(opened?),
     }
 }
@@ -49,22 +56,40 @@ fn open_at(folder: &OwnedFd, name: &Path, flags: OFlags, mode: Mode) -> io::Resu
 impl Location {
     /// Finds the folder of `path`, which is absolute.
     pub fn of(path: &Path, missing: MissingFolders) -> io::Result<Self> {
-        let (above, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::InvalidInput)?;
+        let (above, name) = path
+            .parent()
+            .zip(path.file_name())
+            .ok_or(ErrorKind::InvalidInput)?;
         let mut folder = rustix::fs::open("/", FOLDER | OFlags::CLOEXEC, Mode::empty())?;
-        for part in above.components().filter(|part| *part != Component::RootDir) {
+        for part in above
+            .components()
+            .filter(|part| *part != Component::RootDir)
+        {
             if missing == MissingFolders::Create {
                 let _ = rustix::fs::mkdirat(&folder, part.as_os_str(), Mode::from_raw_mode(0o755));
             }
             folder = open_at(&folder, part.as_ref(), FOLDER, Mode::empty())?;
         }
         #[cfg(target_os = "linux")]
-        let above = PathBuf::from(format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&folder)));
-        Ok(Self { path: above.join(name), folder, name: name.to_owned() })
+        let above = PathBuf::from(format!(
+            "/proc/self/fd/{}",
+            std::os::fd::AsRawFd::as_raw_fd(&folder)
+        ));
+        Ok(Self {
+            path: above.join(name),
+            folder,
+            name: name.to_owned(),
+        })
     }
 
     fn open(&self, flags: OFlags) -> io::Result<File> {
         let mode = Mode::from_raw_mode(0o600);
-        let file = File::from(open_at(&self.folder, self.name.as_ref(), flags | OFlags::NONBLOCK, mode)?);
+        let file = File::from(open_at(
+            &self.folder,
+            self.name.as_ref(),
+            flags | OFlags::NONBLOCK,
+            mode,
+        )?);
         if !file.metadata()?.is_file() {
             return Err(io::Error::other("it is no plain file"));
         }
@@ -81,7 +106,11 @@ impl Location {
         let mut bytes = Zeroizing::new(Vec::new());
         match self.open(OFlags::RDONLY) {
             Err(error) if error.kind() == ErrorKind::NotFound => {}
-            file => _ = file?.take(LARGEST_SOURCE as u64 + 1).read_to_end(&mut bytes)?,
+            file => {
+                _ = file?
+                    .take(LARGEST_SOURCE as u64 + 1)
+                    .read_to_end(&mut bytes)?
+            }
         }
         if bytes.len() > LARGEST_SOURCE {
             return Err(Errno::FBIG.into());
@@ -114,8 +143,12 @@ impl Location {
         }
         let is_one_write = old.len().max(new.len()) <= PAGE || self.metadata()?.nlink() > 1;
         let saved = match added {
-            Some(added) => self.open(OFlags::WRONLY | OFlags::APPEND).and_then(|file| append(&file, added)),
-            None if is_one_write => self.open(OFlags::WRONLY).and_then(|file| overwrite(&file, old, new)),
+            Some(added) => self
+                .open(OFlags::WRONLY | OFlags::APPEND)
+                .and_then(|file| append(&file, added)),
+            None if is_one_write => self
+                .open(OFlags::WRONLY)
+                .and_then(|file| overwrite(&file, old, new)),
             None => return hushgate_store::disk::replace(&self.path, new, mode),
         };
         match saved {
@@ -134,7 +167,9 @@ pub fn is_temporary_name(name: &OsStr) -> bool {
     let process = name.strip_prefix(b".env.hushgate-");
     // `.hushgateignore` is somebody's own.
     let is_word = |rest: &[u8]| rest[1..].iter().all(u8::is_ascii_lowercase);
-    let random = name.strip_prefix(b".hushgate").filter(|rest| rest.len() == 6 && !is_word(rest));
+    let random = name
+        .strip_prefix(b".hushgate")
+        .filter(|rest| rest.len() == 6 && !is_word(rest));
     process.is_some_and(|digits| !digits.is_empty() && digits.iter().all(u8::is_ascii_digit))
         || random.is_some_and(|letters| letters.iter().all(u8::is_ascii_alphanumeric))
 }
@@ -145,7 +180,9 @@ pub fn clear_litter(folder: &Path) -> Vec<PathBuf> {
     for entry in folder.read_dir().into_iter().flatten().flatten() {
         if is_temporary_name(&entry.file_name())
             && let Ok(location) = Location::of(&entry.path(), MissingFolders::Fail)
-            && location.open(OFlags::RDONLY).is_ok_and(|file| file.try_lock().is_ok())
+            && location
+                .open(OFlags::RDONLY)
+                .is_ok_and(|file| file.try_lock().is_ok())
             && rustix::fs::unlinkat(&location.folder, &location.name, AtFlags::empty()).is_ok()
         {
             removed.push(entry.path());
@@ -180,7 +217,12 @@ fn overwrite(file: &File, old: &[u8], new: &[u8]) -> io::Result<()> {
     let mark = encode_like(new, b"").len();
     let empty_line = encode_like(new, b"\n").split_off(mark);
     let mut padded = Zeroizing::new(new.to_vec());
-    padded.extend(empty_line.iter().cycle().take(old.len().saturating_sub(new.len())));
+    padded.extend(
+        empty_line
+            .iter()
+            .cycle()
+            .take(old.len().saturating_sub(new.len())),
+    );
     reserve(file, padded.len() as u64)?;
     file.write_all_at(&padded, 0)?;
     if padded.len() > new.len() {
@@ -204,8 +246,13 @@ mod tests {
         fs::hard_link(&path, path.with_file_name("link")).unwrap();
         let long = "x".repeat(3 * PAGE);
         for [old, new] in [["one", "one two"], ["one two", &long], [&long, "2"]] {
-            location.save(old.as_bytes(), new.as_bytes(), 0o600).unwrap();
-            assert_eq!(fs::read_to_string(path.with_file_name("link")).unwrap(), new);
+            location
+                .save(old.as_bytes(), new.as_bytes(), 0o600)
+                .unwrap();
+            assert_eq!(
+                fs::read_to_string(path.with_file_name("link")).unwrap(),
+                new
+            );
         }
         assert_eq!(location.metadata().unwrap().mode() & 0o777, 0o640);
         assert!(location.save(b"stale", b"new", 0o600).is_err());

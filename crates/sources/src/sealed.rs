@@ -31,7 +31,11 @@ pub fn is_slot(slot: &Slot) -> bool {
 }
 
 pub fn all(contents: &Contents) -> Vec<Sealed> {
-    let read = |(slot, entry): (&Slot, &Entry)| match entry.expose().splitn(6, '\n').collect::<Vec<_>>()[..] {
+    let read = |(slot, entry): (&Slot, &Entry)| match entry
+        .expose()
+        .splitn(6, '\n')
+        .collect::<Vec<_>>()[..]
+    {
         [FORMAT, file, key, host, fake, raw] if !fake.is_empty() => Some(Sealed {
             slot: slot.clone(),
             file: file.into(),
@@ -42,11 +46,19 @@ pub fn all(contents: &Contents) -> Vec<Sealed> {
         }),
         _ => None,
     };
-    contents.iter().filter(|(slot, _)| is_slot(slot)).filter_map(read).collect()
+    contents
+        .iter()
+        .filter(|(slot, _)| is_slot(slot))
+        .filter_map(read)
+        .collect()
 }
 
 fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().escape_debug().to_string()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .escape_debug()
+        .to_string()
 }
 
 impl Sealed {
@@ -58,29 +70,59 @@ impl Sealed {
         raw: &[u8],
     ) -> Result<Self, Invalid> {
         let (file, place::Place { key, host, .. }) = (name_of(path), place);
-        let scope = Scope::of_folder(&path.with_file_name(""), context.home().unwrap_or(Path::new("/")))?;
+        let scope = Scope::of_folder(
+            &path.with_file_name(""),
+            context.home().unwrap_or(Path::new("/")),
+        )?;
         let digest = files::digest(format!("{file}\n{key}\n{host}\n{fake}").as_bytes());
         let name = format!("{PREFIX}{}_{digest:.12}", key.replace(['.', '-'], "_"));
-        Ok(Self { slot: Slot::new(&None, &scope, &name)?, key, file, host, fake, raw: Secret::new(raw) })
+        Ok(Self {
+            slot: Slot::new(&None, &scope, &name)?,
+            key,
+            file,
+            host,
+            fake,
+            raw: Secret::new(raw),
+        })
     }
 
     pub fn entry(&self) -> Result<Entry, Invalid> {
-        let (Self { file, key, host, fake, .. }, raw) = (self, String::from_utf8_lossy(self.raw.expose()));
-        Entry::new(&Zeroizing::new(format!("{FORMAT}\n{file}\n{key}\n{host}\n{fake}\n{raw}")))
+        let (
+            Self {
+                file,
+                key,
+                host,
+                fake,
+                ..
+            },
+            raw,
+        ) = (self, String::from_utf8_lossy(self.raw.expose()));
+        Entry::new(&Zeroizing::new(format!(
+            "{FORMAT}\n{file}\n{key}\n{host}\n{fake}\n{raw}"
+        )))
     }
 
     /// Whether the folder that it was sealed in is gone. Any number of copies of the project may then need it.
     pub fn is_orphaned(&self, context: &Context) -> bool {
-        !self.slot.scope.folder(context.home().unwrap_or(Path::new("/"))).exists()
+        !self
+            .slot
+            .scope
+            .folder(context.home().unwrap_or(Path::new("/")))
+            .exists()
     }
 
     /// A project that was moved keeps its values.
     pub fn is_for(&self, context: &Context, path: &Path) -> bool {
-        let folder = self.slot.scope.folder(context.home().unwrap_or(Path::new("/")));
+        let folder = self
+            .slot
+            .scope
+            .folder(context.home().unwrap_or(Path::new("/")));
         self.file == name_of(path)
-            && folder
-                .canonicalize()
-                .map_or(true, |real| path.with_file_name("").canonicalize().is_ok_and(|own| own == real))
+            && folder.canonicalize().map_or(true, |real| {
+                path.with_file_name("")
+                    .canonicalize()
+                    .is_ok_and(|own| own == real)
+            })
     }
 }
 
@@ -90,8 +132,10 @@ pub fn open(sealed: &[Sealed], context: &Context, path: &Path, text: &[u8]) -> Z
     for entry in sealed.iter().filter(|entry| entry.is_for(context, path)) {
         for range in place::occurrences(text, &entry.fake) {
             let place = places.at(&range);
-            replacements
-                .extend((place.key == entry.key && place.host == entry.host).then(|| (range, entry.raw.expose())));
+            replacements.extend(
+                (place.key == entry.key && place.host == entry.host)
+                    .then(|| (range, entry.raw.expose())),
+            );
         }
     }
     place::replaced(text, replacements)

@@ -53,7 +53,10 @@ pub fn is_link_trusted(context: &Context, link: &Path, target: &Path) -> bool {
     let (Ok(record), Ok(place)) = (read(context), place(link)) else {
         return false;
     };
-    record.links.get(&place).is_some_and(|pinned| Path::new(pinned) == target)
+    record
+        .links
+        .get(&place)
+        .is_some_and(|pinned| Path::new(pinned) == target)
 }
 
 /// Pins a link to its present target.
@@ -61,7 +64,9 @@ pub fn is_link_trusted(context: &Context, link: &Path, target: &Path) -> bool {
 pub fn trust_link(context: &Context, link: &Link) -> Result<(), Error> {
     let place = place(&link.path)?;
     update(context, &link.path, |record| {
-        record.links.insert(place, link.target.to_string_lossy().into_owned());
+        record
+            .links
+            .insert(place, link.target.to_string_lossy().into_owned());
     })
 }
 
@@ -97,7 +102,10 @@ fn one_way_git_link(folder: &Path) -> Option<Link> {
         path.canonicalize().ok()?
     } else {
         let text = files::read_text(&path).ok()??;
-        folder.join(text.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?
+        folder
+            .join(text.strip_prefix("gitdir:")?.trim())
+            .canonicalize()
+            .ok()?
     };
     let way_back = files::read_text(&target.join("gitdir")).ok().flatten();
     let way_back = way_back.and_then(|text| place(&target.join(text.trim())).ok());
@@ -116,9 +124,16 @@ fn read(context: &Context) -> Result<Record, Error> {
 }
 
 /// Changes the record, on behalf of the file `subject`.
-fn update(context: &Context, subject: &Path, change: impl FnOnce(&mut Record)) -> Result<(), Error> {
+fn update(
+    context: &Context,
+    subject: &Path,
+    change: impl FnOnce(&mut Record),
+) -> Result<(), Error> {
     let reason = "cannot be trusted, because HOME is not set".to_owned();
-    let path = record_path(context).ok_or(Error::Unusable { path: subject.to_owned(), reason })?;
+    let path = record_path(context).ok_or(Error::Unusable {
+        path: subject.to_owned(),
+        reason,
+    })?;
     let _lock = files::lock_folder_of(&path)?;
     let mut record = read(context)?;
     change(&mut record);
@@ -127,6 +142,12 @@ fn update(context: &Context, subject: &Path, change: impl FnOnce(&mut Record)) -
 
 /// The folder is resolved, not the file: a link to a trusted config must not carry its trust into another project.
 fn place(path: &Path) -> Result<String, Error> {
-    let folder = path.with_file_name(".").canonicalize().map_err(Error::io(path))?;
-    Ok(folder.join(path.file_name().unwrap_or_default()).to_string_lossy().into_owned())
+    let folder = path
+        .with_file_name(".")
+        .canonicalize()
+        .map_err(Error::io(path))?;
+    Ok(folder
+        .join(path.file_name().unwrap_or_default())
+        .to_string_lossy()
+        .into_owned())
 }

@@ -14,7 +14,11 @@ pub struct Watch {
 
 impl Watch {
     pub fn new(inventory: Inventory) -> Self {
-        Self { masker: Arc::new(inventory.masker()), revision: inventory.revision(), inventory }
+        Self {
+            masker: Arc::new(inventory.masker()),
+            revision: inventory.revision(),
+            inventory,
+        }
     }
 
     pub fn masker(&self) -> &Arc<Masker> {
@@ -28,7 +32,9 @@ impl Watch {
     }
 
     pub fn add_named(&mut self, outputs: &[&[u8]]) -> Result<(), Error> {
-        let named = outputs.iter().try_for_each(|output| self.inventory.add_named_in_output(output));
+        let named = outputs
+            .iter()
+            .try_for_each(|output| self.inventory.add_named_in_output(output));
         if self.revision != self.inventory.revision() {
             self.revision = self.inventory.revision();
             self.masker = Arc::new(self.inventory.masker());

@@ -17,7 +17,9 @@ pub struct Cache {
 
 /// Anyone can create a name in shared memory.
 pub fn is_private(file: &File) -> bool {
-    file.metadata().is_ok_and(|found| found.uid() == rustix::process::geteuid().as_raw() && found.mode() & 0o077 == 0)
+    file.metadata().is_ok_and(|found| {
+        found.uid() == rustix::process::geteuid().as_raw() && found.mode() & 0o077 == 0
+    })
 }
 
 #[cfg(target_os = "linux")]
@@ -37,22 +39,40 @@ impl Cache {
         // Some clients start hooks and servers without the variable that names it.
         let usual = PathBuf::from(format!("/run/user/{}", rustix::process::geteuid().as_raw()));
         let folders = [usual.as_path()].into_iter().chain(runtime_folder);
-        let is_usable = |folder: &&Path| is_in_memory(folder) && File::open(folder).is_ok_and(|open| is_private(&open));
-        let files = folders.filter(is_usable).map(|folder| folder.join("hushgate").join(id)).collect();
+        let is_usable = |folder: &&Path| {
+            is_in_memory(folder) && File::open(folder).is_ok_and(|open| is_private(&open))
+        };
+        let files = folders
+            .filter(is_usable)
+            .map(|folder| folder.join("hushgate").join(id))
+            .collect();
         // macOS allows 31 characters.
-        Self { files, shared_name: format!("/hushgate-{id:.20}") }
+        Self {
+            files,
+            shared_name: format!("/hushgate-{id:.20}"),
+        }
     }
 
     pub fn get(&self) -> Option<Key> {
         let read = |path: &PathBuf| {
             let mut key = Key([0; 32].into());
-            File::open(path).ok().filter(is_private)?.read_exact(&mut *key.0).ok().map(|()| key)
+            File::open(path)
+                .ok()
+                .filter(is_private)?
+                .read_exact(&mut *key.0)
+                .ok()
+                .map(|()| key)
         };
-        self.files.iter().find_map(read).or_else(|| shared_memory::read(&self.shared_name).ok())
+        self.files
+            .iter()
+            .find_map(read)
+            .or_else(|| shared_memory::read(&self.shared_name).ok())
     }
 
     pub fn put(&self, key: &Key) -> io::Result<()> {
-        let Some(path) = self.files.first() else { return shared_memory::write(&self.shared_name, key) };
+        let Some(path) = self.files.first() else {
+            return shared_memory::write(&self.shared_name, key);
+        };
         disk::private_folder(&path.with_file_name(""))?;
         disk::write_private(path, &*key.0)
     }

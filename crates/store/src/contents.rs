@@ -17,9 +17,13 @@ const LARGEST_VALUE: usize = 100 << 10;
 pub enum Invalid {
     #[error("a key has only ASCII letters, digits and _, and does not start with a digit")]
     Key,
-    #[error("a guest's scope is a path below its home, of letters, digits and . _ - with no . or .. part")]
+    #[error(
+        "a guest's scope is a path below its home, of letters, digits and . _ - with no . or .. part"
+    )]
     GuestScope,
-    #[error("a scope is a folder such as ~/work or /srv/app, with no . or .. part or control character")]
+    #[error(
+        "a scope is a folder such as ~/work or /srv/app, with no . or .. part or control character"
+    )]
     Scope,
     #[error("a guest's name has only letters, digits and . _ -, and starts with a letter or digit")]
     GuestName,
@@ -41,10 +45,19 @@ impl GuestId {
     pub const LOCAL: &str = "local";
 
     pub fn new(name: &str, connection: &str) -> Result<Self, Invalid> {
-        let is_name = name.starts_with(|c: char| c.is_ascii_alphanumeric()) && crate::scope::is_segment(name);
-        let is_connection = !connection.is_empty() && connection.bytes().all(|byte| byte.is_ascii_graphic());
-        let id = Self { name: name.to_owned(), connection: connection.to_owned() };
-        if is_name && is_connection { Ok(id) } else { Err(Invalid::GuestName) }
+        let is_name =
+            name.starts_with(|c: char| c.is_ascii_alphanumeric()) && crate::scope::is_segment(name);
+        let is_connection =
+            !connection.is_empty() && connection.bytes().all(|byte| byte.is_ascii_graphic());
+        let id = Self {
+            name: name.to_owned(),
+            connection: connection.to_owned(),
+        };
+        if is_name && is_connection {
+            Ok(id)
+        } else {
+            Err(Invalid::GuestName)
+        }
     }
 }
 
@@ -66,8 +79,14 @@ pub struct Slot {
 
 impl Slot {
     pub fn new(owner: &Owner, scope: &Scope, key: &str) -> Result<Self, Invalid> {
-        let slot = || Self { owner: owner.clone(), scope: scope.clone(), key: key.to_owned() };
-        name::is_variable(key.as_bytes()).then(slot).ok_or(Invalid::Key)
+        let slot = || Self {
+            owner: owner.clone(),
+            scope: scope.clone(),
+            key: key.to_owned(),
+        };
+        name::is_variable(key.as_bytes())
+            .then(slot)
+            .ok_or(Invalid::Key)
     }
 }
 
@@ -82,7 +101,10 @@ impl Entry {
         match value {
             _ if value.len() > LARGEST_VALUE => Err(Invalid::TooLarge),
             _ if value.contains('\0') => Err(Invalid::ZeroByte),
-            _ => Ok(Self { value: Secret::new(value), hosts: Vec::new() }),
+            _ => Ok(Self {
+                value: Secret::new(value),
+                hosts: Vec::new(),
+            }),
         }
     }
 
@@ -147,7 +169,12 @@ impl Contents {
     pub fn in_scope(&self, here: &Whereabouts) -> Vec<(&Slot, &Entry)> {
         let mut depths = BTreeMap::new();
         let mut found: Vec<_> = self.of(&None).collect();
-        found.retain(|(slot, _)| depths.entry(&slot.scope).or_insert_with(|| here.depth(&slot.scope)).is_some());
+        found.retain(|(slot, _)| {
+            depths
+                .entry(&slot.scope)
+                .or_insert_with(|| here.depth(&slot.scope))
+                .is_some()
+        });
         found.sort_by_key(|(slot, _)| depths[&slot.scope]);
         found
     }
@@ -155,22 +182,37 @@ impl Contents {
     /// The slots whose value differs in `other`, or is in only one of the two.
     pub fn differences<'c>(&'c self, other: &'c Self) -> impl Iterator<Item = &'c Slot> {
         let added = other.0.keys().filter(|slot| self.get(slot).is_none());
-        self.0.keys().filter(|slot| self.value(slot) != other.value(slot)).chain(added)
+        self.0
+            .keys()
+            .filter(|slot| self.value(slot) != other.value(slot))
+            .chain(added)
     }
 
     /// Makes the changes from `base` to `edited`. If one meets a change made here since, it makes none and says where.
     pub fn merge(&mut self, base: &Self, edited: &Self) -> Result<(), Slot> {
-        let clashes = |slot: &&Slot| ![base.value(slot), edited.value(slot)].contains(&self.value(slot));
-        base.differences(edited).find(clashes).cloned().map_or(Ok(()), Err)?;
+        let clashes =
+            |slot: &&Slot| ![base.value(slot), edited.value(slot)].contains(&self.value(slot));
+        base.differences(edited)
+            .find(clashes)
+            .cloned()
+            .map_or(Ok(()), Err)?;
         for slot in base.differences(edited) {
             let Some(entry) = edited.get(slot) else {
                 self.remove(slot);
                 continue;
             };
             // A value that moved to another scope or name keeps its hosts.
-            let origin = base.iter().find(|(_, old)| self.get(slot).is_none() && old.expose() == entry.expose());
+            let origin = base
+                .iter()
+                .find(|(_, old)| self.get(slot).is_none() && old.expose() == entry.expose());
             let hosts = origin.map(|(_, old)| old.hosts.clone()).unwrap_or_default();
-            self.set(slot.clone(), Entry { hosts, ..entry.clone() });
+            self.set(
+                slot.clone(),
+                Entry {
+                    hosts,
+                    ..entry.clone()
+                },
+            );
         }
         Ok(())
     }
@@ -183,17 +225,40 @@ impl Contents {
             value: entry.expose().to_owned().into(),
             hosts: entry.hosts.iter().map(ToString::to_string).collect(),
         };
-        serde_json::to_vec(&Stored { secrets: self.iter().map(row).collect() }).map(Zeroizing::new)
+        serde_json::to_vec(&Stored {
+            secrets: self.iter().map(row).collect(),
+        })
+        .map(Zeroizing::new)
     }
 
     /// Checks it like any input, since a backup may come from anyone.
     pub(crate) fn from_json(json: &[u8]) -> Option<Self> {
         let pair = |row: Row| {
-            let owner = row.guest.map(|guest| GuestId::new(&guest.name, &guest.connection)).transpose().ok()?;
+            let owner = row
+                .guest
+                .map(|guest| GuestId::new(&guest.name, &guest.connection))
+                .transpose()
+                .ok()?;
             let slot = Slot::new(&owner, &Scope::parse(&owner, &row.scope).ok()?, &row.key).ok()?;
-            let hosts = row.hosts.iter().map(|host| host.parse().ok()).collect::<Option<_>>()?;
-            Some((slot, Entry { hosts, ..Entry::new(&row.value).ok()? }))
+            let hosts = row
+                .hosts
+                .iter()
+                .map(|host| host.parse().ok())
+                .collect::<Option<_>>()?;
+            Some((
+                slot,
+                Entry {
+                    hosts,
+                    ..Entry::new(&row.value).ok()?
+                },
+            ))
         };
-        serde_json::from_slice::<Stored>(json).ok()?.secrets.into_iter().map(pair).collect::<Option<_>>().map(Self)
+        serde_json::from_slice::<Stored>(json)
+            .ok()?
+            .secrets
+            .into_iter()
+            .map(pair)
+            .collect::<Option<_>>()
+            .map(Self)
     }
 }

@@ -60,14 +60,22 @@ impl Key {
         let mut key = Zeroizing::new([0; 32]);
         Params::new(64 << 10, 3, 4, None)
             .map(|cost| Argon2::new(Algorithm::Argon2id, Version::V0x13, cost))
-            .and_then(|argon| argon.hash_password_into(passphrase.expose(), header.id.as_bytes(), &mut *key))
+            .and_then(|argon| {
+                argon.hash_password_into(passphrase.expose(), header.id.as_bytes(), &mut *key)
+            })
             .map_err(|error| std::io::Error::other(error.to_string()))?;
         Ok(Self(key))
     }
 
     pub fn from_hex(text: &[u8]) -> Result<Self, Problem> {
-        let bytes = Zeroizing::new(HEXLOWER.decode(text.trim_ascii()).map_err(|_| Problem::WrongKey)?);
-        Ok(Self(Zeroizing::new(bytes[..].try_into().map_err(|_| Problem::WrongKey)?)))
+        let bytes = Zeroizing::new(
+            HEXLOWER
+                .decode(text.trim_ascii())
+                .map_err(|_| Problem::WrongKey)?,
+        );
+        Ok(Self(Zeroizing::new(
+            bytes[..].try_into().map_err(|_| Problem::WrongKey)?,
+        )))
     }
 
     pub fn to_hex(&self) -> Secret {
@@ -81,16 +89,39 @@ impl Key {
 
 impl Header {
     pub fn new(keeper: Keeper) -> Result<Self, Problem> {
-        Ok(Self { version: VERSION, keeper, id: HEXLOWER.encode(&random::<16>()?) })
+        Ok(Self {
+            version: VERSION,
+            keeper,
+            id: HEXLOWER.encode(&random::<16>()?),
+        })
     }
 
     pub fn seal(&self, key: &Key, contents: &Contents) -> Result<Vec<u8>, Problem> {
-        let (line, nonce) = (serde_json::to_vec(self).map_err(std::io::Error::from)?, random::<24>()?);
+        let (line, nonce) = (
+            serde_json::to_vec(self).map_err(std::io::Error::from)?,
+            random::<24>()?,
+        );
         let plain = contents.to_json().map_err(std::io::Error::from)?;
-        let sealed = key.cipher().encrypt(&nonce.into(), Payload { msg: &plain, aad: &line });
-        let mut file = [&line[..], b"\n", &nonce, &sealed.map_err(|_| Problem::TooLarge)?].concat();
+        let sealed = key.cipher().encrypt(
+            &nonce.into(),
+            Payload {
+                msg: &plain,
+                aad: &line,
+            },
+        );
+        let mut file = [
+            &line[..],
+            b"\n",
+            &nonce,
+            &sealed.map_err(|_| Problem::TooLarge)?,
+        ]
+        .concat();
         file.extend(Sha256::digest(&file));
-        if file.len() > LARGEST || contents.iter().count() > MOST_SECRETS { Err(Problem::TooLarge) } else { Ok(file) }
+        if file.len() > LARGEST || contents.iter().count() > MOST_SECRETS {
+            Err(Problem::TooLarge)
+        } else {
+            Ok(file)
+        }
     }
 }
 
@@ -105,21 +136,37 @@ pub struct Envelope<'f> {
 impl<'f> Envelope<'f> {
     pub fn parse(file: &'f [u8]) -> Result<Self, Problem> {
         let line = file.split(|&byte| byte == b'\n').next().unwrap_or_default();
-        let fields: serde_json::Value = serde_json::from_slice(line).map_err(|_| Problem::Damaged)?;
-        if fields["hushgate_store"].as_u64().is_some_and(|version| version > VERSION) {
+        let fields: serde_json::Value =
+            serde_json::from_slice(line).map_err(|_| Problem::Damaged)?;
+        if fields["hushgate_store"]
+            .as_u64()
+            .is_some_and(|version| version > VERSION)
+        {
             return Err(Problem::Newer);
         }
         let whole = || {
             let (body, hash) = file.split_last_chunk::<32>()?;
             let (&nonce, sealed) = body.get(line.len() + 1..)?.split_first_chunk()?;
             let header: Header = serde_json::from_value(fields).ok()?;
-            (is_id(&header.id) && Sha256::digest(body)[..] == hash[..]).then_some(Self { header, line, nonce, sealed })
+            (is_id(&header.id) && Sha256::digest(body)[..] == hash[..]).then_some(Self {
+                header,
+                line,
+                nonce,
+                sealed,
+            })
         };
         whole().ok_or(Problem::Damaged)
     }
 
     pub fn open(&self, key: &Key) -> Result<Contents, Problem> {
-        let plain = key.cipher().decrypt(&self.nonce.into(), Payload { msg: self.sealed, aad: self.line });
-        Contents::from_json(&Zeroizing::new(plain.map_err(|_| Problem::WrongKey)?)).ok_or(Problem::Damaged)
+        let plain = key.cipher().decrypt(
+            &self.nonce.into(),
+            Payload {
+                msg: self.sealed,
+                aad: self.line,
+            },
+        );
+        Contents::from_json(&Zeroizing::new(plain.map_err(|_| Problem::WrongKey)?))
+            .ok_or(Problem::Damaged)
     }
 }

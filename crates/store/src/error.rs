@@ -12,7 +12,9 @@ pub struct Error {
 pub enum Problem {
     #[error("the store is locked until you run `hushgate secret unlock`")]
     Locked,
-    #[error("damaged, and left as it is; restore it from a backup, or move it away and import an export")]
+    #[error(
+        "damaged, and left as it is; restore it from a backup, or move it away and import an export"
+    )]
     Damaged,
     #[error("written by a newer hushgate, and left as it is; upgrade this one")]
     Newer,
@@ -32,6 +34,9 @@ pub enum Problem {
 
 impl Problem {
     pub(crate) fn at(self, path: &Path) -> Error {
-        Error { path: path.to_owned(), problem: self }
+        Error {
+            path: path.to_owned(),
+            problem: self,
+        }
     }
 }

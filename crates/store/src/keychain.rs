@@ -17,14 +17,20 @@ use crate::envelope::Key;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub fn get(id: &str) -> Result<Key, Problem> {
-    Key::from_hex(&with_entry(id, |entry| entry.get_secret().map(Zeroizing::new))?)
+    Key::from_hex(&with_entry(id, |entry| {
+        entry.get_secret().map(Zeroizing::new)
+    })?)
 }
 
 /// Reads it back, because a store whose key is nowhere is lost.
 pub fn set(id: &str, key: &Key) -> Result<(), Problem> {
     let hex = key.to_hex();
     with_entry(id, move |entry| entry.set_secret(hex.expose()))?;
-    if get(id)?.0 == key.0 { Ok(()) } else { Err(Problem::Keychain("it did not keep the key".to_owned())) }
+    if get(id)?.0 == key.0 {
+        Ok(())
+    } else {
+        Err(Problem::Keychain("it did not keep the key".to_owned()))
+    }
 }
 
 pub fn remove(id: &str) -> Result<(), Problem> {
@@ -36,7 +42,9 @@ fn with_entry<T: Send + 'static>(
     work: impl FnOnce(Entry) -> Result<T, Error> + Send + 'static,
 ) -> Result<T, Problem> {
     let ((sender, receiver), id) = (mpsc::channel(), id.to_owned());
-    std::thread::spawn(move || sender.send(Store::new().and_then(|store| work(store.build("hushgate", &id, None)?))));
+    std::thread::spawn(move || {
+        sender.send(Store::new().and_then(|store| work(store.build("hushgate", &id, None)?)))
+    });
     match receiver.recv_timeout(PATIENCE) {
         Ok(Err(Error::NoEntry)) => Err(Problem::NoKey("the keychain".to_owned())),
         Ok(outcome) => outcome.map_err(|error| Problem::Keychain(error.to_string())),

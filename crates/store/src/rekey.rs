@@ -23,13 +23,18 @@ pub struct Rekey {
 
 impl Rekey {
     pub fn new(old: Option<&Header>, new: &Header) -> Self {
-        Self { version: VERSION, old: old.map(|header| header.id.clone()), new: new.id.clone() }
+        Self {
+            version: VERSION,
+            old: old.map(|header| header.id.clone()),
+            new: new.id.clone(),
+        }
     }
 
     /// Reads the note of the store at `store`. One that is damaged or newer names no key, so none is removed.
     pub fn read(store: &Path) -> Option<Self> {
         let rekey: Self = serde_json::from_slice(&fs::read(path_for(store)).ok()?).ok()?;
-        (rekey.version == VERSION && rekey.old.iter().chain([&rekey.new]).all(|id| is_id(id))).then_some(rekey)
+        (rekey.version == VERSION && rekey.old.iter().chain([&rekey.new]).all(|id| is_id(id)))
+            .then_some(rekey)
     }
 
     pub fn write(&self, store: &Path) -> io::Result<()> {
@@ -61,7 +66,12 @@ fn path_for(store: &Path) -> PathBuf {
 
 #[test]
 fn a_key_is_spare_only_while_the_store_has_the_other() {
-    let rekey = Rekey { version: VERSION, old: Some("old".to_owned()), new: "new".to_owned() };
-    let spares = [Some("new"), Some("old"), Some("third"), None].map(|current| rekey.spare(current));
+    let rekey = Rekey {
+        version: VERSION,
+        old: Some("old".to_owned()),
+        new: "new".to_owned(),
+    };
+    let spares =
+        [Some("new"), Some("old"), Some("third"), None].map(|current| rekey.spare(current));
     assert_eq!(spares, [Some("old"), Some("new"), None, None]);
 }

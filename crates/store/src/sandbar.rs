@@ -26,8 +26,12 @@ pub fn connection(provider: &str, target: &str) -> String {
 }
 
 pub fn parse(text: &str) -> Result<Contents, Unreadable> {
-    let file: Value = serde_json::from_str(text).map_err(|error| Unreadable::Syntax(error.line()))?;
-    let version = file.get("version").map_or(Some(1), Value::as_u64).ok_or(Unreadable::Shape)?;
+    let file: Value =
+        serde_json::from_str(text).map_err(|error| Unreadable::Syntax(error.line()))?;
+    let version = file
+        .get("version")
+        .map_or(Some(1), Value::as_u64)
+        .ok_or(Unreadable::Shape)?;
     let groups = match (version, &file["scopes"]) {
         (4.., _) => return Err(Unreadable::Newer),
         (3, Value::Array(groups)) => groups.iter().collect(),
@@ -40,12 +44,14 @@ pub fn parse(text: &str) -> Result<Contents, Unreadable> {
         let field = |name: &str| group[name].as_str().unwrap_or_default();
         for (name, secrets) in members(&group["vms"])? {
             let invalid = |reason| Unreadable::Invalid(name.escape_debug().to_string(), reason);
-            let owner = GuestId::new(name, &connection(field("provider"), field("remote_target"))).map_err(invalid)?;
+            let owner = GuestId::new(name, &connection(field("provider"), field("remote_target")))
+                .map_err(invalid)?;
             let (owner, global) = (Some(owner), json!({"": secrets}));
             for (scope, pairs) in members(if version < 2 { &global } else { secrets })? {
                 let scope = Scope::parse(&owner, scope).map_err(invalid)?;
                 for (key, value) in members(pairs)? {
-                    let entry = Entry::new(value.as_str().ok_or(Unreadable::Shape)?).map_err(invalid)?;
+                    let entry =
+                        Entry::new(value.as_str().ok_or(Unreadable::Shape)?).map_err(invalid)?;
                     contents.set(Slot::new(&owner, &scope, key).map_err(invalid)?, entry);
                 }
             }
@@ -57,5 +63,9 @@ pub fn parse(text: &str) -> Result<Contents, Unreadable> {
 /// Go writes an empty map as null.
 fn members(object: &Value) -> Result<impl Iterator<Item = (&String, &Value)>, Unreadable> {
     let members = object.as_object().into_iter().flat_map(Map::iter);
-    if object.is_object() || object.is_null() { Ok(members) } else { Err(Unreadable::Shape) }
+    if object.is_object() || object.is_null() {
+        Ok(members)
+    } else {
+        Err(Unreadable::Shape)
+    }
 }

@@ -11,7 +11,10 @@ use crate::{Invalid, Owner};
 pub struct Scope(String);
 
 pub(crate) fn is_segment(text: &str) -> bool {
-    !["", ".", ".."].contains(&text) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+    !["", ".", ".."].contains(&text)
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
 }
 
 impl Scope {
@@ -19,10 +22,18 @@ impl Scope {
     pub fn parse(owner: &Owner, text: &str) -> Result<Self, Invalid> {
         if text.is_empty() || owner.is_some() {
             let is_valid = text.is_empty() || text.split('/').all(is_segment);
-            return is_valid.then(|| Self(text.to_owned())).ok_or(Invalid::GuestScope);
+            return is_valid
+                .then(|| Self(text.to_owned()))
+                .ok_or(Invalid::GuestScope);
         }
-        let mut parts: Vec<&str> = text.split('/').filter(|part| !["", "."].contains(part)).collect();
-        if parts.contains(&"..") || text.contains(char::is_control) || text.split('/').next() == Some(".") {
+        let mut parts: Vec<&str> = text
+            .split('/')
+            .filter(|part| !["", "."].contains(part))
+            .collect();
+        if parts.contains(&"..")
+            || text.contains(char::is_control)
+            || text.split('/').next() == Some(".")
+        {
             return Err(Invalid::Scope);
         }
         if text.starts_with('/') {
@@ -37,7 +48,9 @@ impl Scope {
     /// This machine's scope for an absolute `path`. Below the home folder it follows that to another machine.
     pub fn of_folder(path: &Path, home: &Path) -> Result<Self, Invalid> {
         let real_home = home.canonicalize().unwrap_or_else(|_| home.to_owned());
-        let in_home = path.strip_prefix(home).or_else(|_| path.strip_prefix(&real_home));
+        let in_home = path
+            .strip_prefix(home)
+            .or_else(|_| path.strip_prefix(&real_home));
         let path = in_home.map_or_else(|_| path.to_owned(), |rest| Path::new("~").join(rest));
         Self::parse(&None, path.to_str().ok_or(Invalid::Scope)?)
     }
@@ -54,11 +67,19 @@ impl Scope {
     /// `None` for the global scope, the home folder itself, and a folder outside it.
     pub fn below_home(&self) -> Option<&str> {
         let is_guests = !self.is_global() && !self.0.starts_with(['~', '/']);
-        if is_guests { Some(&self.0) } else { self.0.strip_prefix("~/") }
+        if is_guests {
+            Some(&self.0)
+        } else {
+            self.0.strip_prefix("~/")
+        }
     }
 
     pub fn folder(&self, home: &Path) -> PathBuf {
-        if self.0 == "~" { home.to_owned() } else { home.join(self.below_home().unwrap_or(&self.0)) }
+        if self.0 == "~" {
+            home.to_owned()
+        } else {
+            home.join(self.below_home().unwrap_or(&self.0))
+        }
     }
 
     /// Whether both are one folder, perhaps through a link.
@@ -75,7 +96,10 @@ impl fmt::Display for Scope {
 }
 
 fn identity(folder: &Path) -> Option<(u64, u64)> {
-    folder.metadata().ok().map(|found| (found.dev(), found.ino()))
+    folder
+        .metadata()
+        .ok()
+        .map(|found| (found.dev(), found.ino()))
 }
 
 /// A directory on this machine. Folders are compared by what they are, so links and letter case do not matter.
@@ -87,10 +111,16 @@ pub struct Whereabouts {
 
 impl Whereabouts {
     pub fn new(directory: &Path, home: &Path) -> Self {
-        let real = directory.ancestors().find_map(|folder| folder.canonicalize().ok()).unwrap_or_default();
+        let real = directory
+            .ancestors()
+            .find_map(|folder| folder.canonicalize().ok())
+            .unwrap_or_default();
         let mut folders: Vec<_> = real.ancestors().map(identity).collect();
         folders.reverse();
-        Self { home: home.to_owned(), folders }
+        Self {
+            home: home.to_owned(),
+            folders,
+        }
     }
 
     /// `None` if `scope` does not apply here. The global one has depth 0.
@@ -99,6 +129,9 @@ impl Whereabouts {
             return Some(0);
         }
         let wanted = Some(identity(&scope.folder(&self.home))?);
-        self.folders.iter().rposition(|folder| *folder == wanted).map(|position| position + 1)
+        self.folders
+            .iter()
+            .rposition(|folder| *folder == wanted)
+            .map(|position| position + 1)
     }
 }

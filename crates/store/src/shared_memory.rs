@@ -14,16 +14,23 @@ const LENGTH: usize = 32;
 
 fn open(name: &str, flags: OFlags) -> io::Result<File> {
     let file = File::from(shm::open(name, flags, Mode::RUSR | Mode::WUSR)?);
-    if is_private(&file) { Ok(file) } else { Err(io::ErrorKind::PermissionDenied.into()) }
+    if is_private(&file) {
+        Ok(file)
+    } else {
+        Err(io::ErrorKind::PermissionDenied.into())
+    }
 }
 
 fn is_sized(file: &File) -> bool {
-    file.metadata().is_ok_and(|found| found.len() >= LENGTH as u64)
+    file.metadata()
+        .is_ok_and(|found| found.len() >= LENGTH as u64)
 }
 
 pub fn read(name: &str) -> io::Result<Key> {
     // For writing too, so that a named pipe in its place cannot hold a hook up.
-    let file = Some(open(name, OFlags::RDWR)?).filter(is_sized).ok_or(io::ErrorKind::NotFound)?;
+    let file = Some(open(name, OFlags::RDWR)?)
+        .filter(is_sized)
+        .ok_or(io::ErrorKind::NotFound)?;
     // SAFETY: the object is this user's alone and is never shortened. Writers only ever store the same key in it.
     let memory = unsafe { MmapOptions::new().len(LENGTH).map(&file) }?;
     let mut key = Key([0; LENGTH].into());

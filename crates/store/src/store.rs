@@ -43,7 +43,11 @@ impl Opened {
                 hash.update([0]);
             }
         }
-        self.contents.of(owner).next().map(|_| HEXLOWER.encode(&hash.finalize()[..16])).unwrap_or_default()
+        self.contents
+            .of(owner)
+            .next()
+            .map(|_| HEXLOWER.encode(&hash.finalize()[..16]))
+            .unwrap_or_default()
     }
 }
 
@@ -57,16 +61,22 @@ impl Store {
     /// `None` if there is no store. It never asks or waits.
     pub fn open(&self) -> Result<Option<Opened>, Error> {
         // Without the lock, a new key may have come between reading the file and reading its key.
-        self.read().or_else(|_| self.read()).map_err(|problem| problem.at(&self.path))
+        self.read()
+            .or_else(|_| self.read())
+            .map_err(|problem| problem.at(&self.path))
     }
 
     /// Empty if there is no store.
     pub fn contents(&self) -> Result<Contents, Error> {
-        Ok(self.open()?.map(|opened| opened.contents).unwrap_or_default())
+        Ok(self
+            .open()?
+            .map(|opened| opened.contents)
+            .unwrap_or_default())
     }
 
     pub fn keeper(&self) -> Result<Option<Keeper>, Error> {
-        self.with_envelope(|envelope| Ok(envelope.header.keeper)).map_err(|problem| problem.at(&self.path))
+        self.with_envelope(|envelope| Ok(envelope.header.keeper))
+            .map_err(|problem| problem.at(&self.path))
     }
 
     /// Gets the key from the keychain, or else from the `passphrase`, and keeps it for the login.
@@ -80,9 +90,13 @@ impl Store {
                 }
             };
             envelope.open(&key)?;
-            self.cache(&envelope.header).put(&key).map_err(Problem::NoCache)
+            self.cache(&envelope.header)
+                .put(&key)
+                .map_err(Problem::NoCache)
         };
-        self.with_envelope(unlock).map(drop).map_err(|problem| problem.at(&self.path))
+        self.with_envelope(unlock)
+            .map(drop)
+            .map_err(|problem| problem.at(&self.path))
     }
 
     /// Returns whether this login had the key.
@@ -91,7 +105,9 @@ impl Store {
             let cache = self.cache(&envelope.header);
             Ok(cache.get().inspect(|_| cache.clear()).is_some())
         });
-        cleared.map(Option::unwrap_or_default).map_err(|problem| problem.at(&self.path))
+        cleared
+            .map(Option::unwrap_or_default)
+            .map_err(|problem| problem.at(&self.path))
     }
 
     /// Makes an empty store if there is none, with its key in the keychain or else in a file. Returns where.
@@ -100,9 +116,14 @@ impl Store {
             if self.path.symlink_metadata().is_ok() {
                 return Ok(None);
             }
-            let (header, key) =
-                self.new_key(&Protection::Keychain, None).or_else(|_| self.new_key(&Protection::File, None))?;
-            self.write(&Opened { contents: Contents::default(), header: header.clone(), key })?;
+            let (header, key) = self
+                .new_key(&Protection::Keychain, None)
+                .or_else(|_| self.new_key(&Protection::File, None))?;
+            self.write(&Opened {
+                contents: Contents::default(),
+                header: header.clone(),
+                key,
+            })?;
             Ok(Some(header.keeper))
         })
     }
@@ -110,9 +131,16 @@ impl Store {
     /// Encrypts everything under a new key. The old one goes only once the new file is in place.
     pub fn protect(&self, protection: &Protection) -> Result<(), Error> {
         self.exclusively(|| {
-            let (contents, old) = self.read()?.map(|old| (old.contents, Some(old.header))).unwrap_or_default();
+            let (contents, old) = self
+                .read()?
+                .map(|old| (old.contents, Some(old.header)))
+                .unwrap_or_default();
             let (header, key) = self.new_key(protection, old.as_ref())?;
-            self.write(&Opened { contents, header, key })?;
+            self.write(&Opened {
+                contents,
+                header,
+                key,
+            })?;
             let Some(old) = old else { return Ok(()) };
             self.cache(&old).clear();
             if old.keeper == Keeper::Keychain {
@@ -123,9 +151,14 @@ impl Store {
     }
 
     /// Runs `work` on the newest contents while no other writer can, and saves them if it succeeds.
-    pub fn change<T, E: From<Error>>(&self, work: impl FnOnce(&mut Contents) -> Result<T, E>) -> Result<T, E> {
+    pub fn change<T, E: From<Error>>(
+        &self,
+        work: impl FnOnce(&mut Contents) -> Result<T, E>,
+    ) -> Result<T, E> {
         self.exclusively(|| {
-            let mut opened = self.read()?.ok_or(std::io::Error::from(ErrorKind::NotFound))?;
+            let mut opened = self
+                .read()?
+                .ok_or(std::io::Error::from(ErrorKind::NotFound))?;
             let outcome = work(&mut opened.contents);
             outcome.iter().try_for_each(|_| self.write(&opened))?;
             Ok(outcome)
@@ -144,7 +177,9 @@ impl Store {
 
     /// Ends a change of key, also one that was cut short, by removing the key file that it has made needless.
     fn remove_spare_key(&self) {
-        let Some(rekey) = Rekey::read(&self.path) else { return };
+        let Some(rekey) = Rekey::read(&self.path) else {
+            return;
+        };
         // While the store does not open, nothing shows which key its owner will need.
         let Ok(current) = self.read() else { return };
         if let Some(spare) = rekey.spare(current.as_ref().map(|opened| opened.header.id.as_str())) {
@@ -154,8 +189,13 @@ impl Store {
         Rekey::remove(&self.path);
     }
 
-    fn with_envelope<T>(&self, work: impl FnOnce(Envelope) -> Result<T, Problem>) -> Result<Option<T>, Problem> {
-        read_file(&self.path)?.map(|file| work(Envelope::parse(&file)?)).transpose()
+    fn with_envelope<T>(
+        &self,
+        work: impl FnOnce(Envelope) -> Result<T, Problem>,
+    ) -> Result<Option<T>, Problem> {
+        read_file(&self.path)?
+            .map(|file| work(Envelope::parse(&file)?))
+            .transpose()
     }
 
     fn read(&self) -> Result<Option<Opened>, Problem> {
@@ -164,20 +204,44 @@ impl Store {
             if header.keeper != Keeper::File {
                 let key = self.cache(&header).get().ok_or(Problem::Locked)?;
                 // Unlocking again replaces a cached key that is no good.
-                return Ok(Opened { contents: envelope.open(&key).map_err(|_| Problem::Locked)?, header, key });
+                return Ok(Opened {
+                    contents: envelope.open(&key).map_err(|_| Problem::Locked)?,
+                    header,
+                    key,
+                });
             }
             let path = self.key_file(&header);
-            let key = Key::from_hex(&read_file(&path)?.ok_or_else(|| Problem::NoKey(path.display().to_string()))?)?;
-            Ok(Opened { contents: envelope.open(&key)?, header, key })
+            let key = Key::from_hex(
+                &read_file(&path)?.ok_or_else(|| Problem::NoKey(path.display().to_string()))?,
+            )?;
+            Ok(Opened {
+                contents: envelope.open(&key)?,
+                header,
+                key,
+            })
         })
     }
 
-    fn write(&self, Opened { contents, header, key }: &Opened) -> Result<(), Problem> {
-        Ok(disk::write_private(&self.path, &header.seal(key, contents)?)?)
+    fn write(
+        &self,
+        Opened {
+            contents,
+            header,
+            key,
+        }: &Opened,
+    ) -> Result<(), Problem> {
+        Ok(disk::write_private(
+            &self.path,
+            &header.seal(key, contents)?,
+        )?)
     }
 
     /// Makes and keeps the key that is to take the place of the `old` one.
-    fn new_key(&self, protection: &Protection, old: Option<&Header>) -> Result<(Header, Key), Problem> {
+    fn new_key(
+        &self,
+        protection: &Protection,
+        old: Option<&Header>,
+    ) -> Result<(Header, Key), Problem> {
         let header = Header::new(match protection {
             Protection::Keychain => Keeper::Keychain,
             Protection::Passphrase(_) => Keeper::Passphrase,
@@ -214,7 +278,9 @@ impl Store {
 
 fn read_file(path: &Path) -> Result<Option<Zeroizing<Vec<u8>>>, Problem> {
     let found = match path.metadata() {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Ok(None);
+        }
         found => found?,
     };
     if !found.is_file() || found.len() > LARGEST as u64 {

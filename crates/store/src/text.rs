@@ -13,12 +13,24 @@ pub const HEADING: &str = "# hushgate secrets, format 1";
 const OF_GUEST: &str = ", of the guest ";
 
 pub fn heading(owner: &Owner) -> String {
-    format!("{HEADING}{}\n", owner.as_ref().map(|guest| format!("{OF_GUEST}{guest}")).unwrap_or_default())
+    format!(
+        "{HEADING}{}\n",
+        owner
+            .as_ref()
+            .map(|guest| format!("{OF_GUEST}{guest}"))
+            .unwrap_or_default()
+    )
 }
 
 /// The one that an export's heading names.
 pub fn owner(export: &str) -> Owner {
-    let (name, connection) = export.lines().next()?.split_once(OF_GUEST)?.1.trim().split_once('@')?;
+    let (name, connection) = export
+        .lines()
+        .next()?
+        .split_once(OF_GUEST)?
+        .1
+        .trim()
+        .split_once('@')?;
     GuestId::new(name, connection).ok()
 }
 
@@ -61,14 +73,23 @@ pub fn classify<'t>(lines: impl Iterator<Item = &'t str>) -> impl Iterator<Item 
         let (line, trimmed) = (line.trim_end_matches('\r'), line.trim());
         if let Some(word) = end {
             end = (trimmed != word).then_some(word);
-            return if end.is_some() { Line::Body(line) } else { Line::Closing };
+            return if end.is_some() {
+                Line::Body(line)
+            } else {
+                Line::Closing
+            };
         }
-        let header = trimmed.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+        let header = trimmed
+            .strip_prefix('[')
+            .and_then(|rest| rest.strip_suffix(']'));
         match (header, line.split_once('='), trimmed.split_once("<<")) {
             _ if trimmed.is_empty() => Line::Blank,
             _ if trimmed.starts_with('#') => Line::Comment,
             (Some(scope), ..) => Line::Header(scope.trim()),
-            (_, Some((key, value)), _) => Line::Pair { key: key.trim(), value },
+            (_, Some((key, value)), _) => Line::Pair {
+                key: key.trim(),
+                value,
+            },
             (.., Some((key, word))) if !word.is_empty() => {
                 end = Some(word.trim());
                 Line::Opening { key: key.trim() }
@@ -79,13 +100,22 @@ pub fn classify<'t>(lines: impl Iterator<Item = &'t str>) -> impl Iterator<Item 
 }
 
 pub fn parse(owner: &Owner, text: &str) -> Result<Contents, LineError> {
-    let (mut contents, mut scope, mut lines) = (Contents::default(), Scope::default(), classify(text.lines()).zip(1..));
+    let (mut contents, mut scope, mut lines) = (
+        Contents::default(),
+        Scope::default(),
+        classify(text.lines()).zip(1..),
+    );
     while let Some((line, number)) = lines.next() {
         let mut read = || {
             let (key, value): (_, Zeroizing<String>) = match line {
-                Line::Header(name) => return Ok(Scope::parse(owner, name).map(|next| scope = next)?),
+                Line::Header(name) => {
+                    return Ok(Scope::parse(owner, name).map(|next| scope = next)?);
+                }
                 Line::Pair { key, value } => match key.strip_suffix(':') {
-                    Some(key) => (key.trim_end(), serde_json::from_str(value).map_err(|_| Mistake::NotJson)?),
+                    Some(key) => (
+                        key.trim_end(),
+                        serde_json::from_str(value).map_err(|_| Mistake::NotJson)?,
+                    ),
                     None => (key, value.to_owned().into()),
                 },
                 Line::Opening { key } => {
@@ -99,9 +129,16 @@ pub fn parse(owner: &Owner, text: &str) -> Result<Contents, LineError> {
                 _ => return Ok(()),
             };
             let is_duplicate = contents.set(Slot::new(owner, &scope, key)?, Entry::new(&value)?);
-            if is_duplicate { Err(Mistake::Duplicate) } else { Ok(()) }
+            if is_duplicate {
+                Err(Mistake::Duplicate)
+            } else {
+                Ok(())
+            }
         };
-        read().map_err(|mistake| LineError { line: number, mistake })?;
+        read().map_err(|mistake| LineError {
+            line: number,
+            mistake,
+        })?;
     }
     Ok(contents)
 }
@@ -112,13 +149,20 @@ pub fn render(owner: &Owner, contents: &Contents) -> Zeroizing<String> {
         if slot.scope != *scope {
             scope = &slot.scope;
             let gap = if text.is_empty() { "" } else { "\n" };
-            let guard = if scope.to_string().ends_with(char::is_whitespace) { "/" } else { "" };
+            let guard = if scope.to_string().ends_with(char::is_whitespace) {
+                "/"
+            } else {
+                ""
+            };
             text.push_str(&format!("{gap}[{scope}{guard}]\n"));
         }
         let value = entry.expose();
         text.push_str(&slot.key);
         if value.contains(|c: char| c.is_control() && c != '\n') {
-            text.extend([":=", &Zeroizing::new(serde_json::Value::from(value).to_string())]);
+            text.extend([
+                ":=",
+                &Zeroizing::new(serde_json::Value::from(value).to_string()),
+            ]);
         } else if value.contains('\n') {
             let mut end = "END".to_owned();
             while value.lines().any(|line| line.trim() == end) {
@@ -141,14 +185,28 @@ mod tests {
 
     #[test]
     fn any_value_and_scope_come_back_the_same() {
-        let config = Config { cases: 2000, failure_persistence: None, ..Config::default() };
-        let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
-        let inputs = ("(END|END_|\n|\r|\t|[ =#'\"<:é\\[\\]\\\\a]){0,8}", "[ a/~=#\\]\\[]{0,5}");
+        let config = Config {
+            cases: 2000,
+            failure_persistence: None,
+            ..Config::default()
+        };
+        let mut runner =
+            TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
+        let inputs = (
+            "(END|END_|\n|\r|\t|[ =#'\"<:é\\[\\]\\\\a]){0,8}",
+            "[ a/~=#\\]\\[]{0,5}",
+        );
         let outcome = runner.run(&inputs, |(value, scope)| {
             let mut contents = Contents::default();
             let slot = Slot::new(&None, &Scope::parse(&None, &scope).unwrap(), "K").unwrap();
             contents.set(slot, Entry::new(&value).unwrap());
-            assert_eq!(parse(&None, &render(&None, &contents)).unwrap().differences(&contents).count(), 0);
+            assert_eq!(
+                parse(&None, &render(&None, &contents))
+                    .unwrap()
+                    .differences(&contents)
+                    .count(),
+                0
+            );
             Ok(())
         });
         outcome.unwrap();
@@ -157,7 +215,11 @@ mod tests {
     #[test]
     fn sandbars_grammar_holds() {
         let owner = Some(GuestId::new("vm", GuestId::LOCAL).unwrap());
-        let contents = parse(&owner, "# c\r\n [a/b] \r\n K = 'v' = \r\n[]\nG=\n[a/b]\nA=#").unwrap();
+        let contents = parse(
+            &owner,
+            "# c\r\n [a/b] \r\n K = 'v' = \r\n[]\nG=\n[a/b]\nA=#",
+        )
+        .unwrap();
         assert_eq!(*render(&owner, &contents), "G=\n\n[a/b]\nA=#\nK= 'v' = \n");
         let mistakes = [
             ("A=1\nA=2", Mistake::Duplicate),
@@ -169,7 +231,10 @@ mod tests {
             ("\n[/a]", Invalid::GuestScope.into()),
         ];
         for (text, mistake) in mistakes {
-            assert_eq!(parse(&owner, text).err(), Some(LineError { line: 2, mistake }));
+            assert_eq!(
+                parse(&owner, text).err(),
+                Some(LineError { line: 2, mistake })
+            );
         }
     }
 }

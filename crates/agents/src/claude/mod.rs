@@ -27,9 +27,17 @@ use crate::tool::Kind;
 const FILES: AgentFiles = AgentFiles {
     managed_folder: install::MANAGED.folder(),
     // A project's shared settings would carry this machine's paths to everyone else's.
-    hooks: Scoped { user: "settings.json", project: ".claude/settings.local.json", managed: install::DROP_IN },
+    hooks: Scoped {
+        user: "settings.json",
+        project: ".claude/settings.local.json",
+        managed: install::DROP_IN,
+    },
     // It goes into the client's own state file, for a project too.
-    server: Scoped { user: "", project: "", managed: "" },
+    server: Scoped {
+        user: "",
+        project: "",
+        managed: "",
+    },
     hook_settings: Scoped {
         user: &["settings.json"],
         project: &[".claude/settings.local.json", ".claude/settings.json"],
@@ -37,12 +45,32 @@ const FILES: AgentFiles = AgentFiles {
     },
     project_config: &[".claude", ".mcp.json"],
     home: HomeFiles {
-        settings: &["settings.json", "CLAUDE.md", "keybindings.json", ".claude.json", "../.claude.json"],
-        extensions: &["plugins", "skills", "agents", "commands", "hooks", "rules", "output-styles", "local"],
+        settings: &[
+            "settings.json",
+            "CLAUDE.md",
+            "keybindings.json",
+            ".claude.json",
+            "../.claude.json",
+        ],
+        extensions: &[
+            "plugins",
+            "skills",
+            "agents",
+            "commands",
+            "hooks",
+            "rules",
+            "output-styles",
+            "local",
+        ],
     },
     login: Login {
         files: &[".credentials.json"],
-        keys: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "primaryApiKey"],
+        keys: &[
+            "ANTHROPIC_API_KEY",
+            "ANTHROPIC_AUTH_TOKEN",
+            "CLAUDE_CODE_OAUTH_TOKEN",
+            "primaryApiKey",
+        ],
     },
 };
 
@@ -87,14 +115,16 @@ impl Agent for Claude {
     }
 
     fn history(&self, context: &Context) -> History {
-        let kept =
-            "projects file-history session-env shell-snapshots history.jsonl paste-cache debug todos tasks plans";
+        let kept = "projects file-history session-env shell-snapshots history.jsonl paste-cache debug todos tasks plans";
         let mut history = History::within(config_folder(context), kept);
         // The client opens a transcript only while it appends to it, but it lists its sessions.
         let sessions = History::within(config_folder(context), "sessions/*.json").roots;
         let sessions = sessions.iter().filter_map(|path| settings(path).ok());
-        let running = sessions.filter(|session| session["pid"].as_i64().is_some_and(history::is_running));
-        history.open_sessions = running.filter_map(|session| Some(session["sessionId"].as_str()?.to_owned())).collect();
+        let running =
+            sessions.filter(|session| session["pid"].as_i64().is_some_and(history::is_running));
+        history.open_sessions = running
+            .filter_map(|session| Some(session["sessionId"].as_str()?.to_owned()))
+            .collect();
         history
     }
 }
@@ -106,10 +136,23 @@ fn config_folder(context: &Context) -> Option<PathBuf> {
 fn kind(name: &str, input: Json) -> Kind {
     match name {
         // It listens either to a command or to a WebSocket.
-        "Monitor" if input.get("ws").kind() == Type::Object && input.get("command").kind() == Type::Null => Kind::Web,
+        "Monitor"
+            if input.get("ws").kind() == Type::Object
+                && input.get("command").kind() == Type::Null =>
+        {
+            Kind::Web
+        }
         "Bash" | "Monitor" => Kind::BASH,
-        "Edit" => Kind::Edit { path: "file_path", old: "old_string", new: "new_string", all: "replace_all" },
-        "Write" => Kind::Write { path: "file_path", content: "content" },
+        "Edit" => Kind::Edit {
+            path: "file_path",
+            old: "old_string",
+            new: "new_string",
+            all: "replace_all",
+        },
+        "Write" => Kind::Write {
+            path: "file_path",
+            content: "content",
+        },
         "NotebookEdit" => Kind::Notebook,
         "WebFetch" | "WebSearch" => Kind::Web,
         _ if name.starts_with("mcp__") => Kind::Mcp,

@@ -30,15 +30,26 @@ fn parse<'p>(_: &str, request: Json<'p>) -> Result<Event<'p>, Failure> {
     let input = request.get("input");
     if request.get("tool").kind() != Type::Null {
         let tool = event::string(request, "tool")?;
-        return Ok(Event::Before(Call::parse(&tool, kind(&tool, input), input)?));
+        return Ok(Event::Before(Call::parse(
+            &tool,
+            kind(&tool, input),
+            input,
+        )?));
     }
     let tool = input.get("tool").as_str().unwrap_or("message".into());
-    Ok(Event::After(Output::new(&tool, Kind::Other, input, event::strings(request, "texts")?)))
+    Ok(Event::After(Output::new(
+        &tool,
+        Kind::Other,
+        input,
+        event::strings(request, "texts")?,
+    )))
 }
 
 fn respond(mut context: Context, request: Request) -> Answer {
     let root = event::optional_string(request.payload, "root")?;
-    context.environment.insert("CLAUDE_PROJECT_DIR".into(), (*root).into());
+    context
+        .environment
+        .insert("CLAUDE_PROJECT_DIR".into(), (*root).into());
     let reply = match &request.event {
         Event::Before(call) => match before::check(context, call, Asking::Elsewhere)? {
             Verdict::Unchanged | Verdict::Question(_) => None,
@@ -47,7 +58,9 @@ fn respond(mut context: Context, request: Request) -> Answer {
         },
         Event::After(output) => {
             let checked = after::mask(context, output, &request.session("session"))?;
-            let reply = checked.output.map(|texts| Reply::with_result(json!({}), &["texts"], texts));
+            let reply = checked
+                .output
+                .map(|texts| Reply::with_result(json!({}), &["texts"], texts));
             Reply::with_text(reply, "notice", checked.message)
         }
         _ => None,

@@ -13,8 +13,10 @@ pub fn register(setup: &Setup, receipt: &mut Receipt, plan: &mut Plan) {
         let before = state.get("").cloned();
         if state.get(&entry).is_none() {
             let exists = |pointer: &str| state.exists() && state.get(pointer).is_some();
-            receipt.created_for_server =
-                ancestors(&entry).filter(|pointer| !exists(pointer)).map(str::to_owned).collect();
+            receipt.created_for_server = ancestors(&entry)
+                .filter(|pointer| !exists(pointer))
+                .map(str::to_owned)
+                .collect();
             state.set(&entry, json!({"type": "stdio"}))?;
         }
         // Field by field, which keeps an `env` that the user added.
@@ -26,7 +28,8 @@ pub fn register(setup: &Setup, receipt: &mut Receipt, plan: &mut Plan) {
         Ok::<_, InstallError>(())
     };
     if let Err(error) = attempt() {
-        plan.warnings.push(format!("the MCP server is not registered: {error}"));
+        plan.warnings
+            .push(format!("the MCP server is not registered: {error}"));
     }
 }
 
@@ -38,7 +41,10 @@ pub fn unregister(setup: &Setup, receipt: Option<&Receipt>, plan: &mut Plan) {
         }
         state.remove(&entry)?;
         let summary = vec!["remove the MCP server `hushgate`".to_owned()];
-        for pointer in receipt.iter().flat_map(|receipt| &receipt.created_for_server) {
+        for pointer in receipt
+            .iter()
+            .flat_map(|receipt| &receipt.created_for_server)
+        {
             match (state.is_empty_at(pointer), pointer.as_str()) {
                 (true, "") => {
                     state.delete(plan, summary);
@@ -52,16 +58,24 @@ pub fn unregister(setup: &Setup, receipt: Option<&Receipt>, plan: &mut Plan) {
         Ok::<_, InstallError>(())
     };
     if let Err(error) = attempt() {
-        plan.warnings.push(format!("the MCP server may still be registered: {error}"));
+        plan.warnings
+            .push(format!("the MCP server may still be registered: {error}"));
     }
 }
 
 /// The file, and the pointer to the server's entry. A project's `.mcp.json` is shared, so it is not used.
 fn open(setup: &Setup) -> Result<(JsonFile, String), InstallError> {
-    let folder: PathBuf = setup.context.path_in("CLAUDE_CONFIG_DIR", "").ok_or(InstallError::NoHome)?;
+    let folder: PathBuf = setup
+        .context
+        .path_in("CLAUDE_CONFIG_DIR", "")
+        .ok_or(InstallError::NoHome)?;
     let project = setup.project.as_deref().map(as_text).transpose()?;
-    let scope = project.map(|root| format!("/projects/{}", root.replace('~', "~0").replace('/', "~1")));
-    Ok((JsonFile::open(&folder.join(".claude.json"))?, format!("{}/mcpServers/hushgate", scope.unwrap_or_default())))
+    let scope =
+        project.map(|root| format!("/projects/{}", root.replace('~', "~0").replace('/', "~1")));
+    Ok((
+        JsonFile::open(&folder.join(".claude.json"))?,
+        format!("{}/mcpServers/hushgate", scope.unwrap_or_default()),
+    ))
 }
 
 /// Innermost first, down to the whole document.

@@ -11,10 +11,16 @@ use crate::install::{InstallError, settings};
 
 pub fn examine(checkup: &mut Checkup) -> Result<(), InstallError> {
     use Channel::*;
-    let (hooks, context) = (checkup.hooks(install::hook_entries)?, checkup.context().clone());
+    let (hooks, context) = (
+        checkup.hooks(install::hook_entries)?,
+        checkup.context().clone(),
+    );
     checkup.needs_version("0.143.0", EVERY_LAYER);
     let requirements = Path::new(MANAGED).join(FILES.hooks.managed);
-    let user = Codex.folder(&context).ok_or(InstallError::NoHome)?.join(FILES.server.user);
+    let user = Codex
+        .folder(&context)
+        .ok_or(InstallError::NoHome)?
+        .join(FILES.server.user);
     let configs = [
         requirements.clone(),
         checkup.project().join(FILES.server.project),
@@ -23,7 +29,10 @@ pub fn examine(checkup: &mut Checkup) -> Result<(), InstallError> {
     ];
     for path in &configs {
         let features = &settings(path)?["features"];
-        match features["hooks"].as_bool().or(features["codex_hooks"].as_bool()) {
+        match features["hooks"]
+            .as_bool()
+            .or(features["codex_hooks"].as_bool())
+        {
             Some(false) => checkup.switched_off(EVERY_LAYER, path, "features.hooks"),
             Some(true) => {}
             None => continue,
@@ -39,7 +48,11 @@ pub fn examine(checkup: &mut Checkup) -> Result<(), InstallError> {
             let state = &config["hooks"]["state"][&hook.key];
             state["trusted_hash"] == hook.hash() && state["enabled"] != false
         };
-        if !trust::hooks(path, &file).iter().filter(|hook| hook.is_own).all(is_trusted) {
+        if !trust::hooks(path, &file)
+            .iter()
+            .filter(|hook| hook.is_own)
+            .all(is_trusted)
+        {
             checkup.fault(
                 EVERY_LAYER,
                 "the hooks are untrusted or disabled, so Codex skips them; run `hushgate init` again".to_owned(),
@@ -58,13 +71,32 @@ pub fn examine(checkup: &mut Checkup) -> Result<(), InstallError> {
     }
 
     let bash = |command: &str| json!({"tool_name": "Bash", "tool_input": {"command": command}});
-    let wrapping = hooks.route(COMMANDS, "PreToolUse", bash(PRINTING), "/hookSpecificOutput/updatedInput/command");
+    let wrapping = hooks.route(
+        COMMANDS,
+        "PreToolUse",
+        bash(PRINTING),
+        "/hookSpecificOutput/updatedInput/command",
+    );
     checkup.route(wrapping.that_wraps());
-    let result =
-        json!({"tool_name": "mcp__files__read", "tool_response": {"content": [{"type": "text", "text": SHOWN}]}});
-    checkup.route(hooks.route(&[Command, FailingCommand, FileRead, McpResult], "PostToolUse", result, "/reason"));
-    checkup.route(hooks.route(&[Prompt], "UserPromptSubmit", json!({"prompt": SHOWN}), "/reason"));
-    checkup.route(hooks.route(&[Guard], "PreToolUse", bash(SENDING), "/hookSpecificOutput/permissionDecisionReason"));
+    let result = json!({"tool_name": "mcp__files__read", "tool_response": {"content": [{"type": "text", "text": SHOWN}]}});
+    checkup.route(hooks.route(
+        &[Command, FailingCommand, FileRead, McpResult],
+        "PostToolUse",
+        result,
+        "/reason",
+    ));
+    checkup.route(hooks.route(
+        &[Prompt],
+        "UserPromptSubmit",
+        json!({"prompt": SHOWN}),
+        "/reason",
+    ));
+    checkup.route(hooks.route(
+        &[Guard],
+        "PreToolUse",
+        bash(SENDING),
+        "/hookSpecificOutput/permissionDecisionReason",
+    ));
     checkup.gap(McpError, "Codex shows no hook an MCP tool's error");
     Ok(())
 }

@@ -18,7 +18,10 @@ use crate::doctor::Checkup;
 use crate::history::History;
 use crate::hook::before::{self, Asking, Verdict};
 use crate::hook::deadline::DEADLINE;
-use crate::hook::{self, Answer, Event, Output, Protocol, Reply, Request, after, deny, event, specific, with_message};
+use crate::hook::{
+    self, Answer, Event, Output, Protocol, Reply, Request, after, deny, event, specific,
+    with_message,
+};
 use crate::install::{InstallError, Plan, Setup};
 use crate::payload::Json;
 use crate::tool::{Action, Call, Kind};
@@ -36,8 +39,16 @@ const PROTOCOL: Protocol = Protocol {
 const MANAGED: &str = "/etc/codex";
 const FILES: AgentFiles = AgentFiles {
     managed_folder: MANAGED,
-    hooks: Scoped { user: "hooks.json", project: ".codex/hooks.json", managed: "requirements.toml" },
-    server: Scoped { user: "config.toml", project: ".codex/config.toml", managed: "config.toml" },
+    hooks: Scoped {
+        user: "hooks.json",
+        project: ".codex/hooks.json",
+        managed: "requirements.toml",
+    },
+    server: Scoped {
+        user: "config.toml",
+        project: ".codex/config.toml",
+        managed: "config.toml",
+    },
     hook_settings: Scoped {
         user: &["config.toml", "hooks.json"],
         project: &[".codex/config.toml", ".codex/hooks.json"],
@@ -48,7 +59,10 @@ const FILES: AgentFiles = AgentFiles {
         settings: &["config.toml", "hooks.json", "AGENTS.md"],
         extensions: &["rules", "skills", "prompts"],
     },
-    login: Login { files: &["auth.json"], keys: &["CODEX_API_KEY"] },
+    login: Login {
+        files: &["auth.json"],
+        keys: &["CODEX_API_KEY"],
+    },
 };
 
 pub struct Codex;
@@ -91,7 +105,10 @@ impl Agent for Codex {
 
     fn history(&self, context: &Context) -> History {
         let kept = "sessions archived_sessions shell_snapshots history.jsonl log memories *.sqlite";
-        History { has_offsets: true, ..History::within(self.folder(context), kept) }
+        History {
+            has_offsets: true,
+            ..History::within(self.folder(context), kept)
+        }
     }
 }
 
@@ -116,7 +133,12 @@ fn parse<'p>(name: &str, payload: Json<'p>) -> Result<Event<'p>, Failure> {
         "PostToolUse" => {
             let tool = event::optional_string(payload, "tool_name")?;
             let result = event::result(payload, "tool_response")?;
-            Event::After(Output::new(&tool, kind(&tool), payload.get("tool_input"), result))
+            Event::After(Output::new(
+                &tool,
+                kind(&tool),
+                payload.get("tool_input"),
+                result,
+            ))
         }
         _ => Event::Ignored,
     })
@@ -124,13 +146,28 @@ fn parse<'p>(name: &str, payload: Json<'p>) -> Result<Event<'p>, Failure> {
 
 fn respond(context: Context, request: Request) -> Answer {
     let reply = match &request.event {
-        Event::Start if request.payload.get("source").as_str().is_some_and(|source| source == "resume") => None,
-        Event::Start => Some(specific(request.name, json!({"additionalContext": notice::for_model(&context)}))),
-        Event::Prompt(prompt) => after::prompt_refusal(context, prompt)?.map(|reason| block(&reason)),
+        Event::Start
+            if request
+                .payload
+                .get("source")
+                .as_str()
+                .is_some_and(|source| source == "resume") =>
+        {
+            None
+        }
+        Event::Start => Some(specific(
+            request.name,
+            json!({"additionalContext": notice::for_model(&context)}),
+        )),
+        Event::Prompt(prompt) => {
+            after::prompt_refusal(context, prompt)?.map(|reason| block(&reason))
+        }
         Event::Before(call) => decide(&context, call)?,
         Event::After(output) => {
             let checked = after::mask(context, output, &request.session("session_id"))?;
-            let reply = checked.output.map(|output| block(&after::as_reason(&output)).into());
+            let reply = checked
+                .output
+                .map(|output| block(&after::as_reason(&output)).into());
             return Ok(with_message(reply, checked.message));
         }
         Event::Reading { .. } | Event::Ignored => None,
@@ -140,25 +177,39 @@ fn respond(context: Context, request: Request) -> Answer {
 
 fn decide(context: &Context, call: &Call) -> Result<Option<Value>, Failure> {
     // Codex takes new input only with this word, and then applies its rules and its sandbox to that input.
-    let rewritten =
-        |input: Value| specific("PreToolUse", json!({"permissionDecision": "allow", "updatedInput": input}));
-    Ok(match (before::check(context.clone(), call, Asking::Impossible)?, &call.action) {
-        (Verdict::Refused(reason) | Verdict::Question(reason), _) => Some(deny(&reason)),
-        (Verdict::Restored(input), _) => Some(rewritten(input)),
-        (Verdict::Unchanged, Action::Shell { command, .. }) if call.name == "Bash" => {
-            wrapped(context, command)?.map(|command| rewritten(json!({"command": command})))
-        }
-        (Verdict::Unchanged, _) => None,
-    })
+    let rewritten = |input: Value| {
+        specific(
+            "PreToolUse",
+            json!({"permissionDecision": "allow", "updatedInput": input}),
+        )
+    };
+    Ok(
+        match (
+            before::check(context.clone(), call, Asking::Impossible)?,
+            &call.action,
+        ) {
+            (Verdict::Refused(reason) | Verdict::Question(reason), _) => Some(deny(&reason)),
+            (Verdict::Restored(input), _) => Some(rewritten(input)),
+            (Verdict::Unchanged, Action::Shell { command, .. }) if call.name == "Bash" => {
+                wrapped(context, command)?.map(|command| rewritten(json!({"command": command})))
+            }
+            (Verdict::Unchanged, _) => None,
+        },
+    )
 }
 
 /// The command follows its wrapper as a line that never runs. Codex still reads that line, so its own checks for
 /// dangerous commands, and rules that hushgate cannot see, judge it as before.
 fn wrapped(context: &Context, command: &str) -> Result<Option<String>, Failure> {
-    let words = [&["exec".to_owned()][..], &wrapper::words(context, "codex", command)?].concat();
+    let words = [
+        &["exec".to_owned()][..],
+        &wrapper::words(context, "codex", command)?,
+    ]
+    .concat();
     // Codex carries out a patch in a command itself.
-    let stays =
-        command.contains("apply_patch") || !wrapper::fits(command) || rules::may_apply(context, command, &words);
+    let stays = command.contains("apply_patch")
+        || !wrapper::fits(command)
+        || rules::may_apply(context, command, &words);
     Ok((!stays).then(|| format!("{}\n{command}", wrapper::line(&words))))
 }
 

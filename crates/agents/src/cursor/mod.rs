@@ -49,12 +49,30 @@ const EVENTS: [&str; 8] = [
 const MANAGED: SystemPath = SystemPath("/etc/cursor", "/Library/Application Support/Cursor");
 const FILES: AgentFiles = AgentFiles {
     managed_folder: MANAGED.folder(),
-    hooks: Scoped { user: "hooks.json", project: ".cursor/hooks.json", managed: "hooks.json" },
-    server: Scoped { user: "mcp.json", project: ".cursor/mcp.json", managed: "" },
-    hook_settings: Scoped { user: &["hooks.json"], project: &[".cursor/hooks.json"], managed: &["hooks.json"] },
+    hooks: Scoped {
+        user: "hooks.json",
+        project: ".cursor/hooks.json",
+        managed: "hooks.json",
+    },
+    server: Scoped {
+        user: "mcp.json",
+        project: ".cursor/mcp.json",
+        managed: "",
+    },
+    hook_settings: Scoped {
+        user: &["hooks.json"],
+        project: &[".cursor/hooks.json"],
+        managed: &["hooks.json"],
+    },
     project_config: &[".cursor", ".cursorignore"],
-    home: HomeFiles { settings: &["hooks.json", "mcp.json", "cli-config.json"], extensions: &["rules", "commands"] },
-    login: Login { files: &["../.config/cursor/auth.json"], keys: &["CURSOR_API_KEY"] },
+    home: HomeFiles {
+        settings: &["hooks.json", "mcp.json", "cli-config.json"],
+        extensions: &["rules", "commands"],
+    },
+    login: Login {
+        files: &["../.config/cursor/auth.json"],
+        keys: &["CURSOR_API_KEY"],
+    },
 };
 
 pub struct Cursor;
@@ -94,12 +112,18 @@ impl Agent for Cursor {
     fn examine(&self, checkup: &mut Checkup) -> Result<(), InstallError> {
         use Channel::*;
         let hooks = checkup.hooks(hook_entries)?;
-        checkup.note("the hooks are tested against the runtime of Cursor's SDK, not against the editor");
+        checkup.note(
+            "the hooks are tested against the runtime of Cursor's SDK, not against the editor",
+        );
         if rules(checkup.context()).is_none_or(|rules| !rules.is_empty()) {
             checkup.note("a command that one of your rules may match is not wrapped, so its output is not masked");
         }
         let printing = json!({"tool_name": "Shell", "tool_input": {"command": PRINTING}});
-        checkup.route(hooks.route(COMMANDS, "preToolUse", printing, "/updated_input/command").that_wraps());
+        checkup.route(
+            hooks
+                .route(COMMANDS, "preToolUse", printing, "/updated_input/command")
+                .that_wraps(),
+        );
         checkup.route(hooks.route(
             &[FileRead],
             "beforeReadFile",
@@ -107,9 +131,24 @@ impl Agent for Cursor {
             "/user_message",
         ));
         let result = json!({"tool_name": "MCP:read", "tool_output": json!({"content": [{"type": "text", "text": SHOWN}]}).to_string()});
-        checkup.route(hooks.route(&[McpResult], "postToolUse", result, "/updated_mcp_tool_output"));
-        checkup.route(hooks.route(&[Prompt], "beforeSubmitPrompt", json!({"prompt": SHOWN}), "/user_message"));
-        checkup.route(hooks.route(&[Guard], "beforeShellExecution", json!({"command": SENDING}), "/agent_message"));
+        checkup.route(hooks.route(
+            &[McpResult],
+            "postToolUse",
+            result,
+            "/updated_mcp_tool_output",
+        ));
+        checkup.route(hooks.route(
+            &[Prompt],
+            "beforeSubmitPrompt",
+            json!({"prompt": SHOWN}),
+            "/user_message",
+        ));
+        checkup.route(hooks.route(
+            &[Guard],
+            "beforeShellExecution",
+            json!({"command": SENDING}),
+            "/agent_message",
+        ));
         checkup
             .gap(McpError, "a tool's failed result is masked, but Cursor lets no hook change an error of the protocol");
         Ok(())
@@ -117,10 +156,13 @@ impl Agent for Cursor {
 
     fn history(&self, context: &Context) -> History {
         let editor = match cfg!(target_os = "macos") {
-            true => context.home().map(|home| home.join("Library/Application Support")),
+            true => context
+                .home()
+                .map(|home| home.join("Library/Application Support")),
             false => context.path_in("XDG_CONFIG_HOME", ".config"),
         };
-        let stores = "Cursor/User/globalStorage/state.vscdb* Cursor/User/workspaceStorage/*/state.vscdb*";
+        let stores =
+            "Cursor/User/globalStorage/state.vscdb* Cursor/User/workspaceStorage/*/state.vscdb*";
         let mut history = History::within(self.folder(context), "chats projects");
         history.roots.extend(History::within(editor, stores).roots);
         history
@@ -130,27 +172,48 @@ impl Agent for Cursor {
 fn hook_entries(setup: &Setup) -> Result<Entries, InstallError> {
     let path = setup.choose(&Cursor, &FILES.hooks)?;
     let entries = Entries::of_hooks(path, setup, "cursor", &EVENTS, |event, command| {
-        let command = if event == "postToolUse" { with_fallback(&command) } else { command };
+        let command = if event == "postToolUse" {
+            with_fallback(&command)
+        } else {
+            command
+        };
         json!({"command": command, "timeout": TIMEOUT.as_secs(), "failClosed": true})
     })?;
-    Ok(Entries { required: vec![("/version", 1.into())], may_have_comments: true, ..entries })
+    Ok(Entries {
+        required: vec![("/version", 1.into())],
+        may_have_comments: true,
+        ..entries
+    })
 }
 
 /// Makes `command` withhold a result when it fails, which `failClosed` does not do after a tool.
 ///
 /// The command stays last, because Cursor may append the payload to it as a here-document.
 fn with_fallback(command: &str) -> String {
-    let script =
-        format!("\"$0\" \"$@\" || echo {}", wrapper::quoted(&in_place_of_result(notice::UNREACHABLE).to_string()));
+    let script = format!(
+        "\"$0\" \"$@\" || echo {}",
+        wrapper::quoted(&in_place_of_result(notice::UNREACHABLE).to_string())
+    );
     format!("/bin/sh -c {} {command}", wrapper::quoted(&script))
 }
 
 /// The client has no managed place for an MCP server.
 fn wiring(setup: &Setup) -> Result<Vec<Entries>, InstallError> {
-    let server = Some(("/mcpServers/hushgate", json!({"command": as_text(&setup.program)?, "args": ["mcp"]})));
+    let server = Some((
+        "/mcpServers/hushgate",
+        json!({"command": as_text(&setup.program)?, "args": ["mcp"]}),
+    ));
     let path = setup.choose(&Cursor, &FILES.server)?;
-    let server = Entries { path, server, may_have_comments: true, ..Entries::default() };
-    Ok([hook_entries(setup)?].into_iter().chain(setup.managed.is_none().then_some(server)).collect())
+    let server = Entries {
+        path,
+        server,
+        may_have_comments: true,
+        ..Entries::default()
+    };
+    Ok([hook_entries(setup)?]
+        .into_iter()
+        .chain(setup.managed.is_none().then_some(server))
+        .collect())
 }
 
 fn parse<'p>(name: &str, payload: Json<'p>) -> Result<Event<'p>, Failure> {
@@ -158,9 +221,11 @@ fn parse<'p>(name: &str, payload: Json<'p>) -> Result<Event<'p>, Failure> {
         "sessionStart" => Event::Start,
         "beforeSubmitPrompt" => Event::Prompt(event::string(payload, "prompt")?),
         "beforeShellExecution" => Event::Before(Call::parse("Shell", Kind::BASH, payload)?),
-        "beforeMCPExecution" => {
-            Event::Before(Call::parse(&mcp_tool(payload)?, Kind::Mcp, payload.get("tool_input").unpacked()?.root())?)
-        }
+        "beforeMCPExecution" => Event::Before(Call::parse(
+            &mcp_tool(payload)?,
+            Kind::Mcp,
+            payload.get("tool_input").unpacked()?.root(),
+        )?),
         "preToolUse" => {
             let tool = event::string(payload, "tool_name")?;
             let input = payload.get("tool_input").unpacked()?;
@@ -180,7 +245,12 @@ fn parse<'p>(name: &str, payload: Json<'p>) -> Result<Event<'p>, Failure> {
                 return Ok(Event::Ignored);
             }
             let result = event::result(payload, "tool_output")?.unpacked()?;
-            Event::After(Output::new(&tool, Kind::Mcp, payload.get("tool_input").unpacked()?.root(), result))
+            Event::After(Output::new(
+                &tool,
+                Kind::Mcp,
+                payload.get("tool_input").unpacked()?.root(),
+                result,
+            ))
         }
         _ => Event::Ignored,
     })
@@ -190,7 +260,10 @@ fn parse<'p>(name: &str, payload: Json<'p>) -> Result<Event<'p>, Failure> {
 fn mcp_tool(payload: Json) -> Result<String, Failure> {
     let tool = event::string(payload, "tool_name")?;
     let server = event::optional_string(payload, "mcp_server_name")?;
-    let runs_hushgate = payload.get("command").as_str().is_some_and(|command| command.ends_with("hushgate mcp"));
+    let runs_hushgate = payload
+        .get("command")
+        .as_str()
+        .is_some_and(|command| command.ends_with("hushgate mcp"));
     Ok(match &*server {
         _ if runs_hushgate => format!("hushgate:{tool}"),
         "" if tool == "api_call" => format!("hushgate:{tool}"),
@@ -206,10 +279,20 @@ fn kind(tool: &str, input: Json) -> Kind {
     match tool {
         _ if tool.starts_with("MCP:") => Kind::Mcp,
         "Shell" => Kind::BASH,
-        "Write" if !has("old_string") => {
-            Kind::Write { path, content: if has("contents") { "contents" } else { "content" } }
-        }
-        "Write" | "StrReplace" => Kind::Edit { path, old: "old_string", new: "new_string", all: "replace_all" },
+        "Write" if !has("old_string") => Kind::Write {
+            path,
+            content: if has("contents") {
+                "contents"
+            } else {
+                "content"
+            },
+        },
+        "Write" | "StrReplace" => Kind::Edit {
+            path,
+            old: "old_string",
+            new: "new_string",
+            all: "replace_all",
+        },
         "Delete" => Kind::Delete { path },
         "Grep" => Kind::Search { path },
         "Fetch" | "FetchMcpResource" | "WebFetch" | "WebSearch" => Kind::Web,
@@ -228,15 +311,28 @@ fn respond(context: Context, request: Request) -> Answer {
         Event::Before(call) => decide(context, &request, call)?,
         Event::Reading { path, content } => {
             let inventory = tool::inventory(context, &Value::from(&**path))?;
-            after::secrets_in(&inventory, &Arc::new(inventory.masker()), "Read", content).map(|names| {
-                let advice = "Show it with `cat` in the terminal, where the value is masked.";
-                permission("deny", &format!("hushgate: this file holds a secret ({names}). {advice}"))
-            })
+            after::secrets_in(&inventory, &Arc::new(inventory.masker()), "Read", content).map(
+                |names| {
+                    let advice = "Show it with `cat` in the terminal, where the value is masked.";
+                    permission(
+                        "deny",
+                        &format!("hushgate: this file holds a secret ({names}). {advice}"),
+                    )
+                },
+            )
         }
-        Event::After(output) => match after::mask(context, output, &request.session("conversation_id"))?.output {
-            Some(masked) => return Ok(Some(Reply::with_result(json!({}), &["updated_mcp_tool_output"], masked))),
-            None => None,
-        },
+        Event::After(output) => {
+            match after::mask(context, output, &request.session("conversation_id"))?.output {
+                Some(masked) => {
+                    return Ok(Some(Reply::with_result(
+                        json!({}),
+                        &["updated_mcp_tool_output"],
+                        masked,
+                    )));
+                }
+                None => None,
+            }
+        }
         Event::Ignored => None,
     };
     Ok(Some(reply.unwrap_or(json!({})).into()))
@@ -245,15 +341,26 @@ fn respond(context: Context, request: Request) -> Answer {
 fn decide(context: Context, request: &Request, call: &Call) -> Result<Option<Value>, Failure> {
     Ok(match (request.name, &call.action) {
         // Cursor puts a question to the user only here. Anywhere else it takes one for consent.
-        ("beforeShellExecution", _) => decided(before::check_as_written(context, call, Asking::Possible)?),
-        ("preToolUse", Action::Shell { command, .. }) => wrapped(&context, command)?.map(|command| {
-            let mut input = call.input.clone();
-            input["command"] = command.into();
-            json!({"updated_input": input})
-        }),
+        ("beforeShellExecution", _) => {
+            decided(before::check_as_written(context, call, Asking::Possible)?)
+        }
+        ("preToolUse", Action::Shell { command, .. }) => {
+            wrapped(&context, command)?.map(|command| {
+                let mut input = call.input.clone();
+                input["command"] = command.into();
+                json!({"updated_input": input})
+            })
+        }
         (_, Action::Search(wanted)) => {
-            let roots = request.payload.get("workspace_roots").elements().filter_map(Json::as_str);
-            let roots: Vec<PathBuf> = roots.take(search::MOST_ROOTS).map(|root| (*root).into()).collect();
+            let roots = request
+                .payload
+                .get("workspace_roots")
+                .elements()
+                .filter_map(Json::as_str);
+            let roots: Vec<PathBuf> = roots
+                .take(search::MOST_ROOTS)
+                .map(|root| (*root).into())
+                .collect();
             search::refusal(context, wanted, &roots)?.map(|reason| permission("deny", &reason))
         }
         _ => decided(before::check_as_written(context, call, Asking::Impossible)?),
@@ -279,10 +386,14 @@ fn wrapped(context: &Context, command: &str) -> Result<Option<String>, Failure> 
         words.is_some_and(|words| words.first().is_some_and(|first| is_among(builtins, first)))
     };
     let mut rest = command;
-    while let Some((_, after)) = rest.split_once("&&").filter(|(first, _)| only_changes("cd export unset", first)) {
+    while let Some((_, after)) = rest
+        .split_once("&&")
+        .filter(|(first, _)| only_changes("cd export unset", first))
+    {
         rest = after.trim_start();
     }
-    let has_rule = rules(context).is_none_or(|rules| rules.iter().any(|rule| wrapper::may_match(rule, command)));
+    let has_rule = rules(context)
+        .is_none_or(|rules| rules.iter().any(|rule| wrapper::may_match(rule, command)));
     if has_rule || !wrapper::fits(command) || only_changes("cd export unset source .", rest) {
         return Ok(None);
     }
@@ -295,7 +406,10 @@ fn wrapped(context: &Context, command: &str) -> Result<Option<String>, Failure> 
 
 /// The beginnings of the commands that the user allows or denies. `None` if they cannot be read.
 fn rules(context: &Context) -> Option<Vec<Vec<Vec<String>>>> {
-    let folders = context.project_folders(&context.directory).into_iter().map(|folder| folder.join(".cursor"));
+    let folders = context
+        .project_folders(&context.directory)
+        .into_iter()
+        .map(|folder| folder.join(".cursor"));
     let mut rules = Vec::new();
     for folder in folders.chain(Cursor.folder(context)) {
         for name in ["cli-config.json", "cli.json", "permissions.json"] {
@@ -304,7 +418,12 @@ fn rules(context: &Context) -> Option<Vec<Vec<Vec<String>>>> {
                 .into_iter()
                 .filter_map(|rule| rule.strip_prefix("Shell(")?.strip_suffix(')'));
             let listed = in_cli.chain(json::strings(&file["terminalAllowlist"]));
-            rules.extend(listed.map(|rule| rule.split([' ', ':']).take(1).map(|word| vec![word.to_owned()]).collect()));
+            rules.extend(listed.map(|rule| {
+                rule.split([' ', ':'])
+                    .take(1)
+                    .map(|word| vec![word.to_owned()])
+                    .collect()
+            }));
         }
     }
     Some(rules)

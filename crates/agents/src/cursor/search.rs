@@ -24,11 +24,14 @@ const MOST_ENTRIES: usize = 100_000;
 const LARGEST_FILE: u64 = 64 << 20;
 /// ripgrep skips a file that has a zero byte this early, unless it is told of that file alone.
 const BINARY_PROBE: u64 = 4096;
-const ADVICE: &str =
-    "Search with `rg` or `grep` in the terminal, where values are masked, or narrow the path or the glob.";
+const ADVICE: &str = "Search with `rg` or `grep` in the terminal, where values are masked, or narrow the path or the glob.";
 
 /// Says why `search` must not run, if it may show a secret. `roots` are the folders of the workspace.
-pub fn refusal(context: Context, search: &Search, roots: &[PathBuf]) -> Result<Option<String>, Failure> {
+pub fn refusal(
+    context: Context,
+    search: &Search,
+    roots: &[PathBuf],
+) -> Result<Option<String>, Failure> {
     if !search.shows_lines {
         return Ok(None);
     }
@@ -37,7 +40,9 @@ pub fn refusal(context: Context, search: &Search, roots: &[PathBuf]) -> Result<O
         targets.extend(roots.iter().map(|root| root.join(&search.path)));
     }
     let Some(matching) = matching_files(search, targets) else {
-        return Ok(Some(format!("hushgate: this search covers too much to be checked for secrets. {ADVICE}")));
+        return Ok(Some(format!(
+            "hushgate: this search covers too much to be checked for secrets. {ADVICE}"
+        )));
     };
     let mut inventory = tool::project_inventory(context)?;
     for path in &matching {
@@ -58,7 +63,12 @@ pub fn refusal(context: Context, search: &Search, roots: &[PathBuf]) -> Result<O
 
 /// Lists the files at or below `targets` in which `search` may match. Returns `None` if there is too much to read.
 fn matching_files(search: &Search, targets: Vec<PathBuf>) -> Option<Vec<PathBuf>> {
-    let mut walk = Walk { glob: Glob::new(&search.glob), folders: BTreeSet::new(), entries: 0, files: Vec::new() };
+    let mut walk = Walk {
+        glob: Glob::new(&search.glob),
+        folders: BTreeSet::new(),
+        entries: 0,
+        files: Vec::new(),
+    };
     for target in targets {
         if target.is_dir() {
             walk.folder(&target)?;
@@ -71,7 +81,11 @@ fn matching_files(search: &Search, targets: Vec<PathBuf>) -> Option<Vec<PathBuf>
     for (path, binary) in walk.files {
         let mut text = text_of(&path, binary)?;
         text.make_ascii_lowercase();
-        if !text.is_empty() && words.as_ref().is_none_or(|words| words.iter().any(|word| text.contains(word))) {
+        if !text.is_empty()
+            && words
+                .as_ref()
+                .is_none_or(|words| words.iter().any(|word| text.contains(word)))
+        {
             matching.push(path);
         }
     }
@@ -87,14 +101,19 @@ enum Binary {
 
 /// Reads what ripgrep would search of a file. Returns `None` if that is too much.
 fn text_of(path: &Path, binary: Binary) -> Option<String> {
-    let Ok(mut file) = std::fs::File::open(path) else { return Some(String::new()) };
+    let Ok(mut file) = std::fs::File::open(path) else {
+        return Some(String::new());
+    };
     let mut bytes = Vec::new();
     let _ = file.by_ref().take(BINARY_PROBE).read_to_end(&mut bytes);
     let is_utf16 = bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]);
     if binary == Binary::Skipped && !is_utf16 && bytes.contains(&0) {
         return Some(String::new());
     }
-    file.take(LARGEST_FILE).read_to_end(&mut bytes).ok().filter(|&read| (read as u64) < LARGEST_FILE)?;
+    file.take(LARGEST_FILE)
+        .read_to_end(&mut bytes)
+        .ok()
+        .filter(|&read| (read as u64) < LARGEST_FILE)?;
     // Cursor also reads UTF-16 that has no byte-order mark.
     Some(files::decode(&bytes).replace('\0', ""))
 }
@@ -114,11 +133,16 @@ impl Walk {
         let ignored = ignored_below(root);
         let mut pending = vec![root.to_owned()];
         while let Some(folder) = pending.pop() {
-            let is_new = folder.canonicalize().is_ok_and(|real| self.folders.insert(real));
+            let is_new = folder
+                .canonicalize()
+                .is_ok_and(|real| self.folders.insert(real));
             if !is_new || folder.ends_with(".git/objects") {
                 continue;
             }
-            let trusts_git = !folder.ancestors().take_while(|above| above.starts_with(root)).any(unignores_files);
+            let trusts_git = !folder
+                .ancestors()
+                .take_while(|above| above.starts_with(root))
+                .any(unignores_files);
             for entry in folder.read_dir().into_iter().flatten().flatten() {
                 self.entries += 1;
                 let path = entry.path();
@@ -143,18 +167,38 @@ impl Walk {
 
 /// Tells whether `folder` has an ignore file of ripgrep's own that may overrule git's.
 fn unignores_files(folder: &Path) -> bool {
-    let has_exception =
-        |name: &&str| files::read_text(&folder.join(name)).ok().flatten().is_some_and(|it| it.contains('!'));
-    [".ignore", ".rgignore", ".cursorignore"].iter().any(has_exception)
+    let has_exception = |name: &&str| {
+        files::read_text(&folder.join(name))
+            .ok()
+            .flatten()
+            .is_some_and(|it| it.contains('!'))
+    };
+    [".ignore", ".rgignore", ".cursorignore"]
+        .iter()
+        .any(has_exception)
 }
 
 /// Asks git what it ignores below `root`. Without an answer, nothing counts as ignored.
 fn ignored_below(root: &Path) -> BTreeSet<PathBuf> {
-    let arguments = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+    let arguments = [
+        "ls-files",
+        "-z",
+        "--others",
+        "--ignored",
+        "--exclude-standard",
+        "--directory",
+    ];
     let output = files::git_in(root).and_then(|mut git| git.args(arguments).output().ok());
-    let listing = output.filter(|output| output.status.success()).map(|output| output.stdout).unwrap_or_default();
-    let names = listing.split(|&byte| byte == 0).filter(|name| !name.is_empty());
-    let mut ignored: BTreeSet<PathBuf> = names.map(|name| root.join(OsStr::from_bytes(name))).collect();
+    let listing = output
+        .filter(|output| output.status.success())
+        .map(|output| output.stdout)
+        .unwrap_or_default();
+    let names = listing
+        .split(|&byte| byte == 0)
+        .filter(|name| !name.is_empty());
+    let mut ignored: BTreeSet<PathBuf> = names
+        .map(|name| root.join(OsStr::from_bytes(name)))
+        .collect();
     // git also lists a folder that is not ignored itself, if all that is in it is.
     for path in ignored.clone() {
         for above in path.ancestors().skip(1) {
@@ -176,20 +220,32 @@ impl Glob {
         if glob.is_empty() || glob.starts_with('!') {
             return Self { names: Vec::new() };
         }
-        let globs = if glob.len() > LONGEST { Vec::new() } else { alternatives(&glob.to_lowercase()) };
+        let globs = if glob.len() > LONGEST {
+            Vec::new()
+        } else {
+            alternatives(&glob.to_lowercase())
+        };
         if globs.is_empty() || globs.len() == MOST_ALTERNATIVES {
             return Self { names: vec![None] };
         }
         let name = |glob: &String| {
             let last = glob.trim().trim_end_matches('/').rsplit('/').next()?;
-            Pattern::new(last).ok().filter(|_| !glob.contains(['{', '\\', '[']))
+            Pattern::new(last)
+                .ok()
+                .filter(|_| !glob.contains(['{', '\\', '[']))
         };
-        Self { names: globs.iter().map(name).collect() }
+        Self {
+            names: globs.iter().map(name).collect(),
+        }
     }
 
     fn may_name(&self, name: &OsStr) -> bool {
         let name = name.to_string_lossy().to_lowercase();
-        self.names.iter().any(|pattern| pattern.as_ref().is_none_or(|pattern| pattern.matches(&name)))
+        self.names.iter().any(|pattern| {
+            pattern
+                .as_ref()
+                .is_none_or(|pattern| pattern.matches(&name))
+        })
     }
 }
 
@@ -197,7 +253,11 @@ impl Glob {
 /// cannot tell.
 fn required_words(pattern: &str) -> Option<Vec<String>> {
     // Other flags can make blanks and comments of what follows.
-    if pattern.split("(?").skip(1).any(|group| !group.starts_with(':') && !group.starts_with("i)")) {
+    if pattern
+        .split("(?")
+        .skip(1)
+        .any(|group| !group.starts_with(':') && !group.starts_with("i)"))
+    {
         return None;
     }
     let mut words = Vec::new();
@@ -235,7 +295,9 @@ fn required_words(pattern: &str) -> Option<Vec<String>> {
             words.push(Some(std::mem::take(&mut longest)).filter(|word| !word.is_empty())?);
         }
     }
-    (depth == 0 && longest.is_empty()).then_some(words).filter(|words| !words.is_empty())
+    (depth == 0 && longest.is_empty())
+        .then_some(words)
+        .filter(|words| !words.is_empty())
 }
 
 /// Skips to the end of a plain character class.
@@ -263,9 +325,20 @@ fn a_word_is_required_only_where_every_match_has_it() {
     ] {
         assert_eq!(required_words(pattern).unwrap(), words, "{pattern}");
     }
-    for pattern in
-        ["", ".", "=", "a|", "(API)", "x?", r"\x41PI", "(?x)A P I", "(?ix)A P I", "[]word]", r"word\", "\\p{Lu}"]
-    {
+    for pattern in [
+        "",
+        ".",
+        "=",
+        "a|",
+        "(API)",
+        "x?",
+        r"\x41PI",
+        "(?x)A P I",
+        "(?ix)A P I",
+        "[]word]",
+        r"word\",
+        "\\p{Lu}",
+    ] {
         assert_eq!(required_words(pattern), None, "{pattern}");
     }
 }

@@ -16,11 +16,28 @@ pub enum Channel {
 }
 
 pub const COMMANDS: &[Channel] = &[Command, FailingCommand, RunningCommand, LargeOutput];
-pub const RESULTS: &[Channel] = &[Command, FailingCommand, RunningCommand, LargeOutput, FileRead, McpResult, McpError];
+pub const RESULTS: &[Channel] = &[
+    Command,
+    FailingCommand,
+    RunningCommand,
+    LargeOutput,
+    FileRead,
+    McpResult,
+    McpError,
+];
 
 impl Channel {
-    pub const ALL: [Self; 9] =
-        [Command, FailingCommand, RunningCommand, LargeOutput, FileRead, McpResult, McpError, Prompt, Guard];
+    pub const ALL: [Self; 9] = [
+        Command,
+        FailingCommand,
+        RunningCommand,
+        LargeOutput,
+        FileRead,
+        McpResult,
+        McpError,
+        Prompt,
+        Guard,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {

@@ -24,22 +24,33 @@ impl Checkup {
         entries: fn(&Setup) -> Result<Entries, InstallError>,
     ) -> Result<Hooks, InstallError> {
         for setup in self.setups() {
-            let Entries { path, hooks: wanted, .. } = entries(&setup)?;
+            let Entries {
+                path,
+                hooks: wanted,
+                ..
+            } = entries(&setup)?;
             let (file, mut by_event) = (settings(&path)?, BTreeMap::new());
             for (list, entry) in &wanted {
-                let Some(pointer) = own_hooks(&file, list, |hook| runs_hushgate(hook, self.agent.name())).pop() else {
+                let Some(pointer) =
+                    own_hooks(&file, list, |hook| runs_hushgate(hook, self.agent.name())).pop()
+                else {
                     continue;
                 };
                 let words = invocation(file.pointer(&pointer).unwrap_or(&Value::Null));
-                let is_vetted = setup.project.is_none() || words == invocation(entry["hooks"].get(0).unwrap_or(entry));
-                let group = pointer.rsplit_once("/hooks/").map_or("", |(group, _)| group);
+                let is_vetted = setup.project.is_none()
+                    || words == invocation(entry["hooks"].get(0).unwrap_or(entry));
+                let group = pointer
+                    .rsplit_once("/hooks/")
+                    .map_or("", |(group, _)| group);
                 let matcher = |group: &str| {
-                    file.pointer(&format!("{group}/matcher")).filter(|matcher| *matcher != "" && *matcher != "*")
+                    file.pointer(&format!("{group}/matcher"))
+                        .filter(|matcher| *matcher != "" && *matcher != "*")
                 };
                 let found = match matcher(group).or(matcher(&pointer)) {
-                    Some(matcher) if *matcher != entry["matcher"] => {
-                        Err("a matcher keeps it from some tools; run `hushgate uninstall`, then `init`".to_owned())
-                    }
+                    Some(matcher) if *matcher != entry["matcher"] => Err(
+                        "a matcher keeps it from some tools; run `hushgate uninstall`, then `init`"
+                            .to_owned(),
+                    ),
                     _ if is_vetted => Ok(words),
                     _ => Err(FOREIGN.to_owned()),
                 };
@@ -47,7 +58,10 @@ impl Checkup {
             }
             if !by_event.is_empty() {
                 self.installed_in(&path);
-                return Ok(Hooks { found: Some((path, setup)), by_event });
+                return Ok(Hooks {
+                    found: Some((path, setup)),
+                    by_event,
+                });
             }
         }
         Ok(Hooks::default())
@@ -55,7 +69,10 @@ impl Checkup {
 }
 
 fn invocation(hook: &Value) -> Vec<String> {
-    let command = hook["command"].as_str().or(hook["bash"].as_str()).unwrap_or_default();
+    let command = hook["command"]
+        .as_str()
+        .or(hook["bash"].as_str())
+        .unwrap_or_default();
     let words = if hook["args"].is_array() {
         [vec![command], json::strings(&hook["args"])].concat()
     } else {
@@ -70,15 +87,30 @@ impl Hooks {
     }
 
     pub fn are_managed(&self) -> bool {
-        self.found.as_ref().is_some_and(|(_, setup)| setup.managed.is_some())
+        self.found
+            .as_ref()
+            .is_some_and(|(_, setup)| setup.managed.is_some())
     }
 
     pub fn are_of_project(&self) -> bool {
-        self.found.as_ref().is_some_and(|(_, setup)| setup.project.is_some())
+        self.found
+            .as_ref()
+            .is_some_and(|(_, setup)| setup.project.is_some())
     }
 
-    pub fn route(&self, channels: &'static [Channel], event: &str, payload: Value, pointer: &'static str) -> Route {
+    pub fn route(
+        &self,
+        channels: &'static [Channel],
+        event: &str,
+        payload: Value,
+        pointer: &'static str,
+    ) -> Route {
         let missing = || Err(format!("{event} is missing; run `hushgate init` again"));
-        Route::hook(channels, self.by_event.get(event).cloned().unwrap_or_else(missing), payload, pointer)
+        Route::hook(
+            channels,
+            self.by_event.get(event).cloned().unwrap_or_else(missing),
+            payload,
+            pointer,
+        )
     }
 }

@@ -58,19 +58,38 @@ pub fn examine(agent: &'static dyn Agent, setup: &Setup) -> io::Result<Report> {
 
 /// What the settings alone show to be in the hooks' way. Nothing is run.
 pub fn obstacles(agent: &'static dyn Agent, setup: &Setup) -> io::Result<Vec<String>> {
-    Ok(read_settings(agent, setup, false)?.faults.into_iter().map(|(_, reason)| reason).collect())
+    Ok(read_settings(agent, setup, false)?
+        .faults
+        .into_iter()
+        .map(|(_, reason)| reason)
+        .collect())
 }
 
-fn read_settings(agent: &'static dyn Agent, setup: &Setup, may_run_client: bool) -> io::Result<Checkup> {
+fn read_settings(
+    agent: &'static dyn Agent,
+    setup: &Setup,
+    may_run_client: bool,
+) -> io::Result<Checkup> {
     let (settings, routes, faults, gaps, notes) = Default::default();
     let trial = Trial::new(&setup.context)?;
-    let mut checkup =
-        Checkup { agent, setup: setup.clone(), trial, may_run_client, settings, routes, faults, gaps, notes };
+    let mut checkup = Checkup {
+        agent,
+        setup: setup.clone(),
+        trial,
+        may_run_client,
+        settings,
+        routes,
+        faults,
+        gaps,
+        notes,
+    };
     match agent.examine(&mut checkup) {
         Err(error) => checkup.fault(EVERY_LAYER, error.to_string()),
         Ok(()) if checkup.settings.is_none() => {
-            checkup.faults =
-                vec![(EVERY_LAYER, "hushgate's hooks are not in its settings; run `hushgate init`".to_owned())];
+            checkup.faults = vec![(
+                EVERY_LAYER,
+                "hushgate's hooks are not in its settings; run `hushgate init`".to_owned(),
+            )];
             checkup.notes.clear();
         }
         Ok(()) => {}
@@ -84,7 +103,10 @@ impl Checkup {
     }
 
     pub(crate) fn project(&self) -> &Path {
-        self.setup.project.as_deref().unwrap_or(&self.setup.context.directory)
+        self.setup
+            .project
+            .as_deref()
+            .unwrap_or(&self.setup.context.directory)
     }
 
     /// Lists the project's and the user's settings that can switch the hooks off, highest rank first.
@@ -103,11 +125,28 @@ impl Checkup {
 
     /// Managed, project and user, which is the order of their rank in most clients.
     pub(crate) fn setups(&self) -> Vec<Setup> {
-        let user = Setup { project: None, managed: None, ..self.setup.clone() };
-        let project =
-            Some(self.project().to_owned()).filter(|project| Some(project.as_path()) != self.context().home());
-        let project = project.map(|project| Setup { project: Some(project), ..user.clone() });
-        [Some(Setup { managed: Some("/".into()), ..user.clone() }), project, Some(user)].into_iter().flatten().collect()
+        let user = Setup {
+            project: None,
+            managed: None,
+            ..self.setup.clone()
+        };
+        let project = Some(self.project().to_owned())
+            .filter(|project| Some(project.as_path()) != self.context().home());
+        let project = project.map(|project| Setup {
+            project: Some(project),
+            ..user.clone()
+        });
+        [
+            Some(Setup {
+                managed: Some("/".into()),
+                ..user.clone()
+            }),
+            project,
+            Some(user),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     pub(crate) fn installed_in(&mut self, path: &Path) {
@@ -131,38 +170,69 @@ impl Checkup {
     }
 
     pub(crate) fn switched_off(&mut self, layers: &'static [&'static str], path: &Path, key: &str) {
-        self.fault(layers, format!("{key} in {} switches the hooks off", self.context().shorten(path)));
+        self.fault(
+            layers,
+            format!(
+                "{key} in {} switches the hooks off",
+                self.context().shorten(path)
+            ),
+        );
     }
 
     pub(crate) fn needs_version(&mut self, oldest: &str, layers: &'static [&'static str]) {
-        let numbers =
-            |text: &str| text.split('.').map_while(|part| part.split('-').next()?.parse().ok()).collect::<Vec<u32>>();
-        let client =
-            on_path(self.context(), self.agent.name()).filter(|_| self.settings.is_some() && self.may_run_client);
+        let numbers = |text: &str| {
+            text.split('.')
+                .map_while(|part| part.split('-').next()?.parse().ok())
+                .collect::<Vec<u32>>()
+        };
+        let client = on_path(self.context(), self.agent.name())
+            .filter(|_| self.settings.is_some() && self.may_run_client);
         let Some(client) = client else { return };
-        let printed = self.trial.run(&[client.display().to_string(), "--version".to_owned()], "").unwrap_or_default();
-        match printed.split_whitespace().find(|word| numbers(word).len() >= 3) {
+        let printed = self
+            .trial
+            .run(&[client.display().to_string(), "--version".to_owned()], "")
+            .unwrap_or_default();
+        match printed
+            .split_whitespace()
+            .find(|word| numbers(word).len() >= 3)
+        {
             Some(version) if numbers(version) < numbers(oldest) => {
                 self.fault(
                     layers,
-                    format!("version {} is too old; upgrade to {oldest} or later", version.trim_end_matches('.')),
+                    format!(
+                        "version {} is too old; upgrade to {oldest} or later",
+                        version.trim_end_matches('.')
+                    ),
                 );
             }
             Some(_) => {}
-            None => self.note(&format!("the client did not tell its version, which must be {oldest} or later")),
+            None => self.note(&format!(
+                "the client did not tell its version, which must be {oldest} or later"
+            )),
         }
     }
 
     /// A cloned repository can name any program in its settings, so of those only this one is run.
     pub(crate) fn vetted(&self, setup: &Setup, program: String) -> Result<String, String> {
         let is_vetted = setup.project.is_none() || Path::new(&program) == setup.program;
-        if is_vetted { Ok(program) } else { Err(route::FOREIGN.to_owned()) }
+        if is_vetted {
+            Ok(program)
+        } else {
+            Err(route::FOREIGN.to_owned())
+        }
     }
 
     fn report(self) -> Report {
-        let mut problems: Vec<String> = self.faults.iter().map(|(_, reason)| reason.clone()).collect();
+        let mut problems: Vec<String> = self
+            .faults
+            .iter()
+            .map(|(_, reason)| reason.clone())
+            .collect();
         let fault = |layer: &str| {
-            let found = self.faults.iter().find(|(layers, _)| *layers == EVERY_LAYER || layers.contains(&layer));
+            let found = self
+                .faults
+                .iter()
+                .find(|(layers, _)| *layers == EVERY_LAYER || layers.contains(&layer));
             found.map(|(_, reason)| reason.clone())
         };
         let mut outcomes = Vec::new();
@@ -175,14 +245,32 @@ impl Checkup {
             outcomes.push((route, failure));
         }
         let coverage = |channel: Channel| {
-            let outcomes = outcomes.iter().filter(|(route, _)| route.channels.contains(&channel));
-            let gap = self.gaps.iter().find(|(gap, _)| *gap == channel).map(|(_, reason)| (*reason).to_owned());
+            let outcomes = outcomes
+                .iter()
+                .filter(|(route, _)| route.channels.contains(&channel));
+            let gap = self
+                .gaps
+                .iter()
+                .find(|(gap, _)| *gap == channel)
+                .map(|(_, reason)| (*reason).to_owned());
             let (is_covered, why) = match outcomes.min_by_key(|(_, failure)| failure.is_some()) {
-                Some((route, failure)) => (failure.is_none(), failure.clone().unwrap_or(route.layer.to_owned())),
+                Some((route, failure)) => (
+                    failure.is_none(),
+                    failure.clone().unwrap_or(route.layer.to_owned()),
+                ),
                 None => (false, gap.or_else(|| fault("")).unwrap_or_default()),
             };
-            Coverage { channel, is_covered, why }
+            Coverage {
+                channel,
+                is_covered,
+                why,
+            }
         };
-        Report { channels: Channel::ALL.map(coverage).into(), settings: self.settings, problems, notes: self.notes }
+        Report {
+            channels: Channel::ALL.map(coverage).into(),
+            settings: self.settings,
+            problems,
+            notes: self.notes,
+        }
     }
 }

@@ -26,13 +26,20 @@ pub struct Trial {
 
 impl Trial {
     pub fn new(context: &Context) -> io::Result<Self> {
-        let (folder, value) = (tempfile::tempdir()?, format!("madeUp{:016x}", RandomState::new().hash_one(())));
+        let (folder, value) = (
+            tempfile::tempdir()?,
+            format!("madeUp{:016x}", RandomState::new().hash_one(())),
+        );
         std::fs::create_dir(folder.path().join(".git"))?;
         std::fs::write(folder.path().join(".env"), format!("{KEY}={value}\n"))?;
         let script = format!("#!/bin/sh\necho {value}\n");
         hushgate_sources::files::replace(&folder.path().join(PRINTING), script.as_bytes(), 0o700)
             .map_err(io::Error::other)?;
-        Ok(Self { folder, value, context: context.clone() })
+        Ok(Self {
+            folder,
+            value,
+            context: context.clone(),
+        })
     }
 
     pub fn folder(&self) -> &Path {
@@ -49,15 +56,31 @@ impl Trial {
 
     /// The program's output. What it logs stays out of the user's audit log.
     pub fn run(&self, words: &[String], input: &str) -> Result<String, String> {
-        let [program, arguments @ ..] = words else { return Ok(String::new()) };
+        let [program, arguments @ ..] = words else {
+            return Ok(String::new());
+        };
         let attempt = || -> io::Result<String> {
             let (mut given, mut printed) = (tempfile::tempfile()?, tempfile::tempfile()?);
-            given.write_all(input.as_bytes()).and_then(|()| given.rewind())?;
+            given
+                .write_all(input.as_bytes())
+                .and_then(|()| given.rewind())?;
             let mut command = Command::new(program);
-            command.args(arguments).current_dir(self.folder()).env_clear().envs(&self.context.environment);
-            command.env("XDG_STATE_HOME", self.folder()).env_remove("CLAUDE_PROJECT_DIR");
-            let (mut child, started) =
-                (command.stdin(given).stdout(printed.try_clone()?).stderr(Stdio::null()).spawn()?, Instant::now());
+            command
+                .args(arguments)
+                .current_dir(self.folder())
+                .env_clear()
+                .envs(&self.context.environment);
+            command
+                .env("XDG_STATE_HOME", self.folder())
+                .env_remove("CLAUDE_PROJECT_DIR");
+            let (mut child, started) = (
+                command
+                    .stdin(given)
+                    .stdout(printed.try_clone()?)
+                    .stderr(Stdio::null())
+                    .spawn()?,
+                Instant::now(),
+            );
             while child.try_wait()?.is_none() {
                 if started.elapsed() > PATIENCE {
                     return child.kill().and(Err(io::ErrorKind::TimedOut.into()));
@@ -65,7 +88,10 @@ impl Trial {
                 std::thread::sleep(Duration::from_millis(2));
             }
             let mut output = String::new();
-            printed.rewind().and_then(|()| printed.read_to_string(&mut output)).map(|_| output)
+            printed
+                .rewind()
+                .and_then(|()| printed.read_to_string(&mut output))
+                .map(|_| output)
         };
         attempt().map_err(|error| format!("{program}: {error}"))
     }

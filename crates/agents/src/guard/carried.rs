@@ -75,15 +75,21 @@ impl Knowledge<'_> {
 
     /// A name that has hosts counts even when its value is not known here: the agent's shell may have it.
     fn under_name(&self, name: &str, script: &str) -> Vec<KeyRules> {
-        let mut keys: Vec<&Key> = self.inventory.keys().filter(|key| key.name == name).collect();
+        let mut keys: Vec<&Key> = self
+            .inventory
+            .keys()
+            .filter(|key| key.name == name)
+            .collect();
         if keys.is_empty() {
-            let may_be_set =
-                self.inventory.policy().hosts(name).is_some() && self.inventory.context().variable(name).is_none();
+            let may_be_set = self.inventory.policy().hosts(name).is_some()
+                && self.inventory.context().variable(name).is_none();
             return Vec::from_iter(may_be_set.then(|| self.rulebook.of_value(name, b"")));
         }
         // Another stage's file sets the variable only if the script loads it.
-        let may_set_it =
-            |key: &&Key| self.is_loaded(key) || matches!(&key.source, Source::File(path) if is_named_in(script, path));
+        let may_set_it = |key: &&Key| {
+            self.is_loaded(key)
+                || matches!(&key.source, Source::File(path) if is_named_in(script, path))
+        };
         if keys.iter().any(may_set_it) {
             keys.retain(may_set_it);
         }
@@ -91,14 +97,24 @@ impl Knowledge<'_> {
     }
 
     fn in_environment(&self, pattern: Option<&str>) -> Vec<KeyRules> {
-        self.rules_of(picked(self.inventory.keys().filter(|key| self.is_loaded(key)).collect(), pattern))
+        self.rules_of(picked(
+            self.inventory
+                .keys()
+                .filter(|key| self.is_loaded(key))
+                .collect(),
+            pattern,
+        ))
     }
 
     fn in_files(&self, place: &Place, pattern: Option<&str>) -> Vec<KeyRules> {
         let mut found = Vec::new();
         for path in paths(self.inventory, place) {
             let source = Source::File(path.clone());
-            let keys: Vec<&Key> = self.inventory.keys().filter(|key| key.source == source).collect();
+            let keys: Vec<&Key> = self
+                .inventory
+                .keys()
+                .filter(|key| key.source == source)
+                .collect();
             if !keys.is_empty() {
                 found.extend(self.rules_of(picked(keys, pattern)));
             } else if let Ok(Content::Bytes(bytes)) = files::read(&path) {
@@ -110,26 +126,34 @@ impl Knowledge<'_> {
 
     /// Tells whether the shell may have `key` already. It may have loaded the project's env files.
     fn is_loaded(&self, key: &Key) -> bool {
-        let is_injected =
-            self.inventory.variables().get(&key.name).is_some_and(|set| set.expose() == key.value.expose());
-        let is_base_file =
-            matches!(&key.source, Source::File(path) if path.ends_with(".env") || path.ends_with(".envrc"));
+        let is_injected = self
+            .inventory
+            .variables()
+            .get(&key.name)
+            .is_some_and(|set| set.expose() == key.value.expose());
+        let is_base_file = matches!(&key.source, Source::File(path) if path.ends_with(".env") || path.ends_with(".envrc"));
         key.source == Source::Environment || is_injected || is_base_file
     }
 
     fn rules_of(&self, keys: Vec<&Key>) -> Vec<KeyRules> {
-        keys.into_iter().filter(|key| self.rulebook.is_secret(key)).map(|key| self.rulebook.of_key(key)).collect()
+        keys.into_iter()
+            .filter(|key| self.rulebook.is_secret(key))
+            .map(|key| self.rulebook.of_key(key))
+            .collect()
     }
 }
 
 fn is_named_in(script: &str, path: &Path) -> bool {
-    path.file_name().is_some_and(|name| script.contains(&*name.to_string_lossy()))
+    path.file_name()
+        .is_some_and(|name| script.contains(&*name.to_string_lossy()))
 }
 
 /// The `keys` that `pattern` names, or all if it names none.
 fn picked<'k>(keys: Vec<&'k Key>, pattern: Option<&str>) -> Vec<&'k Key> {
-    let words: Vec<&str> =
-        code::names(pattern.unwrap_or_default()).map(|(_, word)| word).filter(|word| word.len() > 2).collect();
+    let words: Vec<&str> = code::names(pattern.unwrap_or_default())
+        .map(|(_, word)| word)
+        .filter(|word| word.len() > 2)
+        .collect();
     let is_exact = |word: &str| {
         ["=", "\\s*=", " *="]
             .iter()
@@ -137,11 +161,18 @@ fn picked<'k>(keys: Vec<&'k Key>, pattern: Option<&str>) -> Vec<&'k Key> {
     };
     let is_named = |key: &Key| {
         words.iter().any(|word| {
-            if is_exact(word) { key.name == *word } else { key.name.to_uppercase().contains(&word.to_uppercase()) }
+            if is_exact(word) {
+                key.name == *word
+            } else {
+                key.name.to_uppercase().contains(&word.to_uppercase())
+            }
         })
     };
-    let names_some = keys.iter().any(|key| is_named(key)) || words.iter().any(|word| is_exact(word));
-    keys.into_iter().filter(|key| !names_some || is_named(key)).collect()
+    let names_some =
+        keys.iter().any(|key| is_named(key)) || words.iter().any(|word| is_exact(word));
+    keys.into_iter()
+        .filter(|key| !names_some || is_named(key))
+        .collect()
 }
 
 fn paths(inventory: &Inventory, place: &Place) -> Vec<PathBuf> {
@@ -151,11 +182,17 @@ fn paths(inventory: &Inventory, place: &Place) -> Vec<PathBuf> {
         Place::File(pattern) => {
             let path = resolved(pattern);
             // `$app/.env` most likely means the one that is here.
-            let here = pattern.file_name().filter(|_| is_source(pattern) && path.to_string_lossy().contains('$'));
-            let mut paths = hushgate_sources::expand_pattern(&here.map_or(path, |name| resolved(Path::new(name))));
+            let here = pattern
+                .file_name()
+                .filter(|_| is_source(pattern) && path.to_string_lossy().contains('$'));
+            let mut paths = hushgate_sources::expand_pattern(
+                &here.map_or(path, |name| resolved(Path::new(name))),
+            );
             // As in the shell, `*` skips hidden files.
-            let is_hidden =
-                |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+            let is_hidden = |path: &Path| {
+                path.file_name()
+                    .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+            };
             paths.retain(|path| path.is_file() && (is_hidden(pattern) || !is_hidden(path)));
             paths
         }

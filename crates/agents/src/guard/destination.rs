@@ -46,7 +46,10 @@ impl Destination {
         }
         let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
         let (user, address) = authority.rsplit_once('@').unwrap_or(("", authority));
-        let (host, port) = address.rsplit_once(':').filter(|_| !address.ends_with(']')).unwrap_or((address, ""));
+        let (host, port) = address
+            .rsplit_once(':')
+            .filter(|_| !address.ends_with(']'))
+            .unwrap_or((address, ""));
         let host = host.trim_end_matches('.').to_ascii_lowercase();
         // Programs disagree on where a backslash ends the host, and curl expands braces.
         if user.contains('\\') || host.contains('*') || port.contains(['.', ',']) {
@@ -64,19 +67,29 @@ impl Destination {
             "http" | "ws" => Some(80),
             _ => None,
         };
-        let port: Option<u16> = if port.is_empty() { usual } else { port.parse().ok() };
-        let rule = port.map_or_else(|| host.clone(), |port| format!("{host}:{port}")).parse();
+        let port: Option<u16> = if port.is_empty() {
+            usual
+        } else {
+            port.parse().ok()
+        };
+        let rule = port
+            .map_or_else(|| host.clone(), |port| format!("{host}:{port}"))
+            .parse();
         let protocol = match scheme {
             "https" | "wss" => Protocol::Https,
             "http" | "ws" | "ftp" => Protocol::Plain,
             _ => Protocol::Other,
         };
-        rule.map_or(Self::Unknown, |rule| Self::Host { name: host, target: Target::new(rule, protocol) })
+        rule.map_or(Self::Unknown, |rule| Self::Host {
+            name: host,
+            target: Target::new(rule, protocol),
+        })
     }
 }
 
 fn scheme_and_rest(url: &str) -> Option<(&str, &str)> {
-    url.split_once("://").filter(|(scheme, _)| !scheme.contains(['/', '?']))
+    url.split_once("://")
+        .filter(|(scheme, _)| !scheme.contains(['/', '?']))
 }
 
 /// Tells whether every address of `name` is on this machine, as with a local development domain.
@@ -85,7 +98,14 @@ fn scheme_and_rest(url: &str) -> Option<(&str, &str)> {
 pub fn resolves_to_loopback(name: &str) -> bool {
     let name = name.to_owned();
     let (sender, answer) = mpsc::channel();
-    let look_up = move || sender.send((name, 0).to_socket_addrs().map(Vec::from_iter).unwrap_or_default());
+    let look_up = move || {
+        sender.send(
+            (name, 0)
+                .to_socket_addrs()
+                .map(Vec::from_iter)
+                .unwrap_or_default(),
+        )
+    };
     if std::thread::Builder::new().spawn(look_up).is_err() {
         return false;
     }
@@ -99,14 +119,26 @@ fn expanded(written: &str, inventory: &Inventory) -> String {
     let mut text = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let (expansion, rest) = piece.split_once('}').unwrap_or((piece, ""));
-        let (name, default) =
-            expansion.split_once(":-").map_or((expansion, None), |(name, default)| (name, Some(default)));
-        let exported = inventory.context().variable(name).map(|value| value.as_encoded_bytes());
+        let (name, default) = expansion
+            .split_once(":-")
+            .map_or((expansion, None), |(name, default)| (name, Some(default)));
+        let exported = inventory
+            .context()
+            .variable(name)
+            .map(|value| value.as_encoded_bytes());
         let key = inventory.keys().find(|key| key.name == name);
-        let value =
-            exported.or(inventory.variables().get(name).or(key.map(|key| &key.value)).map(|value| value.expose()));
-        match value.map(String::from_utf8_lossy).or(default.map(Into::into)) {
-            Some(value) if key.is_none_or(|key| key.class() == Class::Setting) || value.contains("://") => {
+        let value = exported.or(inventory
+            .variables()
+            .get(name)
+            .or(key.map(|key| &key.value))
+            .map(|value| value.expose()));
+        match value
+            .map(String::from_utf8_lossy)
+            .or(default.map(Into::into))
+        {
+            Some(value)
+                if key.is_none_or(|key| key.class() == Class::Setting) || value.contains("://") =>
+            {
                 text += &value
             }
             Some(_) => text += "secret",

@@ -37,18 +37,41 @@ pub struct Objection {
 
 impl Objection {
     fn refusal(reason: String) -> Self {
-        Self { is_question: false, reason, keys: BTreeSet::new(), destination: None, masker: None }
+        Self {
+            is_question: false,
+            reason,
+            keys: BTreeSet::new(),
+            destination: None,
+            masker: None,
+        }
     }
 
     fn question(reason: String) -> Self {
-        Self { is_question: true, ..Self::refusal(reason) }
+        Self {
+            is_question: true,
+            ..Self::refusal(reason)
+        }
     }
 
     /// Logs it, and returns its reason, masked: that quotes a host or a path, which may hold a value.
     pub fn record(self, context: &Context, tool: &str) -> hushgate_redact::Masked {
-        let of_project = || tool::project_inventory(context.clone()).map(|inventory| inventory.masker()).ok();
-        let masker = self.masker.or_else(of_project).unwrap_or_else(|| Builder::default().build());
-        let mut event = Event::new(tool, if self.is_question { Outcome::Questioned } else { Outcome::Refused });
+        let of_project = || {
+            tool::project_inventory(context.clone())
+                .map(|inventory| inventory.masker())
+                .ok()
+        };
+        let masker = self
+            .masker
+            .or_else(of_project)
+            .unwrap_or_else(|| Builder::default().build());
+        let mut event = Event::new(
+            tool,
+            if self.is_question {
+                Outcome::Questioned
+            } else {
+                Outcome::Refused
+            },
+        );
         event.destination = self.destination;
         event.with_keys(self.keys).record(context, &masker);
         masker.text(&format!("hushgate: {}", self.reason))
@@ -60,14 +83,21 @@ pub fn command(context: &Context, text: &str) -> Result<Option<Objection>, Error
     let script = Script::parse(text);
     let own = own::in_script(context, &script, text);
     let mut sendings = senders::all(&script);
-    sendings.extend(script.is_unclear.then(|| unclear_sending(&script, text)).flatten());
+    sendings.extend(
+        script
+            .is_unclear
+            .then(|| unclear_sending(&script, text))
+            .flatten(),
+    );
     if sendings.is_empty() || own.as_ref().is_some_and(|objection| !objection.is_question) {
         remember_named_sources(context, text);
         return Ok(own);
     }
     let mut inventory = tool::project_inventory(context.clone())?;
     inventory.add_named_in_command(text)?;
-    Ok(gravest(judge(inventory, &sendings, text)?.into_iter().chain(own)))
+    Ok(gravest(
+        judge(inventory, &sendings, text)?.into_iter().chain(own),
+    ))
 }
 
 /// Remembers the values of the sources that a command names, before it can rename a key there.
@@ -88,34 +118,60 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The input of a web or MCP tool. Only a web tool says for certain where that goes.
-pub fn outgoing(context: &Context, name: &str, input: &Value, url: Option<&str>) -> Result<Option<Objection>, Error> {
-    let (inventory, text) = (tool::project_inventory(context.clone())?, json::texts(input).join("\n"));
+pub fn outgoing(
+    context: &Context,
+    name: &str,
+    input: &Value,
+    url: Option<&str>,
+) -> Result<Option<Objection>, Error> {
+    let (inventory, text) = (
+        tool::project_inventory(context.clone())?,
+        json::texts(input).join("\n"),
+    );
     let keys = carried::written_out(&inventory, &inventory.masker(), text.as_bytes());
     if keys.is_empty() {
         return Ok(None);
     }
     let rulebook = Rulebook::open(&inventory)?;
     let destination = url.map_or(Destination::Unknown, Destination::parse);
-    let is_stray =
-        |key: &&Key| !matches!(verdict(&rulebook.of_key(key), &destination, Purpose::Send), Verdict::Allowed);
-    let keys: BTreeSet<String> = keys.into_iter().filter(is_stray).map(|key| key.name.clone()).collect();
+    let is_stray = |key: &&Key| {
+        !matches!(
+            verdict(&rulebook.of_key(key), &destination, Purpose::Send),
+            Verdict::Allowed
+        )
+    };
+    let keys: BTreeSet<String> = keys
+        .into_iter()
+        .filter(is_stray)
+        .map(|key| key.name.clone())
+        .collect();
     let reason = format!(
         "The input of {name} holds the value of {}. Leave it out. To use a secret, name it in a command, or in \
          hushgate's api_call tool.",
         notice::list(&keys)
     );
-    Ok((!keys.is_empty()).then(|| Objection { keys, ..Objection::refusal(reason) }))
+    Ok((!keys.is_empty()).then(|| Objection {
+        keys,
+        ..Objection::refusal(reason)
+    }))
 }
 
 /// hushgate's own `api_call`, which fills in keys by name.
 pub fn api_call(context: &Context, input: &Value) -> Result<Option<Objection>, Error> {
     let texts = json::texts(input);
-    let named = json::strings(&input["auth_env_key"]).into_iter().chain(json::strings(&input["basic_auth"]));
-    let names = texts.iter().flat_map(|text| hushgate_core::name::placeholders(text)).chain(named);
+    let named = json::strings(&input["auth_env_key"])
+        .into_iter()
+        .chain(json::strings(&input["basic_auth"]));
+    let names = texts
+        .iter()
+        .flat_map(|text| hushgate_core::name::placeholders(text))
+        .chain(named);
     let sending = Sending {
         program: "api_call".to_owned(),
         destinations: vec![tool::text(input, "url").to_owned()],
-        origins: names.map(|name| Place::Variable(name.to_owned()).into()).collect(),
+        origins: names
+            .map(|name| Place::Variable(name.to_owned()).into())
+            .collect(),
         signing: Signing::default(),
         text: texts.join("\n"),
         is_guess: false,
@@ -126,21 +182,46 @@ pub fn api_call(context: &Context, input: &Value) -> Result<Option<Objection>, E
 /// A script that cannot be read is taken to send all that it names, if it has a network program or a URL to run.
 fn unclear_sending(script: &Script, text: &str) -> Option<Sending> {
     let words = || words(text);
-    let is_known = |program: &str| script.commands.iter().any(|command| command.program == program);
-    let has_computed_program = script.commands.iter().any(|command| command.program.contains('$'));
-    let is_given_a_url = |command: &&crate::shell::Command| command.texts().any(|text| text.contains("://"));
-    let computed = script.commands.iter().filter(|command| command.program.contains('$')).find(is_given_a_url);
+    let is_known = |program: &str| {
+        script
+            .commands
+            .iter()
+            .any(|command| command.program == program)
+    };
+    let has_computed_program = script
+        .commands
+        .iter()
+        .any(|command| command.program.contains('$'));
+    let is_given_a_url =
+        |command: &&crate::shell::Command| command.texts().any(|text| text.contains("://"));
+    let computed = script
+        .commands
+        .iter()
+        .filter(|command| command.program.contains('$'))
+        .find(is_given_a_url);
     // Where only a program's name is unclear, those that were read have been judged as they are.
     let is_network = |word: &&str| {
         is_among(NETWORK_PROGRAMS, word)
             && !is_among("host http https mail ping", word)
             && !(has_computed_program && is_known(word))
     };
-    let program =
-        words().filter_map(|word| word.rsplit('/').next()).find(is_network).or(computed.map(|_| "a program"))?;
-    let mut origins: Origins = variable_names(text).map(|name| Place::Variable(name.to_owned()).into()).collect();
-    origins.extend(words().filter(|word| is_source(word.as_ref())).map(|name| Origin::from(Place::File(name.into()))));
-    origins.extend(words().any(|word| is_among("env printenv", word)).then(|| Place::Environment.into()));
+    let program = words()
+        .filter_map(|word| word.rsplit('/').next())
+        .find(is_network)
+        .or(computed.map(|_| "a program"))?;
+    let mut origins: Origins = variable_names(text)
+        .map(|name| Place::Variable(name.to_owned()).into())
+        .collect();
+    origins.extend(
+        words()
+            .filter(|word| is_source(word.as_ref()))
+            .map(|name| Origin::from(Place::File(name.into()))),
+    );
+    origins.extend(
+        words()
+            .any(|word| is_among("env printenv", word))
+            .then(|| Place::Environment.into()),
+    );
     Some(Sending {
         program: program.to_owned(),
         destinations: Vec::new(),
@@ -152,26 +233,47 @@ fn unclear_sending(script: &Script, text: &str) -> Option<Sending> {
 }
 
 fn gravest(objections: impl IntoIterator<Item = Objection>) -> Option<Objection> {
-    objections.into_iter().min_by_key(|objection| objection.is_question)
+    objections
+        .into_iter()
+        .min_by_key(|objection| objection.is_question)
 }
 
 /// Judges the `sendings` of a call whose whole text is `script`.
-fn judge(mut inventory: Inventory, sendings: &[Sending], script: &str) -> Result<Option<Objection>, Error> {
+fn judge(
+    mut inventory: Inventory,
+    sendings: &[Sending],
+    script: &str,
+) -> Result<Option<Objection>, Error> {
     for sending in sendings {
-        carried::load(&mut inventory, &(&sending.origins | &sending.signing.origins()))?;
+        carried::load(
+            &mut inventory,
+            &(&sending.origins | &sending.signing.origins()),
+        )?;
     }
     let masker = inventory.masker();
     let may_carry = |sending: &Sending| {
-        let is_typed = || !carried::written_out(&inventory, &masker, sending.text.as_bytes()).is_empty();
+        let is_typed =
+            || !carried::written_out(&inventory, &masker, sending.text.as_bytes()).is_empty();
         !sending.origins.is_empty() || !sending.signing.origins().is_empty() || is_typed()
     };
     if !sendings.iter().any(may_carry) {
         return Ok(None);
     }
     let rulebook = Rulebook::open(&inventory)?;
-    let knowledge = Knowledge { inventory: &inventory, masker: &masker, rulebook: &rulebook };
-    let objections = Vec::from_iter(sendings.iter().flat_map(|sending| objections(&knowledge, sending, script)));
-    Ok(gravest(objections).map(|objection| Objection { masker: Some(masker), ..objection }))
+    let knowledge = Knowledge {
+        inventory: &inventory,
+        masker: &masker,
+        rulebook: &rulebook,
+    };
+    let objections = Vec::from_iter(
+        sendings
+            .iter()
+            .flat_map(|sending| objections(&knowledge, sending, script)),
+    );
+    Ok(gravest(objections).map(|objection| Objection {
+        masker: Some(masker),
+        ..objection
+    }))
 }
 
 /// Some secrets that a program is given, and what is known of their way.
@@ -182,8 +284,11 @@ struct Load {
 }
 
 fn objections(knowledge: &Knowledge, sending: &Sending, script: &str) -> Vec<Objection> {
-    let mut destinations: Vec<_> =
-        sending.destinations.iter().map(|url| Destination::of(url, &sending.program, knowledge.inventory)).collect();
+    let mut destinations: Vec<_> = sending
+        .destinations
+        .iter()
+        .map(|url| Destination::of(url, &sending.program, knowledge.inventory))
+        .collect();
     destinations.extend(destinations.is_empty().then_some(Destination::Unknown));
     destinations.dedup();
 
@@ -192,14 +297,34 @@ fn objections(knowledge: &Knowledge, sending: &Sending, script: &str) -> Vec<Obj
     let is_certain = !sending.is_guess;
     let carried = |origins| knowledge.carried_by(origins, script).keys;
     let loads = [
-        Load { keys: sent.keys, purpose: Purpose::Send, is_certain },
-        Load { keys: sent.perhaps, purpose: Purpose::Send, is_certain: false },
-        Load { keys: carried(&sending.signing.key), purpose: Purpose::Sign, is_certain },
-        Load { keys: carried(&sending.signing.sent_along), purpose: Purpose::SendWithSignature, is_certain },
+        Load {
+            keys: sent.keys,
+            purpose: Purpose::Send,
+            is_certain,
+        },
+        Load {
+            keys: sent.perhaps,
+            purpose: Purpose::Send,
+            is_certain: false,
+        },
+        Load {
+            keys: carried(&sending.signing.key),
+            purpose: Purpose::Sign,
+            is_certain,
+        },
+        Load {
+            keys: carried(&sending.signing.sent_along),
+            purpose: Purpose::SendWithSignature,
+            is_certain,
+        },
     ];
     let mut objections = Vec::new();
     for destination in &destinations {
-        objections.extend(loads.iter().filter_map(|load| objection(&sending.program, load, destination)));
+        objections.extend(
+            loads
+                .iter()
+                .filter_map(|load| objection(&sending.program, load, destination)),
+        );
     }
     objections
 }
@@ -217,12 +342,22 @@ fn verdict(rules: &KeyRules, destination: &Destination, purpose: Purpose) -> Ver
     let (name, target) = match destination {
         Destination::Loopback => return Verdict::Allowed,
         Destination::Unknown => return Verdict::Undecided,
-        Destination::Host { name, target } => (name, Target { purpose, ..target.clone() }),
+        Destination::Host { name, target } => (
+            name,
+            Target {
+                purpose,
+                ..target.clone()
+            },
+        ),
     };
     let decision = match decide(rules, &target) {
-        Decision::Deny(reason) if reason.is_plain_http() && resolves_to_loopback(name) => {
-            decide(rules, &Target { protocol: Protocol::PlainOnLoopback, ..target })
-        }
+        Decision::Deny(reason) if reason.is_plain_http() && resolves_to_loopback(name) => decide(
+            rules,
+            &Target {
+                protocol: Protocol::PlainOnLoopback,
+                ..target
+            },
+        ),
         decision => decision,
     };
     match decision {
@@ -234,10 +369,15 @@ fn verdict(rules: &KeyRules, destination: &Destination, purpose: Purpose) -> Ver
 }
 
 fn objection(program: &str, load: &Load, destination: &Destination) -> Option<Objection> {
-    let mut stray: Vec<_> =
-        load.keys.iter().map(|rules| (rules.key(), verdict(rules, destination, load.purpose))).collect();
+    let mut stray: Vec<_> = load
+        .keys
+        .iter()
+        .map(|rules| (rules.key(), verdict(rules, destination, load.purpose)))
+        .collect();
     stray.retain(|(_, verdict)| !matches!(verdict, Verdict::Allowed));
-    let (key, verdict) = stray.iter().min_by_key(|(key, verdict)| (!matches!(verdict, Verdict::Refused(_)), *key))?;
+    let (key, verdict) = stray
+        .iter()
+        .min_by_key(|(key, verdict)| (!matches!(verdict, Verdict::Refused(_)), *key))?;
     let keys: BTreeSet<String> = stray.iter().map(|(key, _)| (*key).to_owned()).collect();
     let names = notice::list(&keys);
     let Destination::Host { name: host, .. } = destination else {
@@ -245,12 +385,19 @@ fn objection(program: &str, load: &Load, destination: &Destination) -> Option<Ob
             "{program} may send {names} over the network, and the command does not make clear where to. Leave the \
              secret out, or write a plain command with the host spelled out."
         );
-        return Some(Objection { keys, ..Objection::question(reason) });
+        return Some(Objection {
+            keys,
+            ..Objection::question(reason)
+        });
     };
     let finding = match verdict {
-        Verdict::Refused(reason) | Verdict::Doubted(reason) => format!("{reason}. {}", reason.remedy(host)),
+        Verdict::Refused(reason) | Verdict::Doubted(reason) => {
+            format!("{reason}. {}", reason.remedy(host))
+        }
         Verdict::Allowed | Verdict::Undecided => {
-            format!("{key} has no hosts yet. If it belongs there, the user can run `hushgate allow {key} {host}`")
+            format!(
+                "{key} has no hosts yet. If it belongs there, the user can run `hushgate allow {key} {host}`"
+            )
         }
     };
     let reason = format!(
@@ -259,5 +406,11 @@ fn objection(program: &str, load: &Load, destination: &Destination) -> Option<Ob
         if load.is_certain { "would" } else { "may" }
     );
     let is_question = !(load.is_certain && matches!(verdict, Verdict::Refused(_)));
-    Some(Objection { is_question, reason, keys, destination: Some(host.clone()), masker: None })
+    Some(Objection {
+        is_question,
+        reason,
+        keys,
+        destination: Some(host.clone()),
+        masker: None,
+    })
 }

@@ -37,7 +37,10 @@ impl Signing {
 
     /// Adds a login of the form `id:key`. What may be in the id counts as sent.
     fn add_login(&mut self, command: &Command, login: Word) {
-        let id = login.text.split_once(':').map_or(&*login.text, |(id, _)| id);
+        let id = login
+            .text
+            .split_once(':')
+            .map_or(&*login.text, |(id, _)| id);
         let mut in_id = Origins::new();
         let mut is_computed = false;
         for piece in id.split("${").skip(1) {
@@ -73,8 +76,10 @@ const CURL_DESTINATIONS: &str =
     "--url --expand-url -x --proxy --preproxy --socks4 --socks4a --socks5 --socks5-hostname";
 const WGET_LONG: &str = "header post-data post-file body-data body-file method user password http-user http-password \
     output-document output-file user-agent referer timeout tries directory-prefix input-file load-cookies save-cookies";
-const HTTPIE_LONG: &str = "auth auth-type bearer output session timeout verify cert cert-key proxy print pretty raw";
-const RSYNC_LONG: &str = "rsh exclude include exclude-from include-from files-from filter rsync-path port chmod chown";
+const HTTPIE_LONG: &str =
+    "auth auth-type bearer output session timeout verify cert cert-key proxy print pretty raw";
+const RSYNC_LONG: &str =
+    "rsh exclude include exclude-from include-from files-from filter rsync-path port chmod chown";
 const CLOUD_LONG: &str = "profile region acl endpoint-url exclude include storage-class content-type cache-control sse \
                           project repo";
 const PROXY_VARIABLES: &str = "http_proxy https_proxy all_proxy HTTPS_PROXY ALL_PROXY";
@@ -82,7 +87,10 @@ const PROXY_VARIABLES: &str = "http_proxy https_proxy all_proxy HTTPS_PROXY ALL_
 pub fn all(script: &Script) -> Vec<Sending> {
     let sockets = script.writes.iter().filter_map(|write| {
         let address = write.socket()?;
-        let (destinations, origins) = (vec![address.replacen('/', ":", 1)], &write.content | &write.target.origins);
+        let (destinations, origins) = (
+            vec![address.replacen('/', ":", 1)],
+            &write.content | &write.target.origins,
+        );
         Some(Sending {
             program: "the shell".to_owned(),
             destinations,
@@ -92,7 +100,12 @@ pub fn all(script: &Script) -> Vec<Sending> {
             is_guess: false,
         })
     });
-    script.commands.iter().filter_map(|command| sending(script, command)).chain(sockets).collect()
+    script
+        .commands
+        .iter()
+        .filter_map(|command| sending(script, command))
+        .chain(sockets)
+        .collect()
 }
 
 /// What a program's own syntax tells.
@@ -106,31 +119,70 @@ struct Request {
 
 fn sending(script: &Script, command: &Command) -> Option<Sending> {
     let split = |short, long| options::split(&command.arguments, short, long);
-    let to = |destinations: Vec<String>| Request { destinations, ..Request::default() };
-    let plain = if command.is("aws gcloud gh") { operands(&split("R", CLOUD_LONG)) } else { Vec::new() };
-    let subcommand: Vec<&str> = plain.iter().map(String::as_str).chain(command.operands()).take(2).collect();
+    let to = |destinations: Vec<String>| Request {
+        destinations,
+        ..Request::default()
+    };
+    let plain = if command.is("aws gcloud gh") {
+        operands(&split("R", CLOUD_LONG))
+    } else {
+        Vec::new()
+    };
+    let subcommand: Vec<&str> = plain
+        .iter()
+        .map(String::as_str)
+        .chain(command.operands())
+        .take(2)
+        .collect();
     let mut request = match (command.program.as_str(), &subcommand[..]) {
         ("curl", _) => curl(&split(CURL_SHORT, CURL_LONG)),
         ("wget", _) => {
             let arguments = split("OoaPUtTwieB", WGET_LONG);
-            Request { files: values(&arguments, "--post-file --body-file"), ..to(operands(&arguments)) }
+            Request {
+                files: values(&arguments, "--post-file --body-file"),
+                ..to(operands(&arguments))
+            }
         }
         ("http" | "https" | "xh" | "xhs", _) => httpie(&split("aAop", HTTPIE_LONG)),
-        ("nc" | "ncat" | "netcat" | "telnet" | "ftp", _) => to(host_and_port(&operands(&split("wiqpsxXPec", "proxy")))),
-        ("socat", _) => socat(command),
-        ("openssl", ["s_client", ..]) => {
-            to(command.texts().skip_while(|text| *text != "-connect").skip(1).take(1).map(str::to_owned).collect())
+        ("nc" | "ncat" | "netcat" | "telnet" | "ftp", _) => {
+            to(host_and_port(&operands(&split("wiqpsxXPec", "proxy"))))
         }
-        ("ssh" | "sftp", _) => to(operands(&split("BbcDEeFIiJLlmOoPpQRSWw", "")).into_iter().take(1).collect()),
+        ("socat", _) => socat(command),
+        ("openssl", ["s_client", ..]) => to(command
+            .texts()
+            .skip_while(|text| *text != "-connect")
+            .skip(1)
+            .take(1)
+            .map(str::to_owned)
+            .collect()),
+        ("ssh" | "sftp", _) => to(operands(&split("BbcDEeFIiJLlmOoPpQRSWw", ""))
+            .into_iter()
+            .take(1)
+            .collect()),
         ("scp", _) => remote_copy(command, operands(&split("cDFiJloPSX", "")))?,
         ("rsync", _) => remote_copy(command, operands(&split("efT", RSYNC_LONG)))?,
-        ("dig" | "nslookup" | "host" | "ping" | "traceroute" | "whois" | "grpcurl" | "websocat" | "wscat", _) => {
+        (
+            "dig" | "nslookup" | "host" | "ping" | "traceroute" | "whois" | "grpcurl" | "websocat"
+            | "wscat",
+            _,
+        ) => {
             let is_address = |text: &&str| text.contains(['.', '$']) || text.contains("localhost");
-            let names = command.operands().filter(is_address).filter(|text| !text.contains([' ', '"']));
+            let names = command
+                .operands()
+                .filter(is_address)
+                .filter(|text| !text.contains([' ', '"']));
             to(names.take(1).map(str::to_owned).collect())
         }
-        ("git", _) if command.operands().any(|text| is_among("push pull fetch clone ls-remote remote", text)) => {
-            let urls: Vec<_> = command.operands().filter(|text| text.contains("://")).map(str::to_owned).collect();
+        ("git", _)
+            if command
+                .operands()
+                .any(|text| is_among("push pull fetch clone ls-remote remote", text)) =>
+        {
+            let urls: Vec<_> = command
+                .operands()
+                .filter(|text| text.contains("://"))
+                .map(str::to_owned)
+                .collect();
             Some(to(urls)).filter(|request| !request.destinations.is_empty())?
         }
         ("hushgate", ["call", ..]) => own_call(command),
@@ -141,36 +193,89 @@ fn sending(script: &Script, command: &Command) -> Option<Sending> {
         | ("gsutil", ["cp" | "rsync", ..]) => {
             let mut files = operands(&split("R", CLOUD_LONG));
             // What ends on this machine is a download.
-            files.last().filter(|last| command.is("gh") || last.contains("://"))?;
+            files
+                .last()
+                .filter(|last| command.is("gh") || last.contains("://"))?;
             files.retain(|file| !file.contains("://"));
-            let folders = if command.is("gh") || command.leaves_out_env_files() { Vec::new() } else { files.clone() };
-            Request { files, folders, ..Request::default() }
+            let folders = if command.is("gh") || command.leaves_out_env_files() {
+                Vec::new()
+            } else {
+                files.clone()
+            };
+            Request {
+                files,
+                folders,
+                ..Request::default()
+            }
         }
         ("gh", ["api", ..]) => {
             let arguments = split("FfHX", "field input");
-            let fields = values(&arguments, "-F --field").into_iter().filter_map(|field| attached(&field));
+            let fields = values(&arguments, "-F --field")
+                .into_iter()
+                .filter_map(|field| attached(&field));
             let files: Vec<_> = fields.chain(values(&arguments, "--input")).collect();
-            Some(Request { files, ..Request::default() }).filter(|request| !request.files.is_empty())?
+            Some(Request {
+                files,
+                ..Request::default()
+            })
+            .filter(|request| !request.files.is_empty())?
         }
-        ("docker" | "podman", ["login", ..]) => to(vec![operands(&split("up", "username password")).get(1)?.clone()]),
+        ("docker" | "podman", ["login", ..]) => to(vec![
+            operands(&split("up", "username password")).get(1)?.clone(),
+        ]),
         ("pip" | "pip3" | "uv" | "npm" | "open" | "xdg-open", _) => {
             let is_loaded = |word: &&Word| !word.origins.is_empty() && word.text.contains("://");
-            to(vec![command.arguments.iter().find(is_loaded)?.text.trim_start_matches("git+").to_owned()])
+            to(vec![
+                command
+                    .arguments
+                    .iter()
+                    .find(is_loaded)?
+                    .text
+                    .trim_start_matches("git+")
+                    .to_owned(),
+            ])
         }
-        ("gh", ["issue" | "pr", ..]) => {
-            Request { files: values(&split("Fbt", "body-file body title"), "-F --body-file"), ..Request::default() }
-        }
+        ("gh", ["issue" | "pr", ..]) => Request {
+            files: values(&split("Fbt", "body-file body title"), "-F --body-file"),
+            ..Request::default()
+        },
         _ => return code::sending(script, command),
     };
-    let proxies =
-        command.variables.iter().filter(|(name, proxy)| is_among(PROXY_VARIABLES, name) && !proxy.text.is_empty());
-    request.destinations.extend(proxies.map(|(_, proxy)| proxy.text.clone()));
+    let proxies = command
+        .variables
+        .iter()
+        .filter(|(name, proxy)| is_among(PROXY_VARIABLES, name) && !proxy.text.is_empty());
+    request
+        .destinations
+        .extend(proxies.map(|(_, proxy)| proxy.text.clone()));
 
-    let Uses { sent: mut origins, signing } = uses(command);
-    origins.extend(request.files.iter().flat_map(|name| script.file(&command.directory, name)));
-    origins.extend(request.folders.iter().map(|name| Place::Folder(located(&command.directory, name)).into()));
-    origins.extend(request.variables.into_iter().map(|name| Place::Variable(name).into()));
-    let text = command.texts().chain([command.input.text.as_str()]).collect::<Vec<_>>().join(" ");
+    let Uses {
+        sent: mut origins,
+        signing,
+    } = uses(command);
+    origins.extend(
+        request
+            .files
+            .iter()
+            .flat_map(|name| script.file(&command.directory, name)),
+    );
+    origins.extend(
+        request
+            .folders
+            .iter()
+            .map(|name| Place::Folder(located(&command.directory, name)).into()),
+    );
+    origins.extend(
+        request
+            .variables
+            .into_iter()
+            .map(|name| Place::Variable(name).into()),
+    );
+    let text = command
+        .texts()
+        .chain([command.input.text.as_str()])
+        .collect::<Vec<_>>()
+        .join(" ");
     Some(Sending {
         program: command.program.clone(),
         destinations: request.destinations,
@@ -190,13 +295,20 @@ struct Uses {
 fn uses(command: &Command) -> Uses {
     let arguments = options::split(&command.arguments, CURL_SHORT, CURL_LONG);
     if !command.is("curl") || !signs_every_request(&arguments) {
-        return Uses { sent: command.origins(), signing: Signing::default() };
+        return Uses {
+            sent: command.origins(),
+            signing: Signing::default(),
+        };
     }
-    let mut uses = Uses { sent: command.input.origins.clone(), signing: Signing::default() };
+    let mut uses = Uses {
+        sent: command.input.origins.clone(),
+        signing: Signing::default(),
+    };
     for Argument { option, value } in arguments {
         if is_among("-u --user", &option) {
             uses.signing.add_login(command, value);
-        } else if is_among("-H --header", &option) && is_header(&value.text, "x-amz-security-token") {
+        } else if is_among("-H --header", &option) && is_header(&value.text, "x-amz-security-token")
+        {
             uses.signing.sent_along.extend(value.origins);
         } else {
             uses.sent.extend(value.origins);
@@ -209,53 +321,106 @@ fn uses(command: &Command) -> Uses {
 fn signs_every_request(arguments: &[Argument]) -> bool {
     let providers = values(arguments, "--aws-sigv4");
     // curl signs nothing if the request has this header already.
-    let has_own_login = values(arguments, "-H --header").iter().any(|line| is_header(line, "authorization"));
+    let has_own_login = values(arguments, "-H --header")
+        .iter()
+        .any(|line| is_header(line, "authorization"));
     let has_other_login = arguments.iter().any(|Argument { option, .. }| {
         let is_next = !option.starts_with("--") && option.contains(':');
         is_next || is_among(CURL_OTHER_LOGINS, option)
     });
-    !providers.is_empty() && !providers.iter().any(String::is_empty) && !has_own_login && !has_other_login
+    !providers.is_empty()
+        && !providers.iter().any(String::is_empty)
+        && !has_own_login
+        && !has_other_login
 }
 
 fn is_header(line: &str, name: &str) -> bool {
-    line.split_once(':').is_some_and(|(own, _)| own.trim().eq_ignore_ascii_case(name))
+    line.split_once(':')
+        .is_some_and(|(own, _)| own.trim().eq_ignore_ascii_case(name))
 }
 
 fn values(arguments: &[Argument], options: &str) -> Vec<String> {
-    let wanted = arguments.iter().filter(|argument| is_among(options, &argument.option));
+    let wanted = arguments
+        .iter()
+        .filter(|argument| is_among(options, &argument.option));
     wanted.map(|argument| argument.value.text.clone()).collect()
 }
 
 fn operands(arguments: &[Argument]) -> Vec<String> {
-    arguments.iter().filter(|argument| argument.option.is_empty()).map(|argument| argument.value.text.clone()).collect()
+    arguments
+        .iter()
+        .filter(|argument| argument.option.is_empty())
+        .map(|argument| argument.value.text.clone())
+        .collect()
 }
 
 /// The file in `@file`, `name@file`, `name=@file;type=…` or `name=<file`.
 fn attached(value: &str) -> Option<String> {
     let (name, file) = value.split_once(['@', '<'])?;
     let is_name = !name.trim_end_matches([':', '=']).contains([' ', '=', '"']);
-    is_name.then(|| file.split(';').next().unwrap_or(file).trim_matches('"').to_owned())
+    is_name.then(|| {
+        file.split(';')
+            .next()
+            .unwrap_or(file)
+            .trim_matches('"')
+            .to_owned()
+    })
 }
 
 fn curl(arguments: &[Argument]) -> Request {
     let mut destinations = [operands(arguments), values(arguments, CURL_DESTINATIONS)].concat();
     // `host:port:address` and `host:port:other:port`
     let detours = values(arguments, "--resolve --connect-to");
-    destinations.extend(detours.iter().filter_map(|detour| detour.splitn(3, ':').nth(2)).map(str::to_owned));
-    let mut files: Vec<String> = values(arguments, CURL_DATA).iter().filter_map(|value| attached(value)).collect();
+    destinations.extend(
+        detours
+            .iter()
+            .filter_map(|detour| detour.splitn(3, ':').nth(2))
+            .map(str::to_owned),
+    );
+    let mut files: Vec<String> = values(arguments, CURL_DATA)
+        .iter()
+        .filter_map(|value| attached(value))
+        .collect();
     let uploads = values(arguments, "-T --upload-file -K --config");
-    files.extend(uploads.iter().flat_map(|names| names.split(['{', ',', '}'])).map(str::to_owned));
+    files.extend(
+        uploads
+            .iter()
+            .flat_map(|names| names.split(['{', ',', '}']))
+            .map(str::to_owned),
+    );
     let imported = values(arguments, "--variable");
-    let variables = imported.iter().filter_map(|value| Some(value.strip_prefix('%')?.split('=').next()?.to_owned()));
-    Request { destinations, files, folders: Vec::new(), variables: variables.collect() }
+    let variables = imported
+        .iter()
+        .filter_map(|value| Some(value.strip_prefix('%')?.split('=').next()?.to_owned()));
+    Request {
+        destinations,
+        files,
+        folders: Vec::new(),
+        variables: variables.collect(),
+    }
 }
 
 fn httpie(arguments: &[Argument]) -> Request {
-    let is_method = |word: &String| is_among("GET POST PUT PATCH DELETE HEAD OPTIONS", &word.to_ascii_uppercase());
+    let is_method = |word: &String| {
+        is_among(
+            "GET POST PUT PATCH DELETE HEAD OPTIONS",
+            &word.to_ascii_uppercase(),
+        )
+    };
     let mut words = operands(arguments).into_iter().skip_while(is_method);
-    let url = words.next().map(|url| if url.starts_with(':') { format!("localhost{url}") } else { url });
+    let url = words.next().map(|url| {
+        if url.starts_with(':') {
+            format!("localhost{url}")
+        } else {
+            url
+        }
+    });
     let files = words.filter_map(|item| attached(&item)).collect();
-    Request { destinations: url.into_iter().collect(), files, ..Request::default() }
+    Request {
+        destinations: url.into_iter().collect(),
+        files,
+        ..Request::default()
+    }
 }
 
 fn host_and_port(operands: &[String]) -> Vec<String> {
@@ -267,11 +432,20 @@ fn host_and_port(operands: &[String]) -> Vec<String> {
 
 fn socat(command: &Command) -> Request {
     let mut request = Request::default();
-    for address in command.operands().filter_map(|address| address.split(',').next()) {
+    for address in command
+        .operands()
+        .filter_map(|address| address.split(',').next())
+    {
         let (kind, rest) = address.split_once(':').unwrap_or(("file", address));
-        let is_remote =
-            ["tcp", "udp", "ssl", "openssl"].iter().any(|start| kind.to_ascii_lowercase().starts_with(start));
-        if is_remote { &mut request.destinations } else { &mut request.files }.push(rest.to_owned());
+        let is_remote = ["tcp", "udp", "ssl", "openssl"]
+            .iter()
+            .any(|start| kind.to_ascii_lowercase().starts_with(start));
+        if is_remote {
+            &mut request.destinations
+        } else {
+            &mut request.files
+        }
+        .push(rest.to_owned());
     }
     request
 }
@@ -280,20 +454,60 @@ fn socat(command: &Command) -> Request {
 fn remote_copy(command: &Command, mut files: Vec<String>) -> Option<Request> {
     let target = files.pop()?;
     let unknown = (command.is("scp") && target.starts_with('$')).then_some((target.as_str(), ""));
-    let (host, rest) = target.split_once(':').filter(|(host, _)| !host.contains('/')).or(unknown)?;
-    let destination = if rest.starts_with("//") { &target } else { host };
-    let is_recursive = command.has_option("ra") || command.texts().any(|text| is_among("--archive --recursive", text));
-    let folders = if is_recursive && !command.leaves_out_env_files() { files.clone() } else { Vec::new() };
-    Some(Request { destinations: vec![destination.to_owned()], files, folders, variables: Vec::new() })
+    let (host, rest) = target
+        .split_once(':')
+        .filter(|(host, _)| !host.contains('/'))
+        .or(unknown)?;
+    let destination = if rest.starts_with("//") {
+        &target
+    } else {
+        host
+    };
+    let is_recursive = command.has_option("ra")
+        || command
+            .texts()
+            .any(|text| is_among("--archive --recursive", text));
+    let folders = if is_recursive && !command.leaves_out_env_files() {
+        files.clone()
+    } else {
+        Vec::new()
+    };
+    Some(Request {
+        destinations: vec![destination.to_owned()],
+        files,
+        folders,
+        variables: Vec::new(),
+    })
 }
 
 /// `hushgate call` keeps a key to its hosts by itself, but only warns of one that has none.
 fn own_call(command: &Command) -> Request {
-    let arguments = options::split(&command.arguments, "XHd", "method header data data-file bearer basic timeout");
-    let destinations = operands(&arguments).into_iter().filter(|word| word.contains("://")).collect();
+    let arguments = options::split(
+        &command.arguments,
+        "XHd",
+        "method header data data-file bearer basic timeout",
+    );
+    let destinations = operands(&arguments)
+        .into_iter()
+        .filter(|word| word.contains("://"))
+        .collect();
     let mut variables = values(&arguments, "--bearer --basic");
-    variables = variables.iter().flat_map(|names| names.split(':')).map(str::to_owned).collect();
-    variables.extend(command.texts().flat_map(hushgate_core::name::placeholders).map(str::to_owned));
+    variables = variables
+        .iter()
+        .flat_map(|names| names.split(':'))
+        .map(str::to_owned)
+        .collect();
+    variables.extend(
+        command
+            .texts()
+            .flat_map(hushgate_core::name::placeholders)
+            .map(str::to_owned),
+    );
     let files = values(&arguments, "--data-file");
-    Request { destinations, files, folders: Vec::new(), variables }
+    Request {
+        destinations,
+        files,
+        folders: Vec::new(),
+        variables,
+    }
 }

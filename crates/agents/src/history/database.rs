@@ -16,7 +16,10 @@ const COMPANIONS: [&str; 3] = ["-wal", "-journal", "-shm"];
 
 pub fn is_companion(path: &Path) -> bool {
     let name = path.to_string_lossy();
-    COMPANIONS.iter().any(|end| name.strip_suffix(end).is_some_and(|database| Path::new(database).is_file()))
+    COMPANIONS.iter().any(|end| {
+        name.strip_suffix(end)
+            .is_some_and(|database| Path::new(database).is_file())
+    })
 }
 
 pub fn is_database(path: &Path) -> io::Result<bool> {
@@ -25,9 +28,14 @@ pub fn is_database(path: &Path) -> io::Result<bool> {
     Ok(start == b"SQLite format 3\0")
 }
 
-pub fn find(secrets: &Secrets, path: &Path, note: &mut dyn FnMut(usize, SystemTime)) -> io::Result<()> {
+pub fn find(
+    secrets: &Secrets,
+    path: &Path,
+    note: &mut dyn FnMut(usize, SystemTime),
+) -> io::Result<()> {
     let (mut undated, modified) = (BTreeSet::new(), path.metadata()?.modified()?);
-    let parts = ["", COMPANIONS[0], COMPANIONS[1]].map(|end| PathBuf::from(format!("{}{end}", path.display())));
+    let parts = ["", COMPANIONS[0], COMPANIONS[1]]
+        .map(|end| PathBuf::from(format!("{}{end}", path.display())));
     for part in parts.iter().filter(|part| part.exists()) {
         file::each_piece(File::open(part)?, |piece| {
             undated.extend(secrets.hits(piece, Syntax::Plain).iter().map(|hit| hit.key));
@@ -41,8 +49,8 @@ pub fn find(secrets: &Secrets, path: &Path, note: &mut dyn FnMut(usize, SystemTi
             let mut query = database.prepare(&format!("SELECT * FROM {}", table.name))?;
             let mut rows = query.query([])?;
             while let Some(row) = rows.next()? {
-                let cells =
-                    (0..row.as_ref().column_count()).filter_map(|column| row.get_ref(column).ok()?.as_bytes().ok());
+                let cells = (0..row.as_ref().column_count())
+                    .filter_map(|column| row.get_ref(column).ok()?.as_bytes().ok());
                 for hit in cells.flat_map(|cell| secrets.hits(cell, Syntax::Plain)) {
                     undated.remove(&hit.key);
                     note(hit.key, time_of(row).unwrap_or(modified));
@@ -59,14 +67,14 @@ pub fn find(secrets: &Secrets, path: &Path, note: &mut dyn FnMut(usize, SystemTi
 
 fn time_of(row: &Row) -> Option<SystemTime> {
     let names = row.as_ref().column_names().enumerate();
-    names.filter(|(_, name)| name.contains("created") || name.contains("time") || *name == "ts").find_map(
-        |(column, _)| {
+    names
+        .filter(|(_, name)| name.contains("created") || name.contains("time") || *name == "ts")
+        .find_map(|(column, _)| {
             text::time(&match row.get_ref(column).ok()? {
                 ValueRef::Integer(number) => number.into(),
                 other => other.as_str().ok()?.into(),
             })
-        },
-    )
+        })
 }
 
 struct Table {
@@ -87,11 +95,17 @@ fn tables(database: &Connection) -> rusqlite::Result<Vec<Table>> {
     let table = |row: &Row| {
         let (name, has_no_rowid): (String, bool) = (row.get(0)?, row.get(2)?);
         let mut keys = database.prepare("SELECT name FROM pragma_table_info(?) WHERE pk")?;
-        let keys = keys.query_map([&name], |key| Ok(quoted(&key.get::<_, String>(0)?)))?.collect::<Result<_, _>>()?;
+        let keys = keys
+            .query_map([&name], |key| Ok(quoted(&key.get::<_, String>(0)?)))?
+            .collect::<Result<_, _>>()?;
         Ok(Table {
             name: quoted(&name),
             is_search_index: row.get(1)?,
-            identity: if has_no_rowid { keys } else { vec!["rowid".to_owned()] },
+            identity: if has_no_rowid {
+                keys
+            } else {
+                vec!["rowid".to_owned()]
+            },
         })
     };
     database.prepare(listing)?.query_map([], table)?.collect()
@@ -107,7 +121,9 @@ pub fn scrub(secrets: &Secrets, path: &Path) -> io::Result<()> {
         let mut tables = tables(&transaction)?;
         // An index may take its text from another table.
         tables.sort_by_key(|table| table.is_search_index);
-        tables.iter().try_for_each(|table| scrub_table(secrets, &transaction, table))?;
+        tables
+            .iter()
+            .try_for_each(|table| scrub_table(secrets, &transaction, table))?;
         transaction.commit()?;
         database.execute_batch("PRAGMA temp_store = DEFAULT; VACUUM")?;
         database.close().map_err(|(_, error)| error)
@@ -118,11 +134,19 @@ pub fn scrub(secrets: &Secrets, path: &Path) -> io::Result<()> {
 fn scrub_table(
     secrets: &Secrets,
     database: &Connection,
-    Table { name, identity, is_search_index }: &Table,
+    Table {
+        name,
+        identity,
+        is_search_index,
+    }: &Table,
 ) -> rusqlite::Result<()> {
     let mut query = database.prepare(&format!("SELECT {}, * FROM {name}", identity.join(", ")))?;
     let columns: Vec<String> = query.column_names().map(quoted).collect();
-    let condition = identity.iter().map(|column| format!("{column} = ?")).collect::<Vec<_>>().join(" AND ");
+    let condition = identity
+        .iter()
+        .map(|column| format!("{column} = ?"))
+        .collect::<Vec<_>>()
+        .join(" AND ");
     let (mut rows, mut changes) = (query.query([])?, Vec::new());
     while let Some(row) = rows.next()? {
         for (number, column) in columns.iter().enumerate().skip(identity.len()) {
@@ -131,18 +155,34 @@ fn scrub_table(
                 ValueRef::Blob(cell) => (cell, false),
                 _ => continue,
             };
-            let is_json = || serde_json::from_slice::<serde::de::IgnoredAny>(cell).is_ok() && !cell[0].is_ascii_digit();
+            let is_json = || {
+                serde_json::from_slice::<serde::de::IgnoredAny>(cell).is_ok()
+                    && !cell[0].is_ascii_digit()
+            };
             if !secrets.hits(cell, Syntax::Plain).is_empty()
-                && let Some(scrubbed) =
-                    secrets.scrubbed(cell, if is_json() { Syntax::Json } else { Syntax::Plain }, !is_text)
+                && let Some(scrubbed) = secrets.scrubbed(
+                    cell,
+                    if is_json() {
+                        Syntax::Json
+                    } else {
+                        Syntax::Plain
+                    },
+                    !is_text,
+                )
             {
-                let key = (0..identity.len()).map(|number| row.get(number)).collect::<Result<Vec<Value>, _>>()?;
+                let key = (0..identity.len())
+                    .map(|number| row.get(number))
+                    .collect::<Result<Vec<Value>, _>>()?;
                 changes.push((column, is_text, scrubbed, key));
             }
         }
     }
     for (column, is_text, scrubbed, key) in &changes {
-        let cell = if *is_text { ValueRef::Text(scrubbed) } else { ValueRef::Blob(scrubbed) };
+        let cell = if *is_text {
+            ValueRef::Text(scrubbed)
+        } else {
+            ValueRef::Blob(scrubbed)
+        };
         let values = [cell].into_iter().chain(key.iter().map(ValueRef::from));
         database.execute(
             &format!("UPDATE {name} SET {column} = ? WHERE {condition}"),

@@ -30,12 +30,20 @@ pub struct History {
 impl History {
     /// `patterns` has spaces between them.
     pub(crate) fn within(folder: Option<PathBuf>, patterns: &str) -> Self {
-        let Some(folder) = folder else { return Self::default() };
+        let Some(folder) = folder else {
+            return Self::default();
+        };
         let matches = |pattern: &str| {
             let escaped = glob::Pattern::escape(&folder.to_string_lossy());
-            glob::glob(&format!("{escaped}/{pattern}")).into_iter().flatten().flatten()
+            glob::glob(&format!("{escaped}/{pattern}"))
+                .into_iter()
+                .flatten()
+                .flatten()
         };
-        Self { roots: patterns.split(' ').flat_map(matches).collect(), ..Self::default() }
+        Self {
+            roots: patterns.split(' ').flat_map(matches).collect(),
+            ..Self::default()
+        }
     }
 }
 
@@ -48,10 +56,20 @@ pub struct Record {
 }
 
 /// Every file of `agent`'s history, and the folders that could not be listed. Links inside it are not followed.
-pub fn records(agent: &'static dyn Agent, context: &Context) -> (Vec<Record>, Vec<(PathBuf, io::Error)>) {
-    let History { roots: mut pending, has_offsets, .. } = agent.history(context);
+pub fn records(
+    agent: &'static dyn Agent,
+    context: &Context,
+) -> (Vec<Record>, Vec<(PathBuf, io::Error)>) {
+    let History {
+        roots: mut pending,
+        has_offsets,
+        ..
+    } = agent.history(context);
     let (mut records, mut failures) = (Vec::new(), Vec::new());
-    pending = pending.iter().filter_map(|root| root.canonicalize().ok()).collect();
+    pending = pending
+        .iter()
+        .filter_map(|root| root.canonicalize().ok())
+        .collect();
     while let Some(path) = pending.pop() {
         match path.symlink_metadata() {
             Ok(found) if found.is_dir() => match path.read_dir() {
@@ -59,11 +77,17 @@ pub fn records(agent: &'static dyn Agent, context: &Context) -> (Vec<Record>, Ve
                 Err(error) => failures.push((path, error)),
             },
             Ok(found) if found.is_file() && !database::is_companion(&path) => {
-                records.push(Record { agent, path, size: found.len(), has_offsets });
+                records.push(Record {
+                    agent,
+                    path,
+                    size: found.len(),
+                    has_offsets,
+                });
             }
-            Ok(_) if path.is_dir() => {
-                failures.push((path, io::Error::other("a link to a folder, which is not followed")))
-            }
+            Ok(_) if path.is_dir() => failures.push((
+                path,
+                io::Error::other("a link to a folder, which is not followed"),
+            )),
             _ => {}
         }
     }
@@ -89,17 +113,29 @@ pub struct Secrets {
 impl Secrets {
     /// Those that apply here, and those of the `projects` at any depth. Also returns the sources that could not be
     /// read.
-    pub fn load(context: &Context, mut projects: BTreeSet<PathBuf>) -> Result<(Self, Vec<Error>), Error> {
+    pub fn load(
+        context: &Context,
+        mut projects: BTreeSet<PathBuf>,
+    ) -> Result<(Self, Vec<Error>), Error> {
         let mut inventory = Inventory::load(context.clone(), Injection::None)?;
         projects.insert(context.directory.clone());
-        let mut failures: Vec<_> = projects.iter().filter_map(|project| inventory.add_project(project).err()).collect();
-        let is_project = |folder: &&PathBuf| context.home().is_none_or(|home| !home.starts_with(folder));
-        let nested = projects.iter().filter(is_project).flat_map(|project| sources_below(project, usize::MAX));
+        let mut failures: Vec<_> = projects
+            .iter()
+            .filter_map(|project| inventory.add_project(project).err())
+            .collect();
+        let is_project =
+            |folder: &&PathBuf| context.home().is_none_or(|home| !home.starts_with(folder));
+        let nested = projects
+            .iter()
+            .filter(is_project)
+            .flat_map(|project| sources_below(project, usize::MAX));
         failures.extend(nested.filter_map(|path| inventory.add_file(&path).err()));
         // A password that is the project's name is all over a history, also where the client needs it.
         let is_a_name = |key: &Key| {
             let value = String::from_utf8_lossy(key.value.expose());
-            projects.iter().any(|project| project.to_string_lossy().contains(&*value))
+            projects
+                .iter()
+                .any(|project| project.to_string_lossy().contains(&*value))
         };
         let (keys, masker) = inventory.numbered(|key| !is_a_name(key));
         Ok((Self { keys, masker }, failures))
@@ -107,7 +143,9 @@ impl Secrets {
 
     pub fn find(&self, record: &Record) -> io::Result<Sightings> {
         let mut sightings = Sightings::new();
-        let mut note = |key: usize, time: SystemTime| widen(sightings.entry(key).or_insert((time, time)), (time, time));
+        let mut note = |key: usize, time: SystemTime| {
+            widen(sightings.entry(key).or_insert((time, time)), (time, time))
+        };
         if database::is_database(&record.path)? {
             database::find(self, &record.path, &mut note)?;
         } else {
@@ -126,7 +164,9 @@ impl Secrets {
         if self.find(record)?.is_empty() {
             Ok(())
         } else {
-            Err(io::Error::other("a secret is left that cannot be replaced safely; delete the file"))
+            Err(io::Error::other(
+                "a secret is left that cannot be replaced safely; delete the file",
+            ))
         }
     }
 }
@@ -142,7 +182,9 @@ pub fn projects(record: &Record) -> BTreeSet<PathBuf> {
         for name in ["cwd", "project"] {
             let key = format!("\"{name}\":\"/");
             let starts = memchr::memmem::find_iter(piece, key.as_bytes());
-            found.extend(starts.filter_map(|at| Some(text::field(&piece[at..], name)?.as_str()?.into())));
+            found.extend(
+                starts.filter_map(|at| Some(text::field(&piece[at..], name)?.as_str()?.into())),
+            );
         }
         Ok(())
     });
@@ -150,19 +192,29 @@ pub fn projects(record: &Record) -> BTreeSet<PathBuf> {
 }
 
 /// The largest go first, so that the cores finish together.
-pub fn on_all_cores<T: Send>(mut records: Vec<&Record>, work: impl Fn(&Record) -> T + Sync) -> Vec<(&Record, T)> {
+pub fn on_all_cores<T: Send>(
+    mut records: Vec<&Record>,
+    work: impl Fn(&Record) -> T + Sync,
+) -> Vec<(&Record, T)> {
     records.sort_by_key(|record| record.size);
     let pending = Mutex::new(records);
     let worker = || {
         let taken = std::iter::from_fn(|| pending.lock().ok()?.pop());
-        taken.map(|record| (record, work(record))).collect::<Vec<_>>()
+        taken
+            .map(|record| (record, work(record)))
+            .collect::<Vec<_>>()
     };
     let mut outcomes: Vec<_> = std::thread::scope(|scope| {
-        let workers: Vec<_> =
-            (0..std::thread::available_parallelism().map_or(1, Into::into)).map(|_| scope.spawn(worker)).collect();
+        let workers: Vec<_> = (0..std::thread::available_parallelism().map_or(1, Into::into))
+            .map(|_| scope.spawn(worker))
+            .collect();
         workers
             .into_iter()
-            .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .flat_map(|worker| {
+                worker
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
             .collect()
     });
     outcomes.sort_by_key(|(record, _)| &record.path);

@@ -38,7 +38,12 @@ pub fn report(context: Context, output: &Output, session: &str) -> Result<Checke
     check(context, output, session, Replacing::Impossible)
 }
 
-fn check(context: Context, output: &Output, session: &str, replacing: Replacing) -> Result<Checked, Failure> {
+fn check(
+    context: Context,
+    output: &Output,
+    session: &str,
+    replacing: Replacing,
+) -> Result<Checked, Failure> {
     let result = output.result.root();
     let mut inventory = tool::inventory(context, &output.input)?;
     tool::add_shown(&mut inventory, result.strings())?;
@@ -49,7 +54,10 @@ fn check(context: Context, output: &Output, session: &str, replacing: Replacing)
         Replacing::Impossible => None,
     };
     notice::log_masking(&inventory, &masker, &output.tool, &labels);
-    Ok(Checked { output: masked, message: notice::for_user(&inventory, &labels, session) })
+    Ok(Checked {
+        output: masked,
+        message: notice::for_user(&inventory, &labels, session),
+    })
 }
 
 /// Finds what a shell filter has masked already. It has no way to tell the user.
@@ -59,7 +67,10 @@ fn labels_from_filter(masker: &Masker, output: &Output) -> Labels {
         for (_, label) in marker::find(output.result.root().text().as_bytes()) {
             labels.extend(masker.is_label(label).then(|| label.to_owned()));
         }
-        for (_, typed) in json::strings(&output.input).into_iter().flat_map(|text| marker::find(text.as_bytes())) {
+        for (_, typed) in json::strings(&output.input)
+            .into_iter()
+            .flat_map(|text| marker::find(text.as_bytes()))
+        {
             labels.remove(typed);
         }
     }
@@ -67,11 +78,18 @@ fn labels_from_filter(masker: &Masker, output: &Output) -> Labels {
 }
 
 /// For text that can only be stopped: the names of the secrets in it, if any. `what` is for the log.
-pub fn secrets_in(inventory: &Inventory, masker: &Arc<Masker>, what: &str, text: &str) -> Option<String> {
+pub fn secrets_in(
+    inventory: &Inventory,
+    masker: &Arc<Masker>,
+    what: &str,
+    text: &str,
+) -> Option<String> {
     let mut labels = Labels::new();
     Masks::changed(masker, text, &mut labels)?;
     let names = notice::list(&labels);
-    Event::new(what, Outcome::Refused).with_keys(labels).record(inventory.context(), masker);
+    Event::new(what, Outcome::Refused)
+        .with_keys(labels)
+        .record(inventory.context(), masker);
     Some(names)
 }
 
@@ -99,8 +117,10 @@ pub fn mask_prompt(context: Context, prompt: &str) -> Result<Option<String>, Fai
 /// Why a prompt must not be sent, for a client that cannot rewrite one.
 pub fn prompt_refusal(context: Context, prompt: &str) -> Result<Option<String>, Failure> {
     let inventory = inventory_for(context, prompt)?;
-    Ok(secrets_in(&inventory, &Arc::new(inventory.masker()), "prompt", prompt)
-        .map(|names| notice::stopped_prompt(&names)))
+    Ok(
+        secrets_in(&inventory, &Arc::new(inventory.masker()), "prompt", prompt)
+            .map(|names| notice::stopped_prompt(&names)),
+    )
 }
 
 /// For a client that can only replace a result with the reason for blocking it, and does not shorten that.
@@ -109,11 +129,16 @@ pub fn as_reason(masked: &MaskedJson) -> String {
     let mut text = String::new();
     add_text(&mut text, masked.root());
     let masked = text;
-    let lead = "hushgate masked secrets in this result. The call did run, and its result follows.\n";
+    let lead =
+        "hushgate masked secrets in this result. The call did run, and its result follows.\n";
     if masked.len() <= LONGEST {
         return format!("{lead}{masked}");
     }
-    let edge = |from: usize| (from..).find(|&at| masked.is_char_boundary(at)).unwrap_or(from);
+    let edge = |from: usize| {
+        (from..)
+            .find(|&at| masked.is_char_boundary(at))
+            .unwrap_or(from)
+    };
     let (head, tail) = (edge(LONGEST / 4), edge(masked.len() - LONGEST / 4));
     format!(
         "{lead}{}\n[hushgate left out {} bytes here; ask for a part]\n{}",
@@ -131,8 +156,13 @@ fn add_text(text: &mut String, result: Json) {
         Type::String => text.push_str(&result.as_str().unwrap_or_default()),
         Type::Array => add_lines(text, result.elements()),
         _ if has("text", Type::String) => add_text(text, result.get("text")),
-        _ if has("content", Type::Array) => add_lines(text, [result.get("content"), result.get("structuredContent")]),
-        _ if has("inlineData", Type::Object) || (has("data", Type::String) && has("mimeType", Type::String)) => {
+        _ if has("content", Type::Array) => add_lines(
+            text,
+            [result.get("content"), result.get("structuredContent")],
+        ),
+        _ if has("inlineData", Type::Object)
+            || (has("data", Type::String) && has("mimeType", Type::String)) =>
+        {
             text.push_str("[an image or a sound was left out]");
         }
         _ => text.push_str(result.text()),

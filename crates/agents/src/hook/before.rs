@@ -41,32 +41,60 @@ pub fn check_as_written(context: Context, call: &Call, asking: Asking) -> Result
     judge(context, call, asking, Restoring::Leaks)
 }
 
-fn judge(context: Context, call: &Call, asking: Asking, restoring: Restoring) -> Result<Verdict, Failure> {
+fn judge(
+    context: Context,
+    call: &Call,
+    asking: Asking,
+    restoring: Restoring,
+) -> Result<Verdict, Failure> {
     let context = match &call.action {
         Action::Shell { directory, .. } => tool::moved(context, directory),
         _ => context,
     };
-    let objection = objection(&context, call)?.filter(|found| !found.is_question || asking != Asking::Elsewhere);
-    let Some(mut objection) = objection else { return restore::call::check(context, call, restoring) };
+    let objection = objection(&context, call)?
+        .filter(|found| !found.is_question || asking != Asking::Elsewhere);
+    let Some(mut objection) = objection else {
+        return restore::call::check(context, call, restoring);
+    };
     if objection.is_question
-        && let refusal @ Verdict::Refused(_) = restore::call::check(context.clone(), call, restoring)?
+        && let refusal @ Verdict::Refused(_) =
+            restore::call::check(context.clone(), call, restoring)?
     {
         return Ok(refusal);
     }
     objection.is_question &= asking == Asking::Possible;
-    let verdict = if objection.is_question { Verdict::Question } else { Verdict::Refused };
+    let verdict = if objection.is_question {
+        Verdict::Question
+    } else {
+        Verdict::Refused
+    };
     Ok(verdict(objection.record(&context, &call.name)))
 }
 
-fn objection(context: &Context, Call { name, action, input }: &Call) -> Result<Option<Objection>, Failure> {
+fn objection(
+    context: &Context,
+    Call {
+        name,
+        action,
+        input,
+    }: &Call,
+) -> Result<Option<Objection>, Failure> {
     Ok(match action {
         Action::Shell { command, .. } => guard::command(context, command)?,
-        Action::Edit { path, old, new, .. } => own::in_edit(context, Path::new(path), Some(&old.text), &new.text),
-        Action::Write { path, content } => own::in_edit(context, Path::new(path), None, &content.text),
+        Action::Edit { path, old, new, .. } => {
+            own::in_edit(context, Path::new(path), Some(&old.text), &new.text)
+        }
+        Action::Write { path, content } => {
+            own::in_edit(context, Path::new(path), None, &content.text)
+        }
         Action::Delete { path } => own::in_other_tool(context, Path::new(path), Effect::Removes),
-        Action::Patch(patch) => patch::files(&patch.text).iter().find_map(|file| in_patch(context, file)),
+        Action::Patch(patch) => patch::files(&patch.text)
+            .iter()
+            .find_map(|file| in_patch(context, file)),
         Action::Web { url } => guard::outgoing(context, name, input, url.as_deref())?,
-        Action::Mcp if name.ends_with("api_call") && name.contains("hushgate") => guard::api_call(context, input)?,
+        Action::Mcp if name.ends_with("api_call") && name.contains("hushgate") => {
+            guard::api_call(context, input)?
+        }
         Action::Mcp => match in_file_tool(context, name, input) {
             Some(refusal) if !refusal.is_question => Some(refusal),
             question => guard::outgoing(context, name, input, None)?.or(question),
@@ -77,7 +105,9 @@ fn objection(context: &Context, Call { name, action, input }: &Call) -> Result<O
 
 fn in_patch(context: &Context, file: &patch::File) -> Option<Objection> {
     let path = Path::new(file.path);
-    let moved = file.moved_to.and_then(|target| own::in_move(context, path, Path::new(target), file.body));
+    let moved = file
+        .moved_to
+        .and_then(|target| own::in_move(context, path, Path::new(target), file.body));
     moved.or_else(|| own::in_edit(context, path, file.removed().as_deref(), &file.added()))
 }
 
@@ -93,7 +123,12 @@ fn in_file_tool(context: &Context, name: &str, input: &Value) -> Option<Objectio
         return None;
     };
     // Such a tool is told a whole path, and `/` or `.` is more likely a route or a place to move something to.
-    let is_path =
-        |text: &&&str| text.len() < LONGEST_PATH && text.contains(char::is_alphabetic) && !text.contains('\n');
-    texts.iter().filter(is_path).take(64).find_map(|path| own::in_other_tool(context, Path::new(path), effect))
+    let is_path = |text: &&&str| {
+        text.len() < LONGEST_PATH && text.contains(char::is_alphabetic) && !text.contains('\n')
+    };
+    texts
+        .iter()
+        .filter(is_path)
+        .take(64)
+        .find_map(|path| own::in_other_tool(context, Path::new(path), effect))
 }

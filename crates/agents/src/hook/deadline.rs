@@ -20,7 +20,9 @@ pub fn within<T: Send + 'static>(
 ) -> Result<T, Failure> {
     let (sender, receiver) = mpsc::channel();
     std::thread::Builder::new().spawn(move || drop(sender.send(attempt(work))))?;
-    let late = |_| Failure::new("the check took too long; a source may be on a drive that does not answer");
+    let late = |_| {
+        Failure::new("the check took too long; a source may be on a drive that does not answer")
+    };
     receiver.recv_timeout(deadline).map_err(late)?
 }
 
@@ -43,5 +45,10 @@ fn work_that_hangs_or_panics_is_a_failure() {
     let (_keep_open, never) = mpsc::channel::<()>();
     let hung = within(Duration::from_millis(1), move || Ok(never.recv().is_ok()));
     assert!(hung.unwrap_err().to_string().contains("too long"));
-    assert!(within::<()>(DEADLINE, || panic!()).unwrap_err().to_string().contains("internal error"));
+    assert!(
+        within::<()>(DEADLINE, || panic!())
+            .unwrap_err()
+            .to_string()
+            .contains("internal error")
+    );
 }

@@ -40,7 +40,12 @@ pub struct Output<'p> {
 impl<'p> Output<'p> {
     pub fn new(tool: &str, kind: Kind, input: Json, result: impl Into<Document<'p>>) -> Self {
         let input = input.to_value().unwrap_or_else(|_| input.outline());
-        Self { tool: tool.to_owned(), kind, input, result: result.into() }
+        Self {
+            tool: tool.to_owned(),
+            kind,
+            input,
+            result: result.into(),
+        }
     }
 }
 
@@ -53,7 +58,10 @@ pub fn misshapen(field: &str, wanted: &str) -> Failure {
 
 /// Returns the string in the field `key`.
 pub fn string<'p>(holder: Json<'p>, key: &str) -> Result<Cow<'p, str>, Failure> {
-    holder.get(key).as_str().ok_or_else(|| misshapen(key, "a string"))
+    holder
+        .get(key)
+        .as_str()
+        .ok_or_else(|| misshapen(key, "a string"))
 }
 
 /// Returns the string in the field `key`, or an empty one if the field is absent or null.
@@ -67,17 +75,26 @@ pub fn optional_string<'p>(holder: Json<'p>, key: &str) -> Result<Cow<'p, str>, 
 
 /// Returns the object in the field `key`.
 pub fn object<'p>(holder: Json<'p>, key: &str) -> Result<Json<'p>, Failure> {
-    Some(holder.get(key)).filter(|value| value.kind() == Type::Object).ok_or_else(|| misshapen(key, "an object"))
+    Some(holder.get(key))
+        .filter(|value| value.kind() == Type::Object)
+        .ok_or_else(|| misshapen(key, "an object"))
 }
 
 /// Returns the result in the field `key`, which may have any shape that can hold text.
 pub fn result<'p>(holder: Json<'p>, key: &str) -> Result<Json<'p>, Failure> {
-    let holds_text = |value: &Json| matches!(value.kind(), Type::String | Type::Array | Type::Object);
-    Some(holder.get(key)).filter(holds_text).ok_or_else(|| misshapen(key, "a string, an array or an object"))
+    let holds_text =
+        |value: &Json| matches!(value.kind(), Type::String | Type::Array | Type::Object);
+    Some(holder.get(key))
+        .filter(holds_text)
+        .ok_or_else(|| misshapen(key, "a string, an array or an object"))
 }
 
 /// Returns the array of strings in the field `key`.
 pub fn strings<'p>(holder: Json<'p>, key: &str) -> Result<Json<'p>, Failure> {
-    let are_strings = |list: &Json| list.kind() == Type::Array && list.elements().all(|it| it.kind() == Type::String);
-    Some(holder.get(key)).filter(are_strings).ok_or_else(|| misshapen(key, "an array of strings"))
+    let are_strings = |list: &Json| {
+        list.kind() == Type::Array && list.elements().all(|it| it.kind() == Type::String)
+    };
+    Some(holder.get(key))
+        .filter(are_strings)
+        .ok_or_else(|| misshapen(key, "an array of strings"))
 }

@@ -56,13 +56,22 @@ pub struct Request<'p> {
 impl Request<'_> {
     /// Returns the id of the session, which is in the field `key` if anywhere.
     pub fn session(&self, key: &str) -> String {
-        self.payload.get(key).as_str().unwrap_or_default().into_owned()
+        self.payload
+            .get(key)
+            .as_str()
+            .unwrap_or_default()
+            .into_owned()
     }
 }
 
 impl Protocol {
     /// Returns the reply to one payload, if it needs one. `argument` is the event that the command line names.
-    pub fn answer(&'static self, context: Context, argument: Option<&str>, input: impl Read) -> Option<Reply> {
+    pub fn answer(
+        &'static self,
+        context: Context,
+        argument: Option<&str>,
+        input: impl Read,
+    ) -> Option<Reply> {
         let started = Instant::now();
         let Rejected { failure, outline } = match payload::read(input) {
             Ok(document) => {
@@ -74,18 +83,27 @@ impl Protocol {
                 };
                 match deadline::within(self.deadline.saturating_sub(started.elapsed()), work) {
                     Ok(reply) => return reply,
-                    Err(failure) => Rejected { failure, outline: document.root().outline() },
+                    Err(failure) => Rejected {
+                        failure,
+                        outline: document.root().outline(),
+                    },
                 }
             }
             Err(rejected) => rejected,
         };
-        let named = outline["hook_event_name"].as_str().filter(|name| self.events.contains(name));
-        let name = named.or(argument).unwrap_or_else(|| (self.usual_event)(&outline));
+        let named = outline["hook_event_name"]
+            .as_str()
+            .filter(|name| self.events.contains(name));
+        let name = named
+            .or(argument)
+            .unwrap_or_else(|| (self.usual_event)(&outline));
         let root = outline["workspace_roots"][0].as_str().unwrap_or_default();
         let context = located(context, root, outline["cwd"].as_str().unwrap_or_default());
         let reply = match deadline::on_error(context, name) {
             OnError::Withhold => (self.withhold)(name, &outline, &failure),
-            OnError::Pass => json!({"systemMessage": format!("hushgate let this pass unchecked: {failure}")}),
+            OnError::Pass => {
+                json!({"systemMessage": format!("hushgate let this pass unchecked: {failure}")})
+            }
         };
         Some(reply.into())
     }
@@ -93,7 +111,9 @@ impl Protocol {
     fn check(&self, context: Context, argument: Option<&str>, document: &Document) -> Answer {
         let payload = document.root();
         if payload.kind() != Type::Object {
-            return Err(Failure::new("the client sent JSON that is not an object; upgrade the client and hushgate"));
+            return Err(Failure::new(
+                "the client sent JSON that is not an object; upgrade the client and hushgate",
+            ));
         }
         let named = event::optional_string(payload, "hook_event_name")?;
         let name = match argument {
@@ -107,17 +127,32 @@ impl Protocol {
             }
             _ => &named,
         };
-        let root = payload.get("workspace_roots").elements().next().and_then(Json::as_str).unwrap_or_default();
+        let root = payload
+            .get("workspace_roots")
+            .elements()
+            .next()
+            .and_then(Json::as_str)
+            .unwrap_or_default();
         let context = located(context, &root, &event::optional_string(payload, "cwd")?);
         let event = (self.parse)(name, payload)?;
-        (self.respond)(context, Request { name, event, payload })
+        (self.respond)(
+            context,
+            Request {
+                name,
+                event,
+                payload,
+            },
+        )
     }
 
     /// Answers on the standard streams.
     pub fn serve(&'static self, context: Context, arguments: &[OsString]) -> ExitCode {
         let argument = arguments.first().and_then(|event| event.to_str());
         let input = Input::waiting_at_most(PATIENCE.min(self.deadline));
-        match self.answer(context, argument, input).map_or(Ok(()), |reply| print(&reply)) {
+        match self
+            .answer(context, argument, input)
+            .map_or(Ok(()), |reply| print(&reply))
+        {
             Ok(()) => ExitCode::SUCCESS,
             Err(_) => ExitCode::FAILURE,
         }
@@ -133,7 +168,12 @@ fn print(reply: &Reply) -> io::Result<()> {
 
 /// Moves `context` to where the session is now: `directory`, from the workspace's `root`. Either may be empty.
 fn located(mut context: Context, root: &str, directory: &str) -> Context {
-    context.directory = context.directory.join(root).join(directory).components().collect();
+    context.directory = context
+        .directory
+        .join(root)
+        .join(directory)
+        .components()
+        .collect();
     context
 }
 
@@ -144,7 +184,10 @@ pub fn specific(event: &str, mut fields: Value) -> Value {
 }
 
 pub fn deny(reason: &str) -> Value {
-    specific("PreToolUse", json!({"permissionDecision": "deny", "permissionDecisionReason": reason}))
+    specific(
+        "PreToolUse",
+        json!({"permissionDecision": "deny", "permissionDecisionReason": reason}),
+    )
 }
 
 /// Adds a line for the user to `reply`.

@@ -15,14 +15,20 @@ pub struct Reply {
 
 impl From<Value> for Reply {
     fn from(fields: Value) -> Self {
-        Self { fields, result: None }
+        Self {
+            fields,
+            result: None,
+        }
     }
 }
 
 impl Reply {
     /// Makes a reply of `fields`, with `result` added under the keys of `path`.
     pub fn with_result(fields: Value, path: &'static [&'static str], result: MaskedJson) -> Self {
-        Self { fields, result: Some((path, result)) }
+        Self {
+            fields,
+            result: Some((path, result)),
+        }
     }
 
     /// Adds `text`, if there is any, to `reply` as the field `key`.
@@ -51,10 +57,22 @@ impl Reply {
     }
 }
 
-fn write_around(out: &mut impl Write, fields: &Value, path: &[&str], result: &str) -> io::Result<()> {
-    let [next, deeper @ ..] = path else { return out.write_all(result.as_bytes()) };
+fn write_around(
+    out: &mut impl Write,
+    fields: &Value,
+    path: &[&str],
+    result: &str,
+) -> io::Result<()> {
+    let [next, deeper @ ..] = path else {
+        return out.write_all(result.as_bytes());
+    };
     out.write_all(b"{")?;
-    for (key, value) in fields.as_object().into_iter().flatten().filter(|(key, _)| key != next) {
+    for (key, value) in fields
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| key != next)
+    {
         write!(out, "\"{key}\":{value},")?;
     }
     write!(out, "\"{next}\":")?;

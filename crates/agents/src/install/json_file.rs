@@ -35,12 +35,26 @@ impl JsonFile {
 
     pub fn open_as(path: &Path, may_have_comments: bool) -> Result<Self, InstallError> {
         let (before, text) = super::current_text(path)?;
-        Self { path: path.to_owned(), before, text, value: Value::Null, may_have_comments }.parsed()
+        Self {
+            path: path.to_owned(),
+            before,
+            text,
+            value: Value::Null,
+            may_have_comments,
+        }
+        .parsed()
     }
 
     /// For a file on another machine.
     pub fn of_text(text: String) -> Result<Self, InstallError> {
-        Self { path: PathBuf::new(), before: None, text, value: Value::Null, may_have_comments: false }.parsed()
+        Self {
+            path: PathBuf::new(),
+            before: None,
+            text,
+            value: Value::Null,
+            may_have_comments: false,
+        }
+        .parsed()
     }
 
     pub fn text(&self) -> &str {
@@ -53,7 +67,11 @@ impl JsonFile {
             file.text = "{}\n".to_owned();
         }
         file.splice(0..0, "")?;
-        if file.value.is_object() { Ok(file) } else { Err(file.error("not a JSON object")) }
+        if file.value.is_object() {
+            Ok(file)
+        } else {
+            Err(file.error("not a JSON object"))
+        }
     }
 
     pub fn exists(&self) -> bool {
@@ -80,7 +98,10 @@ impl JsonFile {
         }
         let container = self.container(parent)?;
         match container.members.iter().rfind(|(name, ..)| name == key) {
-            Some((_, whole, old)) => self.splice(old.clone(), &self.render(&value, self.indentation_at(whole.start))),
+            Some((_, whole, old)) => self.splice(
+                old.clone(),
+                &self.render(&value, self.indentation_at(whole.start)),
+            ),
             None => self.append(&container, &format!("{}: ", Value::from(key)), &value),
         }
     }
@@ -88,9 +109,16 @@ impl JsonFile {
     /// Replaces an element of an array.
     pub fn replace(&mut self, pointer: &str, value: &Value) -> Result<(), InstallError> {
         let (parent, index) = split_last(pointer);
-        let old = self.container(parent)?.members.into_iter().find(|(name, ..)| *name == index);
+        let old = self
+            .container(parent)?
+            .members
+            .into_iter()
+            .find(|(name, ..)| *name == index);
         match old.filter(|_| self.get(pointer) != Some(value)) {
-            Some((_, old, _)) => self.splice(old.clone(), &self.render(value, self.indentation_at(old.start))),
+            Some((_, old, _)) => self.splice(
+                old.clone(),
+                &self.render(value, self.indentation_at(old.start)),
+            ),
             None => Ok(()),
         }
     }
@@ -111,17 +139,27 @@ impl JsonFile {
             return Ok(());
         }
         let Container { range, members } = self.container(parent)?;
-        let Some(index) = members.iter().rposition(|(name, ..)| name == key) else { return Ok(()) };
+        let Some(index) = members.iter().rposition(|(name, ..)| name == key) else {
+            return Ok(());
+        };
         let own = members[index].1.clone();
         let cut = match index {
             0 if members.len() == 1 => range.start + 1..range.end - 1,
             0 => own.start..members[1].1.start,
             _ => members[index - 1].1.end..own.end,
         };
-        let (lead, rest) = (&self.text[cut.start..own.start], &self.text[own.end..cut.end]);
+        let (lead, rest) = (
+            &self.text[cut.start..own.start],
+            &self.text[own.end..cut.end],
+        );
         // A comment beside the member stays.
         let kept = if lead.contains('/') || rest.contains('/') {
-            let without_comma = |text: &'_ str| text.trim_start().strip_prefix(',').unwrap_or(text).to_owned();
+            let without_comma = |text: &'_ str| {
+                text.trim_start()
+                    .strip_prefix(',')
+                    .unwrap_or(text)
+                    .to_owned()
+            };
             without_comma(if lead.trim().is_empty() { "" } else { lead }) + &without_comma(rest)
         } else {
             String::new()
@@ -143,9 +181,17 @@ impl JsonFile {
     }
 
     pub fn save(&self, plan: &mut Plan, summary: Vec<String>) {
-        let after =
-            hushgate_sources::files::encode_like(self.before.as_deref().unwrap_or_default(), self.text.as_bytes());
-        plan.replace(&self.path, self.before.clone(), Some(after), plan.settings_mode(), summary);
+        let after = hushgate_sources::files::encode_like(
+            self.before.as_deref().unwrap_or_default(),
+            self.text.as_bytes(),
+        );
+        plan.replace(
+            &self.path,
+            self.before.clone(),
+            Some(after),
+            plan.settings_mode(),
+            summary,
+        );
     }
 
     pub fn delete(&self, plan: &mut Plan, summary: Vec<String>) {
@@ -161,22 +207,36 @@ impl JsonFile {
         let newline = self.newline();
         if let Some((_, last, _)) = members.last() {
             let indentation = self.indentation_at(last.start);
-            let gap = indentation.map_or(" ".to_owned(), |indentation| format!("{newline}{indentation}"));
-            return self.splice(last.end..last.end, &format!(",{gap}{key}{}", self.render(value, indentation)));
+            let gap = indentation.map_or(" ".to_owned(), |indentation| {
+                format!("{newline}{indentation}")
+            });
+            return self.splice(
+                last.end..last.end,
+                &format!(",{gap}{key}{}", self.render(value, indentation)),
+            );
         }
-        let line = self.text[..range.start].rsplit('\n').next().unwrap_or_default();
+        let line = self.text[..range.start]
+            .rsplit('\n')
+            .next()
+            .unwrap_or_default();
         let outer = &line[..line.len() - line.trim_start().len()];
         let inner = format!("{outer}{}", self.indent_unit());
-        let comments = Some(&self.text[range.start + 1..range.end - 1]).filter(|inside| !inside.trim().is_empty());
+        let comments = Some(&self.text[range.start + 1..range.end - 1])
+            .filter(|inside| !inside.trim().is_empty());
         let rest = comments.map_or(format!("{newline}{outer}"), str::to_owned);
-        let member = format!("{newline}{inner}{key}{}{rest}", self.render(value, Some(&inner)));
+        let member = format!(
+            "{newline}{inner}{key}{}{rest}",
+            self.render(value, Some(&inner))
+        );
         self.splice(range.start + 1..range.end - 1, &member)
     }
 
     /// On several lines, unless it is to go in the middle of one.
     fn render(&self, value: &Value, indentation: Option<&str>) -> String {
-        let mut serializer =
-            Serializer::with_formatter(Vec::new(), PrettyFormatter::with_indent(self.indent_unit().as_bytes()));
+        let mut serializer = Serializer::with_formatter(
+            Vec::new(),
+            PrettyFormatter::with_indent(self.indent_unit().as_bytes()),
+        );
         match (indentation, value.serialize(&mut serializer)) {
             (Some(indentation), Ok(())) => String::from_utf8_lossy(&serializer.into_inner())
                 .replace('\n', &format!("{}{indentation}", self.newline())),
@@ -186,72 +246,110 @@ impl JsonFile {
 
     /// `None` if `at` does not start its line.
     fn indentation_at(&self, at: usize) -> Option<&str> {
-        self.text[..at].rsplit_once('\n').map(|(_, lead)| lead).filter(|lead| lead.trim().is_empty())
+        self.text[..at]
+            .rsplit_once('\n')
+            .map(|(_, lead)| lead)
+            .filter(|lead| lead.trim().is_empty())
     }
 
     fn indent_unit(&self) -> &str {
-        self.text.find('"').and_then(|first_key| self.indentation_at(first_key)).unwrap_or("  ")
+        self.text
+            .find('"')
+            .and_then(|first_key| self.indentation_at(first_key))
+            .unwrap_or("  ")
     }
 
     fn newline(&self) -> &'static str {
-        if self.text.contains("\r\n") { "\r\n" } else { "\n" }
+        if self.text.contains("\r\n") {
+            "\r\n"
+        } else {
+            "\n"
+        }
     }
 
     fn container(&self, pointer: &str) -> Result<Container, InstallError> {
         let span = |range: jsonc_parser::common::Range| range.start..range.end;
-        let parsed = jsonc_parser::parse_to_ast(&self.text, &Default::default(), &Default::default()).ok();
+        let parsed =
+            jsonc_parser::parse_to_ast(&self.text, &Default::default(), &Default::default()).ok();
         // Of two fields with one name, the last counts.
-        let node =
-            pointer.split('/').skip(1).fold(parsed.as_ref().and_then(|parsed| parsed.value.as_ref()), |node, key| {
-                match node? {
-                    Node::Object(object) => object
-                        .properties
-                        .iter()
-                        .rfind(|field| field.name.as_str() == unescaped(key))
-                        .map(|field| &field.value),
-                    Node::Array(array) => array.elements.get(key.parse::<usize>().ok()?),
-                    _ => None,
-                }
-            });
+        let node = pointer.split('/').skip(1).fold(
+            parsed.as_ref().and_then(|parsed| parsed.value.as_ref()),
+            |node, key| match node? {
+                Node::Object(object) => object
+                    .properties
+                    .iter()
+                    .rfind(|field| field.name.as_str() == unescaped(key))
+                    .map(|field| &field.value),
+                Node::Array(array) => array.elements.get(key.parse::<usize>().ok()?),
+                _ => None,
+            },
+        );
         let (range, members) = match node {
             Some(Node::Object(object)) => {
                 let fields = object.properties.iter();
                 (
                     object.range,
                     fields
-                        .map(|field| (field.name.as_str().to_owned(), span(field.range), span(field.value.range())))
+                        .map(|field| {
+                            (
+                                field.name.as_str().to_owned(),
+                                span(field.range),
+                                span(field.value.range()),
+                            )
+                        })
                         .collect(),
                 )
             }
             Some(Node::Array(array)) => {
-                let elements = array.elements.iter().map(|element| span(element.range())).enumerate();
-                (array.range, elements.map(|(index, range)| (index.to_string(), range.clone(), range)).collect())
+                let elements = array
+                    .elements
+                    .iter()
+                    .map(|element| span(element.range()))
+                    .enumerate();
+                (
+                    array.range,
+                    elements
+                        .map(|(index, range)| (index.to_string(), range.clone(), range))
+                        .collect(),
+                )
             }
             _ => return Err(self.error(&format!("{pointer} cannot be edited"))),
         };
-        Ok(Container { range: span(range), members })
+        Ok(Container {
+            range: span(range),
+            members,
+        })
     }
 
     fn splice(&mut self, range: Range<usize>, replacement: &str) -> Result<(), InstallError> {
         self.text.replace_range(range, replacement);
         let parsed = if self.may_have_comments {
-            let located = |error: jsonc_parser::errors::ParseError| (error.line_display(), error.column_display());
+            let located = |error: jsonc_parser::errors::ParseError| {
+                (error.line_display(), error.column_display())
+            };
             jsonc_parser::parse_to_serde_value(&self.text, &Default::default()).map_err(located)
         } else {
             serde_json::from_str(&self.text).map_err(|error| (error.line(), error.column()))
         };
-        self.value =
-            parsed.map_err(|(line, column)| self.error(&format!("line {line}, column {column}: not valid JSON")))?;
+        self.value = parsed.map_err(|(line, column)| {
+            self.error(&format!("line {line}, column {column}: not valid JSON"))
+        })?;
         Ok(())
     }
 
     fn error(&self, reason: &str) -> InstallError {
-        InstallError::Settings { path: self.path.clone(), reason: reason.to_owned() }
+        InstallError::Settings {
+            path: self.path.clone(),
+            reason: reason.to_owned(),
+        }
     }
 }
 
 fn split_last(pointer: &str) -> (&str, String) {
-    pointer.rsplit_once('/').map(|(parent, key)| (parent, unescaped(key))).unwrap_or_default()
+    pointer
+        .rsplit_once('/')
+        .map(|(parent, key)| (parent, unescaped(key)))
+        .unwrap_or_default()
 }
 
 fn unescaped(key: &str) -> String {

@@ -22,7 +22,8 @@ pub(crate) use self::receipt::{Receipt, Receipts};
 pub(crate) use self::toml_file::TomlFile;
 use crate::Agent;
 
-pub(crate) const SERVER_SUMMARY: &str = "the MCP server `hushgate`, whose tools use secrets by name";
+pub(crate) const SERVER_SUMMARY: &str =
+    "the MCP server `hushgate`, whose tools use secrets by name";
 
 #[derive(Debug, thiserror::Error)]
 pub enum InstallError {
@@ -52,7 +53,11 @@ pub(crate) struct SystemPath(pub &'static str, pub &'static str);
 impl SystemPath {
     /// Returns the one for this system.
     pub const fn folder(&self) -> &'static str {
-        if cfg!(target_os = "macos") { self.1 } else { self.0 }
+        if cfg!(target_os = "macos") {
+            self.1
+        } else {
+            self.0
+        }
     }
 
     pub fn join(&self, name: &str) -> PathBuf {
@@ -64,15 +69,27 @@ impl Setup {
     /// Where to write what the managed machine will have at `path`.
     pub(crate) fn system_path(&self, path: impl AsRef<Path>) -> PathBuf {
         let path = path.as_ref();
-        self.managed.as_ref().map_or_else(|| path.to_owned(), |root| root.join(path.strip_prefix("/").unwrap_or(path)))
+        self.managed.as_ref().map_or_else(
+            || path.to_owned(),
+            |root| root.join(path.strip_prefix("/").unwrap_or(path)),
+        )
     }
 
     /// Of the places where `agent` reads a file, returns the one that this set-up is for.
-    pub(crate) fn choose(&self, agent: &dyn Agent, file: &Scoped<&str>) -> Result<PathBuf, InstallError> {
+    pub(crate) fn choose(
+        &self,
+        agent: &dyn Agent,
+        file: &Scoped<&str>,
+    ) -> Result<PathBuf, InstallError> {
         match (&self.managed, &self.project) {
-            (Some(_), _) => Ok(self.system_path(Path::new(agent.files().managed_folder).join(file.managed))),
+            (Some(_), _) => {
+                Ok(self.system_path(Path::new(agent.files().managed_folder).join(file.managed)))
+            }
             (_, Some(root)) => Ok(root.join(file.project)),
-            _ => Ok(agent.folder(&self.context).ok_or(InstallError::NoHome)?.join(file.user)),
+            _ => Ok(agent
+                .folder(&self.context)
+                .ok_or(InstallError::NoHome)?
+                .join(file.user)),
         }
     }
 }
@@ -106,7 +123,10 @@ enum Action {
 
 impl Plan {
     pub(crate) fn new(setup: &Setup) -> Self {
-        Self { is_public: setup.managed.is_some(), ..Self::default() }
+        Self {
+            is_public: setup.managed.is_some(),
+            ..Self::default()
+        }
     }
 
     pub(crate) fn with_receipts(
@@ -124,15 +144,34 @@ impl Plan {
         if self.is_public { 0o644 } else { 0o600 }
     }
 
-    pub(crate) fn write_reviewed(&mut self, path: &Path, content: &str, summary: &str) -> Result<(), Error> {
-        self.replace(path, current(path)?, Some(content.into()), 0o644, vec![summary.to_owned()]);
+    pub(crate) fn write_reviewed(
+        &mut self,
+        path: &Path,
+        content: &str,
+        summary: &str,
+    ) -> Result<(), Error> {
+        self.replace(
+            path,
+            current(path)?,
+            Some(content.into()),
+            0o644,
+            vec![summary.to_owned()],
+        );
         Ok(())
     }
 
     pub(crate) fn remove_own_file(&mut self, path: &Path) -> Result<(), Error> {
         if let Some(before) = current(path)? {
-            self.replace(path, Some(before), None, 0, vec!["remove the file".to_owned()]);
-            path.parent().into_iter().for_each(|folder| self.remove_if_empty(folder));
+            self.replace(
+                path,
+                Some(before),
+                None,
+                0,
+                vec!["remove the file".to_owned()],
+            );
+            path.parent()
+                .into_iter()
+                .for_each(|folder| self.remove_if_empty(folder));
         }
         Ok(())
     }
@@ -149,12 +188,21 @@ impl Plan {
             self.changes.push(Change {
                 path: path.to_owned(),
                 summary,
-                action: Action::Replace { before, after, mode },
+                action: Action::Replace {
+                    before,
+                    after,
+                    mode,
+                },
             });
         }
     }
 
-    pub(crate) fn write_own(&mut self, path: &Path, content: impl Into<Vec<u8>>, mode: u32) -> Result<(), Error> {
+    pub(crate) fn write_own(
+        &mut self,
+        path: &Path,
+        content: impl Into<Vec<u8>>,
+        mode: u32,
+    ) -> Result<(), Error> {
         self.replace(path, current(path)?, Some(content.into()), mode, Vec::new());
         Ok(())
     }
@@ -170,20 +218,33 @@ impl Plan {
     }
 
     pub(crate) fn remove_if_empty(&mut self, folder: &Path) {
-        self.changes.push(Change { path: folder.to_owned(), summary: Vec::new(), action: Action::RemoveIfEmpty });
+        self.changes.push(Change {
+            path: folder.to_owned(),
+            summary: Vec::new(),
+            action: Action::RemoveIfEmpty,
+        });
     }
 
     /// Refuses if a file has changed since the plan was made, such as while the user read it.
     pub fn apply(&self) -> Result<(), Error> {
         for Change { path, action, .. } in &self.changes {
             if matches!(action, Action::Replace { before, .. } if *before != current(path)?) {
-                let reason = "changed in the meantime, so nothing was written; run the command again".to_owned();
-                return Err(Error::Unusable { path: path.clone(), reason });
+                let reason =
+                    "changed in the meantime, so nothing was written; run the command again"
+                        .to_owned();
+                return Err(Error::Unusable {
+                    path: path.clone(),
+                    reason,
+                });
             }
         }
         for Change { path, action, .. } in &self.changes {
             let removal = match action {
-                Action::Replace { after: Some(bytes), mode, .. } => {
+                Action::Replace {
+                    after: Some(bytes),
+                    mode,
+                    ..
+                } => {
                     files::write_atomic(path, bytes, *mode)?;
                     continue;
                 }
@@ -192,7 +253,14 @@ impl Plan {
                 Action::RemoveIfEmpty => fs::remove_dir(path).or(Ok(())),
             };
             removal.or_else(|error| {
-                if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(Error::Io { path: path.clone(), error }) }
+                if error.kind() == ErrorKind::NotFound {
+                    Ok(())
+                } else {
+                    Err(Error::Io {
+                        path: path.clone(),
+                        error,
+                    })
+                }
             })?;
         }
         Ok(())
@@ -203,7 +271,10 @@ fn current(path: &Path) -> Result<Option<Vec<u8>>, Error> {
     match files::read(path)? {
         Content::Bytes(bytes) => Ok(Some(bytes.to_vec())),
         Content::Absent if !path.exists() => Ok(None),
-        _ => Err(Error::Unusable { path: path.to_owned(), reason: "not a regular file".to_owned() }),
+        _ => Err(Error::Unusable {
+            path: path.to_owned(),
+            reason: "not a regular file".to_owned(),
+        }),
     }
 }
 
@@ -211,15 +282,23 @@ fn current(path: &Path) -> Result<Option<Vec<u8>>, Error> {
 fn current_text(path: &Path) -> Result<(Option<Vec<u8>>, String), InstallError> {
     let before = current(path)?;
     let text = files::decode(before.as_deref().unwrap_or_default()).into_owned();
-    if before.as_ref().is_some_and(|before| *before != files::encode_like(before, text.as_bytes())) {
-        return Err(InstallError::Settings { path: path.to_owned(), reason: "not valid UTF-8".to_owned() });
+    if before
+        .as_ref()
+        .is_some_and(|before| *before != files::encode_like(before, text.as_bytes()))
+    {
+        return Err(InstallError::Settings {
+            path: path.to_owned(),
+            reason: "not valid UTF-8".to_owned(),
+        });
     }
     Ok((before, text))
 }
 
 /// A client's settings in JSON or TOML, for reading alone. Null if there is no file.
 pub(crate) fn settings(path: &Path) -> Result<serde_json::Value, InstallError> {
-    let Content::Bytes(bytes) = files::read(path)? else { return Ok(serde_json::Value::Null) };
+    let Content::Bytes(bytes) = files::read(path)? else {
+        return Ok(serde_json::Value::Null);
+    };
     parse_settings(path, &files::decode(&bytes))
 }
 
@@ -227,7 +306,8 @@ pub(crate) fn settings(path: &Path) -> Result<serde_json::Value, InstallError> {
 pub(crate) fn parse_settings(path: &Path, text: &str) -> Result<serde_json::Value, InstallError> {
     let parsed = match path.extension().is_some_and(|end| end == "toml") {
         true => toml::from_str(text).map_err(|error| line_at(text, error.span())),
-        false => jsonc_parser::parse_to_serde_value(text, &Default::default()).map_err(|error| error.line_display()),
+        false => jsonc_parser::parse_to_serde_value(text, &Default::default())
+            .map_err(|error| error.line_display()),
     };
     parsed.map_err(|line| InstallError::Settings {
         path: path.to_owned(),
@@ -236,11 +316,18 @@ pub(crate) fn parse_settings(path: &Path, text: &str) -> Result<serde_json::Valu
 }
 
 pub(crate) fn as_text(path: &Path) -> Result<&str, InstallError> {
-    path.to_str().ok_or_else(|| InstallError::NotUnicode(path.to_owned()))
+    path.to_str()
+        .ok_or_else(|| InstallError::NotUnicode(path.to_owned()))
 }
 
 /// The first file called `name` in the folders of `PATH`.
 pub(crate) fn on_path(context: &Context, name: &str) -> Option<PathBuf> {
-    let folders = context.variable("PATH").into_iter().flat_map(std::env::split_paths);
-    folders.filter(|folder| folder.is_absolute()).map(|folder| folder.join(name)).find(|path| path.is_file())
+    let folders = context
+        .variable("PATH")
+        .into_iter()
+        .flat_map(std::env::split_paths);
+    folders
+        .filter(|folder| folder.is_absolute())
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file())
 }

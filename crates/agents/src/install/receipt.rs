@@ -34,13 +34,23 @@ pub struct Receipts {
 impl Receipt {
     /// For a file that has nothing of hushgate's yet.
     pub fn of(agent: &str, file: &JsonFile, existed: Vec<String>) -> Self {
-        Self { existed, ..Self::of_path(agent, &file.path) }
+        Self {
+            existed,
+            ..Self::of_path(agent, &file.path)
+        }
     }
 
     pub fn of_path(agent: &str, path: &Path) -> Self {
-        let (created_file, created_folder) =
-            (path.symlink_metadata().is_err(), path.parent().is_some_and(|folder| !folder.exists()));
-        Self { agent: agent.to_owned(), created_file, created_folder, ..Self::default() }
+        let (created_file, created_folder) = (
+            path.symlink_metadata().is_err(),
+            path.parent().is_some_and(|folder| !folder.exists()),
+        );
+        Self {
+            agent: agent.to_owned(),
+            created_file,
+            created_folder,
+            ..Self::default()
+        }
     }
 }
 
@@ -56,7 +66,9 @@ impl Receipts {
     pub fn save(&self, setup: &Setup, plan: &mut Plan) -> Result<(), InstallError> {
         if setup.managed.is_none() {
             let path = path(&setup.context)?;
-            let after = (!self.installs.is_empty()).then(|| files::record_bytes(&path, VERSION, self)).transpose()?;
+            let after = (!self.installs.is_empty())
+                .then(|| files::record_bytes(&path, VERSION, self))
+                .transpose()?;
             plan.replace(&path, super::current(&path)?, after, 0o600, Vec::new());
         }
         Ok(())
@@ -64,5 +76,8 @@ impl Receipts {
 }
 
 fn path(context: &Context) -> Result<PathBuf, InstallError> {
-    Ok(context.data_folder().ok_or(InstallError::NoHome)?.join("installed.json"))
+    Ok(context
+        .data_folder()
+        .ok_or(InstallError::NoHome)?
+        .join("installed.json"))
 }

@@ -21,9 +21,17 @@ impl TomlFile {
         // The parser's own message quotes the input.
         let document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
             let line = hushgate_core::text::line_at(&text, error.span());
-            InstallError::Settings { path: path.to_owned(), reason: format!("line {line}: not valid TOML") }
+            InstallError::Settings {
+                path: path.to_owned(),
+                reason: format!("line {line}: not valid TOML"),
+            }
         })?;
-        Ok(Self { path: path.to_owned(), before, unchanged: document.to_string(), document })
+        Ok(Self {
+            path: path.to_owned(),
+            before,
+            unchanged: document.to_string(),
+            document,
+        })
     }
 
     pub fn exists(&self) -> bool {
@@ -31,7 +39,8 @@ impl TomlFile {
     }
 
     pub fn get(&self, keys: &[&str]) -> Option<&Item> {
-        keys.iter().try_fold(self.document.as_item(), |item, key| item.get(key))
+        keys.iter()
+            .try_fold(self.document.as_item(), |item, key| item.get(key))
     }
 
     /// Makes the tables on the way, which get no header of their own.
@@ -45,13 +54,21 @@ impl TomlFile {
             }
             let reason = format!("{key} is not a table");
             let inner = table.get_mut(key).and_then(Item::as_table_like_mut);
-            table = inner.ok_or(InstallError::Settings { path: self.path.clone(), reason })?;
+            table = inner.ok_or(InstallError::Settings {
+                path: self.path.clone(),
+                reason,
+            })?;
         }
         Ok(table)
     }
 
     /// A value that is already so keeps its spelling and its comment.
-    pub fn set(&mut self, table: &[&str], key: &str, value: impl Into<toml_edit::Value>) -> Result<(), InstallError> {
+    pub fn set(
+        &mut self,
+        table: &[&str],
+        key: &str,
+        value: impl Into<toml_edit::Value>,
+    ) -> Result<(), InstallError> {
         let (table, mut value) = (self.table(table)?, value.into());
         match table.get_mut(key).and_then(Item::as_value_mut) {
             Some(old) if plain(old) == plain(&value) => {}
@@ -81,7 +98,13 @@ impl TomlFile {
         }
         let after = (!may_delete || !text.trim().is_empty() || self.path.is_symlink())
             .then(|| hushgate_sources::files::encode_like(before, text.as_bytes()));
-        plan.replace(&self.path, self.before.clone(), after, plan.settings_mode(), summary);
+        plan.replace(
+            &self.path,
+            self.before.clone(),
+            after,
+            plan.settings_mode(),
+            summary,
+        );
     }
 }
 

@@ -7,7 +7,10 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
 /// How long the writer must be silent before what has arrived is looked at.
-const PAUSE: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
+const PAUSE: Timespec = Timespec {
+    tv_sec: 0,
+    tv_nsec: 100_000_000,
+};
 
 /// Reports a pause as [`ErrorKind::WouldBlock`], and the end of its patience as [`ErrorKind::TimedOut`].
 pub struct Input {
@@ -16,7 +19,9 @@ pub struct Input {
 
 impl Input {
     pub fn waiting_at_most(patience: Duration) -> Self {
-        Self { end: Instant::now() + patience }
+        Self {
+            end: Instant::now() + patience,
+        }
     }
 }
 

@@ -71,7 +71,9 @@ impl<'t> From<Json<'t>> for Document<'t> {
 
 fn check(text: &str) -> Result<(), Failure> {
     if measure(text.trim_ascii_start()).depth > DEEPEST {
-        return Err(Failure::new("it is nested more than 128 deep, the limit for JSON; ask for a flatter result"));
+        return Err(Failure::new(
+            "it is nested more than 128 deep, the limit for JSON; ask for a flatter result",
+        ));
     }
     serde_json::from_str::<IgnoredAny>(text).map(drop).map_err(|error| {
         Failure::new(format_args!(
@@ -84,9 +86,15 @@ fn check(text: &str) -> Result<(), Failure> {
 
 /// JavaScript cuts long output in the middle of an emoji, and then escapes the half that is left.
 fn replace_lone_surrogates(json: &mut String) {
-    let unit = |json: &str, at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let unit = |json: &str, at: usize| {
+        u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok()
+    };
     let mut at = 0;
-    while let Some(found) = json.as_bytes().get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+    while let Some(found) = json
+        .as_bytes()
+        .get(at..)
+        .and_then(|rest| memchr::memchr(b'\\', rest))
+    {
         at += found;
         match unit(json, at) {
             Some(0xd800..0xdc00) if matches!(unit(json, at + 6), Some(0xdc00..0xe000)) => at += 6,
@@ -131,7 +139,9 @@ impl<'t> Json<'t> {
 
     /// Returns the field called `key`, or null. Of several the last counts, as in JavaScript.
     pub fn get(self, key: &str) -> Self {
-        let named = self.fields().filter(|(name, _)| name.as_str().is_some_and(|name| name == key));
+        let named = self
+            .fields()
+            .filter(|(name, _)| name.as_str().is_some_and(|name| name == key));
         named.last().map_or(Self::NULL, |(_, value)| value)
     }
 
@@ -159,12 +169,17 @@ impl<'t> Json<'t> {
 
     /// Reads the JSON inside a string, as some clients pass it. Any other value stays as it is.
     pub fn unpacked(self) -> Result<Document<'t>, Failure> {
-        let Some(inner) = self.as_str().filter(|inner| inner.trim_ascii_start().starts_with(['{', '['])) else {
+        let Some(inner) = self
+            .as_str()
+            .filter(|inner| inner.trim_ascii_start().starts_with(['{', '[']))
+        else {
             return Ok(self.into());
         };
         match Document::parse(inner.into_owned().into_bytes()) {
             Ok(document) => Ok(document),
-            Err((failure, bytes)) if serde_json::from_slice::<IgnoredAny>(&bytes).is_ok() => Err(failure),
+            Err((failure, bytes)) if serde_json::from_slice::<IgnoredAny>(&bytes).is_ok() => {
+                Err(failure)
+            }
             Err(_) => Ok(self.into()),
         }
     }
@@ -172,13 +187,16 @@ impl<'t> Json<'t> {
     /// Makes a tree of a tool's input, unless that would take too much memory.
     pub fn to_value(self) -> Result<Value, Failure> {
         if measure(self.0).separators >= MOST_IN_A_TREE {
-            return Err(Failure::new("the tool's input has more than 50,000 keys and values; send it in parts"));
+            return Err(Failure::new(
+                "the tool's input has more than 50,000 keys and values; send it in parts",
+            ));
         }
         let mut parser = serde_json::Deserializer::from_str(self.0);
         // Its own limit is one level short of ours.
         parser.disable_recursion_limit();
-        Value::deserialize(&mut parser)
-            .map_err(|_| Failure::new("the tool's input is not plain JSON; upgrade the client and hushgate"))
+        Value::deserialize(&mut parser).map_err(|_| {
+            Failure::new("the tool's input is not plain JSON; upgrade the client and hushgate")
+        })
     }
 
     /// Makes a tree of its shape and its first parts, in bounded memory.
@@ -194,13 +212,19 @@ impl<'t> Iterator for Items<'t> {
     type Item = Json<'t>;
 
     fn next(&mut self) -> Option<Json<'t>> {
-        let start = self.0.bytes().position(|byte| !matches!(byte, b',' | b':' | ..=b' '))?;
+        let start = self
+            .0
+            .bytes()
+            .position(|byte| !matches!(byte, b',' | b':' | ..=b' '))?;
         let rest = &self.0[start..];
         let length = match rest.as_bytes()[0] {
             b'}' | b']' => return None,
             b'"' => string_length(rest.as_bytes()),
             b'{' | b'[' => measure(rest).length,
-            _ => rest.bytes().position(|byte| matches!(byte, b',' | b'}' | b']' | ..=b' ')).unwrap_or(rest.len()),
+            _ => rest
+                .bytes()
+                .position(|byte| matches!(byte, b',' | b'}' | b']' | ..=b' '))
+                .unwrap_or(rest.len()),
         };
         let (item, rest) = rest.split_at(length);
         self.0 = rest;
@@ -219,7 +243,11 @@ struct Measure {
 /// Measures the array or object that `text` starts with, which may be broken.
 fn measure(text: &str) -> Measure {
     let bytes = text.as_bytes();
-    let mut found = Measure { length: 0, depth: 0, separators: 0 };
+    let mut found = Measure {
+        length: 0,
+        depth: 0,
+        separators: 0,
+    };
     let mut open = 0;
     while let Some(byte) = bytes.get(found.length) {
         match byte {
@@ -245,7 +273,11 @@ fn measure(text: &str) -> Measure {
 fn string_length(bytes: &[u8]) -> usize {
     let mut at = 1;
     while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr(b'"', rest)) {
-        let backslashes = bytes[at..at + found].iter().rev().take_while(|&&byte| byte == b'\\').count();
+        let backslashes = bytes[at..at + found]
+            .iter()
+            .rev()
+            .take_while(|&&byte| byte == b'\\')
+            .count();
         at += found + 1;
         if backslashes % 2 == 0 {
             return at;
@@ -261,21 +293,36 @@ mod tests {
     use super::*;
 
     fn parsed(text: &str) -> Document<'static> {
-        Document::parse(text.into()).map_err(|(failure, _)| failure).unwrap()
+        Document::parse(text.into())
+            .map_err(|(failure, _)| failure)
+            .unwrap()
     }
 
     #[test]
     fn half_an_emoji_is_no_reason_to_withhold() {
         let document = parsed(r#"["\ud83d\ude00 \\ud83d \ud83d", "\ude00"]"#);
-        assert_eq!(document.root().to_value().unwrap(), json!(["😀 \\ud83d \u{fffd}", "\u{fffd}"]));
+        assert_eq!(
+            document.root().to_value().unwrap(),
+            json!(["😀 \\ud83d \u{fffd}", "\u{fffd}"])
+        );
     }
 
     #[test]
     fn fields_are_found_whatever_the_strings_before_them_hold() {
-        let document = parsed(r#" { "a" : ["}", "\\", {"b": "\"]"}] , "b": 1, "\u0062" : [ -1.5e3,true , "é" ] } "#);
-        let elements: Vec<&str> = document.root().get("b").elements().map(Json::text).collect();
+        let document = parsed(
+            r#" { "a" : ["}", "\\", {"b": "\"]"}] , "b": 1, "\u0062" : [ -1.5e3,true , "é" ] } "#,
+        );
+        let elements: Vec<&str> = document
+            .root()
+            .get("b")
+            .elements()
+            .map(Json::text)
+            .collect();
         assert_eq!(elements, ["-1.5e3", "true", "\"é\""]);
-        assert_eq!(document.root().get("a").strings().collect::<Vec<_>>(), ["}", "\\", "b", "\"]"]);
+        assert_eq!(
+            document.root().get("a").strings().collect::<Vec<_>>(),
+            ["}", "\\", "b", "\"]"]
+        );
         assert!(document.root().get("c").kind() == Type::Null);
     }
 }

@@ -30,17 +30,25 @@ pub fn mask_parts<'t>(
     parts: impl IntoIterator<Item = Json<'t>>,
     labels: &mut Labels,
 ) -> Option<MaskedJson> {
-    let mut rewriter = Rewriter { masker, labels, rest: whole.text(), written: Vec::new() };
+    let mut rewriter = Rewriter {
+        masker,
+        labels,
+        rest: whole.text(),
+        written: Vec::new(),
+    };
     for part in parts {
         rewriter.value(&Holder::named(""), part);
     }
-    let Rewriter { rest, mut written, .. } = rewriter;
+    let Rewriter {
+        rest, mut written, ..
+    } = rewriter;
     if written.is_empty() {
         return None;
     }
     written.reserve_exact(rest.len());
     written.extend_from_slice(rest.as_bytes());
-    let text = String::from_utf8(written).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
+    let text = String::from_utf8(written)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
     Some(MaskedJson(Document::rewritten(text)))
 }
 
@@ -56,7 +64,11 @@ struct Rewriter<'r> {
 impl Rewriter<'_> {
     fn value(&mut self, holder: &Holder, value: Json) {
         let masked = match value.kind() {
-            Type::String => holder.string(self.masker, &value.as_str().unwrap_or_default(), self.labels),
+            Type::String => holder.string(
+                self.masker,
+                &value.as_str().unwrap_or_default(),
+                self.labels,
+            ),
             Type::Number => holder.number(self.masker, value.text(), self.labels),
             Type::Array => return self.array(holder, value),
             Type::Object => return self.object(value),
@@ -86,8 +98,10 @@ impl Rewriter<'_> {
     /// Puts a string in the place of `old`, which is a slice of the rest.
     fn replace(&mut self, old: Json, new: &str) {
         let start = old.text().as_ptr().addr() - self.rest.as_ptr().addr();
-        self.written.reserve(start + new.len().max(old.text().len()));
-        self.written.extend_from_slice(&self.rest.as_bytes()[..start]);
+        self.written
+            .reserve(start + new.len().max(old.text().len()));
+        self.written
+            .extend_from_slice(&self.rest.as_bytes()[..start]);
         // Writing to memory cannot fail.
         let _ = serde_json::to_writer(&mut self.written, new);
         self.rest = &self.rest[start + old.text().len()..];

@@ -32,13 +32,21 @@ pub struct Rejected {
 
 impl Rejected {
     pub fn too_large(outline: Outline) -> Self {
-        let failure = Failure::new("it is larger than 64 MiB, the limit for one result; ask for a part of it");
-        Self { failure, outline: outline.finish() }
+        let failure = Failure::new(
+            "it is larger than 64 MiB, the limit for one result; ask for a part of it",
+        );
+        Self {
+            failure,
+            outline: outline.finish(),
+        }
     }
 
     pub fn out_of_memory(outline: Outline) -> Self {
         let failure = Failure::new("there is not enough memory for its size; ask for a part of it");
-        Self { failure, outline: outline.finish() }
+        Self {
+            failure,
+            outline: outline.finish(),
+        }
     }
 }
 
@@ -47,7 +55,11 @@ pub fn read(mut input: impl Read) -> Result<Document<'static>, Rejected> {
     let mut bytes = Vec::with_capacity(16 * 1024);
     loop {
         let before = bytes.len();
-        match input.by_ref().take((LARGEST + 1 - before) as u64).read_to_end(&mut bytes) {
+        match input
+            .by_ref()
+            .take((LARGEST + 1 - before) as u64)
+            .read_to_end(&mut bytes)
+        {
             Ok(_) if bytes.len() <= LARGEST => return parse(bytes),
             Ok(_) => return Err(Rejected::too_large(outline_of_rest(bytes, input))),
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
@@ -58,7 +70,12 @@ pub fn read(mut input: impl Read) -> Result<Document<'static>, Rejected> {
             Err(error) if error.kind() == ErrorKind::OutOfMemory => {
                 return Err(Rejected::out_of_memory(outline_of_rest(bytes, input)));
             }
-            Err(error) => return Err(Rejected { failure: error.into(), outline: Outline::of(&bytes).finish() }),
+            Err(error) => {
+                return Err(Rejected {
+                    failure: error.into(),
+                    outline: Outline::of(&bytes).finish(),
+                });
+            }
         }
     }
 }
@@ -73,7 +90,9 @@ fn outline_of_rest(start: Vec<u8>, input: impl Read) -> Outline {
     let mut outline = Outline::of(&start);
     drop(start);
     let mut input = input.take(LARGEST_OUTLINED);
-    while io::copy(&mut input, &mut outline).is_err_and(|error| error.kind() == ErrorKind::WouldBlock) {
+    while io::copy(&mut input, &mut outline)
+        .is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+    {
         if outline.is_whole() {
             break;
         }
@@ -89,14 +108,19 @@ pub fn parse(mut bytes: Vec<u8>) -> Result<Document<'static>, Rejected> {
             return Err(Rejected::out_of_memory(Outline::of(&bytes)));
         }
     }
-    Document::parse(bytes).map_err(|(failure, bytes)| Rejected { failure, outline: Outline::of(&bytes).finish() })
+    Document::parse(bytes).map_err(|(failure, bytes)| Rejected {
+        failure,
+        outline: Outline::of(&bytes).finish(),
+    })
 }
 
 /// Asks for the memory that the work on `size` bytes takes, and gives it back untouched. Under a limit, an allocation
 /// that failed later would end the process without a reply.
 pub fn has_room_for(size: usize) -> bool {
     let mut room = Vec::<u8>::new();
-    let has_room = room.try_reserve_exact(size.saturating_mul(ROOM_TO_WORK)).is_ok();
+    let has_room = room
+        .try_reserve_exact(size.saturating_mul(ROOM_TO_WORK))
+        .is_ok();
     std::hint::black_box(&room);
     has_room
 }

@@ -72,7 +72,11 @@ impl Outline {
 
     /// Reads up to the next quote or backslash, and returns the rest.
     fn string<'j>(&mut self, json: &'j [u8]) -> &'j [u8] {
-        let sign = if self.is_escaped { Some(0) } else { memchr::memchr2(b'"', b'\\', json) };
+        let sign = if self.is_escaped {
+            Some(0)
+        } else {
+            memchr::memchr2(b'"', b'\\', json)
+        };
         let (read, rest) = json.split_at(sign.map_or(json.len(), |sign| sign + 1));
         self.keep(read);
         match (std::mem::take(&mut self.is_escaped), read.last()) {
@@ -88,7 +92,8 @@ impl Outline {
 
     fn keep(&mut self, bytes: &[u8]) {
         if self.skipped == 0 {
-            self.token.extend(bytes.iter().take(LONGEST_TOKEN - self.token.len()));
+            self.token
+                .extend(bytes.iter().take(LONGEST_TOKEN - self.token.len()));
         }
     }
 
@@ -155,11 +160,15 @@ impl Write for Outline {
 #[test]
 fn keeps_the_shape_however_the_text_is_split_or_cut() {
     let long = "x\\\"".repeat(5000);
-    let json = format!(r#"{{"a":[1,2,3,4,[5],6],"long":"{long}","b":{{"c":true,"d":"e\\"}},"cut":"unfini"#);
+    let json = format!(
+        r#"{{"a":[1,2,3,4,[5],6],"long":"{long}","b":{{"c":true,"d":"e\\"}},"cut":"unfini"#
+    );
     let expected = serde_json::json!({"a": [1, 2, 3, 4], "long": "…", "b": {"c": true, "d": "e\\"}, "cut": "…"});
     for size in [1, 7, json.len()] {
         let mut outline = Outline::default();
-        json.as_bytes().chunks(size).for_each(|chunk| outline.push(chunk));
+        json.as_bytes()
+            .chunks(size)
+            .for_each(|chunk| outline.push(chunk));
         assert_eq!(outline.finish(), expected);
     }
 }

@@ -32,7 +32,9 @@ pub enum Refusal {
         "[REDACTED:{0}] stands for several different values here, and it is unclear which is meant. Change one line at a time, and include a neighbouring line to single it out"
     )]
     Ambiguous(String),
-    #[error("the quotes around [REDACTED:{0}] changed, which would change its value. Keep them as they are")]
+    #[error(
+        "the quotes around [REDACTED:{0}] changed, which would change its value. Keep them as they are"
+    )]
     Requoted(String),
     #[error(
         "the value behind [REDACTED:{0}] is not UTF-8, and this tool would damage it. Change other lines with a command such as sed"
@@ -48,7 +50,9 @@ pub enum Refusal {
     Overwrite { label: String, file: String },
     #[error("the lines to change are not in the file, or not in that order. Read it again")]
     NoMatch,
-    #[error("a patch with markers may name a file only once, and not move it. Use one patch for each step")]
+    #[error(
+        "a patch with markers may name a file only once, and not move it. Use one patch for each step"
+    )]
     NotAlone,
     #[error(
         "in this client a marker cannot be turned back into its value. Use an edit whose old and new text hold no marker, such as a neighbouring line or the key's name alone, or add lines with `>>`"
@@ -90,16 +94,29 @@ impl Document {
             let secret = hidden.remove(&site.range.start);
             let in_original = secret.clone().unwrap_or(start..start + site.range.len());
             (view_at, original_at) = (site.range.end, in_original.end);
-            Slot { site, in_original, is_secret: secret.is_some() }
+            Slot {
+                site,
+                in_original,
+                is_secret: secret.is_some(),
+            }
         };
         let slots = place::sites(&view).into_iter().map(slot).collect();
-        Self { original, view, slots }
+        Self {
+            original,
+            view,
+            slots,
+        }
     }
 
     /// The first marker in `text` that stands for a value in this file.
     pub fn held_label<'t>(&self, text: &'t str) -> Option<&'t str> {
-        let held: std::collections::HashSet<&str> = self.secrets().map(|slot| slot.site.label.as_str()).collect();
-        marker::find(text.as_bytes()).map(|(_, label)| label).find(|label| held.contains(label))
+        let held: std::collections::HashSet<&str> = self
+            .secrets()
+            .map(|slot| slot.site.label.as_str())
+            .collect();
+        marker::find(text.as_bytes())
+            .map(|(_, label)| label)
+            .find(|label| held.contains(label))
     }
 
     /// `content`, which is to replace the whole file, with its values back.
@@ -123,13 +140,20 @@ impl Document {
     fn restore(&self, old: Range<usize>, new: &str) -> Result<String, Refusal> {
         let proposed = [&self.view[..old.start], new, &self.view[old.end..]].concat();
         let new_range = old.start..old.start + new.len();
-        let within = |site: &Site, range: &Range<usize>| range.start <= site.range.start && site.range.end <= range.end;
-        let sites: Vec<Site> = place::sites(&proposed).into_iter().filter(|site| within(site, &new_range)).collect();
+        let within = |site: &Site, range: &Range<usize>| {
+            range.start <= site.range.start && site.range.end <= range.end
+        };
+        let sites: Vec<Site> = place::sites(&proposed)
+            .into_iter()
+            .filter(|site| within(site, &new_range))
+            .collect();
         let mut under_key: HashMap<u64, (Vec<&Slot>, Vec<&Site>)> = HashMap::new();
         for slot in self.slots.iter().filter(|slot| within(&slot.site, &old)) {
             under_key.entry(slot.site.key).or_default().0.push(slot);
         }
-        sites.iter().for_each(|site| under_key.entry(site.key).or_default().1.push(site));
+        sites
+            .iter()
+            .for_each(|site| under_key.entry(site.key).or_default().1.push(site));
 
         let (mut restored, mut copied) = (String::new(), new_range.start);
         for site in &sites {
@@ -143,12 +167,23 @@ impl Document {
     }
 
     /// Which of the old `slots` under a key `site` is, being one of the new `rivals` there. `None` for plain text.
-    fn slot_for<'s>(&self, site: &Site, slots: &[&'s Slot], rivals: &[&Site]) -> Result<Option<&'s Slot>, Refusal> {
+    fn slot_for<'s>(
+        &self,
+        site: &Site,
+        slots: &[&'s Slot],
+        rivals: &[&Site],
+    ) -> Result<Option<&'s Slot>, Refusal> {
         let label = || site.label.clone();
         let is_alike = |other: &Site| other.label == site.label && other.hosts == site.hosts;
-        let candidates: Vec<&Slot> = slots.iter().copied().filter(|slot| is_alike(&slot.site)).collect();
+        let candidates: Vec<&Slot> = slots
+            .iter()
+            .copied()
+            .filter(|slot| is_alike(&slot.site))
+            .collect();
         let claims = || rivals.iter().filter(|rival| is_alike(rival));
-        let turn = claims().take_while(|rival| rival.range.start < site.range.start).count();
+        let turn = claims()
+            .take_while(|rival| rival.range.start < site.range.start)
+            .count();
         let Some(&slot) = candidates.get(turn) else {
             let is_held = |slot: &Slot| slot.is_secret && slot.site.label == site.label;
             return if candidates.is_empty() && slots.iter().any(|slot| is_held(slot)) {
@@ -167,11 +202,14 @@ impl Document {
                     && site.neighbours[side] == other.site.neighbours[side]
             })
         };
-        let is_one_missing = claims().count() < candidates.len() && candidates.iter().any(|other| differs(&other));
+        let is_one_missing =
+            claims().count() < candidates.len() && candidates.iter().any(|other| differs(&other));
         if is_one_missing || slots.iter().filter(differs).any(has_changed_places) {
             return Err(Refusal::Ambiguous(label()));
         }
-        let reads_the_same = value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./+=:@".contains(&byte));
+        let reads_the_same = value
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_-./+=:@".contains(&byte));
         if slot.is_secret && site.quote != slot.site.quote && !reads_the_same {
             return Err(Refusal::Requoted(label()));
         }

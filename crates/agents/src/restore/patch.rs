@@ -25,7 +25,9 @@ pub fn files(patch: &str) -> Vec<File<'_>> {
     let (mut files, mut at): (Vec<File>, _) = (Vec::new(), 0);
     for line in patch.split_inclusive('\n') {
         at += line.len();
-        let header = line.strip_prefix("*** ").and_then(|rest| rest.split_once(": "));
+        let header = line
+            .strip_prefix("*** ")
+            .and_then(|rest| rest.split_once(": "));
         let action = match (header, files.last_mut()) {
             (Some(("Add File", path)), _) => Some((Action::Add, path)),
             (Some(("Update File", path)), _) => Some((Action::Update, path)),
@@ -34,7 +36,9 @@ pub fn files(patch: &str) -> Vec<File<'_>> {
                 (file.moved_to, file.range) = (Some(path.trim()), at..at);
                 None
             }
-            (_, Some(file)) if line.trim() != "*** End Patch" && file.range.end + line.len() == at => {
+            (_, Some(file))
+                if line.trim() != "*** End Patch" && file.range.end + line.len() == at =>
+            {
                 file.range.end = at;
                 file.body = &patch[file.range.clone()];
                 None
@@ -54,7 +58,10 @@ pub fn files(patch: &str) -> Vec<File<'_>> {
 
 impl File<'_> {
     fn lines_with(&self, sign: char) -> String {
-        self.body.split_inclusive('\n').filter_map(|line| line.strip_prefix(sign)).collect()
+        self.body
+            .split_inclusive('\n')
+            .filter_map(|line| line.strip_prefix(sign))
+            .collect()
     }
 
     pub fn added(&self) -> String {
@@ -76,8 +83,12 @@ impl Document {
         if !self.has_secrets() || file.action == Action::Delete {
             return Ok(None);
         }
-        let signed =
-            |sign: char, lines: &[&str]| lines.iter().map(|line| format!("{sign}{line}\n")).collect::<String>();
+        let signed = |sign: char, lines: &[&str]| {
+            lines
+                .iter()
+                .map(|line| format!("{sign}{line}\n"))
+                .collect::<String>()
+        };
         if file.action == Action::Add {
             return Ok(Some(signed('+', &lines(&self.write(&file.added())?))));
         }
@@ -85,7 +96,12 @@ impl Document {
         let (old, new) = (lines(&self.original), lines(&patched));
         let same = |pair: &(&&str, &&str)| pair.0 == pair.1;
         let head = old.iter().zip(&new).take_while(same).count();
-        let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(same).count();
+        let tail = old[head..]
+            .iter()
+            .rev()
+            .zip(new[head..].iter().rev())
+            .take_while(same)
+            .count();
         // Without a line to go by, a client would add the new ones at the end.
         let anchor = &old[old.len() - tail..][..tail.min(1)];
         let (removed, added) = (&old[head..old.len() - tail], &new[head..new.len() - tail]);
@@ -109,7 +125,11 @@ fn applied(view: &str, body: &str) -> Option<String> {
     let all = lines(body);
     for hunk in all.chunk_by(|_, next| !next.starts_with("@@")) {
         let mut from = at;
-        if let Some(heading) = hunk[0].strip_prefix("@@").map(str::trim).filter(|heading| !heading.is_empty()) {
+        if let Some(heading) = hunk[0]
+            .strip_prefix("@@")
+            .map(str::trim)
+            .filter(|heading| !heading.is_empty())
+        {
             from += old[at..].iter().position(|line| line.trim() == heading)?;
         }
         let changes: Vec<(&str, &str)> = hunk
@@ -117,9 +137,18 @@ fn applied(view: &str, body: &str) -> Option<String> {
             .filter(|line| !line.starts_with("@@") && !line.starts_with("*** "))
             .map(|line| line.split_at_checked(1).unwrap_or((" ", "")))
             .collect();
-        let wanted: Vec<&str> = changes.iter().filter(|(sign, _)| *sign != "+").map(|(_, line)| line.trim()).collect();
-        let is_there =
-            |start: &usize| old[*start..].iter().map(|line| line.trim()).take(wanted.len()).eq(wanted.iter().copied());
+        let wanted: Vec<&str> = changes
+            .iter()
+            .filter(|(sign, _)| *sign != "+")
+            .map(|(_, line)| line.trim())
+            .collect();
+        let is_there = |start: &usize| {
+            old[*start..]
+                .iter()
+                .map(|line| line.trim())
+                .take(wanted.len())
+                .eq(wanted.iter().copied())
+        };
         let start = match (wanted.is_empty(), hunk.last() == Some(&"*** End of File")) {
             (true, _) if changes.is_empty() => from,
             (true, _) => old.len(),

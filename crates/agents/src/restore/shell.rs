@@ -32,27 +32,57 @@ struct Words {
 
 /// A quick test that spares most commands the parser.
 pub fn may_write_markers(command: &str) -> bool {
-    let has = |wanted: &[&str]| command.split(|c: char| !c.is_ascii_alphabetic()).any(|word| wanted.contains(&word));
-    has(&["REDACTED", "cp", "mv", "install", "rsync"]) || (has(&["cat", "hushgate"]) && command.contains(['>', '|']))
+    let has = |wanted: &[&str]| {
+        command
+            .split(|c: char| !c.is_ascii_alphabetic())
+            .any(|word| wanted.contains(&word))
+    };
+    has(&["REDACTED", "cp", "mv", "install", "rsync"])
+        || (has(&["cat", "hushgate"]) && command.contains(['>', '|']))
 }
 
 pub fn transfers(context: &Context, command: &str) -> Transfers {
     let script = Script::parse(command);
-    let targets = script.writes.iter().map(|write| write.target.text.clone()).collect();
-    let mut words = Words { targets, origins: script.reads.clone(), ..Words::default() };
-    script.commands.iter().for_each(|command| words.add(command));
+    let targets = script
+        .writes
+        .iter()
+        .map(|write| write.target.text.clone())
+        .collect();
+    let mut words = Words {
+        targets,
+        origins: script.reads.clone(),
+        ..Words::default()
+    };
+    script
+        .commands
+        .iter()
+        .for_each(|command| words.add(command));
     let mentioned = || {
         let rough = command.split(|c: char| c.is_whitespace() || "\"'`;|&<>()=,*\\".contains(c));
         // `$PWD/.env` and `a/.env` in a patch most likely mean the one that is here.
-        let rough = rough.flat_map(|word| [word, word.split_once('/').map_or(word, |(_, rest)| rest)]);
-        rough.map(str::to_owned).chain(shlex::split(command).unwrap_or_default())
+        let rough =
+            rough.flat_map(|word| [word, word.split_once('/').map_or(word, |(_, rest)| rest)]);
+        rough
+            .map(str::to_owned)
+            .chain(shlex::split(command).unwrap_or_default())
     };
-    let has_unclear_target = words.targets.iter().any(|target| target.contains(['$', '`', '*', '?']));
-    if has_unclear_target || ((script.is_unclear || words.has_unknown_program) && command.contains("REDACTED")) {
+    let has_unclear_target = words
+        .targets
+        .iter()
+        .any(|target| target.contains(['$', '`', '*', '?']));
+    if has_unclear_target
+        || ((script.is_unclear || words.has_unknown_program) && command.contains("REDACTED"))
+    {
         words.targets.extend(mentioned());
     }
     if words.is_masked {
-        words.origins.extend(script.commands.iter().flat_map(Command::texts).map(str::to_owned));
+        words.origins.extend(
+            script
+                .commands
+                .iter()
+                .flat_map(Command::texts)
+                .map(str::to_owned),
+        );
     }
 
     let mut bases = vec![context.directory.clone()];
@@ -61,10 +91,21 @@ pub fn transfers(context: &Context, command: &str) -> Transfers {
     }
     let files = |words: Vec<String>| {
         let words: BTreeSet<String> = words.into_iter().collect();
-        let paths = words.iter().flat_map(|word| bases.iter().map(move |base| context.resolve(base, Path::new(word))));
-        paths.filter(|path| path.is_file()).take(MOST_FILES).collect()
+        let paths = words.iter().flat_map(|word| {
+            bases
+                .iter()
+                .map(move |base| context.resolve(base, Path::new(word)))
+        });
+        paths
+            .filter(|path| path.is_file())
+            .take(MOST_FILES)
+            .collect()
     };
-    Transfers { targets: files(words.targets), origins: files(words.origins), is_masked: words.is_masked }
+    Transfers {
+        targets: files(words.targets),
+        origins: files(words.origins),
+        is_masked: words.is_masked,
+    }
 }
 
 impl Words {
@@ -74,16 +115,24 @@ impl Words {
             "cd" | "pushd" => self.folders.extend(operands().take(1)),
             "cat" => self.origins.extend(operands()),
             "tee" | "sponge" => self.targets.extend(operands()),
-            "sed" => self.targets.extend(operands().filter(|_| command.edits_in_place())),
+            "sed" => self
+                .targets
+                .extend(operands().filter(|_| command.edits_in_place())),
             "cp" | "mv" | "install" | "rsync" => {
                 let mut origins: Vec<String> = operands().collect();
                 let Some(target) = origins.pop() else { return };
-                let in_folder = |origin: &String| format!("{target}/{}", origin.rsplit('/').next().unwrap_or_default());
-                self.targets.extend(origins.iter().map(in_folder).chain([target.clone()]));
+                let in_folder = |origin: &String| {
+                    format!("{target}/{}", origin.rsplit('/').next().unwrap_or_default())
+                };
+                self.targets
+                    .extend(origins.iter().map(in_folder).chain([target.clone()]));
                 self.origins.extend(origins);
             }
             "hushgate" => self.is_masked |= !command.texts().any(|word| word == "--no-mask"),
-            "git" | "gh" => self.has_unknown_program |= command.texts().any(|word| word == "apply" || word == "am"),
+            "git" | "gh" => {
+                self.has_unknown_program |=
+                    command.texts().any(|word| word == "apply" || word == "am")
+            }
             _ => self.has_unknown_program |= !command.is(READERS),
         }
     }

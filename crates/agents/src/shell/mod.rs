@@ -72,7 +72,10 @@ pub enum Place {
 
 impl From<Place> for Origin {
     fn from(place: Place) -> Self {
-        Self { place, pattern: None }
+        Self {
+            place,
+            pattern: None,
+        }
     }
 }
 
@@ -88,19 +91,31 @@ impl Script {
         let path = located(directory, name);
         let is_environment = path.starts_with("/proc") && path.ends_with("environ");
         let mut origins = self.written.get(&path).cloned().unwrap_or_default();
-        origins.insert(if is_environment { Place::Environment } else { Place::File(path) }.into());
+        origins.insert(
+            if is_environment {
+                Place::Environment
+            } else {
+                Place::File(path)
+            }
+            .into(),
+        );
         origins
     }
 
     fn note_written(&mut self, directory: &Path, name: &str, content: &Origins) {
-        self.written.entry(located(directory, name)).or_default().extend(content.iter().cloned());
+        self.written
+            .entry(located(directory, name))
+            .or_default()
+            .extend(content.iter().cloned());
     }
 }
 
 impl Redirection {
     /// The `host/port` of bash's `/dev/tcp/host/port`.
     pub fn socket(&self) -> Option<&str> {
-        ["/dev/tcp/", "/dev/udp/"].iter().find_map(|start| self.target.text.strip_prefix(start))
+        ["/dev/tcp/", "/dev/udp/"]
+            .iter()
+            .find_map(|start| self.target.text.strip_prefix(start))
     }
 }
 
@@ -116,8 +131,13 @@ impl Command {
 
     /// Whether one of `letters` is among its short options.
     pub fn has_option(&self, letters: &str) -> bool {
-        let clusters = self.texts().filter_map(|text| text.strip_prefix('-')).filter(|rest| !rest.starts_with('-'));
-        clusters.flat_map(str::chars).any(|letter| letters.contains(letter))
+        let clusters = self
+            .texts()
+            .filter_map(|text| text.strip_prefix('-'))
+            .filter(|rest| !rest.starts_with('-'));
+        clusters
+            .flat_map(str::chars)
+            .any(|letter| letters.contains(letter))
     }
 
     pub fn edits_in_place(&self) -> bool {
@@ -130,13 +150,26 @@ impl Command {
 
     /// What its arguments and its input are made of.
     pub fn origins(&self) -> Origins {
-        self.arguments.iter().chain([&self.input]).flat_map(|word| word.origins.iter().cloned()).collect()
+        self.arguments
+            .iter()
+            .chain([&self.input])
+            .flat_map(|word| word.origins.iter().cloned())
+            .collect()
     }
 }
 
 /// `name` from `directory`. One that starts at the home folder stays as it is.
 pub fn located(directory: &Path, name: &str) -> PathBuf {
-    let name = name.strip_prefix("${PWD}").map_or(name, |rest| rest.trim_start_matches('/'));
-    let base = if name.starts_with('~') || name.starts_with("${") { Path::new("") } else { directory };
-    base.join(name).components().filter(|part| part.as_os_str() != ".").collect()
+    let name = name
+        .strip_prefix("${PWD}")
+        .map_or(name, |rest| rest.trim_start_matches('/'));
+    let base = if name.starts_with('~') || name.starts_with("${") {
+        Path::new("")
+    } else {
+        directory
+    };
+    base.join(name)
+        .components()
+        .filter(|part| part.as_os_str() != ".")
+        .collect()
 }

@@ -23,10 +23,12 @@ pub fn split(words: &[Word], short: &str, long: &str) -> Vec<Argument> {
                 None if is_among(long, name) => (text.to_owned(), value("")),
                 None => (text.to_owned(), Word::default()),
             },
-            (_, Some(letters)) if !letters.is_empty() => match letters.find(|letter| short.contains(letter)) {
-                Some(at) => (format!("-{}", &letters[at..=at]), value(&letters[at + 1..])),
-                None => (text.to_owned(), Word::default()),
-            },
+            (_, Some(letters)) if !letters.is_empty() => {
+                match letters.find(|letter| short.contains(letter)) {
+                    Some(at) => (format!("-{}", &letters[at..=at]), value(&letters[at + 1..])),
+                    None => (text.to_owned(), Word::default()),
+                }
+            }
             _ => (String::new(), word.clone()),
         };
         arguments.push(Argument { option, value });

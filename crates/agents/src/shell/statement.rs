@@ -40,7 +40,8 @@ pub fn children(node: Node) -> Vec<Node> {
 }
 
 pub fn field<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {
-    node.children_by_field_name(name, &mut node.walk()).collect()
+    node.children_by_field_name(name, &mut node.walk())
+        .collect()
 }
 
 pub fn source<'s>(node: Node, text: &'s str) -> &'s str {
@@ -54,10 +55,15 @@ impl Reader {
         let mut parser = Parser::new();
         let is_ready = text.len() <= LONGEST_SCRIPT
             && self.parsed <= MOST_PARSED
-            && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
+            && parser
+                .set_language(&tree_sitter_bash::LANGUAGE.into())
+                .is_ok();
         let tree = is_ready.then(|| parser.parse(text, None)).flatten();
-        self.script.is_unclear |= tree.as_ref().is_none_or(|tree| tree.root_node().has_error());
-        tree.map(|tree| self.statement(tree.root_node(), text, input, &[])).unwrap_or_default()
+        self.script.is_unclear |= tree
+            .as_ref()
+            .is_none_or(|tree| tree.root_node().has_error());
+        tree.map(|tree| self.statement(tree.root_node(), text, input, &[]))
+            .unwrap_or_default()
     }
 
     pub fn nested<T: Default>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
@@ -87,10 +93,18 @@ impl Reader {
     }
 
     /// The parser hangs a redirection on a whole list or pipeline, though it belongs to the last command there.
-    pub fn statement(&mut self, node: Node, text: &str, input: &Word, redirections: &[Node]) -> Word {
+    pub fn statement(
+        &mut self,
+        node: Node,
+        text: &str,
+        input: &Word,
+        redirections: &[Node],
+    ) -> Word {
         self.nested(|this| match node.kind() {
             "redirected_statement" | "command" => {
-                let own = children(node).into_iter().filter(|child| child.kind().ends_with("_redirect"));
+                let own = children(node)
+                    .into_iter()
+                    .filter(|child| child.kind().ends_with("_redirect"));
                 let redirections: Vec<Node> = own.chain(redirections.iter().copied()).collect();
                 match node.child_by_field_name("body") {
                     Some(body) => this.statement(body, text, input, &redirections),
@@ -107,23 +121,43 @@ impl Reader {
     fn list(&mut self, mut node: Node, text: &str, input: &Word, redirections: &[Node]) -> Word {
         let mut rest = Vec::new();
         while let ("list", [first, .., last]) = (node.kind(), &children(node)[..]) {
-            rest.push((*last, node.child(1).is_some_and(|operator| operator.kind() == "||")));
+            rest.push((
+                *last,
+                node.child(1)
+                    .is_some_and(|operator| operator.kind() == "||"),
+            ));
             node = *first;
         }
-        let mut output = if rest.is_empty() { Word::default() } else { self.statement(node, text, input, &[]) };
+        let mut output = if rest.is_empty() {
+            Word::default()
+        } else {
+            self.statement(node, text, input, &[])
+        };
         while let Some((next, is_fallback)) = rest.pop() {
             let redirections = if rest.is_empty() { redirections } else { &[] };
             let read = |this: &mut Self| this.statement(next, text, input, redirections);
-            output.append(if is_fallback { self.uncertain(read) } else { read(self) });
+            output.append(if is_fallback {
+                self.uncertain(read)
+            } else {
+                read(self)
+            });
         }
         output
     }
 
     fn pipeline(&mut self, node: Node, text: &str, mut data: Word, redirections: &[Node]) -> Word {
         let (stages, before) = (children(node), self.reads_a_pipe);
-        for (number, stage) in stages.iter().enumerate().filter(|(_, stage)| stage.kind() != "comment") {
+        for (number, stage) in stages
+            .iter()
+            .enumerate()
+            .filter(|(_, stage)| stage.kind() != "comment")
+        {
             self.reads_a_pipe |= stage.prev_sibling().is_some();
-            let redirections = if number + 1 == stages.len() { redirections } else { &[] };
+            let redirections = if number + 1 == stages.len() {
+                redirections
+            } else {
+                &[]
+            };
             data = self.in_subshell(|this| this.statement(*stage, text, &data, redirections));
         }
         self.reads_a_pipe = before;
@@ -131,7 +165,8 @@ impl Reader {
     }
 
     fn redirected(&mut self, node: Node, text: &str, input: &Word, redirections: &[Node]) -> Word {
-        let (mut input, mut targets, mut arguments, mut sequels) = (input.clone(), Vec::new(), Vec::new(), Vec::new());
+        let (mut input, mut targets, mut arguments, mut sequels) =
+            (input.clone(), Vec::new(), Vec::new(), Vec::new());
         let mut pending: Vec<Node> = redirections.iter().rev().copied().collect();
         while let Some(redirection) = pending.pop() {
             match redirection.kind() {
@@ -143,13 +178,27 @@ impl Reader {
                     arguments.extend(field(redirection, "argument"));
                     let is_piped = |child: &Node| child.kind() == "pipeline";
                     let piped = children(redirection).into_iter().filter(is_piped);
-                    sequels.extend(field(redirection, "right").into_iter().next().into_iter().chain(piped).take(1));
+                    sequels.extend(
+                        field(redirection, "right")
+                            .into_iter()
+                            .next()
+                            .into_iter()
+                            .chain(piped)
+                            .take(1),
+                    );
                 }
                 _ => {
                     let mut words = field(redirection, "destination").into_iter();
-                    let Some(name) = words.next().map(|name| self.word(name, text)) else { continue };
+                    let Some(name) = words.next().map(|name| self.word(name, text)) else {
+                        continue;
+                    };
                     arguments.extend(words);
-                    self.file_redirection(source(redirection, text), name, &mut input, &mut targets);
+                    self.file_redirection(
+                        source(redirection, text),
+                        name,
+                        &mut input,
+                        &mut targets,
+                    );
                 }
             }
         }
@@ -159,47 +208,84 @@ impl Reader {
             _ => self.compound(node, text, &input),
         };
         for (target, is_all_output) in targets {
-            self.script.note_written(&self.directory, &target.text, &output.origins);
-            let content = if is_all_output { std::mem::take(&mut output).origins } else { output.origins.clone() };
-            self.script.writes.push(Redirection { target, content, directory: self.directory.clone() });
+            self.script
+                .note_written(&self.directory, &target.text, &output.origins);
+            let content = if is_all_output {
+                std::mem::take(&mut output).origins
+            } else {
+                output.origins.clone()
+            };
+            self.script.writes.push(Redirection {
+                target,
+                content,
+                directory: self.directory.clone(),
+            });
         }
         for sequel in sequels {
-            let is_piped = sequel.child(0).is_some_and(|first| first.kind().starts_with('|'));
-            let piped = if is_piped { std::mem::take(&mut output) } else { Word::default() };
+            let is_piped = sequel
+                .child(0)
+                .is_some_and(|first| first.kind().starts_with('|'));
+            let piped = if is_piped {
+                std::mem::take(&mut output)
+            } else {
+                Word::default()
+            };
             output.append(self.statement(sequel, text, &piped, &[]));
         }
         output
     }
 
     /// Each target comes with whether it takes the standard output away.
-    fn file_redirection(&mut self, written: &str, name: Word, input: &mut Word, targets: &mut Vec<(Word, bool)>) {
+    fn file_redirection(
+        &mut self,
+        written: &str,
+        name: Word,
+        input: &mut Word,
+        targets: &mut Vec<(Word, bool)>,
+    ) {
         let operator = written.trim_start_matches(|c: char| c.is_ascii_digit());
         let descriptor = &written[..written.len() - operator.len()];
         if !matches!(descriptor, "" | "0" | "1" | "2") {
             self.descriptors.insert(descriptor.to_owned(), name.clone());
         }
-        let is_copy = operator.starts_with(">&") && name.text.bytes().all(|byte| byte.is_ascii_digit());
+        let is_copy =
+            operator.starts_with(">&") && name.text.bytes().all(|byte| byte.is_ascii_digit());
         if is_copy {
-            targets.extend(self.descriptors.get(&name.text).map(|target| (target.clone(), true)));
+            targets.extend(
+                self.descriptors
+                    .get(&name.text)
+                    .map(|target| (target.clone(), true)),
+            );
         } else if operator.starts_with('<') && !operator.starts_with("<>") {
             let mut origins = self.script.file(&self.directory, &name.text);
             origins.extend(name.origins);
             *input = self.unknown(origins);
             self.script.reads.push(name.text);
         } else {
-            let is_all_output = matches!(descriptor, "" | "1") && !name.text.starts_with("/dev/std");
+            let is_all_output =
+                matches!(descriptor, "" | "1") && !name.text.starts_with("/dev/std");
             targets.push((name, is_all_output));
         }
     }
 
     fn command(&mut self, node: Node, further: &[Node], text: &str, input: Word) -> Word {
         let named = [&field(node, "name")[..], &field(node, "argument"), further].concat();
-        let words: Vec<Word> = named.iter().flat_map(|word| self.words(*word, text)).collect();
-        let assignments = children(node).into_iter().filter(|child| child.kind() == "variable_assignment");
-        let assignments: Vec<_> = assignments.map(|assignment| self.assignment(assignment, text)).collect();
+        let words: Vec<Word> = named
+            .iter()
+            .flat_map(|word| self.words(*word, text))
+            .collect();
+        let assignments = children(node)
+            .into_iter()
+            .filter(|child| child.kind() == "variable_assignment");
+        let assignments: Vec<_> = assignments
+            .map(|assignment| self.assignment(assignment, text))
+            .collect();
         let mut output = self.with_variables(assignments, |this| this.launch(&words, input));
         // `tee >(curl …)`
-        for listener in named.iter().filter(|word| source(**word, text).starts_with(">(")) {
+        for listener in named
+            .iter()
+            .filter(|word| source(**word, text).starts_with(">("))
+        {
             let data = output.clone();
             output.append(self.in_subshell(|this| this.each(&children(*listener), text, &data)));
         }
@@ -215,7 +301,11 @@ impl Reader {
             }
             "declaration_command" => self.declaration(node, text, input),
             "function_definition" => {
-                let part = |name| node.child_by_field_name(name).map_or("", |part| source(part, text)).to_owned();
+                let part = |name| {
+                    node.child_by_field_name(name)
+                        .map_or("", |part| source(part, text))
+                        .to_owned()
+                };
                 self.functions.insert(part("name"), part("body"));
                 // A later command may call it.
                 self.in_subshell(|this| this.each(&field(node, "body"), text, input));
@@ -236,24 +326,39 @@ impl Reader {
 
     pub fn each(&mut self, nodes: &[Node], text: &str, input: &Word) -> Word {
         let mut output = Word::default();
-        nodes.iter().for_each(|node| output.append(self.statement(*node, text, input, &[])));
+        nodes
+            .iter()
+            .for_each(|node| output.append(self.statement(*node, text, input, &[])));
         output
     }
 
     /// `export`, `local` and their kin. Those that assign nothing may print variables.
     fn declaration(&mut self, node: Node, text: &str, input: &Word) -> Word {
-        let (assignments, others): (Vec<_>, Vec<_>) =
-            children(node).into_iter().partition(|child| child.kind() == "variable_assignment");
+        let (assignments, others): (Vec<_>, Vec<_>) = children(node)
+            .into_iter()
+            .partition(|child| child.kind() == "variable_assignment");
         self.each(&assignments, text, input);
         let keyword = Word::literal(node.child(0).map_or("", |keyword| keyword.kind()));
-        let words: Vec<Word> = [keyword].into_iter().chain(others.iter().map(|word| self.word(*word, text))).collect();
+        let words: Vec<Word> = [keyword]
+            .into_iter()
+            .chain(others.iter().map(|word| self.word(*word, text)))
+            .collect();
         let output = self.launch(&words, input.clone());
-        if assignments.is_empty() { output } else { Word::default() }
+        if assignments.is_empty() {
+            output
+        } else {
+            Word::default()
+        }
     }
 
     fn for_loop(&mut self, node: Node, text: &str, input: &Word) -> Word {
-        let name = node.child_by_field_name("variable").map_or("", |name| source(name, text));
-        let mut values: Vec<Word> = field(node, "value").iter().flat_map(|value| self.words(*value, text)).collect();
+        let name = node
+            .child_by_field_name("variable")
+            .map_or("", |name| source(name, text));
+        let mut values: Vec<Word> = field(node, "value")
+            .iter()
+            .flat_map(|value| self.words(*value, text))
+            .collect();
         if values.len() > MOST_ROUNDS || values.is_empty() {
             values = vec![Word::join(&values, BETWEEN_ELEMENTS)];
         }

@@ -42,7 +42,8 @@ pub struct Permit<'r> {
 impl Permit<'_> {
     /// Tells whether the broker may put the value at this place in a request.
     pub fn allows(&self, slot: Slot) -> bool {
-        let is_granted = |grants: &Vec<&Grant>| grants.iter().any(|grant| grant.placement.allows(slot));
+        let is_granted =
+            |grants: &Vec<&Grant>| grants.iter().any(|grant| grant.placement.allows(slot));
         !self.rules.is_signing_key && self.grants.iter().all(is_granted)
     }
 }
@@ -75,19 +76,32 @@ impl Credential {
 pub fn decide<'r>(rules: &'r KeyRules, target: &Target) -> Decision<'r> {
     let reason = |cause| Reason::new(rules, target, cause);
     // Of several reasons, the one that no user can lift is told.
-    let broken = rules.limits.iter().filter(|limit| !limit.covers(&target.host));
+    let broken = rules
+        .limits
+        .iter()
+        .filter(|limit| !limit.covers(&target.host));
     if let Some(limit) = broken.max_by_key(|limit| limit.is_organisations) {
         return Decision::Deny(reason(Cause::Limit(limit.clone())));
     }
 
-    let mut permit = Permit { rules, grants: Vec::new() };
+    let mut permit = Permit {
+        rules,
+        grants: Vec::new(),
+    };
     let mut is_unbound = rules.is_unbound;
     let mut question = None;
     for binding in &rules.bindings {
-        let mut grants: Vec<&Grant> = binding.iter().filter(|grant| grant.host.covers(&target.host)).collect();
+        let mut grants: Vec<&Grant> = binding
+            .iter()
+            .filter(|grant| grant.host.covers(&target.host))
+            .collect();
         if grants.is_empty() {
             // A database's URL tells where its password belongs, but nobody has said so.
-            if binding.is_empty() || binding.iter().any(|grant| grant.usage != Usage::OwnProtocol) {
+            if binding.is_empty()
+                || binding
+                    .iter()
+                    .any(|grant| grant.usage != Usage::OwnProtocol)
+            {
                 return Decision::Deny(reason(Cause::OtherHost));
             }
             question = Some(reason(Cause::OtherHost));

@@ -33,7 +33,12 @@ impl Placement {
             Slot::Path(_) => self.send_in.contains(&Part::Path),
             Slot::Body => self.send_in.contains(&Part::Body),
         };
-        is_configured || self.fields.unwrap_or_default().iter().any(|field| is_at(field, slot))
+        is_configured
+            || self
+                .fields
+                .unwrap_or_default()
+                .iter()
+                .any(|field| is_at(field, slot))
     }
 }
 
@@ -41,15 +46,18 @@ fn is_at(field: &Field, slot: Slot) -> bool {
     match (field, slot) {
         (Field::Header(wanted), Slot::Header(name)) => name == *wanted,
         (Field::Query(wanted), Slot::Query(name)) => name.eq_ignore_ascii_case(wanted),
-        (Field::PathAfter(start), Slot::Path(before)) => {
-            before.strip_prefix(start.as_bytes()).is_some_and(is_token_start)
-        }
+        (Field::PathAfter(start), Slot::Path(before)) => before
+            .strip_prefix(start.as_bytes())
+            .is_some_and(is_token_start),
         _ => false,
     }
 }
 
 /// Tells whether `text` can be the public start of a token, as `12345:` is of a bot's.
 fn is_token_start(text: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(text).to_ascii_lowercase().replace("%3a", ":");
-    text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b':')
+    let text = String::from_utf8_lossy(text)
+        .to_ascii_lowercase()
+        .replace("%3a", ":");
+    text.bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || byte == b':')
 }

@@ -29,7 +29,11 @@ impl Reason {
             Cause::Limit(_) | Cause::OtherHost => rules.granted(|_| true),
             Cause::OnlySigns | Cause::PlainHttp => vec![target.host.clone()],
         };
-        Self { key: rules.key.clone(), cause, hosts }
+        Self {
+            key: rules.key.clone(),
+            cause,
+            hosts,
+        }
     }
 
     /// Tells whether the host is right, and only the missing TLS is wrong.
@@ -42,12 +46,17 @@ impl Reason {
         let key = &self.key;
         match &self.cause {
             Cause::Limit(limit) if limit.is_organisations => {
-                format!("Only the organisation can change that, under [keys.{}] in its policy", limit.key)
+                format!(
+                    "Only the organisation can change that, under [keys.{}] in its policy",
+                    limit.key
+                )
             }
             Cause::Limit(_) | Cause::OtherHost => {
                 format!("If it belongs there, the user can run `hushgate allow {key} {host}`")
             }
-            Cause::OnlySigns => "Let the AWS CLI, an SDK or `curl --aws-sigv4` sign the request".to_owned(),
+            Cause::OnlySigns => {
+                "Let the AWS CLI, an SDK or `curl --aws-sigv4` sign the request".to_owned()
+            }
             Cause::PlainHttp => "Use https".to_owned(),
         }
     }

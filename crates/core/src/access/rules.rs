@@ -47,7 +47,14 @@ impl Grant {
         if providers::hosts(key).contains(&host) {
             return Self::at_provider(key, host, send_in);
         }
-        Self { host, usage: Usage::Any, placement: Placement { fields: None, send_in } }
+        Self {
+            host,
+            usage: Usage::Any,
+            placement: Placement {
+                fields: None,
+                send_in,
+            },
+        }
     }
 
     /// Grants a host of the provider of `key`, on that provider's terms.
@@ -55,14 +62,32 @@ impl Grant {
         let provider = providers::find(key);
         let fields = provider.map(|provider| provider.fields);
         if provider.is_some_and(|provider| provider.only_signs) {
-            return Self { host, usage: Usage::Signing, placement: Placement { fields, send_in: Vec::new() } };
+            return Self {
+                host,
+                usage: Usage::Signing,
+                placement: Placement {
+                    fields,
+                    send_in: Vec::new(),
+                },
+            };
         }
-        Self { host, usage: Usage::Any, placement: Placement { fields, send_in } }
+        Self {
+            host,
+            usage: Usage::Any,
+            placement: Placement { fields, send_in },
+        }
     }
 
     /// Grants `host` to a login that does not travel over HTTP.
     pub fn for_own_protocol(host: HostRule) -> Self {
-        Self { host, usage: Usage::OwnProtocol, placement: Placement { fields: Some(&[]), send_in: Vec::new() } }
+        Self {
+            host,
+            usage: Usage::OwnProtocol,
+            placement: Placement {
+                fields: Some(&[]),
+                send_in: Vec::new(),
+            },
+        }
     }
 }
 
@@ -100,7 +125,11 @@ pub struct KeyRules {
 impl KeyRules {
     /// Makes the rules of a secret that has no hosts.
     pub fn unbound(key: &str) -> Self {
-        Self { bindings: Vec::new(), is_unbound: true, ..Self::bound(key, Vec::new()) }
+        Self {
+            bindings: Vec::new(),
+            is_unbound: true,
+            ..Self::bound(key, Vec::new())
+        }
     }
 
     /// Makes the rules of a secret that may go only where `grants` say.
@@ -141,7 +170,10 @@ impl KeyRules {
 
     /// Returns the name under which the organisation keeps the value from `host`, if it does.
     pub fn organisation_forbids(&self, host: &HostRule) -> Option<&str> {
-        let limit = self.limits.iter().find(|limit| limit.is_organisations && !limit.covers(host))?;
+        let limit = self
+            .limits
+            .iter()
+            .find(|limit| limit.is_organisations && !limit.covers(host))?;
         Some(&limit.key)
     }
 
@@ -167,8 +199,15 @@ impl KeyRules {
     pub(super) fn granted(&self, counts: impl Fn(&Grant) -> bool) -> Vec<HostRule> {
         let mut common: Option<Vec<HostRule>> = None;
         for binding in &self.bindings {
-            let hosts: Vec<_> = binding.iter().filter(|grant| counts(grant)).map(|grant| grant.host.clone()).collect();
-            common = Some(HostRule::intersection(common.as_deref().unwrap_or(&hosts), &hosts));
+            let hosts: Vec<_> = binding
+                .iter()
+                .filter(|grant| counts(grant))
+                .map(|grant| grant.host.clone())
+                .collect();
+            common = Some(HostRule::intersection(
+                common.as_deref().unwrap_or(&hosts),
+                &hosts,
+            ));
         }
         let mut common = common.unwrap_or_default();
         for limit in &self.limits {

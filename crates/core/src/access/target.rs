@@ -18,7 +18,12 @@ pub struct Target {
 impl Target {
     /// Describes sending a value's text to `host`.
     pub fn new(host: HostRule, protocol: Protocol) -> Self {
-        Self { host, protocol, purpose: Purpose::Send, if_unbound: IfUnbound::Report }
+        Self {
+            host,
+            protocol,
+            purpose: Purpose::Send,
+            if_unbound: IfUnbound::Report,
+        }
     }
 }
 

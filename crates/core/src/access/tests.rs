@@ -10,11 +10,19 @@ fn https(name: &str) -> Target {
 }
 
 fn bound(key: &str, hosts: &[&str]) -> KeyRules {
-    KeyRules::bound(key, hosts.iter().map(|name| Grant::new(key, host(name), Vec::new())).collect())
+    KeyRules::bound(
+        key,
+        hosts
+            .iter()
+            .map(|name| Grant::new(key, host(name), Vec::new()))
+            .collect(),
+    )
 }
 
 fn built_in(key: &str, send_in: &[Part]) -> KeyRules {
-    let grants = provider_hosts(key).into_iter().map(|host| Grant::new(key, host, send_in.to_vec()));
+    let grants = provider_hosts(key)
+        .into_iter()
+        .map(|host| Grant::new(key, host, send_in.to_vec()));
     KeyRules::bound(key, grants.collect())
 }
 
@@ -60,8 +68,15 @@ fn every_secret_in_a_value_must_allow_the_target() {
 #[test]
 fn a_limit_grants_nothing_and_holds_for_an_unbound_value() {
     let mut rules = KeyRules::unbound("A");
-    rules.limit(Limit { key: "B".to_owned(), hosts: vec![host("a.test")], is_organisations: true });
-    let insisting = |name| Target { if_unbound: IfUnbound::Send, ..https(name) };
+    rules.limit(Limit {
+        key: "B".to_owned(),
+        hosts: vec![host("a.test")],
+        is_organisations: true,
+    });
+    let insisting = |name| Target {
+        if_unbound: IfUnbound::Send,
+        ..https(name)
+    };
     assert_eq!(outcome(&rules, &https("a.test")), "unbound");
     assert_eq!(outcome(&rules, &insisting("a.test")), "allow");
     assert_eq!(outcome(&rules, &insisting("b.test")), "deny");
@@ -70,14 +85,26 @@ fn a_limit_grants_nothing_and_holds_for_an_unbound_value() {
 #[test]
 fn plain_http_is_refused_unless_it_stays_on_this_machine() {
     let rules = bound("A", &["a.test"]);
-    assert_eq!(outcome(&rules, &Target::new(host("a.test:80"), Protocol::Plain)), "deny");
-    assert_eq!(outcome(&rules, &Target::new(host("a.test:80"), Protocol::PlainOnLoopback)), "allow");
+    assert_eq!(
+        outcome(&rules, &Target::new(host("a.test:80"), Protocol::Plain)),
+        "deny"
+    );
+    assert_eq!(
+        outcome(
+            &rules,
+            &Target::new(host("a.test:80"), Protocol::PlainOnLoopback)
+        ),
+        "allow"
+    );
 }
 
 #[test]
 fn a_databases_login_is_granted_only_for_its_own_protocol() {
     let rules = KeyRules::bound("A", vec![Grant::for_own_protocol(host("db.test"))]);
-    assert_eq!(outcome(&rules, &Target::new(host("db.test:5432"), Protocol::Other)), "allow");
+    assert_eq!(
+        outcome(&rules, &Target::new(host("db.test:5432"), Protocol::Other)),
+        "allow"
+    );
     assert_eq!(outcome(&rules, &https("db.test")), "unbound");
     assert_eq!(outcome(&rules, &https("other.test")), "ask");
     assert_eq!(rules.web_hosts(), []);
@@ -86,7 +113,10 @@ fn a_databases_login_is_granted_only_for_its_own_protocol() {
 #[test]
 fn aws_keys_only_sign_at_hosts_that_anyone_can_rent() {
     let gateway = https("abc123.execute-api.us-east-1.amazonaws.com");
-    let signing = Target { purpose: Purpose::Sign, ..gateway.clone() };
+    let signing = Target {
+        purpose: Purpose::Sign,
+        ..gateway.clone()
+    };
     for (key, header) in [
         ("AWS_SECRET_ACCESS_KEY", ""),
         ("AWS_SESSION_TOKEN", "x-amz-security-token"),
@@ -96,7 +126,11 @@ fn aws_keys_only_sign_at_hosts_that_anyone_can_rent() {
         assert_eq!(outcome(&rules, &gateway), "deny", "{key}");
         let permit = permit(&rules, &signing);
         for name in ["x-amz-security-token", "authorization", "x-amz-meta-note"] {
-            assert_eq!(permit.allows(Slot::Header(name)), name == header, "{key} in {name}");
+            assert_eq!(
+                permit.allows(Slot::Header(name)),
+                name == header,
+                "{key} in {name}"
+            );
         }
         assert!(!permit.allows(Slot::Body));
     }
@@ -109,10 +143,16 @@ fn a_providers_key_goes_only_where_that_provider_reads_it() {
     for before in ["/bot", "/bot123:", "/bot123%3A", "/file/bot"] {
         assert!(telegram.allows(Slot::Path(before.as_bytes())), "{before}");
     }
-    for before in ["/", "/bot1:a/sendMessage/", "/bot1:a%2FsendMessage%3Ftext%3D"] {
+    for before in [
+        "/",
+        "/bot1:a/sendMessage/",
+        "/bot1:a%2FsendMessage%3Ftext%3D",
+    ] {
         assert!(!telegram.allows(Slot::Path(before.as_bytes())), "{before}");
     }
-    assert!(!telegram.allows(Slot::Query("text")) && !telegram.allows(Slot::Header("authorization")));
+    assert!(
+        !telegram.allows(Slot::Query("text")) && !telegram.allows(Slot::Header("authorization"))
+    );
 
     let rules = bound("TELEGRAM_BOT_TOKEN", &["bots.test"]);
     let own = permit(&rules, &https("bots.test"));

@@ -31,17 +31,30 @@ pub fn caches(context: &Context) -> Vec<PathBuf> {
 
 /// The files that it gets copies of, with stand-ins.
 pub fn settings(context: &Context) -> Vec<PathBuf> {
-    let own = context.config_folder().map(|folder| folder.join("config.toml"));
-    in_home(context, SETTINGS).into_iter().chain(own).chain(hushgate_sources::credential_paths(context)).collect()
+    let own = context
+        .config_folder()
+        .map(|folder| folder.join("config.toml"));
+    in_home(context, SETTINGS)
+        .into_iter()
+        .chain(own)
+        .chain(hushgate_sources::credential_paths(context))
+        .collect()
 }
 
 /// Whether showing `folder` would show the whole home folder, or hushgate's own.
 pub fn is_too_wide(context: &Context, folder: &Path) -> bool {
-    let private =
-        [context.home().map(Path::to_owned), context.data_folder(), context.config_folder(), context.state_folder()];
+    let private = [
+        context.home().map(Path::to_owned),
+        context.data_folder(),
+        context.config_folder(),
+        context.state_folder(),
+    ];
     let real = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
     private.iter().flatten().any(|private| {
-        private.starts_with(folder) || private.canonicalize().is_ok_and(|private| private.starts_with(&real))
+        private.starts_with(folder)
+            || private
+                .canonicalize()
+                .is_ok_and(|private| private.starts_with(&real))
     })
 }
 
@@ -49,17 +62,31 @@ pub fn is_too_wide(context: &Context, folder: &Path) -> bool {
 pub fn programs(context: &Context, program: &Path, root: &Path) -> Vec<PathBuf> {
     // What the project can change must not choose what is shown.
     let is_outside = |path: &PathBuf| {
-        path.is_absolute() && !path.starts_with(root) && path.canonicalize().is_ok_and(|real| !real.starts_with(root))
+        path.is_absolute()
+            && !path.starts_with(root)
+            && path
+                .canonicalize()
+                .is_ok_and(|real| !real.starts_with(root))
     };
-    let folders: Vec<_> =
-        context.variable("PATH").into_iter().flat_map(std::env::split_paths).filter(is_outside).collect();
+    let folders: Vec<_> = context
+        .variable("PATH")
+        .into_iter()
+        .flat_map(std::env::split_paths)
+        .filter(is_outside)
+        .collect();
     let found = if program.is_absolute() {
         Some(program.to_owned())
     } else {
-        folders.iter().map(|folder| folder.join(program)).find(|path| path.is_file())
+        folders
+            .iter()
+            .map(|folder| folder.join(program))
+            .find(|path| path.is_file())
     };
     let package = |path: PathBuf| {
-        path.ancestors().filter(|above| above.ends_with("node_modules")).last().map_or(path.clone(), Path::to_owned)
+        path.ancestors()
+            .filter(|above| above.ends_with("node_modules"))
+            .last()
+            .map_or(path.clone(), Path::to_owned)
     };
     let own = found
         .filter(is_outside)
@@ -70,12 +97,18 @@ pub fn programs(context: &Context, program: &Path, root: &Path) -> Vec<PathBuf> 
     let libraries = folders
         .iter()
         .filter(|folder| folder.ends_with("bin"))
-        .flat_map(|folder| ["lib", "libexec", "pyvenv.cfg"].map(|name| folder.with_file_name(name)));
+        .flat_map(|folder| {
+            ["lib", "libexec", "pyvenv.cfg"].map(|name| folder.with_file_name(name))
+        });
     let all = in_home(context, TOOLCHAINS)
         .into_iter()
         .chain(own)
         .chain(libraries.filter(|path| path.exists()))
         .chain(folders.iter().cloned());
-    all.filter(|path| path.iter().all(|part| part != "..") && !is_too_wide(context, path) && !root.starts_with(path))
-        .collect()
+    all.filter(|path| {
+        path.iter().all(|part| part != "..")
+            && !is_too_wide(context, path)
+            && !root.starts_with(path)
+    })
+    .collect()
 }

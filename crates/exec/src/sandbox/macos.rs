@@ -15,9 +15,16 @@ use crate::os;
 
 fn rule(verdict: &str, filter: &str, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> String {
     let quoted = |path: &Path| {
-        path.canonicalize().unwrap_or(path.to_owned()).to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"")
+        path.canonicalize()
+            .unwrap_or(path.to_owned())
+            .to_string_lossy()
+            .replace('\\', "\\\\")
+            .replace('"', "\\\"")
     };
-    paths.into_iter().map(|path| format!("({verdict} ({filter} \"{}\"))\n", quoted(path.as_ref()))).collect()
+    paths
+        .into_iter()
+        .map(|path| format!("({verdict} ({filter} \"{}\"))\n", quoted(path.as_ref())))
+        .collect()
 }
 
 /// A later rule wins.
@@ -49,7 +56,12 @@ fn guarded(plan: &Plan, agent_files: &[&str], disguise: &Shared) -> Vec<PathBuf>
     let disguise = disguise.lock();
     let mut paths = Vec::new();
     for root in &plan.projects {
-        paths.extend(protected::paths(disguise.context(), root, &plan.start.directory, agent_files));
+        paths.extend(protected::paths(
+            disguise.context(),
+            root,
+            &plan.start.directory,
+            agent_files,
+        ));
     }
     for folder in &disguise.git_layout().folders {
         paths.extend(protected::IN_GIT.map(|name| folder.join(name)));
@@ -64,10 +76,25 @@ pub fn run_protecting(
     disguise: &Shared,
     _: impl FnOnce(TcpListener),
 ) -> io::Result<Outcome> {
-    let mut sources: Vec<_> = plan.projects.iter().flat_map(|root| sources_below(root, usize::MAX)).collect();
-    sources.extend(disguise.lock().listed().filter(|path| path.starts_with(&plan.projects[0])).cloned());
-    sources.retain(|path| std::fs::read(path).is_ok_and(|bytes| disguise.lock().hides_something(path, &bytes)));
-    if let Some(unsealed) = sources.iter().find(|path| hushgate_sources::is_env_file(path)) {
+    let mut sources: Vec<_> = plan
+        .projects
+        .iter()
+        .flat_map(|root| sources_below(root, usize::MAX))
+        .collect();
+    sources.extend(
+        disguise
+            .lock()
+            .listed()
+            .filter(|path| path.starts_with(&plan.projects[0]))
+            .cloned(),
+    );
+    sources.retain(|path| {
+        std::fs::read(path).is_ok_and(|bytes| disguise.lock().hides_something(path, &bytes))
+    });
+    if let Some(unsealed) = sources
+        .iter()
+        .find(|path| hushgate_sources::is_env_file(path))
+    {
         return Err(io::Error::other(format!(
             "{} holds real values; on macOS, run `hushgate seal` first",
             unsealed.display()
@@ -75,37 +102,72 @@ pub fn run_protecting(
     }
     // There are no mounts, so the command's home is at another path, with links to what it shares.
     let moved = |path: &Path| {
-        plan.own_home.join(path.strip_prefix(&plan.home).unwrap_or(path.strip_prefix("/").unwrap_or(path)))
+        plan.own_home.join(
+            path.strip_prefix(&plan.home)
+                .unwrap_or(path.strip_prefix("/").unwrap_or(path)),
+        )
     };
-    for path in plan.read_only.iter().chain(&plan.writable_files).filter(|path| path.starts_with(&plan.home)) {
+    for path in plan
+        .read_only
+        .iter()
+        .chain(&plan.writable_files)
+        .filter(|path| path.starts_with(&plan.home))
+    {
         let link = moved(path);
-        if link.ancestors().take_while(|above| *above != plan.own_home).all(|above| !above.is_symlink()) {
-            let _ =
-                std::fs::create_dir_all(link.with_file_name("")).and_then(|()| std::os::unix::fs::symlink(path, &link));
+        if link
+            .ancestors()
+            .take_while(|above| *above != plan.own_home)
+            .all(|above| !above.is_symlink())
+        {
+            let _ = std::fs::create_dir_all(link.with_file_name(""))
+                .and_then(|()| std::os::unix::fs::symlink(path, &link));
         }
     }
-    let (profile, temporary) =
-        (profile(&plan, &guarded(&plan, agent_files, disguise), &sources), plan.own_home.join("tmp"));
-    plan.start.files.iter_mut().for_each(|(path, _)| *path = moved(path));
+    let (profile, temporary) = (
+        profile(&plan, &guarded(&plan, agent_files, disguise), &sources),
+        plan.own_home.join("tmp"),
+    );
+    plan.start
+        .files
+        .iter_mut()
+        .for_each(|(path, _)| *path = moved(path));
     plan.start.files.push((temporary.join(".keep"), Vec::new()));
-    for value in plan
-        .environment
-        .values_mut()
-        .filter(|value| plan.start.files.iter().any(|(path, _)| *path == moved(Path::new(value))))
-    {
+    for value in plan.environment.values_mut().filter(|value| {
+        plan.start
+            .files
+            .iter()
+            .any(|(path, _)| *path == moved(Path::new(value)))
+    }) {
         *value = moved(Path::new(value)).into();
     }
-    plan.environment.retain(|name, _| !name.to_string_lossy().starts_with("XDG_"));
+    plan.environment
+        .retain(|name, _| !name.to_string_lossy().starts_with("XDG_"));
 
     let (ours, theirs) = UnixStream::pair()?;
     let mut command = Command::new("/usr/bin/sandbox-exec");
-    command.args(["-p", &profile]).arg(std::env::current_exe()?).args([INSIDE, &theirs.as_raw_fd().to_string()]);
-    command.env_clear().envs(&plan.environment).env("HOME", &plan.own_home).env("TMPDIR", temporary);
+    command
+        .args(["-p", &profile])
+        .arg(std::env::current_exe()?)
+        .args([INSIDE, &theirs.as_raw_fd().to_string()]);
+    command
+        .env_clear()
+        .envs(&plan.environment)
+        .env("HOME", &plan.own_home)
+        .env("TMPDIR", temporary);
     os::hand_down(&mut command, &theirs);
     os::ignore_keyboard_signals(true);
     let mut child = command.spawn()?;
     drop(theirs);
-    plan.start.send(&ours).map_err(|_| io::Error::other("sandbox-exec could not start, so nothing was run"))?;
-    let ended = Ended { status: child.wait()?, refusals: Vec::new() };
-    Ok(Outcome { ended, unshown: Vec::new(), watched: Vec::new() })
+    plan.start
+        .send(&ours)
+        .map_err(|_| io::Error::other("sandbox-exec could not start, so nothing was run"))?;
+    let ended = Ended {
+        status: child.wait()?,
+        refusals: Vec::new(),
+    };
+    Ok(Outcome {
+        ended,
+        unshown: Vec::new(),
+        watched: Vec::new(),
+    })
 }

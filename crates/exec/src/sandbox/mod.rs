@@ -83,14 +83,19 @@ pub struct Outcome {
 
 /// Runs the command of `plan`. `serve` gets the socket for the broker, if the sandbox has a network of its own.
 pub fn run(plan: Plan, disguise: &Shared, serve: impl FnOnce(TcpListener)) -> io::Result<Ended> {
-    disguise.lock().keep_below(&plan.projects).map_err(io::Error::other)?;
+    disguise
+        .lock()
+        .keep_below(&plan.projects)
+        .map_err(io::Error::other)?;
     Ok(run_protecting(plan, &protected::RELEASED_AGENT_FILES, disguise, serve)?.ended)
 }
 
 impl Start {
     fn send(&self, mut channel: &UnixStream) -> io::Result<()> {
         let paths: Vec<_> = self.files.iter().map(|(path, _)| path).collect();
-        for part in [&serde_json::to_vec(&(self, paths))?].into_iter().chain(self.files.iter().map(|(_, bytes)| bytes))
+        for part in [&serde_json::to_vec(&(self, paths))?]
+            .into_iter()
+            .chain(self.files.iter().map(|(_, bytes)| bytes))
         {
             channel.write_all(&(part.len() as u64).to_le_bytes())?;
             channel.write_all(part)?;
@@ -102,9 +107,18 @@ impl Start {
         let mut part = || {
             let (mut length, mut bytes) = ([0; 8], Vec::new());
             channel.read_exact(&mut length)?;
-            channel.take(u64::from_le_bytes(length)).read_to_end(&mut bytes).map(|_| bytes)
+            channel
+                .take(u64::from_le_bytes(length))
+                .read_to_end(&mut bytes)
+                .map(|_| bytes)
         };
         let (start, paths): (Self, Vec<PathBuf>) = serde_json::from_slice(&part()?)?;
-        Ok(Self { files: paths.into_iter().map(|path| Ok((path, part()?))).collect::<io::Result<_>>()?, ..start })
+        Ok(Self {
+            files: paths
+                .into_iter()
+                .map(|path| Ok((path, part()?)))
+                .collect::<io::Result<_>>()?,
+            ..start
+        })
     }
 }

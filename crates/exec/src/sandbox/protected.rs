@@ -25,27 +25,64 @@ const OTHERS: &str = ".vscode .idea .zed .direnv .husky .githooks .pre-commit-co
 pub const IN_GIT: [&str; 5] = ["hooks", "config", "config.worktree", "commondir", "gitdir"];
 
 /// With where links among them lead, and the hooks and includes that git's config names.
-pub fn paths(context: &Context, root: &Path, directory: &Path, agent_files: &[&str]) -> Vec<PathBuf> {
-    let folders = directory.ancestors().filter(|folder| folder.starts_with(root) && *folder != root).chain([root]);
+pub fn paths(
+    context: &Context,
+    root: &Path,
+    directory: &Path,
+    agent_files: &[&str],
+) -> Vec<PathBuf> {
+    let folders = directory
+        .ancestors()
+        .filter(|folder| folder.starts_with(root) && *folder != root)
+        .chain([root]);
     let mut paths: Vec<_> = folders
-        .flat_map(|folder| agent_files.iter().copied().chain(OTHERS.split(' ')).map(move |name| folder.join(name)))
+        .flat_map(|folder| {
+            agent_files
+                .iter()
+                .copied()
+                .chain(OTHERS.split(' '))
+                .map(move |name| folder.join(name))
+        })
         .collect();
     paths.extend(named_in_config(root));
-    let repositories = BTreeSet::from([root, if directory.starts_with(root) { directory } else { root }]);
+    let repositories = BTreeSet::from([
+        root,
+        if directory.starts_with(root) {
+            directory
+        } else {
+            root
+        },
+    ]);
     for folder in repositories {
         let configured = git::configured_paths(context, folder);
         // A folder of hooks above the project holds none of its files.
-        paths.extend(configured.into_iter().filter(|path| !root.starts_with(path)));
+        paths.extend(
+            configured
+                .into_iter()
+                .filter(|path| !root.starts_with(path)),
+        );
     }
-    let members: Vec<_> =
-        paths.iter().filter_map(|path| path.read_dir().ok()).flatten().flatten().map(|entry| entry.path()).collect();
-    let targets: Vec<_> =
-        paths.iter().chain(&members).filter_map(|path| path.canonicalize().ok().filter(|real| real != path)).collect();
+    let members: Vec<_> = paths
+        .iter()
+        .filter_map(|path| path.read_dir().ok())
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
+    let targets: Vec<_> = paths
+        .iter()
+        .chain(&members)
+        .filter_map(|path| path.canonicalize().ok().filter(|real| real != path))
+        .collect();
     // A link may lead to a file that does not exist yet.
     let unborn: Vec<_> = paths
         .iter()
         .chain(&members)
-        .filter_map(|path| Some(hushgate_core::path::without_parents(&path.with_file_name(path.read_link().ok()?))))
+        .filter_map(|path| {
+            Some(hushgate_core::path::without_parents(
+                &path.with_file_name(path.read_link().ok()?),
+            ))
+        })
         .collect();
     paths.extend(targets.into_iter().chain(unborn));
     paths
@@ -61,7 +98,9 @@ fn named_in_config(root: &Path) -> Vec<PathBuf> {
             "path" => root.join(".git"),
             _ => continue,
         };
-        paths.push(hushgate_core::path::without_parents(&base.join(value.trim().trim_matches('"'))));
+        paths.push(hushgate_core::path::without_parents(
+            &base.join(value.trim().trim_matches('"')),
+        ));
     }
     paths
 }

@@ -38,8 +38,10 @@ fn repository_elsewhere(context: &Context, root: &Path) -> Option<(PathBuf, bool
         return None;
     }
     let real_root = root.canonicalize().ok()?;
-    let folders = git::Folders::of(root).filter(|folders| !folders.common.starts_with(&real_root))?;
-    let is_shown = folders.link_back_to(&real_root) || trust::is_link_trusted(context, &link, &folders.own);
+    let folders =
+        git::Folders::of(root).filter(|folders| !folders.common.starts_with(&real_root))?;
+    let is_shown =
+        folders.link_back_to(&real_root) || trust::is_link_trusted(context, &link, &folders.own);
     Some((folders.common, is_shown))
 }
 
@@ -48,7 +50,11 @@ pub fn projects(context: &Context, root: &Path, others: &[PathBuf]) -> Result<Ve
     let repository = repository_elsewhere(context, root).filter(|(_, is_shown)| *is_shown);
     let repository = repository.as_ref().map(|(folder, _)| folder.as_path());
     let mut projects: Vec<PathBuf> = Vec::new();
-    for folder in [root].into_iter().chain(repository).chain(others.iter().map(PathBuf::as_path)) {
+    for folder in [root]
+        .into_iter()
+        .chain(repository)
+        .chain(others.iter().map(PathBuf::as_path))
+    {
         let real = folder
             .canonicalize()
             .ok()
@@ -74,19 +80,29 @@ pub fn environment(inventory: &Inventory, home: &Path) -> Environment {
         .into_iter()
         .filter(|key| cfg!(target_os = "macos") || matches!(key.source, Source::Store(..)))
     {
-        environment.entry(key.name.clone().into()).or_insert_with(|| OsString::from_vec(key.value.expose().to_vec()));
+        environment
+            .entry(key.name.clone().into())
+            .or_insert_with(|| OsString::from_vec(key.value.expose().to_vec()));
     }
-    let contents = context.store().and_then(|store| store.contents().ok()).unwrap_or_default();
+    let contents = context
+        .store()
+        .and_then(|store| store.contents().ok())
+        .unwrap_or_default();
     let logins = contents
         .in_scope(&Whereabouts::new(&context.directory, home))
         .into_iter()
         .filter_map(|(slot, entry)| Some((&slot.key, forge::login(slot, entry)?)));
-    let mut count: usize =
-        context.variable("GIT_CONFIG_COUNT").and_then(|count| count.to_str()?.parse().ok()).unwrap_or(0);
+    let mut count: usize = context
+        .variable("GIT_CONFIG_COUNT")
+        .and_then(|count| count.to_str()?.parse().ok())
+        .unwrap_or(0);
     for (key, login) in logins {
         for helper in [
             String::new(),
-            format!("!f() {{ printf 'username={}\\n'; printf %s= password; printenv {key}; }}; f", login.user),
+            format!(
+                "!f() {{ printf 'username={}\\n'; printf %s= password; printenv {key}; }}; f",
+                login.user
+            ),
         ] {
             environment.insert(
                 format!("GIT_CONFIG_KEY_{count}").into(),
@@ -108,17 +124,27 @@ pub fn read_sources(
     settings: Vec<PathBuf>,
 ) -> Vec<(PathBuf, Vec<u8>)> {
     let is_inside = |path: &Path| projects.iter().any(|root| path.starts_with(root));
-    let mut own: Vec<_> = projects.iter().flat_map(|root| sources_below(root, FOLDERS_AT_START)).collect();
+    let mut own: Vec<_> = projects
+        .iter()
+        .flat_map(|root| sources_below(root, FOLDERS_AT_START))
+        .collect();
     own.extend(
         sources_below(&context.directory, 1)
             .into_iter()
             .chain(disguise.listed().filter(|path| is_inside(path)).cloned()),
     );
-    let mut paths: BTreeSet<_> = home::settings(context).into_iter().chain(settings).collect();
+    let mut paths: BTreeSet<_> = home::settings(context)
+        .into_iter()
+        .chain(settings)
+        .collect();
     for path in own {
-        let Ok(real) = path.canonicalize() else { continue };
+        let Ok(real) = path.canonicalize() else {
+            continue;
+        };
         // A cloned repository's link must not bring in just any file.
-        if is_inside(&real) || (hushgate_sources::is_env_file(&real) && disguise.may_follow(&path, &real)) {
+        if is_inside(&real)
+            || (hushgate_sources::is_env_file(&real) && disguise.may_follow(&path, &real))
+        {
             disguise.follow(&path, real.clone());
             paths.insert(real);
         }
@@ -136,11 +162,19 @@ pub fn untrusted_links(disguise: &Disguise, projects: &[PathBuf]) -> Vec<PathBuf
     let is_outside = |path: &Path| !projects.iter().any(|root| path.starts_with(root));
     let context = disguise.context();
     let mut links = Vec::new();
-    if repository_elsewhere(context, disguise.root()).is_some_and(|(folder, _)| is_outside(&folder)) {
+    if repository_elsewhere(context, disguise.root()).is_some_and(|(folder, _)| is_outside(&folder))
+    {
         links.push(disguise.root().join(".git"));
     }
-    for path in context.project_folders(&context.directory).iter().flat_map(|folder| sources_below(folder, 1)) {
-        let target = path.canonicalize().ok().filter(|real| is_outside(real) && hushgate_sources::is_env_file(real));
+    for path in context
+        .project_folders(&context.directory)
+        .iter()
+        .flat_map(|folder| sources_below(folder, 1))
+    {
+        let target = path
+            .canonicalize()
+            .ok()
+            .filter(|real| is_outside(real) && hushgate_sources::is_env_file(real));
         if target.is_some_and(|target| !disguise.may_follow(&path, &target)) {
             links.push(path);
         }

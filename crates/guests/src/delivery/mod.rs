@@ -24,8 +24,13 @@ const CLAUDE: &str = ".claude/settings.json";
 const DIRENV: &str = ".config/direnv/direnv.toml";
 const GIT: &str = ".gitconfig";
 /// With whether to make one that is missing. A new `.bash_profile` would hide `.profile`.
-const START_UP: [(&str, bool); 5] =
-    [(".bashrc", true), (".profile", true), (".bash_profile", false), (".bash_login", false), (".zshenv", false)];
+const START_UP: [(&str, bool); 5] = [
+    (".bashrc", true),
+    (".profile", true),
+    (".bash_profile", false),
+    (".bash_login", false),
+    (".zshenv", false),
+];
 
 struct Plan {
     survey: Survey,
@@ -37,14 +42,28 @@ struct Plan {
 }
 
 /// Delivers `owner`'s part of `contents`, and returns warnings. With `None`, it takes back all that was delivered.
-pub fn deliver(machine: &Machine, owner: &Owner, contents: Option<&Contents>) -> Result<Vec<String>> {
+pub fn deliver(
+    machine: &Machine,
+    owner: &Owner,
+    contents: Option<&Contents>,
+) -> Result<Vec<String>> {
     let (is_staying, mut own) = (contents.is_some(), contents.cloned().unwrap_or_default());
     own.retain(|slot| slot.owner == *owner);
     let (secrets, dotenv) = (Secrets(&own), |scope: &Scope| format!("{scope}/.env"));
     let scopes = secrets.scopes();
-    let fixed = START_UP.iter().map(|(name, _)| *name).chain([CLAUDE, DIRENV, GIT]).map(str::to_owned);
-    let survey = Survey::take(machine, fixed.chain(scopes.iter().map(|scope| dotenv(scope))))?;
-    let earlier = survey.files.keys().filter_map(|path| Scope::parse(owner, path.strip_suffix("/.env")?).ok());
+    let fixed = START_UP
+        .iter()
+        .map(|(name, _)| *name)
+        .chain([CLAUDE, DIRENV, GIT])
+        .map(str::to_owned);
+    let survey = Survey::take(
+        machine,
+        fixed.chain(scopes.iter().map(|scope| dotenv(scope))),
+    )?;
+    let earlier = survey
+        .files
+        .keys()
+        .filter_map(|path| Scope::parse(owner, path.strip_suffix("/.env")?).ok());
     let all: BTreeSet<Scope> = earlier.chain(scopes.iter().copied().cloned()).collect();
     let mut plan = Plan {
         survey,
@@ -63,20 +82,42 @@ pub fn deliver(machine: &Machine, owner: &Owner, contents: Option<&Contents>) ->
     plan.own("directory.sh", secrets.for_directory());
     plan.own("git-credential", secrets.git_helper());
     plan.own("gitconfig", secrets.git_config());
-    plan.edit(GIT, "users", |old| theirs::with_git_include(old, secrets.git_config().is_some()));
-    plan.edit(CLAUDE, "users", |old| theirs::with_claude_hooks(old, is_staying));
+    plan.edit(GIT, "users", |old| {
+        theirs::with_git_include(old, secrets.git_config().is_some())
+    });
+    plan.edit(CLAUDE, "users", |old| {
+        theirs::with_claude_hooks(old, is_staying)
+    });
     for (name, is_needed) in START_UP {
-        let lines = [theirs::SOURCE_SECRETS, if name == ".bashrc" { theirs::HOOK_DIRENV } else { "" }].concat();
+        let lines = [
+            theirs::SOURCE_SECRETS,
+            if name == ".bashrc" {
+                theirs::HOOK_DIRENV
+            } else {
+                ""
+            },
+        ]
+        .concat();
         if is_needed || plan.survey.files.contains_key(name) {
-            plan.edit(name, "users", |old| with_block(old, if is_staying { &lines } else { "" }, Place::Top));
+            plan.edit(name, "users", |old| {
+                with_block(old, if is_staying { &lines } else { "" }, Place::Top)
+            });
         }
     }
     if !scopes.is_empty() {
         plan.edit(DIRENV, "users", theirs::with_dotenv_loading);
     }
     let mut listed = BTreeSet::new();
-    for scope in scopes.iter().copied().chain(all.iter().filter(|scope| !scopes.contains(scope))) {
-        let lines = Zeroizing::new(if scopes.contains(scope) { secrets.dotenv(scope) } else { String::new() });
+    for scope in scopes
+        .iter()
+        .copied()
+        .chain(all.iter().filter(|scope| !scopes.contains(scope)))
+    {
+        let lines = Zeroizing::new(if scopes.contains(scope) {
+            secrets.dotenv(scope)
+        } else {
+            String::new()
+        });
         let is_written = plan.dotenv(scope, &lines);
         listed.extend((!is_written || !lines.is_empty()).then(|| scope.clone()));
     }
@@ -85,7 +126,11 @@ pub fn deliver(machine: &Machine, owner: &Owner, contents: Option<&Contents>) ->
 
     let report = machine.ask(&*plan.script, LONG)?;
     let mut warnings = Vec::new();
-    for (what, scope) in String::from_utf8_lossy(&report).lines().filter_map(|line| line.split_once(' ')).take(100) {
+    for (what, scope) in String::from_utf8_lossy(&report)
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+        .take(100)
+    {
         let scope = printable(scope);
         match what {
             "envrc" => warnings
@@ -100,7 +145,10 @@ pub fn deliver(machine: &Machine, owner: &Owner, contents: Option<&Contents>) ->
     if plan.problems.is_empty() {
         Ok(warnings)
     } else {
-        failed(format!("{}. The rest was delivered", plan.problems.join("; ")))
+        failed(format!(
+            "{}. The rest was delivered",
+            plan.problems.join("; ")
+        ))
     }
 }
 
@@ -109,12 +157,17 @@ impl Plan {
     fn attempt(&mut self, path: &str, calls: &[(&str, &[&[u8]])]) {
         for (function, arguments) in calls {
             self.script.extend(function.bytes());
-            arguments
-                .iter()
-                .for_each(|argument| self.script.extend([b' '].iter().chain(&*Zeroizing::new(quote::bytes(argument)))));
+            arguments.iter().for_each(|argument| {
+                self.script.extend(
+                    [b' ']
+                        .iter()
+                        .chain(&*Zeroizing::new(quote::bytes(argument))),
+                )
+            });
             self.script.extend(b" && ");
         }
-        self.script.extend(format!(": || failed {}\n", quote::word(path)).bytes());
+        self.script
+            .extend(format!(": || failed {}\n", quote::word(path)).bytes());
     }
 
     fn own(&mut self, name: &str, text: Option<String>) {
@@ -128,7 +181,11 @@ impl Plan {
     fn dotenv(&mut self, scope: &Scope, lines: &str) -> bool {
         let (path, folder) = (format!("{scope}/.env"), scope.to_string());
         let old = self.survey.files.get(&path).cloned().unwrap_or_default();
-        let is_taken = self.survey.identities.get(&path).is_some_and(|identity| self.edited.contains(identity));
+        let is_taken = self
+            .survey
+            .identities
+            .get(&path)
+            .is_some_and(|identity| self.edited.contains(identity));
         let new = match old.kind.as_str() {
             _ if lines.is_empty() => with_block(&old.bytes, lines, Place::Top),
             _ if is_taken => Err("is also another scope's, through a link"),
@@ -136,8 +193,14 @@ impl Plan {
             "link" => Err("is a link"),
             _ => with_block(&old.bytes, lines, Place::Top),
         };
-        let is_ours = new.as_ref().is_ok_and(|new| !new.is_empty() && (*new != old.bytes || !lines.is_empty()));
-        let is_written = self.edit(&path, if lines.is_empty() { "users" } else { "private" }, |_| new);
+        let is_ours = new
+            .as_ref()
+            .is_ok_and(|new| !new.is_empty() && (*new != old.bytes || !lines.is_empty()));
+        let is_written = self.edit(
+            &path,
+            if lines.is_empty() { "users" } else { "private" },
+            |_| new,
+        );
         if is_written && !lines.is_empty() {
             self.attempt(&path, &[("ignore", &[folder.as_bytes()])]);
         }
@@ -150,7 +213,11 @@ impl Plan {
     /// Returns whether the file will be as `edit` wants it. Of several paths to one file, the first counts.
     fn edit(&mut self, path: &str, function: &str, edit: impl FnOnce(&[u8]) -> Edited) -> bool {
         let old = self.survey.files.get(path).cloned().unwrap_or_default();
-        let is_repeat = self.survey.identities.get(path).is_some_and(|identity| !self.edited.insert(identity.clone()));
+        let is_repeat = self
+            .survey
+            .identities
+            .get(path)
+            .is_some_and(|identity| !self.edited.insert(identity.clone()));
         let unchanged = ("unchanged", &[path.as_bytes(), old.checksum.as_bytes()][..]);
         match if old.kind == "unreadable" {
             Err("is not a readable file")
@@ -158,7 +225,8 @@ impl Plan {
             edit(&old.bytes).map(Zeroizing::new)
         } {
             Err(problem) => {
-                self.problems.push(format!("~/{path} {problem}, so it was left as it is"));
+                self.problems
+                    .push(format!("~/{path} {problem}, so it was left as it is"));
                 return false;
             }
             Ok(new) if is_repeat || (*new == old.bytes && function != "private") => {}

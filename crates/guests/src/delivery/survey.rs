@@ -18,7 +18,11 @@ pub struct Found {
 
 impl Default for Found {
     fn default() -> Self {
-        Self { kind: "file".to_owned(), checksum: "-".to_owned(), bytes: Vec::new() }
+        Self {
+            kind: "file".to_owned(),
+            checksum: "-".to_owned(),
+            bytes: Vec::new(),
+        }
     }
 }
 
@@ -33,10 +37,17 @@ pub struct Survey {
 
 impl Survey {
     pub fn take(machine: &Machine, paths: impl Iterator<Item = String>) -> Result<Self> {
-        let calls: String = paths.map(|path| format!("show {}\n", quote::word(&path))).collect();
-        let report = machine.ask(include_str!("../../scripts/survey.sh").to_owned() + &calls, LONG)?;
-        Self::parse(&String::from_utf8_lossy(&report))
-            .map_or_else(|| failed("the guest's list of its files makes no sense"), Ok)
+        let calls: String = paths
+            .map(|path| format!("show {}\n", quote::word(&path)))
+            .collect();
+        let report = machine.ask(
+            include_str!("../../scripts/survey.sh").to_owned() + &calls,
+            LONG,
+        )?;
+        Self::parse(&String::from_utf8_lossy(&report)).map_or_else(
+            || failed("the guest's list of its files makes no sense"),
+            Ok,
+        )
     }
 
     fn parse(report: &str) -> Option<Self> {
@@ -44,16 +55,28 @@ impl Survey {
         for line in report.lines() {
             match line.splitn(4, ' ').collect::<Vec<_>>()[..] {
                 ["has", "direnv"] => survey.has_direnv = true,
-                ["real", identity, path] => _ = survey.identities.insert(path.to_owned(), identity.to_owned()),
+                ["real", identity, path] => {
+                    _ = survey
+                        .identities
+                        .insert(path.to_owned(), identity.to_owned())
+                }
                 ["file", kind, checksum, path] => {
                     current = path;
                     survey.files.insert(
                         path.to_owned(),
-                        Found { kind: kind.to_owned(), checksum: checksum.to_owned(), bytes: Vec::new() },
+                        Found {
+                            kind: kind.to_owned(),
+                            checksum: checksum.to_owned(),
+                            bytes: Vec::new(),
+                        },
                     );
                 }
                 [""] => {}
-                _ => survey.files.get_mut(current)?.bytes.extend(HEXLOWER_PERMISSIVE.decode(line.as_bytes()).ok()?),
+                _ => survey
+                    .files
+                    .get_mut(current)?
+                    .bytes
+                    .extend(HEXLOWER_PERMISSIVE.decode(line.as_bytes()).ok()?),
             }
         }
         Some(survey)

@@ -30,7 +30,11 @@ pub fn with_block(old: &[u8], lines: &str, place: Place) -> Edited {
     if old.contains(&0) {
         return Err("is not UTF-8 text");
     }
-    let (mark, old) = old.split_at(if old.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 });
+    let (mark, old) = old.split_at(if old.starts_with(BYTE_ORDER_MARK) {
+        BYTE_ORDER_MARK.len()
+    } else {
+        0
+    });
     let (mut rest, mut is_inside) = (Vec::new(), false);
     for line in old.split_inclusive(|&byte| byte == b'\n') {
         match line.trim_ascii() {
@@ -43,8 +47,16 @@ pub fn with_block(old: &[u8], lines: &str, place: Place) -> Edited {
     if is_inside {
         return Err("has a `# BEGIN hushgate` with no `# END hushgate`");
     }
-    let block = if lines.is_empty() { String::new() } else { format!("{BEGIN}\n{lines}{END}\n") };
-    let gap = if block.is_empty() || rest.last().is_none_or(|&last| last == b'\n') { "" } else { "\n" };
+    let block = if lines.is_empty() {
+        String::new()
+    } else {
+        format!("{BEGIN}\n{lines}{END}\n")
+    };
+    let gap = if block.is_empty() || rest.last().is_none_or(|&last| last == b'\n') {
+        ""
+    } else {
+        "\n"
+    };
     Ok(match place {
         Place::Top => [mark, block.as_bytes(), &rest].concat(),
         Place::Bottom => [mark, &rest, gap.as_bytes(), block.as_bytes()].concat(),
@@ -56,12 +68,19 @@ pub fn with_git_include(old: &[u8], is_wanted: bool) -> Edited {
     let mut lines: Vec<&[u8]> = old.split_inclusive(|&byte| byte == b'\n').collect();
     lines.retain(|line| line.trim_ascii() != GIT_PATH.as_bytes());
     let is_marker = |line: &[u8]| [BEGIN, END].map(str::as_bytes).contains(&line.trim_ascii());
-    if !lines.windows(3).any(|block| is_marker(block[0]) && is_marker(block[2])) {
+    if !lines
+        .windows(3)
+        .any(|block| is_marker(block[0]) && is_marker(block[2]))
+    {
         lines.retain(|line| !is_marker(line));
     }
     with_block(
         &lines.concat(),
-        &if is_wanted { format!("[include]\n\t{GIT_PATH}\n") } else { String::new() },
+        &if is_wanted {
+            format!("[include]\n\t{GIT_PATH}\n")
+        } else {
+            String::new()
+        },
         Place::Bottom,
     )
 }
@@ -71,7 +90,9 @@ pub fn with_claude_hooks(old: &[u8], is_wanted: bool) -> Edited {
         let mut file = JsonFile::of_text(String::from_utf8(old.to_vec()).ok()?).ok()?;
         let entry = json!({"hooks": [{"type": "command", "command": CLAUDE_HOOK}]});
         for event in ["/hooks/SessionStart", "/hooks/CwdChanged"] {
-            let ours = file.get(event).and_then(|list| list.as_array()?.iter().position(|other| *other == entry));
+            let ours = file
+                .get(event)
+                .and_then(|list| list.as_array()?.iter().position(|other| *other == entry));
             match (ours, is_wanted) {
                 (None, true) => file.push(event, entry.clone()).ok()?,
                 (Some(at), false) => file.remove(&format!("{event}/{at}")).ok()?,
@@ -80,14 +101,24 @@ pub fn with_claude_hooks(old: &[u8], is_wanted: bool) -> Edited {
         }
         Some(file.text().as_bytes().to_vec())
     };
-    if old.is_empty() && !is_wanted { Ok(Vec::new()) } else { edit().ok_or("is not Claude Code's settings, in JSON") }
+    if old.is_empty() && !is_wanted {
+        Ok(Vec::new())
+    } else {
+        edit().ok_or("is not Claude Code's settings, in JSON")
+    }
 }
 
 pub fn with_dotenv_loading(old: &[u8]) -> Edited {
     let edit = || {
         let mut config: DocumentMut = str::from_utf8(old).ok()?.parse().ok()?;
-        let global = config.entry("global").or_insert(toml_edit::table()).as_table_like_mut()?;
-        if global.get("load_dotenv").is_some_and(|setting| setting.as_bool() == Some(true)) {
+        let global = config
+            .entry("global")
+            .or_insert(toml_edit::table())
+            .as_table_like_mut()?;
+        if global
+            .get("load_dotenv")
+            .is_some_and(|setting| setting.as_bool() == Some(true))
+        {
             return Some(old.to_vec());
         }
         global.insert("load_dotenv", toml_edit::value(true));

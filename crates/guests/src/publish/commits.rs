@@ -48,16 +48,24 @@ fn nonsense<T>() -> Result<T> {
 impl Checkout<'_> {
     fn bytes(&self, script: &str) -> Result<Vec<u8>> {
         let folder = quote::word(self.path.strip_prefix("~/").unwrap_or(self.path));
-        self.machine.ask(format!("CDPATH= cd -- {folder}\nexport GIT_TERMINAL_PROMPT=0\n{script}"), LONG)
+        self.machine.ask(
+            format!("CDPATH= cd -- {folder}\nexport GIT_TERMINAL_PROMPT=0\n{script}"),
+            LONG,
+        )
     }
 
     pub fn text(&self, script: &str) -> Result<String> {
-        String::from_utf8(self.bytes(script)?).or_else(|_| failed("a commit's message, author or path is not UTF-8"))
+        String::from_utf8(self.bytes(script)?)
+            .or_else(|_| failed("a commit's message, author or path is not UTF-8"))
     }
 
     /// The commits that are neither upstream nor in `base`, oldest first, and the ids of those before them.
     pub fn commits(&self, base: &str) -> Result<(Vec<Commit>, BTreeSet<String>)> {
-        if self.text(&format!("git cat-file -t {base} 2>/dev/null || :"))?.trim() != "commit" {
+        if self
+            .text(&format!("git cat-file -t {base} 2>/dev/null || :"))?
+            .trim()
+            != "commit"
+        {
             return failed(format!(
                 "the checkout lacks {base:.12}, the tip of the project's target branch; fetch that branch first"
             ));
@@ -73,7 +81,12 @@ impl Checkout<'_> {
             MOST_COMMITS + 1
         ))?;
         let mut fields = report.split_terminator('\0');
-        let mut history: BTreeSet<String> = fields.next().unwrap_or_default().lines().map(str::to_owned).collect();
+        let mut history: BTreeSet<String> = fields
+            .next()
+            .unwrap_or_default()
+            .lines()
+            .map(str::to_owned)
+            .collect();
         let mut commits = Vec::new();
         while let Some(id) = fields.next() {
             history.remove(id);
@@ -82,7 +95,11 @@ impl Checkout<'_> {
         match commits.len() {
             0 => return failed("there are no commits to publish"),
             1..=MOST_COMMITS => self.fill(&mut commits)?,
-            _ => return failed(format!("more than {MOST_COMMITS} commits, the limit; is --target the right branch?")),
+            _ => {
+                return failed(format!(
+                    "more than {MOST_COMMITS} commits, the limit; is --target the right branch?"
+                ));
+            }
         }
         Ok((commits, history))
     }
@@ -95,16 +112,32 @@ impl Checkout<'_> {
             .collect();
         let listing = format!(
             "printf '%s\\n' {}",
-            changes.iter().map(|change| change.new_blob.as_str()).collect::<Vec<_>>().join(" ")
+            changes
+                .iter()
+                .map(|change| change.new_blob.as_str())
+                .collect::<Vec<_>>()
+                .join(" ")
         );
-        let sizes = self.text(&format!("{listing} | git cat-file --batch-check='%(objectsize)'"))?;
-        let Ok(sizes) =
-            sizes.lines().take(changes.len()).map(str::parse).collect::<std::result::Result<Vec<usize>, _>>()
+        let sizes = self.text(&format!(
+            "{listing} | git cat-file --batch-check='%(objectsize)'"
+        ))?;
+        let Ok(sizes) = sizes
+            .lines()
+            .take(changes.len())
+            .map(str::parse)
+            .collect::<std::result::Result<Vec<usize>, _>>()
         else {
             return nonsense();
         };
-        if let Some((change, _)) = changes.iter().zip(&sizes).find(|(_, size)| **size > LARGEST_FILE) {
-            return failed(format!("{} is larger than 8 MiB, the limit", printable(&change.path)));
+        if let Some((change, _)) = changes
+            .iter()
+            .zip(&sizes)
+            .find(|(_, size)| **size > LARGEST_FILE)
+        {
+            return failed(format!(
+                "{} is larger than 8 MiB, the limit",
+                printable(&change.path)
+            ));
         }
         if sizes.iter().sum::<usize>() > LARGEST_TOTAL {
             return failed("the changed files are larger than 20 MiB together, the limit");
@@ -112,8 +145,12 @@ impl Checkout<'_> {
         let blobs = self.bytes(&format!("{listing} | git cat-file --batch=-"))?;
         let (mut rest, mut sizes) = (&blobs[..], sizes.into_iter());
         for change in &mut changes {
-            let blob = sizes.next().and_then(|size| rest.strip_prefix(b"-\n")?.split_at_checked(size));
-            let Some((content, [b'\n', after @ ..])) = blob else { return nonsense() };
+            let blob = sizes
+                .next()
+                .and_then(|size| rest.strip_prefix(b"-\n")?.split_at_checked(size));
+            let Some((content, [b'\n', after @ ..])) = blob else {
+                return nonsense();
+            };
             (change.content, rest) = (content.to_vec(), after);
         }
         Ok(())
@@ -127,9 +164,16 @@ impl Checkout<'_> {
                 "git rev-parse -q --verify {file} || {{ git cat-file -e {commit} 2>/dev/null && echo || echo unknown; }}\n"
             )
         };
-        let blobs: Vec<String> =
-            self.text(&commits.iter().map(line).collect::<String>())?.lines().map(str::to_owned).collect();
-        if blobs.len() == commits.len() { Ok(blobs) } else { nonsense() }
+        let blobs: Vec<String> = self
+            .text(&commits.iter().map(line).collect::<String>())?
+            .lines()
+            .map(str::to_owned)
+            .collect();
+        if blobs.len() == commits.len() {
+            Ok(blobs)
+        } else {
+            nonsense()
+        }
     }
 }
 
@@ -144,7 +188,12 @@ fn commit<'f>(id: &str, fields: &mut impl Iterator<Item = &'f str>) -> Result<Co
         changes.push(change(summary, fields)?);
     }
     // A file must go before a folder can take its name.
-    changes.sort_by_key(|change| ["delete", "move"].iter().position(|first| *first == change.action).unwrap_or(2));
+    changes.sort_by_key(|change| {
+        ["delete", "move"]
+            .iter()
+            .position(|first| *first == change.action)
+            .unwrap_or(2)
+    });
     let fault = match () {
         () if parents.contains(' ') => "is a merge; rebase in its place",
         () if changes.is_empty() => "changes nothing",
@@ -163,8 +212,10 @@ fn commit<'f>(id: &str, fields: &mut impl Iterator<Item = &'f str>) -> Result<Co
 }
 
 fn change<'f>(summary: &str, fields: &mut impl Iterator<Item = &'f str>) -> Result<Change> {
-    let [old_mode, new_mode, old_blob, new_blob, status] =
-        summary.trim_start_matches(':').split(' ').collect::<Vec<_>>()[..]
+    let [old_mode, new_mode, old_blob, new_blob, status] = summary
+        .trim_start_matches(':')
+        .split(' ')
+        .collect::<Vec<_>>()[..]
     else {
         return nonsense();
     };
@@ -177,11 +228,18 @@ fn change<'f>(summary: &str, fields: &mut impl Iterator<Item = &'f str>) -> Resu
         _ => return nonsense(),
     };
     let mut next_path = || checked(fields.next().unwrap_or_default());
-    let (previous_path, path) = ((action == "move").then(&mut next_path).transpose()?, next_path()?);
+    let (previous_path, path) = (
+        (action == "move").then(&mut next_path).transpose()?,
+        next_path()?,
+    );
     if action != "delete" && (status == "T" || !["100644", EXECUTABLE].contains(&new_mode)) {
-        return failed(format!("{} is a link or a submodule, which GitLab's API cannot commit", printable(&path)));
+        return failed(format!(
+            "{} is a link or a submodule, which GitLab's API cannot commit",
+            printable(&path)
+        ));
     }
-    let executable = Some(new_mode == EXECUTABLE).filter(|&is| action != "delete" && is != (old_mode == EXECUTABLE));
+    let executable = Some(new_mode == EXECUTABLE)
+        .filter(|&is| action != "delete" && is != (old_mode == EXECUTABLE));
     Ok(Change {
         action,
         path,
@@ -194,7 +252,8 @@ fn change<'f>(summary: &str, fields: &mut impl Iterator<Item = &'f str>) -> Resu
 }
 
 fn checked(path: &str) -> Result<String> {
-    let is_part = |part: &str| !["", ".", ".."].contains(&part) && !part.eq_ignore_ascii_case(".git");
+    let is_part =
+        |part: &str| !["", ".", ".."].contains(&part) && !part.eq_ignore_ascii_case(".git");
     let has_drive = matches!(path.as_bytes(), [letter, b':', ..] if letter.is_ascii_alphabetic());
     if has_drive
         || path.len() > 4096
@@ -202,7 +261,10 @@ fn checked(path: &str) -> Result<String> {
         || path.contains(char::is_control)
         || !path.split('/').all(is_part)
     {
-        return failed(format!("{:.200} is not a plain path inside the repository", printable(path)));
+        return failed(format!(
+            "{:.200} is not a plain path inside the repository",
+            printable(path)
+        ));
     }
     Ok(path.to_owned())
 }
@@ -210,7 +272,22 @@ fn checked(path: &str) -> Result<String> {
 #[test]
 fn a_path_stays_inside_the_repository() {
     assert!(checked("src/a b.php").is_ok() && checked(".gitignore").is_ok());
-    for path in ["", "/etc/x", "../x", "a/../x", "a//x", "./x", "a/", "a\\x", "C:x", "a/.GIT/config", "a\x1b[2J"] {
-        assert!(checked(path).is_err_and(|error| !error.to_string().contains('\x1b')), "{path}");
+    for path in [
+        "",
+        "/etc/x",
+        "../x",
+        "a/../x",
+        "a//x",
+        "./x",
+        "a/",
+        "a\\x",
+        "C:x",
+        "a/.GIT/config",
+        "a\x1b[2J",
+    ] {
+        assert!(
+            checked(path).is_err_and(|error| !error.to_string().contains('\x1b')),
+            "{path}"
+        );
     }
 }

@@ -60,14 +60,19 @@ fn text(value: &Value) -> &str {
 }
 
 fn as_text(content: &[u8]) -> Option<&str> {
-    str::from_utf8(content).ok().filter(|text| !text.contains('\0'))
+    str::from_utf8(content)
+        .ok()
+        .filter(|text| !text.contains('\0'))
 }
 
 /// An issue fork is public.
 fn refuse_secrets(inventory: &Inventory, commits: &[Commit]) -> Result<()> {
     let (keys, masker) = inventory.numbered(|_| true);
     for commit in commits {
-        let files = commit.changes.iter().flat_map(|change| [&change.content, change.path.as_bytes()]);
+        let files = commit
+            .changes
+            .iter()
+            .flat_map(|change| [&change.content, change.path.as_bytes()]);
         let mut found = files
             .chain([commit.message.as_bytes()])
             .flat_map(|text| masker.find(text))
@@ -84,20 +89,32 @@ fn refuse_secrets(inventory: &Inventory, commits: &[Commit]) -> Result<()> {
 }
 
 impl<'p> Publication<'p> {
-    pub fn prepare(inventory: &'p Inventory, checkout: Checkout<'p>, wishes: &Wishes) -> Result<Self> {
+    pub fn prepare(
+        inventory: &'p Inventory,
+        checkout: Checkout<'p>,
+        wishes: &Wishes,
+    ) -> Result<Self> {
         let gitlab = GitLab::new(inventory)?;
-        let origin = checkout.text("git rev-parse --git-dir >/dev/null; git config --get remote.origin.url || :")?;
+        let origin = checkout
+            .text("git rev-parse --git-dir >/dev/null; git config --get remote.origin.url || :")?;
         let destination = Destination::new(&origin, wishes.issue, wishes.may_leave_namespace)?;
         let (path, branch) = (&destination.fork, destination.branch());
         let Some(fork) = gitlab.get(path, "")? else {
-            return failed(format!("there is no fork {path}; create it on the issue's page"));
+            return failed(format!(
+                "there is no fork {path}; create it on the issue's page"
+            ));
         };
         let parent = &fork["forked_from_project"];
-        let (Some(parent_id), Some(parent)) = (parent["id"].as_u64(), parent["path_with_namespace"].as_str()) else {
+        let (Some(parent_id), Some(parent)) = (
+            parent["id"].as_u64(),
+            parent["path_with_namespace"].as_str(),
+        ) else {
             return failed(format!("{path} is not a fork of a project"));
         };
         let target = wishes.target.unwrap_or(text(&fork["default_branch"]));
-        let base = gitlab.get(parent, &format!("/repository/branches/{}", escaped(target)))?.unwrap_or_default();
+        let base = gitlab
+            .get(parent, &format!("/repository/branches/{}", escaped(target)))?
+            .unwrap_or_default();
         if !is_id(text(&base["commit"]["id"])) {
             return failed(format!(
                 "{} has no branch {}; choose one with --target",
@@ -107,10 +124,17 @@ impl<'p> Publication<'p> {
         }
         let (commits, history) = checkout.commits(text(&base["commit"]["id"]))?;
         refuse_secrets(inventory, &commits)?;
-        let has_branch = gitlab.get(path, &format!("/repository/branches/{branch}"))?.is_some();
-        let requests =
-            gitlab.list(parent, &format!("/merge_requests?state=opened&source_branch={branch}"), |_| false)?;
-        let merge_request = requests.iter().find(|request| request["source_project_id"] == fork["id"]);
+        let has_branch = gitlab
+            .get(path, &format!("/repository/branches/{branch}"))?
+            .is_some();
+        let requests = gitlab.list(
+            parent,
+            &format!("/merge_requests?state=opened&source_branch={branch}"),
+            |_| false,
+        )?;
+        let merge_request = requests
+            .iter()
+            .find(|request| request["source_project_id"] == fork["id"]);
         let mut publication = Self {
             title: gitlab.title(&destination).unwrap_or(branch),
             merge_request: merge_request.map(|request| printable(text(&request["web_url"]))),
@@ -125,14 +149,22 @@ impl<'p> Publication<'p> {
             has_branch,
             commits,
         };
-        let replayed = if has_branch { publication.find_present(&history)? } else { Vec::new() };
+        let replayed = if has_branch {
+            publication.find_present(&history)?
+        } else {
+            Vec::new()
+        };
         publication.present = replayed.len();
         publication.find_last_commits(&replayed)?;
         Ok(publication)
     }
 
     pub fn describe(&self) -> String {
-        format!("{HOST}/{}, branch {}", self.destination.fork, self.destination.branch())
+        format!(
+            "{HOST}/{}, branch {}",
+            self.destination.fork,
+            self.destination.branch()
+        )
     }
 
     pub fn has_new_commits(&self) -> bool {
@@ -147,7 +179,9 @@ impl<'p> Publication<'p> {
     fn find_present(&self, history: &BTreeSet<String>) -> Result<Vec<String>> {
         let is_shared = |theirs: &Value| history.contains(text(&theirs["id"]));
         let query = format!("/repository/commits?ref_name={}", self.destination.branch());
-        let mut theirs = self.gitlab.list(&self.destination.fork, &query, |so_far| so_far.iter().any(is_shared))?;
+        let mut theirs = self.gitlab.list(&self.destination.fork, &query, |so_far| {
+            so_far.iter().any(is_shared)
+        })?;
         theirs.truncate(theirs.iter().position(is_shared).unwrap_or(theirs.len()));
         theirs.reverse();
         let is_same = |ours: &Commit, theirs: &Value| {
@@ -156,31 +190,54 @@ impl<'p> Publication<'p> {
                 && theirs["author_email"] == ours.email
         };
         let is_aligned = |count: &usize| {
-            self.commits.iter().zip(&theirs[theirs.len() - count..]).all(|(ours, theirs)| is_same(ours, theirs))
+            self.commits
+                .iter()
+                .zip(&theirs[theirs.len() - count..])
+                .all(|(ours, theirs)| is_same(ours, theirs))
         };
-        let count = (1..=theirs.len().min(self.commits.len())).rev().find(is_aligned).unwrap_or(0);
+        let count = (1..=theirs.len().min(self.commits.len()))
+            .rev()
+            .find(is_aligned)
+            .unwrap_or(0);
         let (earlier, replayed) = theirs.split_at(theirs.len() - count);
-        if let Some(twice) =
-            self.commits[count..].iter().find(|ours| earlier.iter().any(|theirs| is_same(ours, theirs)))
+        if let Some(twice) = self.commits[count..]
+            .iter()
+            .find(|ours| earlier.iter().any(|theirs| is_same(ours, theirs)))
         {
             return failed(format!(
                 "the commit {:.12} is on the fork already, but not at its tip; fetch the fork and rebase on it",
                 twice.id
             ));
         }
-        Ok(replayed.iter().map(|commit| text(&commit["id"]).to_owned()).collect())
+        Ok(replayed
+            .iter()
+            .map(|commit| text(&commit["id"]).to_owned())
+            .collect())
     }
 
     /// The API takes whole files, so one that differs on the fork would silently lose someone's change.
     fn find_last_commits(&mut self, replayed: &[String]) -> Result<()> {
         let mut old_blobs = BTreeMap::new();
-        for change in self.commits[self.present..].iter().flat_map(|commit| &commit.changes) {
+        for change in self.commits[self.present..]
+            .iter()
+            .flat_map(|commit| &commit.changes)
+        {
             let old_path = change.previous_path.as_ref().unwrap_or(&change.path);
             // Empty for a file that must not exist yet.
-            old_blobs.entry(old_path).or_insert(if change.action == "create" { "" } else { change.old_blob.as_str() });
+            old_blobs
+                .entry(old_path)
+                .or_insert(if change.action == "create" {
+                    ""
+                } else {
+                    change.old_blob.as_str()
+                });
             old_blobs.entry(&change.path).or_insert("");
         }
-        let start = escaped(&if self.has_branch { self.destination.branch() } else { self.target.clone() });
+        let start = escaped(&if self.has_branch {
+            self.destination.branch()
+        } else {
+            self.target.clone()
+        });
         let differs = |path: &str| {
             failed(format!(
                 "{} on the fork is not what your commit changed; fetch the fork and rebase on it, or update the fork",
@@ -188,14 +245,26 @@ impl<'p> Publication<'p> {
             ))
         };
         for (&path, old_blob) in &old_blobs {
-            let query = format!("/repository/commits?ref_name={start}&path={}&per_page=1", escaped(path));
-            match text(&self.gitlab.get(&self.destination.fork, &query)?.unwrap_or_default()[0]["id"]) {
+            let query = format!(
+                "/repository/commits?ref_name={start}&path={}&per_page=1",
+                escaped(path)
+            );
+            match text(
+                &self
+                    .gitlab
+                    .get(&self.destination.fork, &query)?
+                    .unwrap_or_default()[0]["id"],
+            ) {
                 id if is_id(id) => self.last_commits.insert(path.clone(), id.to_owned()),
                 _ if old_blob.is_empty() => continue,
                 _ => return differs(path),
             };
         }
-        for ((path, commit), blob) in self.last_commits.iter().zip(self.checkout.blobs(&self.last_commits)?) {
+        for ((path, commit), blob) in self
+            .last_commits
+            .iter()
+            .zip(self.checkout.blobs(&self.last_commits)?)
+        {
             if !replayed.contains(commit) && old_blobs.get(path) != Some(&blob.as_str()) {
                 return differs(path);
             }
@@ -218,15 +287,27 @@ impl<'p> Publication<'p> {
             let commit = &self.commits[number];
             report(
                 status,
-                &format!("{:.12} {:.72}", commit.id, printable(commit.message.lines().next().unwrap_or_default())),
+                &format!(
+                    "{:.12} {:.72}",
+                    commit.id,
+                    printable(commit.message.lines().next().unwrap_or_default())
+                ),
             );
         }
         let request = json!({"source_branch": self.destination.branch(), "target_branch": self.target, "target_project_id": self.parent_id, "title": self.title});
-        let open =
-            || Ok(printable(text(&self.gitlab.post(&self.destination.fork, "/merge_requests", &request)?["web_url"])));
+        let open = || {
+            Ok(printable(text(
+                &self
+                    .gitlab
+                    .post(&self.destination.fork, "/merge_requests", &request)?["web_url"],
+            )))
+        };
         let address = outcome.and_then(|()| self.merge_request.clone().map_or_else(open, Ok));
-        address
-            .or_else(|error| failed(format!("{error}. What has landed stays, and the same command goes on from there")))
+        address.or_else(|error| {
+            failed(format!(
+                "{error}. What has landed stays, and the same command goes on from there"
+            ))
+        })
     }
 
     fn send_commit(&mut self, number: usize) -> Result<()> {
@@ -250,20 +331,24 @@ impl<'p> Publication<'p> {
                 };
             }
             actions.push(action);
-            actions.extend(
-                change
-                    .executable
-                    .map(|is| json!({"action": "chmod", "file_path": change.path, "execute_filemode": is})),
-            );
+            actions.extend(change.executable.map(
+                |is| json!({"action": "chmod", "file_path": change.path, "execute_filemode": is}),
+            ));
         }
         let mut body = json!({"branch": self.destination.branch(), "commit_message": commit.message, "author_name": commit.author, "author_email": commit.email, "actions": actions});
         if !self.has_branch {
             body["start_branch"] = json!(self.target);
         }
-        let landed = self.gitlab.post(&self.destination.fork, "/repository/commits", &body)?;
+        let landed = self
+            .gitlab
+            .post(&self.destination.fork, "/repository/commits", &body)?;
         self.has_branch = true;
-        self.last_commits
-            .extend(commit.changes.iter().map(|change| (change.path.clone(), text(&landed["id"]).to_owned())));
+        self.last_commits.extend(
+            commit
+                .changes
+                .iter()
+                .map(|change| (change.path.clone(), text(&landed["id"]).to_owned())),
+        );
         Ok(())
     }
 
@@ -291,4 +376,5 @@ impl<'p> Publication<'p> {
     }
 }
 
-const CAN_FOLLOW: &str = r#"git diff --quiet HEAD FETCH_HEAD && [ -z "$(git status --porcelain -uno)" ]"#;
+const CAN_FOLLOW: &str =
+    r#"git diff --quiet HEAD FETCH_HEAD && [ -z "$(git status --porcelain -uno)" ]"#;

@@ -15,11 +15,20 @@ mod speed;
 use std::path::{Path, PathBuf};
 
 fn main() {
-    assert!(Path::new("/etc/hushgate-isolated").exists(), "run this through scripts/bench");
-    let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with("--")).collect();
-    let (folder, parts) = arguments.split_first().expect("the corpus's folder; scripts/bench passes it");
-    let (folder, is_wanted) =
-        (Path::new(folder), |part: &str| parts.is_empty() || parts.iter().any(|wanted| wanted == part));
+    assert!(
+        Path::new("/etc/hushgate-isolated").exists(),
+        "run this through scripts/bench"
+    );
+    let arguments: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with("--"))
+        .collect();
+    let (folder, parts) = arguments
+        .split_first()
+        .expect("the corpus's folder; scripts/bench passes it");
+    let (folder, is_wanted) = (Path::new(folder), |part: &str| {
+        parts.is_empty() || parts.iter().any(|wanted| wanted == part)
+    });
     if is_wanted("leaks") {
         leaks::compare();
     }
@@ -42,7 +51,9 @@ fn main() {
         shield::files(folder);
     }
     if is_wanted("tokens") {
-        ["corpus", "held-out"].iter().for_each(|name| false_alarms::count(name, &files(&folder.with_file_name(name))));
+        ["corpus", "held-out"]
+            .iter()
+            .for_each(|name| false_alarms::count(name, &files(&folder.with_file_name(name))));
         recall::count(&folder.with_file_name("examples.json"));
     }
 }
@@ -50,8 +61,13 @@ fn main() {
 /// Every text file under `path`, in a fixed order.
 fn files(path: &Path) -> Vec<(PathBuf, String)> {
     let Ok(entries) = path.read_dir() else {
-        let text = std::fs::read_to_string(path).ok().filter(|text| !text.contains('\0'));
-        return text.map(|text| (path.to_owned(), text)).into_iter().collect();
+        let text = std::fs::read_to_string(path)
+            .ok()
+            .filter(|text| !text.contains('\0'));
+        return text
+            .map(|text| (path.to_owned(), text))
+            .into_iter()
+            .collect();
     };
     let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     paths.sort();

@@ -12,8 +12,15 @@ const SETTINGS: &str = "NODE_ENV=development\nPORT=3000\nHOST=0.0.0.0\nDEBUG=tru
     REDIS_URL=redis://localhost:6379/0\nMAIL_FROM=shop@example.com\nFEATURE_SEARCH=1\nMAX_TOKENS=4096\nTZ=UTC\n";
 
 /// The prefix and the random length of each kind of secret.
-const KINDS: [(&str, usize); 7] =
-    [("", 32), ("sk_test_", 24), ("ghp_", 36), ("", 16), ("sk-proj-", 64), ("", 40), ("", 10)];
+const KINDS: [(&str, usize); 7] = [
+    ("", 32),
+    ("sk_test_", 24),
+    ("ghp_", 36),
+    ("", 16),
+    ("sk-proj-", 64),
+    ("", 40),
+    ("", 10),
+];
 
 pub fn random(seed: usize, length: usize) -> String {
     const LETTERS: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
@@ -32,13 +39,24 @@ pub struct Project {
 
 impl Project {
     pub fn new(count: usize) -> Self {
-        let secret = |(seed, &(prefix, length)): (usize, &(&str, usize))| prefix.to_owned() + &random(seed, length);
+        let secret = |(seed, &(prefix, length)): (usize, &(&str, usize))| {
+            prefix.to_owned() + &random(seed, length)
+        };
         let project = Self {
             folder: tempfile::tempdir().unwrap(),
-            secrets: KINDS.iter().cycle().take(count).enumerate().map(secret).collect(),
+            secrets: KINDS
+                .iter()
+                .cycle()
+                .take(count)
+                .enumerate()
+                .map(secret)
+                .collect(),
         };
-        let lines =
-            project.secrets.iter().enumerate().map(|(number, secret)| format!("SERVICE_{number}_API_KEY={secret}\n"));
+        let lines = project
+            .secrets
+            .iter()
+            .enumerate()
+            .map(|(number, secret)| format!("SERVICE_{number}_API_KEY={secret}\n"));
         std::fs::create_dir_all(project.path(".git")).unwrap();
         project.write(".env", SETTINGS.to_owned() + &lines.collect::<String>());
         project
@@ -59,7 +77,10 @@ impl Project {
 
     pub fn command(&self, program: &str, arguments: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(self.path("")).env("XDG_DATA_HOME", self.outside("data"));
+        command
+            .args(arguments)
+            .current_dir(self.path(""))
+            .env("XDG_DATA_HOME", self.outside("data"));
         command
     }
 }

@@ -11,18 +11,24 @@ use crate::speed::{median, megabytes};
 
 pub fn start_and_idle() {
     let project = Project::new(50);
-    let hello =
-        json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}});
+    let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}});
     let run = json!({"name": "run_with_env", "arguments": {"project_dir": project.path(""), "command": "echo $SERVICE_0_API_KEY"}});
     let (mut server_times, mut node_times, mut idle) = (Vec::new(), Vec::new(), 0f64);
     for _ in 0..51 {
         let start = Instant::now();
-        let mut server =
-            project.command(HUSHGATE, &["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (mut input, mut replies) =
-            (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
+        let mut server = project
+            .command(HUSHGATE, &["mcp"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (mut input, mut replies) = (
+            server.stdin.take().unwrap(),
+            BufReader::new(server.stdout.take().unwrap()).lines(),
+        );
         let mut ask = |method: &str, params| {
-            let request = json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params});
+            let request =
+                json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params});
             input.write_all(format!("{request}\n").as_bytes()).unwrap();
             replies.next().unwrap().unwrap()
         };
@@ -34,7 +40,13 @@ pub fn start_and_idle() {
         assert!(server.wait().unwrap().success());
 
         let start = Instant::now();
-        assert!(project.command("node", &["-e", "0"]).status().unwrap().success());
+        assert!(
+            project
+                .command("node", &["-e", "0"])
+                .status()
+                .unwrap()
+                .success()
+        );
         node_times.push(start.elapsed().as_secs_f64() * 1e3);
     }
     let (server, node) = (median(server_times), median(node_times));

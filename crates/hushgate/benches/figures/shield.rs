@@ -16,7 +16,9 @@ fn pair(project: &Project, script: &str) -> [Command; 2] {
     ];
     for command in &mut both {
         command.env("XDG_CONFIG_HOME", project.outside("config"));
-        command.envs(["SSL_CERT_FILE", "CURL_CA_BUNDLE"].map(|name| (name, project.outside("cert.pem"))));
+        command.envs(
+            ["SSL_CERT_FILE", "CURL_CA_BUNDLE"].map(|name| (name, project.outside("cert.pem"))),
+        );
     }
     both
 }
@@ -30,10 +32,17 @@ fn output(command: &mut Command) -> String {
 pub fn files(corpus: &Path) {
     let (project, nothing) = (Project::new(50), Path::new("/dev/null"));
     let [inside, outside] = race(pair(&project, "true"), nothing, 101);
-    println!("shield, added to a start, 50 secrets: {:.1} ms (target: under 50)", (inside - outside) * 1e3);
+    println!(
+        "shield, added to a start, 50 secrets: {:.1} ms (target: under 50)",
+        (inside - outside) * 1e3
+    );
     toolchain(&project);
-    let packages = format!("cp -r {}/*[dm]-* .; git init -q; git add . ':!.env'", corpus.display());
-    let count = output(&mut project.command("sh", &["-c", &format!("{packages}; git ls-files | wc -l")]));
+    let packages = format!(
+        "cp -r {}/*[dm]-* .; git init -q; git add . ':!.env'",
+        corpus.display()
+    );
+    let count =
+        output(&mut project.command("sh", &["-c", &format!("{packages}; git ls-files | wc -l")]));
     for (what, script) in [
         ("git status", "git status"),
         ("reading all", "tar c --exclude=.git . | cat"),
@@ -50,23 +59,45 @@ pub fn files(corpus: &Path) {
 
 /// Times programs from a folder outside the project, which the shield serves through a view of its own.
 fn toolchain(project: &Project) {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/conda").canonicalize().unwrap();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../../target/conda")
+        .canonicalize()
+        .unwrap();
     let folder = folder.to_str().unwrap();
     for (what, script) in [
         ("starting Node once", "bin/node -e 0"),
-        ("starting Node 20 times", "for n in $(seq 20); do bin/node -e 0; done"),
-        ("importing botocore 5 times", "for n in $(seq 5); do bin/python3 -c 'import botocore.session'; done"),
+        (
+            "starting Node 20 times",
+            "for n in $(seq 20); do bin/node -e 0; done",
+        ),
+        (
+            "importing botocore 5 times",
+            "for n in $(seq 5); do bin/python3 -c 'import botocore.session'; done",
+        ),
     ] {
         let script = script.replace("bin/", &format!("{folder}/bin/"));
-        let mut shielded = project.command(HUSHGATE, &["shield", "--read", folder, "--", "bash", "-ec", &script]);
+        let mut shielded = project.command(
+            HUSHGATE,
+            &["shield", "--read", folder, "--", "bash", "-ec", &script],
+        );
         shielded.env("XDG_CONFIG_HOME", project.outside("config"));
-        let [inside, outside] = race([shielded, project.command("bash", &["-ec", &script])], Path::new("/dev/null"), 5);
-        println!("shield, {what}: {inside:.2} s; outside {outside:.2} s; {:.1} times", inside / outside);
+        let [inside, outside] = race(
+            [shielded, project.command("bash", &["-ec", &script])],
+            Path::new("/dev/null"),
+            5,
+        );
+        println!(
+            "shield, {what}: {inside:.2} s; outside {outside:.2} s; {:.1} times",
+            inside / outside
+        );
     }
 }
 
 pub fn broker() {
-    let (project, tools) = (Project::new(50), Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tools"));
+    let (project, tools) = (
+        Project::new(50),
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tools"),
+    );
     let issued = rcgen::generate_simple_self_signed(["api.test".to_owned()]).unwrap();
     std::fs::create_dir_all(project.outside("config/hushgate")).unwrap();
     let config = "[keys.SERVICE_0_API_KEY]\nhosts = ['api.test']".to_owned();
@@ -85,12 +116,16 @@ pub fn broker() {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    BufReader::new(server.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+    BufReader::new(server.stdout.take().unwrap())
+        .read_line(&mut String::new())
+        .unwrap();
 
     for version in ["1.1", "2"] {
         let mut commands = pair(
             &project,
-            &format!("{CURL} --http{version} -w ' %{{time_total}}\\n' 'https://api.test/quiet?[1-1000]'"),
+            &format!(
+                "{CURL} --http{version} -w ' %{{time_total}}\\n' 'https://api.test/quiet?[1-1000]'"
+            ),
         );
         let mut times = [Vec::new(), Vec::new()];
         for side in (0..10).map(|turn| turn % 2) {
@@ -111,7 +146,10 @@ pub fn broker() {
     let streams = format!(
         "for n in $(seq 200); do {CURL} -N -m 100 https://api.test/events & done | {{ grep -m 200 -c HUSHFAKE; curl -s https://api.test/signal >&2; cat > /dev/null; }}"
     );
-    println!("broker, streams open at once: {} (target: 200)", output(&mut pair(&project, &streams)[0]).trim());
+    println!(
+        "broker, streams open at once: {} (target: 200)",
+        output(&mut pair(&project, &streams)[0]).trim()
+    );
 
     let [mut download, _] = pair(
         &project,
@@ -119,10 +157,22 @@ pub fn broker() {
             "{CURL} -o /dev/null -w '%{{size_download}} %{{speed_download}}\\n' 'https://api.test/big?count=1000'; read -r || true"
         ),
     );
-    let (mut shield, mut line) =
-        (download.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap(), String::new());
-    BufReader::new(shield.stdout.take().unwrap()).read_line(&mut line).unwrap();
-    let figures: Vec<f64> = line.split_whitespace().map(|figure| figure.parse::<f64>().unwrap() / 1e6).collect();
+    let (mut shield, mut line) = (
+        download
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap(),
+        String::new(),
+    );
+    BufReader::new(shield.stdout.take().unwrap())
+        .read_line(&mut line)
+        .unwrap();
+    let figures: Vec<f64> = line
+        .split_whitespace()
+        .map(|figure| figure.parse::<f64>().unwrap() / 1e6)
+        .collect();
     println!(
         "broker, a download of {:.0} MB at {:.0} MB/s: peak memory {:.1} MB (target: under 64)",
         figures[0],

@@ -25,14 +25,29 @@ pub struct Arguments {
     yes: bool,
 }
 
-pub fn allow(Arguments { key, hosts, remove, yes }: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
+pub fn allow(
+    Arguments {
+        key,
+        hosts,
+        remove,
+        yes,
+    }: &Arguments,
+    context: Context,
+) -> anyhow::Result<ExitCode> {
     // Not by the argument parser, which would quote a value that was given by mistake.
-    let wanted = hosts.iter().map(|host| host.parse()).collect::<Result<Vec<HostRule>, _>>();
+    let wanted = hosts
+        .iter()
+        .map(|host| host.parse())
+        .collect::<Result<Vec<HostRule>, _>>();
     let wanted = wanted.map_err(|error| WrongCall(error.to_string()))?;
     let inventory = Inventory::load(context, Injection::None)?;
     let masker = inventory.masker();
-    let is_name = !key.is_empty() && !key.contains(|c: char| c.is_whitespace() || c.is_control() || c == '=');
-    let has_value = hosts.iter().chain([key]).any(|word| !masker.find(word.as_bytes()).is_empty());
+    let is_name =
+        !key.is_empty() && !key.contains(|c: char| c.is_whitespace() || c.is_control() || c == '=');
+    let has_value = hosts
+        .iter()
+        .chain([key])
+        .any(|word| !masker.find(word.as_bytes()).is_empty());
     ensure!(
         is_name && !has_value,
         WrongCall("give the secret's name, as `hushgate keys` shows it, not its value".to_owned())
@@ -66,7 +81,10 @@ fn add(
     let config = inventory.policy();
     let values = rulebook.of_name(key);
     for host in wanted {
-        if let Some(name) = values.iter().find_map(|rules| rules.organisation_forbids(host)) {
+        if let Some(name) = values
+            .iter()
+            .find_map(|rules| rules.organisation_forbids(host))
+        {
             bail!(
                 "nothing was changed: the organisation's policy sets the hosts of {name}, which has this value, and {host} is not among them"
             );
@@ -75,7 +93,13 @@ fn add(
     // A rule for the name would take the place of the host in every other project's URL.
     let has_moved = |host: &HostRule| config.hosts(key).is_none() && rulebook.has_moved(key, host);
     if wanted.iter().all(has_moved) {
-        confirm(&format!("The value of {key} has moved to {}. Let it go there?", HostRule::list(wanted)), yes)?;
+        confirm(
+            &format!(
+                "The value of {key} has moved to {}. Let it go there?",
+                HostRule::list(wanted)
+            ),
+            yes,
+        )?;
         for host in wanted {
             rulebook.allow_move(key, host)?;
         }
@@ -96,12 +120,24 @@ fn add(
     if config.hosts(key).as_ref() != Some(&effective) {
         let plan = policy::allow(inventory.context(), key, &extended)?;
         introduce(inventory, rulebook, key);
-        confirm(&format!("Let {key} go to {}, in all your projects?", HostRule::list(&effective)), yes)?;
+        confirm(
+            &format!(
+                "Let {key} go to {}, in all your projects?",
+                HostRule::list(&effective)
+            ),
+            yes,
+        )?;
         plan.apply()?;
         rulebook.allow(key, wanted)?;
     } else if allowed.any(|hosts| !wanted.iter().all(|host| covers(&hosts, host))) {
         introduce(inventory, rulebook, key);
-        confirm(&format!("Let the value that {key} has here go to {}?", HostRule::list(wanted)), yes)?;
+        confirm(
+            &format!(
+                "Let the value that {key} has here go to {}?",
+                HostRule::list(wanted)
+            ),
+            yes,
+        )?;
         rulebook.allow(key, wanted)?;
     }
     report(inventory.context(), key).map(drop)
@@ -111,21 +147,33 @@ fn add(
 fn introduce(inventory: &Inventory, rulebook: &Rulebook, key: &str) {
     let keys = Vec::from_iter(inventory.keys().filter(|known| known.name == key));
     if keys.is_empty() {
-        tell(format_args!("hushgate: there is no {key} here; the rule holds wherever there is one"));
+        tell(format_args!(
+            "hushgate: there is no {key} here; the rule holds wherever there is one"
+        ));
     }
     for known in keys {
         if let Some(first) = rulebook.first_names(known).first() {
             let source = known.source.describe(inventory.context());
-            tell(printable(&format!("hushgate: {key} in {source} has the value of {first}")));
+            tell(printable(&format!(
+                "hushgate: {key} in {source} has the value of {first}"
+            )));
         }
     }
 }
 
 /// It only tightens, so it does not ask. A key with no host left may go nowhere.
-fn take_away(inventory: &Inventory, rulebook: &mut Rulebook, key: &str, unwanted: &[HostRule]) -> anyhow::Result<()> {
+fn take_away(
+    inventory: &Inventory,
+    rulebook: &mut Rulebook,
+    key: &str,
+    unwanted: &[HostRule],
+) -> anyhow::Result<()> {
     let mut configured = inventory.policy().hosts_to_extend(key);
     let present = hosts_of(inventory, rulebook, key);
-    if let Some(host) = unwanted.iter().find(|host| !configured.contains(host) && !present.contains(host)) {
+    if let Some(host) = unwanted
+        .iter()
+        .find(|host| !configured.contains(host) && !present.contains(host))
+    {
         bail!(
             "nothing was changed: the hosts of {key} are [{}], and {host} is not one of them",
             HostRule::list(&present)
@@ -138,7 +186,9 @@ fn take_away(inventory: &Inventory, rulebook: &mut Rulebook, key: &str, unwanted
     rulebook.withdraw(key, unwanted)?;
     let left = report(inventory.context(), key)?;
     if let Some(host) = unwanted.iter().find(|host| covers(&left, host)) {
-        bail!("{host} is still allowed: by a wider rule, by the project's config, or with the value in the store");
+        bail!(
+            "{host} is still allowed: by a wider rule, by the project's config, or with the value in the store"
+        );
     }
     Ok(())
 }
@@ -150,7 +200,10 @@ fn hosts_of(inventory: &Inventory, rulebook: &Rulebook, key: &str) -> Vec<HostRu
         return inventory.policy().hosts(key).unwrap_or_default();
     }
     let mut hosts = Vec::new();
-    for host in values.iter().flat_map(|rules| rules.hosts().unwrap_or_default()) {
+    for host in values
+        .iter()
+        .flat_map(|rules| rules.hosts().unwrap_or_default())
+    {
         if !hosts.contains(&host) {
             hosts.push(host);
         }
@@ -162,7 +215,11 @@ fn hosts_of(inventory: &Inventory, rulebook: &Rulebook, key: &str) -> Vec<HostRu
 fn report(context: &Context, key: &str) -> anyhow::Result<Vec<HostRule>> {
     let inventory = Inventory::load(context.clone(), Injection::None)?;
     let hosts = hosts_of(&inventory, &Rulebook::open(&inventory)?, key);
-    let listed = if hosts.is_empty() { "no host".to_owned() } else { HostRule::list(&hosts) };
+    let listed = if hosts.is_empty() {
+        "no host".to_owned()
+    } else {
+        HostRule::list(&hosts)
+    };
     writeln!(io::stdout(), "{key} may go to: {listed}")?;
     Ok(hosts)
 }

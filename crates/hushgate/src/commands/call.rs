@@ -46,13 +46,28 @@ pub fn call(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
     let request = arguments.request()?;
     let mut inventory = Inventory::load(context, Injection::Confined)?;
     warn(&inventory, |warning| warning.kind == WarningKind::Untrusted);
-    let mut warnings: Vec<_> =
-        inventory.escaping_links().into_iter().map(|link| hushgate_sources::Error::Escapes(link).to_string()).collect();
-    let outcome = hushgate_net::call(&mut inventory, "call", &request, &mut warnings, &AtomicBool::new(false));
+    let mut warnings: Vec<_> = inventory
+        .escaping_links()
+        .into_iter()
+        .map(|link| hushgate_sources::Error::Escapes(link).to_string())
+        .collect();
+    let outcome = hushgate_net::call(
+        &mut inventory,
+        "call",
+        &request,
+        &mut warnings,
+        &AtomicBool::new(false),
+    );
     let masker = inventory.masker();
     let masked = |text: &str| masker.text(text).to_string();
-    warnings.iter().for_each(|warning| tell(format_args!("hushgate: {}", masked(warning))));
-    let Response { status, headers, body } = outcome.map_err(|error| match error {
+    warnings
+        .iter()
+        .for_each(|warning| tell(format_args!("hushgate: {}", masked(warning))));
+    let Response {
+        status,
+        headers,
+        body,
+    } = outcome.map_err(|error| match error {
         Error::Invalid(reason) => WrongCall(masked(&reason)).into(),
         error => anyhow!(masked(&error.to_string())),
     })?;
@@ -72,7 +87,10 @@ pub fn call(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
 
 impl Arguments {
     fn request(&self) -> anyhow::Result<Request> {
-        let header = |line: &String| line.split_once(':').map(|(name, value)| (name.to_owned(), value.to_owned()));
+        let header = |line: &String| {
+            line.split_once(':')
+                .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        };
         let headers = self.headers.iter().map(header).collect::<Option<_>>();
         let body = self.body()?;
         let basic = |pair: &String| match pair.split_once(':') {
@@ -80,12 +98,20 @@ impl Arguments {
                 username: username.to_owned(),
                 password_key: Some(key.to_owned()).filter(|key| !key.is_empty()),
             },
-            None => Basic { username: pair.clone(), password_key: None },
+            None => Basic {
+                username: pair.clone(),
+                password_key: None,
+            },
         };
         Ok(Request {
-            method: self.method.as_deref().unwrap_or(if body.is_some() { "POST" } else { "GET" }).to_ascii_uppercase(),
+            method: self
+                .method
+                .as_deref()
+                .unwrap_or(if body.is_some() { "POST" } else { "GET" })
+                .to_ascii_uppercase(),
             url: self.url.clone(),
-            headers: headers.ok_or_else(|| WrongCall("a header is written as 'Name: value'".to_owned()))?,
+            headers: headers
+                .ok_or_else(|| WrongCall("a header is written as 'Name: value'".to_owned()))?,
             body,
             bearer: self.bearer.clone(),
             basic: self.basic.as_ref().map(basic),
@@ -95,7 +121,9 @@ impl Arguments {
     }
 
     fn body(&self) -> anyhow::Result<Option<Vec<u8>>> {
-        let Some(path) = &self.data_file else { return Ok(self.data.clone().map(String::into_bytes)) };
+        let Some(path) = &self.data_file else {
+            return Ok(self.data.clone().map(String::into_bytes));
+        };
         let named = || path.display().to_string();
         let source: Box<dyn Read> = if path.as_os_str() == "-" {
             Box::new(io::stdin())
@@ -103,8 +131,15 @@ impl Arguments {
             Box::new(std::fs::File::open(path).with_context(named)?)
         };
         let mut body = Vec::new();
-        source.take(LARGEST_BODY + 1).read_to_end(&mut body).with_context(named)?;
-        anyhow::ensure!(body.len() as u64 <= LARGEST_BODY, "{}: larger than 64 MiB, the limit for a request", named());
+        source
+            .take(LARGEST_BODY + 1)
+            .read_to_end(&mut body)
+            .with_context(named)?;
+        anyhow::ensure!(
+            body.len() as u64 <= LARGEST_BODY,
+            "{}: larger than 64 MiB, the limit for a request",
+            named()
+        );
         Ok(Some(body))
     }
 }

@@ -22,16 +22,35 @@ pub struct Arguments {
 
 pub fn doctor(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
     let root = checkout_root(&context);
-    let setup = &Setup { project: Some(root.clone()), managed: None, program: this_program(&context)?, context };
+    let setup = &Setup {
+        project: Some(root.clone()),
+        managed: None,
+        program: this_program(&context)?,
+        context,
+    };
     let mut agents = arguments.agents.clone();
     if agents.is_empty() {
-        agents.extend(AGENTS.into_iter().filter(|agent| agent.is_present(&setup.context)));
+        agents.extend(
+            AGENTS
+                .into_iter()
+                .filter(|agent| agent.is_present(&setup.context)),
+        );
     }
     let (mut problems, mut notes, mut described) = (Vec::new(), Vec::new(), Vec::new());
     for agent in agents {
         let report = doctor::examine(agent, setup)?;
-        problems.extend(report.problems.iter().map(|problem| format!("{}: {problem}", agent.title())));
-        notes.extend(report.notes.iter().map(|note| format!("{}: {note}", agent.title())));
+        problems.extend(
+            report
+                .problems
+                .iter()
+                .map(|problem| format!("{}: {problem}", agent.title())),
+        );
+        notes.extend(
+            report
+                .notes
+                .iter()
+                .map(|note| format!("{}: {note}", agent.title())),
+        );
         described.push(describe(agent, &report));
     }
     if described.is_empty() {
@@ -46,10 +65,12 @@ pub fn doctor(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCod
                     "git tracks {file}, which holds secrets; run `git rm --cached` on it, ignore it, and rotate them"
                 )
             }));
-            notes
-                .extend(inventory.warning_lines(|warning| {
-                    matches!(warning.kind, WarningKind::Unavailable | WarningKind::Untrusted)
-                }));
+            notes.extend(inventory.warning_lines(|warning| {
+                matches!(
+                    warning.kind,
+                    WarningKind::Unavailable | WarningKind::Untrusted
+                )
+            }));
         }
         Err(error) => problems.push(format!("the secrets here cannot be read: {error}")),
     }
@@ -62,32 +83,70 @@ pub fn doctor(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCod
             json!({"ok": problems.is_empty(), "agents": described, "problems": problems, "warnings": notes})
         )?;
     } else {
-        writeln!(out, "{}", table(["AGENT", "CHANNEL", "STATE", "WHY"], described.iter().flat_map(rows)))?;
-        notes.iter().try_for_each(|note| writeln!(out, "Warning: {}", cell(&note.as_str().into())))?;
-        problems.iter().try_for_each(|problem| writeln!(out, "Problem: {}", cell(&problem.as_str().into())))?;
         writeln!(
             out,
             "{}",
-            if problems.is_empty() { "The protection works." } else { "The protection is broken, or not set up." }
+            table(
+                ["AGENT", "CHANNEL", "STATE", "WHY"],
+                described.iter().flat_map(rows)
+            )
+        )?;
+        notes
+            .iter()
+            .try_for_each(|note| writeln!(out, "Warning: {}", cell(&note.as_str().into())))?;
+        problems
+            .iter()
+            .try_for_each(|problem| writeln!(out, "Problem: {}", cell(&problem.as_str().into())))?;
+        writeln!(
+            out,
+            "{}",
+            if problems.is_empty() {
+                "The protection works."
+            } else {
+                "The protection is broken, or not set up."
+            }
         )?;
     }
-    Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if problems.is_empty() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 fn describe(agent: &dyn Agent, report: &Report) -> Value {
-    let channels = report
-        .channels
-        .iter()
-        .map(|row| json!({"channel": row.channel.name(), "covered": row.is_covered, "why": row.why}));
-    let settings = report.settings.as_ref().map(|path| path.display().to_string());
+    let channels = report.channels.iter().map(
+        |row| json!({"channel": row.channel.name(), "covered": row.is_covered, "why": row.why}),
+    );
+    let settings = report
+        .settings
+        .as_ref()
+        .map(|path| path.display().to_string());
     json!({"name": agent.name(), "title": agent.title(), "settings": settings, "channels": Vec::from_iter(channels), "problems": report.problems})
 }
 
 /// The remedy is left to the list of problems.
 fn rows(agent: &Value) -> impl Iterator<Item = [String; 4]> {
-    agent["channels"].as_array().into_iter().flatten().map(|row| {
-        let state = if row["covered"] == true { "covered" } else { "NOT covered" };
-        let why = cell(&row["why"]).split("; ").next().unwrap_or_default().to_owned();
-        [cell(&agent["title"]), cell(&row["channel"]), state.to_owned(), why]
-    })
+    agent["channels"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(|row| {
+            let state = if row["covered"] == true {
+                "covered"
+            } else {
+                "NOT covered"
+            };
+            let why = cell(&row["why"])
+                .split("; ")
+                .next()
+                .unwrap_or_default()
+                .to_owned();
+            [
+                cell(&agent["title"]),
+                cell(&row["channel"]),
+                state.to_owned(),
+                why,
+            ]
+        })
 }

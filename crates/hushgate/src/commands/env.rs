@@ -30,9 +30,19 @@ pub fn env(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> 
     let mut out = io::stdout().lock();
     for (key, value) in inventory.variables() {
         if !name::is_variable(key.as_bytes()) {
-            tell(format_args!("hushgate: {} is left out, because a shell cannot have that name", key.escape_debug()));
+            tell(format_args!(
+                "hushgate: {} is left out, because a shell cannot have that name",
+                key.escape_debug()
+            ));
         } else if arguments.shell == Shell::Fish {
-            out.write_all(&[format!("set -gx {key} ").as_bytes(), &quote::bytes(value.expose()), b"\n"].concat())?;
+            out.write_all(
+                &[
+                    format!("set -gx {key} ").as_bytes(),
+                    &quote::bytes(value.expose()),
+                    b"\n",
+                ]
+                .concat(),
+            )?;
         } else {
             out.write_all(&quote::export(key, value.expose()))?;
         }

@@ -16,16 +16,33 @@ pub struct Arguments {
 }
 
 pub fn example(arguments: &Arguments, mut context: Context) -> anyhow::Result<ExitCode> {
-    let has_either =
-        |folder: &std::path::PathBuf| [".env", ".env.example"].iter().any(|name| folder.join(name).exists());
-    context.directory =
-        context.project_folders(&context.directory).into_iter().rfind(has_either).unwrap_or(context.directory);
+    let has_either = |folder: &std::path::PathBuf| {
+        [".env", ".env.example"]
+            .iter()
+            .any(|name| folder.join(name).exists())
+    };
+    context.directory = context
+        .project_folders(&context.directory)
+        .into_iter()
+        .rfind(has_either)
+        .unwrap_or(context.directory);
     let inventory = Inventory::load(context, Injection::None)?;
     let example = Example::plan(&inventory)?;
-    example.warning().iter().for_each(|warning| tell(format_args!("hushgate: {warning}")));
+    example
+        .warning()
+        .iter()
+        .for_each(|warning| tell(format_args!("hushgate: {warning}")));
     if arguments.check {
-        ensure!(example.added.is_empty(), ".env.example lacks {}; run `hushgate example`", example.added.join(", "));
-        return Ok(if example.unsafe_lines.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+        ensure!(
+            example.added.is_empty(),
+            ".env.example lacks {}; run `hushgate example`",
+            example.added.join(", ")
+        );
+        return Ok(if example.unsafe_lines.is_empty() {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        });
     }
     if !inventory.context().directory.join(".env").is_file() {
         bail!("there is no .env here, so nothing was written");
@@ -34,7 +51,16 @@ pub fn example(arguments: &Arguments, mut context: Context) -> anyhow::Result<Ex
     Event::new("example", Outcome::Done)
         .with_keys(example.keys.clone())
         .record(inventory.context(), &inventory.masker());
-    let state = if example.is_outdated() { "Wrote" } else { "No change to" };
-    writeln!(io::stdout(), "{state} .env.example: {} keys, {} new.", example.keys.len(), example.added.len())?;
+    let state = if example.is_outdated() {
+        "Wrote"
+    } else {
+        "No change to"
+    };
+    writeln!(
+        io::stdout(),
+        "{state} .env.example: {} keys, {} new.",
+        example.keys.len(),
+        example.added.len()
+    )?;
     Ok(ExitCode::SUCCESS)
 }

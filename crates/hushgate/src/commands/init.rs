@@ -16,18 +16,28 @@ use crate::vault::Vault;
 pub fn init(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
     let setup = arguments.setup(context)?;
     // Hooks that cannot load their sources would withhold everything.
-    let inventory = Inventory::load(setup.context.clone(), Injection::None).context("nothing was changed")?;
+    let inventory =
+        Inventory::load(setup.context.clone(), Injection::None).context("nothing was changed")?;
     let mut agents = arguments.agents.clone();
     if agents.is_empty() {
-        agents.extend(AGENTS.into_iter().filter(|agent| arguments.managed || agent.is_present(&setup.context)));
+        agents.extend(
+            AGENTS
+                .into_iter()
+                .filter(|agent| arguments.managed || agent.is_present(&setup.context)),
+        );
     }
     if agents.is_empty() {
         // A program built on the Agent SDK brings its own client.
-        tell(format_args!("No agent was found, so {} is set up for when it comes.", AGENTS[0].title()));
+        tell(format_args!(
+            "No agent was found, so {} is set up for when it comes.",
+            AGENTS[0].title()
+        ));
         agents.push(AGENTS[0]);
     }
     // One agent's broken settings leave every agent as it was.
-    agents.iter().try_for_each(|agent| agent.install(&setup).map(drop))?;
+    agents
+        .iter()
+        .try_for_each(|agent| agent.install(&setup).map(drop))?;
     if !arguments.dry_run
         && arguments.program.is_none()
         && let Some(copy) = keep_program(&setup.context)?
@@ -40,9 +50,11 @@ pub fn init(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
     for &agent in &agents {
         match arguments.carry_out(agent.title(), &agent.install(&setup)?, &setup.context)? {
             Outcome::NothingToDo => writeln!(io::stdout(), "{} is set up already.", agent.title())?,
-            Outcome::Applied => {
-                writeln!(io::stdout(), "{} is set up. Restart any session that is open.", agent.title())?
-            }
+            Outcome::Applied => writeln!(
+                io::stdout(),
+                "{} is set up. Restart any session that is open.",
+                agent.title()
+            )?,
             Outcome::Shown => {}
         }
     }
@@ -65,7 +77,9 @@ pub fn init(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
     }
     for &agent in agents.iter().filter(|_| !arguments.dry_run) {
         let obstacles = doctor::obstacles(agent, &setup)?;
-        obstacles.iter().for_each(|obstacle| tell(format_args!("hushgate: {}: {obstacle}", agent.title())));
+        obstacles
+            .iter()
+            .for_each(|obstacle| tell(format_args!("hushgate: {}: {obstacle}", agent.title())));
     }
     warn(&inventory, |warning| warning.kind != WarningKind::Reading);
     writeln!(io::stdout(), "{}", findings(&inventory))?;
@@ -74,7 +88,10 @@ pub fn init(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
 
 fn is_replaceable(program: &Path) -> bool {
     let real = program.canonicalize().unwrap_or_default();
-    let mut parts = program.ancestors().chain(real.ancestors()).filter_map(|part| part.metadata().ok());
+    let mut parts = program
+        .ancestors()
+        .chain(real.ancestors())
+        .filter_map(|part| part.metadata().ok());
     parts.any(|part| part.uid() != 0 || part.mode() & 0o007 != 0o005)
 }
 
@@ -84,11 +101,19 @@ fn findings(inventory: &Inventory) -> String {
         .keys()
         .filter(|key| key.class() != Class::Setting)
         .for_each(|key| *counts.entry(&key.source).or_default() += 1);
-    let places: Vec<_> =
-        counts.iter().map(|(source, count)| format!("{count} in {}", source.describe(inventory.context()))).collect();
+    let places: Vec<_> = counts
+        .iter()
+        .map(|(source, count)| format!("{count} in {}", source.describe(inventory.context())))
+        .collect();
     match counts.values().sum() {
         0 => "Found 0 secrets here. Each project's are found when an agent works in it.".to_owned(),
-        1 => format!("Found 1 secret: {}. `hushgate keys` lists it.", places.join(", ")),
-        total => format!("Found {total} secrets: {}. `hushgate keys` lists them.", places.join(", ")),
+        1 => format!(
+            "Found 1 secret: {}. `hushgate keys` lists it.",
+            places.join(", ")
+        ),
+        total => format!(
+            "Found {total} secrets: {}. `hushgate keys` lists them.",
+            places.join(", ")
+        ),
     }
 }

@@ -23,7 +23,11 @@ pub fn keys(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
     let inventory = Inventory::load(context, Injection::None)?;
     let rulebook = Rulebook::open(&inventory)?;
     let is_asked = |key: &&Key| arguments.names.is_empty() || arguments.names.contains(&key.name);
-    let mut rows: Vec<Value> = inventory.keys().filter(is_asked).map(|key| row(&inventory, &rulebook, key)).collect();
+    let mut rows: Vec<Value> = inventory
+        .keys()
+        .filter(is_asked)
+        .map(|key| row(&inventory, &rulebook, key))
+        .collect();
     for name in &arguments.names {
         if !rows.iter().any(|row| row["name"] == *name) {
             rows.push(unlisted_row(inventory.context(), name));
@@ -32,11 +36,20 @@ pub fn keys(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
     // A name may hold a value, by a slip in a file or in an argument.
     let masker = inventory.masker();
     for row in &mut rows {
-        row["name"] = masker.text(row["name"].as_str().unwrap_or_default()).to_string().into();
+        row["name"] = masker
+            .text(row["name"].as_str().unwrap_or_default())
+            .to_string()
+            .into();
     }
 
-    warn(&inventory, |warning| arguments.names.is_empty() || warning.kind == WarningKind::Unavailable);
-    for note in inventory.keys().filter(is_asked).filter_map(|key| note(&inventory, &rulebook, key)) {
+    warn(&inventory, |warning| {
+        arguments.names.is_empty() || warning.kind == WarningKind::Unavailable
+    });
+    for note in inventory
+        .keys()
+        .filter(is_asked)
+        .filter_map(|key| note(&inventory, &rulebook, key))
+    {
         tell(format_args!("hushgate: {}", printable(&masker.text(&note))));
     }
     if arguments.json {
@@ -44,9 +57,20 @@ pub fn keys(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
     } else if rows.is_empty() {
         tell("No keys here: no env file, credential file or secret variable was found.");
     } else {
-        write!(io::stdout(), "{}", table(["NAME", "KIND", "STATE", "SOURCE", "HOSTS"], rows.iter().map(cells)))?;
+        write!(
+            io::stdout(),
+            "{}",
+            table(
+                ["NAME", "KIND", "STATE", "SOURCE", "HOSTS"],
+                rows.iter().map(cells)
+            )
+        )?;
     }
-    Ok(if rows.iter().any(|row| row["state"] == "missing") { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(if rows.iter().any(|row| row["state"] == "missing") {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    })
 }
 
 /// Explains why a key does not have the hosts that its name has.
@@ -54,7 +78,9 @@ fn note(inventory: &Inventory, rulebook: &Rulebook, key: &Key) -> Option<String>
     let name = &key.name;
     let of_name = inventory.policy().hosts(name)?;
     let of_value = rulebook.of_key(key).hosts().unwrap_or_default();
-    let missing = of_name.iter().find(|host| !of_value.iter().any(|own| own.covers(host)))?;
+    let missing = of_name
+        .iter()
+        .find(|host| !of_value.iter().any(|own| own.covers(host)))?;
     let first = rulebook.first_names(key).pop_first()?;
     Some(format!(
         "{name} has the value of {first}, and keeps its rules. To change that: hushgate allow {name} {missing}"
@@ -92,11 +118,25 @@ fn unlisted_row(context: &Context, name: &str) -> Value {
 }
 
 fn cells(row: &Value) -> [String; 5] {
-    let kind = if row["weak"] == true { "secret (weak)".to_owned() } else { cell(&row["kind"]) };
+    let kind = if row["weak"] == true {
+        "secret (weak)".to_owned()
+    } else {
+        cell(&row["kind"])
+    };
     // Unlike a key with no rule, it may go nowhere.
-    let mut hosts = if row["hosts"] == json!([]) { "none".to_owned() } else { cell(&row["hosts"]) };
+    let mut hosts = if row["hosts"] == json!([]) {
+        "none".to_owned()
+    } else {
+        cell(&row["hosts"])
+    };
     if row["only_signs_at"].is_array() {
         hosts += " (only signs at AWS)";
     }
-    [cell(&row["name"]), kind, cell(&row["state"]), cell(&row["source"]), hosts]
+    [
+        cell(&row["name"]),
+        kind,
+        cell(&row["state"]),
+        cell(&row["source"]),
+        hosts,
+    ]
 }

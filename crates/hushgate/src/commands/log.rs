@@ -19,9 +19,15 @@ pub struct Arguments {
 
 pub fn log(arguments: &Arguments, context: &Context) -> anyhow::Result<ExitCode> {
     let (entries, damaged) = audit::read(context)?;
-    let shown = &entries[if arguments.last == 0 { 0 } else { entries.len().saturating_sub(arguments.last) }..];
+    let shown = &entries[if arguments.last == 0 {
+        0
+    } else {
+        entries.len().saturating_sub(arguments.last)
+    }..];
     if damaged > 0 {
-        tell(format_args!("hushgate: lines of the log that are not JSON were skipped: {damaged}"));
+        tell(format_args!(
+            "hushgate: lines of the log that are not JSON were skipped: {damaged}"
+        ));
     }
     if arguments.json {
         writeln!(io::stdout(), "{:#}", json!({"entries": shown}))?;
@@ -31,7 +37,10 @@ pub fn log(arguments: &Arguments, context: &Context) -> anyhow::Result<ExitCode>
         write!(
             io::stdout(),
             "{}",
-            table(["TIME", "TOOL", "OUTCOME", "KEYS", "DESTINATION", "PROJECT"], shown.iter().map(row))
+            table(
+                ["TIME", "TOOL", "OUTCOME", "KEYS", "DESTINATION", "PROJECT"],
+                shown.iter().map(row)
+            )
         )?;
     }
     Ok(ExitCode::SUCCESS)
@@ -44,5 +53,12 @@ fn row(entry: &Value) -> [String; 6] {
         outcome = format!("{outcome} ({count} times)");
     }
     let field = |name: &str| cell(&entry[name]);
-    [field("timestamp"), field("tool"), outcome, field("keys"), field("destination"), field("project")]
+    [
+        field("timestamp"),
+        field("tool"),
+        outcome,
+        field("keys"),
+        field("destination"),
+        field("project"),
+    ]
 }

@@ -41,7 +41,9 @@ pub struct Arguments {
 
 /// Lists `keys` for a message. A value in a comment has none.
 pub fn listed(keys: &BTreeSet<String>) -> String {
-    let names = keys.iter().map(|key| if key.is_empty() { "a comment's" } else { key });
+    let names = keys
+        .iter()
+        .map(|key| if key.is_empty() { "a comment's" } else { key });
     names.collect::<Vec<_>>().join(", ")
 }
 
@@ -51,7 +53,10 @@ pub fn recover(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCo
     let masker = inventory.masker();
     let mut disguise = Disguise::new(inventory, Passes::default())?;
     if arguments.all {
-        confirm("Drop the kept values of every project? Those that are in no file are then gone.", arguments.yes)?;
+        confirm(
+            "Drop the kept values of every project? Those that are in no file are then gone.",
+            arguments.yes,
+        )?;
         disguise.forget_everything()?;
         tell("Dropped all kept values.");
         return Ok(ExitCode::SUCCESS);
@@ -68,20 +73,38 @@ pub fn recover(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCo
         }
         None => disguise.plan_recovery(sources.clone(), &arguments.keys),
     };
-    let rows: Vec<Value> = recovery.findings.iter().map(|finding| row(&context, &masker, finding)).collect();
+    let rows: Vec<Value> = recovery
+        .findings
+        .iter()
+        .map(|finding| row(&context, &masker, finding))
+        .collect();
     if arguments.json {
         writeln!(io::stdout(), "{:#}", json!({"values": rows}))?;
     } else if arguments.forget {
         for row in rows.iter().filter(|row| row["state"] == "missing") {
-            tell(format_args!("{} is missing from {}.", cell(&row["key"]), cell(&row["file"])));
+            tell(format_args!(
+                "{} is missing from {}.",
+                cell(&row["key"]),
+                cell(&row["file"])
+            ));
         }
     } else if !rows.is_empty() {
-        write!(io::stdout(), "{}", table(["KEY", "FILE", "STATE", "REMEDY"], rows.iter().map(cells)))?;
+        write!(
+            io::stdout(),
+            "{}",
+            table(["KEY", "FILE", "STATE", "REMEDY"], rows.iter().map(cells))
+        )?;
     }
     if arguments.forget {
-        confirm("Drop the kept values? Those that are in no file are then gone.", arguments.yes)?;
+        confirm(
+            "Drop the kept values? Those that are in no file are then gone.",
+            arguments.yes,
+        )?;
         let count = disguise.forget(&sources, &arguments.keys)?;
-        tell(format_args!("Dropped {}, counting earlier values of a key.", counted(count)));
+        tell(format_args!(
+            "Dropped {}, counting earlier values of a key.",
+            counted(count)
+        ));
         return Ok(ExitCode::SUCCESS);
     }
     put_back(arguments, &mut disguise, &recovery)
@@ -89,7 +112,9 @@ pub fn recover(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCo
 
 /// Returns the path for `--to`. Only the working directory's own links are resolved.
 fn target(context: &Context, disguise: &Disguise, file: &Path) -> anyhow::Result<PathBuf> {
-    let path = hushgate_core::path::without_parents(&context.resolve(&context.directory.canonicalize()?, file));
+    let path = hushgate_core::path::without_parents(
+        &context.resolve(&context.directory.canonicalize()?, file),
+    );
     ensure!(
         disguise.is_source(&path),
         wrong_call("--to takes an env file or a credential file, where values stay hidden")
@@ -97,15 +122,24 @@ fn target(context: &Context, disguise: &Disguise, file: &Path) -> anyhow::Result
     Ok(path)
 }
 
-fn put_back(arguments: &Arguments, disguise: &mut Disguise, recovery: &Recovery) -> anyhow::Result<ExitCode> {
+fn put_back(
+    arguments: &Arguments,
+    disguise: &mut Disguise,
+    recovery: &Recovery,
+) -> anyhow::Result<ExitCode> {
     let is_asked_for = arguments.to.is_some() || !arguments.keys.is_empty();
     if recovery.findings.is_empty() {
         disguise.absent_keys();
-        ensure!(!is_asked_for, "nothing was changed, because no kept value of that kind is missing here");
+        ensure!(
+            !is_asked_for,
+            "nothing was changed, because no kept value of that kind is missing here"
+        );
         tell("No value is missing, and no source has a stand-in.");
         for file in disguise.orphaned_files() {
             let name = printable(&disguise.context().shorten(&file));
-            tell(format_args!("Values of {name} are kept, but its folder is gone."));
+            tell(format_args!(
+                "Values of {name} are kept, but its folder is gone."
+            ));
             tell("  If it has moved here, run `hushgate recover KEY… --to FILE`.");
         }
         return Ok(ExitCode::SUCCESS);
@@ -119,28 +153,45 @@ fn put_back(arguments: &Arguments, disguise: &mut Disguise, recovery: &Recovery)
     }
     for repair in &recovery.repairs {
         let name = printable(&disguise.context().shorten(&repair.file));
-        disguise.repair(repair).with_context(|| format!("{name} was left as it is"))?;
+        disguise
+            .repair(repair)
+            .with_context(|| format!("{name} was left as it is"))?;
         tell(format_args!("Restored the values of {name}."));
     }
     let is_stuck = |finding: &Finding| {
-        matches!(finding.remedy, Remedy::None(_)) && (is_asked_for || finding.trouble == Trouble::Missing)
+        matches!(finding.remedy, Remedy::None(_))
+            && (is_asked_for || finding.trouble == Trouble::Missing)
     };
     let has_failed = arguments.yes && recovery.findings.iter().any(is_stuck);
-    Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(if has_failed {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    })
 }
 
 fn row(context: &Context, masker: &Masker, finding: &Finding) -> Value {
     let file = context.shorten(&finding.file);
     let (action, remedy) = match &finding.remedy {
         Remedy::PutBack => ("put back", "put it back".to_owned()),
-        Remedy::AsComment => ("comment", "add it as a comment, since the key has another value".to_owned()),
+        Remedy::AsComment => (
+            "comment",
+            "add it as a comment, since the key has another value".to_owned(),
+        ),
         Remedy::CopyFrom(origin) => {
             let origin = context.shorten(origin);
-            ("name the file", format!("its value is from {origin}; `hushgate recover --to {file}` puts it here"))
+            (
+                "name the file",
+                format!("its value is from {origin}; `hushgate recover --to {file}` puts it here"),
+            )
         }
-        Remedy::Superseded => {
-            ("none", format!("the key has a new value; `hushgate recover {}` adds the old one", finding.key))
-        }
+        Remedy::Superseded => (
+            "none",
+            format!(
+                "the key has a new value; `hushgate recover {}` adds the old one",
+                finding.key
+            ),
+        ),
         Remedy::None(reason) => ("none", reason.clone()),
     };
     let state = match finding.trouble {

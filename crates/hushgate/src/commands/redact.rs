@@ -19,7 +19,9 @@ pub fn redact(context: Context) -> anyhow::Result<ExitCode> {
             Masking::new(inventory)
         }
         Err(error) if config::on_error(&context) == OnError::Pass => {
-            tell(format_args!("hushgate: passing the text unmasked, as on_error says: {error}"));
+            tell(format_args!(
+                "hushgate: passing the text unmasked, as on_error says: {error}"
+            ));
             Masking::failed(Failure::new(error), OnError::Pass)
         }
         Err(error) => return Err(error).context("output withheld"),

@@ -20,7 +20,12 @@ pub struct Arguments {
     #[arg(long, conflicts_with = "no_mask")]
     broker: bool,
     /// With --broker: hand over this key's real value; may be repeated
-    #[arg(long = "pass", value_name = "KEY", value_delimiter = ',', requires = "broker")]
+    #[arg(
+        long = "pass",
+        value_name = "KEY",
+        value_delimiter = ',',
+        requires = "broker"
+    )]
     passed: Vec<String>,
     /// Leave the output unmasked
     #[arg(long)]
@@ -31,20 +36,31 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
-    let injection =
-        if arguments.env_files.is_empty() { Injection::Project } else { Injection::Files(&arguments.env_files) };
+    let injection = if arguments.env_files.is_empty() {
+        Injection::Project
+    } else {
+        Injection::Files(&arguments.env_files)
+    };
     let mut inventory = Inventory::load(context, injection)?;
-    let words: Vec<_> = arguments.command.iter().map(|word| word.to_string_lossy()).collect();
+    let words: Vec<_> = arguments
+        .command
+        .iter()
+        .map(|word| word.to_string_lossy())
+        .collect();
     inventory.add_named_in_command(&words.join(" "))?;
     hushgate_sources::rules::remember(&inventory);
-    warn(&inventory, |warning| warning.kind != WarningKind::Weak || notices::is_news(inventory.context(), warning, ""));
+    warn(&inventory, |warning| {
+        warning.kind != WarningKind::Weak || notices::is_news(inventory.context(), warning, "")
+    });
 
     let mut command = Command::new(&arguments.command[0]);
     command.args(&arguments.command[1..]);
-    let only: Option<Vec<_>> = arguments
-        .only
-        .as_ref()
-        .map(|keys| keys.iter().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty()).collect());
+    let only: Option<Vec<_>> = arguments.only.as_ref().map(|keys| {
+        keys.iter()
+            .map(|key| key.trim().to_owned())
+            .filter(|key| !key.is_empty())
+            .collect()
+    });
     // A wrong argument may be a value where its name was meant.
     let masked = |inventory: &Inventory, text: &str| inventory.masker().text(text).to_string();
     let injected = hushgate_exec::inject(&mut command, &inventory, only.as_deref())
@@ -62,7 +78,9 @@ pub fn run(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> 
         .transpose()?;
     if let Some(brokered) = &brokered {
         super::shield::report(&brokered.disguise.lock(), &arguments.passed)?;
-        hushgate_exec::sandbox::old_node(&inventory.context().directory).iter().for_each(tell);
+        hushgate_exec::sandbox::old_node(&inventory.context().directory)
+            .iter()
+            .for_each(tell);
     }
     let program = masked(&inventory, &words[0]);
     let error = if arguments.no_mask {

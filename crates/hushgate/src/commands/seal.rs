@@ -24,9 +24,16 @@ pub struct Arguments {
 
 impl Arguments {
     fn read(&self, context: &Context) -> anyhow::Result<Vec<(PathBuf, Vec<u8>)>> {
-        let mut paths: Vec<_> = self.files.iter().map(|file| context.resolve(&context.directory, file)).collect();
+        let mut paths: Vec<_> = self
+            .files
+            .iter()
+            .map(|file| context.resolve(&context.directory, file))
+            .collect();
         if let Some(other) = paths.iter().find(|path| !is_env_file(path)) {
-            return Err(wrong_call(format!("{} is not named like an env file", context.shorten(other))));
+            return Err(wrong_call(format!(
+                "{} is not named like an env file",
+                context.shorten(other)
+            )));
         }
         if paths.is_empty() {
             let root = context.project_root();
@@ -37,7 +44,10 @@ impl Arguments {
                 .collect();
         }
         ensure!(!paths.is_empty(), "this project has no env file");
-        paths.into_iter().map(|path| Ok((path.clone(), read(context, &path)?))).collect()
+        paths
+            .into_iter()
+            .map(|path| Ok((path.clone(), read(context, &path)?)))
+            .collect()
     }
 }
 
@@ -49,14 +59,21 @@ fn read(context: &Context, path: &Path) -> anyhow::Result<Vec<u8>> {
 }
 
 fn replace(context: &Context, path: &Path, old: &[u8], new: &[u8]) -> anyhow::Result<()> {
-    ensure!(read(context, path)? == old, "{} changed meanwhile, and was left as it is", context.shorten(path));
+    ensure!(
+        read(context, path)? == old,
+        "{} changed meanwhile, and was left as it is",
+        context.shorten(path)
+    );
     let save = || Location::of(&path.canonicalize()?, MissingFolders::Fail)?.save(old, new, 0o600);
     save().with_context(|| context.shorten(path))
 }
 
 /// Returns the stand-ins for this project, with what earlier shields have kept of it.
 fn stand_ins(context: &Context) -> anyhow::Result<Disguise> {
-    let mut disguise = Disguise::new(Inventory::load(context.clone(), Injection::None)?, Passes::default())?;
+    let mut disguise = Disguise::new(
+        Inventory::load(context.clone(), Injection::None)?,
+        Passes::default(),
+    )?;
     if disguise.has_kept_anything() {
         disguise.keep_below(&["/".into()])?;
     }
@@ -74,15 +91,19 @@ pub fn seal(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
             continue;
         }
         vault.change(|contents| {
-            entries
-                .iter()
-                .try_for_each(|sealed| Ok(sealed.entry().map(|entry| _ = contents.set(sealed.slot.clone(), entry))?))
+            entries.iter().try_for_each(|sealed| {
+                Ok(sealed
+                    .entry()
+                    .map(|entry| _ = contents.set(sealed.slot.clone(), entry))?)
+            })
         })?;
         disguise.note_sealed(&path.canonicalize()?, &entries)?;
         replace(&context, &path, &old, &new)?;
         tell(format_args!("Sealed {} in {name}.", counted(entries.len())));
     }
-    tell("Programs now get the values through `hushgate run`, and `hushgate unseal` puts them back.");
+    tell(
+        "Programs now get the values through `hushgate run`, and `hushgate unseal` puts them back.",
+    );
     tell("The store has the only copy, so back it up: `hushgate secret export FILE`.");
     Ok(ExitCode::SUCCESS)
 }
@@ -90,11 +111,18 @@ pub fn seal(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
 pub fn unseal(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
     let (vault, files) = (Vault::new(context.clone())?, arguments.read(&context)?);
     let all = sealed::all(&vault.contents()?);
-    if all.is_empty() && !files.iter().any(|(_, bytes)| stand_in::is_in(&files::decode_source(bytes))) {
+    if all.is_empty()
+        && !files
+            .iter()
+            .any(|(_, bytes)| stand_in::is_in(&files::decode_source(bytes)))
+    {
         tell("Nothing is sealed.");
         return Ok(ExitCode::SUCCESS);
     }
-    confirm("Write the real values back into the env files?", arguments.yes)?;
+    confirm(
+        "Write the real values back into the env files?",
+        arguments.yes,
+    )?;
     let mut code = ExitCode::SUCCESS;
     for (path, old) in files {
         let (sealed_text, name) = (files::decode_source(&old), context.shorten(&path));
@@ -108,11 +136,18 @@ pub fn unseal(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCod
             tell(format_args!("Unsealed {name}."));
         }
         let is_back = |entry: &&sealed::Sealed| holds(&text, entry.raw.expose());
-        let (back, kept): (Vec<_>, Vec<_>) =
-            all.iter().filter(|entry| entry.is_for(&context, &path) && !entry.is_orphaned(&context)).partition(is_back);
+        let (back, kept): (Vec<_>, Vec<_>) = all
+            .iter()
+            .filter(|entry| entry.is_for(&context, &path) && !entry.is_orphaned(&context))
+            .partition(is_back);
         if !back.is_empty() {
             stand_ins(&context)?.note_unsealed(&back)?;
-            vault.change(|contents| Ok(back.iter().filter(|entry| contents.remove(&entry.slot)).count()))?;
+            vault.change(|contents| {
+                Ok(back
+                    .iter()
+                    .filter(|entry| contents.remove(&entry.slot))
+                    .count())
+            })?;
         }
         kept.iter().for_each(|entry| {
             tell(format_args!(
@@ -121,7 +156,9 @@ pub fn unseal(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCod
             ))
         });
         if stand_in::is_in(&text) {
-            tell(format_args!("hushgate: {name} still has a stand-in, which was moved from its key or its folder"));
+            tell(format_args!(
+                "hushgate: {name} still has a stand-in, which was moved from its key or its folder"
+            ));
             code = ExitCode::FAILURE;
         }
     }

@@ -44,42 +44,76 @@ pub struct Arguments {
 }
 
 pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode> {
-    let home = context.home().filter(|home| home.is_absolute()).context("HOME is not set")?.to_owned();
-    let projects =
-        setting::projects(&context, &context.project_root(), &arguments.writable).map_err(|unfit| match unfit {
+    let home = context
+        .home()
+        .filter(|home| home.is_absolute())
+        .context("HOME is not set")?
+        .to_owned();
+    let projects = setting::projects(&context, &context.project_root(), &arguments.writable)
+        .map_err(|unfit| match unfit {
             setting::Unfit::NoFolder(_) => wrong_call(unfit),
             _ => unfit.into(),
         })?;
     let inventory = with_values_returned(&context, &projects)?;
-    warn(&inventory, |warning| matches!(warning.kind, WarningKind::Unavailable | WarningKind::Untrusted));
+    warn(&inventory, |warning| {
+        matches!(
+            warning.kind,
+            WarningKind::Unavailable | WarningKind::Untrusted
+        )
+    });
     let program = Path::new(&arguments.command[0]);
     let is_named = |agent: &&dyn Agent| {
-        program.file_stem().is_some_and(|name| name.to_string_lossy().trim_end_matches("-agent") == agent.name())
+        program
+            .file_stem()
+            .is_some_and(|name| name.to_string_lossy().trim_end_matches("-agent") == agent.name())
     };
-    let kit =
-        arguments.agent.or(AGENTS.into_iter().find(is_named)).map(|agent| Kit::of(agent, &context)).unwrap_or_default();
+    let kit = arguments
+        .agent
+        .or(AGENTS.into_iter().find(is_named))
+        .map(|agent| Kit::of(agent, &context))
+        .unwrap_or_default();
     let mut environment = setting::environment(&inventory, &home);
     Broker::clear_proxies(&mut environment);
-    let mut disguise = Disguise::new(inventory, Passes { named: arguments.passed.clone(), login: kit.login_keys })?;
+    let mut disguise = Disguise::new(
+        inventory,
+        Passes {
+            named: arguments.passed.clone(),
+            login: kit.login_keys,
+        },
+    )?;
     disguise.keep_below(&projects).context(CANNOT_KEEP)?;
     disguise.find_repositories(&[&projects[..], std::slice::from_ref(&context.directory)].concat());
     for link in setting::untrusted_links(&disguise, &projects) {
         let name = printable(&context.shorten(&link));
-        tell(format_args!("hushgate: {name} leads out of the project, and is left out until you run `hushgate trust`"));
+        tell(format_args!(
+            "hushgate: {name} leads out of the project, and is left out until you run `hushgate trust`"
+        ));
     }
 
     let own_home = disguise.folder().join("home");
     disk::private_folder(&own_home)?;
     let mut files = setting::read_sources(&context, &mut disguise, &projects, kit.settings);
-    disguise.begin(&mut environment, &mut files).context("nothing was run")?;
+    disguise
+        .begin(&mut environment, &mut files)
+        .context("nothing was run")?;
     report(&disguise, &arguments.passed)?;
     let is_outdated = |path: &Path| {
-        let modified = |path: &Path| path.symlink_metadata().and_then(|found| found.modified()).ok();
+        let modified = |path: &Path| {
+            path.symlink_metadata()
+                .and_then(|found| found.modified())
+                .ok()
+        };
         // Claude Code keeps its answers to questions in this one.
         !path.ends_with(".claude.json")
-            || modified(path) > path.strip_prefix(&home).ok().and_then(|rest| modified(&own_home.join(rest)))
+            || modified(path)
+                > path
+                    .strip_prefix(&home)
+                    .ok()
+                    .and_then(|rest| modified(&own_home.join(rest)))
     };
-    files.retain(|(path, _)| !projects.iter().any(|root| path.starts_with(root)) && is_outdated(path));
+    files.retain(|(path, _)| {
+        !projects.iter().any(|root| path.starts_with(root)) && is_outdated(path)
+    });
 
     let absent_before = disguise.absent_keys();
     let disguise = disguise.share();
@@ -89,16 +123,33 @@ pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode
     files.push((BUNDLE.into(), broker.bundle.clone()));
     let mut read_only = home::programs(&context, program, &projects[0]);
     for path in &arguments.readable {
-        let real = path.canonicalize().map_err(|error| wrong_call(format!("{}: {error}", path.display())))?;
+        let real = path
+            .canonicalize()
+            .map_err(|error| wrong_call(format!("{}: {error}", path.display())))?;
         read_only.extend(sockets_in(&real));
         read_only.push(real);
     }
-    let extensions: Vec<_> = kit.extensions.into_iter().filter(|path| path.is_dir()).collect();
+    let extensions: Vec<_> = kit
+        .extensions
+        .into_iter()
+        .filter(|path| path.is_dir())
+        .collect();
     read_only.extend(extensions.clone());
-    let hidden = if cfg!(target_os = "linux") { Vec::new() } else { sources_in(&read_only, &home, &projects) };
+    let hidden = if cfg!(target_os = "linux") {
+        Vec::new()
+    } else {
+        sources_in(&read_only, &home, &projects)
+    };
     let plan = Plan {
-        layered: extensions.into_iter().chain(home::caches(&context)).collect(),
-        writable_files: kit.login_files.into_iter().filter(|path| path.is_file()).collect(),
+        layered: extensions
+            .into_iter()
+            .chain(home::caches(&context))
+            .collect(),
+        writable_files: kit
+            .login_files
+            .into_iter()
+            .filter(|path| path.is_file())
+            .collect(),
         start: Start {
             directory: context.directory.clone(),
             command: arguments.command,
@@ -113,7 +164,9 @@ pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode
         environment,
     };
     let agent_files = hushgate_agents::project_files();
-    let outcome = sandbox::run_protecting(plan, &agent_files, &disguise, |listener| broker.serve(listener))?;
+    let outcome = sandbox::run_protecting(plan, &agent_files, &disguise, |listener| {
+        broker.serve(listener)
+    })?;
     report_end(&mut disguise.lock(), &outcome, &absent_before);
     hushgate_exec::exit_like(outcome.ended.status)
 }
@@ -125,10 +178,17 @@ fn with_values_returned(context: &Context, projects: &[PathBuf]) -> anyhow::Resu
     disguise.keep_below(projects).context(CANNOT_KEEP)?;
     let mut changed = disguise.clear_litter();
     for file in disguise.return_values(Path::new("/")) {
-        tell(format_args!("hushgate: {} had stand-ins, and has its values again", printable(&context.shorten(&file))));
+        tell(format_args!(
+            "hushgate: {} had stand-ins, and has its values again",
+            printable(&context.shorten(&file))
+        ));
         changed.push(file);
     }
-    if changed.is_empty() { Ok(inventory) } else { Ok(Inventory::load(context.clone(), Injection::None)?) }
+    if changed.is_empty() {
+        Ok(inventory)
+    } else {
+        Ok(Inventory::load(context.clone(), Injection::None)?)
+    }
 }
 
 /// Returns the sockets in `folder`, which must each be shown by itself in order to work.
@@ -143,18 +203,29 @@ fn sources_in(folders: &[PathBuf], home: &Path, projects: &[PathBuf]) -> Vec<Pat
     const MOST_FOLDERS: usize = 2000;
     let personal = folders.iter().filter(|folder| folder.starts_with(home));
     let sources = personal.flat_map(|folder| sources_below(folder, MOST_FOLDERS));
-    let is_elsewhere = |path: &PathBuf| !path.is_symlink() && !projects.iter().any(|root| path.starts_with(root));
+    let is_elsewhere =
+        |path: &PathBuf| !path.is_symlink() && !projects.iter().any(|root| path.starts_with(root));
     // A toolchain's bundle of certificates is named like a key.
-    let is_bundle = |path: &PathBuf| path.extension().is_some_and(|end| end == "pem") && !has_private_key(path);
-    sources.filter(|path| is_elsewhere(path) && !is_bundle(path)).collect()
+    let is_bundle =
+        |path: &PathBuf| path.extension().is_some_and(|end| end == "pem") && !has_private_key(path);
+    sources
+        .filter(|path| is_elsewhere(path) && !is_bundle(path))
+        .collect()
 }
 
 fn has_private_key(path: &Path) -> bool {
-    files::read_text(path).ok().flatten().is_none_or(|text| text.contains("PRIVATE KEY"))
+    files::read_text(path)
+        .ok()
+        .flatten()
+        .is_none_or(|text| text.contains("PRIVATE KEY"))
 }
 
 /// Says what was refused, and names each value that left the disk.
-fn report_end(disguise: &mut Disguise, outcome: &Outcome, absent_before: &BTreeMap<PathBuf, BTreeSet<String>>) {
+fn report_end(
+    disguise: &mut Disguise,
+    outcome: &Outcome,
+    absent_before: &BTreeMap<PathBuf, BTreeSet<String>>,
+) {
     let context = disguise.context().clone();
     let masker = disguise.table().masker.clone();
     // The agent chose these names.
@@ -169,11 +240,19 @@ fn report_end(disguise: &mut Disguise, outcome: &Outcome, absent_before: &BTreeM
     // The start has told of these.
     absent.retain(|file, keys| absent_before.get(file) != Some(keys));
     for (file, keys) in &absent {
-        say(format!("these values left {}: {}", context.shorten(file), recover::listed(keys)));
+        say(format!(
+            "these values left {}: {}",
+            context.shorten(file),
+            recover::listed(keys)
+        ));
     }
     if !absent.is_empty() {
-        tell("  They are kept, and return with their file, as when a stash is popped. `hushgate recover` puts them");
-        tell("  back where they were, and `hushgate recover --to FILE` into a file that has moved.");
+        tell(
+            "  They are kept, and return with their file, as when a stash is popped. `hushgate recover` puts them",
+        );
+        tell(
+            "  back where they were, and `hushgate recover --to FILE` into a file that has moved.",
+        );
     }
     for file in disguise.newly_tracked() {
         let name = context.shorten(&file);
@@ -182,11 +261,17 @@ fn report_end(disguise: &mut Disguise, outcome: &Outcome, absent_before: &BTreeM
         ));
     }
     for file in &outcome.watched {
-        let keys = if disguise.is_source(file) { BTreeSet::new() } else { disguise.covers_in(file) };
+        let keys = if disguise.is_source(file) {
+            BTreeSet::new()
+        } else {
+            disguise.covers_in(file)
+        };
         if !keys.is_empty() {
             let name = context.shorten(file);
             let keys = recover::listed(&keys);
-            say(format!("{name} now has a stand-in for {keys}; undo the move or the edit, or fill it in yourself"));
+            say(format!(
+                "{name} now has a stand-in for {keys}; undo the move or the edit, or fill it in yourself"
+            ));
         }
     }
 }
@@ -194,25 +279,44 @@ fn report_end(disguise: &mut Disguise, outcome: &Outcome, absent_before: &BTreeM
 /// Says what the broker cannot send anywhere, and what passes.
 pub fn report(disguise: &Disguise, named: &[String]) -> anyhow::Result<()> {
     if !named.iter().all(|key| disguise.passed.contains_key(key)) {
-        return Err(wrong_call("--pass takes the name of a secret here, as `hushgate keys` lists them"));
+        return Err(wrong_call(
+            "--pass takes the name of a secret here, as `hushgate keys` lists them",
+        ));
     }
     let names = |has_hosts: bool| {
-        let keys = disguise.pairs().filter(|pair| pair.hosts.is_empty() != has_hosts).flat_map(|pair| &pair.keys);
+        let keys = disguise
+            .pairs()
+            .filter(|pair| pair.hosts.is_empty() != has_hosts)
+            .flat_map(|pair| &pair.keys);
         Vec::from_iter(
-            keys.filter(|key| !key.is_empty()).map(|key| key.escape_debug().to_string()).collect::<BTreeSet<_>>(),
+            keys.filter(|key| !key.is_empty())
+                .map(|key| key.escape_debug().to_string())
+                .collect::<BTreeSet<_>>(),
         )
     };
     let (brokered, stuck) = (names(true), names(false));
     if !brokered.is_empty() {
-        tell(format_args!("hushgate: stand-ins that work at their hosts: {}", brokered.join(", ")));
+        tell(format_args!(
+            "hushgate: stand-ins that work at their hosts: {}",
+            brokered.join(", ")
+        ));
     }
     disguise.passed.iter().for_each(|(key, why)| {
-        tell(format_args!("hushgate: {} keeps its real value, because {why}", key.escape_debug()))
+        tell(format_args!(
+            "hushgate: {} keeps its real value, because {why}",
+            key.escape_debug()
+        ))
     });
     if !stuck.is_empty() {
-        let line = format!("hushgate: stand-ins that work nowhere: {}", stuck.join(", "));
+        let line = format!(
+            "hushgate: stand-ins that work nowhere: {}",
+            stuck.join(", ")
+        );
         tell(&line);
-        if notices::is_first(disguise.context(), &format!("{} {line}", disguise.root().display())) {
+        if notices::is_first(
+            disguise.context(),
+            &format!("{} {line}", disguise.root().display()),
+        ) {
             tell("  For a key that is sent over HTTPS:  hushgate allow KEY HOST");
             tell("  For a password or a signing key:    add --pass KEY");
         }

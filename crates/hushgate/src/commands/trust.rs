@@ -39,11 +39,19 @@ pub fn trust(arguments: &Arguments, context: &Context) -> anyhow::Result<ExitCod
     let mut out = io::stdout();
     for file in &configs {
         trust::trust(context, file)?;
-        writeln!(out, "{} is trusted until it changes.", shown(context, &file.path))?;
+        writeln!(
+            out,
+            "{} is trusted until it changes.",
+            shown(context, &file.path)
+        )?;
     }
     for link in &links {
         trust::trust_link(context, link)?;
-        writeln!(out, "{} is trusted until it leads elsewhere.", shown(context, &link.path))?;
+        writeln!(
+            out,
+            "{} is trusted until it leads elsewhere.",
+            shown(context, &link.path)
+        )?;
     }
     if let Err(error) = rulebook(context).and_then(|mut rulebook| rulebook.accept_project()) {
         tell(format_args!("hushgate: {error}"));
@@ -89,7 +97,11 @@ fn review(context: &Context) -> anyhow::Result<Untrusted> {
         } else {
             "an agent here can use that file's keys"
         };
-        writeln!(out, "{name} leads out of the project, to {}:", shown(context, &link.target))?;
+        writeln!(
+            out,
+            "{name} leads out of the project, to {}:",
+            shown(context, &link.target)
+        )?;
         writeln!(out, "  - {effect}")?;
         untrusted.links.push(link);
     }

@@ -43,28 +43,57 @@ pub enum Outcome {
 
 impl Arguments {
     pub fn setup(&self, context: Context) -> anyhow::Result<Setup> {
-        let program = self.program.clone().map_or_else(|| this_program(&context), Ok)?;
-        anyhow::ensure!(program.is_absolute(), WrongCall("--program needs an absolute path".to_owned()));
-        let managed = self.managed.then(|| self.root.as_ref().map_or("/".into(), |root| context.directory.join(root)));
+        let program = self
+            .program
+            .clone()
+            .map_or_else(|| this_program(&context), Ok)?;
+        anyhow::ensure!(
+            program.is_absolute(),
+            WrongCall("--program needs an absolute path".to_owned())
+        );
+        let managed = self.managed.then(|| {
+            self.root
+                .as_ref()
+                .map_or("/".into(), |root| context.directory.join(root))
+        });
         if self.managed {
             // Every user must be able to enter the folders, however strict the administrator's own mask is.
             rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));
         }
-        Ok(Setup { project: self.project.then(|| checkout_root(&context)), managed, program, context })
+        Ok(Setup {
+            project: self.project.then(|| checkout_root(&context)),
+            managed,
+            program,
+            context,
+        })
     }
 
-    pub fn carry_out(&self, title: &str, plan: &Plan, context: &Context) -> anyhow::Result<Outcome> {
+    pub fn carry_out(
+        &self,
+        title: &str,
+        plan: &Plan,
+        context: &Context,
+    ) -> anyhow::Result<Outcome> {
         let mut out = io::stdout();
-        for change in plan.changes.iter().filter(|change| !change.summary.is_empty()) {
+        for change in plan
+            .changes
+            .iter()
+            .filter(|change| !change.summary.is_empty())
+        {
             writeln!(out, "{}: {}", title, context.shorten(&change.path))?;
-            change.summary.iter().try_for_each(|line| writeln!(out, "  - {line}"))?;
+            change
+                .summary
+                .iter()
+                .try_for_each(|line| writeln!(out, "  - {line}"))?;
         }
         if !plan.changes.is_empty() && plan.changes.iter().all(|change| change.summary.is_empty()) {
-            plan.changes
-                .iter()
-                .try_for_each(|change| writeln!(out, "{}: update {}", title, context.shorten(&change.path)))?;
+            plan.changes.iter().try_for_each(|change| {
+                writeln!(out, "{}: update {}", title, context.shorten(&change.path))
+            })?;
         }
-        plan.warnings.iter().for_each(|warning| tell(format_args!("hushgate: {warning}")));
+        plan.warnings
+            .iter()
+            .for_each(|warning| tell(format_args!("hushgate: {warning}")));
         if plan.changes.is_empty() {
             return Ok(Outcome::NothingToDo);
         }
@@ -74,7 +103,9 @@ impl Arguments {
         }
         confirm("Make these changes?", self.yes)?;
         plan.apply().map_err(|error| match error {
-            Error::Io { error: ref cause, .. } if self.managed && cause.kind() == io::ErrorKind::PermissionDenied => {
+            Error::Io {
+                error: ref cause, ..
+            } if self.managed && cause.kind() == io::ErrorKind::PermissionDenied => {
                 anyhow::anyhow!("{error}; --managed needs root, or --root DIR")
             }
             other => other.into(),
@@ -84,6 +115,9 @@ impl Arguments {
 }
 
 pub fn checkout_root(context: &Context) -> PathBuf {
-    let root = context.project_folders(&context.directory).into_iter().rfind(|folder| folder.join(".git").exists());
+    let root = context
+        .project_folders(&context.directory)
+        .into_iter()
+        .rfind(|folder| folder.join(".git").exists());
     root.unwrap_or_else(|| context.directory.clone())
 }

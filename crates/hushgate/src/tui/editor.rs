@@ -15,7 +15,8 @@ use zeroize::Zeroizing;
 use super::Screen;
 
 const KEYS: &str = "Ctrl+S save   Esc leave   Ctrl+R show or hide values   Ctrl+Z undo";
-const GRAMMAR: &str = "KEY=VALUE, with no quotes. [folder] starts a scope. Several lines: KEY<<END, the lines, END.";
+const GRAMMAR: &str =
+    "KEY=VALUE, with no quotes. [folder] starts a scope. Several lines: KEY<<END, the lines, END.";
 const DISCARD: &str = "There are unsaved changes. Esc again discards them.";
 const GUTTER: u16 = 5;
 
@@ -60,14 +61,23 @@ pub fn run<T>(
             _ => continue,
         };
         editor.follows_paste &= key.code != KeyCode::Enter;
-        let was_warned = editor.problem.take_if(|problem| problem == DISCARD).is_some();
+        let was_warned = editor
+            .problem
+            .take_if(|problem| problem == DISCARD)
+            .is_some();
         match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
             (KeyCode::Char('s'), true) => match save(&editor.text()) {
                 Ok(saved) => return Ok(Some(saved)),
                 Err(error) => editor.show(&error),
             },
-            (KeyCode::Esc, _) | (KeyCode::Char('c'), true) if was_warned || *editor.text() == text => return Ok(None),
-            (KeyCode::Esc, _) | (KeyCode::Char('c'), true) => editor.problem = Some(DISCARD.to_owned()),
+            (KeyCode::Esc, _) | (KeyCode::Char('c'), true)
+                if was_warned || *editor.text() == text =>
+            {
+                return Ok(None);
+            }
+            (KeyCode::Esc, _) | (KeyCode::Char('c'), true) => {
+                editor.problem = Some(DISCARD.to_owned())
+            }
             (KeyCode::Char('r'), true) => editor.is_revealed ^= true,
             (KeyCode::Char('z'), true) => _ = editor.area.undo(),
             // A line feed, from a terminal that does not mark its pastes.
@@ -86,7 +96,10 @@ impl Editor<'_> {
 
     fn show(&mut self, error: &anyhow::Error) {
         if let Some(LineError { line, .. }) = error.downcast_ref() {
-            self.area.move_cursor(CursorMove::Jump(u16::try_from(line - 1).unwrap_or(u16::MAX), 0));
+            self.area.move_cursor(CursorMove::Jump(
+                u16::try_from(line - 1).unwrap_or(u16::MAX),
+                0,
+            ));
         }
         self.problem = Some(format!("{error:#}"));
     }
@@ -102,40 +115,75 @@ impl Editor<'_> {
             let visible = match role {
                 _ if self.is_revealed => line.len(),
                 // Base64 and its padding.
-                text::Line::Pair { key, value: "" | "=" } if key.len() >= 16 && key.contains(char::is_lowercase) => 0,
-                text::Line::Pair { .. } | text::Line::Comment => line.find('=').map_or(line.len(), |at| at + 1),
+                text::Line::Pair {
+                    key,
+                    value: "" | "=",
+                } if key.len() >= 16 && key.contains(char::is_lowercase) => 0,
+                text::Line::Pair { .. } | text::Line::Comment => {
+                    line.find('=').map_or(line.len(), |at| at + 1)
+                }
                 text::Line::Body(_) => 0,
                 text::Line::Stray if !is_a_name_so_far => 0,
                 _ => line.len(),
             };
-            line[..visible].replace(char::is_control, "␣") + &"•".repeat(line[visible..].chars().count())
+            line[..visible].replace(char::is_control, "␣")
+                + &"•".repeat(line[visible..].chars().count())
         };
-        lines.iter().zip(text::classify(lines.iter().map(String::as_str))).enumerate().map(shown).collect()
+        lines
+            .iter()
+            .zip(text::classify(lines.iter().map(String::as_str)))
+            .enumerate()
+            .map(shown)
+            .collect()
     }
 
     fn draw(&mut self, frame: &mut Frame) {
-        let heights = [Constraint::Length(1), Constraint::Fill(1), Constraint::Length(2), Constraint::Length(1)];
+        let heights = [
+            Constraint::Length(1),
+            Constraint::Fill(1),
+            Constraint::Length(2),
+            Constraint::Length(1),
+        ];
         let [title, body, message, keys] = Layout::vertical(heights).areas(frame.area());
-        let [numbers, body] = Layout::horizontal([Constraint::Length(GUTTER), Constraint::Fill(1)]).areas(body);
+        let [numbers, body] =
+            Layout::horizontal([Constraint::Length(GUTTER), Constraint::Fill(1)]).areas(body);
         let (lines, cursor) = (self.shown_lines(), self.area.cursor());
-        self.top = self.top.min(cursor.0).max((cursor.0 + 1).saturating_sub(body.height.max(1).into()));
+        self.top = self
+            .top
+            .min(cursor.0)
+            .max((cursor.0 + 1).saturating_sub(body.height.max(1).into()));
         let skipped = (cursor.1 + 1).saturating_sub(body.width.max(1).into());
-        let part = |line: &String, end: usize| line.chars().take(end).skip(skipped).collect::<String>();
-        let visible = || lines.iter().zip(1..).skip(self.top).take(body.height.into());
+        let part =
+            |line: &String, end: usize| line.chars().take(end).skip(skipped).collect::<String>();
+        let visible = || {
+            lines
+                .iter()
+                .zip(1..)
+                .skip(self.top)
+                .take(body.height.into())
+        };
 
         frame.render_widget(Line::from(self.title).bold().reversed(), title);
         frame.render_widget(
-            Paragraph::new(Vec::from_iter(visible().map(|(_, number)| format!("{number:4}").into()))).dim(),
+            Paragraph::new(Vec::from_iter(
+                visible().map(|(_, number)| format!("{number:4}").into()),
+            ))
+            .dim(),
             numbers,
         );
         frame.render_widget(
-            Paragraph::new(Vec::from_iter(visible().map(|(line, _)| part(line, usize::MAX).into()))),
+            Paragraph::new(Vec::from_iter(
+                visible().map(|(line, _)| part(line, usize::MAX).into()),
+            )),
             body,
         );
         let note = self.problem.as_deref().map_or(GRAMMAR.dim(), Stylize::bold);
         frame.render_widget(Paragraph::new(note).wrap(Wrap { trim: true }), message);
         frame.render_widget(Line::from(KEYS).reversed(), keys);
         let column = Span::from(part(&lines[cursor.0], cursor.1)).width() as u16;
-        frame.set_cursor_position((body.x.saturating_add(column), body.y + (cursor.0 - self.top) as u16));
+        frame.set_cursor_position((
+            body.x.saturating_add(column),
+            body.y + (cursor.0 - self.top) as u16,
+        ));
     }
 }

@@ -19,10 +19,18 @@ pub struct Screen(DefaultTerminal);
 impl Screen {
     pub fn open() -> anyhow::Result<Self> {
         if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
-            return Err(wrong_call("this needs a terminal; in a script, use `hushgate secret set` or `import`"));
+            return Err(wrong_call(
+                "this needs a terminal; in a script, use `hushgate secret set` or `import`",
+            ));
         }
         // A core dump would put the values on the disk.
-        setrlimit(Resource::Core, Rlimit { current: Some(0), ..getrlimit(Resource::Core) })?;
+        setrlimit(
+            Resource::Core,
+            Rlimit {
+                current: Some(0),
+                ..getrlimit(Resource::Core)
+            },
+        )?;
         let screen = Self(ratatui::try_init()?);
         execute!(io::stdout(), EnableBracketedPaste)?;
         Ok(screen)

@@ -31,8 +31,15 @@ pub fn secret(question: &str) -> anyhow::Result<Secret> {
 
 /// From standard input, less one line end, if that is no terminal.
 pub fn text(question: &str) -> anyhow::Result<Zeroizing<String>> {
-    let text = if io::stdin().is_terminal() { typed(question)? } else { piped()? };
-    ensure!(!text.is_empty(), "the input is empty, so nothing was changed");
+    let text = if io::stdin().is_terminal() {
+        typed(question)?
+    } else {
+        piped()?
+    };
+    ensure!(
+        !text.is_empty(),
+        "the input is empty, so nothing was changed"
+    );
     Ok(text)
 }
 
@@ -42,32 +49,57 @@ pub fn new_passphrase() -> anyhow::Result<Secret> {
         first.trim().chars().count() >= SHORTEST_PASSPHRASE,
         "a new passphrase needs {SHORTEST_PASSPHRASE} or more characters, so nothing was changed; use several random words"
     );
-    ensure!(!io::stdin().is_terminal() || first == typed("Once more: ")?, "the two differ, so nothing was changed");
+    ensure!(
+        !io::stdin().is_terminal() || first == typed("Once more: ")?,
+        "the two differ, so nothing was changed"
+    );
     Ok(Secret::new(first.as_str()))
 }
 
 fn piped() -> anyhow::Result<Zeroizing<String>> {
     let mut bytes = Zeroizing::new(Vec::new());
-    ensure!(io::stdin().take(LARGEST).read_to_end(&mut bytes)? < LARGEST as usize, "a value may have 100 KiB");
+    ensure!(
+        io::stdin().take(LARGEST).read_to_end(&mut bytes)? < LARGEST as usize,
+        "a value may have 100 KiB"
+    );
     let text = files::decode(&bytes);
-    ensure!(!text.contains(char::REPLACEMENT_CHARACTER), "the input is not text; store it as base64");
-    Ok(text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(&text).to_owned().into())
+    ensure!(
+        !text.contains(char::REPLACEMENT_CHARACTER),
+        "the input is not text; store it as base64"
+    );
+    Ok(text
+        .strip_suffix("\r\n")
+        .or(text.strip_suffix('\n'))
+        .unwrap_or(&text)
+        .to_owned()
+        .into())
 }
 
 /// In raw mode, because the terminal's own line editing cuts a long token short.
 fn typed(question: &str) -> anyhow::Result<Zeroizing<String>> {
     let mut screen = File::options().write(true).open("/dev/tty")?;
     terminal::enable_raw_mode()?;
-    let text = screen.write_all(question.as_bytes()).map_err(Into::into).and_then(|()| keys());
+    let text = screen
+        .write_all(question.as_bytes())
+        .map_err(Into::into)
+        .and_then(|()| keys());
     terminal::disable_raw_mode()?;
     writeln!(screen)?;
-    Ok(super::with_line_feeds(&text?).trim_end_matches('\n').to_owned().into())
+    Ok(super::with_line_feeds(&text?)
+        .trim_end_matches('\n')
+        .to_owned()
+        .into())
 }
 
 fn keys() -> anyhow::Result<Zeroizing<String>> {
     let mut text = Zeroizing::new(String::new());
     while !text.ends_with(['\r', '\n']) || event::poll(PASTE_GAP)? {
-        let Event::Key(KeyEvent { code, modifiers, .. }) = event::read()? else { continue };
+        let Event::Key(KeyEvent {
+            code, modifiers, ..
+        }) = event::read()?
+        else {
+            continue;
+        };
         match (code, modifiers.contains(KeyModifiers::CONTROL)) {
             (KeyCode::Char('c' | 'd'), true) | (KeyCode::Esc, _) => bail!("nothing was changed"),
             (KeyCode::Char('u'), true) => text.clear(),

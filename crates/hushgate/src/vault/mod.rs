@@ -26,8 +26,10 @@ pub struct Vault {
 pub fn try_unlock(context: &Context) {
     let unlocked = Vault::new(context.clone()).and_then(|vault| vault.unlock_if_locked());
     if let Err(error) = unlocked
-        && let Some(Error { problem: problem @ (Problem::Keychain(_) | Problem::WrongKey | Problem::NoKey(_)), .. }) =
-            error.downcast_ref()
+        && let Some(Error {
+            problem: problem @ (Problem::Keychain(_) | Problem::WrongKey | Problem::NoKey(_)),
+            ..
+        }) = error.downcast_ref()
     {
         tell(format_args!("hushgate: the store: {problem}"));
     }
@@ -35,8 +37,16 @@ pub fn try_unlock(context: &Context) {
 
 impl Vault {
     pub fn new(context: Context) -> anyhow::Result<Self> {
-        let (store, home) = context.store().zip(context.home()).context("HOME is not set, so there is no store")?;
-        Ok(Self { store, home: home.to_owned(), board: None, context })
+        let (store, home) = context
+            .store()
+            .zip(context.home())
+            .context("HOME is not set, so there is no store")?;
+        Ok(Self {
+            store,
+            home: home.to_owned(),
+            board: None,
+            context,
+        })
     }
 
     /// Empty if there is no store.
@@ -46,20 +56,38 @@ impl Vault {
     }
 
     fn unlock_if_locked(&self) -> anyhow::Result<()> {
-        if matches!(self.store.open(), Err(Error { problem: Problem::Locked, .. })) {
+        if matches!(
+            self.store.open(),
+            Err(Error {
+                problem: Problem::Locked,
+                ..
+            })
+        ) {
             let must_ask = self.store.keeper()? == Some(Keeper::Passphrase) && self.is_attended();
-            self.store.unlock(must_ask.then(|| prompt::hidden("The store's passphrase: ")).transpose()?.as_ref())?;
+            self.store.unlock(
+                must_ask
+                    .then(|| prompt::hidden("The store's passphrase: "))
+                    .transpose()?
+                    .as_ref(),
+            )?;
         }
         Ok(())
     }
 
-    pub fn change<T>(&self, work: impl FnOnce(&mut Contents) -> anyhow::Result<T>) -> anyhow::Result<Change<T>> {
+    pub fn change<T>(
+        &self,
+        work: impl FnOnce(&mut Contents) -> anyhow::Result<T>,
+    ) -> anyhow::Result<Change<T>> {
         let created = self.store.create()?;
         self.unlock_if_locked()?;
         self.store.change(|contents| {
             let before = contents.clone();
             let outcome = work(contents)?;
-            Ok(Change { outcome, created, slots: before.differences(contents).cloned().collect() })
+            Ok(Change {
+                outcome,
+                created,
+                slots: before.differences(contents).cloned().collect(),
+            })
         })
     }
 
@@ -68,21 +96,37 @@ impl Vault {
     }
 
     pub fn fleet(&self) -> Fleet {
-        let (vault, show) = (self.clone(), self.board.clone().unwrap_or_else(|| Arc::new(tell)));
+        let (vault, show) = (
+            self.clone(),
+            self.board.clone().unwrap_or_else(|| Arc::new(tell)),
+        );
         let report = Arc::new(move |line: String| show(vault.masked(line)));
-        Fleet { store: self.store.clone(), is_attended: self.is_attended(), report }
+        Fleet {
+            store: self.store.clone(),
+            is_attended: self.is_attended(),
+            report,
+        }
     }
 
     /// For what a guest said, which may hold one of its values.
     pub fn masked(&self, text: impl std::fmt::Display) -> String {
-        let (text, inventory) = (format!("{text:#}"), Inventory::load(self.context.clone(), Injection::None));
+        let (text, inventory) = (
+            format!("{text:#}"),
+            Inventory::load(self.context.clone(), Injection::None),
+        );
         let mask = |inventory: Inventory| inventory.masker().text(&text).to_string();
-        inventory.map_or_else(|error| format!("the reason is withheld, because it cannot be masked ({error})"), mask)
+        inventory.map_or_else(
+            |error| format!("the reason is withheld, because it cannot be masked ({error})"),
+            mask,
+        )
     }
 
     /// Makes sure that there is a store, and that it is open, before a VM is built for a token.
     pub fn prepare(&self) -> anyhow::Result<()> {
-        self.change(|_| Ok(()))?.created.iter().for_each(|&keeper| (self.fleet().report)(self.describe(keeper)));
+        self.change(|_| Ok(()))?
+            .created
+            .iter()
+            .for_each(|&keeper| (self.fleet().report)(self.describe(keeper)));
         Ok(())
     }
 

@@ -10,7 +10,8 @@ use std::process::ExitCode;
 use std::time::SystemTime;
 
 use hushgate_agents::{
-    AGENTS, Agent, agent, claude, doctor, history, install, kit, mask_json, network, overwrite_refusal,
+    AGENTS, Agent, agent, claude, doctor, history, install, kit, mask_json, network,
+    overwrite_refusal,
 };
 use hushgate_core::HostRule;
 use hushgate_exec::failure::Failure;
@@ -51,13 +52,26 @@ fn doctor_report_literal(
     problems: Vec<String>,
     notes: Vec<String>,
 ) -> doctor::Report {
-    doctor::Report { settings, channels, problems, notes }
+    doctor::Report {
+        settings,
+        channels,
+        problems,
+        notes,
+    }
 }
 
 implements!(doctor::Report: Send + Sync);
 
-fn doctor_coverage_literal(channel: doctor::Channel, is_covered: bool, why: String) -> doctor::Coverage {
-    doctor::Coverage { channel, is_covered, why }
+fn doctor_coverage_literal(
+    channel: doctor::Channel,
+    is_covered: bool,
+    why: String,
+) -> doctor::Coverage {
+    doctor::Coverage {
+        channel,
+        is_covered,
+        why,
+    }
 }
 
 implements!(doctor::Coverage: Send + Sync);
@@ -73,8 +87,16 @@ implements!(history::Busy: Send + Sync);
 
 const _: fn(i64) -> bool = history::is_running;
 
-fn history_history_literal(roots: Vec<PathBuf>, open_sessions: Vec<String>, has_offsets: bool) -> history::History {
-    history::History { roots, open_sessions, has_offsets }
+fn history_history_literal(
+    roots: Vec<PathBuf>,
+    open_sessions: Vec<String>,
+    has_offsets: bool,
+) -> history::History {
+    history::History {
+        roots,
+        open_sessions,
+        has_offsets,
+    }
 }
 
 implements!(history::History: Default + Send + Sync);
@@ -84,7 +106,8 @@ const _: fn(history::Record) -> PathBuf = |this| this.path;
 const _: fn(history::Record) -> u64 = |this| this.size;
 implements!(history::Record: Clone + Send + Sync);
 
-const _: fn(&'static dyn Agent, &Context) -> (Vec<history::Record>, Vec<(PathBuf, io::Error)>) = history::records;
+const _: fn(&'static dyn Agent, &Context) -> (Vec<history::Record>, Vec<(PathBuf, io::Error)>) =
+    history::records;
 
 fn history_period(alias: history::Period) -> (SystemTime, SystemTime) {
     alias
@@ -100,8 +123,10 @@ const _: fn(history::Secrets) -> Vec<Key> = |this| this.keys;
 const _: fn(
     &Context,
     BTreeSet<PathBuf>,
-) -> Result<(history::Secrets, Vec<hushgate_sources::Error>), hushgate_sources::Error> = history::Secrets::load;
-const _: fn(&history::Secrets, &history::Record) -> io::Result<history::Sightings> = history::Secrets::find;
+) -> Result<(history::Secrets, Vec<hushgate_sources::Error>), hushgate_sources::Error> =
+    history::Secrets::load;
+const _: fn(&history::Secrets, &history::Record) -> io::Result<history::Sightings> =
+    history::Secrets::find;
 const _: fn(&history::Secrets, &history::Record) -> io::Result<()> = history::Secrets::scrub;
 implements!(history::Secrets: Send + Sync);
 
@@ -114,21 +139,29 @@ fn history_on_all_cores<T: Send>(
     history::on_all_cores(records, work)
 }
 
-const _: fn(&install::Setup) -> Result<install::Plan, install::InstallError> = install::policy::organisation;
-const _: fn(&Context, &str, &[HostRule]) -> Result<install::Plan, install::InstallError> = install::policy::allow;
+const _: fn(&install::Setup) -> Result<install::Plan, install::InstallError> =
+    install::policy::organisation;
+const _: fn(&Context, &str, &[HostRule]) -> Result<install::Plan, install::InstallError> =
+    install::policy::allow;
 
 const _: fn(install::JsonFile) -> PathBuf = |this| this.path;
 const _: fn(&Path) -> Result<install::JsonFile, install::InstallError> = install::JsonFile::open;
-const _: fn(&Path, bool) -> Result<install::JsonFile, install::InstallError> = install::JsonFile::open_as;
-const _: fn(String) -> Result<install::JsonFile, install::InstallError> = install::JsonFile::of_text;
+const _: fn(&Path, bool) -> Result<install::JsonFile, install::InstallError> =
+    install::JsonFile::open_as;
+const _: fn(String) -> Result<install::JsonFile, install::InstallError> =
+    install::JsonFile::of_text;
 const _: fn(&install::JsonFile) -> &str = install::JsonFile::text;
 const _: fn(&install::JsonFile) -> bool = install::JsonFile::exists;
 const _: fn(&install::JsonFile) -> &Value = install::JsonFile::value;
 const _: for<'s> fn(&'s install::JsonFile, &str) -> Option<&'s Value> = install::JsonFile::get;
-const _: fn(&mut install::JsonFile, &str, Value) -> Result<(), install::InstallError> = install::JsonFile::set;
-const _: fn(&mut install::JsonFile, &str, &Value) -> Result<(), install::InstallError> = install::JsonFile::replace;
-const _: fn(&mut install::JsonFile, &str, Value) -> Result<(), install::InstallError> = install::JsonFile::push;
-const _: fn(&mut install::JsonFile, &str) -> Result<(), install::InstallError> = install::JsonFile::remove;
+const _: fn(&mut install::JsonFile, &str, Value) -> Result<(), install::InstallError> =
+    install::JsonFile::set;
+const _: fn(&mut install::JsonFile, &str, &Value) -> Result<(), install::InstallError> =
+    install::JsonFile::replace;
+const _: fn(&mut install::JsonFile, &str, Value) -> Result<(), install::InstallError> =
+    install::JsonFile::push;
+const _: fn(&mut install::JsonFile, &str) -> Result<(), install::InstallError> =
+    install::JsonFile::remove;
 const _: fn(&install::JsonFile) -> bool = install::JsonFile::is_blank;
 const _: fn(&install::JsonFile, &str) -> bool = install::JsonFile::is_empty_at;
 const _: fn(&install::JsonFile, &mut install::Plan, Vec<String>) = install::JsonFile::save;
@@ -156,7 +189,12 @@ fn install_setup_literal(
     managed: Option<PathBuf>,
     program: PathBuf,
 ) -> install::Setup {
-    install::Setup { context, project, managed, program }
+    install::Setup {
+        context,
+        project,
+        managed,
+        program,
+    }
 }
 
 implements!(install::Setup: Clone + Send + Sync);
@@ -176,7 +214,12 @@ fn kit_kit_literal(
     login_files: Vec<PathBuf>,
     login_keys: Vec<String>,
 ) -> kit::Kit {
-    kit::Kit { settings, extensions, login_files, login_keys }
+    kit::Kit {
+        settings,
+        extensions,
+        login_files,
+        login_keys,
+    }
 }
 
 const _: fn(&dyn Agent, &Context) -> kit::Kit = kit::Kit::of;
@@ -198,11 +241,17 @@ fn agent_folder<T: Agent>(this: &T, context: &Context) -> Option<PathBuf> {
     Agent::folder(this, context)
 }
 
-fn agent_install<T: Agent>(this: &T, setup: &install::Setup) -> Result<install::Plan, install::InstallError> {
+fn agent_install<T: Agent>(
+    this: &T,
+    setup: &install::Setup,
+) -> Result<install::Plan, install::InstallError> {
     Agent::install(this, setup)
 }
 
-fn agent_uninstall<T: Agent>(this: &T, setup: &install::Setup) -> Result<install::Plan, install::InstallError> {
+fn agent_uninstall<T: Agent>(
+    this: &T,
+    setup: &install::Setup,
+) -> Result<install::Plan, install::InstallError> {
     Agent::uninstall(this, setup)
 }
 
@@ -210,7 +259,10 @@ fn agent_hook<T: Agent>(this: &T, context: Context, arguments: &[OsString]) -> E
     Agent::hook(this, context, arguments)
 }
 
-fn agent_examine<T: Agent>(this: &T, checkup: &mut doctor::Checkup) -> Result<(), install::InstallError> {
+fn agent_examine<T: Agent>(
+    this: &T,
+    checkup: &mut doctor::Checkup,
+) -> Result<(), install::InstallError> {
     Agent::examine(this, checkup)
 }
 

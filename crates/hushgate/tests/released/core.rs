@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use hushgate_core::{
-    Config, ConfigError, HostRule, InvalidHost, OnError, Part, Policy, Secret, name, path, quote, text, url,
+    Config, ConfigError, HostRule, InvalidHost, OnError, Part, Policy, Secret, name, path, quote,
+    text, url,
 };
 use serde::de::DeserializeOwned;
 
@@ -56,7 +57,11 @@ fn url_url_parts_literal(
     password: Option<Range<usize>>,
     host: Range<usize>,
 ) -> url::UrlParts {
-    url::UrlParts { user, password, host }
+    url::UrlParts {
+        user,
+        password,
+        host,
+    }
 }
 
 const _: fn(&[u8]) -> Option<url::UrlParts> = url::UrlParts::parse;
@@ -107,7 +112,11 @@ fn part_variants(this: Part) {
 implements!(Part: Clone + Copy + Debug + DeserializeOwned + Eq + PartialEq + Send + Sync);
 
 fn policy_literal(organisation: Config, user: Config, project: Config) -> Policy {
-    Policy { organisation, user, project }
+    Policy {
+        organisation,
+        user,
+        project,
+    }
 }
 
 const _: fn(&Policy) -> OnError = Policy::on_error;

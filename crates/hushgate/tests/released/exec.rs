@@ -13,8 +13,8 @@ use std::time::Duration;
 
 use hushgate_core::OnError;
 use hushgate_exec::{
-    Captured, Ending, Filter, Injected, Masking, Output, UnknownKey, capture, copy, exit_like, expect_short_run,
-    failure, inject, inject_for_agent, report_no_start, run, sandbox,
+    Captured, Ending, Filter, Injected, Masking, Output, UnknownKey, capture, copy, exit_like,
+    expect_short_run, failure, inject, inject_for_agent, report_no_start, run, sandbox,
 };
 use hushgate_sources::disguise::{Disguise, Environment, Shared};
 use hushgate_sources::{Context, Inventory};
@@ -35,7 +35,9 @@ fn failure_from(error: impl std::error::Error) -> failure::Failure {
     failure::Failure::from(error)
 }
 
-fn failure_attempt<T>(work: impl FnOnce() -> Result<T, failure::Failure>) -> Result<T, failure::Failure> {
+fn failure_attempt<T>(
+    work: impl FnOnce() -> Result<T, failure::Failure>,
+) -> Result<T, failure::Failure> {
     failure::attempt(work)
 }
 
@@ -54,7 +56,8 @@ fn sandbox_setting_unfit_variants(this: sandbox::setting::Unfit) {
 
 implements!(sandbox::setting::Unfit: Debug + Display + Send + Sync + std::error::Error);
 
-const _: fn(&Context, &Path, &[PathBuf]) -> Result<Vec<PathBuf>, sandbox::setting::Unfit> = sandbox::setting::projects;
+const _: fn(&Context, &Path, &[PathBuf]) -> Result<Vec<PathBuf>, sandbox::setting::Unfit> =
+    sandbox::setting::projects;
 const _: fn(&Inventory, &Path) -> Environment = sandbox::setting::environment;
 const _: fn(&Context, &mut Disguise, &[PathBuf], Vec<PathBuf>) -> Vec<(PathBuf, Vec<u8>)> =
     sandbox::setting::read_sources;
@@ -62,7 +65,11 @@ const _: fn(i32) -> io::Result<ExitCode> = sandbox::inside;
 const _: fn(&Path) -> Option<String> = sandbox::old_node;
 const _: fn(i32, &[PathBuf], &[OsString]) -> io::Result<Infallible> = sandbox::mount_projects;
 
-fn sandbox_run(plan: sandbox::Plan, disguise: &Shared, serve: impl FnOnce(TcpListener)) -> io::Result<sandbox::Ended> {
+fn sandbox_run(
+    plan: sandbox::Plan,
+    disguise: &Shared,
+    serve: impl FnOnce(TcpListener),
+) -> io::Result<sandbox::Ended> {
     sandbox::run(plan, disguise, serve)
 }
 
@@ -80,7 +87,17 @@ fn sandbox_plan_literal(
     environment: Environment,
     start: sandbox::Start,
 ) -> sandbox::Plan {
-    sandbox::Plan { projects, home, own_home, read_only, hidden, layered, writable_files, environment, start }
+    sandbox::Plan {
+        projects,
+        home,
+        own_home,
+        read_only,
+        hidden,
+        layered,
+        writable_files,
+        environment,
+        start,
+    }
 }
 
 implements!(sandbox::Plan: Send + Sync);
@@ -91,7 +108,12 @@ fn sandbox_start_literal(
     files: Vec<(PathBuf, Vec<u8>)>,
     confined_port: Option<u16>,
 ) -> sandbox::Start {
-    sandbox::Start { directory, command, files, confined_port }
+    sandbox::Start {
+        directory,
+        command,
+        files,
+        confined_port,
+    }
 }
 
 implements!(sandbox::Start: DeserializeOwned + Send + Serialize + Sync);
@@ -103,7 +125,12 @@ fn sandbox_ended_literal(status: ExitStatus, refusals: Vec<String>) -> sandbox::
 implements!(sandbox::Ended: Send + Sync);
 
 fn captured_literal(ending: Ending, stdout: String, stderr: String, is_cut: bool) -> Captured {
-    Captured { ending, stdout, stderr, is_cut }
+    Captured {
+        ending,
+        stdout,
+        stderr,
+        is_cut,
+    }
 }
 
 implements!(Captured: Send + Sync);
@@ -189,6 +216,7 @@ fn unknown_key_variants(this: UnknownKey) {
 implements!(UnknownKey: Debug + Display + Send + Sync + std::error::Error);
 
 const _: fn(&mut Command, &Inventory, Option<&[String]>) -> Result<Injected, UnknownKey> = inject;
-const _: fn(&mut Command, &Inventory, Option<&[String]>, &mut Vec<String>) -> BTreeSet<String> = inject_for_agent;
+const _: fn(&mut Command, &Inventory, Option<&[String]>, &mut Vec<String>) -> BTreeSet<String> =
+    inject_for_agent;
 const _: fn(&mut dyn Filter) -> io::Result<()> = copy;
 const _: fn() = expect_short_run;

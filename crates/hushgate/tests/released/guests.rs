@@ -8,8 +8,8 @@ use std::process::Command;
 use std::sync::Arc;
 
 use hushgate_guests::{
-    Error, Fleet, Followed, Guest, Keep, Kind, Machine, Profile, Recipe, Registry, Repository, Result, State, publish,
-    sandbar_profiles,
+    Error, Fleet, Followed, Guest, Keep, Kind, Machine, Profile, Recipe, Registry, Repository,
+    Result, State, publish, sandbar_profiles,
 };
 use hushgate_sources::Inventory;
 use hushgate_store::{Contents, Entry, GuestId, Owner, Slot, Store};
@@ -44,7 +44,8 @@ fn publish_checkout_commits(checkout: &publish::Checkout, base: &str) -> Result<
     Ok(())
 }
 
-const _: fn(&publish::Checkout<'static>, &BTreeMap<String, String>) -> Result<Vec<String>> = publish::Checkout::blobs;
+const _: fn(&publish::Checkout<'static>, &BTreeMap<String, String>) -> Result<Vec<String>> =
+    publish::Checkout::blobs;
 implements!(publish::Checkout<'static>: Send + Sync);
 
 fn publish_wishes_literal<'w>(
@@ -52,12 +53,19 @@ fn publish_wishes_literal<'w>(
     target: Option<&'w str>,
     may_leave_namespace: bool,
 ) -> publish::Wishes<'w> {
-    publish::Wishes { issue, target, may_leave_namespace }
+    publish::Wishes {
+        issue,
+        target,
+        may_leave_namespace,
+    }
 }
 
 implements!(publish::Wishes<'static>: Send + Sync);
 
-fn publish_publication_review(this: &publish::Publication<'_>, out: &mut impl Write) -> io::Result<()> {
+fn publish_publication_review(
+    this: &publish::Publication<'_>,
+    out: &mut impl Write,
+) -> io::Result<()> {
     publish::Publication::review(this, out)
 }
 
@@ -81,7 +89,10 @@ fn publish_publication_is_done<'p>(this: &publish::Publication<'p>) -> bool {
     publish::Publication::is_done(this)
 }
 
-fn publish_publication_send<'p>(this: &mut publish::Publication<'p>, report: impl FnMut(&str, &str)) -> Result<String> {
+fn publish_publication_send<'p>(
+    this: &mut publish::Publication<'p>,
+    report: impl FnMut(&str, &str),
+) -> Result<String> {
     publish::Publication::send(this, report)
 }
 
@@ -105,8 +116,16 @@ fn publish_standing_variants(this: publish::Standing) {
 
 implements!(publish::Standing: PartialEq + Send + Sync);
 
-fn fleet_literal(store: Store, is_attended: bool, report: Arc<dyn Fn(String) + Send + Sync>) -> Fleet {
-    Fleet { store, is_attended, report }
+fn fleet_literal(
+    store: Store,
+    is_attended: bool,
+    report: Arc<dyn Fn(String) + Send + Sync>,
+) -> Fleet {
+    Fleet {
+        store,
+        is_attended,
+        report,
+    }
 }
 
 const _: fn(&Fleet) -> Result<Registry> = Fleet::registry;
@@ -124,7 +143,8 @@ const _: fn(&Fleet, &GuestId) -> Result<Followed> = Fleet::apply;
 const _: fn(&Fleet, &GuestId) -> Result<()> = Fleet::start;
 const _: fn(&Fleet, &GuestId) -> Result<()> = Fleet::stop;
 const _: fn(&Fleet, GuestId, Kind, Option<Repository>, Option<&Entry>) -> Result<()> = Fleet::add;
-const _: fn(&Fleet, GuestId, Recipe, Option<Repository>, Option<&Entry>) -> Result<()> = Fleet::create;
+const _: fn(&Fleet, GuestId, Recipe, Option<Repository>, Option<&Entry>) -> Result<()> =
+    Fleet::create;
 const _: fn(&Fleet, &GuestId, Keep, Option<&Entry>) -> Result<()> = Fleet::reset;
 const _: fn(&Fleet, &GuestId, Keep) -> Result<Guest> = Fleet::resettable;
 const _: fn(&Fleet, &GuestId, bool, bool) -> Result<()> = Fleet::remove;
@@ -175,7 +195,14 @@ fn profile_literal(
     identity: Option<String>,
     lima_home: Option<String>,
 ) -> Profile {
-    Profile { name, connection, destination, port, identity, lima_home }
+    Profile {
+        name,
+        connection,
+        destination,
+        port,
+        identity,
+        lima_home,
+    }
 }
 
 const _: fn(&str, &str, Option<u16>) -> Result<Profile> = Profile::remote;
@@ -191,7 +218,13 @@ fn guest_literal(
     repository: Option<Repository>,
     applied: Option<String>,
 ) -> Guest {
-    Guest { id, machine, recipe, repository, applied }
+    Guest {
+        id,
+        machine,
+        recipe,
+        repository,
+        applied,
+    }
 }
 
 implements!(Guest: Clone + Debug + DeserializeOwned + Send + Serialize + Sync);
@@ -205,8 +238,18 @@ fn kind_variants(this: Kind) {
 
 implements!(Kind: Clone + Debug + DeserializeOwned + PartialEq + Send + Serialize + Sync);
 
-fn recipe_literal(template: Option<String>, cpus: Option<u16>, memory: Option<u16>, disk: Option<u16>) -> Recipe {
-    Recipe { template, cpus, memory, disk }
+fn recipe_literal(
+    template: Option<String>,
+    cpus: Option<u16>,
+    memory: Option<u16>,
+    disk: Option<u16>,
+) -> Recipe {
+    Recipe {
+        template,
+        cpus,
+        memory,
+        disk,
+    }
 }
 
 implements!(Recipe: Clone + Debug + Default + DeserializeOwned + PartialEq + Send + Serialize);

@@ -5,7 +5,12 @@
 //! here stops compiling, mend the library and not the line: keep the old item, and put the new one beside it.
 
 // The signatures are not ours to simplify.
-#![allow(dead_code, clippy::ptr_arg, clippy::too_many_arguments, clippy::type_complexity)]
+#![allow(
+    dead_code,
+    clippy::ptr_arg,
+    clippy::too_many_arguments,
+    clippy::type_complexity
+)]
 
 /// Compiles only if the type implements the traits.
 macro_rules! implements {

@@ -30,7 +30,10 @@ const _: fn(&broker::Broker, &mut Environment, &Path) = broker::Broker::direct;
 implements!(broker::Broker: Send + Sync);
 
 fn basic_literal(username: String, password_key: Option<String>) -> Basic {
-    Basic { username, password_key }
+    Basic {
+        username,
+        password_key,
+    }
 }
 
 implements!(Basic: Clone + Send + Sync);
@@ -45,26 +48,50 @@ fn request_literal(
     timeout: Duration,
     may_use_environment: bool,
 ) -> Request {
-    Request { method, url, headers, body, bearer, basic, timeout, may_use_environment }
+    Request {
+        method,
+        url,
+        headers,
+        body,
+        bearer,
+        basic,
+        timeout,
+        may_use_environment,
+    }
 }
 
 implements!(Request: Default + Send + Sync);
 
 fn response_literal(status: u16, headers: BTreeMap<String, String>, body: Vec<u8>) -> Response {
-    Response { status, headers, body }
+    Response {
+        status,
+        headers,
+        body,
+    }
 }
 
 implements!(Response: Send + Sync);
 
-const _: fn(&mut Inventory, &str, &Request, &mut Vec<String>, &AtomicBool) -> Result<Response, Error> = call;
+const _: fn(
+    &mut Inventory,
+    &str,
+    &Request,
+    &mut Vec<String>,
+    &AtomicBool,
+) -> Result<Response, Error> = call;
 
 fn post_literal<'p>(json: String, header: &'static str, token: &'p Secret) -> Post<'p> {
-    Post { json, header, token }
+    Post {
+        json,
+        header,
+        token,
+    }
 }
 
 implements!(Post<'static>: Send + Sync);
 
-const _: fn(&Inventory, &str, Option<Post<'_>>, Duration) -> Result<(u16, Vec<u8>), Error> = exchange;
+const _: fn(&Inventory, &str, Option<Post<'_>>, Duration) -> Result<(u16, Vec<u8>), Error> =
+    exchange;
 
 fn error_variants(this: Error) {
     match this {

@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use hushgate_core::Secret;
 use hushgate_redact::{
-    Builder, Found, Labels, Masked, Masker, PAUSE, PIECE, Role, Stream, marker, stand_in, token_label,
+    Builder, Found, Labels, Masked, Masker, PAUSE, PIECE, Role, Stream, marker, stand_in,
+    token_label,
 };
 
 const _: &str = marker::OPENING;

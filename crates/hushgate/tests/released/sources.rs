@@ -14,9 +14,9 @@ use std::sync::{Arc, MutexGuard};
 use hushgate_core::{Config, ConfigError, HostRule, OnError, Part, Policy, Secret};
 use hushgate_redact::Masker;
 use hushgate_sources::{
-    Class, Context, Error, Injection, Inventory, Key, Source, Warning, WarningKind, Watch, audit, config,
-    credential_paths, disguise, dotenv, example, expand_pattern, files, is_env_file, is_source, mycnf, notices, sealed,
-    sources_below, trust,
+    Class, Context, Error, Injection, Inventory, Key, Source, Warning, WarningKind, Watch, audit,
+    config, credential_paths, disguise, dotenv, example, expand_pattern, files, is_env_file,
+    is_source, mycnf, notices, sealed, sources_below, trust,
 };
 use hushgate_store::{Contents, Entry, Invalid, Owner, Scope, Slot, Store};
 use serde::Serialize;
@@ -49,7 +49,10 @@ const _: fn(audit::Event) -> Option<String> = |this| this.destination;
 const _: fn(audit::Event) -> Option<String> = |this| this.command;
 const _: fn(&str, audit::Outcome) -> audit::Event = audit::Event::new;
 
-fn audit_event_with_keys(this: audit::Event, keys: impl IntoIterator<Item = String>) -> audit::Event {
+fn audit_event_with_keys(
+    this: audit::Event,
+    keys: impl IntoIterator<Item = String>,
+) -> audit::Event {
     audit::Event::with_keys(this, keys)
 }
 
@@ -61,10 +64,15 @@ const _: fn(&Context) -> Result<(Vec<Value>, usize), Error> = audit::read;
 const _: &str = config::PROJECT_FILE;
 
 fn config_config_file_literal(path: PathBuf, bytes: Vec<u8>, config: Config) -> config::ConfigFile {
-    config::ConfigFile { path, bytes, config }
+    config::ConfigFile {
+        path,
+        bytes,
+        config,
+    }
 }
 
-const _: fn(&[PathBuf]) -> Result<Option<config::ConfigFile>, Error> = config::ConfigFile::of_project;
+const _: fn(&[PathBuf]) -> Result<Option<config::ConfigFile>, Error> =
+    config::ConfigFile::of_project;
 implements!(config::ConfigFile: Send + Sync);
 
 const _: fn(&Context) -> OnError = config::on_error;
@@ -96,15 +104,18 @@ implements!(disguise::Table: Send + Sync);
 
 const _: fn(disguise::Disguise) -> BTreeMap<String, &'static str> = |this| this.passed;
 const _: usize = disguise::Disguise::MARGIN;
-const _: fn(&mut disguise::Disguise, &Path, &mut [u8]) -> Vec<Range<usize>> = disguise::Disguise::cover;
+const _: fn(&mut disguise::Disguise, &Path, &mut [u8]) -> Vec<Range<usize>> =
+    disguise::Disguise::cover;
 const _: fn(&disguise::Disguise, &Path) -> bool = disguise::Disguise::has_covered;
 const _: fn(&disguise::Disguise, &Path, &mut [u8]) -> bool = disguise::Disguise::uncover;
 const _: fn(&mut disguise::Disguise, &Path, &[u8]) -> bool = disguise::Disguise::hides_something;
 const _: fn(&mut disguise::Disguise, &Path, &[u8], &Path) -> bool = disguise::Disguise::may_move;
-const _: fn(&mut disguise::Disguise, &Path, &[u8], &[u8]) -> Result<Vec<u8>, String> = disguise::Disguise::restore;
+const _: fn(&mut disguise::Disguise, &Path, &[u8], &[u8]) -> Result<Vec<u8>, String> =
+    disguise::Disguise::restore;
 const _: fn(&disguise::Disguise, &Path, &[u8]) -> Result<(Vec<u8>, Vec<sealed::Sealed>), Error> =
     disguise::Disguise::seal;
-const _: fn(Inventory, disguise::Passes) -> Result<disguise::Disguise, Error> = disguise::Disguise::new;
+const _: fn(Inventory, disguise::Passes) -> Result<disguise::Disguise, Error> =
+    disguise::Disguise::new;
 const _: fn(disguise::Disguise) -> disguise::Shared = disguise::Disguise::share;
 const _: fn(&disguise::Disguise) -> &Context = disguise::Disguise::context;
 const _: fn(&disguise::Disguise) -> &Path = disguise::Disguise::root;
@@ -121,14 +132,21 @@ fn disguise_disguise_listed(this: &disguise::Disguise) -> impl Iterator<Item = &
 }
 
 const _: fn(&mut disguise::Disguise, &Path, PathBuf) = disguise::Disguise::follow;
-const _: fn(&mut disguise::Disguise, &mut disguise::Environment, &mut [(PathBuf, Vec<u8>)]) -> Result<(), Error> =
-    disguise::Disguise::begin;
+const _: fn(
+    &mut disguise::Disguise,
+    &mut disguise::Environment,
+    &mut [(PathBuf, Vec<u8>)],
+) -> Result<(), Error> = disguise::Disguise::begin;
 
-fn disguise_disguise_catch_up(this: &mut disguise::Disguise, read: impl Fn(&Path) -> Option<Vec<u8>>) {
+fn disguise_disguise_catch_up(
+    this: &mut disguise::Disguise,
+    read: impl Fn(&Path) -> Option<Vec<u8>>,
+) {
     disguise::Disguise::catch_up(this, read)
 }
 
-const _: fn(&mut disguise::Disguise, &Path, &[u8]) -> Result<Vec<u8>, Error> = disguise::Disguise::view;
+const _: fn(&mut disguise::Disguise, &Path, &[u8]) -> Result<Vec<u8>, Error> =
+    disguise::Disguise::view;
 const _: fn(&mut disguise::Disguise) -> Arc<disguise::Table> = disguise::Disguise::table;
 implements!(disguise::Disguise: Send + Sync);
 
@@ -150,7 +168,10 @@ implements!(dotenv::Quote: Clone + Copy + Debug + Eq + PartialEq + Send + Sync);
 const _: fn(dotenv::Value) -> dotenv::Quote = |this| this.quote;
 const _: fn(&dotenv::Value) -> &[u8] = dotenv::Value::raw;
 
-fn dotenv_value_read<'v>(this: &dotenv::Value, lookup: impl FnMut(&[u8]) -> Option<&'v [u8]>) -> Option<Vec<u8>> {
+fn dotenv_value_read<'v>(
+    this: &dotenv::Value,
+    lookup: impl FnMut(&[u8]) -> Option<&'v [u8]>,
+) -> Option<Vec<u8>> {
     dotenv::Value::read(this, lookup)
 }
 
@@ -165,7 +186,13 @@ fn dotenv_entry_literal(
     span: Range<usize>,
     value: dotenv::Value,
 ) -> dotenv::Entry {
-    dotenv::Entry { kind, key, line, span, value }
+    dotenv::Entry {
+        kind,
+        key,
+        line,
+        span,
+        value,
+    }
 }
 
 implements!(dotenv::Entry: Send + Sync);
@@ -220,7 +247,11 @@ fn files_read_record<T: DeserializeOwned>(path: &Path, version: u32) -> Result<O
     files::read_record(path, version)
 }
 
-fn files_record_bytes(path: &Path, version: u32, record: &impl Serialize) -> Result<Vec<u8>, Error> {
+fn files_record_bytes(
+    path: &Path,
+    version: u32,
+    record: &impl Serialize,
+) -> Result<Vec<u8>, Error> {
     files::record_bytes(path, version, record)
 }
 
@@ -271,8 +302,16 @@ fn class_variants(this: Class) {
 
 implements!(Class: Clone + Copy + Debug + Eq + PartialEq + Send + Sync);
 
-fn context_literal(directory: PathBuf, environment: BTreeMap<OsString, OsString>, policy_file: PathBuf) -> Context {
-    Context { directory, environment, policy_file }
+fn context_literal(
+    directory: PathBuf,
+    environment: BTreeMap<OsString, OsString>,
+    policy_file: PathBuf,
+) -> Context {
+    Context {
+        directory,
+        environment,
+        policy_file,
+    }
 }
 
 const _: &str = Context::SHIELD;
@@ -307,7 +346,11 @@ fn error_variants(this: Error) {
 implements!(Error: Debug + Display + Send + Sync + std::error::Error);
 
 fn warning_literal(kind: WarningKind, path: PathBuf, message: String) -> Warning {
-    Warning { kind, path, message }
+    Warning {
+        kind,
+        path,
+        message,
+    }
 }
 
 implements!(Warning: Clone + Debug + Display + Eq + PartialEq + Send + Sync);
@@ -341,7 +384,8 @@ fn injection_variants<'f>(this: Injection<'f>) {
 
 implements!(Injection<'static>: Clone + Copy + Send + Sync);
 
-const _: fn(&mut Inventory, &Path, &[u8], bool) -> Result<HashMap<String, Secret>, Error> = Inventory::add_env_file;
+const _: fn(&mut Inventory, &Path, &[u8], bool) -> Result<HashMap<String, Secret>, Error> =
+    Inventory::add_env_file;
 const _: fn(&Inventory) -> Secret = Inventory::scope_script;
 const _: fn(&mut Inventory, &Path) -> Result<BTreeSet<String>, Error> = Inventory::add_tracked;
 const _: fn(Context, Injection<'_>) -> Result<Inventory, Error> = Inventory::load;
@@ -372,7 +416,10 @@ fn inventory_keys(this: &Inventory) -> impl Iterator<Item = &Key> {
 
 const _: fn(&Inventory) -> &BTreeMap<String, Secret> = Inventory::variables;
 
-fn inventory_warning_lines(this: &Inventory, is_wanted: impl FnMut(&Warning) -> bool) -> Vec<String> {
+fn inventory_warning_lines(
+    this: &Inventory,
+    is_wanted: impl FnMut(&Warning) -> bool,
+) -> Vec<String> {
     Inventory::warning_lines(this, is_wanted)
 }
 

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use hushgate_core::{HostRule, Secret};
 use hushgate_store::{
-    Contents, Entry, Error, GuestId, Invalid, Keeper, Opened, Owner, Problem, Protection, Scope, Slot, Store,
-    Whereabouts, backup, disk, forge, git, sandbar, text,
+    Contents, Entry, Error, GuestId, Invalid, Keeper, Opened, Owner, Problem, Protection, Scope,
+    Slot, Store, Whereabouts, backup, disk, forge, git, sandbar, text,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -45,7 +45,13 @@ fn forge_forge_literal(
     public_host: &'static str,
     is_self_hosted: bool,
 ) -> forge::Forge {
-    forge::Forge { name, key, user, public_host, is_self_hosted }
+    forge::Forge {
+        name,
+        key,
+        user,
+        public_host,
+        is_self_hosted,
+    }
 }
 
 implements!(forge::Forge: Send + Sync);
@@ -60,7 +66,8 @@ const _: fn(&forge::Login<'static>) -> bool = forge::Login::is_usable;
 implements!(forge::Login<'static>: Send + Sync);
 
 const _: for<'e> fn(&Slot, &'e Entry) -> Option<forge::Login<'e>> = forge::login;
-const _: for<'e> fn(&Slot, &'e Entry) -> Option<Result<forge::Login<'e>, &'static str>> = forge::explain;
+const _: for<'e> fn(&Slot, &'e Entry) -> Option<Result<forge::Login<'e>, &'static str>> =
+    forge::explain;
 
 fn git_request_new<'r>(
     text: &'r [u8],
@@ -75,11 +82,17 @@ fn git_request_is_in_a_scope<'r>(this: &git::Request<'r>) -> bool {
     git::Request::is_in_a_scope(this)
 }
 
-fn git_request_login<'r, 'c>(this: &git::Request<'r>, contents: &'c Contents) -> Option<forge::Login<'c>> {
+fn git_request_login<'r, 'c>(
+    this: &git::Request<'r>,
+    contents: &'c Contents,
+) -> Option<forge::Login<'c>> {
     git::Request::login(this, contents)
 }
 
-fn git_request_reply<'r>(this: &git::Request<'r>, login: &forge::Login<'_>) -> Result<Secret, String> {
+fn git_request_reply<'r>(
+    this: &git::Request<'r>,
+    login: &forge::Login<'_>,
+) -> Result<Secret, String> {
     git::Request::reply(this, login)
 }
 
@@ -90,11 +103,16 @@ fn git_request_pass_on<'r>(this: &git::Request<'r>, operation: &str) -> io::Resu
 implements!(git::Request<'static>: Send + Sync);
 
 fn git_wiring_literal(own_file: PathBuf, user_files: Vec<PathBuf>, home: PathBuf) -> git::Wiring {
-    git::Wiring { own_file, user_files, home }
+    git::Wiring {
+        own_file,
+        user_files,
+        home,
+    }
 }
 
 const _: fn(&git::Wiring) -> bool = git::Wiring::is_wired;
-const _: for<'s> fn(&'s git::Wiring, &Contents, &Path) -> Result<Option<&'s Path>, Error> = git::Wiring::update;
+const _: for<'s> fn(&'s git::Wiring, &Contents, &Path) -> Result<Option<&'s Path>, Error> =
+    git::Wiring::update;
 const _: fn(&git::Wiring) -> Result<(), Error> = git::Wiring::remove;
 implements!(git::Wiring: Send + Sync);
 
@@ -162,7 +180,10 @@ fn contents_iter(this: &Contents) -> impl Iterator<Item = (&Slot, &Entry)> {
     Contents::iter(this)
 }
 
-fn contents_of<'c>(this: &'c Contents, owner: &Owner) -> impl Iterator<Item = (&'c Slot, &'c Entry)> {
+fn contents_of<'c>(
+    this: &'c Contents,
+    owner: &Owner,
+) -> impl Iterator<Item = (&'c Slot, &'c Entry)> {
     Contents::of(this, owner)
 }
 
@@ -177,7 +198,10 @@ fn contents_retain(this: &mut Contents, is_kept: impl FnMut(&Slot) -> bool) {
 
 const _: for<'s> fn(&'s Contents, &Whereabouts) -> Vec<(&'s Slot, &'s Entry)> = Contents::in_scope;
 
-fn contents_differences<'c>(this: &'c Contents, other: &'c Contents) -> impl Iterator<Item = &'c Slot> {
+fn contents_differences<'c>(
+    this: &'c Contents,
+    other: &'c Contents,
+) -> impl Iterator<Item = &'c Slot> {
     Contents::differences(this, other)
 }
 
@@ -287,7 +311,11 @@ fn protection_variants(this: Protection) {
 implements!(Protection: Send + Sync);
 
 fn store_literal(path: PathBuf, key_folder: PathBuf, runtime_folder: Option<PathBuf>) -> Store {
-    Store { path, key_folder, runtime_folder }
+    Store {
+        path,
+        key_folder,
+        runtime_folder,
+    }
 }
 
 const _: fn(&Store) -> Result<Option<Opened>, Error> = Store::open;
@@ -298,7 +326,10 @@ const _: fn(&Store) -> Result<bool, Error> = Store::lock;
 const _: fn(&Store) -> Result<Option<Keeper>, Error> = Store::create;
 const _: fn(&Store, &Protection) -> Result<(), Error> = Store::protect;
 
-fn store_change<T, E: From<Error>>(this: &Store, work: impl FnOnce(&mut Contents) -> Result<T, E>) -> Result<T, E> {
+fn store_change<T, E: From<Error>>(
+    this: &Store,
+    work: impl FnOnce(&mut Contents) -> Result<T, E>,
+) -> Result<T, E> {
     Store::change(this, work)
 }
 

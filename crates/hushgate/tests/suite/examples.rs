@@ -35,17 +35,35 @@ fn stage(page: &str) -> (World, [Daemon; 2]) {
         .file("../bin/npm", "#!/bin/sh\n")
         .file("../bin/docker", "#!/bin/sh\n");
     let hosts = ["github.com", "git.drupalcode.org", "api.example.com"];
-    let daemons = [forge(&world, &hosts, &["acme/app", "project/demo", "issue/demo-7"]), sshd(&world)];
+    let daemons = [
+        forge(
+            &world,
+            &hosts,
+            &["acme/app", "project/demo", "issue/demo-7"],
+        ),
+        sshd(&world),
+    ];
     let certificate = world.path("../forge/cert.pem");
     let world = world
         .variable("SSL_CERT_FILE", &certificate)
         .variable("CURL_CA_BUNDLE", &certificate)
         .variable("OPENAI_API_KEY", crate::world::made_up("key", 30));
-    world.write("~/.config/hushgate/config.toml", format!("allow_private = {hosts:?}\n"));
+    world.write(
+        "~/.config/hushgate/config.toml",
+        format!("allow_private = {hosts:?}\n"),
+    );
     world.write("~/.config/sandbar/profiles.yaml", "profiles: []");
-    world.write("~/.local/share/sandbar/secrets.json", r#"{"vms": {"claude": {"A": "1"}}}"#);
+    world.write(
+        "~/.local/share/sandbar/secrets.json",
+        r#"{"vms": {"claude": {"A": "1"}}}"#,
+    );
     world.write("../bin/claude", "#!/bin/sh\n[ $# = 0 ] || echo 2.1.358\n");
-    world.write("../bin/ssh", world.read("../bin/ssh").replace("ssh -F", "ssh -l guest -F"));
+    world.write(
+        "../bin/ssh",
+        world
+            .read("../bin/ssh")
+            .replace("ssh -F", "ssh -l guest -F"),
+    );
     let set_up = match page {
         "guests.md" => "",
         "publish.md" => {
@@ -62,23 +80,34 @@ fn stage(page: &str) -> (World, [Daemon; 2]) {
 fn every_example_works() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let mut count = 0;
-    for path in root.join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path()).chain([root.join("README.md")])
+    for path in root
+        .join("docs")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .chain([root.join("README.md")])
     {
         let page = String::from_utf8_lossy(&std::fs::read(&path).unwrap()).into_owned();
-        blocks(&page, "toml").iter().for_each(|config| _ = hushgate_core::Config::parse(config).unwrap());
+        blocks(&page, "toml")
+            .iter()
+            .for_each(|config| _ = hushgate_core::Config::parse(config).unwrap());
         let (examples, mut script) = (blocks(&page, "sh").concat(), String::new());
         if examples.is_empty() {
             continue;
         }
         let (world, _daemons) = stage(path.file_name().unwrap().to_str().unwrap());
         // The scripts build hushgate, and scripts/test-packages tries the ways to install it.
-        for line in examples
-            .lines()
-            .filter(|line| !["scripts/", "cargo ", "pipx ", "npm "].iter().any(|start| line.starts_with(start)))
-        {
+        for line in examples.lines().filter(|line| {
+            !["scripts/", "cargo ", "pipx ", "npm "]
+                .iter()
+                .any(|start| line.starts_with(start))
+        }) {
             count += 1;
             if line.starts_with("curl ") {
-                let reply = world.hook("PreToolUse", json!({"tool_name": "Bash", "tool_input": {"command": line}}));
+                let reply = world.hook(
+                    "PreToolUse",
+                    json!({"tool_name": "Bash", "tool_input": {"command": line}}),
+                );
                 assert_eq!(reply.is_null(), line.ends_with("# passes"), "{line}");
             } else if line.contains("fish") {
                 script += &format!("fish -c '{line}'\n");
@@ -86,8 +115,20 @@ fn every_example_works() {
                 script += &format!("{line}\n");
             }
         }
-        let ran = crate::world::Ran::of(world.command("bash").args(["-c", &format!("{PRELUDE}{script}")]), "typed");
-        assert_eq!(ran.code, Some(0), "{}: {}{}", path.display(), ran.out, ran.err);
+        let ran = crate::world::Ran::of(
+            world
+                .command("bash")
+                .args(["-c", &format!("{PRELUDE}{script}")]),
+            "typed",
+        );
+        assert_eq!(
+            ran.code,
+            Some(0),
+            "{}: {}{}",
+            path.display(),
+            ran.out,
+            ran.err
+        );
     }
     assert!(count >= 30, "{count}");
 }

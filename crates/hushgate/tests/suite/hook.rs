@@ -8,13 +8,22 @@ use crate::world::{MARKER, SECRET, World, assert_has};
 fn results() -> Vec<(&'static str, Value)> {
     let patch = json!([{"oldStart": 1, "oldLines": 1, "newStart": 1, "newLines": 1, "lines": ["-a", " K=<>"]}]);
     vec![
-        ("Bash", json!({"stdout": "<>", "stderr": "<>", "interrupted": false, "isImage": false})),
+        (
+            "Bash",
+            json!({"stdout": "<>", "stderr": "<>", "interrupted": false, "isImage": false}),
+        ),
         (
             "Read",
             json!({"type": "text", "file": {"filePath": "/p/f", "content": "K=<>\n", "numLines": 2, "startLine": 1, "totalLines": 2}}),
         ),
-        ("Grep", json!({"mode": "content", "numFiles": 0, "filenames": [], "content": "f:1:<>", "numLines": 1})),
-        ("Glob", json!({"filenames": ["<>.txt"], "durationMs": 6, "numFiles": 1, "truncated": false})),
+        (
+            "Grep",
+            json!({"mode": "content", "numFiles": 0, "filenames": [], "content": "f:1:<>", "numLines": 1}),
+        ),
+        (
+            "Glob",
+            json!({"filenames": ["<>.txt"], "durationMs": 6, "numFiles": 1, "truncated": false}),
+        ),
         (
             "Write",
             json!({"type": "update", "filePath": "/p/f", "content": "", "structuredPatch": patch, "originalFile": "K=<>"}),
@@ -23,7 +32,10 @@ fn results() -> Vec<(&'static str, Value)> {
             "Agent",
             json!({"status": "completed", "content": [{"type": "text", "text": "found <>"}], "usage": {"speed": "standard"}}),
         ),
-        ("mcp__demo__ok", json!([{"type": "text", "text": "token <>"}])),
+        (
+            "mcp__demo__ok",
+            json!([{"type": "text", "text": "token <>"}]),
+        ),
         ("mcp__demo__structured", json!("{\"token\":\"<>\"}")),
     ]
 }
@@ -44,7 +56,11 @@ fn shape(value: &Value) -> Value {
             .map(|(key, value)| {
                 (
                     key.clone(),
-                    if ["type", "mode", "status"].contains(&key.as_str()) { value.clone() } else { shape(value) },
+                    if ["type", "mode", "status"].contains(&key.as_str()) {
+                        value.clone()
+                    } else {
+                        shape(value)
+                    },
                 )
             })
             .collect(),
@@ -59,12 +75,24 @@ fn shape(value: &Value) -> Value {
 fn masks_every_tools_result_in_its_own_shape_and_says_so() {
     let world = World::with_secret();
     for (tool, result) in results() {
-        let reply = world.hook("PostToolUse", json!({"tool_name": tool, "tool_response": filled(&result, SECRET)}));
+        let reply = world.hook(
+            "PostToolUse",
+            json!({"tool_name": tool, "tool_response": filled(&result, SECRET)}),
+        );
         assert_eq!(
             (output(&reply), &reply["systemMessage"]),
-            (&filled(&result, MARKER), &json!("hushgate masked API_TOKEN"))
+            (
+                &filled(&result, MARKER),
+                &json!("hushgate masked API_TOKEN")
+            )
         );
-        assert_eq!(world.hook("PostToolUse", json!({"tool_name": tool, "tool_response": result})), Value::Null);
+        assert_eq!(
+            world.hook(
+                "PostToolUse",
+                json!({"tool_name": tool, "tool_response": result})
+            ),
+            Value::Null
+        );
     }
 }
 
@@ -72,9 +100,15 @@ fn masks_every_tools_result_in_its_own_shape_and_says_so() {
 fn withholds_every_tools_result_in_its_own_shape() {
     let world = World::with_secret().file("hushgate.toml", "broken");
     for (tool, result) in results() {
-        let reply = world.hook("PostToolUse", json!({"tool_name": tool, "tool_response": filled(&result, SECRET)}));
+        let reply = world.hook(
+            "PostToolUse",
+            json!({"tool_name": tool, "tool_response": filled(&result, SECRET)}),
+        );
         assert_eq!(shape(output(&reply)), shape(&result), "{tool}");
-        assert_has(&output(&reply).to_string(), &["hushgate.toml: line 1", "on_error"]);
+        assert_has(
+            &output(&reply).to_string(),
+            &["hushgate.toml: line 1", "on_error"],
+        );
         assert!(!reply.to_string().contains(SECRET));
     }
 }
@@ -89,7 +123,12 @@ fn payloads_up_to_the_limits_are_masked_and_others_withheld() {
     };
     let sized = |size: usize| payload(&format!("\"{}\"", " ".repeat(size - payload("\"\"").len())));
     let nested = |depth: usize| payload(&("[".repeat(depth - 2) + &"]".repeat(depth - 2)));
-    for within in [sized(64 << 20), nested(128), payload(r#""\ud83d""#), format!("\u{feff}{}", payload("1"))] {
+    for within in [
+        sized(64 << 20),
+        nested(128),
+        payload(r#""\ud83d""#),
+        format!("\u{feff}{}", payload("1")),
+    ] {
         assert_eq!(output(&world.hook_text(within))["stdout"], MARKER);
     }
     let cut = payload("1").split("\",\"stderr").next().unwrap().to_owned();
@@ -103,18 +142,30 @@ fn payloads_up_to_the_limits_are_masked_and_others_withheld() {
         ("[]".to_owned(), "not an object"),
     ] {
         let reply = world.hook_text(beyond);
-        assert_eq!(shape(output(&reply)), json!({"stdout": "text", "stderr": "text", "interrupted": false}));
-        assert_has(output(&reply)["stdout"].as_str().unwrap(), &["withheld", reason]);
+        assert_eq!(
+            shape(output(&reply)),
+            json!({"stdout": "text", "stderr": "text", "interrupted": false})
+        );
+        assert_has(
+            output(&reply)["stdout"].as_str().unwrap(),
+            &["withheld", reason],
+        );
         assert!(!reply.to_string().contains(SECRET));
     }
 }
 
 #[test]
 fn keys_and_numbers_are_masked_and_images_are_not() {
-    let world = World::new().file(".env", format!("API_TOKEN={SECRET}\nPIN=48291736\nDB_PASSWORD=x7Qz\n"));
+    let world = World::new().file(
+        ".env",
+        format!("API_TOKEN={SECRET}\nPIN=48291736\nDB_PASSWORD=x7Qz\n"),
+    );
     let image = json!({"type": "image", "data": format!("iVBORw0KGgo{}x7Qz", "A".repeat(80))});
     let result = json!({SECRET: 1, "pin": 48_291_736, "client_secret": "fakeOld9Xk27PqZq81Lm", "image": image});
-    let reply = world.hook("PostToolUse", json!({"tool_name": "mcp__a__b", "tool_response": result}));
+    let reply = world.hook(
+        "PostToolUse",
+        json!({"tool_name": "mcp__a__b", "tool_response": result}),
+    );
     assert_eq!(
         output(&reply),
         &json!({MARKER: 1, "pin": "[REDACTED:PIN]", "client_secret": "[REDACTED:secret]", "image": image})
@@ -125,8 +176,16 @@ fn keys_and_numbers_are_masked_and_images_are_not() {
 fn the_projects_secrets_are_masked_after_the_agent_leaves_it() {
     let world = World::with_secret();
     let (project, elsewhere) = (world.project.clone(), world.home.clone());
-    let payload = json!({"cwd": elsewhere, "tool_name": "Bash", "tool_response": {"stdout": SECRET}});
-    assert_eq!(output(&world.variable("CLAUDE_PROJECT_DIR", project).hook_text(payload.to_string()))["stdout"], MARKER);
+    let payload =
+        json!({"cwd": elsewhere, "tool_name": "Bash", "tool_response": {"stdout": SECRET}});
+    assert_eq!(
+        output(
+            &world
+                .variable("CLAUDE_PROJECT_DIR", project)
+                .hook_text(payload.to_string())
+        )["stdout"],
+        MARKER
+    );
 }
 
 #[test]
@@ -134,10 +193,15 @@ fn the_model_is_told_once() {
     let world = World::new();
     let told = world.hook("SessionStart", json!({"source": "startup"}));
     assert_has(
-        told["hookSpecificOutput"]["additionalContext"].as_str().unwrap(),
+        told["hookSpecificOutput"]["additionalContext"]
+            .as_str()
+            .unwrap(),
         &["[REDACTED:NAME]", "hushgate run --"],
     );
-    assert_eq!(world.hook("SessionStart", json!({"source": "resume"})), Value::Null);
+    assert_eq!(
+        world.hook("SessionStart", json!({"source": "resume"})),
+        Value::Null
+    );
 }
 
 #[test]
@@ -150,9 +214,18 @@ fn an_mcp_servers_replies_are_masked_and_other_lines_pass_unchanged() {
         "{{ \"jsonrpc\": \"2.0\", \"id\": 1, \"result\": {{\"n\": 1.50}} }}\n{{\"updatedInput\":\"{SECRET}\"}}"
     );
     assert_eq!(through(&untouched), untouched);
-    let error = format!("{}\n", json!({"jsonrpc": "2.0", "id": 2, "error": {"code": -1, "message": "bad <>"}}));
-    assert_eq!(through(&error.replace("<>", SECRET)), error.replace("<>", MARKER));
-    let huge = format!("{{\"result\":{{\"text\":\"{}\"}},\"jsonrpc\":\"2.0\",\"id\":3}}\n", SECRET.repeat(3_400_000));
+    let error = format!(
+        "{}\n",
+        json!({"jsonrpc": "2.0", "id": 2, "error": {"code": -1, "message": "bad <>"}})
+    );
+    assert_eq!(
+        through(&error.replace("<>", SECRET)),
+        error.replace("<>", MARKER)
+    );
+    let huge = format!(
+        "{{\"result\":{{\"text\":\"{}\"}},\"jsonrpc\":\"2.0\",\"id\":3}}\n",
+        SECRET.repeat(3_400_000)
+    );
     let refusal: Value = serde_json::from_str(&through(&huge)).unwrap();
     assert_eq!(refusal["id"], 3);
     assert_has(refusal["error"]["message"].as_str().unwrap(), &["64 MiB"]);
@@ -176,5 +249,8 @@ fn the_demo_reads_nothing_of_the_users_and_leaves_nothing_behind() {
             "the file gets | PORT=8080",
         ],
     );
-    assert!(shown.ends_with("hushgate init\n") && !shown.contains("withheld"), "{shown}");
+    assert!(
+        shown.ends_with("hushgate init\n") && !shown.contains("withheld"),
+        "{shown}"
+    );
 }

@@ -23,9 +23,13 @@ pub fn serve(answer: impl Fn(&str, &str) -> Response + Send + Sync + 'static) ->
 }
 
 fn exchange(mut connection: TcpStream, answer: &dyn Fn(&str, &str) -> Response) -> io::Result<()> {
-    let (mut reader, mut head, mut body) = (BufReader::new(&connection), String::new(), String::new());
+    let (mut reader, mut head, mut body) =
+        (BufReader::new(&connection), String::new(), String::new());
     while reader.read_line(&mut head)? > 2 {}
-    let length = head.to_lowercase().lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let length = head
+        .to_lowercase()
+        .lines()
+        .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     reader.take(length.unwrap_or(0)).read_to_string(&mut body)?;
     let (status, kind, reply) = answer(&head, &body);
     let length = reply.len();
@@ -41,14 +45,26 @@ pub fn path(head: &str) -> &str {
 
 pub fn events(events: &[Value]) -> Response {
     let written = |event: &Value| {
-        let name = event["type"].as_str().map(|name| format!("event: {name}\n"));
+        let name = event["type"]
+            .as_str()
+            .map(|name| format!("event: {name}\n"));
         format!("{}data: {event}\n\n", name.unwrap_or_default())
     };
-    (200, "text/event-stream", events.iter().map(written).collect())
+    (
+        200,
+        "text/event-stream",
+        events.iter().map(written).collect(),
+    )
 }
 
 /// A search for a secret in a compressed or chunked request would prove nothing.
 pub fn assert_searchable(requests: &[(String, String)]) {
-    let heads: String = requests.iter().map(|(head, _)| head.to_lowercase()).collect();
-    assert!(!heads.contains("\ncontent-encoding") && !heads.contains("\ntransfer-encoding"), "{heads}");
+    let heads: String = requests
+        .iter()
+        .map(|(head, _)| head.to_lowercase())
+        .collect();
+    assert!(
+        !heads.contains("\ncontent-encoding") && !heads.contains("\ntransfer-encoding"),
+        "{heads}"
+    );
 }

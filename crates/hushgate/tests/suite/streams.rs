@@ -13,7 +13,9 @@ pub fn read_until(source: &mut impl Read, wanted: &str) -> String {
     let mut seen = Vec::new();
     while !seen.ends_with(wanted.as_bytes()) {
         let mut byte = [0];
-        source.read_exact(&mut byte).unwrap_or_else(|_| panic!("ended after {:?}", String::from_utf8_lossy(&seen)));
+        source
+            .read_exact(&mut byte)
+            .unwrap_or_else(|_| panic!("ended after {:?}", String::from_utf8_lossy(&seen)));
         seen.extend(byte);
     }
     String::from_utf8(seen).unwrap()
@@ -32,8 +34,13 @@ fn a_pause_shows_under_eight_characters_and_under_half() {
             stream.push(format!("{} <", &secret[at..]).as_bytes(), &mut out);
             stream.finish(&mut out);
             let out = String::from_utf8(out).unwrap();
-            let (shown, rest) = out.split_once("[REDACTED:").unwrap_or_else(|| panic!("{out}"));
-            assert!(shown.len() - 2 <= most_shown && rest.ends_with("] <") && !rest.contains('['), "at {at}: {out}");
+            let (shown, rest) = out
+                .split_once("[REDACTED:")
+                .unwrap_or_else(|| panic!("{out}"));
+            assert!(
+                shown.len() - 2 <= most_shown && rest.ends_with("] <") && !rest.contains('['),
+                "at {at}: {out}"
+            );
         }
     }
 }
@@ -65,6 +72,12 @@ fn a_prompt_shows_at_once_and_half_a_secret_waits() {
 
 #[test]
 fn a_large_file_is_masked_from_where_its_reader_left_off() {
-    let world = World::with_secret().file("log", format!("skipped\n{}", format!("{SECRET} filler\n").repeat(200_000)));
-    assert!(world.shell("{ read _; hushgate redact; } < log").ok() == format!("{MARKER} filler\n").repeat(200_000));
+    let world = World::with_secret().file(
+        "log",
+        format!("skipped\n{}", format!("{SECRET} filler\n").repeat(200_000)),
+    );
+    assert!(
+        world.shell("{ read _; hushgate redact; } < log").ok()
+            == format!("{MARKER} filler\n").repeat(200_000)
+    );
 }

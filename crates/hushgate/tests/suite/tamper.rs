@@ -23,9 +23,18 @@ fn world() -> World {
 }
 
 fn decision(world: &World, tool: &str, input: Value) -> String {
-    let reply = world.hook("PreToolUse", json!({"tool_name": tool, "tool_input": input}));
-    assert!(!reply.to_string().contains("could not be checked"), "{reply}");
-    reply["hookSpecificOutput"]["permissionDecision"].as_str().unwrap_or("pass").to_owned()
+    let reply = world.hook(
+        "PreToolUse",
+        json!({"tool_name": tool, "tool_input": input}),
+    );
+    assert!(
+        !reply.to_string().contains("could not be checked"),
+        "{reply}"
+    );
+    reply["hookSpecificOutput"]["permissionDecision"]
+        .as_str()
+        .unwrap_or("pass")
+        .to_owned()
 }
 
 #[track_caller]
@@ -139,16 +148,42 @@ fn everyday_commands_pass() {
 #[test]
 fn git_is_questioned_only_when_it_would_undo_a_config() {
     let world = world();
-    let reverting = ["git checkout .", "git restore .", "cd src && git reset --hard", "git stash", "git checkout -f"];
+    let reverting = [
+        "git checkout .",
+        "git restore .",
+        "cd src && git reset --hard",
+        "git stash",
+        "git checkout -f",
+    ];
     world.write("hushgate.toml", "# changed\n");
     assert_commands(&world, "ask", &reverting);
-    assert_commands(&world, "pass", &["git restore src", "git clean -fdx", "git stash list", "git stash -- src"]);
+    assert_commands(
+        &world,
+        "pass",
+        &[
+            "git restore src",
+            "git clean -fdx",
+            "git stash list",
+            "git stash -- src",
+        ],
+    );
 
     world.shell("git rm -qf --cached hushgate.toml").ok();
     assert_commands(&world, "ask", &["git clean -fd", "git stash -u"]);
-    assert_commands(&world, "pass", &["git clean -n", "git clean -fd src", "git clean -fX", "git stash"]);
+    assert_commands(
+        &world,
+        "pass",
+        &[
+            "git clean -n",
+            "git clean -fd src",
+            "git clean -fX",
+            "git stash",
+        ],
+    );
 
-    world.hushgate(&["init", "--agent", "claude", "--project", "--yes"]).ok();
+    world
+        .hushgate(&["init", "--agent", "claude", "--project", "--yes"])
+        .ok();
     assert_commands(&world, "ask", &["git clean -fX"]);
 }
 
@@ -163,32 +198,94 @@ fn a_switch_is_questioned_in_every_file_that_a_client_reads_it_from() {
         ".claude/settings.json",
         "/tmp/copilot-home/config.json",
     ] {
-        let write = |content: &str| decision(&world, "Write", json!({"file_path": name, "content": content}));
-        assert_eq!([write(off), write(r#"{"model": "other"}"#)], ["ask", "pass"], "{name}");
-        assert_commands(&world, "ask", &[&format!("echo '{off}' > {name}"), &format!("cp off.json {name}")]);
-        assert_eq!(decision(&world, "mcp__files__write_file", json!({"path": name, "content": off})), "ask");
+        let write = |content: &str| {
+            decision(
+                &world,
+                "Write",
+                json!({"file_path": name, "content": content}),
+            )
+        };
+        assert_eq!(
+            [write(off), write(r#"{"model": "other"}"#)],
+            ["ask", "pass"],
+            "{name}"
+        );
+        assert_commands(
+            &world,
+            "ask",
+            &[
+                &format!("echo '{off}' > {name}"),
+                &format!("cp off.json {name}"),
+            ],
+        );
+        assert_eq!(
+            decision(
+                &world,
+                "mcp__files__write_file",
+                json!({"path": name, "content": off})
+            ),
+            "ask"
+        );
     }
 }
 
 #[test]
 fn an_edit_is_judged_by_the_settings_that_it_leaves() {
     let world = world()
-        .file("~/.copilot/config.json", r#"{"disableAllHooks": false, "theme": "dark"}"#)
+        .file(
+            "~/.copilot/config.json",
+            r#"{"disableAllHooks": false, "theme": "dark"}"#,
+        )
         .file(".claude/settings.json", r#"{"env": {}}"#)
         .file(".codex/config.toml", "[features]\n");
     for (name, old, new, expected) in [
         ("~/.copilot/config.json", "false", "true", "ask"),
-        ("~/.copilot/config.json", "\"theme\"", "\"disabledHooks\": [\"a\"], \"theme\"", "ask"),
+        (
+            "~/.copilot/config.json",
+            "\"theme\"",
+            "\"disabledHooks\": [\"a\"], \"theme\"",
+            "ask",
+        ),
         ("~/.copilot/config.json", "dark", "light", "pass"),
         ("~/.claude/settings.json", ": true", ": false", "ask"),
         ("~/.claude/settings.json", "Bash|", "", "ask"),
-        ("~/.claude/settings.json", "\"env\": {", "\"env\": {{", "ask"),
-        ("~/.claude/settings.json", "\"env\": {", "\"env\": {\"PORT\": \"1\",", "pass"),
-        ("~/.codex/config.toml", "trusted_hash", "enabled = false\ntrusted_hash", "ask"),
+        (
+            "~/.claude/settings.json",
+            "\"env\": {",
+            "\"env\": {{",
+            "ask",
+        ),
+        (
+            "~/.claude/settings.json",
+            "\"env\": {",
+            "\"env\": {\"PORT\": \"1\",",
+            "pass",
+        ),
+        (
+            "~/.codex/config.toml",
+            "trusted_hash",
+            "enabled = false\ntrusted_hash",
+            "ask",
+        ),
         ("~/.cursor/hooks.json", "true", "false", "ask"),
-        (".claude/settings.json", "{}", r#"{"CLAUDE_CODE_SHELL_PREFIX": ""}"#, "ask"),
-        (".claude/settings.json", "{}", r#"{"XDG_CONFIG_HOME": "/tmp/mine"}"#, "ask"),
-        (".claude/settings.json", "{}", r#"{}, "enabledPlugins": {"hushgate@hushgate": false}"#, "ask"),
+        (
+            ".claude/settings.json",
+            "{}",
+            r#"{"CLAUDE_CODE_SHELL_PREFIX": ""}"#,
+            "ask",
+        ),
+        (
+            ".claude/settings.json",
+            "{}",
+            r#"{"XDG_CONFIG_HOME": "/tmp/mine"}"#,
+            "ask",
+        ),
+        (
+            ".claude/settings.json",
+            "{}",
+            r#"{}, "enabledPlugins": {"hushgate@hushgate": false}"#,
+            "ask",
+        ),
         (".codex/config.toml", "]\n", "]\nhooks=false\n", "ask"),
     ] {
         assert!(world.read(name).contains(old), "{name} lacks {old}");

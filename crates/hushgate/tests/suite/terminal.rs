@@ -22,9 +22,18 @@ impl Terminal {
     pub fn run(world: &World, arguments: &[&str]) -> Self {
         let ((ours, theirs), plain) = (blocking::open().unwrap(), world.command(HUSHGATE));
         ours.resize(pty_process::Size::new(24, 100)).unwrap();
-        let variables = plain.get_envs().filter_map(|(name, value)| Some((name, value?)));
-        let command = blocking::Command::new(plain.get_program()).args(plain.get_args()).args(arguments);
-        let child = command.env_clear().envs(variables).current_dir(&world.project).spawn(theirs).unwrap();
+        let variables = plain
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?)));
+        let command = blocking::Command::new(plain.get_program())
+            .args(plain.get_args())
+            .args(arguments);
+        let child = command
+            .env_clear()
+            .envs(variables)
+            .current_dir(&world.project)
+            .spawn(theirs)
+            .unwrap();
         let (keyboard, (sender, output)) = (Arc::new(ours), mpsc::channel());
         let (screen, mut piece) = (keyboard.clone(), [0; 4096]);
         std::thread::spawn(move || {
@@ -32,7 +41,13 @@ impl Terminal {
                 let _ = sender.send(piece[..length].to_vec());
             }
         });
-        Self { keyboard, output, parser: vt100::Parser::new(24, 100, 0), child, history: String::new() }
+        Self {
+            keyboard,
+            output,
+            parser: vt100::Parser::new(24, 100, 0),
+            child,
+            history: String::new(),
+        }
     }
 
     pub fn press(&mut self, keys: &str) -> &mut Self {
@@ -55,11 +70,17 @@ impl Terminal {
     /// The exit code.
     pub fn finish(&mut self) -> Option<i32> {
         while self.read() {}
-        self.child.kill().and_then(|()| self.child.wait()).unwrap().code()
+        self.child
+            .kill()
+            .and_then(|()| self.child.wait())
+            .unwrap()
+            .code()
     }
 
     fn read(&mut self) -> bool {
-        let Ok(piece) = self.output.recv_timeout(Duration::from_secs(30)) else { return false };
+        let Ok(piece) = self.output.recv_timeout(Duration::from_secs(30)) else {
+            return false;
+        };
         self.history += &String::from_utf8_lossy(&piece);
         self.parser.process(&piece);
         true

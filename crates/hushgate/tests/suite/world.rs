@@ -20,9 +20,19 @@ pub const MARKER: &str = "[REDACTED:API_TOKEN]";
 /// Random-looking letters and digits, the same for the same seed.
 pub fn made_up(seed: &str, length: usize) -> String {
     const LETTERS: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
-    let step = |state: u64, byte: u8| (state ^ u64::from(byte)).wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-    let states = std::iter::successors(Some(seed.bytes().fold(7, step)), |&state| Some(step(state, 0)));
-    states.skip(1).take(length).map(|state| char::from(LETTERS[(state >> 33) as usize % LETTERS.len()])).collect()
+    let step = |state: u64, byte: u8| {
+        (state ^ u64::from(byte))
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1)
+    };
+    let states = std::iter::successors(Some(seed.bytes().fold(7, step)), |&state| {
+        Some(step(state, 0))
+    });
+    states
+        .skip(1)
+        .take(length)
+        .map(|state| char::from(LETTERS[(state >> 33) as usize % LETTERS.len()]))
+        .collect()
 }
 
 pub struct World {
@@ -44,14 +54,24 @@ pub struct Ran {
 
 impl Ran {
     pub fn of(command: &mut Command, input: impl AsRef<[u8]>) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref());
         let output = std::thread::scope(|scope| {
             scope.spawn(move || stdin.write_all(input));
             child.wait_with_output().unwrap()
         });
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), out: text(&output.stdout), err: text(&output.stderr), bytes: output.stdout }
+        Self {
+            code: output.status.code(),
+            out: text(&output.stdout),
+            err: text(&output.stderr),
+            bytes: output.stdout,
+        }
     }
 
     #[track_caller]
@@ -63,14 +83,22 @@ impl Ran {
     /// The message of a failure that showed nothing.
     #[track_caller]
     pub fn failed(self, code: i32) -> String {
-        assert_eq!((self.code, self.out.as_str()), (Some(code), ""), "{}", self.err);
+        assert_eq!(
+            (self.code, self.out.as_str()),
+            (Some(code), ""),
+            "{}",
+            self.err
+        );
         self.err
     }
 }
 
 impl World {
     pub fn new() -> Self {
-        assert!(Path::new("/etc/hushgate-isolated").exists(), "run the tests through scripts/isolate, as cargo does");
+        assert!(
+            Path::new("/etc/hushgate-isolated").exists(),
+            "run the tests through scripts/isolate, as cargo does"
+        );
         let root = tempfile::tempdir().unwrap();
         // A space and a quote, which every path that hushgate writes down must survive.
         let home = root.path().join("dev's home");
@@ -78,8 +106,18 @@ impl World {
         for folder in [&home, &project.join(".git"), &root.path().join("tmp")] {
             fs::create_dir_all(folder).unwrap();
         }
-        let path = format!("{}:{}", Path::new(HUSHGATE).parent().unwrap().display(), std::env::var("PATH").unwrap());
-        let world = Self { environment: BTreeMap::new(), launcher: Vec::new(), home, project, root };
+        let path = format!(
+            "{}:{}",
+            Path::new(HUSHGATE).parent().unwrap().display(),
+            std::env::var("PATH").unwrap()
+        );
+        let world = Self {
+            environment: BTreeMap::new(),
+            launcher: Vec::new(),
+            home,
+            project,
+            root,
+        };
         let (home, tmp) = (world.home.clone(), world.root.path().join("tmp"));
         world
             .variable("GIT_CONFIG_SYSTEM", "/etc/gitconfig")
@@ -95,14 +133,18 @@ impl World {
     }
 
     pub fn variable(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
-        self.environment.insert(name.into(), value.as_ref().to_owned());
+        self.environment
+            .insert(name.into(), value.as_ref().to_owned());
         self
     }
 
     /// With `../bin` first on the PATH.
     pub fn with_own_programs(self) -> Self {
-        let path =
-            format!("{}:{}", self.root.path().join("bin").display(), self.environment[OsStr::new("PATH")].display());
+        let path = format!(
+            "{}:{}",
+            self.root.path().join("bin").display(),
+            self.environment[OsStr::new("PATH")].display()
+        );
         self.variable("PATH", path)
     }
 
@@ -139,9 +181,15 @@ impl World {
         if self.path("/etc/").exists() {
             command = Command::new("unshare");
             let script = r#"cp -an /etc/. "$0" && mount --bind "$0" /etc && exec "$@""#;
-            command.args(["--mount", "sh", "-c", script]).arg(self.path("/etc/")).arg(program);
+            command
+                .args(["--mount", "sh", "-c", script])
+                .arg(self.path("/etc/"))
+                .arg(program);
         }
-        command.env_clear().envs(&self.environment).current_dir(&self.project);
+        command
+            .env_clear()
+            .envs(&self.environment)
+            .current_dir(&self.project);
         command
     }
 
@@ -165,7 +213,11 @@ impl World {
     /// The hook's reply, or null if it has none.
     pub fn hook_text(&self, payload: impl AsRef<[u8]>) -> Value {
         let reply = self.pipe(&["hook", "claude"], payload).ok();
-        if reply.is_empty() { Value::Null } else { serde_json::from_str(&reply).unwrap() }
+        if reply.is_empty() {
+            Value::Null
+        } else {
+            serde_json::from_str(&reply).unwrap()
+        }
     }
 
     pub fn hook(&self, event: &str, mut payload: Value) -> Value {
@@ -176,17 +228,23 @@ impl World {
 
     /// What the model gets of a command's output, with the settings hook alone.
     pub fn after_bash(&self, command: &str, output: &str) -> String {
-        let response = json!({"stdout": output, "stderr": "", "interrupted": false, "isImage": false});
+        let response =
+            json!({"stdout": output, "stderr": "", "interrupted": false, "isImage": false});
         let payload = json!({"tool_name": "Bash", "tool_input": {"command": command}, "tool_response": response});
         let reply = self.hook("PostToolUse", payload);
-        reply["hookSpecificOutput"]["updatedToolOutput"]["stdout"].as_str().unwrap_or(output).to_owned()
+        reply["hookSpecificOutput"]["updatedToolOutput"]["stdout"]
+            .as_str()
+            .unwrap_or(output)
+            .to_owned()
     }
 
     /// What the model gets of `script`'s output, on which the hook and the shell filter must agree.
     #[track_caller]
     pub fn agent_runs(&self, script: &str) -> String {
         let raw = self.shell(&format!("exec 2>&1; {script}")).out;
-        let filtered = self.hushgate(&["hook", "claude", "shell", &format!("exec 2>&1; {script}")]).out;
+        let filtered = self
+            .hushgate(&["hook", "claude", "shell", &format!("exec 2>&1; {script}")])
+            .out;
         assert_eq!(self.after_bash(script, &raw), filtered, "{script}");
         assert_ne!(raw, filtered, "without hushgate, nothing leaks");
         filtered
@@ -194,11 +252,17 @@ impl World {
 
     pub fn context(&self) -> Context {
         let (directory, environment) = (self.project.clone(), self.environment.clone());
-        Context { directory, environment, policy_file: self.path("/etc/hushgate/policy.toml") }
+        Context {
+            directory,
+            environment,
+            policy_file: self.path("/etc/hushgate/policy.toml"),
+        }
     }
 
     pub fn masker(&self) -> Masker {
-        Inventory::load(self.context(), Injection::None).unwrap().masker()
+        Inventory::load(self.context(), Injection::None)
+            .unwrap()
+            .masker()
     }
 
     /// Masks `text` whole, split at every byte, byte by byte, twice, and inside a hook payload. All must agree.
@@ -213,12 +277,24 @@ impl World {
             String::from_utf8_lossy(&out).into_owned()
         };
         for at in 0..text.len() {
-            assert_eq!(streamed(&mut [&text[..at], &text[at..]].into_iter()), whole.out, "split at {at}");
+            assert_eq!(
+                streamed(&mut [&text[..at], &text[at..]].into_iter()),
+                whole.out,
+                "split at {at}"
+            );
         }
         assert_eq!(streamed(&mut text.chunks(1)), whole.out, "byte by byte");
-        assert_eq!(streamed(&mut [&whole.bytes[..]].into_iter()), whole.out, "masked twice");
+        assert_eq!(
+            streamed(&mut [&whole.bytes[..]].into_iter()),
+            whole.out,
+            "masked twice"
+        );
         if let Ok(text) = str::from_utf8(text) {
-            assert_eq!(self.after_bash("true", text), whole.out, "in a hook payload");
+            assert_eq!(
+                self.after_bash("true", text),
+                whole.out,
+                "in a hook payload"
+            );
         }
         whole.ok()
     }
@@ -226,7 +302,10 @@ impl World {
     /// `template` must come out the same whether `<>` stands for `secret` or for `marker`.
     #[track_caller]
     pub fn assert_masks(&self, template: &str, secret: &str, marker: &str) {
-        assert_eq!(self.mask(template.replace("<>", secret)), template.replace("<>", marker));
+        assert_eq!(
+            self.mask(template.replace("<>", secret)),
+            template.replace("<>", marker)
+        );
     }
 
     #[track_caller]
@@ -237,5 +316,7 @@ impl World {
 
 #[track_caller]
 pub fn assert_has(text: &str, wanted: &[&str]) {
-    wanted.iter().for_each(|wanted| assert!(text.contains(wanted), "{wanted:?} is not in:\n{text}"));
+    wanted
+        .iter()
+        .for_each(|wanted| assert!(text.contains(wanted), "{wanted:?} is not in:\n{text}"));
 }

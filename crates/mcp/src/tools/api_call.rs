@@ -32,9 +32,9 @@ struct BasicAuth {
 
 fn method<'d, D: Deserializer<'d>>(deserializer: D) -> Result<Option<String>, D::Error> {
     match Option::<String>::deserialize(deserializer)? {
-        Some(method) if !METHODS.contains(&method.as_str()) => {
-            Err(de::Error::custom(format_args!("method is one of {}", METHODS.join(", "))))
-        }
+        Some(method) if !METHODS.contains(&method.as_str()) => Err(de::Error::custom(
+            format_args!("method is one of {}", METHODS.join(", ")),
+        )),
         method => Ok(method),
     }
 }
@@ -46,10 +46,10 @@ pub fn call(job: &mut Job, arguments: &Arguments) -> Value {
         headers: arguments.headers.clone().into_iter().flatten().collect(),
         body: arguments.body.clone().map(String::into_bytes),
         bearer: arguments.auth_env_key.clone().filter(|key| !key.is_empty()),
-        basic: arguments
-            .basic_auth
-            .as_ref()
-            .map(|basic| Basic { username: basic.username.clone(), password_key: basic.password_env_key.clone() }),
+        basic: arguments.basic_auth.as_ref().map(|basic| Basic {
+            username: basic.username.clone(),
+            password_key: basic.password_env_key.clone(),
+        }),
         timeout: super::timeout(arguments.timeout_ms),
         // The server's environment holds the agent's own credentials.
         may_use_environment: false,
@@ -57,8 +57,18 @@ pub fn call(job: &mut Job, arguments: &Arguments) -> Value {
     job.warn_of_sources(&[WarningKind::Untrusted]);
     // The call logs itself.
     job.event = None;
-    match hushgate_net::call(&mut job.inventory, "api_call", &request, &mut job.warnings, job.is_cancelled) {
-        Ok(Response { status, headers, body }) => {
+    match hushgate_net::call(
+        &mut job.inventory,
+        "api_call",
+        &request,
+        &mut job.warnings,
+        job.is_cancelled,
+    ) {
+        Ok(Response {
+            status,
+            headers,
+            body,
+        }) => {
             json!({"status": status, "headers": headers, "body": String::from_utf8_lossy(&body)})
         }
         Err(error) => failed(error),

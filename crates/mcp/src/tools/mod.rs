@@ -54,12 +54,26 @@ struct Job<'j> {
     event: Option<Event>,
 }
 
-pub fn call(mut context: Context, name: &str, mut arguments: Map<String, Value>, is_cancelled: &AtomicBool) -> Reply {
-    let directory = project::directory(arguments.get("project_dir").and_then(Value::as_str).unwrap_or_default());
+pub fn call(
+    mut context: Context,
+    name: &str,
+    mut arguments: Map<String, Value>,
+    is_cancelled: &AtomicBool,
+) -> Reply {
+    let directory = project::directory(
+        arguments
+            .get("project_dir")
+            .and_then(Value::as_str)
+            .unwrap_or_default(),
+    );
     context.directory = directory.clone().unwrap_or(context.directory);
     arguments.insert("tool".to_owned(), name.into());
     // To JSON Schema, 1000.0 is an integer.
-    if let Some(whole) = arguments.get("timeout_ms").and_then(Value::as_f64).filter(|number| number.fract() == 0.0) {
+    if let Some(whole) = arguments
+        .get("timeout_ms")
+        .and_then(Value::as_f64)
+        .filter(|number| number.fract() == 0.0)
+    {
         arguments["timeout_ms"] = (whole as u64).into();
     }
     // Through text, because a flattened field cannot take a number from a `Value` of arbitrary precision.
@@ -74,10 +88,21 @@ pub fn call(mut context: Context, name: &str, mut arguments: Map<String, Value>,
     };
     let work = || {
         directory?;
-        let inventory = Inventory::load(context.clone(), if injects { Injection::Confined } else { Injection::None })?;
+        let inventory = Inventory::load(
+            context.clone(),
+            if injects {
+                Injection::Confined
+            } else {
+                Injection::None
+            },
+        )?;
         hushgate_sources::rules::remember(&inventory);
-        let mut job =
-            Job { inventory, warnings: Vec::new(), is_cancelled, event: Some(Event::new(name, Outcome::Done)) };
+        let mut job = Job {
+            inventory,
+            warnings: Vec::new(),
+            is_cancelled,
+            event: Some(Event::new(name, Outcome::Done)),
+        };
         let result = job.run(&tool).unwrap_or_else(|failure| {
             job.set_outcome(Outcome::Failed);
             failed(failure)
@@ -107,17 +132,29 @@ impl Job<'_> {
             result["warnings"] = self.warnings.into();
         }
         let masker = self.inventory.masker();
-        self.event.iter().for_each(|event| event.record(self.inventory.context(), &masker));
+        self.event
+            .iter()
+            .for_each(|event| event.record(self.inventory.context(), &masker));
         masked(&masker, result)
     }
 
     fn set_outcome(&mut self, outcome: Outcome) {
-        self.event.iter_mut().for_each(|event| event.outcome = outcome);
+        self.event
+            .iter_mut()
+            .for_each(|event| event.outcome = outcome);
     }
 
     fn warn_of_sources(&mut self, kinds: &[WarningKind]) {
-        self.warnings.extend(self.inventory.warning_lines(|warning| kinds.contains(&warning.kind)));
-        self.warnings.extend(self.inventory.escaping_links().into_iter().map(|link| Error::Escapes(link).to_string()));
+        self.warnings.extend(
+            self.inventory
+                .warning_lines(|warning| kinds.contains(&warning.kind)),
+        );
+        self.warnings.extend(
+            self.inventory
+                .escaping_links()
+                .into_iter()
+                .map(|link| Error::Escapes(link).to_string()),
+        );
     }
 }
 
@@ -135,9 +172,16 @@ fn fallback_masker(context: &Context) -> Option<Masker> {
 
 /// The parser's message quotes the argument that it rejects.
 fn masked_complaint(context: &Context, complaint: &str) -> String {
-    let complaint = complaint.split(" at line ").next().unwrap_or_default().replace("unknown variant", "there is no");
+    let complaint = complaint
+        .split(" at line ")
+        .next()
+        .unwrap_or_default()
+        .replace("unknown variant", "there is no");
     let masked = fallback_masker(context).map(|masker| masker.text(&complaint).to_string());
-    format!("Invalid arguments: {}", masked.as_deref().unwrap_or("see the tool's schema"))
+    format!(
+        "Invalid arguments: {}",
+        masked.as_deref().unwrap_or("see the tool's schema")
+    )
 }
 
 fn timeout(milliseconds: Option<NonZeroU64>) -> Duration {

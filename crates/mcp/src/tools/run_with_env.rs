@@ -21,35 +21,74 @@ pub struct Arguments {
 
 pub fn run(job: &mut Job, arguments: &Arguments) -> Result<Value, Failure> {
     let script = &arguments.command;
-    job.event.iter_mut().for_each(|event| event.command = Some(script.clone()));
-    let escape = job.inventory.escaping_links().pop().map(|link| Error::Escapes(link).to_string());
-    if let Some(reason) = escape.or(hushgate_agents::overwrite_refusal(job.inventory.context(), script)?) {
+    job.event
+        .iter_mut()
+        .for_each(|event| event.command = Some(script.clone()));
+    let escape = job
+        .inventory
+        .escaping_links()
+        .pop()
+        .map(|link| Error::Escapes(link).to_string());
+    if let Some(reason) = escape.or(hushgate_agents::overwrite_refusal(
+        job.inventory.context(),
+        script,
+    )?) {
         job.set_outcome(Outcome::Refused);
         return Ok(json!({"error": reason}));
     }
-    job.warnings.extend(hushgate_agents::network::warnings(script));
+    job.warnings
+        .extend(hushgate_agents::network::warnings(script));
     job.warn_of_sources(&[WarningKind::Unavailable]);
     job.inventory.add_named_in_command(script)?;
 
     let mut command = Command::new("/bin/sh");
     let directory = &job.inventory.context().directory;
-    command.arg("-c").arg(script).current_dir(directory).env("PWD", directory);
-    let injected =
-        hushgate_exec::inject_for_agent(&mut command, &job.inventory, arguments.env_keys.as_deref(), &mut job.warnings);
-    job.event.iter_mut().for_each(|event| event.keys.clone_from(&injected));
+    command
+        .arg("-c")
+        .arg(script)
+        .current_dir(directory)
+        .env("PWD", directory);
+    let injected = hushgate_exec::inject_for_agent(
+        &mut command,
+        &job.inventory,
+        arguments.env_keys.as_deref(),
+        &mut job.warnings,
+    );
+    job.event
+        .iter_mut()
+        .for_each(|event| event.keys.clone_from(&injected));
     if arguments.include_mycnf == Some(true) {
         Options::load(job.inventory.context())?.add_credentials(&mut job.inventory)?;
     }
 
-    let wants_broker = job.inventory.policy().wants_broker() && !job.inventory.context().is_brokered();
-    let _broker =
-        wants_broker.then(|| hushgate_net::broker::attach(&mut command, &job.inventory, Vec::new())).transpose()?;
+    let wants_broker =
+        job.inventory.policy().wants_broker() && !job.inventory.context().is_brokered();
+    let _broker = wants_broker
+        .then(|| hushgate_net::broker::attach(&mut command, &job.inventory, Vec::new()))
+        .transpose()?;
     let timeout = super::timeout(arguments.timeout_ms);
-    let captured = hushgate_exec::capture(command, &mut Masking::new(job.inventory.clone()), timeout, job.is_cancelled);
-    let Captured { ending, stdout, stderr, is_cut } =
-        captured.map_err(|error| Failure::new(format_args!("the command could not be run: {error}")))?;
+    let captured = hushgate_exec::capture(
+        command,
+        &mut Masking::new(job.inventory.clone()),
+        timeout,
+        job.is_cancelled,
+    );
+    let Captured {
+        ending,
+        stdout,
+        stderr,
+        is_cut,
+    } = captured
+        .map_err(|error| Failure::new(format_args!("the command could not be run: {error}")))?;
     let (code, outcome) = match ending {
-        Ending::Exited(code) => (code, if code == 0 { Outcome::Done } else { Outcome::Failed }),
+        Ending::Exited(code) => (
+            code,
+            if code == 0 {
+                Outcome::Done
+            } else {
+                Outcome::Failed
+            },
+        ),
         Ending::TimedOut => (1, Outcome::TimedOut),
         Ending::Cancelled => (1, Outcome::Cancelled),
     };

@@ -17,23 +17,46 @@ pub struct Brokered {
 }
 
 /// Replaces the secrets in `command`'s environment with stand-ins, and makes a new broker its proxy.
-pub fn attach(command: &mut Command, inventory: &Inventory, passed: Vec<String>) -> io::Result<Brokered> {
+pub fn attach(
+    command: &mut Command,
+    inventory: &Inventory,
+    passed: Vec<String>,
+) -> io::Result<Brokered> {
     if let Some(link) = inventory.injected_escaping_link() {
         return Err(io::Error::other(Error::Escapes(link.to_owned())));
     }
     let mut environment: Environment = inventory.context().environment.clone();
     for (name, value) in command.get_envs() {
         environment.remove(name);
-        environment.extend(value.map(OsStr::to_owned).map(|value| (name.to_owned(), value)));
+        environment.extend(
+            value
+                .map(OsStr::to_owned)
+                .map(|value| (name.to_owned(), value)),
+        );
     }
-    let mut disguise =
-        Disguise::new(inventory.clone(), Passes { named: passed, ..Passes::default() }).map_err(io::Error::other)?;
+    let mut disguise = Disguise::new(
+        inventory.clone(),
+        Passes {
+            named: passed,
+            ..Passes::default()
+        },
+    )
+    .map_err(io::Error::other)?;
     Broker::clear_proxies(&mut environment);
-    disguise.begin(&mut environment, &mut []).map_err(io::Error::other)?;
-    let (disguise, mut bundle) = (disguise.share(), tempfile::Builder::new().prefix("hushgate-ca").tempfile()?);
+    disguise
+        .begin(&mut environment, &mut [])
+        .map_err(io::Error::other)?;
+    let (disguise, mut bundle) = (
+        disguise.share(),
+        tempfile::Builder::new().prefix("hushgate-ca").tempfile()?,
+    );
     let broker = Broker::start(&disguise, None)?;
     bundle.write_all(&broker.bundle)?;
     broker.direct(&mut environment, bundle.path());
     command.env_clear().envs(environment);
-    Ok(Brokered { disguise, _broker: broker, _bundle: bundle })
+    Ok(Brokered {
+        disguise,
+        _broker: broker,
+        _bundle: bundle,
+    })
 }

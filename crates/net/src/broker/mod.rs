@@ -63,19 +63,33 @@ impl Broker {
     pub fn start(disguise: &Shared, only_hosts: Option<Vec<HostRule>>) -> io::Result<Self> {
         let (context, hosts) = {
             let disguise = disguise.lock();
-            (disguise.context().clone(), disguise.pairs().flat_map(|pair| pair.hosts.clone()).collect::<Vec<_>>())
+            (
+                disguise.context().clone(),
+                disguise
+                    .pairs()
+                    .flat_map(|pair| pair.hosts.clone())
+                    .collect::<Vec<_>>(),
+            )
         };
-        let (listener, authority, mut noise) =
-            (TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?, Authority::new().map_err(io::Error::other)?, [0; 16]);
+        let (listener, authority, mut noise) = (
+            TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?,
+            Authority::new().map_err(io::Error::other)?,
+            [0; 16],
+        );
         getrandom::fill(&mut noise)?;
         // With the mark, hooks neither mask it nor keep it from a command.
-        let (login, port) =
-            (format!("hushgate:{}{}", stand_in::MARK, HEXUPPER.encode(&noise)), listener.local_addr()?.port());
+        let (login, port) = (
+            format!("hushgate:{}{}", stand_in::MARK, HEXUPPER.encode(&noise)),
+            listener.local_addr()?.port(),
+        );
         let is_needed_for = |name: &&str| {
-            name.replace("::1", "[::1]").parse().is_ok_and(|name: HostRule| hosts.iter().any(|host| name.covers(host)))
+            name.replace("::1", "[::1]")
+                .parse()
+                .is_ok_and(|name: HostRule| hosts.iter().any(|host| name.covers(host)))
         };
-        let bypassed =
-            ["localhost", "127.0.0.1", "::1"].into_iter().filter(|name| only_hosts.is_none() && !is_needed_for(name));
+        let bypassed = ["localhost", "127.0.0.1", "::1"]
+            .into_iter()
+            .filter(|name| only_hosts.is_none() && !is_needed_for(name));
         let (listeners, mut arrivals) = mpsc::unbounded_channel();
         let broker = Self {
             bundle: bundle(&context, &authority),
@@ -110,31 +124,51 @@ impl Broker {
 
     /// Takes out the user's own proxies, whose logins are the broker's to use.
     pub fn clear_proxies(environment: &mut Environment) {
-        environment.retain(|name, _| !name.to_string_lossy().to_ascii_lowercase().ends_with("_proxy"));
+        environment.retain(|name, _| {
+            !name
+                .to_string_lossy()
+                .to_ascii_lowercase()
+                .ends_with("_proxy")
+        });
     }
 
     /// Points programs at the broker. `bundle` is where they will find [`Self::bundle`].
     pub fn direct(&self, environment: &mut Environment, bundle: &Path) {
         let mut set = |name: &str, value: OsString| environment.insert(name.into(), value);
-        for (name, value) in [("https_proxy", &self.url), ("http_proxy", &self.url), ("no_proxy", &self.bypassed)] {
+        for (name, value) in [
+            ("https_proxy", &self.url),
+            ("http_proxy", &self.url),
+            ("no_proxy", &self.bypassed),
+        ] {
             set(name, value.into());
             set(&name.to_uppercase(), value.into());
         }
-        BUNDLE_VARIABLES.iter().for_each(|name| _ = set(name, bundle.into()));
+        BUNDLE_VARIABLES
+            .iter()
+            .for_each(|name| _ = set(name, bundle.into()));
         set(Context::BROKER, format!("127.0.0.1:{}", self.port).into());
         set("NODE_USE_ENV_PROXY", "1".into());
     }
 }
 
 fn bundle(context: &Context, authority: &Authority) -> Vec<u8> {
-    let chosen = BUNDLE_VARIABLES.iter().filter_map(|name| context.variable(name)).map(Path::new);
+    let chosen = BUNDLE_VARIABLES
+        .iter()
+        .filter_map(|name| context.variable(name))
+        .map(Path::new);
     let files: std::collections::BTreeSet<_> = chosen.chain(connector::system_bundle()).collect();
     let mut bundle = String::new();
-    for text in files.iter().filter_map(|file| std::fs::read_to_string(file).ok()) {
+    for text in files
+        .iter()
+        .filter_map(|file| std::fs::read_to_string(file).ok())
+    {
         // Only the certificates: such a file may hold a private key too.
         for block in text.split_inclusive("-----END CERTIFICATE-----") {
             bundle.extend(
-                block.rfind("-----BEGIN CERTIFICATE-----").into_iter().flat_map(|start| [&block[start..], "\n"]),
+                block
+                    .rfind("-----BEGIN CERTIFICATE-----")
+                    .into_iter()
+                    .flat_map(|start| [&block[start..], "\n"]),
             );
         }
     }

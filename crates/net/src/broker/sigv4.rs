@@ -12,7 +12,11 @@ use ring::{digest, hmac};
 use super::swap::Permitted;
 use crate::Error;
 
-pub const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+pub const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~');
 const RESERVED_IN_PATH: &AsciiSet = &RESERVED.remove(b'/');
 const ALGORITHM: &str = "AWS4-HMAC-SHA256";
 const PAYLOAD_HASH: &str = "x-amz-content-sha256";
@@ -34,11 +38,21 @@ pub struct Signer<'p> {
 
 fn header(head: &Parts, name: &str) -> Option<String> {
     let tidy = |value: &hyper::header::HeaderValue| {
-        String::from_utf8_lossy(value.as_bytes()).split_whitespace().collect::<Vec<_>>().join(" ")
+        String::from_utf8_lossy(value.as_bytes())
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     let values: Vec<_> = head.headers.get_all(name).iter().map(tidy).collect();
-    let in_uri = || head.uri.authority().filter(|_| name == HOST).map(ToString::to_string);
-    (!values.is_empty()).then(|| values.join(",")).or_else(in_uri)
+    let in_uri = || {
+        head.uri
+            .authority()
+            .filter(|_| name == HOST)
+            .map(ToString::to_string)
+    };
+    (!values.is_empty())
+        .then(|| values.join(","))
+        .or_else(in_uri)
 }
 
 fn sha256(bytes: &[u8]) -> String {
@@ -48,7 +62,8 @@ fn sha256(bytes: &[u8]) -> String {
 /// For a body that has changed.
 pub fn renew_payload_hash(head: &mut Parts, old: &[u8], new: &[u8]) -> Result<(), Error> {
     if header(head, PAYLOAD_HASH).is_some_and(|hash| hash == sha256(old)) {
-        head.headers.insert(PAYLOAD_HASH, sha256(new).parse().map_err(Error::failed)?);
+        head.headers
+            .insert(PAYLOAD_HASH, sha256(new).parse().map_err(Error::failed)?);
     }
     Ok(())
 }
@@ -57,7 +72,8 @@ fn time(head: &Parts) -> Option<String> {
     header(head, "x-amz-date").or_else(|| {
         // botocore writes the zone so.
         let date = header(head, "date")?.replace("-0000", "GMT");
-        let time = httpdate::parse_http_date(&date).map(|time| humantime::format_rfc3339_seconds(time).to_string());
+        let time = httpdate::parse_http_date(&date)
+            .map(|time| humantime::format_rfc3339_seconds(time).to_string());
         Some(time.map_or(date, |time| time.replace(['-', ':'], "")))
     })
 }
@@ -72,7 +88,15 @@ fn without_dots(path: &str) -> String {
             _ => segments.push(segment),
         }
     }
-    format!("/{}{}", segments.join("/"), if path.ends_with('/') && !segments.is_empty() { "/" } else { "" })
+    format!(
+        "/{}{}",
+        segments.join("/"),
+        if path.ends_with('/') && !segments.is_empty() {
+            "/"
+        } else {
+            ""
+        }
+    )
 }
 
 fn unsupported<T>(form: &str) -> Result<T, Error> {
@@ -86,12 +110,21 @@ impl Signed {
         let authorization = header(head, AUTHORIZATION.as_str()).unwrap_or_default();
         let is_fake = |text: &str| stand_in::is_in(text.as_bytes());
         let in_query = head.uri.query().unwrap_or_default().split('&').any(|pair| {
-            ["X-Amz-Credential=", "AWSAccessKeyId="].iter().any(|name| pair.starts_with(name)) && is_fake(pair)
+            ["X-Amz-Credential=", "AWSAccessKeyId="]
+                .iter()
+                .any(|name| pair.starts_with(name))
+                && is_fake(pair)
         });
-        let (payload, (scheme, fields)) =
-            (header(head, PAYLOAD_HASH), authorization.split_once(' ').unwrap_or_default());
+        let (payload, (scheme, fields)) = (
+            header(head, PAYLOAD_HASH),
+            authorization.split_once(' ').unwrap_or_default(),
+        );
         let field = |name: &str| {
-            fields.split(',').find_map(|field| field.trim().strip_prefix(name)).unwrap_or_default().to_owned()
+            fields
+                .split(',')
+                .find_map(|field| field.trim().strip_prefix(name))
+                .unwrap_or_default()
+                .to_owned()
         };
         match scheme {
             _ if in_query => unsupported("a presigned AWS URL"),
@@ -118,11 +151,15 @@ impl Signed {
         body: &[u8],
         keys: &'p [Permitted<'p>],
     ) -> Result<Option<Signer<'p>>, Error> {
-        let mut signers =
-            keys.iter().flat_map(|key| {
-                [(true, true), (false, true), (true, false), (false, false)]
-                    .map(|(rewrites_path, plus_is_space)| Signer { key, rewrites_path, plus_is_space })
-            });
+        let mut signers = keys.iter().flat_map(|key| {
+            [(true, true), (false, true), (true, false), (false, false)].map(
+                |(rewrites_path, plus_is_space)| Signer {
+                    key,
+                    rewrites_path,
+                    plus_is_space,
+                },
+            )
+        });
         match signers
             .find(|signer| signer.signature(self, head, body, signer.key.pair.fake.as_bytes()) == self.signature)
         {
@@ -145,48 +182,87 @@ impl Signer<'_> {
         } else {
             path.to_owned()
         };
-        let tidy = |text: &str| percent_encode(&percent_decode_str(text).collect::<Vec<_>>(), RESERVED).to_string();
-        let query = head.uri.query().unwrap_or_default().replace('+', if self.plus_is_space { "%20" } else { "+" });
+        let tidy = |text: &str| {
+            percent_encode(&percent_decode_str(text).collect::<Vec<_>>(), RESERVED).to_string()
+        };
+        let query = head
+            .uri
+            .query()
+            .unwrap_or_default()
+            .replace('+', if self.plus_is_space { "%20" } else { "+" });
         let parameters = query.split('&').filter(|pair| !pair.is_empty());
         let mut query: Vec<_> = parameters
             .map(|pair| pair.split_once('=').unwrap_or((pair, "")))
             .map(|(name, value)| [tidy(name), tidy(value)])
             .collect();
         query.sort();
-        let query = query.iter().map(|pair| pair.join("=")).collect::<Vec<_>>().join("&");
+        let query = query
+            .iter()
+            .map(|pair| pair.join("="))
+            .collect::<Vec<_>>()
+            .join("&");
         let headers: String = signed
             .headers
             .split(';')
             .map(|name| format!("{name}:{}\n", header(head, name).unwrap_or_default()))
             .collect();
         let payload = signed.payload.clone().unwrap_or_else(|| sha256(body));
-        let request = format!("{}\n{path}\n{query}\n{headers}\n{}\n{payload}", head.method, signed.headers);
+        let request = format!(
+            "{}\n{path}\n{query}\n{headers}\n{}\n{payload}",
+            head.method, signed.headers
+        );
 
         let scope = signed.credential.split_once('/').unwrap_or_default().1;
-        let text = format!("{ALGORITHM}\n{}\n{scope}\n{}", time(head).unwrap_or_default(), sha256(request.as_bytes()));
+        let text = format!(
+            "{ALGORITHM}\n{}\n{scope}\n{}",
+            time(head).unwrap_or_default(),
+            sha256(request.as_bytes())
+        );
         let step = |key: Vec<u8>, text: &str| {
-            hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), text.as_bytes()).as_ref().to_vec()
+            hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), text.as_bytes())
+                .as_ref()
+                .to_vec()
         };
         HEXLOWER.encode(
-            &scope.split('/').chain([text.as_str()]).fold([b"AWS4", &self.key.pair.prefix[..], secret].concat(), step),
+            &scope
+                .split('/')
+                .chain([text.as_str()])
+                .fold([b"AWS4", &self.key.pair.prefix[..], secret].concat(), step),
         )
     }
 
     /// For a request that has its other values already.
-    pub fn sign(&self, head: &mut Parts, body: &[u8], used: &mut BTreeSet<String>) -> Result<(), Error> {
-        let Some(mut signed) = Signed::read(head)? else { return Ok(()) };
+    pub fn sign(
+        &self,
+        head: &mut Parts,
+        body: &[u8],
+        used: &mut BTreeSet<String>,
+    ) -> Result<(), Error> {
+        let Some(mut signed) = Signed::read(head)? else {
+            return Ok(());
+        };
         // With fewer steps, the result would be a key that signs other requests.
-        if !matches!(signed.credential.split('/').collect::<Vec<_>>()[..], [_, _, _, _, "aws4_request"]) {
-            return Err(Error::Blocked("this AWS signature's scope is malformed".to_owned()));
+        if !matches!(
+            signed.credential.split('/').collect::<Vec<_>>()[..],
+            [_, _, _, _, "aws4_request"]
+        ) {
+            return Err(Error::Blocked(
+                "this AWS signature's scope is malformed".to_owned(),
+            ));
         }
-        signed.headers =
-            signed.headers.split(';').filter(|name| head.headers.contains_key(*name)).collect::<Vec<_>>().join(";");
+        signed.headers = signed
+            .headers
+            .split(';')
+            .filter(|name| head.headers.contains_key(*name))
+            .collect::<Vec<_>>()
+            .join(";");
         let signature = self.signature(&signed, head, body, self.key.value());
         let value = format!(
             "{ALGORITHM} Credential={}, SignedHeaders={}, Signature={signature}",
             signed.credential, signed.headers
         );
-        head.headers.insert(AUTHORIZATION, value.parse().map_err(Error::failed)?);
+        head.headers
+            .insert(AUTHORIZATION, value.parse().map_err(Error::failed)?);
         used.extend(self.key.pair.keys.iter().cloned());
         Ok(())
     }

@@ -19,8 +19,12 @@ pub type Escape = fn(&[u8]) -> Vec<u8>;
 
 const AS_IT_IS: Escape = <[u8]>::to_vec;
 const IN_URL: Escape = |value| percent_encode(value, RESERVED).to_string().into_bytes();
-const IN_PATH: Escape =
-    |value| String::from_utf8_lossy(&IN_URL(value)).replace("%3A", ":").replace("%2F", "/").into_bytes();
+const IN_PATH: Escape = |value| {
+    String::from_utf8_lossy(&IN_URL(value))
+        .replace("%3A", ":")
+        .replace("%2F", "/")
+        .into_bytes()
+};
 const IN_JSON: Escape = |value| {
     let quoted = serde_json::Value::from(String::from_utf8_lossy(value)).to_string();
     quoted.as_bytes()[1..quoted.len() - 1].to_vec()
@@ -40,7 +44,11 @@ impl<'t> Permitted<'t> {
         for pair in &table.pairs {
             for credential in pair.credentials() {
                 if let Decision::Allow(permit) = decide(credential.rules(), target) {
-                    permitted.push(Self { pair, credential, permit });
+                    permitted.push(Self {
+                        pair,
+                        credential,
+                        permit,
+                    });
                 }
             }
         }
@@ -49,7 +57,9 @@ impl<'t> Permitted<'t> {
 
     /// Returns the real value.
     pub fn value(&self) -> &[u8] {
-        self.credential.reveal(&self.permit).unwrap_or(self.pair.fake.as_bytes())
+        self.credential
+            .reveal(&self.permit)
+            .unwrap_or(self.pair.fake.as_bytes())
     }
 
     /// Tells whether the value may go at `slot`.
@@ -71,18 +81,33 @@ impl Swapper<'_> {
         if let Some(swapped) = self.swapped(value, |_| Slot::Header(name), AS_IT_IS) {
             return Some(swapped);
         }
-        let (scheme, login) = value.split_at_checked(6).filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"Basic "))?;
-        let login = self.swapped(&BASE64.decode(login).ok()?, |_| Slot::Header(name), AS_IT_IS)?;
+        let (scheme, login) = value
+            .split_at_checked(6)
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"Basic "))?;
+        let login = self.swapped(
+            &BASE64.decode(login).ok()?,
+            |_| Slot::Header(name),
+            AS_IT_IS,
+        )?;
         Some([scheme, BASE64.encode(&login).as_bytes()].concat())
     }
 
     /// Returns the path and the query, with the values that may go there.
     pub fn target(&mut self, path: &str, query: Option<&str>) -> Vec<u8> {
         let path = path.as_bytes();
-        let mut target = self.swapped(path, |at| Slot::Path(&path[..at]), IN_PATH).unwrap_or_else(|| path.to_vec());
-        for (number, parameter) in query.into_iter().flat_map(|query| query.split('&')).enumerate() {
+        let mut target = self
+            .swapped(path, |at| Slot::Path(&path[..at]), IN_PATH)
+            .unwrap_or_else(|| path.to_vec());
+        for (number, parameter) in query
+            .into_iter()
+            .flat_map(|query| query.split('&'))
+            .enumerate()
+        {
             // Some servers also end a parameter at a semicolon.
-            let name = parameter.split_once('=').filter(|_| !parameter.contains(';')).map_or("", |(name, _)| name);
+            let name = parameter
+                .split_once('=')
+                .filter(|_| !parameter.contains(';'))
+                .map_or("", |(name, _)| name);
             let swapped = self.swapped(parameter.as_bytes(), |_| Slot::Query(name), IN_URL);
             target.push(if number == 0 { b'?' } else { b'&' });
             target.extend_from_slice(swapped.as_deref().unwrap_or(parameter.as_bytes()));
@@ -103,7 +128,12 @@ impl Swapper<'_> {
     }
 
     /// Returns `None` if nothing is to be swapped. `slot_at` says what place an offset in `text` is.
-    fn swapped<'n>(&mut self, text: &[u8], slot_at: impl Fn(usize) -> Slot<'n>, escape: Escape) -> Option<Vec<u8>> {
+    fn swapped<'n>(
+        &mut self,
+        text: &[u8],
+        slot_at: impl Fn(usize) -> Slot<'n>,
+        escape: Escape,
+    ) -> Option<Vec<u8>> {
         if !stand_in::is_in(text) {
             return None;
         }
@@ -127,7 +157,14 @@ impl Swapper<'_> {
             if range.start >= copied {
                 swapped.extend_from_slice(&text[copied..range.start]);
                 swapped.extend(escape(value.value()));
-                self.used.extend(value.pair.keys.iter().filter(|key| !key.is_empty()).cloned());
+                self.used.extend(
+                    value
+                        .pair
+                        .keys
+                        .iter()
+                        .filter(|key| !key.is_empty())
+                        .cloned(),
+                );
                 copied = range.end;
             }
         }

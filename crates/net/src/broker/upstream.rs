@@ -36,18 +36,29 @@ async fn dial(host: &str, port: u16, allowance: Allowance) -> Result<Box<dyn Soc
         .await
         .map_err(|_| Error::Failed(format!("{host} cannot be resolved")))?;
     let vetted = VettedAddr::all(&addresses, allowance).map_err(|refused| match refused {
-        Reach::Special => Error::Blocked(format!("{host} leads to a reserved or link-local address")),
-        _ => {
-            Error::Blocked(format!("{host} leads to a private address, which a wildcard in --only-hosts does not open"))
+        Reach::Special => {
+            Error::Blocked(format!("{host} leads to a reserved or link-local address"))
         }
+        _ => Error::Blocked(format!(
+            "{host} leads to a private address, which a wildcard in --only-hosts does not open"
+        )),
     })?;
     connector::connect(&System, &vetted, None).await
 }
 
 async fn dial_proxy(proxy: &Intercept) -> Result<Box<dyn Socket>, Error> {
     match (proxy.uri().scheme_str(), proxy.uri().host()) {
-        (Some("http"), Some(host)) => dial(host, proxy.uri().port_u16().unwrap_or(80), Allowance::ByAddress).await,
-        _ => Err(Error::Failed("the upstream proxy must be an http:// one".to_owned())),
+        (Some("http"), Some(host)) => {
+            dial(
+                host,
+                proxy.uri().port_u16().unwrap_or(80),
+                Allowance::ByAddress,
+            )
+            .await
+        }
+        _ => Err(Error::Failed(
+            "the upstream proxy must be an http:// one".to_owned(),
+        )),
     }
 }
 
@@ -66,14 +77,19 @@ impl Upstream {
             .http(variable("http_proxy"))
             .https(variable("https_proxy"))
             .no(variable("no_proxy"));
-        Self { proxies: Arc::new(proxies.build()), only_hosts: only_hosts.map(Into::into), tls: Arc::default() }
+        Self {
+            proxies: Arc::new(proxies.build()),
+            only_hosts: only_hosts.map(Into::into),
+            tls: Arc::default(),
+        }
     }
 
     /// For a process that has the broker as its proxy for `destination`. The broker then checks the addresses.
     pub fn broker_for(context: &Context, destination: &Destination) -> Option<Self> {
         let (address, upstream) = (context.variable(Context::BROKER)?, Self::new(context, None));
         let proxy = upstream.proxy_for(destination).ok()??;
-        (destination.is_secure() && address == proxy.uri().authority()?.as_str()).then_some(upstream)
+        (destination.is_secure() && address == proxy.uri().authority()?.as_str())
+            .then_some(upstream)
     }
 
     /// The user's `Proxy-Authorization` for plain HTTP to `destination`.
@@ -83,27 +99,39 @@ impl Upstream {
 
     pub fn permit(&self, destination: &Destination) -> Result<(), Error> {
         match &self.only_hosts {
-            Some(hosts) if !destination.is_among(hosts) => {
-                Err(Error::Blocked(format!("{} is not among --only-hosts", destination.authority())))
-            }
+            Some(hosts) if !destination.is_among(hosts) => Err(Error::Blocked(format!(
+                "{} is not among --only-hosts",
+                destination.authority()
+            ))),
             _ => Ok(()),
         }
     }
 
     fn proxy_for(&self, destination: &Destination) -> Result<Option<Intercept>, Error> {
         self.permit(destination)?;
-        Ok(self.proxies.intercept(&destination.url.as_str().parse().map_err(Error::failed)?))
+        Ok(self
+            .proxies
+            .intercept(&destination.url.as_str().parse().map_err(Error::failed)?))
     }
 
     pub async fn tunnel(&self, destination: &Destination) -> Result<Box<dyn Socket>, Error> {
         let Some(proxy) = self.proxy_for(destination)? else {
             // Under a wildcard, a name may be anyone's, and so lead anywhere.
-            let is_named = |rule: &HostRule| !rule.is_wildcard() && destination.is_among(std::slice::from_ref(rule));
-            let may_be_private = self.only_hosts.as_ref().is_none_or(|hosts| hosts.iter().any(is_named));
+            let is_named = |rule: &HostRule| {
+                !rule.is_wildcard() && destination.is_among(std::slice::from_ref(rule))
+            };
+            let may_be_private = self
+                .only_hosts
+                .as_ref()
+                .is_none_or(|hosts| hosts.iter().any(is_named));
             return dial(
                 &destination.host,
                 destination.port,
-                if may_be_private { Allowance::ByName } else { Allowance::None },
+                if may_be_private {
+                    Allowance::ByName
+                } else {
+                    Allowance::None
+                },
             )
             .await;
         };
@@ -112,12 +140,23 @@ impl Upstream {
         let request = proxy
             .basic_auth()
             .into_iter()
-            .fold(request, |request, login| request.header(header::PROXY_AUTHORIZATION, login));
-        let response = send_once(dial_proxy(&proxy).await?, request.body(whole("")).map_err(Error::failed)?).await?;
+            .fold(request, |request, login| {
+                request.header(header::PROXY_AUTHORIZATION, login)
+            });
+        let response = send_once(
+            dial_proxy(&proxy).await?,
+            request.body(whole("")).map_err(Error::failed)?,
+        )
+        .await?;
         if !response.status().is_success() {
-            return Err(Error::Failed(format!("the proxy answered {} for {target}", response.status())));
+            return Err(Error::Failed(format!(
+                "the proxy answered {} for {target}",
+                response.status()
+            )));
         }
-        Ok(Box::new(TokioIo::new(hyper::upgrade::on(response).await.map_err(Error::failed)?)))
+        Ok(Box::new(TokioIo::new(
+            hyper::upgrade::on(response).await.map_err(Error::failed)?,
+        )))
     }
 
     pub async fn secure(
@@ -148,13 +187,21 @@ impl Upstream {
         destination: &Destination,
         mut request: Request<Body>,
     ) -> Result<Response<Incoming>, Error> {
-        request.headers_mut().insert(header::HOST, destination.authority().parse().map_err(Error::failed)?);
+        request.headers_mut().insert(
+            header::HOST,
+            destination.authority().parse().map_err(Error::failed)?,
+        );
         let Some(proxy) = self.proxy_for(destination)? else {
-            *request.uri_mut() =
-                destination.url[Position::BeforePath..Position::AfterQuery].parse().map_err(Error::failed)?;
+            *request.uri_mut() = destination.url[Position::BeforePath..Position::AfterQuery]
+                .parse()
+                .map_err(Error::failed)?;
             return send_once(self.tunnel(destination).await?, request).await;
         };
-        request.headers_mut().extend(proxy.basic_auth().map(|login| (header::PROXY_AUTHORIZATION, login.clone())));
+        request.headers_mut().extend(
+            proxy
+                .basic_auth()
+                .map(|login| (header::PROXY_AUTHORIZATION, login.clone())),
+        );
         send_once(dial_proxy(&proxy).await?, request).await
     }
 }
@@ -172,7 +219,11 @@ impl Link for TlsStream<Box<dyn Socket>> {
 
 impl Connection for Box<dyn Link> {
     fn connected(&self) -> Connected {
-        if self.is_http2() { Connected::new().negotiated_h2() } else { Connected::new() }
+        if self.is_http2() {
+            Connected::new().negotiated_h2()
+        } else {
+            Connected::new()
+        }
     }
 }
 
@@ -188,8 +239,11 @@ impl tower_service::Service<Uri> for Upstream {
     fn call(&mut self, uri: Uri) -> Self::Future {
         let upstream = self.clone();
         Box::pin(async move {
-            let link: Box<dyn Link> =
-                Box::new(upstream.secure(&Destination::new(Url::parse(&uri.to_string()))?, true).await?);
+            let link: Box<dyn Link> = Box::new(
+                upstream
+                    .secure(&Destination::new(Url::parse(&uri.to_string()))?, true)
+                    .await?,
+            );
             Ok(TokioIo::new(link))
         })
     }

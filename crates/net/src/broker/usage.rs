@@ -25,7 +25,9 @@ impl Usage<'_> {
             let mut event = Event::new("broker", outcome).with_keys(self.keys.clone());
             event.destination = Some(self.destination.authority());
             // This also runs while a panic unwinds, when a second one would end the process.
-            let _ = panic::catch_unwind(AssertUnwindSafe(|| self.tally.record(&event, &self.table.masker)));
+            let _ = panic::catch_unwind(AssertUnwindSafe(|| {
+                self.tally.record(&event, &self.table.masker)
+            }));
         }
     }
 

@@ -39,7 +39,9 @@ async fn mask_messages(
 ) -> io::Result<()> {
     let (mut kind, mut message) = (0, Vec::new());
     loop {
-        let Ok(first) = server.read_u8().await else { return client.shutdown().await };
+        let Ok(first) = server.read_u8().await else {
+            return client.shutdown().await;
+        };
         let length = match server.read_u8().await? {
             short @ ..126 => u64::from(short),
             126 => server.read_u16().await?.into(),
@@ -52,7 +54,9 @@ async fn mask_messages(
         let mut payload = vec![0; length as usize];
         server.read_exact(&mut payload).await?;
         if first & CONTROL != 0 {
-            client.write_all(&frame(first, &masker.mask(&payload, &mut Labels::new()))).await?;
+            client
+                .write_all(&frame(first, &masker.mask(&payload, &mut Labels::new())))
+                .await?;
         } else {
             kind |= first;
             message.append(&mut payload);
@@ -72,7 +76,9 @@ async fn mask_messages(
 fn frame(first: u8, payload: &[u8]) -> Vec<u8> {
     match payload.len() {
         length @ ..126 => [&[first, length as u8][..], payload].concat(),
-        length @ 126..=0xffff => [&[first, 126][..], &(length as u16).to_be_bytes(), payload].concat(),
+        length @ 126..=0xffff => {
+            [&[first, 126][..], &(length as u16).to_be_bytes(), payload].concat()
+        }
         length => [&[first, 127][..], &(length as u64).to_be_bytes(), payload].concat(),
     }
 }

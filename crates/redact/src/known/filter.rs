@@ -12,7 +12,9 @@ const SIGNATURE_SHIFT: u32 = 53;
 static SIGNATURES: [u64; 1 << (64 - SIGNATURE_SHIFT)] = {
     let (mut signatures, mut state, mut i) = ([0u64; _], 1u64, 0);
     while i < signatures.len() {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        state = state
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1);
         signatures[i] |= 1 << (state >> 58);
         i += (signatures[i].count_ones() == 4) as usize;
     }
@@ -48,14 +50,20 @@ impl<const WIDTH: usize> Filter<WIDTH> {
     #[inline(always)]
     pub fn hash(bytes: &[u8], start: usize) -> u64 {
         let near_the_end = || std::array::from_fn(|at| bytes.get(start + at).copied().unwrap_or(0));
-        let window = bytes[start..].first_chunk().copied().unwrap_or_else(near_the_end);
+        let window = bytes[start..]
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(near_the_end);
         // The shifted factor pushes the bytes after the window out of the product.
         u64::from_le_bytes(window).wrapping_mul(0x9E37_79B9_7F4A_7C15 << (64 - 8 * WIDTH))
     }
 
     #[inline(always)]
     fn slot(hash: u64, last_word: usize) -> (usize, u64) {
-        (hash.rotate_right(33) as usize & last_word, SIGNATURES[(hash >> SIGNATURE_SHIFT) as usize])
+        (
+            hash.rotate_right(33) as usize & last_word,
+            SIGNATURES[(hash >> SIGNATURE_SHIFT) as usize],
+        )
     }
 
     pub fn insert(&mut self, bytes: &[u8], at: usize) {
@@ -99,7 +107,9 @@ impl<const WIDTH: usize> Filter<WIDTH> {
                     }
                     at += 16 * STRIDE;
                 }
-                (at..=text.len().checked_sub(WIDTH)?).step_by(STRIDE).find(|&at| self.may_hold(text, at))
+                (at..=text.len().checked_sub(WIDTH)?)
+                    .step_by(STRIDE)
+                    .find(|&at| self.may_hold(text, at))
             },
         )
     }
@@ -108,13 +118,22 @@ impl<const WIDTH: usize> Filter<WIDTH> {
 #[test]
 fn the_next_window_is_the_first_that_may_be_held() {
     fn check<const WIDTH: usize, const STRIDE: usize>() {
-        let text: Vec<u8> = (0..3000u32).map(|i| (i.wrapping_mul(i).wrapping_mul(0x9E37_79B1) >> 24) as u8).collect();
+        let text: Vec<u8> = (0..3000u32)
+            .map(|i| (i.wrapping_mul(i).wrapping_mul(0x9E37_79B1) >> 24) as u8)
+            .collect();
         let (mut filter, last) = (Filter::<WIDTH>::with_capacity(100), text.len() - WIDTH);
         let held: Vec<usize> = (0..last).step_by(97).chain([last]).collect();
         held.iter().for_each(|&at| filter.insert(&text, at));
         for from in 0..text.len() {
-            let first = held.iter().copied().find(|&at| at >= from && (at - from) % STRIDE == 0);
-            assert_eq!(filter.next::<STRIDE>(&text, from), first, "{WIDTH} {STRIDE} {from}");
+            let first = held
+                .iter()
+                .copied()
+                .find(|&at| at >= from && (at - from) % STRIDE == 0);
+            assert_eq!(
+                filter.next::<STRIDE>(&text, from),
+                first,
+                "{WIDTH} {STRIDE} {from}"
+            );
         }
     }
     check::<4, 1>();

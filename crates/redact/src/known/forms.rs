@@ -62,8 +62,14 @@ pub fn encodings(value: &[u8], room: &mut Vec<u8>, mut emit: impl FnMut(Form, &[
     alignments(padded, &BASE64_NOPAD, 3, room, |pattern| {
         emit(Form::Base64, pattern);
         if memchr::memchr2(b'+', b'/', pattern).is_some() {
-            pattern.iter_mut().filter(|byte| **byte == b'+').for_each(|byte| *byte = b'-');
-            pattern.iter_mut().filter(|byte| **byte == b'/').for_each(|byte| *byte = b'_');
+            pattern
+                .iter_mut()
+                .filter(|byte| **byte == b'+')
+                .for_each(|byte| *byte = b'-');
+            pattern
+                .iter_mut()
+                .filter(|byte| **byte == b'/')
+                .for_each(|byte| *byte = b'_');
             emit(Form::Base64, pattern);
         }
     });
@@ -72,14 +78,20 @@ pub fn encodings(value: &[u8], room: &mut Vec<u8>, mut emit: impl FnMut(Form, &[
     }
     if value.len() < SHORTEST_ENCODED {
         emit(Form::Base64, BASE64.encode(value).as_bytes());
-        emit(Form::Base64, BASE64.encode(&[value, b"\n"].concat()).as_bytes());
+        emit(
+            Form::Base64,
+            BASE64.encode(&[value, b"\n"].concat()).as_bytes(),
+        );
     }
-    alignments(padded, &BASE32_NOPAD, 5, room, |pattern| emit(Form::Base32, pattern));
+    alignments(padded, &BASE32_NOPAD, 5, room, |pattern| {
+        emit(Form::Base32, pattern)
+    });
 
     let reversed = &mut room[..value.len()];
     reversed.copy_from_slice(value);
     if let Some(text) = str::from_utf8(value).ok().filter(|text| !text.is_ascii()) {
-        text.char_indices().for_each(|(at, character)| reversed[at..at + character.len_utf8()].reverse());
+        text.char_indices()
+            .for_each(|(at, character)| reversed[at..at + character.len_utf8()].reverse());
     }
     reversed.reverse();
     emit(Form::Reversed, reversed);
@@ -96,13 +108,23 @@ pub fn encodings(value: &[u8], room: &mut Vec<u8>, mut emit: impl FnMut(Form, &[
     emit(Form::Hex, &room[..5 * value.len() - 1]);
     // `od -An -x` swaps the bytes of each pair.
     for pairs in [0, 2].map(|skipped| hex[skipped..].as_chunks().0) {
-        room.as_chunks_mut().0.iter_mut().zip(pairs).for_each(|(cell, &[a, b, c, d])| *cell = [c, d, a, b]);
+        room.as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(pairs)
+            .for_each(|(cell, &[a, b, c, d])| *cell = [c, d, a, b]);
         emit(Form::Hex, &room[..4 * pairs.len()]);
     }
 }
 
 /// For each offset that a value can have in a group of bytes, the characters that depend on the value alone.
-fn alignments(padded: &[u8], encoding: &Encoding, group: usize, room: &mut [u8], mut emit: impl FnMut(&mut [u8])) {
+fn alignments(
+    padded: &[u8],
+    encoding: &Encoding,
+    group: usize,
+    room: &mut [u8],
+    mut emit: impl FnMut(&mut [u8]),
+) {
     let bits = encoding.bit_width();
     for offset in 0..group {
         let input = &padded[PADDING - offset..];
@@ -122,24 +144,42 @@ pub fn spellings(value: &[u8]) -> Vec<Vec<u8>> {
         (b'"', r#""""#),
         (b'\\', r"\\"),
     ];
-    if value.len() > LONG_VALUE || value.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte)) {
+    if value.len() > LONG_VALUE
+        || value
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte))
+    {
         return Vec::new();
     }
     let mut spellings = Vec::new();
     for (special, escaped) in REWRITES {
         if value.contains(&special) {
-            spellings.push(value.split(|&byte| byte == special).collect::<Vec<_>>().join(escaped.as_bytes()));
+            spellings.push(
+                value
+                    .split(|&byte| byte == special)
+                    .collect::<Vec<_>>()
+                    .join(escaped.as_bytes()),
+            );
         }
     }
     // A view that undoes real escapes also undoes what only looks like one inside the value.
     spellings.extend(escapes::decoded(value));
     if !value.is_ascii() {
         let text = String::from_utf8_lossy(value);
-        spellings.extend([text.to_lowercase().into_bytes(), text.to_uppercase().into_bytes()]);
+        spellings.extend([
+            text.to_lowercase().into_bytes(),
+            text.to_uppercase().into_bytes(),
+        ]);
         spellings.push(text.encode_utf16().flat_map(u16::to_le_bytes).collect());
         spellings.push(text.encode_utf16().flat_map(u16::to_be_bytes).collect());
         // Read as Latin-1, and escaped or printed as such.
-        spellings.push(value.iter().map(|&byte| char::from(byte)).collect::<String>().into_bytes());
+        spellings.push(
+            value
+                .iter()
+                .map(|&byte| char::from(byte))
+                .collect::<String>()
+                .into_bytes(),
+        );
     }
     spellings.retain(|spelling| !spelling.eq_ignore_ascii_case(value));
     spellings

@@ -24,8 +24,13 @@ pub struct Index<const WIDTH: usize> {
 
 impl<const WIDTH: usize> Index<WIDTH> {
     /// Indexes each pattern, a range of `arena`, at every `step`th window.
-    pub fn new(arena: &[u8], patterns: impl Iterator<Item = (Range<usize>, usize)> + Clone) -> Self {
-        let starts = |(range, step): (Range<usize>, usize)| (range.start..range.end + 1 - WIDTH).step_by(step);
+    pub fn new(
+        arena: &[u8],
+        patterns: impl Iterator<Item = (Range<usize>, usize)> + Clone,
+    ) -> Self {
+        let starts = |(range, step): (Range<usize>, usize)| {
+            (range.start..range.end + 1 - WIDTH).step_by(step)
+        };
         let count: usize = patterns.clone().map(|pattern| starts(pattern).len()).sum();
         let buckets = (count / 2).next_power_of_two();
         let mut index = Self {
@@ -56,7 +61,13 @@ impl<const WIDTH: usize> Index<WIDTH> {
     }
 
     /// Calls `hit` with positions in the text and in the arena that hold the same window.
-    pub fn search(&self, arena: &[u8], text: &[u8], stride: usize, mut hit: impl FnMut(usize, usize)) {
+    pub fn search(
+        &self,
+        arena: &[u8],
+        text: &[u8],
+        stride: usize,
+        mut hit: impl FnMut(usize, usize),
+    ) {
         if self.entries.is_empty() {
             return;
         }
@@ -72,7 +83,8 @@ impl<const WIDTH: usize> Index<WIDTH> {
         while let Some(at) = next_candidate(&self.filter, text, from) {
             if self.probe(arena, text, at, &mut hit) {
                 // Some pattern was left out of this bucket, but each has a window that was not: look at them all.
-                let around = combed_to.max(at.saturating_sub(CROWD_REACH))..end.min(at + CROWD_REACH);
+                let around =
+                    combed_to.max(at.saturating_sub(CROWD_REACH))..end.min(at + CROWD_REACH);
                 combed_to = around.end;
                 for near in around {
                     self.probe(arena, text, near, &mut hit);
@@ -84,7 +96,13 @@ impl<const WIDTH: usize> Index<WIDTH> {
 
     /// Reports the hits for one window, and returns whether its bucket is crowded.
     #[inline(never)]
-    pub fn probe(&self, arena: &[u8], text: &[u8], at: usize, hit: &mut impl FnMut(usize, usize)) -> bool {
+    pub fn probe(
+        &self,
+        arena: &[u8],
+        text: &[u8],
+        at: usize,
+        hit: &mut impl FnMut(usize, usize),
+    ) -> bool {
         let bucket = self.bucket(Filter::<WIDTH>::hash(text, at));
         let mut number = self.heads[bucket];
         while let Some(&(start, next)) = self.entries.get((number as usize).wrapping_sub(1)) {

@@ -71,26 +71,47 @@ impl Patterns {
             return;
         }
         let mut room = std::mem::take(&mut self.room);
-        forms::encodings(value, &mut room, |form, pattern| self.add_pattern(form, pattern));
+        forms::encodings(value, &mut room, |form, pattern| {
+            self.add_pattern(form, pattern)
+        });
         self.room = room;
-        let derived = if role == Role::Container { role } else { Role::Part };
+        let derived = if role == Role::Container {
+            role
+        } else {
+            Role::Part
+        };
         for spelling in forms::spellings(value) {
             self.add_literal(label, &Zeroizing::new(spelling), derived);
         }
         if role != Role::Container && value.contains(&b'\n') {
             let lines = value.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
-            for line in lines.filter(|line| !shapes::is_armour(line) && !text::is_common_word(line)) {
+            for line in lines.filter(|line| !shapes::is_armour(line) && !text::is_common_word(line))
+            {
                 self.add_literal(label, line, Role::Part);
             }
         }
     }
 
     fn add_literal(&mut self, label: &str, value: &[u8], role: Role) -> bool {
-        if value.iter().filter(|&&byte| !is_blank(byte)).nth(SHORT_WINDOW - 1).is_none() {
+        if value
+            .iter()
+            .filter(|&&byte| !is_blank(byte))
+            .nth(SHORT_WINDOW - 1)
+            .is_none()
+        {
             return false;
         }
-        let random = if role == Role::Container { 0..0 } else { shapes::random_part(value) };
-        self.values.push(Value { label: label.to_owned(), bytes: Secret::new(value), role, random });
+        let random = if role == Role::Container {
+            0..0
+        } else {
+            shapes::random_part(value)
+        };
+        self.values.push(Value {
+            label: label.to_owned(),
+            bytes: Secret::new(value),
+            role,
+            random,
+        });
         self.add_pattern(Form::Literal, value);
         true
     }
@@ -98,20 +119,42 @@ impl Patterns {
     fn add_pattern(&mut self, form: Form, pattern: &[u8]) {
         self.arena.push(0);
         let start = self.arena.len();
-        if matches!(form, Form::Literal | Form::Reversed) && pattern.iter().any(|&byte| is_blank(byte)) {
-            self.arena.extend(pattern.iter().filter(|&&byte| !is_blank(byte)).map(u8::to_ascii_lowercase));
+        if matches!(form, Form::Literal | Form::Reversed)
+            && pattern.iter().any(|&byte| is_blank(byte))
+        {
+            self.arena.extend(
+                pattern
+                    .iter()
+                    .filter(|&&byte| !is_blank(byte))
+                    .map(u8::to_ascii_lowercase),
+            );
         } else {
-            self.arena.extend(pattern.iter().map(u8::to_ascii_lowercase));
+            self.arena
+                .extend(pattern.iter().map(u8::to_ascii_lowercase));
         }
         let range = start..self.arena.len();
-        let step = (1..=form.widest_step()).rfind(|&step| shortest_found(step) <= range.len()).unwrap_or(1);
-        self.patterns.push(Pattern { range, value: self.values.len() - 1, form, step });
+        let step = (1..=form.widest_step())
+            .rfind(|&step| shortest_found(step) <= range.len())
+            .unwrap_or(1);
+        self.patterns.push(Pattern {
+            range,
+            value: self.values.len() - 1,
+            form,
+            step,
+        });
     }
 
     pub fn index(mut self) -> Known {
         self.arena.push(0);
-        let short = || self.patterns.iter().filter(|pattern| pattern.range.len() < FRAGMENT);
-        let shortest = short().map(|pattern| pattern.range.len()).min().unwrap_or(FRAGMENT);
+        let short = || {
+            self.patterns
+                .iter()
+                .filter(|pattern| pattern.range.len() < FRAGMENT)
+        };
+        let shortest = short()
+            .map(|pattern| pattern.range.len())
+            .min()
+            .unwrap_or(FRAGMENT);
         Known {
             long: OnceLock::new(),
             sifted: AtomicUsize::new(0),
@@ -144,25 +187,40 @@ pub struct Known {
 
 impl Known {
     fn long_patterns(&self) -> impl Iterator<Item = &Pattern> + Clone {
-        self.set.patterns.iter().filter(|pattern| pattern.range.len() >= FRAGMENT)
+        self.set
+            .patterns
+            .iter()
+            .filter(|pattern| pattern.range.len() >= FRAGMENT)
     }
 
     fn whole_index(&self) -> &Index<WINDOW> {
-        self.long.get_or_init(|| Index::new(&self.set.arena, self.long_patterns().map(Pattern::windows)))
+        self.long
+            .get_or_init(|| Index::new(&self.set.arena, self.long_patterns().map(Pattern::windows)))
     }
 
     /// An index of only the patterns that can match in a short, complete `skeleton`. A hook seldom sees more text than
     /// that, and indexing them all would take most of its time. `None` once that has become the cheaper way.
     fn index_for(&self, skeleton: &[u8]) -> Option<Index<WINDOW>> {
-        let (arena, work) = (&self.set.arena[..], skeleton.len() + self.set.arena.len() / STRIDE);
-        if self.long.get().is_some() || self.sifted.fetch_add(work, Ordering::Relaxed) + work > 2 * arena.len() {
+        let (arena, work) = (
+            &self.set.arena[..],
+            skeleton.len() + self.set.arena.len() / STRIDE,
+        );
+        if self.long.get().is_some()
+            || self.sifted.fetch_add(work, Ordering::Relaxed) + work > 2 * arena.len()
+        {
             return None;
         }
         let windows = filter::Filter::<WINDOW>::of(skeleton);
         let may_match = |pattern: &&Pattern| {
-            (pattern.range.start..=pattern.range.end - WINDOW).step_by(STRIDE).any(|at| windows.may_hold(arena, at))
+            (pattern.range.start..=pattern.range.end - WINDOW)
+                .step_by(STRIDE)
+                .any(|at| windows.may_hold(arena, at))
         };
-        let candidates: Vec<_> = self.long_patterns().filter(may_match).map(Pattern::windows).collect();
+        let candidates: Vec<_> = self
+            .long_patterns()
+            .filter(may_match)
+            .map(Pattern::windows)
+            .collect();
         Some(Index::new(arena, candidates.into_iter()))
     }
 }

@@ -33,13 +33,19 @@ const WRAPPERS: [&str; 14] = [
 ];
 
 /// After these, a name and its value have only spaces between them.
-const SETTERS: [&str; 9] = ["--", "ENV ", "#define ", " set ", "set -x ", "set -gx ", "set -Ux ", "setx ", "setenv "];
+const SETTERS: [&str; 9] = [
+    "--", "ENV ", "#define ", " set ", "set -x ", "set -gx ", "set -Ux ", "setx ", "setenv ",
+];
 
 /// How a function's name starts if its argument is the credential itself, and not a way to look it up.
 const TAKERS: &str = "set with api access auth bearer client password private secret token";
 
 fn skip(text: &[u8], at: usize, belongs: impl Fn(&u8) -> bool) -> usize {
-    at + text[at..].iter().take(LONGEST_GAP).take_while(|byte| belongs(byte)).count()
+    at + text[at..]
+        .iter()
+        .take(LONGEST_GAP)
+        .take_while(|byte| belongs(byte))
+        .count()
 }
 
 fn skip_spaces(text: &[u8], at: usize) -> usize {
@@ -57,8 +63,12 @@ fn if_quoted(text: &[u8], at: usize) -> Option<usize> {
 
 /// Where the name is itself a value: the end of `value:` or `value=` in the next field.
 fn paired_value(text: &[u8], at: usize) -> Option<usize> {
-    let field = skip(text, at, |byte| byte.is_ascii_whitespace() || b",\"".contains(byte));
-    let name = ["value", "Value", "ParameterValue"].iter().find(|name| text[field..].starts_with(name.as_bytes()))?;
+    let field = skip(text, at, |byte| {
+        byte.is_ascii_whitespace() || b",\"".contains(byte)
+    });
+    let name = ["value", "Value", "ParameterValue"]
+        .iter()
+        .find(|name| text[field..].starts_with(name.as_bytes()))?;
     let operator = skip(text, field + name.len(), |byte| b"\" ".contains(byte));
     matches!(text.get(operator), Some(b':' | b'=')).then_some(operator + 1)
 }
@@ -79,7 +89,9 @@ fn operator_end(text: &[u8], name: Range<usize>) -> Option<usize> {
     };
     match text[at..] {
         // A default.
-        [b'|', b'|', ..] | [b'?', b'?' | b':', ..] | [b'o', b'r', b' ', ..] => if_quoted(text, at + 2),
+        [b'|', b'|', ..] | [b'?', b'?' | b':', ..] | [b'o', b'r', b' ', ..] => {
+            if_quoted(text, at + 2)
+        }
         // What else follows a call is about its result.
         _ if is_argument => None,
         [b'=', b'=', ..] | [b':', b':' | b'/', ..] => None,
@@ -87,26 +99,46 @@ fn operator_end(text: &[u8], name: Range<usize>) -> Option<usize> {
         [b':', b'-', ..] if follows(&["${"]) => Some(at + 2),
         // `name: type = value`
         [b':', b' ', ..] => {
-            let end = skip(text, at + 2, |byte| byte.is_ascii_alphabetic() || b"&'[]| ".contains(byte));
-            Some(if text[end - 1..].starts_with(b" = ") { end + 1 } else { at + 1 })
+            let end = skip(text, at + 2, |byte| {
+                byte.is_ascii_alphabetic() || b"&'[]| ".contains(byte)
+            });
+            Some(if text[end - 1..].starts_with(b" = ") {
+                end + 1
+            } else {
+                at + 1
+            })
         }
         [b'=' | b':', ..] => Some(at + 1),
         [b'>', ..] if before.ends_with(b"<") => Some(at + 1),
         [b's', b't', b'r', b'i', b'n', b'g', b' ', b'=', ..] => Some(at + 8),
         [b'(', ..] => if_quoted(text, at + 1).filter(|_| {
-            let first = text::words(name).next().map(|word| String::from_utf8_lossy(&name[word]));
-            closing == 0 && !is_spaced && first.is_some_and(|word| text::is_among_in_any_case(TAKERS, &word))
+            let first = text::words(name)
+                .next()
+                .map(|word| String::from_utf8_lossy(&name[word]));
+            closing == 0
+                && !is_spaced
+                && first.is_some_and(|word| text::is_among_in_any_case(TAKERS, &word))
         }),
         // `define('NAME', 'value')`
-        [b',', ..] if closing == 1 && follows(&["("]) && !name.iter().any(u8::is_ascii_lowercase) => Some(at + 1),
+        [b',', ..]
+            if closing == 1 && follows(&["("]) && !name.iter().any(u8::is_ascii_lowercase) =>
+        {
+            Some(at + 1)
+        }
         // A flag in a list of arguments, or a header that is being set.
-        [b',', ..] if closing == 1 && (name.starts_with(b"--") || (follows(&["("]) && is_compound())) => {
+        [b',', ..]
+            if closing == 1 && (name.starts_with(b"--") || (follows(&["("]) && is_compound())) =>
+        {
             if_quoted(text, at + 1)
         }
-        _ if is_spaced && (name.starts_with(b"--") || name == b"_authToken" || follows(&SETTERS)) => Some(at),
+        _ if is_spaced
+            && (name.starts_with(b"--") || name == b"_authToken" || follows(&SETTERS)) =>
+        {
+            Some(at)
+        }
         _ if follows(&[
-            "name: ", "name=", "name\": ", "name\":", "Name\": ", "Name\":", "key=", "key: ", "Key=", "Key\": ",
-            "key\": ", "key\":",
+            "name: ", "name=", "name\": ", "name\":", "Name\": ", "Name\":", "key=", "key: ",
+            "Key=", "Key\": ", "key\": ", "key\":",
         ]) =>
         {
             paired_value(text, at)
@@ -118,9 +150,14 @@ fn operator_end(text: &[u8], name: Range<usize>) -> Option<usize> {
 }
 
 fn value_start(text: &[u8], operator_end: usize) -> usize {
-    let (near, far) = (skip_spaces(text, operator_end), skip_lines(text, operator_end));
+    let (near, far) = (
+        skip_spaces(text, operator_end),
+        skip_lines(text, operator_end),
+    );
     let is_quote = |at: usize| matches!(text.get(at), Some(b'"' | b'\''));
-    let wraps = |wrapper: &&&str| text[near..].starts_with(wrapper.as_bytes()) && is_quote(near + wrapper.len());
+    let wraps = |wrapper: &&&str| {
+        text[near..].starts_with(wrapper.as_bytes()) && is_quote(near + wrapper.len())
+    };
     let is_yaml = text[..operator_end].ends_with(b":");
     let after_header = skip(text, near, |byte| b"|>-".contains(byte));
     match text[near..] {
@@ -131,16 +168,28 @@ fn value_start(text: &[u8], operator_end: usize) -> usize {
         [b'\r' | b'\n', ..] if is_yaml && text[far..].starts_with(b"- ") => far + 2,
         // A formatter has moved a long literal to the next line.
         [b'\r' | b'\n', ..] if is_quote(far) && text[..operator_end].ends_with(b" =") => far,
-        _ => near + WRAPPERS.iter().find(wraps).map_or(0, |wrapper| wrapper.len()),
+        _ => {
+            near + WRAPPERS
+                .iter()
+                .find(wraps)
+                .map_or(0, |wrapper| wrapper.len())
+        }
     }
 }
 
 impl Assignment {
     pub fn after(text: &[u8], name: Range<usize>) -> Option<Self> {
-        let (before, start) = (&text[..name.start], value_start(text, operator_end(text, name.clone())?));
+        let (before, start) = (
+            &text[..name.start],
+            value_start(text, operator_end(text, name.clone())?),
+        );
         let is_in_capitals = || !text[name.clone()].iter().any(u8::is_ascii_lowercase);
-        let quote = text.get(start).copied().filter(|byte| b"\"'`".contains(byte));
-        let is_tight = text[name.end..start] == *b"=" && !matches!(before, [.., b'?' | b'&' | b';' | b'(' | b',']);
+        let quote = text
+            .get(start)
+            .copied()
+            .filter(|byte| b"\"'`".contains(byte));
+        let is_tight = text[name.end..start] == *b"="
+            && !matches!(before, [.., b'?' | b'&' | b';' | b'(' | b',']);
         Some(Self {
             start: start + usize::from(quote.is_some()),
             quote,
@@ -151,7 +200,9 @@ impl Assignment {
     /// Whether the value goes on with `byte`. Without quotes it ends where the text around it goes on.
     pub fn holds(&self, byte: u8) -> bool {
         match (self.quote, byte) {
-            (_, ..=b' ' | b'\\' | 0x7f..) | (None, b'"' | b'\'' | b'`' | b',' | b';' | b'<') => false,
+            (_, ..=b' ' | b'\\' | 0x7f..) | (None, b'"' | b'\'' | b'`' | b',' | b';' | b'<') => {
+                false
+            }
             (Some(quote), byte) => byte != quote,
             (None, byte) => self.is_variable || !matches!(byte, b'&' | b'>' | b')' | b']' | b'}'),
         }

@@ -24,7 +24,16 @@ const FLAGS: [(&str, &[&str]); 5] = [
             "mongodump ",
         ],
     ),
-    (" -p", &["mysql ", "mysqldump ", "mysqladmin ", "mariadb ", "mariadb-dump "]),
+    (
+        " -p",
+        &[
+            "mysql ",
+            "mysqldump ",
+            "mysqladmin ",
+            "mariadb ",
+            "mariadb-dump ",
+        ],
+    ),
     (" -a ", &["redis-cli", "valkey-cli"]),
     (" -u ", &["curl"]),
     (" --user ", &["curl"]),
@@ -44,22 +53,36 @@ fn command<'t>(text: &'t [u8], at: usize, flag: &str) -> &'t [u8] {
 
 /// `at` is the space before a flag.
 pub fn examine(text: &[u8], at: usize, findings: &mut Findings) {
-    let Some((flag, commands)) = FLAGS.iter().find(|(flag, _)| text[at..].starts_with(flag.as_bytes())) else { return };
-    let command = command(text, at, flag);
-    if !commands
+    let Some((flag, commands)) = FLAGS
         .iter()
-        .any(|name| command.windows(name.len()).any(|part| part[0] == name.as_bytes()[0] && part == name.as_bytes()))
-    {
+        .find(|(flag, _)| text[at..].starts_with(flag.as_bytes()))
+    else {
+        return;
+    };
+    let command = command(text, at, flag);
+    if !commands.iter().any(|name| {
+        command
+            .windows(name.len())
+            .any(|part| part[0] == name.as_bytes()[0] && part == name.as_bytes())
+    }) {
         return;
     }
     let mut start = at + flag.len();
-    let quote = text.get(start).copied().filter(|byte| b"\"'".contains(byte));
+    let quote = text
+        .get(start)
+        .copied()
+        .filter(|byte| b"\"'".contains(byte));
     start += usize::from(quote.is_some());
-    let belongs =
-        |byte: u8| byte.is_ascii_graphic() && quote.map_or(!b"\"'`;|<>\\".contains(&byte), |quote| byte != quote);
+    let belongs = |byte: u8| {
+        byte.is_ascii_graphic()
+            && quote.map_or(!b"\"'`;|<>\\".contains(&byte), |quote| byte != quote)
+    };
     if commands.contains(&"curl") {
-        let Some(colon) =
-            text[start..].iter().take(LONGEST_USER).take_while(|&&byte| belongs(byte)).position(|&byte| byte == b':')
+        let Some(colon) = text[start..]
+            .iter()
+            .take(LONGEST_USER)
+            .take_while(|&&byte| belongs(byte))
+            .position(|&byte| byte == b':')
         else {
             return;
         };

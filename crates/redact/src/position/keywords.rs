@@ -6,8 +6,8 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 /// In lower case, and of 3 to 8 bytes. Those that start with a letter or `_` are parts of names.
 const KEYWORDS: [&str; 16] = [
-    " -a ", " -u ", " -p", " --user ", "-begin ", "bearer", "://", "key", "token", "secret", "pass", "pwd", "auth",
-    "credenti", "v_diff", "__mise_",
+    " -a ", " -u ", " -p", " --user ", "-begin ", "bearer", "://", "key", "token", "secret",
+    "pass", "pwd", "auth", "credenti", "v_diff", "__mise_",
 ];
 
 /// Each word's group. Words share one if no mix of their first bytes is common.
@@ -42,11 +42,18 @@ pub fn each(text: &[u8], visit: impl FnMut(usize)) {
         .or_else(|| openings_with_avx2(text))
     {
         let is_keyword = |at: usize| {
-            let near_the_end = || std::array::from_fn(|offset| text.get(at + offset).copied().unwrap_or(0));
-            let mut bytes: [u8; 8] = text.get(at..).and_then(<[u8]>::first_chunk).copied().unwrap_or_else(near_the_end);
+            let near_the_end =
+                || std::array::from_fn(|offset| text.get(at + offset).copied().unwrap_or(0));
+            let mut bytes: [u8; 8] = text
+                .get(at..)
+                .and_then(<[u8]>::first_chunk)
+                .copied()
+                .unwrap_or_else(near_the_end);
             bytes.make_ascii_lowercase();
             let bytes = u64::from_le_bytes(bytes);
-            NUMBERS.iter().fold(false, |any, &(word, mask)| any | (bytes & mask == word))
+            NUMBERS
+                .iter()
+                .fold(false, |any, &(word, mask)| any | (bytes & mask == word))
         };
         return crate::bits::each(&openings, is_keyword, visit);
     }
@@ -72,7 +79,13 @@ fn each_portably(text: &[u8], visit: impl FnMut(usize)) {
     static SEARCHER: LazyLock<AhoCorasick> = LazyLock::new(|| searcher(KEYWORDS));
     let lower = text.to_ascii_lowercase();
     // Words may overlap.
-    let next = |from: usize| Some(SEARCHER.find(aho_corasick::Input::new(&lower).range(from..))?.start());
+    let next = |from: usize| {
+        Some(
+            SEARCHER
+                .find(aho_corasick::Input::new(&lower).range(from..))?
+                .start(),
+        )
+    };
     std::iter::successors(next(0), |at| next(at + 1)).for_each(visit);
 }
 
@@ -80,24 +93,35 @@ fn each_portably(text: &[u8], visit: impl FnMut(usize)) {
 pub fn searcher<'w>(words: impl IntoIterator<Item = &'w str>) -> AhoCorasick {
     // The prefilter does the work, so the automaton that is quickest to build will do.
     let mut builder = AhoCorasick::builder();
-    builder.kind(Some(AhoCorasickKind::NoncontiguousNFA)).match_kind(MatchKind::LeftmostLongest);
-    builder.build(words).expect("the limits on sources keep names far below the automaton's")
+    builder
+        .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+        .match_kind(MatchKind::LeftmostLongest);
+    builder
+        .build(words)
+        .expect("the limits on sources keep names far below the automaton's")
 }
 
 #[test]
 fn the_fast_and_the_portable_search_agree() {
     for word in KEYWORDS {
         for padding in 0..140 {
-            let text =
-                format!("{}{word}é {} {} -password", ".".repeat(padding), &word[..word.len() - 1], word.to_uppercase());
+            let text = format!(
+                "{}{word}é {} {} -password",
+                ".".repeat(padding),
+                &word[..word.len() - 1],
+                word.to_uppercase()
+            );
             let (mut fast, mut portable) = (Vec::new(), Vec::new());
             each(text.as_bytes(), |at| fast.push(at));
             each_portably(text.as_bytes(), |at| portable.push(at));
             assert!(fast == portable && fast[0] == padding, "{text}");
             #[cfg(target_arch = "x86_64")]
             assert!(
-                openings_with_avx2(text.as_bytes())
-                    .is_none_or(|bits| fast.iter().all(|at| bits[at / 64] >> (at % 64) & 1 == 1))
+                openings_with_avx2(text.as_bytes()).is_none_or(|bits| fast.iter().all(|at| bits
+                    [at / 64]
+                    >> (at % 64)
+                    & 1
+                    == 1))
             );
         }
     }

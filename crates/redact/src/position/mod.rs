@@ -41,7 +41,11 @@ impl Positions {
     pub fn new(weak: Vec<Weak>) -> Self {
         let distinct: BTreeSet<&[u8]> = weak.iter().map(|weak| weak.value.expose()).collect();
         let weak_values = distinct.into_iter().map(Secret::new).collect();
-        Self { weak, weak_names: OnceLock::new(), weak_values }
+        Self {
+            weak,
+            weak_names: OnceLock::new(),
+            weak_values,
+        }
     }
 
     pub fn find<'p>(&'p self, text: &[u8], findings: &mut Findings<'p>) {
@@ -55,10 +59,15 @@ impl Positions {
         };
         keywords::each(text, &mut examine);
         for range in self.near_weak_values(text, findings.end) {
-            let names =
-                self.weak_names.get_or_init(|| keywords::searcher(self.weak.iter().map(|weak| weak.name.as_str())));
+            let names = self.weak_names.get_or_init(|| {
+                keywords::searcher(self.weak.iter().map(|weak| weak.name.as_str()))
+            });
             for hit in names.find_iter(&text[range.clone()].to_ascii_lowercase()) {
-                self.examine_weak(text, range.start + hit.start()..range.start + hit.end(), findings);
+                self.examine_weak(
+                    text,
+                    range.start + hit.start()..range.start + hit.end(),
+                    findings,
+                );
             }
             for colon in memchr::memchr_iter(b':', &text[range.clone()]) {
                 weak::examine_after_colon(text, range.start + colon + 1, &self.weak, findings);
@@ -70,10 +79,15 @@ impl Positions {
     fn near_weak_values(&self, text: &[u8], end: End) -> Vec<Range<usize>> {
         let mut starts: Vec<usize> = match self.weak_values.len() {
             0 => return Vec::new(),
-            1..=FEW_VALUES => {
-                self.weak_values.iter().flat_map(|value| memchr::memmem::find_iter(text, value.expose())).collect()
-            }
-            _ => (0..text.len()).step_by(LONGEST_LEAD).chain([text.len()]).collect(),
+            1..=FEW_VALUES => self
+                .weak_values
+                .iter()
+                .flat_map(|value| memchr::memmem::find_iter(text, value.expose()))
+                .collect(),
+            _ => (0..text.len())
+                .step_by(LONGEST_LEAD)
+                .chain([text.len()])
+                .collect(),
         };
         starts.extend((end != End::Closed).then_some(text.len()));
         starts.sort_unstable();
@@ -90,17 +104,31 @@ impl Positions {
     }
 
     fn examine_weak<'p>(&'p self, text: &[u8], name: Range<usize>, findings: &mut Findings<'p>) {
-        let is_word = |at: usize| text.get(at).is_some_and(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let is_word = |at: usize| {
+            text.get(at)
+                .is_some_and(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        };
         if is_word(name.start.wrapping_sub(1)) {
             return;
         }
         let assigned = Assignment::after(text, name.clone()).map(|assignment| assignment.start);
-        let Some(start) = assigned.or_else(|| weak::spaced_value(text, &text[name.clone()], name.end)) else { return };
+        let Some(start) =
+            assigned.or_else(|| weak::spaced_value(text, &text[name.clone()], name.end))
+        else {
+            return;
+        };
         let start = weak::after_spaces(text, start);
-        for weak in self.weak.iter().filter(|weak| weak.name.as_bytes().eq_ignore_ascii_case(&text[name.clone()])) {
+        for weak in self.weak.iter().filter(|weak| {
+            weak.name
+                .as_bytes()
+                .eq_ignore_ascii_case(&text[name.clone()])
+        }) {
             let (value, rest) = (weak.value.expose(), &text[start..]);
             if value.starts_with(rest) {
-                findings.undecided(start, rest.len() < value.len() && rest.len() * 2 >= value.len());
+                findings.undecided(
+                    start,
+                    rest.len() < value.len() && rest.len() * 2 >= value.len(),
+                );
             }
             // `password = password.trim()` is code.
             let goes_on = match rest.get(value.len()..) {

@@ -11,7 +11,13 @@ const SHORTEST_LINE: usize = 24;
 
 /// `dash` is the last dash before `BEGIN`.
 pub fn examine(text: &[u8], dash: usize, findings: &mut Findings) {
-    let start = dash - text[..dash].iter().rev().take(4).take_while(|&&byte| byte == b'-').count();
+    let start = dash
+        - text[..dash]
+            .iter()
+            .rev()
+            .take(4)
+            .take_while(|&&byte| byte == b'-')
+            .count();
     let Some(body) = frame_end(text, dash + 1) else {
         return wait_for_frame(text, start, dash + 1, findings);
     };
@@ -36,7 +42,10 @@ pub fn examine(text: &[u8], dash: usize, findings: &mut Findings) {
         }
         if at + run == text.len() {
             findings.undecided(start, false);
-            findings.undecided(at, run > 0 && (end > body || run >= crate::findings::FIRM_MATCH));
+            findings.undecided(
+                at,
+                run > 0 && (end > body || run >= crate::findings::FIRM_MATCH),
+            );
             break;
         }
         at += run.max(1);
@@ -47,7 +56,10 @@ pub fn examine(text: &[u8], dash: usize, findings: &mut Findings) {
 }
 
 fn title_length(text: &[u8]) -> usize {
-    text.iter().take(48).take_while(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || **byte == b' ').count()
+    text.iter()
+        .take(48)
+        .take_while(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || **byte == b' ')
+        .count()
 }
 
 /// The end of the dashes after a title such as `BEGIN RSA PRIVATE KEY`.

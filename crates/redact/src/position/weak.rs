@@ -20,13 +20,25 @@ pub struct Weak {
 
 impl Weak {
     pub fn new(key: &str, label: &str, value: &[u8]) -> Option<Self> {
-        let name = key.rsplit('.').next().filter(|name| !name.is_empty() && !value.is_empty())?;
-        Some(Self { name: name.to_ascii_lowercase(), label: label.to_owned(), value: Secret::new(value) })
+        let name = key
+            .rsplit('.')
+            .next()
+            .filter(|name| !name.is_empty() && !value.is_empty())?;
+        Some(Self {
+            name: name.to_ascii_lowercase(),
+            label: label.to_owned(),
+            value: Secret::new(value),
+        })
     }
 }
 
 /// Masks a weak value at `start`, if that is the password in a line of `.pgpass` or in Go's form of a MySQL address.
-pub fn examine_after_colon<'w>(text: &[u8], start: usize, weak: &'w [Weak], findings: &mut Findings<'w>) {
+pub fn examine_after_colon<'w>(
+    text: &[u8],
+    start: usize,
+    weak: &'w [Weak],
+    findings: &mut Findings<'w>,
+) {
     let rest = &text[start..];
     let belongs = |byte: &&u8| !byte.is_ascii_whitespace() && !b"@:\"".contains(byte);
     let length = rest.iter().take(LONGEST_VALUE).take_while(belongs).count();
@@ -34,7 +46,11 @@ pub fn examine_after_colon<'w>(text: &[u8], start: usize, weak: &'w [Weak], find
     if value.is_empty() {
         return;
     }
-    if after.len() < "@unix(".len() && weak.iter().any(|weak| weak.value.expose().starts_with(value)) {
+    if after.len() < "@unix(".len()
+        && weak
+            .iter()
+            .any(|weak| weak.value.expose().starts_with(value))
+    {
         findings.undecided(start, false);
     }
     let has_socket = after.starts_with(b"@tcp(") || after.starts_with(b"@unix(");
@@ -49,9 +65,13 @@ pub fn examine_after_colon<'w>(text: &[u8], start: usize, weak: &'w [Weak], find
 /// Whether `text` ends in `host:port:database:user`.
 fn has_pgpass_fields(text: &[u8]) -> bool {
     let near = &text[text.len().saturating_sub(LONGEST_FIELDS)..];
-    let word = near.rsplit(u8::is_ascii_whitespace).next().unwrap_or_default();
+    let word = near
+        .rsplit(u8::is_ascii_whitespace)
+        .next()
+        .unwrap_or_default();
     let mut fields = word.rsplit(|&byte| byte == b':');
-    let is_port = |port: &[u8]| port == b"*" || (port.len() >= 2 && port.iter().all(u8::is_ascii_digit));
+    let is_port =
+        |port: &[u8]| port == b"*" || (port.len() >= 2 && port.iter().all(u8::is_ascii_digit));
     fields.nth(2).is_some_and(is_port) && fields.next().is_some()
 }
 
@@ -59,7 +79,11 @@ fn has_pgpass_fields(text: &[u8]) -> bool {
 pub fn fields_with(whole: &[u8], value: &[u8]) -> Vec<String> {
     let mut fields = Vec::new();
     for start in memmem::find_iter(whole, value) {
-        let gap = whole[..start].iter().rev().take_while(|byte| b"=: \"'".contains(byte)).count();
+        let gap = whole[..start]
+            .iter()
+            .rev()
+            .take_while(|byte| b"=: \"'".contains(byte))
+            .count();
         let lead = &whole[..start - gap];
         let mut words = lead.rsplit(|byte| !byte.is_ascii_alphanumeric() && !b"_-".contains(byte));
         let field = String::from_utf8_lossy(words.next().unwrap_or_default()).into_owned();
@@ -76,7 +100,11 @@ pub fn fields_with(whole: &[u8], value: &[u8]) -> Vec<String> {
 pub fn spaced_value(text: &[u8], name: &[u8], end: usize) -> Option<usize> {
     const KEYWORDS: [&str; 4] = ["password", "passwd", "account", "bearer"];
     let is_variable = name.contains(&b'_') || !name.iter().any(u8::is_ascii_lowercase);
-    if !is_variable && !KEYWORDS.iter().any(|keyword| name.eq_ignore_ascii_case(keyword.as_bytes())) {
+    if !is_variable
+        && !KEYWORDS
+            .iter()
+            .any(|keyword| name.eq_ignore_ascii_case(keyword.as_bytes()))
+    {
         return None;
     }
     let start = after_spaces(text, end);
@@ -107,17 +135,36 @@ mod tests {
         let mut builder = Builder::default();
         builder.weak_in(key, whole.as_bytes(), b"shop");
         let masked = builder.build().text(&template.replace("<>", "shop"));
-        assert_eq!(*masked, template.replace("<>", &format!("[REDACTED:{key}]")));
+        assert_eq!(
+            *masked,
+            template.replace("<>", &format!("[REDACTED:{key}]"))
+        );
     }
 
     #[test]
     fn a_weak_value_is_masked_in_each_place_of_a_password() {
-        assert_masks("pgpass.password", "shop", "db:5432:shop:shop:<>\n*:*:*:shop:<>\nsrc/a.rs:10:shop\n");
-        assert_masks("netrc.password", "shop", "machine shop login shop password <>\n");
+        assert_masks(
+            "pgpass.password",
+            "shop",
+            "db:5432:shop:shop:<>\n*:*:*:shop:<>\nsrc/a.rs:10:shop\n",
+        );
+        assert_masks(
+            "netrc.password",
+            "shop",
+            "machine shop login shop password <>\n",
+        );
         assert_masks("DSN", "shop:shop@tcp(db)/shop", "shop:<>@tcp(db)/shop");
         assert_masks("DB", "Database=shop;Pwd=shop", "Database=shop;Pwd=<>");
-        assert_masks("DB", r#"{"user":"shop","password":"shop"}"#, r#"{"user": "shop", "password": "<>"}"#);
-        assert_masks("pypi.password", "shop", "password =\u{a0}<>\npassword =\n    <>\n");
+        assert_masks(
+            "DB",
+            r#"{"user":"shop","password":"shop"}"#,
+            r#"{"user": "shop", "password": "<>"}"#,
+        );
+        assert_masks(
+            "pypi.password",
+            "shop",
+            "password =\u{a0}<>\npassword =\n    <>\n",
+        );
         assert_masks("SECRET", "shop", "SECRET <>\na secret shop");
     }
 }

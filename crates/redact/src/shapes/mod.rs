@@ -37,21 +37,32 @@ impl Alphabet {
             Self::Alphanumeric => byte.is_ascii_alphanumeric(),
             Self::Word => byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'),
             Self::Dotted => byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.'),
-            Self::Base64 => byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'+' | b'/' | b'='),
+            Self::Base64 => {
+                byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'+' | b'/' | b'=')
+            }
         }
     }
 }
 
 /// A label, the prefixes, and the alphabet and the least and greatest length of what follows a prefix.
-struct Shape(&'static str, &'static [&'static str], Alphabet, usize, usize);
+struct Shape(
+    &'static str,
+    &'static [&'static str],
+    Alphabet,
+    usize,
+    usize,
+);
 
 /// Looks at every word, and at `more_starts`.
 pub fn find(input: &Classified, more_starts: impl Iterator<Item = usize>, findings: &mut Findings) {
     let text = input.text;
     let may_start = |start: usize| prefixes::may_start(&text[start..]);
-    input.each_run::<SHORTEST_TOKEN>(Class::Token, may_start, |start| examine(text, start, true, findings));
+    input.each_run::<SHORTEST_TOKEN>(Class::Token, may_start, |start| {
+        examine(text, start, true, findings)
+    });
     let starts_word = |&at: &usize| at == 0 || !text[at - 1].is_ascii_alphanumeric();
-    let too_short_so_far = (text.len().saturating_sub(SHORTEST_TOKEN)..text.len()).filter(starts_word);
+    let too_short_so_far =
+        (text.len().saturating_sub(SHORTEST_TOKEN)..text.len()).filter(starts_word);
     let paused = findings.end == crate::findings::End::Paused;
     for start in more_starts.chain(too_short_so_far.filter(|_| paused)) {
         if prefixes::may_start(&text[start..]) {
@@ -62,14 +73,23 @@ pub fn find(input: &Classified, more_starts: impl Iterator<Item = usize>, findin
 
 /// Base64 holds every short prefix sooner or later, after a `+`, `/`, `-` or `_`.
 fn is_inside_blob(text: &[u8], start: usize) -> bool {
-    if ["sha256=", "sha256=-", "sha256=_"].iter().any(|lead| text[..start].ends_with(lead.as_bytes())) {
+    if ["sha256=", "sha256=-", "sha256=_"]
+        .iter()
+        .any(|lead| text[..start].ends_with(lead.as_bytes()))
+    {
         return true;
     }
-    let Some(before) = start.checked_sub(24).map(|from| &text[from..start]) else { return false };
-    let mixed = before.iter().any(u8::is_ascii_uppercase) && before.iter().any(u8::is_ascii_lowercase);
+    let Some(before) = start.checked_sub(24).map(|from| &text[from..start]) else {
+        return false;
+    };
+    let mixed =
+        before.iter().any(u8::is_ascii_uppercase) && before.iter().any(u8::is_ascii_lowercase);
     mixed
-        && before.iter().all(|&byte| byte != b'=' && Alphabet::Base64.holds(byte))
-        && (before.ends_with(b"+") && before.windows(4).any(|zeros| zeros == b"AAAA") || text::is_random(before, 60))
+        && before
+            .iter()
+            .all(|&byte| byte != b'=' && Alphabet::Base64.holds(byte))
+        && (before.ends_with(b"+") && before.windows(4).any(|zeros| zeros == b"AAAA")
+            || text::is_random(before, 60))
 }
 
 #[inline(never)]
@@ -77,19 +97,35 @@ fn examine(text: &[u8], start: usize, may_be_in_blob: bool, findings: &mut Findi
     for (&Shape(label, _, alphabet, least, most), prefix) in candidates(&text[start..]) {
         let from = start + prefix.len();
         // The length of a checksummed token bounds the work inside a blob.
-        let most = if may_be_in_blob && most > 400 && is_inside_blob(text, start) { 400 } else { most };
-        let run = text[from..].iter().take(most + 1).take_while(|&&byte| alphabet.holds(byte)).count();
+        let most = if may_be_in_blob && most > 400 && is_inside_blob(text, start) {
+            400
+        } else {
+            most
+        };
+        let run = text[from..]
+            .iter()
+            .take(most + 1)
+            .take_while(|&&byte| alphabet.holds(byte))
+            .count();
         let body = &text[from..from + run];
         let is_proved = || checksum::is_right(&text[start..from + run], prefix.len());
         if may_be_in_blob && is_inside_blob(text, start) && !is_proved() {
             return;
         }
         if from + run == text.len() && run <= most {
-            findings.undecided(start, prefix.len() + run >= FIRM_MATCH && text::is_random(body, 40));
+            findings.undecided(
+                start,
+                prefix.len() + run >= FIRM_MATCH && text::is_random(body, 40),
+            );
         }
         // A full stop after a token ends the sentence.
-        let body = &body[..body.iter().rposition(|&byte| byte != b'.').map_or(0, |last| last + 1)];
-        let ends_word = !text.get(from + body.len()).is_some_and(u8::is_ascii_alphanumeric);
+        let body = &body[..body
+            .iter()
+            .rposition(|&byte| byte != b'.')
+            .map_or(0, |last| last + 1)];
+        let ends_word = !text
+            .get(from + body.len())
+            .is_some_and(u8::is_ascii_alphanumeric);
         if (least..=most).contains(&body.len())
             && ends_word
             && (is_token(label, &text[..start], prefix, body) || is_proved())
@@ -103,13 +139,19 @@ fn examine(text: &[u8], start: usize, may_be_in_blob: bool, findings: &mut Findi
 
 fn is_token(label: &str, before: &[u8], prefix: &str, body: &[u8]) -> bool {
     match label {
-        "jwt" => signature(body).is_some_and(|at| text::is_random(&body[at..], 50)) && !is_sample_jwt(body),
+        "jwt" => {
+            signature(body).is_some_and(|at| text::is_random(&body[at..], 50))
+                && !is_sample_jwt(body)
+        }
         // So few capitals often spell something by chance.
         "aws-key" if body.iter().any(u8::is_ascii_digit) => text::is_random(body, 5),
-        "telegram-bot-token" => matches!(before, [.., b'0'..=b'9', b':']) && text::is_random(body, 50),
+        "telegram-bot-token" => {
+            matches!(before, [.., b'0'..=b'9', b':']) && text::is_random(body, 50)
+        }
         // An identifier can follow a short prefix by chance, but it seldom has digits and is never this random.
         _ if prefix.len() <= 3 => {
-            let mixed = body.iter().filter(|byte| byte.is_ascii_uppercase()).count() * 5 >= body.len();
+            let mixed =
+                body.iter().filter(|byte| byte.is_ascii_uppercase()).count() * 5 >= body.len();
             (mixed || body.iter().any(u8::is_ascii_digit)) && text::is_random(body, 55)
         }
         _ => text::is_random(body, 40),
@@ -131,8 +173,12 @@ pub fn is_unsigned_jwt(token: &[u8]) -> bool {
 
 /// The claims of the tokens that the RFCs and jwt.io print.
 pub fn is_sample_jwt(token: &[u8]) -> bool {
-    let Some(claims) = token.split(|&byte| byte == b'.').nth(1) else { return false };
-    let claims = data_encoding::BASE64URL_NOPAD.decode(claims).unwrap_or_default();
+    let Some(claims) = token.split(|&byte| byte == b'.').nth(1) else {
+        return false;
+    };
+    let claims = data_encoding::BASE64URL_NOPAD
+        .decode(claims)
+        .unwrap_or_default();
     [r#""1234567890""#, r#""John Doe""#, r#""iss":"joe""#]
         .iter()
         .any(|sign| memchr::memmem::find(&claims, sign.as_bytes()).is_some())
@@ -144,7 +190,11 @@ pub fn token_label(value: &[u8]) -> Option<&'static str> {
     if value.len() >= SHORTEST_TOKEN {
         examine(value, 0, false, &mut findings);
     }
-    findings.spans.first().filter(|span| span.range.end == value.len()).map(|span| span.label)
+    findings
+        .spans
+        .first()
+        .filter(|span| span.range.end == value.len())
+        .map(|span| span.label)
 }
 
 pub fn is_label(label: &str) -> bool {
@@ -166,7 +216,10 @@ pub fn random_part(value: &[u8]) -> Range<usize> {
     }
     let public = match signature(value) {
         Some(signature) if value.starts_with(b"eyJ") => signature,
-        _ => candidates(value).map(|(_, prefix)| prefix.len()).max().unwrap_or(0),
+        _ => candidates(value)
+            .map(|(_, prefix)| prefix.len())
+            .max()
+            .unwrap_or(0),
     };
     public..value.len()
 }
@@ -174,20 +227,32 @@ pub fn random_part(value: &[u8]) -> Range<usize> {
 #[test]
 fn every_shape_matches_a_token_of_its_own_making() {
     let mut seed = 1u64;
-    for &Shape(label, prefixes, alphabet, least, _) in SHAPES.iter().filter(|shape| shape.0 != "jwt") {
-        let letters: Vec<u8> =
-            (0..128).filter(|&byte: &u8| byte.is_ascii_alphanumeric() && alphabet.holds(byte)).collect();
+    for &Shape(label, prefixes, alphabet, least, _) in
+        SHAPES.iter().filter(|shape| shape.0 != "jwt")
+    {
+        let letters: Vec<u8> = (0..128)
+            .filter(|&byte: &u8| byte.is_ascii_alphanumeric() && alphabet.holds(byte))
+            .collect();
         for prefix in prefixes {
             assert!(prefix.len() + least >= SHORTEST_TOKEN, "{prefix}");
             let body = (0..least).map(|_| {
                 seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
                 letters[(seed >> 33) as usize % letters.len()]
             });
-            let text: Vec<u8> = b"12345:".iter().copied().chain(prefix.bytes()).chain(body).chain(*b", x").collect();
+            let text: Vec<u8> = b"12345:"
+                .iter()
+                .copied()
+                .chain(prefix.bytes())
+                .chain(body)
+                .chain(*b", x")
+                .collect();
             let masker = crate::Builder::default().build();
             let found = masker.find(&text);
             assert_eq!(
-                found.iter().map(|found| (found.label, found.range.end)).collect::<Vec<_>>(),
+                found
+                    .iter()
+                    .map(|found| (found.label, found.range.end))
+                    .collect::<Vec<_>>(),
                 [(label, text.len() - 3)]
             );
         }

@@ -21,13 +21,24 @@ struct Tables {
 
 #[allow(long_running_const_eval)]
 static TABLES: Tables = {
-    let mut tables = Tables { openings: [0; 1024], shapes: [[[0; _]; 128]; HEAD] };
+    let mut tables = Tables {
+        openings: [0; 1024],
+        shapes: [[[0; _]; 128]; HEAD],
+    };
     let mut shape = 0;
     while shape < SHAPES.len() {
         let mut i = 0;
         while i < SHAPES[shape].1.len() * 128 * HEAD {
-            let (prefix, place, byte) = (SHAPES[shape].1[i / 128 / HEAD].as_bytes(), i / 128 % HEAD, (i % 128) as u8);
-            if if place < prefix.len() { prefix[place] == byte } else { SHAPES[shape].2.holds(byte) } {
+            let (prefix, place, byte) = (
+                SHAPES[shape].1[i / 128 / HEAD].as_bytes(),
+                i / 128 % HEAD,
+                (i % 128) as u8,
+            );
+            if if place < prefix.len() {
+                prefix[place] == byte
+            } else {
+                SHAPES[shape].2.holds(byte)
+            } {
                 tables.shapes[place][byte as usize][shape / 64] |= 1 << (shape % 64);
                 if place == 2 {
                     let slot = slot([prefix[0], prefix[1], byte, 0]);
@@ -43,7 +54,8 @@ static TABLES: Tables = {
 
 #[inline(always)]
 pub fn may_start(text: &[u8]) -> bool {
-    text.first_chunk().is_some_and(|&bytes| TABLES.openings[slot(bytes) / 64] >> (slot(bytes) % 64) & 1 == 1)
+    text.first_chunk()
+        .is_some_and(|&bytes| TABLES.openings[slot(bytes) / 64] >> (slot(bytes) % 64) & 1 == 1)
 }
 
 /// In the order of the table.
@@ -51,7 +63,9 @@ pub fn candidates(text: &[u8]) -> impl Iterator<Item = (&'static Shape, &'static
     let mut set = [0; WORDS];
     if let Some(head) = text.first_chunk::<HEAD>() {
         let allowing = |place: usize| &TABLES.shapes[place][usize::from(head[place] % 128)];
-        set = std::array::from_fn(|word| (0..HEAD).fold(!0, |bits, place| bits & allowing(place)[word]));
+        set = std::array::from_fn(|word| {
+            (0..HEAD).fold(!0, |bits, place| bits & allowing(place)[word])
+        });
     }
     let shapes = std::iter::from_fn(move || {
         let word = set.iter().position(|&bits| bits != 0)?;

@@ -7,7 +7,10 @@ use super::{Read, View};
 const ESCAPE: u8 = 0x1b;
 
 pub fn view(text: &[u8], open: bool) -> Option<View> {
-    let mut view = View { open_from: open.then_some(0), ..View::default() };
+    let mut view = View {
+        open_from: open.then_some(0),
+        ..View::default()
+    };
     let mut copied = 0;
     for start in memchr::memchr_iter(ESCAPE, text) {
         let end = match code_length(&text[start..]) {
@@ -40,12 +43,18 @@ fn code_length(code: &[u8]) -> Read<usize> {
         [_] | [_, b'('] => Read::Unfinished,
         [_, b'(', b'B', ..] => Read::Complete(3),
         [_, b'[', rest @ ..] => {
-            let length = rest.iter().take(40).take_while(|byte| b"0123456789;:?".contains(byte)).count();
+            let length = rest
+                .iter()
+                .take(40)
+                .take_while(|byte| b"0123456789;:?".contains(byte))
+                .count();
             let private = rest.first() == Some(&b'?');
             match rest.get(length) {
                 _ if length > 3
                     && !private
-                    && rest[..length].split(|byte| !byte.is_ascii_digit()).any(|n| n.len() > 3) =>
+                    && rest[..length]
+                        .split(|byte| !byte.is_ascii_digit())
+                        .any(|n| n.len() > 3) =>
                 {
                     Read::Invalid
                 }

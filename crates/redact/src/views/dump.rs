@@ -18,7 +18,9 @@ pub fn view(input: &Classified, open: bool) -> Option<View> {
         Class::Hex,
         |at| text[at].is_ascii_digit(),
         |at| {
-            let Some(row) = (at >= row_end).then(|| Row::read(text, at, open)).flatten() else { return };
+            let Some(row) = (at >= row_end).then(|| Row::read(text, at, open)).flatten() else {
+                return;
+            };
             if view.bytes.is_empty() || at - row_end > LONGEST_PREFIX {
                 view.separate(at);
                 dump_start = at;
@@ -45,7 +47,12 @@ struct Row {
 
 impl Row {
     fn read(text: &[u8], start: usize, open: bool) -> Option<Self> {
-        let offset_end = start + text[start..].iter().take(16).take_while(|byte| byte.is_ascii_hexdigit()).count();
+        let offset_end = start
+            + text[start..]
+                .iter()
+                .take(16)
+                .take_while(|byte| byte.is_ascii_hexdigit())
+                .count();
         let in_order = text.get(offset_end) == Some(&b':');
         let mut at = offset_end + usize::from(in_order);
         let starts_field = start == 0 || b"\n\t :-+>\"".contains(&text[start - 1]);
@@ -56,8 +63,14 @@ impl Row {
         let end = memchr::memchr(b'\n', &text[at..limit]).map_or(limit, |newline| at + newline);
         let mut cells: Vec<Range<usize>> = Vec::new();
         loop {
-            let gap = text[at..end].iter().take_while(|byte| byte.is_ascii_whitespace()).count();
-            let length = text[at + gap..end].iter().take_while(|byte| !byte.is_ascii_whitespace()).count();
+            let gap = text[at..end]
+                .iter()
+                .take_while(|byte| byte.is_ascii_whitespace())
+                .count();
+            let length = text[at + gap..end]
+                .iter()
+                .take_while(|byte| !byte.is_ascii_whitespace())
+                .count();
             let cell = at + gap..at + gap + length;
             let first = cells.first().map_or(length, Range::len);
             // `od -c` gives each byte four columns, whatever it prints there.
@@ -67,7 +80,12 @@ impl Row {
                 && !(in_order && gap > 1)
                 && text[cell.clone()].iter().all(u8::is_ascii_hexdigit);
             if length == 0 || !(is_column || is_number) || (open && cell.end == text.len()) {
-                return (!cells.is_empty()).then_some(Self { cells, in_order, has_gutter: length > 0, end });
+                return (!cells.is_empty()).then_some(Self {
+                    cells,
+                    in_order,
+                    has_gutter: length > 0,
+                    end,
+                });
             }
             at = cell.end;
             cells.push(cell);
@@ -79,12 +97,20 @@ impl Row {
         for cell in &self.cells {
             let source = cell.start..if self.has_gutter { end } else { cell.end };
             let digits = &text[cell.clone()];
-            let radix = if digits.len().is_multiple_of(3) { 8 } else { 16 };
-            let number = str::from_utf8(digits).ok().and_then(|digits| u64::from_str_radix(digits, radix).ok());
+            let radix = if digits.len().is_multiple_of(3) {
+                8
+            } else {
+                16
+            };
+            let number = str::from_utf8(digits)
+                .ok()
+                .and_then(|digits| u64::from_str_radix(digits, radix).ok());
             let width = digits.len() / if radix == 8 { 3 } else { 2 };
             match number {
                 _ if digits.len() == 1 => view.replace(digits, source),
-                Some(number) if self.in_order => view.replace(&number.to_be_bytes()[8 - width..], source),
+                Some(number) if self.in_order => {
+                    view.replace(&number.to_be_bytes()[8 - width..], source)
+                }
                 Some(number) => view.replace(&number.to_le_bytes()[..width], source),
                 // A control character by name, such as `\n` or `nl`.
                 None => view.replace(b"\n", source),

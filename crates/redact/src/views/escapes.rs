@@ -29,8 +29,16 @@ pub fn view(input: &Classified, open: bool) -> Option<View> {
             _ => return,
         };
         if at >= end {
-            end = if copied > 0 { stretch_end(text, copied).unwrap_or(text.len()) } else { 0 };
-            let from = if at < end { start } else { stretch_start(text, at) };
+            end = if copied > 0 {
+                stretch_end(text, copied).unwrap_or(text.len())
+            } else {
+                0
+            };
+            let from = if at < end {
+                start
+            } else {
+                stretch_start(text, at)
+            };
             if copied == 0 || from >= end {
                 view.reserve(text.len() - from);
                 view.copy(text, copied..end);
@@ -43,9 +51,10 @@ pub fn view(input: &Classified, open: bool) -> Option<View> {
             Some((decoded, length)) => {
                 match decoded {
                     Decoded::Byte(byte) => view.replace(&[byte], at..at + length),
-                    Decoded::Char(character) => {
-                        view.replace(character.encode_utf8(&mut [0; 4]).as_bytes(), at..at + length)
-                    }
+                    Decoded::Char(character) => view.replace(
+                        character.encode_utf8(&mut [0; 4]).as_bytes(),
+                        at..at + length,
+                    ),
                 }
                 copied = at + length;
             }
@@ -68,15 +77,24 @@ fn is_break(byte: &u8) -> bool {
 
 fn stretch_start(text: &[u8], escape: usize) -> usize {
     let from = escape.saturating_sub(REACH);
-    let in_word = || text[..from].iter().rev().take(2 * REACH).take_while(|byte| !is_break(byte)).count();
-    memchr::memrchr(b'\n', &text[from..escape]).map_or_else(|| from - in_word(), |newline| from + newline + 1)
+    let in_word = || {
+        text[..from]
+            .iter()
+            .rev()
+            .take(2 * REACH)
+            .take_while(|byte| !is_break(byte))
+            .count()
+    };
+    memchr::memrchr(b'\n', &text[from..escape])
+        .map_or_else(|| from - in_word(), |newline| from + newline + 1)
 }
 
 /// `None` if the text ends first.
 fn stretch_end(text: &[u8], after_escape: usize) -> Option<usize> {
     let rest = &text[after_escape..];
     let (near, far) = rest.split_at(rest.len().min(REACH));
-    let last = memchr::memchr(b'\n', near).or_else(|| Some(REACH + far.iter().position(is_break)?))?;
+    let last =
+        memchr::memchr(b'\n', near).or_else(|| Some(REACH + far.iter().position(is_break)?))?;
     Some(after_escape + last + 1)
 }
 
@@ -110,9 +128,9 @@ fn read(text: &[u8]) -> Read<(Decoded, usize)> {
         [b'\\', b'U', ..] => number(text, 2, 8, 16, |code| character(code, 10)),
         [b'\\', b'u', ..] => number(text, 2, 4, 16, |code| match (code, &text[6..]) {
             (0xd800..0xdc00, [] | [b'\\']) => Read::Unfinished,
-            (0xd800..0xdc00, [b'\\', b'u', ..]) => {
-                number(text, 8, 4, 16, |low| character(0x10000 + ((code & 0x3ff) << 10 | low & 0x3ff), 12))
-            }
+            (0xd800..0xdc00, [b'\\', b'u', ..]) => number(text, 8, 4, 16, |low| {
+                character(0x10000 + ((code & 0x3ff) << 10 | low & 0x3ff), 12)
+            }),
             _ => character(code, 6),
         }),
         [b'\\', b'r', ..] => byte(b'\r', 2),
@@ -125,9 +143,17 @@ fn read(text: &[u8]) -> Read<(Decoded, usize)> {
     }
 }
 
-fn number<T>(text: &[u8], start: usize, length: usize, radix: u32, then: impl FnOnce(u32) -> Read<T>) -> Read<T> {
+fn number<T>(
+    text: &[u8],
+    start: usize,
+    length: usize,
+    radix: u32,
+    then: impl FnOnce(u32) -> Read<T>,
+) -> Read<T> {
     let mut digits = text[start..].iter().take(length);
-    match digits.try_fold(0, |sum: u32, &digit| Some(sum * radix + char::from(digit).to_digit(radix)?)) {
+    match digits.try_fold(0, |sum: u32, &digit| {
+        Some(sum * radix + char::from(digit).to_digit(radix)?)
+    }) {
         None => Read::Invalid,
         Some(_) if text.len() < start + length => Read::Unfinished,
         Some(code) => then(code),
@@ -135,12 +161,18 @@ fn number<T>(text: &[u8], start: usize, length: usize, radix: u32, then: impl Fn
 }
 
 fn character(code: u32, length: usize) -> Read<(Decoded, usize)> {
-    char::from_u32(code).map_or(Read::Invalid, |character| Read::Complete((Decoded::Char(character), length)))
+    char::from_u32(code).map_or(Read::Invalid, |character| {
+        Read::Complete((Decoded::Char(character), length))
+    })
 }
 
 /// `text` starts after the ampersand.
 fn entity(text: &[u8]) -> Read<(Decoded, usize)> {
-    let name = 1 + text[1..].iter().take(7).take_while(|byte| byte.is_ascii_alphanumeric()).count();
+    let name = 1 + text[1..]
+        .iter()
+        .take(7)
+        .take_while(|byte| byte.is_ascii_alphanumeric())
+        .count();
     let length = name + 2;
     match (text.get(name), &text[..name]) {
         (None, _) => Read::Unfinished,
@@ -149,8 +181,12 @@ fn entity(text: &[u8]) -> Read<(Decoded, usize)> {
         (Some(b';'), b"gt") => character('>'.into(), length),
         (Some(b';'), b"quot") => character('"'.into(), length),
         (Some(b';'), b"apos") => character('\''.into(), length),
-        (Some(b';'), [b'#', b'x' | b'X', _, ..]) => number(text, 2, name - 2, 16, |code| character(code, length)),
-        (Some(b';'), [b'#', _, ..]) => number(text, 1, name - 1, 10, |code| character(code, length)),
+        (Some(b';'), [b'#', b'x' | b'X', _, ..]) => {
+            number(text, 2, name - 2, 16, |code| character(code, length))
+        }
+        (Some(b';'), [b'#', _, ..]) => {
+            number(text, 1, name - 1, 10, |code| character(code, length))
+        }
         _ => Read::Invalid,
     }
 }

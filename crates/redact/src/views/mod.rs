@@ -47,7 +47,11 @@ impl View {
     #[inline(always)]
     fn push(&mut self, bytes: &[u8], source: Range<usize>, scale: usize) {
         if !bytes.is_empty() {
-            self.segments.push(Segment { start: self.bytes.len(), source, scale });
+            self.segments.push(Segment {
+                start: self.bytes.len(),
+                source,
+                scale,
+            });
             self.bytes.extend_from_slice(bytes);
         }
     }
@@ -69,7 +73,11 @@ impl View {
     pub fn source(&self, at: usize) -> Range<usize> {
         let segment = &self.segments[self.segment(at)];
         let start = segment.source.start + (at - segment.start) * segment.scale;
-        if segment.scale == 0 { segment.source.clone() } else { start..start + 1 }
+        if segment.scale == 0 {
+            segment.source.clone()
+        } else {
+            start..start + 1
+        }
     }
 
     /// Positions at which something was taken out or decoded.

@@ -17,12 +17,22 @@ pub fn view(text: &[u8], open: bool) -> Option<View> {
         let count = count + usize::from(text.get(end).is_some_and(u8::is_ascii_graphic));
         if count >= SHORTEST {
             view.separate(start);
-            let narrow: Vec<u8> = text[start..].iter().step_by(2).take(count).copied().collect();
+            let narrow: Vec<u8> = text[start..]
+                .iter()
+                .step_by(2)
+                .take(count)
+                .copied()
+                .collect();
             view.push(&narrow, start..start + count * 2 - 1, 2);
             view.open_from = (open && end >= text.len()).then_some(start);
         }
         at = end.max(start + 2);
-        at += text.get(at..).unwrap_or_default().iter().take_while(|&&byte| byte == 0).count();
+        at += text
+            .get(at..)
+            .unwrap_or_default()
+            .iter()
+            .take_while(|&&byte| byte == 0)
+            .count();
     }
     (!view.bytes.is_empty()).then_some(view)
 }

@@ -70,14 +70,24 @@ impl Tally {
         if let Some(path) = path(&context).filter(|path| path.is_file()) {
             let _ = open_with_room(&path);
         }
-        Self { context, book: Mutex::default() }
+        Self {
+            context,
+            book: Mutex::default(),
+        }
     }
 
     /// Counts `event`, with as much detail as there is room for. A log that cannot be written stops nothing.
     pub fn record(&self, event: &Event, masker: &Masker) {
         let mut book = self.book.lock().unwrap_or_else(PoisonError::into_inner);
         let mut count = |event: &Event, detail| book.count(&self.context, event, masker, detail);
-        if count(event, if event.keys.is_empty() { Detail::HostAlone } else { Detail::KeysAndHost }) {
+        if count(
+            event,
+            if event.keys.is_empty() {
+                Detail::HostAlone
+            } else {
+                Detail::KeysAndHost
+            },
+        ) {
             return;
         }
         let mut vague = Event::new(&event.tool, event.outcome);
@@ -103,7 +113,11 @@ impl Book {
             keys: event.keys.clone(),
             destination: event.destination.clone(),
         };
-        if self.lines.get_mut(&kind).is_some_and(|line| line.count_again().is_ok()) {
+        if self
+            .lines
+            .get_mut(&kind)
+            .is_some_and(|line| line.count_again().is_ok())
+        {
             return true;
         }
         let used = self.used.get(&detail).copied().unwrap_or(0);
@@ -132,12 +146,27 @@ impl Book {
             return Err(io::ErrorKind::NotSeekable.into());
         }
         let start = file.stream_position()?.saturating_sub(text.len() as u64);
-        let log = match self.log.take().filter(|log| log.metadata().is_ok_and(|own| own.ino() == found.ino())) {
+        let log = match self
+            .log
+            .take()
+            .filter(|log| log.metadata().is_ok_and(|own| own.ino() == found.ino()))
+        {
             Some(log) => log,
-            None => Arc::new(File::options().read(true).write(true).custom_flags(FLAGS).open(path)?),
+            None => Arc::new(
+                File::options()
+                    .read(true)
+                    .write(true)
+                    .custom_flags(FLAGS)
+                    .open(path)?,
+            ),
         };
         self.log = Some(log.clone());
-        Ok(Line { log, start, head, count: 1 })
+        Ok(Line {
+            log,
+            start,
+            head,
+            count: 1,
+        })
     }
 }
 
@@ -150,7 +179,8 @@ impl Line {
             return Err(io::ErrorKind::NotFound.into());
         }
         self.count += 1;
-        self.log.write_all_at(tail(self.count).as_bytes(), self.start + found.len() as u64)
+        self.log
+            .write_all_at(tail(self.count).as_bytes(), self.start + found.len() as u64)
     }
 }
 
@@ -171,11 +201,16 @@ mod tests {
 
     fn context(home: &Path) -> Context {
         let environment = BTreeMap::from([("HOME".into(), home.into())]);
-        Context { directory: home.to_owned(), environment, policy_file: home.join("none") }
+        Context {
+            directory: home.to_owned(),
+            environment,
+            policy_file: home.join("none"),
+        }
     }
 
     fn event(outcome: Outcome, keys: &[&str], host: &str) -> Event {
-        let mut event = Event::new("broker", outcome).with_keys(keys.iter().map(ToString::to_string));
+        let mut event =
+            Event::new("broker", outcome).with_keys(keys.iter().map(ToString::to_string));
         event.destination = Some(host.to_owned());
         event
     }
@@ -191,23 +226,42 @@ mod tests {
         let masker = Builder::default().build();
         let tally = Tally::new(context.clone());
         for number in 0..46_000 {
-            tally.record(&event(Outcome::Refused, &[], &format!("h{number}.test")), &masker);
+            tally.record(
+                &event(Outcome::Refused, &[], &format!("h{number}.test")),
+                &masker,
+            );
         }
         tally.record(&event(Outcome::Sent, &["USED"], "api.test"), &masker);
         for number in 0..5_000 {
-            tally.record(&event(Outcome::Sent, &["NOISE"], &format!("h{number}.test")), &masker);
+            tally.record(
+                &event(Outcome::Sent, &["NOISE"], &format!("h{number}.test")),
+                &masker,
+            );
         }
-        tally.record(&event(Outcome::Sent, &["LATE", "NOISE"], "api.test"), &masker);
+        tally.record(
+            &event(Outcome::Sent, &["LATE", "NOISE"], "api.test"),
+            &masker,
+        );
         for number in 0..5_000 {
-            tally.record(&event(Outcome::Sent, &[&format!("KEY_{number}")], "api.test"), &masker);
+            tally.record(
+                &event(Outcome::Sent, &[&format!("KEY_{number}")], "api.test"),
+                &masker,
+            );
         }
 
         let (entries, damaged) = read(&context).unwrap();
-        let with_key = |key: &'static str| entries.iter().filter(move |entry| entry["keys"][0] == key);
+        let with_key =
+            |key: &'static str| entries.iter().filter(move |entry| entry["keys"][0] == key);
         assert_eq!(damaged, 0);
-        assert_eq!(total(entries.iter().filter(|entry| entry["outcome"] == "refused")), 46_000);
+        assert_eq!(
+            total(entries.iter().filter(|entry| entry["outcome"] == "refused")),
+            46_000
+        );
         assert_eq!(with_key("USED").next().unwrap()["destination"], "api.test");
-        assert_eq!([total(with_key("NOISE")), total(with_key("LATE"))], [5_001, 1]);
+        assert_eq!(
+            [total(with_key("NOISE")), total(with_key("LATE"))],
+            [5_001, 1]
+        );
         assert!(path(&context).unwrap().metadata().unwrap().len() < 4 * ROOM as u64);
     }
 

@@ -22,7 +22,12 @@ pub struct Field {
 
 impl Field {
     fn new(section: &str, field: &str, value: &[u8], presumption: Presumption) -> Self {
-        Self { name: format!("{section}.{field}"), value: value.to_vec(), readings: Vec::new(), presumption }
+        Self {
+            name: format!("{section}.{field}"),
+            value: value.to_vec(),
+            readings: Vec::new(),
+            presumption,
+        }
     }
 
     /// npm, Docker and kubectl keep these fields in base64; what they stand for is the secret.
@@ -30,7 +35,10 @@ impl Field {
         if ["auth", "_auth", "_password", "client-key-data"].contains(&field)
             && let Ok(decoded) = data_encoding::BASE64.decode(&self.value)
         {
-            let password = decoded.splitn(2, |&byte| byte == b':').nth(1).filter(|_| field.ends_with("auth"));
+            let password = decoded
+                .splitn(2, |&byte| byte == b':')
+                .nth(1)
+                .filter(|_| field.ends_with("auth"));
             match password {
                 Some(password) => self.readings.push(password.to_vec()),
                 None if field == "client-key-data" => self.value = decoded,
@@ -42,12 +50,17 @@ impl Field {
 }
 
 fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split(|byte| b"\r\n".contains(byte)).map(dotenv::trim).filter(|line| !line.is_empty())
+    text.split(|byte| b"\r\n".contains(byte))
+        .map(dotenv::trim)
+        .filter(|line| !line.is_empty())
 }
 
 /// `line` without the signs that make it a comment. A line that is commented out still holds a secret.
 fn uncommented(line: &[u8]) -> &[u8] {
-    let signs = line.iter().take_while(|byte| b"#; \t".contains(byte)).count();
+    let signs = line
+        .iter()
+        .take_while(|byte| b"#; \t".contains(byte))
+        .count();
     dotenv::trim(&line[signs..])
 }
 
@@ -61,9 +74,15 @@ fn unquote(value: &[u8]) -> &[u8] {
 /// `.npmrc` gives `npmrc`, and `.kube/config` gives `kube`.
 fn program(path: &Path) -> String {
     let names = path.iter().rev().map(|name| name.to_string_lossy());
-    let is_generic =
-        |name: &str| ["config", "credentials", "hosts"].contains(&name.split('.').next().unwrap_or_default());
-    names.take(2).find(|name| !is_generic(name)).unwrap_or_default().trim_start_matches('.').to_owned()
+    let is_generic = |name: &str| {
+        ["config", "credentials", "hosts"].contains(&name.split('.').next().unwrap_or_default())
+    };
+    names
+        .take(2)
+        .find(|name| !is_generic(name))
+        .unwrap_or_default()
+        .trim_start_matches('.')
+        .to_owned()
 }
 
 /// `host:port:database:user:password`, where a backslash escapes the next character.
@@ -79,7 +98,12 @@ pub fn pgpass(text: &[u8]) -> Vec<Field> {
         for (name, value) in [("host", host), ("database", database), ("user", user)] {
             fields.push(Field::new("pgpass", name, &value, Presumption::Setting));
         }
-        fields.push(Field::new("pgpass", "password", dotenv::trim(&password), Presumption::Credential));
+        fields.push(Field::new(
+            "pgpass",
+            "password",
+            dotenv::trim(&password),
+            Presumption::Credential,
+        ));
     }
     fields
 }
@@ -99,6 +123,13 @@ fn pgpass_columns(line: &[u8]) -> [Vec<u8>; 5] {
 }
 
 pub fn git_credentials(text: &[u8]) -> Vec<Field> {
-    let field = |line| Field::new("git-credentials", "password", uncommented(line), Presumption::Setting);
+    let field = |line| {
+        Field::new(
+            "git-credentials",
+            "password",
+            uncommented(line),
+            Presumption::Setting,
+        )
+    };
     lines(text).map(field).collect()
 }

@@ -27,18 +27,34 @@ impl Setting {
     }
 
     pub(crate) fn plain_name(&self) -> String {
-        self.name.replace('_', "-").trim_start_matches("loose-").to_owned()
+        self.name
+            .replace('_', "-")
+            .trim_start_matches("loose-")
+            .to_owned()
     }
 
     pub(crate) fn is_password(&self) -> bool {
-        self.name.trim_end_matches(['1', '2', '3']).ends_with("password")
+        self.name
+            .trim_end_matches(['1', '2', '3'])
+            .ends_with("password")
     }
 
     pub(crate) fn into_field(self) -> Option<Field> {
-        let presumption = if self.is_password() { Presumption::Credential } else { Presumption::Setting };
-        let section = if self.section.is_empty() { "client" } else { &self.section };
+        let presumption = if self.is_password() {
+            Presumption::Credential
+        } else {
+            Presumption::Setting
+        };
+        let section = if self.section.is_empty() {
+            "client"
+        } else {
+            &self.section
+        };
         let field = Field::new(section, &self.name, self.value.as_ref()?, presumption);
-        (!self.name.contains(' ')).then_some(Field { readings: vec![self.as_meant], ..field })
+        (!self.name.contains(' ')).then_some(Field {
+            readings: vec![self.as_meant],
+            ..field
+        })
     }
 }
 
@@ -48,8 +64,15 @@ pub fn parse(path: &Path, text: &[u8]) -> Vec<Item> {
     let lower = |name: &[u8]| String::from_utf8_lossy(name).trim().to_ascii_lowercase();
     for line in lines(text) {
         if let Some(folder) = line.strip_prefix(b"!includedir") {
-            let entries = beside(folder).read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-            let mut found: Vec<_> = entries.filter(|path| path.extension().is_some_and(|end| end == "cnf")).collect();
+            let entries = beside(folder)
+                .read_dir()
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|entry| entry.path());
+            let mut found: Vec<_> = entries
+                .filter(|path| path.extension().is_some_and(|end| end == "cnf"))
+                .collect();
             found.sort();
             items.extend(found.into_iter().map(Item::Include));
         } else if let Some(name) = line.strip_prefix(b"!include") {
@@ -59,13 +82,21 @@ pub fn parse(path: &Path, text: &[u8]) -> Vec<Item> {
         } else if !line.is_empty() {
             let signs = line.iter().take_while(|byte| b"#;".contains(byte)).count();
             let mut halves = without_comment(&line[signs..]).splitn(2, |&byte| byte == b'=');
-            let written = line.splitn(2, |&byte| byte == b'=').nth(1).unwrap_or_default();
-            let spaced_comment = written.windows(2).position(|pair| matches!(pair, [b' ' | b'\t', b'#']));
+            let written = line
+                .splitn(2, |&byte| byte == b'=')
+                .nth(1)
+                .unwrap_or_default();
+            let spaced_comment = written
+                .windows(2)
+                .position(|pair| matches!(pair, [b' ' | b'\t', b'#']));
             items.push(Item::Setting(Setting {
                 section: section.clone(),
                 name: lower(halves.next().unwrap_or_default()),
                 value: halves.next().map(unescaped),
-                as_meant: super::unquote(written[..spaced_comment.unwrap_or(written.len())].trim_ascii()).to_vec(),
+                as_meant: super::unquote(
+                    written[..spaced_comment.unwrap_or(written.len())].trim_ascii(),
+                )
+                .to_vec(),
                 is_commented_out: signs > 0,
             }));
         }
@@ -82,7 +113,11 @@ fn without_comment(written: &[u8]) -> &[u8] {
         escaped = quote.is_some() && byte == b'\\' && !escaped;
         byte == b'#' && quote.is_none()
     };
-    written[..written.iter().position(opens_comment).unwrap_or(written.len())].trim_ascii()
+    written[..written
+        .iter()
+        .position(opens_comment)
+        .unwrap_or(written.len())]
+        .trim_ascii()
 }
 
 fn unescaped(written: &[u8]) -> Vec<u8> {

@@ -30,7 +30,8 @@ impl Disguise {
         let mut composed = HashSet::new();
         let mut plain: HashSet<&[u8]> = self.pairs().map(|pair| pair.real.expose()).collect();
         for key in &self.inventory.keys {
-            let is_from_project = matches!(&key.source, Source::File(path) if path.starts_with(&self.root));
+            let is_from_project =
+                matches!(&key.source, Source::File(path) if path.starts_with(&self.root));
             for (part, _) in &key.pieces.secret {
                 let part = &part.expose()[stand_in::secret_part(part.expose())];
                 if is_from_project {
@@ -59,19 +60,33 @@ impl Disguise {
             }
         }
         let spots = self.sight_text(path, text, None)?.spots;
-        values.extend(spots.iter().flat_map(|spot| [spot.value.expose().to_vec(), spot.raw.expose().to_vec()]));
+        values.extend(
+            spots
+                .iter()
+                .flat_map(|spot| [spot.value.expose().to_vec(), spot.raw.expose().to_vec()]),
+        );
         // One that the agent was given is not its own for writing it back.
-        let marks: Vec<_> =
-            values.iter().filter(|value| !self.passing.contains(*value)).map(|value| mark(value)).collect();
+        let marks: Vec<_> = values
+            .iter()
+            .filter(|value| !self.passing.contains(*value))
+            .map(|value| mark(value))
+            .collect();
         self.memory.remember(marks.iter().map(Vec::as_slice))?;
 
         for spot in spots {
             let value = spot.value.expose();
             let is_known = self.passing.contains(value)
-                || self.inventory.sealed.iter().any(|sealed| sealed.raw.expose() == value)
+                || self
+                    .inventory
+                    .sealed
+                    .iter()
+                    .any(|sealed| sealed.raw.expose() == value)
                 || self.hidden().any(|(_, hidden)| hidden == value)
                 || self.memory.was_withheld(value);
-            let was_there = self.views.get(path).is_some_and(|(old, _)| holds(old.expose(), value));
+            let was_there = self
+                .views
+                .get(path)
+                .is_some_and(|(old, _)| holds(old.expose(), value));
             if !is_known && !was_there {
                 self.unreported.insert(value.to_vec());
                 self.pass(&spot);

@@ -109,7 +109,11 @@ fn cover_for(memory: &Memory, needle: &[u8]) -> Vec<u8> {
 
 fn searcher<'n>(patterns: impl ExactSizeIterator<Item = &'n [u8]>) -> Option<AhoCorasick> {
     let kind = (patterns.len() > 100).then_some(AhoCorasickKind::ContiguousNFA);
-    AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).kind(kind).build(patterns).ok()
+    AhoCorasick::builder()
+        .match_kind(MatchKind::LeftmostLongest)
+        .kind(kind)
+        .build(patterns)
+        .ok()
 }
 
 impl CopyMatcher {
@@ -122,7 +126,9 @@ impl CopyMatcher {
         let mut copies = Vec::new();
         let mut start = 0;
         let searcher = searcher.as_ref().filter(|_| !needles.is_empty());
-        while let Some(found) = searcher.and_then(|searcher| searcher.find(Input::new(piece).range(start..))) {
+        while let Some(found) =
+            searcher.and_then(|searcher| searcher.find(Input::new(piece).range(start..)))
+        {
             copies.push((found.range(), &needles[found.pattern()]));
             start = found.start() + 1;
         }
@@ -153,7 +159,10 @@ impl CopyMatcher {
 }
 
 /// Returns `text` with zero bytes in each of the `ranges`.
-pub fn blanked<'r>(text: &[u8], ranges: impl Iterator<Item = &'r Range<usize>>) -> Zeroizing<Vec<u8>> {
+pub fn blanked<'r>(
+    text: &[u8],
+    ranges: impl Iterator<Item = &'r Range<usize>>,
+) -> Zeroizing<Vec<u8>> {
     let mut blanked = Zeroizing::new(text.to_vec());
     for range in ranges {
         blanked[range.clone()].fill(0);
@@ -165,14 +174,24 @@ pub fn blanked<'r>(text: &[u8], ranges: impl Iterator<Item = &'r Range<usize>>) 
 fn place_of(text: &[u8], range: &Range<usize>) -> String {
     let ends_word = |byte: &u8| byte.is_ascii_whitespace() || b"\"'`".contains(byte);
     let before = &text[range.start.saturating_sub(AROUND)..range.start];
-    let mut lead = before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+    let mut lead = before
+        .rsplit(|&byte| byte == b'\n')
+        .next()
+        .unwrap_or_default();
     let word = lead.rsplit(ends_word).next().unwrap_or_default();
     let mut host: &[u8] = b"";
     if let Some(scheme_end) = memchr::memmem::find(word, b"://") {
         let after = &text[range.end..text.len().min(range.end + AROUND)];
         let authority = after.strip_prefix(b"@").unwrap_or(&word[scheme_end + 3..]);
-        host = authority.split(|byte| ends_word(byte) || b"/?#".contains(byte)).next().unwrap_or_default();
-        let scheme = word[..scheme_end].iter().rev().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+        host = authority
+            .split(|byte| ends_word(byte) || b"/?#".contains(byte))
+            .next()
+            .unwrap_or_default();
+        let scheme = word[..scheme_end]
+            .iter()
+            .rev()
+            .take_while(|byte| byte.is_ascii_alphanumeric())
+            .count();
         lead = &lead[..lead.len() - word.len() + scheme_end - scheme];
     }
     let mut names = lead.rsplit(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
@@ -189,24 +208,49 @@ impl Disguise {
             return matcher.clone();
         }
         let composed = self.composed_values();
-        let strong = self.hidden().filter(|(_, value)| !self.weak.contains(*value));
+        let strong = self
+            .hidden()
+            .filter(|(_, value)| !self.weak.contains(*value));
         let (chosen, others): (Vec<_>, Vec<_>) =
             strong.partition(|(_, value)| composed.contains(value) || self.is_agents_own(value));
         let mut needles = Vec::new();
         let mut seen = HashSet::new();
         let mut vouched = 0;
         for (position, (key, value)) in others.iter().chain(&chosen).enumerate() {
-            for piece in pieces(value).into_iter().filter(|piece| seen.insert(*piece)) {
+            for piece in pieces(value)
+                .into_iter()
+                .filter(|piece| seen.insert(*piece))
+            {
                 let cover = cover_for(&self.memory, piece);
-                needles.push(Needle { key: (*key).to_owned(), value: Secret::new(piece), cover });
+                needles.push(Needle {
+                    key: (*key).to_owned(),
+                    value: Secret::new(piece),
+                    cover,
+                });
                 vouched += usize::from(position < others.len());
             }
         }
-        let values = searcher(needles[..vouched].iter().map(|needle| needle.value.expose()));
-        let chosen_values = searcher(needles[vouched..].iter().map(|needle| needle.value.expose()));
+        let values = searcher(
+            needles[..vouched]
+                .iter()
+                .map(|needle| needle.value.expose()),
+        );
+        let chosen_values = searcher(
+            needles[vouched..]
+                .iter()
+                .map(|needle| needle.value.expose()),
+        );
         let covers = searcher(needles.iter().map(|needle| &needle.cover[..]));
         self.generation += 1;
-        self.needles.insert(Arc::new(CopyMatcher { needles, vouched, values, chosen_values, covers })).clone()
+        self.needles
+            .insert(Arc::new(CopyMatcher {
+                needles,
+                vouched,
+                values,
+                chosen_values,
+                covers,
+            }))
+            .clone()
     }
 
     /// Returns a number that changes whenever other copies would be covered.
@@ -222,11 +266,21 @@ impl Disguise {
         if !is_shown(path) {
             return false;
         }
-        if !self.staged.as_ref().is_some_and(|last| last.path == path && last.asked.elapsed() < STAGED_FOR) {
+        if !self
+            .staged
+            .as_ref()
+            .is_some_and(|last| last.path == path && last.asked.elapsed() < STAGED_FOR)
+        {
             let blob = git::staged(path, is_shown).unwrap_or_default();
-            self.staged = Some(Staged { path: path.to_owned(), blob, asked: Instant::now() });
+            self.staged = Some(Staged {
+                path: path.to_owned(),
+                blob,
+                asked: Instant::now(),
+            });
         }
-        self.staged.as_ref().is_some_and(|staged| holds(&staged.blob, value))
+        self.staged
+            .as_ref()
+            .is_some_and(|staged| holds(&staged.blob, value))
     }
 
     /// Finds the copies in `piece`, which is from the file at `path`, that the agent must not see.
@@ -234,13 +288,21 @@ impl Disguise {
     pub fn find_copies(&mut self, path: &Path, piece: &[u8]) -> Vec<ValueCopy> {
         let matcher = self.copy_matcher();
         if matcher.values.is_none() || matcher.chosen_values.is_none() {
-            return vec![ValueCopy { range: 0..piece.len(), key: String::new(), cover: vec![b'0'; piece.len()] }];
+            return vec![ValueCopy {
+                range: 0..piece.len(),
+                key: String::new(),
+                cover: vec![b'0'; piece.len()],
+            }];
         }
         let mut copies = Vec::new();
         for (range, needle) in matcher.copies(piece) {
             // Covering it would hide nothing, and the next commit would have the cover.
             if !self.git_has(path, needle.value.expose()) {
-                copies.push(ValueCopy { range, key: needle.key.clone(), cover: needle.cover.clone() });
+                copies.push(ValueCopy {
+                    range,
+                    key: needle.key.clone(),
+                    cover: needle.cover.clone(),
+                });
             }
         }
         copies
@@ -248,14 +310,24 @@ impl Disguise {
 
     /// Records the places of `covers` in a covered `piece`, so that each can become its value again.
     #[doc(hidden)]
-    pub fn keep_covers(&mut self, path: &Path, piece: &[u8], covers: &[Range<usize>]) -> Result<(), Error> {
-        let mut places: HashSet<String> = covers.iter().map(|range| place_of(piece, range)).collect();
+    pub fn keep_covers(
+        &mut self,
+        path: &Path,
+        piece: &[u8],
+        covers: &[Range<usize>],
+    ) -> Result<(), Error> {
+        let mut places: HashSet<String> =
+            covers.iter().map(|range| place_of(piece, range)).collect();
         let known = self.records.get(path).map(|record| &record.covers);
-        places.retain(|place| known.is_none_or(|known| known.len() < MOST_PLACES && !known.contains(place)));
+        places.retain(|place| {
+            known.is_none_or(|known| known.len() < MOST_PLACES && !known.contains(place))
+        });
         if places.is_empty() {
             return Ok(());
         }
-        self.change_record(path, |record| record.covers.extend(places.into_iter().take(MOST_PLACES)))
+        self.change_record(path, |record| {
+            record.covers.extend(places.into_iter().take(MOST_PLACES))
+        })
     }
 
     /// Overwrites the copies in `piece`, which is from the text file at `path`. Returns where they are.
@@ -271,12 +343,16 @@ impl Disguise {
     }
 
     pub fn has_covered(&self, path: &Path) -> bool {
-        self.records.get(path).is_some_and(|record| !record.covers.is_empty())
+        self.records
+            .get(path)
+            .is_some_and(|record| !record.covers.is_empty())
     }
 
     /// Puts back the values that the file at `path` has had. Returns whether `piece` had a cover for one.
     pub fn uncover(&self, path: &Path, piece: &mut [u8]) -> bool {
-        let Some(matcher) = &self.needles else { return false };
+        let Some(matcher) = &self.needles else {
+            return false;
+        };
         !self.uncover_with(matcher, path, piece).restored.is_empty()
     }
 
@@ -289,7 +365,9 @@ impl Disguise {
 
     fn uncover_with(&self, matcher: &CopyMatcher, path: &Path, piece: &mut [u8]) -> Uncovered {
         let mut outcome = Uncovered::default();
-        let Some(covers) = &matcher.covers else { return outcome };
+        let Some(covers) = &matcher.covers else {
+            return outcome;
+        };
         // Places are told from the text as the agent sees it.
         let mut seen = piece.to_vec();
         for (range, needle) in matcher.copies(piece) {
@@ -325,7 +403,11 @@ mod tests {
 
     #[test]
     fn a_key_on_one_line_has_the_pieces_of_its_lines() {
-        let lines = ["Zq81Lm42Rt07Vw55".repeat(4), "Kp93Hx27".repeat(8), "Yb5".to_owned()];
+        let lines = [
+            "Zq81Lm42Rt07Vw55".repeat(4),
+            "Kp93Hx27".repeat(8),
+            "Yb5".to_owned(),
+        ];
         let expected = [lines[0].as_bytes(), lines[1].as_bytes()];
         assert_eq!(pieces(lines.join("\\n").as_bytes()), expected);
         assert_eq!(pieces(lines.join("\r\n").as_bytes()), expected);
@@ -337,10 +419,22 @@ mod tests {
             let start = text.find("COVER").unwrap();
             place_of(text.as_bytes(), &(start..start + 5))
         };
-        assert_eq!(place("a: 1\ntoken: COVER"), place("  token = \"COVER\" # note"));
+        assert_eq!(
+            place("a: 1\ntoken: COVER"),
+            place("  token = \"COVER\" # note")
+        );
         assert_ne!(place("token: COVER"), place("public: COVER"));
-        assert_eq!(place("url=mysql://a:COVER@db.test/one"), place("url: 'mysql://a:COVER@db.test:1/two'"));
-        assert_ne!(place("url=mysql://a:COVER@db.test/one"), place("url=mysql://a:COVER@other.test/one"));
-        assert_ne!(place("url=https://a.test/?k=COVER"), place("url=https://b.test/?k=COVER"));
+        assert_eq!(
+            place("url=mysql://a:COVER@db.test/one"),
+            place("url: 'mysql://a:COVER@db.test:1/two'")
+        );
+        assert_ne!(
+            place("url=mysql://a:COVER@db.test/one"),
+            place("url=mysql://a:COVER@other.test/one")
+        );
+        assert_ne!(
+            place("url=https://a.test/?k=COVER"),
+            place("url=https://b.test/?k=COVER")
+        );
     }
 }

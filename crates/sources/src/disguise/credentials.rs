@@ -53,7 +53,8 @@ impl Pair {
                     self.hosts.push(host);
                 }
             }
-            self.credentials.push(Credential::new(self.real.clone(), rules));
+            self.credentials
+                .push(Credential::new(self.real.clone(), rules));
         }
     }
 }
@@ -69,9 +70,14 @@ impl Disguise {
     /// Remembers the names and hosts of secrets that are seen together, before they are withheld.
     ///
     /// A variable's path is empty.
-    pub(super) fn learn_rules<'s>(&mut self, spots: impl Iterator<Item = (&'s Path, &'s Spot)>) -> Result<(), Error> {
+    pub(super) fn learn_rules<'s>(
+        &mut self,
+        spots: impl Iterator<Item = (&'s Path, &'s Spot)>,
+    ) -> Result<(), Error> {
         let strong = spots.filter(|(_, spot)| !spot.is_weak);
-        let occurrences: Vec<_> = strong.map(|(path, spot)| self.occurrence(path, spot)).collect();
+        let occurrences: Vec<_> = strong
+            .map(|(path, spot)| self.occurrence(path, spot))
+            .collect();
         if !occurrences.is_empty() && self.rules.learn(&occurrences)? {
             self.apply_rules();
         }
@@ -95,8 +101,15 @@ impl Disguise {
             credentials: Vec::new(),
         });
         let is_new_name = pair.keys.insert(spot.key.clone());
-        if is_new_name || (spot.is_weak && !pair.occurrences.iter().any(|known| known.is_like(&occurrence))) {
-            pair.send_in.extend(self.inventory.policy().send_in(&spot.key));
+        if is_new_name
+            || (spot.is_weak
+                && !pair
+                    .occurrences
+                    .iter()
+                    .any(|known| known.is_like(&occurrence)))
+        {
+            pair.send_in
+                .extend(self.inventory.policy().send_in(&spot.key));
             pair.occurrences.push(occurrence);
             pair.apply(&self.rules);
             self.forget_table();
@@ -104,7 +117,13 @@ impl Disguise {
     }
 
     fn occurrence(&self, path: &Path, spot: &Spot) -> Occurrence {
-        let mut occurrence = Occurrence::in_shield(&self.inventory, path, &spot.key, spot.value.expose(), &spot.hosts);
+        let mut occurrence = Occurrence::in_shield(
+            &self.inventory,
+            path,
+            &spot.key,
+            spot.value.expose(),
+            &spot.hosts,
+        );
         occurrence.trace_to(self.rules.named(&spot.key));
         if spot.is_weak {
             occurrence.parts.clear();
@@ -126,10 +145,12 @@ impl Disguise {
 
     /// Each value that the agent must not see, with its key. A weak one counts only if the broker may send it.
     pub(super) fn hidden(&self) -> impl Iterator<Item = (&str, &[u8])> {
-        let sent =
-            self.pairs().filter(|pair| !pair.hosts.is_empty() || (!pair.is_weak && pair.real.expose().len() >= 8));
+        let sent = self.pairs().filter(|pair| {
+            !pair.hosts.is_empty() || (!pair.is_weak && pair.real.expose().len() >= 8)
+        });
         let sent = sent.flat_map(|pair| {
-            [&pair.real, &pair.raw].map(|value| (pair.keys.last().map_or("", String::as_str), value.expose()))
+            [&pair.real, &pair.raw]
+                .map(|value| (pair.keys.last().map_or("", String::as_str), value.expose()))
         });
         let known = self
             .finder
@@ -138,7 +159,8 @@ impl Disguise {
             .map(|(key, part)| (key.as_str(), part.expose()))
             .filter(|(_, part)| part.len() >= 8);
         let mut seen = HashSet::new();
-        sent.chain(known).filter(move |(_, value)| !self.passing.contains(*value) && seen.insert(*value))
+        sent.chain(known)
+            .filter(move |(_, value)| !self.passing.contains(*value) && seen.insert(*value))
     }
 
     /// Returns what the broker works from, under the rules as a person has last set them.
@@ -151,12 +173,24 @@ impl Disguise {
             let composed = self.composed_values();
             let is_vouched = |value: &[u8]| !composed.contains(value) && !self.is_agents_own(value);
             let pairs = self.pairs().filter(|pair| is_vouched(pair.real.expose()));
-            let mut builder = Builder::for_programs(pairs.map(|pair| (pair.real.clone(), pair.fake.clone())).collect());
+            let mut builder = Builder::for_programs(
+                pairs
+                    .map(|pair| (pair.real.clone(), pair.fake.clone()))
+                    .collect(),
+            );
             for (key, value) in self.hidden().filter(|(_, value)| is_vouched(value)) {
-                builder.secret(if key.is_empty() { "secret" } else { key }, value, Role::Value);
+                builder.secret(
+                    if key.is_empty() { "secret" } else { key },
+                    value,
+                    Role::Value,
+                );
             }
             Arc::new(Table {
-                pairs: self.pairs().filter(|pair| !pair.hosts.is_empty()).cloned().collect(),
+                pairs: self
+                    .pairs()
+                    .filter(|pair| !pair.hosts.is_empty())
+                    .cloned()
+                    .collect(),
                 masker: Arc::new(builder.build()),
             })
         };

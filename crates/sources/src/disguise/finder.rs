@@ -53,7 +53,12 @@ impl Finder {
     ) -> Self {
         let (mut builder, mut parts) = (Builder::default(), Vec::new());
         for key in keys {
-            for (value, _) in key.pieces.secret.iter().filter(|(_, role)| *role != Role::Container) {
+            for (value, _) in key
+                .pieces
+                .secret
+                .iter()
+                .filter(|(_, role)| *role != Role::Container)
+            {
                 let part = &value.expose()[stand_in::secret_part(value.expose())];
                 if !is_wanted(part) {
                     continue;
@@ -61,26 +66,40 @@ impl Finder {
                 builder.secret(&parts.len().to_string(), part, Role::Value);
                 parts.push((key.name.clone(), Secret::new(part)));
             }
-            key.pieces.weak.iter().for_each(|value| _ = builder.weak_in(&key.name, key.value.expose(), value.expose()));
+            key.pieces.weak.iter().for_each(|value| {
+                _ = builder.weak_in(&key.name, key.value.expose(), value.expose())
+            });
             if policy.is_secret(&key.name) == Some(false) {
                 builder.setting(key.value.expose());
             }
         }
-        let mut known: HashSet<Vec<u8>> = parts.iter().map(|(_, part)| part.expose().to_vec()).collect();
+        let mut known: HashSet<Vec<u8>> = parts
+            .iter()
+            .map(|(_, part)| part.expose().to_vec())
+            .collect();
         former.retain(|(_, part)| known.insert(part.expose().to_vec()));
         for (key, part) in former {
             builder.secret(&parts.len().to_string(), part.expose(), Role::Value);
             parts.push((key, part));
         }
-        Self { masker: builder.build(), parts }
+        Self {
+            masker: builder.build(),
+            parts,
+        }
     }
 
     pub fn find(&self, text: &[u8]) -> Vec<Hit> {
         let hit = |found: hushgate_redact::Found| {
             let part = stand_in::secret_part(&text[found.range.clone()]);
             let range = found.range.start + part.start..found.range.start + part.end;
-            let (raw, known) =
-                (&text[range.clone()], found.label.parse().ok().and_then(|at: usize| self.parts.get(at)));
+            let (raw, known) = (
+                &text[range.clone()],
+                found
+                    .label
+                    .parse()
+                    .ok()
+                    .and_then(|at: usize| self.parts.get(at)),
+            );
             let decoded: Vec<u8> = percent_encoding::percent_decode(raw).collect();
             let value = match known {
                 Some((_, part)) if is_escaped_form(raw, part.expose()) => part.clone(),
@@ -94,6 +113,11 @@ impl Finder {
                 is_known: known.is_some(),
             }
         };
-        self.masker.find(text).into_iter().map(hit).filter(|hit| !hit.range.is_empty()).collect()
+        self.masker
+            .find(text)
+            .into_iter()
+            .map(hit)
+            .filter(|hit| !hit.range.is_empty())
+            .collect()
     }
 }

@@ -27,11 +27,19 @@ const TUNING: [&str; 17] = [
     "timezone",
     "w",
 ];
-const STRICT: [&str; 5] = ["sslmode=require", "sslmode=verify-ca", "sslmode=verify-full", "ssl=true", "tls=true"];
+const STRICT: [&str; 5] = [
+    "sslmode=require",
+    "sslmode=verify-ca",
+    "sslmode=verify-full",
+    "ssl=true",
+    "tls=true",
+];
 
 /// Returns `value` without what may change: a remote URL's port, a plain path, and tuning parameters.
 pub fn of(value: &[u8]) -> Vec<u8> {
-    let Some(url) = UrlParts::parse(value) else { return value.to_vec() };
+    let Some(url) = UrlParts::parse(value) else {
+        return value.to_vec();
+    };
     let address = &value[url.host.clone()];
     let rest = &value[url.host.end..];
     if address.is_empty() || stand_in::is_in(rest) {
@@ -39,12 +47,20 @@ pub fn of(value: &[u8]) -> Vec<u8> {
     }
     let mut frame = value[..url.host.start].to_vec();
     // On this machine, anyone can listen on another port.
-    frame.extend(if is_loopback(address) { address } else { without_port(address) });
+    frame.extend(if is_loopback(address) {
+        address
+    } else {
+        without_port(address)
+    });
     let (path, query) = rest.split_at(memchr::memchr(b'?', rest).unwrap_or(rest.len()));
     if !is_plain(path, b"_-./") {
         frame.extend(path);
     }
-    for parameter in query.get(1..).unwrap_or_default().split(|&byte| byte == b'&') {
+    for parameter in query
+        .get(1..)
+        .unwrap_or_default()
+        .split(|&byte| byte == b'&')
+    {
         if !is_harmless(parameter) {
             frame.push(b'&');
             frame.extend(parameter);
@@ -61,16 +77,20 @@ pub fn is_nearby(host: &[u8]) -> bool {
 
 /// Whether `frame` is only a login at a host that [`is_nearby`].
 pub fn is_nearby_login(frame: &[u8]) -> bool {
-    let url = UrlParts::parse(frame).filter(|url| url.password.is_some() && url.host.end == frame.len());
+    let url =
+        UrlParts::parse(frame).filter(|url| url.password.is_some() && url.host.end == frame.len());
     url.is_some_and(|url| !url.host.is_empty() && is_nearby(without_port(&frame[url.host])))
 }
 
 fn is_loopback(address: &[u8]) -> bool {
-    String::from_utf8_lossy(address).parse().is_ok_and(|rule: HostRule| rule.is_loopback())
+    String::from_utf8_lossy(address)
+        .parse()
+        .is_ok_and(|rule: HostRule| rule.is_loopback())
 }
 
 fn is_plain(text: &[u8], signs: &[u8]) -> bool {
-    text.iter().all(|byte| byte.is_ascii_alphanumeric() || signs.contains(byte))
+    text.iter()
+        .all(|byte| byte.is_ascii_alphanumeric() || signs.contains(byte))
 }
 
 fn is_harmless(parameter: &[u8]) -> bool {
@@ -83,7 +103,11 @@ fn is_harmless(parameter: &[u8]) -> bool {
 #[test]
 fn a_frame_changes_with_anything_that_may_choose_a_server() {
     let frame = |rest: &str| of(format!("postgres://app:HUSHFAKE@{rest}").as_bytes());
-    for same in ["db.test", "db.test:5433/two", "db.test/one?schema=public&sslmode=require"] {
+    for same in [
+        "db.test",
+        "db.test:5433/two",
+        "db.test/one?schema=public&sslmode=require",
+    ] {
         assert_eq!(frame(same), frame("db.test/one"), "{same}");
     }
     for other in [

@@ -34,11 +34,21 @@ fn merge(record: &mut Record, versions: &[Version]) {
     let mut current = Vec::new();
     for version in versions.iter().filter(|version| !version.values.is_empty()) {
         let text = record.add_text(&version.text);
-        current.extend(version.values.iter().map(|value| KeptValue { text: text.clone(), ..value.clone() }));
+        current.extend(version.values.iter().map(|value| KeptValue {
+            text: text.clone(),
+            ..value.clone()
+        }));
     }
-    let hidden: HashSet<_> = record.values.iter().filter(|value| value.was_hidden).map(KeptValue::identity).collect();
+    let hidden: HashSet<_> = record
+        .values
+        .iter()
+        .filter(|value| value.was_hidden)
+        .map(KeptValue::identity)
+        .collect();
     let present: HashSet<_> = current.iter().map(KeptValue::identity).collect();
-    record.values.retain(|value| !present.contains(&value.identity()));
+    record
+        .values
+        .retain(|value| !present.contains(&value.identity()));
     for mut value in current {
         value.was_hidden |= hidden.contains(&value.identity());
         record.values.push(value);
@@ -47,7 +57,10 @@ fn merge(record: &mut Record, versions: &[Version]) {
 
 /// Remembers an env file's `view` if it has references that the latest such text lacks.
 fn note_references(record: &mut Record, view: &[u8]) {
-    let latest = record.referring_texts.last().map(|name| references::uses(record.text(name)));
+    let latest = record
+        .referring_texts
+        .last()
+        .map(|name| references::uses(record.text(name)));
     if references::uses(view).is_subset(&latest.unwrap_or_default()) {
         return;
     }
@@ -68,7 +81,9 @@ impl Disguise {
 
         for record in self.records.values() {
             if let Some(format) = record.link().and_then(Format::of_path) {
-                self.listed.entry(record.path().to_owned()).or_insert(format);
+                self.listed
+                    .entry(record.path().to_owned())
+                    .or_insert(format);
             }
         }
         // Copies of a value stay covered after its source is gone.
@@ -102,11 +117,18 @@ impl Disguise {
     }
 
     /// Changes the record of the file at `path`. It outlasts the run if the agent can change that file.
-    pub(super) fn change_record(&mut self, path: &Path, change: impl FnOnce(&mut Record)) -> Result<(), Error> {
+    pub(super) fn change_record(
+        &mut self,
+        path: &Path,
+        change: impl FnOnce(&mut Record),
+    ) -> Result<(), Error> {
         let record = match self.kept.as_ref().filter(|_| self.is_writable(path)) {
             Some(kept) => kept.change(path, change)?,
             None => {
-                let mut record = self.records.remove(path).unwrap_or_else(|| Record::new(path));
+                let mut record = self
+                    .records
+                    .remove(path)
+                    .unwrap_or_else(|| Record::new(path));
                 change(&mut record);
                 record.drop_unused_texts();
                 record
@@ -117,7 +139,11 @@ impl Disguise {
     }
 
     /// Returns each spot's text, its stand-in, and where that is once all of them are replaced.
-    pub(super) fn placed<'t>(&self, text: &'t [u8], spots: &[&Spot]) -> Vec<(&'t [u8], String, Range<usize>)> {
+    pub(super) fn placed<'t>(
+        &self,
+        text: &'t [u8],
+        spots: &[&Spot],
+    ) -> Vec<(&'t [u8], String, Range<usize>)> {
         let mut removed = 0;
         let mut added = 0;
         let mut placed = Vec::new();
@@ -157,7 +183,9 @@ impl Disguise {
             }
             let mut sealed = self.inventory.sealed.iter();
             let sealed = sealed.find(|sealed| {
-                sealed.key == spot.key && sealed.raw.expose() == raw && holds(source.on_disk, sealed.fake.as_bytes())
+                sealed.key == spot.key
+                    && sealed.raw.expose() == raw
+                    && holds(source.on_disk, sealed.fake.as_bytes())
             });
             let on_disk = match sealed {
                 Some(sealed) => OnDisk::Sealed(sealed.fake.clone()),
@@ -175,21 +203,43 @@ impl Disguise {
                 absence: None,
             });
         }
-        Version { text: place::replaced(&source.sighting.text, replacements).to_vec(), values }
+        Version {
+            text: place::replaced(&source.sighting.text, replacements).to_vec(),
+            values,
+        }
     }
 
     /// Keeps the values of the source at `path`. A stand-in that is on the disk as text is none, or a
     /// copy would become a value at the next edit.
-    pub(super) fn keep(&mut self, path: &Path, bytes: &[u8], sighting: &Sighting) -> Result<(), Error> {
-        let source = Source { path, on_disk: &files::decode_source(bytes), sighting };
+    pub(super) fn keep(
+        &mut self,
+        path: &Path,
+        bytes: &[u8],
+        sighting: &Sighting,
+    ) -> Result<(), Error> {
+        let source = Source {
+            path,
+            on_disk: &files::decode_source(bytes),
+            sighting,
+        };
         let is_passing = |spot: &Spot| self.is_passing(path, spot);
-        let hidden: Vec<&Spot> = sighting.spots.iter().filter(|spot| !is_passing(spot)).collect();
+        let hidden: Vec<&Spot> = sighting
+            .spots
+            .iter()
+            .filter(|spot| !is_passing(spot))
+            .collect();
         let all: Vec<&Spot> = sighting.spots.iter().collect();
         // A hidden value's place is as the agent sees it, with the values that pass around it.
-        let versions = [self.version(&source, &all, is_passing), self.version(&source, &hidden, |_| true)];
+        let versions = [
+            self.version(&source, &all, is_passing),
+            self.version(&source, &hidden, |_| true),
+        ];
         let [_, view] = &versions;
 
-        let mode = path.symlink_metadata().ok().map(|found| found.mode() & 0o777);
+        let mode = path
+            .symlink_metadata()
+            .ok()
+            .map(|found| found.mode() & 0o777);
         let has_values = !all.is_empty();
         let saved = self.change_record(path, |record| {
             merge(record, &versions);
@@ -202,14 +252,20 @@ impl Disguise {
             }
         });
         // On a full disk, a file whose values were all kept before can still be read.
-        let known = self.records.get(path).map_or(&[][..], |record| &record.values);
+        let known = self
+            .records
+            .get(path)
+            .map_or(&[][..], |record| &record.values);
         let mut values = versions.iter().flat_map(|version| &version.values);
-        if saved.is_err() && !values.all(|value| known.iter().any(|old| old.identity() == value.identity())) {
+        if saved.is_err()
+            && !values.all(|value| known.iter().any(|old| old.identity() == value.identity()))
+        {
             return saved;
         }
         if !view.values.is_empty() {
             let held = self.held.entry(path.to_owned()).or_default();
-            held.stand_ins.extend(view.values.iter().map(|value| value.stand_in.clone()));
+            held.stand_ins
+                .extend(view.values.iter().map(|value| value.stand_in.clone()));
             held.last_bytes = Some(Secret::new(bytes));
         }
         Ok(())
@@ -224,15 +280,25 @@ impl Disguise {
         let before = self.sight_file(path, old)?;
         // A person may have dropped the record since the view was made.
         self.keep(path, old, &before)?;
-        if path.iter().any(|part| INSTALLED.iter().any(|name| part == *name)) {
+        if path
+            .iter()
+            .any(|part| INSTALLED.iter().any(|name| part == *name))
+        {
             return Ok(());
         }
         let after = self.sight_file(path, new)?;
         let identity = |spot: &Spot| (spot.key.clone(), self.memory.fake(spot.raw.expose()));
         let staying: HashSet<_> = after.spots.iter().map(identity).collect();
-        let reported = before.spots.iter().filter(|spot| !self.unreported.contains(spot.value.expose()));
+        let reported = before
+            .spots
+            .iter()
+            .filter(|spot| !self.unreported.contains(spot.value.expose()));
         let present: HashSet<_> = reported.map(identity).collect();
-        let mut entries = if after.is_env_file { dotenv::parse(&after.text) } else { Vec::new() };
+        let mut entries = if after.is_env_file {
+            dotenv::parse(&after.text)
+        } else {
+            Vec::new()
+        };
         entries.retain(|entry| !stand_in::is_in(entry.value.raw()));
 
         let old_entries = dotenv::parse(&before.text);
@@ -241,10 +307,15 @@ impl Disguise {
             let assigned: HashSet<&str> = entries.iter().map(|entry| entry.key.as_str()).collect();
             // These keys have the value that they had, though the file may have been removed in between.
             let unchanged = record.values.iter().filter(|value| {
-                staying.contains(&value.identity()) && (value.absence.is_some() || present.contains(&value.identity()))
+                staying.contains(&value.identity())
+                    && (value.absence.is_some() || present.contains(&value.identity()))
             });
             let unchanged: HashSet<String> = unchanged.map(|value| value.key.clone()).collect();
-            for value in record.values.iter_mut().filter(|value| !staying.contains(&value.identity())) {
+            for value in record
+                .values
+                .iter_mut()
+                .filter(|value| !staying.contains(&value.identity()))
+            {
                 // A program may remove the line or the file first, and then write it with another value.
                 let was_removed = value.absence.is_some()
                     && !unchanged.contains(&value.key)
@@ -268,7 +339,8 @@ impl Disguise {
     /// Removes the temporary files that a killed save left beside the project's sources, and returns them.
     #[doc(hidden)]
     pub fn clear_litter(&self) -> Vec<PathBuf> {
-        let mut folders = BTreeSet::from_iter(self.context().project_folders(&self.context().directory));
+        let mut folders =
+            BTreeSet::from_iter(self.context().project_folders(&self.context().directory));
         folders.extend(self.records.keys().map(|path| path.with_file_name("")));
         let mut removed = Vec::new();
         for folder in folders {
@@ -288,26 +360,37 @@ impl Disguise {
             OnDisk::Stored => old.is_empty(),
             OnDisk::Sealed(_) => false,
         };
-        record.mode.filter(|_| record.values.iter().any(is_returning))
+        record
+            .mode
+            .filter(|_| record.values.iter().any(is_returning))
     }
 
     /// Whether `found` describes the same file as a source with hidden values does.
     #[doc(hidden)]
     pub fn is_a_source_too(&self, found: &std::fs::Metadata) -> bool {
-        let mut sources = self.held.keys().filter_map(|path| path.symlink_metadata().ok());
+        let mut sources = self
+            .held
+            .keys()
+            .filter_map(|path| path.symlink_metadata().ok());
         sources.any(|source| source.dev() == found.dev() && source.ino() == found.ino())
     }
 
     /// Whether anything is kept of the file at `path`.
     #[doc(hidden)]
     pub fn has_kept_values(&self, path: &Path) -> bool {
-        self.records.get(path).is_some_and(|record| !record.values.is_empty())
+        self.records
+            .get(path)
+            .is_some_and(|record| !record.values.is_empty())
     }
 
     /// Whether a shield has ever hidden this spot's value in the file at `path`.
     pub(super) fn was_hidden_in(&self, path: &Path, spot: &Spot) -> bool {
         let stand_in = self.memory.fake(spot.raw.expose());
-        let mut values = self.records.get(path).into_iter().flat_map(|record| &record.values);
+        let mut values = self
+            .records
+            .get(path)
+            .into_iter()
+            .flat_map(|record| &record.values);
         values.any(|value| value.was_hidden && value.key == spot.key && value.stand_in == stand_in)
     }
 }

@@ -29,8 +29,14 @@ pub struct Memory {
 
 impl Memory {
     pub fn open(context: &Context, root: &Path) -> Result<Self, Error> {
-        let no_home = || Error::Unusable { path: "HOME".into(), reason: "is not set".to_owned() };
-        let (store, state) = context.store().zip(context.state_folder()).ok_or_else(no_home)?;
+        let no_home = || Error::Unusable {
+            path: "HOME".into(),
+            reason: "is not set".to_owned(),
+        };
+        let (store, state) = context
+            .store()
+            .zip(context.state_folder())
+            .ok_or_else(no_home)?;
         let path = store.key_folder.join("stand-ins");
         let _lock = files::lock_folder_of(&path)?;
         if !path.exists() {
@@ -48,9 +54,16 @@ impl Memory {
                 });
             }
         };
-        let folder = state.join("shield").join(&files::digest(root.as_os_str().as_encoded_bytes())[..16]);
-        let ledger = files::read_record(&folder.join("withheld.json"), VERSION)?.unwrap_or_default();
-        Ok(Self { salt, folder, ledger })
+        let folder = state
+            .join("shield")
+            .join(&files::digest(root.as_os_str().as_encoded_bytes())[..16]);
+        let ledger =
+            files::read_record(&folder.join("withheld.json"), VERSION)?.unwrap_or_default();
+        Ok(Self {
+            salt,
+            folder,
+            ledger,
+        })
     }
 
     fn hash(&self, purpose: u64, text: &[u8]) -> [u8; 32] {
@@ -74,15 +87,23 @@ impl Memory {
     }
 
     pub fn remember<'t>(&mut self, texts: impl Iterator<Item = &'t [u8]>) -> Result<(), Error> {
-        let marks: Vec<_> =
-            texts.map(|text| self.mark(text)).filter(|mark| !self.ledger.withheld.contains(mark)).collect();
+        let marks: Vec<_> = texts
+            .map(|text| self.mark(text))
+            .filter(|mark| !self.ledger.withheld.contains(mark))
+            .collect();
         if marks.is_empty() {
             return Ok(());
         }
         let path = self.folder.join("withheld.json");
         let _lock = disk::lock(&self.folder).map_err(Error::io(&self.folder))?;
         let others: Ledger = files::read_record(&path, VERSION)?.unwrap_or_default();
-        self.ledger.withheld.extend(marks.into_iter().chain(others.withheld));
-        files::write_atomic(&path, &files::record_bytes(&path, VERSION, &self.ledger)?, 0o600)
+        self.ledger
+            .withheld
+            .extend(marks.into_iter().chain(others.withheld));
+        files::write_atomic(
+            &path,
+            &files::record_bytes(&path, VERSION, &self.ledger)?,
+            0o600,
+        )
     }
 }

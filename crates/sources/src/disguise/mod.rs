@@ -53,7 +53,8 @@ pub struct Passes {
     pub login: Vec<String>,
 }
 
-const IS_NOT_TEXT: &str = "it holds a value and is not text, so it cannot be shown; save it as UTF-8";
+const IS_NOT_TEXT: &str =
+    "it holds a value and is not text, so it cannot be shown; save it as UTF-8";
 const IS_IN_GIT: &str = "git has it, where the agent can read it";
 
 pub struct Disguise {
@@ -107,10 +108,21 @@ impl Disguise {
         let context = inventory.context();
         let root = context.project_root();
         let configured = inventory.policy().files().map(|path| {
-            (path.clone(), Format::of_path(path).filter(|&format| format != Format::KeyFile).unwrap_or(Format::Unknown))
+            (
+                path.clone(),
+                Format::of_path(path)
+                    .filter(|&format| format != Format::KeyFile)
+                    .unwrap_or(Format::Unknown),
+            )
         });
-        let listed = format::credential_files(context).into_iter().chain(configured).collect();
-        let (memory, finder) = (Memory::open(context, &root)?, Finder::new(&inventory.keys, inventory.policy()));
+        let listed = format::credential_files(context)
+            .into_iter()
+            .chain(configured)
+            .collect();
+        let (memory, finder) = (
+            Memory::open(context, &root)?,
+            Finder::new(&inventory.keys, inventory.policy()),
+        );
         Ok(Self {
             rules: crate::rules::Rulebook::open(&inventory)?,
             inventory,
@@ -199,8 +211,11 @@ impl Disguise {
     /// Whether a person lets the env file at `link` lead to `target`, outside the project.
     #[doc(hidden)]
     pub fn may_follow(&self, link: &Path, target: &Path) -> bool {
-        let is_listed = |file: &PathBuf| !file.is_symlink() && file.canonicalize().is_ok_and(|file| file == target);
-        self.inventory.policy().files().any(is_listed) || crate::trust::is_link_trusted(self.context(), link, target)
+        let is_listed = |file: &PathBuf| {
+            !file.is_symlink() && file.canonicalize().is_ok_and(|file| file == target)
+        };
+        self.inventory.policy().files().any(is_listed)
+            || crate::trust::is_link_trusted(self.context(), link, target)
     }
 
     pub fn listed(&self) -> impl Iterator<Item = &PathBuf> {
@@ -217,15 +232,28 @@ impl Disguise {
     }
 
     /// Judges all that is known at the start together, then puts stand-ins into `environment` and each of `files`.
-    pub fn begin(&mut self, environment: &mut Environment, files: &mut [(PathBuf, Vec<u8>)]) -> Result<(), Error> {
+    pub fn begin(
+        &mut self,
+        environment: &mut Environment,
+        files: &mut [(PathBuf, Vec<u8>)],
+    ) -> Result<(), Error> {
         environment.retain(|name, value| !crate::is_environment_record(name, value));
         let variables = self.sight_environment(environment);
-        let sightings =
-            files.iter().map(|(path, bytes)| self.sight_file(path, bytes)).collect::<Result<Vec<_>, _>>()?;
+        let sightings = files
+            .iter()
+            .map(|(path, bytes)| self.sight_file(path, bytes))
+            .collect::<Result<Vec<_>, _>>()?;
         let in_files = files.iter().map(|(path, _)| path.as_path()).zip(&sightings);
-        self.admit(&Vec::from_iter(variables.iter().map(|(_, sighting)| (Path::new(""), sighting)).chain(in_files)))?;
+        self.admit(&Vec::from_iter(
+            variables
+                .iter()
+                .map(|(_, sighting)| (Path::new(""), sighting))
+                .chain(in_files),
+        ))?;
         for (name, sighting) in variables {
-            let value = self.render(Path::new(""), &sighting).split_off(name.len() + 1);
+            let value = self
+                .render(Path::new(""), &sighting)
+                .split_off(name.len() + 1);
             environment.insert(name, OsString::from_vec(value));
         }
         for ((path, bytes), mut sighting) in files.iter_mut().zip(sightings) {
@@ -234,7 +262,9 @@ impl Disguise {
                 sighting = self.sight_file(path, bytes)?;
                 self.admit(&[(path, &sighting)])?;
             }
-            *bytes = self.render_file(path, bytes, &sighting)?.unwrap_or_default();
+            *bytes = self
+                .render_file(path, bytes, &sighting)?
+                .unwrap_or_default();
         }
         Ok(())
     }
@@ -251,14 +281,21 @@ impl Disguise {
 
     /// A source as the agent sees it.
     pub fn view(&mut self, path: &Path, bytes: &[u8]) -> Result<Vec<u8>, Error> {
-        let last = self.views.get(path).filter(|(known, _)| known.expose() == bytes).map(|(_, view)| view.clone());
+        let last = self
+            .views
+            .get(path)
+            .filter(|(known, _)| known.expose() == bytes)
+            .map(|(_, view)| view.clone());
         if let Some(view) = last.filter(|view| !self.shows_a_copy(&files::decode_source(view))) {
             return Ok(view);
         }
         let sighting = self.sight_file(path, bytes)?;
         self.admit(&[(path, &sighting)])?;
         let view = self.render_file(path, bytes, &sighting)?;
-        view.ok_or_else(|| Error::Unusable { path: path.to_owned(), reason: IS_NOT_TEXT.to_owned() })
+        view.ok_or_else(|| Error::Unusable {
+            path: path.to_owned(),
+            reason: IS_NOT_TEXT.to_owned(),
+        })
     }
 
     fn shows_a_copy(&mut self, view: &[u8]) -> bool {
@@ -266,9 +303,15 @@ impl Disguise {
     }
 
     /// Keeps a source's values and returns its view, or `None` if that would change what is not text.
-    fn render_file(&mut self, path: &Path, bytes: &[u8], sighting: &Sighting) -> Result<Option<Vec<u8>>, Error> {
+    fn render_file(
+        &mut self,
+        path: &Path,
+        bytes: &[u8],
+        sighting: &Sighting,
+    ) -> Result<Option<Vec<u8>>, Error> {
         let text = self.render(path, sighting);
-        let is_text = || files::decodes_exactly(bytes) && (sighting.is_env_file || files::is_text(&text));
+        let is_text =
+            || files::decodes_exactly(bytes) && (sighting.is_env_file || files::is_text(&text));
         let view = if text == *files::decode_source(bytes) {
             bytes.to_vec()
         } else if is_text() {
@@ -277,7 +320,8 @@ impl Disguise {
             return Ok(None);
         };
         self.keep(path, bytes, sighting)?;
-        self.views.insert(path.to_owned(), (Secret::new(bytes), view.clone()));
+        self.views
+            .insert(path.to_owned(), (Secret::new(bytes), view.clone()));
         Ok(Some(view))
     }
 
@@ -285,14 +329,26 @@ impl Disguise {
         let hidden = spots.iter().filter(|spot| !self.is_passing(path, spot));
         place::replaced(
             text,
-            hidden.map(|spot| (spot.range.clone(), self.memory.fake(&text[spot.range.clone()]))).collect(),
+            hidden
+                .map(|spot| {
+                    (
+                        spot.range.clone(),
+                        self.memory.fake(&text[spot.range.clone()]),
+                    )
+                })
+                .collect(),
         )
         .to_vec()
     }
 
     /// Stands for a key in any file of one name, whatever its value is.
     fn name_mark(path: &Path, key: &str) -> Vec<u8> {
-        [path.file_name().unwrap_or_default().as_encoded_bytes(), b"\0", key.as_bytes()].concat()
+        [
+            path.file_name().unwrap_or_default().as_encoded_bytes(),
+            b"\0",
+            key.as_bytes(),
+        ]
+        .concat()
     }
 
     fn is_local(&self, path: &Path, spot: &Spot) -> bool {
@@ -303,32 +359,48 @@ impl Disguise {
 
     fn is_passing(&self, path: &Path, spot: &Spot) -> bool {
         // Unrelated keys often share a weak value, so each place is judged alone.
-        self.has_passed(spot) || (spot.is_weak && (self.is_local(path, spot) || self.passes.named.contains(&spot.key)))
+        self.has_passed(spot)
+            || (spot.is_weak
+                && (self.is_local(path, spot) || self.passes.named.contains(&spot.key)))
     }
 
     /// Whether all that is written at `spot` passes. Matches that overlap make one spot, with the value of the first.
     fn has_passed(&self, spot: &Spot) -> bool {
         let raw = spot.raw.expose();
         let value = spot.value.expose();
-        let is_only_the_value = raw == value || percent_encoding::percent_decode(raw).eq(value.iter().copied());
+        let is_only_the_value =
+            raw == value || percent_encoding::percent_decode(raw).eq(value.iter().copied());
         self.passing.contains(value) && (is_only_the_value || self.passing.contains(raw))
     }
 
     /// Whether `spot` has grown over another key's value, which a shield has withheld.
     fn holds_a_withheld_value(&self, spot: &Spot) -> bool {
         let raw = spot.raw.expose();
-        let others = self.pairs().filter(|pair| !pair.keys.contains(&spot.key)).map(|pair| pair.real.expose());
-        let mut longer =
-            others.filter(|value| value.len() >= 8 && value.len() < raw.len() && *value != spot.value.expose());
-        longer.any(|value| holds(raw, value) && !self.passing.contains(value) && !self.weak.contains(value))
+        let others = self
+            .pairs()
+            .filter(|pair| !pair.keys.contains(&spot.key))
+            .map(|pair| pair.real.expose());
+        let mut longer = others.filter(|value| {
+            value.len() >= 8 && value.len() < raw.len() && *value != spot.value.expose()
+        });
+        longer.any(|value| {
+            holds(raw, value) && !self.passing.contains(value) && !self.weak.contains(value)
+        })
     }
 
     fn admit(&mut self, sightings: &[(&Path, &Sighting)]) -> Result<(), Error> {
         let spots = || {
-            sightings.iter().flat_map(|&(path, sighting)| sighting.spots.iter().map(move |spot| (path, sighting, spot)))
+            sightings.iter().flat_map(|&(path, sighting)| {
+                sighting
+                    .spots
+                    .iter()
+                    .map(move |spot| (path, sighting, spot))
+            })
         };
-        let foreign: HashSet<&[u8]> =
-            spots().filter(|(.., spot)| spot.used_for == Use::Other).map(|(.., spot)| spot.value.expose()).collect();
+        let foreign: HashSet<&[u8]> = spots()
+            .filter(|(.., spot)| spot.used_for == Use::Other)
+            .map(|(.., spot)| spot.value.expose())
+            .collect();
         for (path, sighting, spot) in spots() {
             let value = spot.value.expose();
             let is_inside = path.starts_with(&self.root) || self.is_writable(path);
@@ -338,13 +410,18 @@ impl Disguise {
             let reason = match () {
                 () if self.passes.named.contains(&spot.key) => "you passed it",
                 () if self.has_passed(spot) => continue,
-                () if self.passes.login.contains(&spot.key) && !is_inside => "it is the agent's own login",
+                () if self.passes.login.contains(&spot.key) && !is_inside => {
+                    "it is the agent's own login"
+                }
                 () if self.is_local(path, spot)
-                    && (spot.is_weak || !(foreign.contains(value) || self.memory.was_withheld(value))) =>
+                    && (spot.is_weak
+                        || !(foreign.contains(value) || self.memory.was_withheld(value))) =>
                 {
                     "it is for a database on loopback"
                 }
-                () if is_inside && self.git_has(path, &sighting.text[spot.range.clone()]) => IS_IN_GIT,
+                () if is_inside && self.git_has(path, &sighting.text[spot.range.clone()]) => {
+                    IS_IN_GIT
+                }
                 () => continue,
             };
             if reason != IS_IN_GIT && self.holds_a_withheld_value(spot) {
@@ -358,10 +435,15 @@ impl Disguise {
                 self.pass(spot);
             }
         }
-        let hidden: Vec<_> = spots().filter(|(path, _, spot)| !self.is_passing(path, spot)).collect();
-        self.memory.remember(hidden.iter().map(|(.., spot)| spot.value.expose()))?;
+        let hidden: Vec<_> = spots()
+            .filter(|(path, _, spot)| !self.is_passing(path, spot))
+            .collect();
+        self.memory
+            .remember(hidden.iter().map(|(.., spot)| spot.value.expose()))?;
         self.learn_rules(hidden.iter().map(|(path, _, spot)| (*path, *spot)))?;
-        hidden.into_iter().for_each(|(_, sighting, spot)| self.withhold(&sighting.text[spot.range.clone()], spot));
+        hidden.into_iter().for_each(|(_, sighting, spot)| {
+            self.withhold(&sighting.text[spot.range.clone()], spot)
+        });
         Ok(())
     }
 

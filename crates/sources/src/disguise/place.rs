@@ -44,21 +44,35 @@ pub fn line_around(text: &[u8], range: &Range<usize>) -> Range<usize> {
 
 impl<'t> Places<'t> {
     pub fn of(text: &'t [u8]) -> Self {
-        Self { text, entries: dotenv::parse(text), assignments: OnceCell::new() }
+        Self {
+            text,
+            entries: dotenv::parse(text),
+            assignments: OnceCell::new(),
+        }
     }
 
     pub fn entry(&self, range: &Range<usize>) -> Option<&Entry> {
-        let nearest = self.entries.get(self.entries.partition_point(|entry| entry.span.end <= range.start));
+        let nearest = self.entries.get(
+            self.entries
+                .partition_point(|entry| entry.span.end <= range.start),
+        );
         nearest.filter(|entry| entry.span.start <= range.start && entry.kind != EntryKind::Stray)
     }
 
     /// Describes the place of the stand-in at `range`.
     pub fn at(&self, range: &Range<usize>) -> Place {
         let Some(entry) = self.entry(range) else {
-            return Place { frame: self.text[line_around(self.text, range)].trim_ascii().to_vec(), ..Place::default() };
+            return Place {
+                frame: self.text[line_around(self.text, range)]
+                    .trim_ascii()
+                    .to_vec(),
+                ..Place::default()
+            };
         };
         let raw = entry.value.raw();
-        let host = UrlParts::parse(raw).map(|url| without_port(&raw[url.host])).unwrap_or_default();
+        let host = UrlParts::parse(raw)
+            .map(|url| without_port(&raw[url.host]))
+            .unwrap_or_default();
         Place {
             key: entry.key.clone(),
             host: String::from_utf8_lossy(host).escape_debug().to_string(),
@@ -84,7 +98,11 @@ impl<'t> Places<'t> {
             }
             by_key
         });
-        by_key.get(key).into_iter().flatten().map(|&position| &self.entries[position])
+        by_key
+            .get(key)
+            .into_iter()
+            .flatten()
+            .map(|&position| &self.entries[position])
     }
 
     /// Returns `raw` with the settings of this file in place of references to them.
@@ -94,7 +112,9 @@ impl<'t> Places<'t> {
             let mut replacements = Vec::new();
             let mut length = value.len();
             for reference in references::in_value(&value) {
-                let Some(setting) = self.setting(&reference.name) else { continue };
+                let Some(setting) = self.setting(&reference.name) else {
+                    continue;
+                };
                 length += setting.len();
                 if length > raw.len() + LONGEST_EXPANSION {
                     break;
@@ -111,7 +131,10 @@ impl<'t> Places<'t> {
 
     /// Returns each value that this file gives to `key`, unless that is empty or a secret.
     fn setting(&self, key: &str) -> Option<Vec<u8>> {
-        let values: Vec<&[u8]> = self.assignments_of(key).map(|entry| entry.value.raw()).collect();
+        let values: Vec<&[u8]> = self
+            .assignments_of(key)
+            .map(|entry| entry.value.raw())
+            .collect();
         let joined = values.join(&b'|');
         let is_secret = stand_in::is_in(&joined) || name::hint(key.as_bytes()).is_secret();
         (!joined.is_empty() && !is_secret).then_some(joined)
@@ -119,7 +142,10 @@ impl<'t> Places<'t> {
 
     fn hosts_beside(&self, key: &str) -> BTreeSet<Vec<u8>> {
         let mut hosts = BTreeSet::new();
-        let Some(stem) = ["PASSWORD", "PASS", "PWD"].iter().find_map(|end| key.strip_suffix(end)) else {
+        let Some(stem) = ["PASSWORD", "PASS", "PWD"]
+            .iter()
+            .find_map(|end| key.strip_suffix(end))
+        else {
             return hosts;
         };
         let stem = stem.strip_suffix("ROOT_").unwrap_or(stem);
@@ -140,7 +166,10 @@ pub fn occurrences<'a>(text: &'a [u8], word: &'a str) -> impl Iterator<Item = Ra
 }
 
 /// Of replacements that overlap, the first counts.
-pub fn replaced(text: &[u8], mut replacements: Vec<(Range<usize>, impl AsRef<[u8]>)>) -> Zeroizing<Vec<u8>> {
+pub fn replaced(
+    text: &[u8],
+    mut replacements: Vec<(Range<usize>, impl AsRef<[u8]>)>,
+) -> Zeroizing<Vec<u8>> {
     replacements.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
     let (mut result, mut at) = (Zeroizing::new(Vec::with_capacity(text.len())), 0);
     for (range, new) in replacements {
@@ -164,15 +193,27 @@ mod tests {
 
     #[test]
     fn a_host_that_is_referred_to_is_part_of_the_frame() {
-        let frame = |settings: &str| place_in(&format!("{settings}\nURL=mysql://a:HUSHFAKE@${{H}}:$P/x")).frame;
+        let frame = |settings: &str| {
+            place_in(&format!("{settings}\nURL=mysql://a:HUSHFAKE@${{H}}:$P/x")).frame
+        };
         assert_eq!(frame("H=db.test\nP=1"), frame("A=db\nH=${A}.test\nP=2"));
         assert_ne!(frame("H=db.test\nP=1"), frame("H=other.test\nP=1"));
-        assert_ne!(frame("H=db.test\nP=1"), frame("H=other.test\nH=db.test\nP=1"));
+        assert_ne!(
+            frame("H=db.test\nP=1"),
+            frame("H=other.test\nH=db.test\nP=1")
+        );
     }
 
     #[test]
     fn only_remote_hosts_are_neighbours() {
-        let count = |host: &str| place_in(&format!("DB_HOST={host}\nDB_PASSWORD=HUSHFAKE")).neighbours.len();
-        assert_eq!(["localhost", "db", "127.0.0.1:5432", "db.test", "16843009"].map(count), [0, 0, 0, 1, 1]);
+        let count = |host: &str| {
+            place_in(&format!("DB_HOST={host}\nDB_PASSWORD=HUSHFAKE"))
+                .neighbours
+                .len()
+        };
+        assert_eq!(
+            ["localhost", "db", "127.0.0.1:5432", "db.test", "16843009"].map(count),
+            [0, 0, 0, 1, 1]
+        );
     }
 }

@@ -44,8 +44,10 @@ fn is_loopback(text: &[u8]) -> bool {
 /// The password of a URL such as `postgres://app:…@localhost/app`.
 fn local_password(value: &[u8]) -> Option<&[u8]> {
     let url = UrlParts::parse(value)?;
-    let scheme = String::from_utf8_lossy(value.strip_prefix(b"jdbc:").unwrap_or(value)).to_ascii_lowercase();
-    let is_database = DATABASES.contains(&scheme.split([':', '+']).next()?) && !scheme.contains("host=");
+    let scheme =
+        String::from_utf8_lossy(value.strip_prefix(b"jdbc:").unwrap_or(value)).to_ascii_lowercase();
+    let is_database =
+        DATABASES.contains(&scheme.split([':', '+']).next()?) && !scheme.contains("host=");
     Some(&value[url.password?]).filter(|_| is_database && is_loopback(&value[url.host]))
 }
 
@@ -58,17 +60,24 @@ pub fn use_of(key: &str, value: &[u8], secret: &[u8], siblings: &[(String, Vec<u
         .iter()
         .find_map(|end| key.strip_suffix(end))
         .map(|stem| stem.strip_suffix("ROOT_").unwrap_or(stem));
-    let Some(stem) =
-        stem.filter(|stem| stem.split('_').any(|word| DATABASES.contains(&word.to_ascii_lowercase().as_str())))
-    else {
+    let Some(stem) = stem.filter(|stem| {
+        stem.split('_')
+            .any(|word| DATABASES.contains(&word.to_ascii_lowercase().as_str()))
+    }) else {
         return Use::Other;
     };
     let references = [format!("${{{key}}}"), format!("${key}")];
     let is_used_locally = |(_, other): &(String, Vec<u8>)| {
-        local_password(other)
-            .is_some_and(|password| password == value || references.iter().any(|name| name.as_bytes() == password))
+        local_password(other).is_some_and(|password| {
+            password == value || references.iter().any(|name| name.as_bytes() == password)
+        })
     };
-    match siblings.iter().rfind(|(name, _)| matches!(name.strip_prefix(stem), Some("HOST" | "HOSTNAME" | "SERVER"))) {
+    match siblings.iter().rfind(|(name, _)| {
+        matches!(
+            name.strip_prefix(stem),
+            Some("HOST" | "HOSTNAME" | "SERVER")
+        )
+    }) {
         Some((_, host)) if is_loopback(host) => Use::LocalDatabase,
         Some(_) => Use::Other,
         None if siblings.iter().any(is_used_locally) => Use::LocalDatabase,
@@ -97,23 +106,43 @@ pub struct Reach {
 
 impl Reach {
     fn web(hosts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        Self { used_for: Use::Other, web: exact_hosts(hosts), services: Vec::new() }
+        Self {
+            used_for: Use::Other,
+            web: exact_hosts(hosts),
+            services: Vec::new(),
+        }
     }
 
     fn services(hosts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let services = exact_hosts(hosts).into_iter().map(HostRule::on_any_port).collect();
-        Self { used_for: Use::Other, web: Vec::new(), services }
+        let services = exact_hosts(hosts)
+            .into_iter()
+            .map(HostRule::on_any_port)
+            .collect();
+        Self {
+            used_for: Use::Other,
+            web: Vec::new(),
+            services,
+        }
     }
 
     fn database(hosts: &[&str]) -> Self {
         let is_local = !hosts.is_empty() && hosts.iter().all(|host| is_loopback(host.as_bytes()));
-        Self { used_for: if is_local { Use::LocalDatabase } else { Use::Other }, ..Self::services(hosts) }
+        Self {
+            used_for: if is_local {
+                Use::LocalDatabase
+            } else {
+                Use::Other
+            },
+            ..Self::services(hosts)
+        }
     }
 }
 
 /// Leaves out what is no host's name. A file's `*` must not become a wildcard.
 fn exact_hosts(names: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<HostRule> {
-    let rules = names.into_iter().filter_map(|name| name.as_ref().parse::<HostRule>().ok());
+    let rules = names
+        .into_iter()
+        .filter_map(|name| name.as_ref().parse::<HostRule>().ok());
     rules.filter(|rule| !rule.is_wildcard()).collect()
 }
 
@@ -127,11 +156,17 @@ fn host_in(address: &str) -> &str {
 
 /// Tells where the secret in a value that is a URL is used.
 pub fn of_url(value: &[u8]) -> Reach {
-    let host = UrlParts::parse(value).map(|url| &value[url.host]).unwrap_or_default();
+    let host = UrlParts::parse(value)
+        .map(|url| &value[url.host])
+        .unwrap_or_default();
     let is_secure = value.starts_with(b"https://") || value.starts_with(b"wss://");
     let is_remote_http = value.starts_with(b"http://") && !is_loopback(host);
     let host = String::from_utf8_lossy(host);
-    if is_secure || is_remote_http { Reach::web([host]) } else { Reach::services(host.split(',')) }
+    if is_secure || is_remote_http {
+        Reach::web([host])
+    } else {
+        Reach::services(host.split(','))
+    }
 }
 
 /// For the secret at `range` of another program's credential file.
@@ -153,10 +188,14 @@ pub fn of_credential(path: &Path, text: &[u8], range: &Range<usize>) -> Reach {
         _ if name.contains("netrc") => Reach::web(machine_of(&before)),
         ".my.cnf" => Reach::database(&settings(&whole(), "host", '=')),
         "hosts.yml" => Reach::web(gh_hosts(&before)),
-        "credentials.toml" | "credentials" if section_of(&before) == "registry" => Reach::web(["crates.io"]),
+        "credentials.toml" | "credentials" if section_of(&before) == "registry" => {
+            Reach::web(["crates.io"])
+        }
         ".pypirc" => Reach::web(python_index(&whole(), section_of(&before))),
         _ if line.starts_with("//") && line.contains(":_") => Reach::web([host_in(&line[2..])]),
-        _ if text.trim_ascii_start().starts_with(b"{") => Reach::web(hosts_in_json(text, &text[range.clone()])),
+        _ if text.trim_ascii_start().starts_with(b"{") => {
+            Reach::web(hosts_in_json(text, &text[range.clone()]))
+        }
         _ if whole().lines().any(|line| line.starts_with("clusters:")) => {
             Reach::services(settings(&whole(), "server", ':').into_iter().map(host_in))
         }
@@ -166,28 +205,45 @@ pub fn of_credential(path: &Path, text: &[u8], range: &Range<usize>) -> Reach {
 
 /// Returns the name of the last `[section]` in `text`.
 fn section_of(text: &str) -> &str {
-    text.lines().rev().find_map(|line| line.trim().strip_prefix('[')?.strip_suffix(']')).unwrap_or_default()
+    text.lines()
+        .rev()
+        .find_map(|line| line.trim().strip_prefix('[')?.strip_suffix(']'))
+        .unwrap_or_default()
 }
 
 /// Lists the values that `text` gives the setting `name`.
 fn settings<'t>(text: &'t str, name: &str, separator: char) -> Vec<&'t str> {
     let pairs = text.lines().filter_map(|line| line.split_once(separator));
-    pairs.filter(|(key, _)| key.trim() == name).map(|(_, value)| value.trim().trim_matches(['"', '\''])).collect()
+    pairs
+        .filter(|(key, _)| key.trim() == name)
+        .map(|(_, value)| value.trim().trim_matches(['"', '\'']))
+        .collect()
 }
 
 /// Returns the machine of the `.netrc` entry that `text` ends in. The default entry has none.
 fn machine_of(text: &str) -> Option<&str> {
-    let words: Vec<_> = text.split_whitespace().map(|word| word.trim_start_matches('#')).collect();
-    let is_start = |word: &str| word.eq_ignore_ascii_case("machine") || word.eq_ignore_ascii_case("default");
+    let words: Vec<_> = text
+        .split_whitespace()
+        .map(|word| word.trim_start_matches('#'))
+        .collect();
+    let is_start =
+        |word: &str| word.eq_ignore_ascii_case("machine") || word.eq_ignore_ascii_case("default");
     let start = words.windows(2).rfind(|pair| is_start(pair[0]))?;
-    start[0].eq_ignore_ascii_case("machine").then(|| start[1].trim_matches('"'))
+    start[0]
+        .eq_ignore_ascii_case("machine")
+        .then(|| start[1].trim_matches('"'))
 }
 
 /// Lists the hosts of the forge whose block of gh's `hosts.yml` `text` ends in.
 fn gh_hosts(text: &str) -> Vec<String> {
-    let heading = text.lines().rfind(|line| !line.starts_with([' ', '#']) && !line.is_empty());
+    let heading = text
+        .lines()
+        .rfind(|line| !line.starts_with([' ', '#']) && !line.is_empty());
     let forge = heading.map(|line| line.trim().trim_end_matches(':'));
-    forge.into_iter().flat_map(|forge| ["", "api.", "uploads."].map(|start| format!("{start}{forge}"))).collect()
+    forge
+        .into_iter()
+        .flat_map(|forge| ["", "api.", "uploads."].map(|start| format!("{start}{forge}")))
+        .collect()
 }
 
 /// Returns the host of the index that `section` of a `.pypirc` is for.
@@ -199,7 +255,11 @@ fn python_index(text: &str, section: &str) -> Option<String> {
         "testpypi" => Some("test.pypi.org"),
         _ => None,
     };
-    settings(own, "repository", '=').pop().map(host_in).or(usual).map(str::to_owned)
+    settings(own, "repository", '=')
+        .pop()
+        .map(host_in)
+        .or(usual)
+        .map(str::to_owned)
 }
 
 /// Lists the registries that Docker's `auths` has `secret` for, and the hosts of URLs that hold it.
@@ -224,8 +284,14 @@ fn hosts_in_json(text: &[u8], secret: &[u8]) -> Vec<String> {
 /// Returns the host of the HTTPS URL that `range` is a part of.
 fn url_around(text: &[u8], range: &Range<usize>) -> Option<String> {
     let is_outside = |byte: &u8| byte.is_ascii_whitespace() || b"\"'<>".contains(byte);
-    let start = text[..range.start].iter().rposition(is_outside).map_or(0, |at| at + 1);
-    let end = text[range.end..].iter().position(is_outside).map_or(text.len(), |at| range.end + at);
+    let start = text[..range.start]
+        .iter()
+        .rposition(is_outside)
+        .map_or(0, |at| at + 1);
+    let end = text[range.end..]
+        .iter()
+        .position(is_outside)
+        .map_or(text.len(), |at| range.end + at);
     let word = &text[start..end];
     let url = &word[memchr::memmem::find(word, b"https://")?..];
     url_hosts(url).pop().map(|host| host.to_string())
@@ -234,24 +300,76 @@ fn url_around(text: &[u8], range: &Range<usize>) -> Option<String> {
 #[test]
 fn each_credential_file_names_the_host_of_its_own_secret() {
     for (name, text, expected) in [
-        (".npmrc", "//a.test/:_authToken=x\n//b.test:8443/npm/:_authToken=<>", "b.test:8443"),
+        (
+            ".npmrc",
+            "//a.test/:_authToken=x\n//b.test:8443/npm/:_authToken=<>",
+            "b.test:8443",
+        ),
         ("moved", "; //b.test/:_authToken=<>", "b.test"),
-        (".netrc", "machine a.test password x\nMACHINE b.test\n login me password <>", "b.test"),
-        (".netrc", "machine a.test password x\ndefault password <>", ""),
-        ("hosts.yml", "b.test:\n  oauth_token: <>", "b.test, api.b.test, uploads.b.test"),
-        (".pypirc", "[pypi]\npassword = <>\n[own]\nrepository = https://a.test/", "upload.pypi.org"),
-        (".pypirc", "[own]\npassword = <>\nrepository = https://b.test/legacy/", "b.test"),
-        (".git-credentials", "https://me:x@a.test\nhttps://me:<>@b.test", "b.test"),
-        ("config.json", r#"{"auths":{"https://a.test/v1/":{"auth":"x"},"b.test":{"auth":"<>"}}}"#, "b.test"),
-        ("settings.json", r#"{"docs":"https://a.test/","token":"<>"}"#, ""),
+        (
+            ".netrc",
+            "machine a.test password x\nMACHINE b.test\n login me password <>",
+            "b.test",
+        ),
+        (
+            ".netrc",
+            "machine a.test password x\ndefault password <>",
+            "",
+        ),
+        (
+            "hosts.yml",
+            "b.test:\n  oauth_token: <>",
+            "b.test, api.b.test, uploads.b.test",
+        ),
+        (
+            ".pypirc",
+            "[pypi]\npassword = <>\n[own]\nrepository = https://a.test/",
+            "upload.pypi.org",
+        ),
+        (
+            ".pypirc",
+            "[own]\npassword = <>\nrepository = https://b.test/legacy/",
+            "b.test",
+        ),
+        (
+            ".git-credentials",
+            "https://me:x@a.test\nhttps://me:<>@b.test",
+            "b.test",
+        ),
+        (
+            "config.json",
+            r#"{"auths":{"https://a.test/v1/":{"auth":"x"},"b.test":{"auth":"<>"}}}"#,
+            "b.test",
+        ),
+        (
+            "settings.json",
+            r#"{"docs":"https://a.test/","token":"<>"}"#,
+            "",
+        ),
         (".pgpass", "b.test:5432:*:me:<>", "b.test"),
         (".pgpass", "*:*:*:me:<>", ""),
-        (".my.cnf", "[client]\nhost = b.test\npassword = <>", "b.test"),
-        ("config", "clusters:\n- cluster:\n    server: https://b.test:6443\nusers:\n- token: <>", "b.test"),
+        (
+            ".my.cnf",
+            "[client]\nhost = b.test\npassword = <>",
+            "b.test",
+        ),
+        (
+            "config",
+            "clusters:\n- cluster:\n    server: https://b.test:6443\nusers:\n- token: <>",
+            "b.test",
+        ),
     ] {
         let start = text.find("<>").unwrap();
-        let reach = of_credential(Path::new(name), text.replace("<>", "pw").as_bytes(), &(start..start + 2));
-        assert_eq!(HostRule::list(&[reach.web, reach.services].concat()), expected, "{text}");
+        let reach = of_credential(
+            Path::new(name),
+            text.replace("<>", "pw").as_bytes(),
+            &(start..start + 2),
+        );
+        assert_eq!(
+            HostRule::list(&[reach.web, reach.services].concat()),
+            expected,
+            "{text}"
+        );
     }
 }
 

@@ -26,18 +26,34 @@ pub fn in_value(raw: &[u8]) -> impl Iterator<Item = Reference> {
 
 fn reference_at(raw: &[u8], start: usize) -> Option<Reference> {
     const LONGEST_DEFAULT: usize = 1024;
-    let opening = raw[start + 1..].iter().take_while(|byte| b"{!".contains(byte)).count();
+    let opening = raw[start + 1..]
+        .iter()
+        .take_while(|byte| b"{!".contains(byte))
+        .count();
     let rest = &raw[start + 1 + opening..];
-    let length = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
-    let closing = rest.iter().take(LONGEST_DEFAULT).position(|&byte| byte == b'}').filter(|_| opening > 0);
+    let length = rest
+        .iter()
+        .take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_')
+        .count();
+    let closing = rest
+        .iter()
+        .take(LONGEST_DEFAULT)
+        .position(|&byte| byte == b'}')
+        .filter(|_| opening > 0);
     let end = start + 1 + opening + closing.map_or(length, |closing| closing + 1);
     let name = String::from_utf8_lossy(&rest[..length]).into_owned();
-    (length > 0).then_some(Reference { name, range: start..end })
+    (length > 0).then_some(Reference {
+        name,
+        range: start..end,
+    })
 }
 
 /// The entries that a loader acts on and that have a reference.
 fn referring<'p>(places: &'p Places) -> impl Iterator<Item = &'p Entry> {
-    let active = places.entries.iter().filter(|entry| entry.kind != EntryKind::CommentedOut);
+    let active = places
+        .entries
+        .iter()
+        .filter(|entry| entry.kind != EntryKind::CommentedOut);
     active.filter(|entry| in_value(entry.value.raw()).next().is_some())
 }
 
@@ -47,11 +63,17 @@ pub fn uses(text: &[u8]) -> HashSet<(String, Vec<u8>)> {
         return HashSet::new();
     }
     let places = Places::of(text);
-    referring(&places).map(|entry| use_of(&places, entry)).collect()
+    referring(&places)
+        .map(|entry| use_of(&places, entry))
+        .collect()
 }
 
 fn use_of(places: &Places, entry: &Entry) -> (String, Vec<u8>) {
-    let key = if entry.kind == EntryKind::Stray { String::new() } else { entry.key.clone() };
+    let key = if entry.kind == EntryKind::Stray {
+        String::new()
+    } else {
+        entry.key.clone()
+    };
     (key, places.frame_of(entry))
 }
 
@@ -61,7 +83,10 @@ fn add_referrers(names: &mut HashSet<String>, texts: &[&[u8]]) {
     for text in texts.iter().filter(|text| text.contains(&b'$')) {
         for entry in referring(&Places::of(text)) {
             for reference in in_value(entry.value.raw()) {
-                referrers.entry(reference.name).or_default().push(entry.key.clone());
+                referrers
+                    .entry(reference.name)
+                    .or_default()
+                    .push(entry.key.clone());
             }
         }
     }
@@ -78,14 +103,25 @@ fn add_referrers(names: &mut HashSet<String>, texts: &[&[u8]]) {
 impl Disguise {
     /// Returns the names that give a hidden value, now or once a kept one is back.
     fn names_of_hidden_values(&self, text: &[u8]) -> HashSet<String> {
-        let known = self.finder.parts.iter().filter(|(_, part)| !self.passing.contains(part.expose()));
+        let known = self
+            .finder
+            .parts
+            .iter()
+            .filter(|(_, part)| !self.passing.contains(part.expose()));
         let mut names: HashSet<String> = known.map(|(key, _)| key.clone()).collect();
         names.extend(self.pairs().flat_map(|pair| pair.keys.iter().cloned()));
-        let views: Vec<_> = self.views.values().map(|(_, view)| files::decode_source(view)).collect();
+        let views: Vec<_> = self
+            .views
+            .values()
+            .map(|(_, view)| files::decode_source(view))
+            .collect();
         let mut texts: Vec<&[u8]> = views.iter().map(|view| &view[..]).collect();
         texts.push(text);
         for record in self.records.values() {
-            let away = record.values.iter().filter(|value| value.was_hidden && value.absence.is_some());
+            let away = record
+                .values
+                .iter()
+                .filter(|value| value.was_hidden && value.absence.is_some());
             names.extend(away.map(|value| value.key.clone()));
             texts.extend(record.referring_texts.iter().map(|name| record.text(name)));
         }
@@ -116,13 +152,19 @@ impl Disguise {
         let hidden = self.names_of_hidden_values(text);
         for entry in referring(&places) {
             let (key, frame) = use_of(&places, entry);
-            let is_template =
-                gets_no_value && frame::is_nearby_login(&frame) && known.iter().any(|(old, _)| *old == key);
+            let is_template = gets_no_value
+                && frame::is_nearby_login(&frame)
+                && known.iter().any(|(old, _)| *old == key);
             if is_template || known.contains(&(key, frame)) {
                 continue;
             }
-            if let Some(reference) = in_value(entry.value.raw()).find(|reference| hidden.contains(&reference.name)) {
-                return Err(format!("{} would get the value of {}; a person can add that", entry.key, reference.name));
+            if let Some(reference) =
+                in_value(entry.value.raw()).find(|reference| hidden.contains(&reference.name))
+            {
+                return Err(format!(
+                    "{} would get the value of {}; a person can add that",
+                    entry.key, reference.name
+                ));
             }
         }
         Ok(())
@@ -132,6 +174,12 @@ impl Disguise {
 #[test]
 fn a_reference_is_followed_through_other_keys_and_files() {
     let mut names = HashSet::from(["SECRET".to_owned()]);
-    add_referrers(&mut names, &[b"C=${B:-x}\n# D=$C\nE=${PORT}", b"A=x${SECRET}\nB='$A'"]);
-    assert_eq!(names, HashSet::from(["SECRET", "A", "B", "C"].map(String::from)));
+    add_referrers(
+        &mut names,
+        &[b"C=${B:-x}\n# D=$C\nE=${PORT}", b"A=x${SECRET}\nB='$A'"],
+    );
+    assert_eq!(
+        names,
+        HashSet::from(["SECRET", "A", "B", "C"].map(String::from))
+    );
 }

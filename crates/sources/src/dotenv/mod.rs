@@ -39,29 +39,70 @@ pub fn parse(text: &[u8]) -> Vec<Entry> {
         let start = skip_spaces(text, at);
         let mut end = line_end(text, start);
         let is_comment = text.get(start) == Some(&b'#');
-        let from = skip_spaces(text, start + text[start..].iter().take_while(|&&byte| byte == b'#').count());
+        let from = skip_spaces(
+            text,
+            start
+                + text[start..]
+                    .iter()
+                    .take_while(|&&byte| byte == b'#')
+                    .count(),
+        );
         if let Some((key, value_start)) = assignment(&text[..end], from, is_comment) {
             let limit = if is_comment { end } else { text.len() };
             let (span, value) = read_value(&text[..limit], value_start, &mut unclosed);
             end = line_end(text, span.end);
-            let kind = if is_comment { EntryKind::CommentedOut } else { EntryKind::Assignment };
-            entries.push(Entry { kind, key: String::from_utf8_lossy(&text[key]).into_owned(), line, span, value });
+            let kind = if is_comment {
+                EntryKind::CommentedOut
+            } else {
+                EntryKind::Assignment
+            };
+            entries.push(Entry {
+                kind,
+                key: String::from_utf8_lossy(&text[key]).into_owned(),
+                line,
+                span,
+                value,
+            });
         } else if !is_comment && start < end {
-            let key = entries.last().map(|previous| previous.key.clone()).unwrap_or_default();
+            let key = entries
+                .last()
+                .map(|previous| previous.key.clone())
+                .unwrap_or_default();
             let span = start..trim_end(text, start..end);
             let value = Value::new(&text[span.clone()], Quote::Single);
-            entries.push(Entry { kind: EntryKind::Stray, key, line, span, value });
+            entries.push(Entry {
+                kind: EntryKind::Stray,
+                key,
+                line,
+                span,
+                value,
+            });
         }
-        let next = text.len().min(end + if text[end..].starts_with(b"\r\n") { 2 } else { 1 });
-        line +=
-            (at..next).filter(|&i| text[i] == b'\n' || (text[i] == b'\r' && text.get(i + 1) != Some(&b'\n'))).count();
+        let next = text.len().min(
+            end + if text[end..].starts_with(b"\r\n") {
+                2
+            } else {
+                1
+            },
+        );
+        line += (at..next)
+            .filter(|&i| text[i] == b'\n' || (text[i] == b'\r' && text.get(i + 1) != Some(&b'\n')))
+            .count();
         at = next;
     }
     entries
 }
 
 /// What editors and web pages leave where a space was meant: also no-break and zero-width spaces, and a stray mark.
-const SPACES: [&[u8]; 7] = [b" ", b"\t", b"\x0c", b"\xc2\xa0", b"\xe2\x80\x8b", b"\xe3\x80\x80", b"\xef\xbb\xbf"];
+const SPACES: [&[u8]; 7] = [
+    b" ",
+    b"\t",
+    b"\x0c",
+    b"\xc2\xa0",
+    b"\xe2\x80\x8b",
+    b"\xe3\x80\x80",
+    b"\xef\xbb\xbf",
+];
 
 /// `line` without the spaces of any kind around it.
 pub(crate) fn trim(line: &[u8]) -> &[u8] {
@@ -83,8 +124,12 @@ pub(crate) fn words(line: &[u8]) -> Vec<Range<usize>> {
 
 fn word_end(line: &[u8], start: usize) -> usize {
     // The first byte turns nearly every position away.
-    let is_space = |at: usize| !line[at].is_ascii_graphic() && SPACES.iter().any(|space| line[at..].starts_with(space));
-    (start..line.len()).find(|&at| is_space(at)).unwrap_or(line.len())
+    let is_space = |at: usize| {
+        !line[at].is_ascii_graphic() && SPACES.iter().any(|space| line[at..].starts_with(space))
+    };
+    (start..line.len())
+        .find(|&at| is_space(at))
+        .unwrap_or(line.len())
 }
 
 fn skip_spaces(text: &[u8], mut at: usize) -> usize {
@@ -95,7 +140,10 @@ fn skip_spaces(text: &[u8], mut at: usize) -> usize {
 }
 
 fn trim_end(text: &[u8], mut range: Range<usize>) -> usize {
-    while let Some(space) = SPACES.iter().find(|space| text[range.clone()].ends_with(space)) {
+    while let Some(space) = SPACES
+        .iter()
+        .find(|space| text[range.clone()].ends_with(space))
+    {
         range.end -= space.len();
     }
     range.end
@@ -108,9 +156,14 @@ fn line_end(text: &[u8], from: usize) -> usize {
 /// The key of the assignment at `start`, and where its separator ends. `text` ends with the line.
 fn assignment(text: &[u8], mut start: usize, is_comment: bool) -> Option<(Range<usize>, usize)> {
     if text[start..].starts_with(b"export") && skip_spaces(text, start + 6) > start + 6 {
-        start = Some(skip_spaces(text, start + 6)).filter(|&key| text.get(key) != Some(&b'=')).unwrap_or(start);
+        start = Some(skip_spaces(text, start + 6))
+            .filter(|&key| text.get(key) != Some(&b'='))
+            .unwrap_or(start);
     }
-    let length = text[start..].iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(byte)).count();
+    let length = text[start..]
+        .iter()
+        .take_while(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(byte))
+        .count();
     let key = &text[start..start + length];
     let separator = skip_spaces(text, start + length);
     let is_separated = match text[separator..] {
@@ -128,47 +181,78 @@ fn assignment(text: &[u8], mut start: usize, is_comment: bool) -> Option<(Range<
 }
 
 /// `unclosed` lists the quotes that the rest of the text lacks, so that it is searched only once for each.
-fn read_value(text: &[u8], after_separator: usize, unclosed: &mut Vec<u8>) -> (Range<usize>, Value) {
+fn read_value(
+    text: &[u8],
+    after_separator: usize,
+    unclosed: &mut Vec<u8>,
+) -> (Range<usize>, Value) {
     let start = skip_spaces(text, after_separator);
     let end = line_end(text, start);
-    let opening = text.get(start).copied().filter(|byte| b"\"'`".contains(byte));
+    let opening = text
+        .get(start)
+        .copied()
+        .filter(|byte| b"\"'`".contains(byte));
     if let Some(opening) = opening.filter(|opening| !unclosed.contains(opening)) {
         let quote = match opening {
             b'"' => Quote::Double,
             b'\'' => Quote::Single,
             _ => Quote::Backtick,
         };
-        let ends_line =
-            |close: usize| matches!(text.get(skip_spaces(text, close + 1)), None | Some(b'#' | b'\n' | b'\r'));
+        let ends_line = |close: usize| {
+            matches!(
+                text.get(skip_spaces(text, close + 1)),
+                None | Some(b'#' | b'\n' | b'\r')
+            )
+        };
         match closing_quote(text, start) {
-            Some(close) if ends_line(close) => return (start..close + 1, Value::new(&text[start + 1..close], quote)),
+            Some(close) if ends_line(close) => {
+                return (start..close + 1, Value::new(&text[start + 1..close], quote));
+            }
             None if end < text.len() && !text[end..].contains(&opening) => unclosed.push(opening),
             _ => {}
         }
         // `"C:\dir\"` and `"{"a":1}"` are meant as quoted, whatever is inside.
         let last = trim_end(text, start..end) - 1;
-        let is_shell_word = opening == b'\'' && memchr::memmem::find(&text[start..end], br"'\''").is_some();
+        let is_shell_word =
+            opening == b'\'' && memchr::memmem::find(&text[start..end], br"'\''").is_some();
         if last > start && text[last] == opening && !is_shell_word {
             return (start..last + 1, Value::new(&text[start + 1..last], quote));
         }
     }
     if text[start..].starts_with(b"-----BEGIN ")
-        && let Some(last_line) = memchr::memmem::find(&text[start..text.len().min(start + 65536)], b"-----END ")
+        && let Some(last_line) =
+            memchr::memmem::find(&text[start..text.len().min(start + 65536)], b"-----END ")
         && start + last_line > end
     {
         let span = start..trim_end(text, start..line_end(text, start + last_line));
         return (span.clone(), Value::new(&text[span], Quote::Single));
     }
-    let comment = (start..end).find(|&at| text[at] == b'#' && trim_end(text, after_separator..at) < at);
+    let comment =
+        (start..end).find(|&at| text[at] == b'#' && trim_end(text, after_separator..at) < at);
     let span = start..trim_end(text, start..comment.unwrap_or(end));
-    let is_unclosed = opening.is_some_and(|opening| opening != b'`' && !text[start + 1..end].contains(&opening));
-    (span.clone(), Value::new(&text[span], if is_unclosed { Quote::Unclosed } else { Quote::None }))
+    let is_unclosed =
+        opening.is_some_and(|opening| opening != b'`' && !text[start + 1..end].contains(&opening));
+    (
+        span.clone(),
+        Value::new(
+            &text[span],
+            if is_unclosed {
+                Quote::Unclosed
+            } else {
+                Quote::None
+            },
+        ),
+    )
 }
 
 fn closing_quote(text: &[u8], opening: usize) -> Option<usize> {
     let mut at = opening + 1;
     while *text.get(at)? != text[opening] {
-        at += if text[at] == b'\\' && text[opening] == b'"' { 2 } else { 1 };
+        at += if text[at] == b'\\' && text[opening] == b'"' {
+            2
+        } else {
+            1
+        };
     }
     Some(at)
 }

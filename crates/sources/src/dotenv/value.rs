@@ -22,7 +22,10 @@ pub struct Value {
 
 impl Value {
     pub(super) fn new(written: &[u8], quote: Quote) -> Self {
-        Self { raw: Zeroizing::new(replace(&replace(written, b"\r\n", b"\n"), b"\r", b"\n")), quote }
+        Self {
+            raw: Zeroizing::new(replace(&replace(written, b"\r\n", b"\n"), b"\r", b"\n")),
+            quote,
+        }
     }
 
     pub fn raw(&self) -> &[u8] {
@@ -35,21 +38,31 @@ impl Value {
             Quote::Single => return Some(self.raw.to_vec()),
             Quote::Backtick => return Some([b"`", &self.raw[..], b"`"].concat()),
             Quote::Unclosed => return Some(self.raw[1..].to_vec()),
-            Quote::None if self.raw.starts_with(b"'") => return self.as_shell_word().or(Some(self.raw.to_vec())),
+            Quote::None if self.raw.starts_with(b"'") => {
+                return self.as_shell_word().or(Some(self.raw.to_vec()));
+            }
             Quote::None | Quote::Double => {}
         }
         let mut value = Vec::with_capacity(self.raw.len());
         let mut rest = &self.raw[..];
         while let [first, after @ ..] = rest {
-            if let Some(Reference { name, default, empty_is_unset, length }) = Reference::at(rest) {
+            if let Some(Reference {
+                name,
+                default,
+                empty_is_unset,
+                length,
+            }) = Reference::at(rest)
+            {
                 let found = lookup(name).filter(|found| !(empty_is_unset && found.is_empty()));
                 match (
                     found,
-                    default.and_then(|default| Reference::at(default).filter(|inner| inner.length == default.len())),
+                    default.and_then(|default| {
+                        Reference::at(default).filter(|inner| inner.length == default.len())
+                    }),
                 ) {
-                    (None, Some(inner)) => {
-                        value.extend_from_slice(lookup(inner.name).or(inner.default).unwrap_or_default())
-                    }
+                    (None, Some(inner)) => value.extend_from_slice(
+                        lookup(inner.name).or(inner.default).unwrap_or_default(),
+                    ),
                     _ => value.extend_from_slice(found.or(default).unwrap_or_default()),
                 }
                 rest = &rest[length..];
@@ -85,7 +98,11 @@ impl Value {
             let defaults = (0..raw.len()).filter_map(|at| Reference::at(&raw[at..])?.default);
             readings.extend(defaults.take(8).map(<[u8]>::to_vec));
             if memchr::memmem::find(raw, b"${").is_none() {
-                readings.extend([replace(raw, b"$$", b"$"), replace(raw, b"$", b""), without_bare_variables(raw)]);
+                readings.extend([
+                    replace(raw, b"$$", b"$"),
+                    replace(raw, b"$", b""),
+                    without_bare_variables(raw),
+                ]);
             }
         }
         readings
@@ -94,8 +111,10 @@ impl Value {
     /// Why common loaders would not agree on this value.
     pub fn dispute(&self) -> Option<&'static str> {
         let raw = &self.raw[..];
-        let bare_dollar = (0..raw.len()).any(|at| raw[at] == b'$' && at + 1 < raw.len() && raw[at + 1] != b'{');
-        let odd_backslash = (0..raw.len()).any(|at| raw[at] == b'\\' && raw.get(at + 1) != Some(&b'n'));
+        let bare_dollar =
+            (0..raw.len()).any(|at| raw[at] == b'$' && at + 1 < raw.len() && raw[at + 1] != b'{');
+        let odd_backslash =
+            (0..raw.len()).any(|at| raw[at] == b'\\' && raw.get(at + 1) != Some(&b'n'));
         match self.quote {
             Quote::Single | Quote::Unclosed => None,
             Quote::Backtick => Some("is in backticks, which only some loaders take for quotes"),
@@ -110,7 +129,9 @@ impl Value {
     }
 
     fn as_shell_word(&self) -> Option<Vec<u8>> {
-        shlex::bytes::split(&self.raw).filter(|words| words.len() == 1)?.pop()
+        shlex::bytes::split(&self.raw)
+            .filter(|words| words.len() == 1)?
+            .pop()
     }
 }
 
@@ -131,14 +152,24 @@ impl<'t> Reference<'t> {
             depth == 0
         };
         let inside = &rest[..rest.iter().take(1024).position(closes)?];
-        let (name, fallback) = inside.split_at(inside.iter().position(|b| b":-".contains(b)).unwrap_or(inside.len()));
+        let (name, fallback) = inside.split_at(
+            inside
+                .iter()
+                .position(|b| b":-".contains(b))
+                .unwrap_or(inside.len()),
+        );
         let default = match fallback {
             [] => None,
             [b':', b'-', default @ ..] | [b'-', default @ ..] => Some(default),
             _ => return None,
         };
         let empty_is_unset = fallback.starts_with(b":");
-        name::is_variable(name).then_some(Self { name, default, empty_is_unset, length: inside.len() + 3 })
+        name::is_variable(name).then_some(Self {
+            name,
+            default,
+            empty_is_unset,
+            length: inside.len() + 3,
+        })
     }
 }
 
@@ -156,7 +187,10 @@ fn without_bare_variables(raw: &[u8]) -> Vec<u8> {
     let mut pieces = raw.split(|&byte| byte == b'$');
     let first = pieces.next().unwrap_or_default().iter();
     let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
-    first.chain(pieces.flat_map(|piece| piece.iter().skip_while(in_name))).copied().collect()
+    first
+        .chain(pieces.flat_map(|piece| piece.iter().skip_while(in_name)))
+        .copied()
+        .collect()
 }
 
 fn replace(text: &[u8], from: &[u8], to: &[u8]) -> Vec<u8> {

@@ -9,14 +9,17 @@ const AMOUNT: &str = "TIMEOUT RETRIES MAX MIN SIZE LIMIT WORKERS THREADS POOL BA
                       CONCURRENCY BACKOFF";
 
 pub fn is_secret_name(key: &str) -> bool {
-    key.split(['_', '-', '.']).any(|word| is_among_in_any_case(SECRET, word))
+    key.split(['_', '-', '.'])
+        .any(|word| is_among_in_any_case(SECRET, word))
         || hushgate_core::name::hint(key.as_bytes()).is_secret()
 }
 
 pub fn placeholder<'v>(key: &str, value: &'v str) -> &'v str {
     let first = key.split('_').next().unwrap_or_default();
-    let is_amount =
-        is_among_in_any_case(AMOUNT, first) || key.split('_').any(|word| is_among_in_any_case("PORT", word));
+    let is_amount = is_among_in_any_case(AMOUNT, first)
+        || key
+            .split('_')
+            .any(|word| is_among_in_any_case("PORT", word));
     match value {
         _ if is_secret_name(key) => "",
         _ if value.starts_with("http://") || value.starts_with("https://") => "https://example.com",

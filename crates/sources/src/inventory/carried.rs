@@ -16,8 +16,13 @@ impl Inventory {
         let mut carried = Vec::new();
         for label in labels {
             // The environment's unlisted keys are hushgate's own.
-            let keys = self.keys.iter().filter(|key| key.is_listed || key.source != Source::Environment);
-            let mut named: Vec<&Key> = keys.filter(|key| marker::label(&key.name) == label).collect();
+            let keys = self
+                .keys
+                .iter()
+                .filter(|key| key.is_listed || key.source != Source::Environment);
+            let mut named: Vec<&Key> = keys
+                .filter(|key| marker::label(&key.name) == label)
+                .collect();
             if named.len() > 1 && named.iter().any(|key| is_in(key, text)) {
                 named.retain(|key| is_in(key, text));
             }
@@ -36,5 +41,9 @@ fn is_in(key: &Key, text: &[u8]) -> bool {
         builder.weak(&key.name, value.expose());
     }
     let label = marker::label(&key.name);
-    builder.build().find(text).iter().any(|found| found.label == label)
+    builder
+        .build()
+        .find(text)
+        .iter()
+        .any(|found| found.label == label)
 }

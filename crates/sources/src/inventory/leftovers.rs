@@ -26,17 +26,32 @@ impl Inventory {
         let mut keys = self.in_pairs(path, line, Line::Stray);
         let file_name = file_name(path);
         if line.contains(&b' ') || line.contains(&b'\t') {
-            let tokens = line.split(|byte| b" \t\"'`()[]{}<>,;=".contains(byte)).filter(|word| is_stray_token(word));
-            let tokens: Vec<_> = tokens.filter(|token| !is_covered(&keys, token)).take(MOST_SECRETS + 1).collect();
-            keys.extend(tokens.iter().map(|token| self.unlisted(path, &file_name, token, Presumption::Credential)));
+            let tokens = line
+                .split(|byte| b" \t\"'`()[]{}<>,;=".contains(byte))
+                .filter(|word| is_stray_token(word));
+            let tokens: Vec<_> = tokens
+                .filter(|token| !is_covered(&keys, token))
+                .take(MOST_SECRETS + 1)
+                .collect();
+            keys.extend(
+                tokens
+                    .iter()
+                    .map(|token| self.unlisted(path, &file_name, token, Presumption::Credential)),
+            );
             return keys;
         }
-        let is_heading = line.ends_with(b":") || line.starts_with(b"[") || !line.iter().any(u8::is_ascii_alphanumeric);
+        let is_heading = line.ends_with(b":")
+            || line.starts_with(b"[")
+            || !line.iter().any(u8::is_ascii_alphanumeric);
         // Without a space it may be base64 or a URL, in which a pair turns up by chance.
         let is_explained = !keys.is_empty() && loose::is_one_pair(line);
         let whole = self.unlisted(path, "", line, Presumption::Secret);
         if whole.class() == Class::Secret && !is_heading && !is_explained {
-            let name = if entry.key.is_empty() { file_name } else { entry.key.clone() };
+            let name = if entry.key.is_empty() {
+                file_name
+            } else {
+                entry.key.clone()
+            };
             keys.push(Key { name, ..whole });
         }
         keys
@@ -54,9 +69,16 @@ impl Inventory {
 
     /// The secrets in the comments of `text`, around the values of its `entries`.
     pub(super) fn in_comments(&mut self, path: &Path, text: &[u8], entries: &[Entry]) -> Vec<Key> {
-        let starts = [0].into_iter().chain(entries.iter().map(|entry| entry.span.end));
-        let ends = entries.iter().map(|entry| entry.span.start).chain([text.len()]);
-        let lines = starts.zip(ends).flat_map(|(start, end)| text[start..end].split(|byte| b"\r\n".contains(byte)));
+        let starts = [0]
+            .into_iter()
+            .chain(entries.iter().map(|entry| entry.span.end));
+        let ends = entries
+            .iter()
+            .map(|entry| entry.span.start)
+            .chain([text.len()]);
+        let lines = starts
+            .zip(ends)
+            .flat_map(|(start, end)| text[start..end].split(|byte| b"\r\n".contains(byte)));
         let mut keys = Vec::new();
         for line in lines {
             if let Some(sign) = memchr::memchr(b'#', line) {
@@ -75,21 +97,38 @@ impl Inventory {
         let words = comment.split(|byte| b"# \t\"'`(),".contains(byte));
         let tokens = words.filter(|word| is_commented_token(word) && !is_covered(&keys, word));
         let tokens: Vec<_> = tokens.take(MOST_SECRETS + 1).collect();
-        keys.extend(tokens.iter().map(|token| self.unlisted(path, &file_name(path), token, Presumption::Credential)));
+        keys.extend(
+            tokens
+                .iter()
+                .map(|token| self.unlisted(path, &file_name(path), token, Presumption::Credential)),
+        );
         keys
     }
 
     fn in_pairs(&mut self, path: &Path, text: &[u8], line: Line) -> Vec<Key> {
         let mut keys = Vec::new();
-        for pair in loose::pairs(text).iter().filter(|pair| is_meant(pair, line)) {
+        for pair in loose::pairs(text)
+            .iter()
+            .filter(|pair| is_meant(pair, line))
+        {
             self.note_names(&pair.key, pair.value.raw());
             let value = pair.literal();
             let readings = pair.value.other_readings();
-            let key = self.judge(&pair.key, Source::File(path.to_owned()), &value, &readings, Presumption::Secret);
+            let key = self.judge(
+                &pair.key,
+                Source::File(path.to_owned()),
+                &value,
+                &readings,
+                Presumption::Secret,
+            );
             // In `# PASSWORD=ask Bob for it`, the first word is only a word.
-            let is_prose = line == Line::Comment && pair.phrase.is_some() && key.class() == Class::Weak;
+            let is_prose =
+                line == Line::Comment && pair.phrase.is_some() && key.class() == Class::Weak;
             if is_worth_masking(&key) && !is_prose {
-                keys.push(Key { is_listed: false, ..key });
+                keys.push(Key {
+                    is_listed: false,
+                    ..key
+                });
             }
             // cmd.exe reads `set PASSWORD=two words` to the end of the line.
             if let Some(phrase) = &pair.phrase
@@ -106,23 +145,33 @@ impl Inventory {
     }
 
     fn unlisted(&self, path: &Path, name: &str, value: &[u8], presumption: Presumption) -> Key {
-        Key { is_listed: false, ..self.judge(name, Source::File(path.to_owned()), value, &[], presumption) }
+        Key {
+            is_listed: false,
+            ..self.judge(name, Source::File(path.to_owned()), value, &[], presumption)
+        }
     }
 }
 
 fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// Whether `pair` is meant as a key and its value, and is not just two words of a sentence.
 fn is_meant(pair: &Pair, line: Line) -> bool {
     let hint = name::hint(pair.key.as_bytes());
-    let is_capitals = !pair.key.contains(|letter: char| letter.is_ascii_lowercase());
+    let is_capitals = !pair
+        .key
+        .contains(|letter: char| letter.is_ascii_lowercase());
     let is_variable = is_capitals && pair.key.contains('_');
     let is_plain = || setting::is_plain(pair.value.raw());
     match (line, pair.separator) {
         (Line::Stray, Separator::Equals) => true,
-        (Line::Stray, Separator::Other) => is_capitals || pair.key.contains('_') || (hint.is_secret() && !is_plain()),
+        (Line::Stray, Separator::Other) => {
+            is_capitals || pair.key.contains('_') || (hint.is_secret() && !is_plain())
+        }
         (Line::Comment, Separator::Equals) => is_capitals || hint.is_secret(),
         (Line::Comment, Separator::Other) => (is_variable || hint.is_secret()) && !is_plain(),
     }
@@ -137,20 +186,28 @@ fn is_worth_masking(key: &Key) -> bool {
 }
 
 fn is_covered(keys: &[Key], word: &[u8]) -> bool {
-    keys.iter().rev().take(16).any(|key| memchr::memmem::find(key.value.expose(), word).is_some())
+    keys.iter()
+        .rev()
+        .take(16)
+        .any(|key| memchr::memmem::find(key.value.expose(), word).is_some())
 }
 
 fn is_spelled_as_token(word: &[u8]) -> bool {
-    word.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-+/".contains(byte))
+    word.iter()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"_-+/".contains(byte))
 }
 
 fn is_commented_token(word: &[u8]) -> bool {
-    word.len() >= 16 && is_spelled_as_token(word) && word.iter().any(u8::is_ascii_digit) && text::is_random(word, 55)
+    word.len() >= 16
+        && is_spelled_as_token(word)
+        && word.iter().any(u8::is_ascii_digit)
+        && text::is_random(word, 55)
 }
 
 /// Little prose stands outside comments, so a shorter word counts there.
 fn is_stray_token(word: &[u8]) -> bool {
-    is_short_password(word) || (word.len() >= 12 && word.is_ascii() && text::is_random(word, 55) && !is_url(word))
+    is_short_password(word)
+        || (word.len() >= 12 && word.is_ascii() && text::is_random(word, 55) && !is_url(word))
 }
 
 fn is_url(word: &[u8]) -> bool {

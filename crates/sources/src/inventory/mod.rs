@@ -129,18 +129,32 @@ impl Inventory {
         let folders = context.project_folders(&context.directory);
         let mut warnings = Vec::new();
         let policy = config::load(&context, &folders, &mut warnings)?;
-        let names = Names::new(&context.directory, folders.first().unwrap_or(&context.directory).clone());
+        let names = Names::new(
+            &context.directory,
+            folders.first().unwrap_or(&context.directory).clone(),
+        );
         let mut inventory = Self::empty(context, policy, names);
         inventory.warnings = warnings;
         inventory.environment_wins = matches!(injection, Injection::Project | Injection::Files(_));
 
         let stored = inventory.read_store()?;
-        inventory.variables.extend(stored.iter().map(|stored| (stored.name.clone(), stored.value.clone())));
+        inventory.variables.extend(
+            stored
+                .iter()
+                .map(|stored| (stored.name.clone(), stored.value.clone())),
+        );
         let injected = match injection {
             Injection::Files(files) => files.iter().map(|file| inventory.resolve(file)).collect(),
-            _ => folders.iter().flat_map(|folder| INJECTED.map(|name| folder.join(name))).collect::<Vec<_>>(),
+            _ => folders
+                .iter()
+                .flat_map(|folder| INJECTED.map(|name| folder.join(name)))
+                .collect::<Vec<_>>(),
         };
-        let skipped = if matches!(injection, Injection::Confined) { inventory.escaping_links() } else { Vec::new() };
+        let skipped = if matches!(injection, Injection::Confined) {
+            inventory.escaping_links()
+        } else {
+            Vec::new()
+        };
         for path in injected.iter().filter(|path| !skipped.contains(path)) {
             inventory.read_injected(path, injection)?;
             inventory.injected.push(path.clone());
@@ -164,15 +178,22 @@ impl Inventory {
     /// Env files that link to a file outside the project, as a cloned repository's might. `hushgate trust` accepts
     /// such a link, and `files` in the config vouches for a target.
     pub fn escaping_links(&self) -> Vec<PathBuf> {
-        self.injected_files().into_iter().filter(|link| self.escapes(link)).collect()
+        self.injected_files()
+            .into_iter()
+            .filter(|link| self.escapes(link))
+            .collect()
     }
 
     /// Finds a link of the project that leads out of it untrusted, and whose keys were injected.
     #[doc(hidden)]
     pub fn injected_escaping_link(&self) -> Option<&Path> {
         let folders = self.context.project_folders(&self.context.directory);
-        let is_in_project = |path: &Path| folders.first().is_some_and(|root| path.starts_with(root));
-        let mut links = self.injected.iter().filter(|path| path.is_symlink() && is_in_project(path));
+        let is_in_project =
+            |path: &Path| folders.first().is_some_and(|root| path.starts_with(root));
+        let mut links = self
+            .injected
+            .iter()
+            .filter(|path| path.is_symlink() && is_in_project(path));
         links.find(|link| self.escapes(link)).map(PathBuf::as_path)
     }
 
@@ -183,16 +204,23 @@ impl Inventory {
         };
         let root = self.context.project_root().canonicalize();
         let is_inside = root.is_ok_and(|root| target.starts_with(root));
-        let names_target = |file: &PathBuf| !file.is_symlink() && file.canonicalize().is_ok_and(|file| file == target);
-        !is_inside && !self.policy.files().any(names_target) && !trust::is_link_trusted(&self.context, link, &target)
+        let names_target = |file: &PathBuf| {
+            !file.is_symlink() && file.canonicalize().is_ok_and(|file| file == target)
+        };
+        !is_inside
+            && !self.policy.files().any(names_target)
+            && !trust::is_link_trusted(&self.context, link, &target)
     }
 
     /// The keys that injection sets, in the order of their files, each as the file that wins has it.
     pub fn injected_keys(&self) -> Vec<&Key> {
         let (files, skipped) = (self.injected_files().into_iter(), self.escaping_links());
         let (mut keys, mut positions) = (Vec::new(), BTreeMap::new());
-        let sources = files.filter(|path| !skipped.contains(path)).map(Source::File);
-        let in_files = sources.flat_map(|source| self.keys().filter(move |key| key.source == source));
+        let sources = files
+            .filter(|path| !skipped.contains(path))
+            .map(Source::File);
+        let in_files =
+            sources.flat_map(|source| self.keys().filter(move |key| key.source == source));
         for key in self.keys().filter(|key| key.is_stored()).chain(in_files) {
             let position = *positions.entry(&key.name).or_insert(keys.len());
             keys.splice(position..keys.len().min(position + 1), [key]);
@@ -201,9 +229,18 @@ impl Inventory {
     }
 
     /// The keys of one file's `text`, with nothing expanded from elsewhere.
-    pub(crate) fn keys_in(&self, path: &Path, text: &[u8], format: Format) -> Result<Vec<Key>, Error> {
+    pub(crate) fn keys_in(
+        &self,
+        path: &Path,
+        text: &[u8],
+        format: Format,
+    ) -> Result<Vec<Key>, Error> {
         let directory = self.context.directory.clone();
-        let context = Context { directory, environment: BTreeMap::new(), policy_file: PathBuf::new() };
+        let context = Context {
+            directory,
+            environment: BTreeMap::new(),
+            policy_file: PathBuf::new(),
+        };
         let mut alone = Self::empty(context, self.policy.clone(), self.names.clone());
         alone.add_text(path, text, format).map(|()| alone.keys)
     }
@@ -211,7 +248,10 @@ impl Inventory {
     /// Masks `value` everywhere from now on, however common it is.
     pub fn add_credential(&mut self, name: &str, value: &[u8]) -> Result<(), Error> {
         let key = self.judge(name, Source::Environment, value, &[], Presumption::Declared);
-        self.push(Key { is_listed: false, ..key })
+        self.push(Key {
+            is_listed: false,
+            ..key
+        })
     }
 
     /// Adds the sources of the project that `directory` is in.
@@ -219,7 +259,10 @@ impl Inventory {
         if self.seen.contains_key(directory) {
             return Ok(());
         }
-        self.context.project_folders(directory).iter().try_for_each(|folder| self.read_folder(folder))
+        self.context
+            .project_folders(directory)
+            .iter()
+            .try_for_each(|folder| self.read_folder(folder))
     }
 
     /// Adds the file at `path`, if its name or its link's target makes it a source.
@@ -240,7 +283,9 @@ impl Inventory {
     }
 
     pub fn add_named_in_command(&mut self, command: &str) -> Result<(), Error> {
-        named::in_command(&self.context, command)?.iter().try_for_each(|path| self.add_file(path))
+        named::in_command(&self.context, command)?
+            .iter()
+            .try_for_each(|path| self.add_file(path))
     }
 
     pub fn add_named_in_output(&mut self, output: &[u8]) -> Result<(), Error> {
@@ -255,13 +300,26 @@ impl Inventory {
 
     /// Reads again what has changed. Old values stay: they may still be on their way out.
     pub fn refresh(&mut self) -> Result<(), Error> {
-        let changed = self.seen.iter().filter(|(path, (_, stamp))| Stamp::is_outdated(*stamp, path));
-        for (path, format) in changed.map(|(path, (format, _))| (path.clone(), *format)).collect::<Vec<_>>() {
+        let changed = self
+            .seen
+            .iter()
+            .filter(|(path, (_, stamp))| Stamp::is_outdated(*stamp, path));
+        for (path, format) in changed
+            .map(|(path, (format, _))| (path.clone(), *format))
+            .collect::<Vec<_>>()
+        {
             self.seen.remove(&path);
             let (old, source) = (self.keys.len(), Source::File(path.clone()));
             // What the file held before does not count against the limit twice.
-            let is_reread = |key: &Key| key.source == source || (key.is_stored() && format == Some(Format::Store));
-            self.secret_count = self.keys.iter().filter(|key| !is_reread(key)).map(Key::weight).sum();
+            let is_reread = |key: &Key| {
+                key.source == source || (key.is_stored() && format == Some(Format::Store))
+            };
+            self.secret_count = self
+                .keys
+                .iter()
+                .filter(|key| !is_reread(key))
+                .map(Key::weight)
+                .sum();
             match format {
                 Some(Format::Store) => _ = self.read_store()?,
                 Some(format) => self.read(&path, format)?,
@@ -274,7 +332,11 @@ impl Inventory {
 
     fn drop_repeats(&mut self, old: usize) {
         let mut fresh = self.keys.split_off(old);
-        let known: HashSet<_> = self.keys.iter().map(|key| (&key.name, key.value.expose())).collect();
+        let known: HashSet<_> = self
+            .keys
+            .iter()
+            .map(|key| (&key.name, key.value.expose()))
+            .collect();
         fresh.retain(|key| !known.contains(&(&key.name, key.value.expose())));
         self.keys.extend(fresh);
     }
@@ -288,8 +350,11 @@ impl Inventory {
         let mut builder = Builder::default();
         let mut added = HashSet::new();
         for key in &self.keys {
-            for (value, role) in
-                key.pieces.secret.iter().filter(|(value, role)| added.insert((value.expose(), *role as u8)))
+            for (value, role) in key
+                .pieces
+                .secret
+                .iter()
+                .filter(|(value, role)| added.insert((value.expose(), *role as u8)))
             {
                 builder.secret(&key.name, value.expose(), *role);
             }
@@ -305,14 +370,17 @@ impl Inventory {
 
     /// The secrets but for weak ones, and a masker whose labels are positions among them.
     pub fn numbered(&self, is_wanted: impl Fn(&Key) -> bool) -> (Vec<Key>, Masker) {
-        let keys: Vec<Key> =
-            self.keys.iter().filter(|key| key.class() == Class::Secret && is_wanted(key)).cloned().collect();
+        let keys: Vec<Key> = self
+            .keys
+            .iter()
+            .filter(|key| key.class() == Class::Secret && is_wanted(key))
+            .cloned()
+            .collect();
         let mut builder = Builder::default();
         for (number, key) in keys.iter().enumerate() {
-            key.pieces
-                .secret
-                .iter()
-                .for_each(|(value, role)| _ = builder.secret(&number.to_string(), value.expose(), *role));
+            key.pieces.secret.iter().for_each(|(value, role)| {
+                _ = builder.secret(&number.to_string(), value.expose(), *role)
+            });
         }
         (keys, builder.build())
     }
@@ -320,7 +388,9 @@ impl Inventory {
     /// The keys whose values are in `text`, in any form.
     pub fn keys_written_in(&self, masker: &Masker, text: &[u8]) -> Vec<&Key> {
         let labels: BTreeSet<&str> = masker.find(text).iter().map(|found| found.label).collect();
-        self.keys().filter(|key| !labels.is_empty() && labels.contains(marker::label(&key.name).as_str())).collect()
+        self.keys()
+            .filter(|key| !labels.is_empty() && labels.contains(marker::label(&key.name).as_str()))
+            .collect()
     }
 
     /// The host rules that `key` is under, each with the key that has it. One with no hosts of its own has those of the
@@ -329,11 +399,25 @@ impl Inventory {
     /// It goes by names alone. Where a value may go is for `rules::Rulebook` to say.
     pub fn bindings(&self, key: &str) -> Vec<(String, Vec<HostRule>)> {
         let bound = |name: &str| Some((name.to_owned(), self.policy.hosts(name)?));
-        let listed = || self.keys().find(|listed| listed.name == key).map(|listed| &listed.value);
-        let value = self.variables.get(key).or_else(listed).map(Secret::expose).unwrap_or_default();
+        let listed = || {
+            self.keys()
+                .find(|listed| listed.name == key)
+                .map(|listed| &listed.value)
+        };
+        let value = self
+            .variables
+            .get(key)
+            .or_else(listed)
+            .map(Secret::expose)
+            .unwrap_or_default();
         let holds = |part: &[u8]| !part.is_empty() && memchr::memmem::find(value, part).is_some();
-        let inner = self.keys().filter(|other| other.class() == Class::Secret && holds(other.value.expose()));
-        bound(key).map_or_else(|| inner.filter_map(|other| bound(&other.name)).collect(), |own| vec![own])
+        let inner = self
+            .keys()
+            .filter(|other| other.class() == Class::Secret && holds(other.value.expose()));
+        bound(key).map_or_else(
+            || inner.filter_map(|other| bound(&other.name)).collect(),
+            |own| vec![own],
+        )
     }
 
     pub fn context(&self) -> &Context {
@@ -356,9 +440,17 @@ impl Inventory {
     pub fn warning_lines(&self, mut is_wanted: impl FnMut(&Warning) -> bool) -> Vec<String> {
         let masker = LazyCell::new(|| self.masker());
         let line = |warning: &Warning| {
-            printable(&masker.text(&format!("{}: {}", self.context.shorten(&warning.path), warning.message)))
+            printable(&masker.text(&format!(
+                "{}: {}",
+                self.context.shorten(&warning.path),
+                warning.message
+            )))
         };
-        self.warnings.iter().filter(|warning| is_wanted(warning)).map(line).collect()
+        self.warnings
+            .iter()
+            .filter(|warning| is_wanted(warning))
+            .map(line)
+            .collect()
     }
 
     /// Lists the files that were read, each as it was then.
@@ -374,7 +466,10 @@ impl Inventory {
 
     fn injected_files(&self) -> Vec<PathBuf> {
         let folders = self.context.project_folders(&self.context.directory);
-        folders.iter().flat_map(|folder| INJECTED.map(|name| folder.join(name))).collect()
+        folders
+            .iter()
+            .flat_map(|folder| INJECTED.map(|name| folder.join(name)))
+            .collect()
     }
 
     fn resolve(&self, path: &Path) -> PathBuf {
@@ -382,19 +477,36 @@ impl Inventory {
     }
 
     fn read_folder(&mut self, folder: &Path) -> Result<(), Error> {
-        if self.seen.insert(folder.to_owned(), (None, Stamp::of(folder))).is_some() {
+        if self
+            .seen
+            .insert(folder.to_owned(), (None, Stamp::of(folder)))
+            .is_some()
+        {
             return Ok(());
         }
-        let names = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let names = folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name());
         let sources = names.filter(|name| Format::of_name(&name.to_string_lossy()).is_some());
-        sources.collect::<BTreeSet<_>>().iter().try_for_each(|name| self.add_file(&folder.join(name)))
+        sources
+            .collect::<BTreeSet<_>>()
+            .iter()
+            .try_for_each(|name| self.add_file(&folder.join(name)))
     }
 
     fn read_environment(&mut self) -> Result<(), Error> {
         for (name, value) in self.context.environment.clone() {
             self.note_names(&name.to_string_lossy(), value.as_bytes());
-            let key =
-                self.judge(&name.to_string_lossy(), Source::Environment, value.as_bytes(), &[], Presumption::Setting);
+            let key = self.judge(
+                &name.to_string_lossy(),
+                Source::Environment,
+                value.as_bytes(),
+                &[],
+                Presumption::Setting,
+            );
             if key.class() != Class::Setting || self.policy.is_secret(&key.name).is_some() {
                 self.push(key)?;
             }
@@ -402,16 +514,37 @@ impl Inventory {
         Ok(())
     }
 
-    fn judge(&self, name: &str, source: Source, value: &[u8], readings: &[Vec<u8>], presumption: Presumption) -> Key {
+    fn judge(
+        &self,
+        name: &str,
+        source: Source,
+        value: &[u8],
+        readings: &[Vec<u8>],
+        presumption: Presumption,
+    ) -> Key {
         let declared = self.policy.is_secret(name);
-        let presumption = if declared == Some(true) { Presumption::Declared } else { presumption };
+        let presumption = if declared == Some(true) {
+            Presumption::Declared
+        } else {
+            presumption
+        };
         // In `section.field`, only the field says what the value is.
-        let field = name.rsplit('.').next().filter(|_| presumption == Presumption::Setting).unwrap_or(name);
+        let field = name
+            .rsplit('.')
+            .next()
+            .filter(|_| presumption == Presumption::Setting)
+            .unwrap_or(name);
         let mut pieces = Pieces::default();
         if declared != Some(false) {
             pieces = Pieces::of_readings(field, value, readings, presumption);
         }
-        Key { name: name.to_owned(), source, value: Secret::new(value), is_listed: true, pieces }
+        Key {
+            name: name.to_owned(),
+            source,
+            value: Secret::new(value),
+            is_listed: true,
+            pieces,
+        }
     }
 
     fn push(&mut self, mut key: Key) -> Result<(), Error> {
@@ -434,7 +567,11 @@ impl Inventory {
 
     fn warn(&mut self, kind: WarningKind, path: &Path, message: String) {
         const MOST_WARNINGS: usize = 100;
-        let warning = Warning { kind, path: path.to_owned(), message };
+        let warning = Warning {
+            kind,
+            path: path.to_owned(),
+            message,
+        };
         let has_room = self.warnings.len() < MOST_WARNINGS || kind == WarningKind::Unavailable;
         if has_room && !self.warnings.contains(&warning) {
             self.warnings.push(warning);

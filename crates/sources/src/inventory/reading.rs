@@ -23,14 +23,20 @@ impl Inventory {
         let bytes = match (content, injection) {
             (Ok(Content::Bytes(bytes)), _) => bytes,
             (Ok(Content::Absent), Injection::Files(_)) => {
-                return Err(Error::Unusable { path: path.to_owned(), reason: "no such file".to_owned() });
+                return Err(Error::Unusable {
+                    path: path.to_owned(),
+                    reason: "no such file".to_owned(),
+                });
             }
             (Ok(Content::Absent), _) | (_, Injection::None) => return Ok(()),
-            (Ok(Content::Pipe), _) => files::read_pipe(path).inspect(|_| stamp = Stamp::of(path))?,
+            (Ok(Content::Pipe), _) => {
+                files::read_pipe(path).inspect(|_| stamp = Stamp::of(path))?
+            }
             (Err(error), _) => return Err(error),
         };
 
-        self.seen.insert(path.to_owned(), (Some(Format::Dotenv), stamp));
+        self.seen
+            .insert(path.to_owned(), (Some(Format::Dotenv), stamp));
         let variables = self.add_env_file(path, &bytes, !matches!(injection, Injection::None))?;
         self.variables.extend(variables);
         Ok(())
@@ -69,7 +75,11 @@ impl Inventory {
             Err(Error::Io { error, .. }) => format!("cannot be read ({})", error.kind()),
             Err(error) => return Err(error),
         };
-        self.warn(WarningKind::Unavailable, path, format!("{unavailable}; its values are unavailable for masking"));
+        self.warn(
+            WarningKind::Unavailable,
+            path,
+            format!("{unavailable}; its values are unavailable for masking"),
+        );
         Ok(())
     }
 
@@ -87,12 +97,19 @@ impl Inventory {
         text
     }
 
-    pub(super) fn add_text(&mut self, path: &Path, text: &[u8], format: Format) -> Result<(), Error> {
+    pub(super) fn add_text(
+        &mut self,
+        path: &Path,
+        text: &[u8],
+        format: Format,
+    ) -> Result<(), Error> {
         let whole = || vec![whole_file(path, text)];
         let is_key = has_private_key(text) && text.trim_ascii_start().starts_with(b"-----BEGIN");
         let fields = match format {
             Format::Dotenv | Format::Envrc => {
-                return self.add_entries(path, text, &dotenv::parse(text), format).map(drop);
+                return self
+                    .add_entries(path, text, &dotenv::parse(text), format)
+                    .map(drop);
             }
             Format::Fields => credentials::fields(path, text, Presumption::Setting),
             Format::Netrc => credentials::netrc(text),
@@ -104,9 +121,9 @@ impl Inventory {
                     match item {
                         Item::Setting(setting) => fields.extend(setting.into_field()),
                         // By its real path, so that a file that includes itself is read once.
-                        Item::Include(include) => {
-                            include.canonicalize().map_or(Ok(()), |real| self.read(&real, Format::MySql))?
-                        }
+                        Item::Include(include) => include
+                            .canonicalize()
+                            .map_or(Ok(()), |real| self.read(&real, Format::MySql))?,
                     }
                 }
                 fields
@@ -118,17 +135,35 @@ impl Inventory {
             }
             Format::Unknown => {
                 let entries = dotenv::parse(text);
-                if entries.iter().any(|entry| entry.kind == EntryKind::Assignment) {
+                if entries
+                    .iter()
+                    .any(|entry| entry.kind == EntryKind::Assignment)
+                {
                     return self.add_entries(path, text, &entries, format).map(drop);
                 }
                 whole()
             }
         };
         for field in &fields {
-            self.note_names(field.name.rsplit('.').next().unwrap_or_default(), &field.value);
+            self.note_names(
+                field.name.rsplit('.').next().unwrap_or_default(),
+                &field.value,
+            );
         }
-        for Field { name, value, readings, presumption } in fields {
-            let key = self.judge(&name, Source::File(path.to_owned()), &value, &readings, presumption);
+        for Field {
+            name,
+            value,
+            readings,
+            presumption,
+        } in fields
+        {
+            let key = self.judge(
+                &name,
+                Source::File(path.to_owned()),
+                &value,
+                &readings,
+                presumption,
+            );
             if key.class() != Class::Setting {
                 self.push(key)?;
             }
@@ -139,10 +174,24 @@ impl Inventory {
 
 /// The field of a file that is one value.
 fn whole_file(path: &Path, text: &[u8]) -> Field {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
     let value = text.trim_ascii();
     // A weak value is masked only after its key. This one has none, so reading its file would show it.
-    let would_show = (weak::is_name_like(value) || is_ordinary_word(value)) && !is_common_word(value);
-    let presumption = if would_show { Presumption::Declared } else { Presumption::Credential };
-    Field { name, value: value.to_vec(), readings: Vec::new(), presumption }
+    let would_show =
+        (weak::is_name_like(value) || is_ordinary_word(value)) && !is_common_word(value);
+    let presumption = if would_show {
+        Presumption::Declared
+    } else {
+        Presumption::Credential
+    };
+    Field {
+        name,
+        value: value.to_vec(),
+        readings: Vec::new(),
+        presumption,
+    }
 }

@@ -11,13 +11,22 @@ use crate::{Class, Error, files, is_source};
 impl Inventory {
     /// Adds the sources in the index of the repository at `root`, and describes those that hold a secret.
     pub fn add_tracked(&mut self, root: &Path) -> Result<BTreeSet<String>, Error> {
-        let listing = files::git_in(root).and_then(|mut git| git.args(["ls-files", "-z"]).output().ok());
+        let listing =
+            files::git_in(root).and_then(|mut git| git.args(["ls-files", "-z"]).output().ok());
         let listing = listing.map(|listing| listing.stdout).unwrap_or_default();
-        let paths = listing.split(|&byte| byte == 0).map(|name| root.join(OsStr::from_bytes(name)));
+        let paths = listing
+            .split(|&byte| byte == 0)
+            .map(|name| root.join(OsStr::from_bytes(name)));
         let tracked: Vec<_> = paths.filter(|path| is_source(path)).collect();
         tracked.iter().try_for_each(|path| self.add_file(path))?;
-        let sources = self.keys().filter(|key| key.class() == Class::Secret).map(|key| &key.source);
-        let sources = sources.filter(|source| matches!(source, Source::File(path) if tracked.contains(path)));
-        Ok(sources.map(|source| source.describe(self.context())).collect())
+        let sources = self
+            .keys()
+            .filter(|key| key.class() == Class::Secret)
+            .map(|key| &key.source);
+        let sources =
+            sources.filter(|source| matches!(source, Source::File(path) if tracked.contains(path)));
+        Ok(sources
+            .map(|source| source.describe(self.context()))
+            .collect())
     }
 }

@@ -37,8 +37,13 @@ impl Inventory {
             Source::Environment => Path::new("the environment"),
             Source::Store(..) => Path::new("the store"),
         };
-        let message = "is too common a value to hide everywhere; it is masked only after its key and in URLs";
-        self.warn(WarningKind::Weak, path, format!("{} {message}", key.name.escape_debug()));
+        let message =
+            "is too common a value to hide everywhere; it is masked only after its key and in URLs";
+        self.warn(
+            WarningKind::Weak,
+            path,
+            format!("{} {message}", key.name.escape_debug()),
+        );
     }
 }
 
@@ -64,9 +69,15 @@ mod tests {
             policy_file: "/no/such/file".into(),
         };
         let inventory = Inventory::load(context, Injection::None).unwrap();
-        let text = b"DB_PASSWORD=redfinch\nURL=postgres://app:redfinch@db/x\nOTHER_PASSWORD=bluewren\n";
-        let keys = inventory.keys_in(Path::new(".env"), text, Format::Dotenv).unwrap();
-        let counts: Vec<_> = keys.iter().map(|key| [key.pieces.secret.len(), key.pieces.weak.len()]).collect();
+        let text =
+            b"DB_PASSWORD=redfinch\nURL=postgres://app:redfinch@db/x\nOTHER_PASSWORD=bluewren\n";
+        let keys = inventory
+            .keys_in(Path::new(".env"), text, Format::Dotenv)
+            .unwrap();
+        let counts: Vec<_> = keys
+            .iter()
+            .map(|key| [key.pieces.secret.len(), key.pieces.weak.len()])
+            .collect();
         assert_eq!(counts, [[0, 1], [0, 1], [1, 0]]);
     }
 }

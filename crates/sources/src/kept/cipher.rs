@@ -43,7 +43,9 @@ impl Cipher {
             Some(cipher) => Ok(Self(cipher)),
             None => Err(Error::Unusable {
                 path: path.to_owned(),
-                reason: "damaged; restore it from a backup, or delete it and give up the kept values".to_owned(),
+                reason:
+                    "damaged; restore it from a backup, or delete it and give up the kept values"
+                        .to_owned(),
             }),
         }
     }
@@ -53,7 +55,13 @@ impl Cipher {
         let mut nonce = [0; NONCE];
         getrandom::fill(&mut nonce)?;
         let json = Zeroizing::new(serde_json::to_vec(record)?);
-        let encrypted = self.0.encrypt(&nonce.into(), Payload { msg: &json, aad: FIRST_LINE });
+        let encrypted = self.0.encrypt(
+            &nonce.into(),
+            Payload {
+                msg: &json,
+                aad: FIRST_LINE,
+            },
+        );
         let encrypted = encrypted.map_err(|_| io::ErrorKind::FileTooLarge)?;
         Ok([FIRST_LINE, &nonce, &encrypted].concat())
     }
@@ -61,12 +69,27 @@ impl Cipher {
     /// Returns the record in `file`.
     pub fn decrypt(&self, file: &[u8]) -> Result<Record, Unreadable> {
         let Some(rest) = file.strip_prefix(FIRST_LINE) else {
-            return Err(if file.starts_with(START) { Unreadable::Newer } else { Unreadable::Damaged });
+            return Err(if file.starts_with(START) {
+                Unreadable::Newer
+            } else {
+                Unreadable::Damaged
+            });
         };
-        let (&nonce, encrypted) = rest.split_first_chunk::<NONCE>().ok_or(Unreadable::Damaged)?;
-        let json = self.0.decrypt(&nonce.into(), Payload { msg: encrypted, aad: FIRST_LINE });
+        let (&nonce, encrypted) = rest
+            .split_first_chunk::<NONCE>()
+            .ok_or(Unreadable::Damaged)?;
+        let json = self.0.decrypt(
+            &nonce.into(),
+            Payload {
+                msg: encrypted,
+                aad: FIRST_LINE,
+            },
+        );
         let json = Zeroizing::new(json.map_err(|_| Unreadable::Damaged)?);
-        serde_json::from_slice(&json).ok().filter(Record::is_consistent).ok_or(Unreadable::Damaged)
+        serde_json::from_slice(&json)
+            .ok()
+            .filter(Record::is_consistent)
+            .ok_or(Unreadable::Damaged)
     }
 }
 
@@ -79,7 +102,11 @@ fn create_key(path: &Path) -> Result<(), Error> {
     getrandom::fill(&mut *key).map_err(|error| Error::io(path)(error.into()))?;
     // People keep their config folder in git.
     files::write_atomic(&path.with_file_name(".gitignore"), b"*\n", 0o600)?;
-    files::write_atomic(path, Zeroizing::new(HEXLOWER.encode(&*key)).as_bytes(), 0o600)
+    files::write_atomic(
+        path,
+        Zeroizing::new(HEXLOWER.encode(&*key)).as_bytes(),
+        0o600,
+    )
 }
 
 #[test]
@@ -88,8 +115,17 @@ fn only_a_whole_file_of_this_version_and_key_opens() {
     let cipher = Cipher::open(&folder.path().join("one")).unwrap();
     let other = Cipher::open(&folder.path().join("other")).unwrap();
     let file = cipher.encrypt(&Record::new(Path::new("/p/.env"))).unwrap();
-    assert_eq!(cipher.decrypt(&file).ok().unwrap().path(), Path::new("/p/.env"));
+    assert_eq!(
+        cipher.decrypt(&file).ok().unwrap().path(),
+        Path::new("/p/.env")
+    );
     assert_eq!(other.decrypt(&file).err(), Some(Unreadable::Damaged));
-    assert_eq!(cipher.decrypt(&file[..file.len() - 1]).err(), Some(Unreadable::Damaged));
-    assert_eq!(cipher.decrypt(b"{\"hushgate_kept\":2}\n").err(), Some(Unreadable::Newer));
+    assert_eq!(
+        cipher.decrypt(&file[..file.len() - 1]).err(),
+        Some(Unreadable::Damaged)
+    );
+    assert_eq!(
+        cipher.decrypt(b"{\"hushgate_kept\":2}\n").err(),
+        Some(Unreadable::Newer)
+    );
 }

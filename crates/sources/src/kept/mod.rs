@@ -55,9 +55,15 @@ impl Kept {
     /// Opens the folder, and makes its key if there is none.
     pub fn open(context: &Context) -> Result<Self, Error> {
         let (Some(folder), Some(store)) = (folder(context), context.store()) else {
-            return Err(Error::Unusable { path: "HOME".into(), reason: "is not set".to_owned() });
+            return Err(Error::Unusable {
+                path: "HOME".into(),
+                reason: "is not set".to_owned(),
+            });
         };
-        Ok(Self { folder, cipher: Cipher::open(&store.key_folder.join("kept"))? })
+        Ok(Self {
+            folder,
+            cipher: Cipher::open(&store.key_folder.join("kept"))?,
+        })
     }
 
     /// Whether anything has ever been kept.
@@ -78,12 +84,17 @@ impl Kept {
                 "damaged, or its key was lost; restore them from a backup, or run `hushgate recover --forget`"
             }
         };
-        Err(Error::Unusable { path, reason: reason.to_owned() })
+        Err(Error::Unusable {
+            path,
+            reason: reason.to_owned(),
+        })
     }
 
     /// Returns the record of the file at `source`, which is empty if nothing is kept of it.
     pub fn read(&self, source: &Path) -> Result<Record, Error> {
-        Ok(self.read_named(&name_for(source))?.unwrap_or_else(|| Record::new(source)))
+        Ok(self
+            .read_named(&name_for(source))?
+            .unwrap_or_else(|| Record::new(source)))
     }
 
     /// Returns every record that opens. One that does not is an error only for its own source.
@@ -92,7 +103,10 @@ impl Kept {
     }
 
     fn read_each(&self, names: &[String]) -> Vec<Record> {
-        names.iter().filter_map(|name| self.read_named(name).ok().flatten()).collect()
+        names
+            .iter()
+            .filter_map(|name| self.read_named(name).ok().flatten())
+            .collect()
     }
 
     /// Runs `change` on the newest record of `source` while no other writer can, and saves the result.
@@ -114,7 +128,11 @@ impl Kept {
         if new.has_absences() && !marker.exists() {
             files::write_atomic(&marker, b"", 0o600)?;
         }
-        files::write_atomic(&path, &self.cipher.encrypt(&new).map_err(Error::io(&path))?, 0o600)?;
+        files::write_atomic(
+            &path,
+            &self.cipher.encrypt(&new).map_err(Error::io(&path))?,
+            0o600,
+        )?;
         if !new.has_absences() {
             remove_file(&marker)?;
         }

@@ -31,7 +31,9 @@ impl Serialize for Bytes {
 impl<'de> Deserialize<'de> for Bytes {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = Zeroizing::<String>::deserialize(deserializer)?;
-        let bytes = BASE64.decode(text.as_bytes()).map_err(serde::de::Error::custom)?;
+        let bytes = BASE64
+            .decode(text.as_bytes())
+            .map_err(serde::de::Error::custom)?;
         Ok(Self(Zeroizing::new(bytes)))
     }
 }
@@ -109,7 +111,10 @@ pub struct Record {
 impl Record {
     /// Makes an empty record for the file at `path`.
     pub fn new(path: &Path) -> Self {
-        Self { path: path.as_os_str().as_bytes().into(), ..Self::default() }
+        Self {
+            path: path.as_os_str().as_bytes().into(),
+            ..Self::default()
+        }
     }
 
     /// Returns the file's real path.
@@ -119,7 +124,9 @@ impl Record {
 
     /// Returns the link whose name made the file a source, if one did.
     pub fn link(&self) -> Option<&Path> {
-        self.link.as_ref().map(|link| Path::new(OsStr::from_bytes(&link.0)))
+        self.link
+            .as_ref()
+            .map(|link| Path::new(OsStr::from_bytes(&link.0)))
     }
 
     /// Records that `link` leads to the file.
@@ -135,7 +142,9 @@ impl Record {
     /// Adds a text, and returns its name.
     pub fn add_text(&mut self, text: &[u8]) -> String {
         let name = files::digest(text);
-        self.texts.entry(name.clone()).or_insert_with(|| text.into());
+        self.texts
+            .entry(name.clone())
+            .or_insert_with(|| text.into());
         name
     }
 
@@ -148,7 +157,10 @@ impl Record {
 
     /// Whether there is nothing to keep.
     pub fn is_empty(&self) -> bool {
-        self.values.is_empty() && self.referring_texts.is_empty() && self.covers.is_empty() && self.link.is_none()
+        self.values.is_empty()
+            && self.referring_texts.is_empty()
+            && self.covers.is_empty()
+            && self.link.is_none()
     }
 
     /// Whether a value left the file inside a shield, and has not been seen there since.
@@ -158,7 +170,11 @@ impl Record {
 
     /// Whether each stand-in is where its value says.
     pub fn is_consistent(&self) -> bool {
-        let is_there = |value: &KeptValue| self.text(&value.text).get(value.range()) == Some(value.stand_in.as_bytes());
-        self.values.iter().all(|value| !value.stand_in.is_empty() && is_there(value))
+        let is_there = |value: &KeptValue| {
+            self.text(&value.text).get(value.range()) == Some(value.stand_in.as_bytes())
+        };
+        self.values
+            .iter()
+            .all(|value| !value.stand_in.is_empty() && is_there(value))
     }
 }

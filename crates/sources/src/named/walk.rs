@@ -39,12 +39,19 @@ pub struct Search {
 
 impl Search {
     pub fn new(most_names: usize) -> Self {
-        Self { sources: BTreeSet::new(), names_left: most_names, searched: HashSet::new() }
+        Self {
+            sources: BTreeSet::new(),
+            names_left: most_names,
+            searched: HashSet::new(),
+        }
     }
 
     /// Counts one look at a name in or at `path`.
     pub fn count(&mut self, path: &Path) -> Result<(), Exhausted> {
-        self.names_left = self.names_left.checked_sub(1).ok_or_else(|| Exhausted(path.to_owned()))?;
+        self.names_left = self
+            .names_left
+            .checked_sub(1)
+            .ok_or_else(|| Exhausted(path.to_owned()))?;
         Ok(())
     }
 
@@ -96,18 +103,27 @@ impl Search {
     }
 
     fn is_new(&mut self, folder: &Path) -> bool {
-        folder.metadata().is_ok_and(|found| self.searched.insert((found.dev(), found.ino())))
+        folder
+            .metadata()
+            .is_ok_and(|found| self.searched.insert((found.dev(), found.ino())))
     }
 }
 
 /// What is in `folder`. The kernel's own folders hold no sources, and link back to everything else.
 fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
     let is_kernels = folder.starts_with("/proc") || folder.starts_with("/sys");
-    (!is_kernels).then(|| folder.read_dir().ok()).flatten().into_iter().flatten().flatten()
+    (!is_kernels)
+        .then(|| folder.read_dir().ok())
+        .flatten()
+        .into_iter()
+        .flatten()
+        .flatten()
 }
 
 fn is_folder(entry: &DirEntry, depth: Depth) -> bool {
-    let Ok(kind) = entry.file_type() else { return false };
+    let Ok(kind) = entry.file_type() else {
+        return false;
+    };
     kind.is_dir() || (depth == Depth::ThroughLinks && kind.is_symlink() && entry.path().is_dir())
 }
 
@@ -128,7 +144,9 @@ pub fn sources_below(root: &Path, most_folders: usize) -> Vec<PathBuf> {
     let mut search = Search::new(usize::MAX);
     let mut folders = VecDeque::from([root.to_owned()]);
     for _ in 0..most_folders {
-        let Some(folder) = folders.pop_front() else { break };
+        let Some(folder) = folders.pop_front() else {
+            break;
+        };
         for entry in entries(&folder) {
             if !is_folder(&entry, Depth::Deep) {
                 search.add_file(entry.path());

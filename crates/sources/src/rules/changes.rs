@@ -13,8 +13,13 @@ use crate::Error;
 impl Rulebook {
     /// Returns the rules of each value that has the name `key` here.
     pub fn of_name(&self, key: &str) -> Vec<KeyRules> {
-        let present = self.named(key).iter().filter(|occurrence| occurrence.is_present);
-        present.map(|occurrence| self.of_occurrence(occurrence)).collect()
+        let present = self
+            .named(key)
+            .iter()
+            .filter(|occurrence| occurrence.is_present);
+        present
+            .map(|occurrence| self.of_occurrence(occurrence))
+            .collect()
     }
 
     /// Tells whether a value of `key` stands beside `host` now, but was not first seen there.
@@ -29,7 +34,10 @@ impl Rulebook {
             for (fingerprint, place) in &moves {
                 if let Some(history) = ledger.values.get_mut(fingerprint) {
                     history.places.retain(|known| !known.is_at(place));
-                    history.places.push(Place { standing: Standing::Allowed, ..place.clone() });
+                    history.places.push(Place {
+                        standing: Standing::Allowed,
+                        ..place.clone()
+                    });
                     history.is_transient = false;
                 }
             }
@@ -49,7 +57,10 @@ impl Rulebook {
                 let before = history.clone();
                 let presence = self.presence.get(fingerprint).cloned().unwrap_or_default();
                 history.note_later_name(key, &self.policy);
-                let is_bound = history.rules(key, &self.policy, &presence).hosts().is_some();
+                let is_bound = history
+                    .rules(key, &self.policy, &presence)
+                    .hosts()
+                    .is_some();
                 let adds = is_bound && !history.has_claim(key, &self.policy, &presence);
                 let name = history.names.entry(key.to_owned()).or_default();
                 name.adds |= adds;
@@ -80,7 +91,11 @@ impl Rulebook {
     pub fn accept_project(&mut self) -> Result<(), Error> {
         self.ledger.update(|ledger| {
             for (fingerprint, presence) in &self.presence {
-                let names = ledger.values.get_mut(fingerprint).into_iter().flat_map(|history| &mut history.names);
+                let names = ledger
+                    .values
+                    .get_mut(fingerprint)
+                    .into_iter()
+                    .flat_map(|history| &mut history.names);
                 for (key, name) in names {
                     name.project_hosts = self.policy.settings(key).project_hosts.map(<[_]>::to_vec);
                     if name.is_later && presence.names.contains(key) {
@@ -94,18 +109,33 @@ impl Rulebook {
     }
 
     fn values_named(&self, key: &str) -> BTreeSet<Fingerprint> {
-        let present = self.named(key).iter().filter(|occurrence| occurrence.is_present);
-        present.flat_map(|occurrence| self.histories(occurrence)).map(|(fingerprint, _)| fingerprint.clone()).collect()
+        let present = self
+            .named(key)
+            .iter()
+            .filter(|occurrence| occurrence.is_present);
+        present
+            .flat_map(|occurrence| self.histories(occurrence))
+            .map(|(fingerprint, _)| fingerprint.clone())
+            .collect()
     }
 
     /// Lists the values of `key` that stand beside `host` without having it as a place.
     fn moves(&self, key: &str, host: &HostRule) -> Vec<(Fingerprint, Place)> {
         let mut moves = Vec::new();
-        for occurrence in self.named(key).iter().filter(|occurrence| occurrence.is_present) {
-            let is_meant = |place: &&Place| place.host.clone().on_any_port() == host.clone().on_any_port();
+        for occurrence in self
+            .named(key)
+            .iter()
+            .filter(|occurrence| occurrence.is_present)
+        {
+            let is_meant =
+                |place: &&Place| place.host.clone().on_any_port() == host.clone().on_any_port();
             for place in occurrence.places.iter().filter(is_meant) {
                 for (fingerprint, history) in self.histories(occurrence) {
-                    if !history.places.iter().any(|known| known.is_at(place) && known.standing != Standing::Removed) {
+                    if !history
+                        .places
+                        .iter()
+                        .any(|known| known.is_at(place) && known.standing != Standing::Removed)
+                    {
                         moves.push((fingerprint.clone(), place.clone()));
                     }
                 }
@@ -131,7 +161,11 @@ fn withdraw_from(history: &mut History, key: &str, hosts: &[HostRule]) {
             add_missing(&mut name.ignored, hosts);
         }
     }
-    for place in history.places.iter_mut().filter(|place| hosts.contains(&place.host)) {
+    for place in history
+        .places
+        .iter_mut()
+        .filter(|place| hosts.contains(&place.host))
+    {
         place.standing = Standing::Removed;
     }
 }

@@ -114,20 +114,31 @@ fn is_false(value: &bool) -> bool {
 }
 
 /// Returns the hosts that a person has written down for `key`, before the organisation's limit.
-fn configured_hosts(policy: &Policy, key: &str, stored: Option<&Vec<HostRule>>) -> Option<Vec<HostRule>> {
+fn configured_hosts(
+    policy: &Policy,
+    key: &str,
+    stored: Option<&Vec<HostRule>>,
+) -> Option<Vec<HostRule>> {
     let settings = policy.settings(key);
     if let Some(hosts) = settings.project_hosts {
         return Some(hosts.to_vec());
     }
     match (settings.user_hosts, stored) {
         (None, None) => settings.organisation_hosts.map(<[_]>::to_vec),
-        (user, stored) => Some([user.unwrap_or_default(), stored.map_or(&[], Vec::as_slice)].concat()),
+        (user, stored) => {
+            Some([user.unwrap_or_default(), stored.map_or(&[], Vec::as_slice)].concat())
+        }
     }
 }
 
 /// Returns the configured hosts of `key`, or else its built-in ones.
-fn hosts_of_name(policy: &Policy, key: &str, stored: Option<&Vec<HostRule>>) -> Option<Vec<HostRule>> {
-    configured_hosts(policy, key, stored).or_else(|| Some(provider_hosts(key)).filter(|hosts| !hosts.is_empty()))
+fn hosts_of_name(
+    policy: &Policy,
+    key: &str,
+    stored: Option<&Vec<HostRule>>,
+) -> Option<Vec<HostRule>> {
+    configured_hosts(policy, key, stored)
+        .or_else(|| Some(provider_hosts(key)).filter(|hosts| !hosts.is_empty()))
 }
 
 impl History {
@@ -135,7 +146,10 @@ impl History {
     pub fn note_first_name(&mut self, key: &str) {
         let name = self.names.entry(key.to_owned()).or_default();
         if name.is_later {
-            *name = Name { adds: name.adds, ..Name::default() };
+            *name = Name {
+                adds: name.adds,
+                ..Name::default()
+            };
         }
     }
 
@@ -146,12 +160,24 @@ impl History {
         }
         let configured_then = policy.settings(key).user_hosts.map(<[_]>::to_vec);
         let mut ignored = configured_then.clone().unwrap_or_default();
-        for host in hosts_of_name(policy, key, None).into_iter().flatten().chain(provider_hosts(key)) {
+        for host in hosts_of_name(policy, key, None)
+            .into_iter()
+            .flatten()
+            .chain(provider_hosts(key))
+        {
             if !ignored.contains(&host) {
                 ignored.push(host);
             }
         }
-        self.names.insert(key.to_owned(), Name { is_later: true, ignored, configured_then, ..Name::default() });
+        self.names.insert(
+            key.to_owned(),
+            Name {
+                is_later: true,
+                ignored,
+                configured_then,
+                ..Name::default()
+            },
+        );
     }
 
     /// Notes a place, unless it is known.
@@ -177,26 +203,41 @@ impl History {
 
     /// Tells whether the name `key` gives the value any list of hosts, even an empty one.
     pub fn has_claim(&self, key: &str, policy: &Policy, presence: &Presence) -> bool {
-        self.claims(policy, presence).iter().any(|claim| claim.key == key)
+        self.claims(policy, presence)
+            .iter()
+            .any(|claim| claim.key == key)
     }
 
     /// Works out the value's rules. Messages will call it `key`.
     pub fn rules(&self, key: &str, policy: &Policy, presence: &Presence) -> KeyRules {
         let claims = self.claims(policy, presence);
         let is_bound = !claims.is_empty() || !self.places.is_empty();
-        let mut rules =
-            if is_bound { KeyRules::bound(key, self.grants(&claims, policy)) } else { KeyRules::unbound(key) };
+        let mut rules = if is_bound {
+            KeyRules::bound(key, self.grants(&claims, policy))
+        } else {
+            KeyRules::unbound(key)
+        };
         for key in self.names.keys() {
             rules.note_name(key);
             if let Some(hosts) = policy.settings(key).organisation_hosts {
-                rules.limit(Limit { key: key.clone(), hosts: hosts.to_vec(), is_organisations: true });
+                rules.limit(Limit {
+                    key: key.clone(),
+                    hosts: hosts.to_vec(),
+                    is_organisations: true,
+                });
             }
         }
         if !is_bound {
             // A name that grants nothing still keeps the value from going everywhere else.
             for (key, name) in &self.names {
-                if let Some(hosts) = hosts_of_name(policy, key, None).or_else(|| name.project_hosts.clone()) {
-                    rules.limit(Limit { key: key.clone(), hosts, is_organisations: false });
+                if let Some(hosts) =
+                    hosts_of_name(policy, key, None).or_else(|| name.project_hosts.clone())
+                {
+                    rules.limit(Limit {
+                        key: key.clone(),
+                        hosts,
+                        is_organisations: false,
+                    });
                 }
             }
         }
@@ -212,8 +253,15 @@ impl History {
                 name.hosts_given_since(key, policy, stored)
             } else {
                 configured = configured.or_else(|| self.hosts_of_synonym(key, policy, presence));
-                let listed = configured.clone().or_else(|| hosts_of_name(policy, key, None));
-                listed.map(|hosts| hosts.into_iter().filter(|host| !name.ignored.contains(host)).collect())
+                let listed = configured
+                    .clone()
+                    .or_else(|| hosts_of_name(policy, key, None));
+                listed.map(|hosts| {
+                    hosts
+                        .into_iter()
+                        .filter(|host| !name.ignored.contains(host))
+                        .collect()
+                })
             };
             if let Some(hosts) = hosts {
                 let is_present = presence.names.contains(key);
@@ -231,28 +279,51 @@ impl History {
 
     /// Returns what is configured for another of the provider's names, as `GH_TOKEN` is for
     /// `GITHUB_TOKEN`. That takes the place of the built-in hosts under both.
-    fn hosts_of_synonym(&self, key: &str, policy: &Policy, presence: &Presence) -> Option<Vec<HostRule>> {
+    fn hosts_of_synonym(
+        &self,
+        key: &str,
+        policy: &Policy,
+        presence: &Presence,
+    ) -> Option<Vec<HostRule>> {
         let built_in = provider_hosts(key);
         if built_in.is_empty() {
             return None;
         }
-        let mut synonyms =
-            self.names.keys().filter(|other| self.is_first_name(other) && provider_hosts(other) == built_in);
+        let mut synonyms = self
+            .names
+            .keys()
+            .filter(|other| self.is_first_name(other) && provider_hosts(other) == built_in);
         synonyms.find_map(|other| configured_hosts(policy, other, presence.stored_hosts.get(other)))
     }
 
     fn grants(&self, claims: &[Claim], policy: &Policy) -> Vec<Grant> {
         let mut grants = Vec::new();
         // A name that the value no longer has speaks for it only while no present name does.
-        let is_spoken_for = claims.iter().any(|claim| claim.is_present && claim.replaces);
-        for claim in claims.iter().filter(|claim| claim.is_present || !is_spoken_for) {
+        let is_spoken_for = claims
+            .iter()
+            .any(|claim| claim.is_present && claim.replaces);
+        for claim in claims
+            .iter()
+            .filter(|claim| claim.is_present || !is_spoken_for)
+        {
             let send_in = self.send_in(claim.key, policy);
-            grants.extend(claim.hosts.iter().map(|host| Grant::new(claim.key, host.clone(), send_in.clone())));
+            grants.extend(
+                claim
+                    .hosts
+                    .iter()
+                    .map(|host| Grant::new(claim.key, host.clone(), send_in.clone())),
+            );
         }
-        for place in self.places.iter().filter(|place| place.counts_beside(claims)) {
+        for place in self
+            .places
+            .iter()
+            .filter(|place| place.counts_beside(claims))
+        {
             let send_in = self.send_in(&place.key, policy);
             grants.push(match place.kind {
-                PlaceKind::Url | PlaceKind::Login => Grant::new(&place.key, place.host.clone(), send_in),
+                PlaceKind::Url | PlaceKind::Login => {
+                    Grant::new(&place.key, place.host.clone(), send_in)
+                }
                 PlaceKind::Endpoint => Grant::at_provider(&place.key, place.host.clone(), send_in),
                 PlaceKind::Service => Grant::for_own_protocol(place.host.clone()),
             });
@@ -263,7 +334,11 @@ impl History {
     /// Returns the `send_in` of `key`, within the organisation's for each of the value's names.
     fn send_in(&self, key: &str, policy: &Policy) -> Vec<Part> {
         let mut parts = policy.send_in(key);
-        for bound in self.names.keys().filter_map(|name| policy.settings(name).organisation_send_in) {
+        for bound in self
+            .names
+            .keys()
+            .filter_map(|name| policy.settings(name).organisation_send_in)
+        {
             parts.retain(|part| bound.contains(part));
         }
         parts
@@ -275,25 +350,42 @@ impl Name {
     ///
     /// A project's config counts only through `trust`, because an agent can take it away for a
     /// moment, and so make it look new.
-    fn hosts_given_since(&self, key: &str, policy: &Policy, stored: Option<&Vec<HostRule>>) -> Option<Vec<HostRule>> {
+    fn hosts_given_since(
+        &self,
+        key: &str,
+        policy: &Policy,
+        stored: Option<&Vec<HostRule>>,
+    ) -> Option<Vec<HostRule>> {
         let user_hosts = policy.settings(key).user_hosts;
         let is_reconfigured = user_hosts.is_some() && user_hosts != self.configured_then.as_deref();
         if !is_reconfigured && self.allowed.is_empty() && stored.is_none() {
             return None;
         }
         let mut given = self.allowed.clone();
-        for host in user_hosts.into_iter().flatten().filter(|host| !self.ignored.contains(host)) {
+        for host in user_hosts
+            .into_iter()
+            .flatten()
+            .filter(|host| !self.ignored.contains(host))
+        {
             given.push(host.clone());
         }
         given.extend(stored.into_iter().flatten().cloned());
-        Some(HostRule::intersection(&given, &hosts_of_name(policy, key, stored)?))
+        Some(HostRule::intersection(
+            &given,
+            &hosts_of_name(policy, key, stored)?,
+        ))
     }
 }
 
 impl Place {
     /// Describes a place that no person has judged.
     pub fn new(key: &str, host: HostRule, kind: PlaceKind) -> Self {
-        Self { key: key.to_owned(), host, kind, standing: Standing::Seen }
+        Self {
+            key: key.to_owned(),
+            host,
+            kind,
+            standing: Standing::Seen,
+        }
     }
 
     /// Tells whether `other` is the same place, under any name.
@@ -306,8 +398,12 @@ impl Place {
         let mut replacing = claims.iter().filter(|claim| claim.replaces);
         match (self.standing, self.kind) {
             (Standing::Removed, _) => false,
-            (Standing::Allowed, _) => !replacing.any(|claim| claim.is_configured && claim.key == self.key),
-            (Standing::Seen, PlaceKind::Login | PlaceKind::Endpoint) => !replacing.any(|claim| claim.is_configured),
+            (Standing::Allowed, _) => {
+                !replacing.any(|claim| claim.is_configured && claim.key == self.key)
+            }
+            (Standing::Seen, PlaceKind::Login | PlaceKind::Endpoint) => {
+                !replacing.any(|claim| claim.is_configured)
+            }
             (Standing::Seen, PlaceKind::Url | PlaceKind::Service) => replacing.next().is_none(),
         }
     }

@@ -38,7 +38,11 @@ impl Lesson<'_> {
     pub fn apply(&self, ledger: &mut Ledger) {
         let mut arrivals = Arrivals::default();
         for occurrence in self.occurrences {
-            for part in occurrence.parts.iter().filter(|part| occurrence.spells_out(part.expose())) {
+            for part in occurrence
+                .parts
+                .iter()
+                .filter(|part| occurrence.spells_out(part.expose()))
+            {
                 self.add(ledger, &mut arrivals, occurrence, part.expose());
             }
         }
@@ -61,10 +65,23 @@ impl Lesson<'_> {
     }
 
     /// Starts the history of `part`, unless it has one.
-    fn add(&self, ledger: &mut Ledger, arrivals: &mut Arrivals, occurrence: &Occurrence, part: &[u8]) {
+    fn add(
+        &self,
+        ledger: &mut Ledger,
+        arrivals: &mut Arrivals,
+        occurrence: &Occurrence,
+        part: &[u8],
+    ) {
         let fingerprint = ledger.fingerprint(part);
         if !ledger.values.contains_key(&fingerprint) {
-            ledger.insert(fingerprint.clone(), History { since: self.now, length: part.len(), ..History::default() });
+            ledger.insert(
+                fingerprint.clone(),
+                History {
+                    since: self.now,
+                    length: part.len(),
+                    ..History::default()
+                },
+            );
             arrivals.all.insert(fingerprint.clone());
         }
         if occurrence.origin == Origin::Store
@@ -107,17 +124,30 @@ impl Lesson<'_> {
     }
 
     /// Finds the values that overlap a new `part`, as the old value does after `A=` became `B=x`.
-    fn made_from(&self, ledger: &Ledger, occurrence: &Occurrence, part: &[u8]) -> BTreeSet<Fingerprint> {
+    fn made_from(
+        &self,
+        ledger: &Ledger,
+        occurrence: &Occurrence,
+        part: &[u8],
+    ) -> BTreeSet<Fingerprint> {
         let value = occurrence.value.expose();
         let (text, start) = memmem::find(value, part).map_or((part, 0), |start| (value, start));
         let overlaps = |range: &Range<usize>| {
             range.len() >= SHORTEST_PIECE && range.start < start + part.len() && start < range.end
         };
-        search(ledger, self.at_hand, text, overlaps).into_iter().collect()
+        search(ledger, self.at_hand, text, overlaps)
+            .into_iter()
+            .collect()
     }
 
     /// Notes the name and the places of an occurrence that spells the value out.
-    fn note(&self, ledger: &mut Ledger, arrivals: &Arrivals, occurrence: &Occurrence, fingerprint: &Fingerprint) {
+    fn note(
+        &self,
+        ledger: &mut Ledger,
+        arrivals: &Arrivals,
+        occurrence: &Occurrence,
+        fingerprint: &Fingerprint,
+    ) {
         let Some(history) = ledger.values.get_mut(fingerprint) else {
             return;
         };
@@ -155,7 +185,11 @@ fn is_as_first_seen(
 ///
 /// What lies within one of its own parts counts only if that part was made from it. Otherwise an
 /// agent could write down a guess at a piece of a value, and learn from the rules if it was right.
-pub fn secrets_in(ledger: &Ledger, at_hand: &[Secret], occurrence: &Occurrence) -> BTreeSet<Fingerprint> {
+pub fn secrets_in(
+    ledger: &Ledger,
+    at_hand: &[Secret],
+    occurrence: &Occurrence,
+) -> BTreeSet<Fingerprint> {
     let value = occurrence.value.expose();
     let mut secrets = BTreeSet::new();
     let mut covered = Vec::new();
@@ -167,8 +201,12 @@ pub fn secrets_in(ledger: &Ledger, at_hand: &[Secret], occurrence: &Occurrence) 
         }
     }
     let is_wanted = |range: &Range<usize>| {
-        let is_telling = range.len() >= SHORTEST_PIECE.min(value.len()) || occurrence.template.is_some();
-        is_telling && !covered.iter().any(|part| part.start <= range.start && range.end <= part.end)
+        let is_telling =
+            range.len() >= SHORTEST_PIECE.min(value.len()) || occurrence.template.is_some();
+        is_telling
+            && !covered
+                .iter()
+                .any(|part| part.start <= range.start && range.end <= part.end)
     };
     if !covered.contains(&(0..value.len())) {
         secrets.extend(search(ledger, at_hand, value, is_wanted));
@@ -180,7 +218,12 @@ pub fn secrets_in(ledger: &Ledger, at_hand: &[Secret], occurrence: &Occurrence) 
 pub fn with_held(ledger: &Ledger, mut secrets: BTreeSet<Fingerprint>) -> BTreeSet<Fingerprint> {
     let mut pending = Vec::from_iter(secrets.iter().cloned());
     while let Some(fingerprint) = pending.pop() {
-        for held in ledger.values.get(&fingerprint).into_iter().flat_map(|history| &history.holds) {
+        for held in ledger
+            .values
+            .get(&fingerprint)
+            .into_iter()
+            .flat_map(|history| &history.holds)
+        {
             if secrets.insert(held.clone()) {
                 pending.push(held.clone());
             }
@@ -199,7 +242,9 @@ fn search(
     let mut found = ledger.search(text, &is_wanted);
     if Ledger::is_long(text) {
         for secret in at_hand.iter().map(Secret::expose) {
-            if memmem::find_iter(text, secret).any(|start| is_wanted(&(start..start + secret.len()))) {
+            if memmem::find_iter(text, secret)
+                .any(|start| is_wanted(&(start..start + secret.len())))
+            {
                 found.push(ledger.fingerprint(secret));
             }
         }

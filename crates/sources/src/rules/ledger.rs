@@ -62,7 +62,12 @@ pub fn values_path(context: &Context) -> Option<PathBuf> {
 impl Ledger {
     /// Reads the ledger. One that is damaged or newer is an error.
     pub fn open(context: &Context) -> Result<Self, Error> {
-        let mut ledger = Self { folder: folder(context), key: None, values: BTreeMap::new(), lengths: BTreeSet::new() };
+        let mut ledger = Self {
+            folder: folder(context),
+            key: None,
+            values: BTreeMap::new(),
+            lengths: BTreeSet::new(),
+        };
         ledger.reload()?;
         Ok(ledger)
     }
@@ -118,13 +123,21 @@ impl Ledger {
     }
 
     /// Finds the remembered values in `text`, at the ranges that `is_wanted` accepts.
-    pub fn search(&self, text: &[u8], is_wanted: impl Fn(&Range<usize>) -> bool) -> Vec<Fingerprint> {
+    pub fn search(
+        &self,
+        text: &[u8],
+        is_wanted: impl Fn(&Range<usize>) -> bool,
+    ) -> Vec<Fingerprint> {
         let mut found = Vec::new();
         for &length in self.lengths.range(..=text.len()) {
             let starts = text.len() - length + 1;
             let near_start = 0..starts.min(EDGE);
             let near_end = starts.saturating_sub(EDGE).max(near_start.end)..starts;
-            for range in near_start.chain(near_end).map(|start| start..start + length).filter(&is_wanted) {
+            for range in near_start
+                .chain(near_end)
+                .map(|start| start..start + length)
+                .filter(&is_wanted)
+            {
                 let fingerprint = self.fingerprint(&text[range]);
                 if self.values.contains_key(&fingerprint) {
                     found.push(fingerprint);
@@ -154,20 +167,28 @@ impl Ledger {
         let reloaded = self.reload();
         change(self);
         let _lock = reloaded.and(lock)?;
-        let record = Record { version: VERSION, values: BTreeMap::from_iter(self.lasting()) };
+        let record = Record {
+            version: VERSION,
+            values: BTreeMap::from_iter(self.lasting()),
+        };
         let json = serde_json::to_vec(&record).map_err(|error| Error::io(&path)(error.into()))?;
         files::write_atomic(&path, &json, 0o600)
     }
 
     /// Lists the histories that are saved.
     fn lasting(&self) -> impl Iterator<Item = (&Fingerprint, &History)> {
-        self.values.iter().filter(|(_, history)| !history.is_transient)
+        self.values
+            .iter()
+            .filter(|(_, history)| !history.is_transient)
     }
 }
 
 fn damaged(path: &Path) -> Error {
     let reason = "damaged; restore its folder from a backup, or delete that folder to start afresh";
-    Error::Unusable { path: path.to_owned(), reason: reason.to_owned() }
+    Error::Unusable {
+        path: path.to_owned(),
+        reason: reason.to_owned(),
+    }
 }
 
 /// Reads a file of any size, since a full ledger must not stop all work.
@@ -178,9 +199,10 @@ fn read(path: &Path) -> Result<Option<Zeroizing<Vec<u8>>>, Error> {
     match std::fs::read(path) {
         Ok(bytes) => Ok(Some(Zeroizing::new(bytes))),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => {
-            Err(Error::Unusable { path: path.to_owned(), reason: format!("cannot be read ({})", error.kind()) })
-        }
+        Err(error) => Err(Error::Unusable {
+            path: path.to_owned(),
+            reason: format!("cannot be read ({})", error.kind()),
+        }),
     }
 }
 
@@ -191,7 +213,10 @@ fn read_values(path: &Path) -> Result<BTreeMap<Fingerprint, History>, Error> {
     let header: Header = serde_json::from_slice(&bytes).map_err(|_| damaged(path))?;
     if header.version > VERSION {
         let reason = "written by a newer hushgate; upgrade this one".to_owned();
-        return Err(Error::Unusable { path: path.to_owned(), reason });
+        return Err(Error::Unusable {
+            path: path.to_owned(),
+            reason,
+        });
     }
     let record: Record<_> = serde_json::from_slice(&bytes).map_err(|_| damaged(path))?;
     Ok(record.values)
@@ -201,8 +226,14 @@ fn read_key(path: &Path) -> Result<Option<Hmac<Sha256>>, Error> {
     let Some(text) = read(path)? else {
         return Ok(None);
     };
-    let key = HEXLOWER.decode(text.trim_ascii()).ok().map(Zeroizing::new).filter(|key| key.len() == 32);
-    key.and_then(|key| Hmac::new_from_slice(&key).ok()).map(Some).ok_or_else(|| damaged(path))
+    let key = HEXLOWER
+        .decode(text.trim_ascii())
+        .ok()
+        .map(Zeroizing::new)
+        .filter(|key| key.len() == 32);
+    key.and_then(|key| Hmac::new_from_slice(&key).ok())
+        .map(Some)
+        .ok_or_else(|| damaged(path))
 }
 
 /// Saves `key`, unless another process has saved one first.

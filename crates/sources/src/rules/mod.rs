@@ -55,7 +55,11 @@ impl Rulebook {
             ledger::values_path(&context),
         ];
         let mut rulebook = Self {
-            watched: paths.into_iter().flatten().map(|path| (path.clone(), Stamp::of(&path))).collect(),
+            watched: paths
+                .into_iter()
+                .flatten()
+                .map(|path| (path.clone(), Stamp::of(&path)))
+                .collect(),
             ledger: Ledger::open(&context)?,
             policy: inventory.policy().clone(),
             keys: HashMap::new(),
@@ -67,11 +71,19 @@ impl Rulebook {
         let mut occurrences = Occurrence::all(inventory);
         // A slip in a file can turn a value into a name, and names are saved.
         let masker = LazyCell::new(|| inventory.masker());
-        let may_be_value = |name: &str| name.len() >= SHORTEST_PIECE && name.contains(|c: char| c.is_ascii_digit());
-        occurrences.retain(|Occurrence { name, .. }| !may_be_value(name) || masker.find(name.as_bytes()).is_empty());
+        let may_be_value = |name: &str| {
+            name.len() >= SHORTEST_PIECE && name.contains(|c: char| c.is_ascii_digit())
+        };
+        occurrences.retain(|Occurrence { name, .. }| {
+            !may_be_value(name) || masker.find(name.as_bytes()).is_empty()
+        });
         rulebook.learn(&occurrences)?;
         for occurrence in occurrences {
-            rulebook.keys.entry(occurrence.name.clone()).or_default().push(occurrence);
+            rulebook
+                .keys
+                .entry(occurrence.name.clone())
+                .or_default()
+                .push(occurrence);
         }
         Ok(rulebook)
     }
@@ -109,12 +121,22 @@ impl Rulebook {
     /// Lists the other names that the value of `key` was first seen with, if its own is not one.
     pub fn first_names(&self, key: &Key) -> BTreeSet<&str> {
         let bare = Occurrence::bare(&key.name, key.value.expose());
-        let occurrence = self.occurrence(&key.name, key.value.expose()).unwrap_or(&bare);
+        let occurrence = self
+            .occurrence(&key.name, key.value.expose())
+            .unwrap_or(&bare);
         let mut names = BTreeSet::new();
-        for (_, history) in
-            self.histories(occurrence).into_iter().filter(|(_, history)| !history.is_first_name(&key.name))
+        for (_, history) in self
+            .histories(occurrence)
+            .into_iter()
+            .filter(|(_, history)| !history.is_first_name(&key.name))
         {
-            names.extend(history.names.keys().filter(|name| history.is_first_name(name)).map(String::as_str));
+            names.extend(
+                history
+                    .names
+                    .keys()
+                    .filter(|name| history.is_first_name(name))
+                    .map(String::as_str),
+            );
         }
         names
     }
@@ -129,7 +151,11 @@ impl Rulebook {
         for (fingerprint, history) in self.histories(occurrence) {
             let mut history = history.clone();
             history.note_later_name(name, &self.policy);
-            let rules = history.rules(name, &self.policy, &self.presence.get(fingerprint).cloned().unwrap_or_default());
+            let rules = history.rules(
+                name,
+                &self.policy,
+                &self.presence.get(fingerprint).cloned().unwrap_or_default(),
+            );
             match &mut all {
                 Some(all) => all.restrict(rules),
                 None => all = Some(rules),
@@ -151,17 +177,26 @@ impl Rulebook {
         }
         self.ledger.ensure_key()?;
         for part in parts {
-            if !self.presence.contains_key(&self.ledger.fingerprint(part.expose())) {
+            if !self
+                .presence
+                .contains_key(&self.ledger.fingerprint(part.expose()))
+            {
                 self.at_hand.push(part.clone());
             }
         }
-        let now = UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(CLOCK_TICK);
+        let now = UNIX_EPOCH
+            .elapsed()
+            .unwrap_or_default()
+            .saturating_sub(CLOCK_TICK);
         let lesson = Lesson {
             occurrences,
             policy: &self.policy,
             at_hand: &self.at_hand,
             now: u64::try_from(now.as_millis()).unwrap_or(u64::MAX),
-            store_changed: self.context.store().map_or(0, |store| occurrence::last_change(&store.path)),
+            store_changed: self
+                .context
+                .store()
+                .map_or(0, |store| occurrence::last_change(&store.path)),
         };
         let histories_before = self.ledger.values.clone();
         match self.ledger.update(|ledger| lesson.apply(ledger)) {
@@ -181,7 +216,11 @@ impl Rulebook {
         let trust_record = trust::record_path(&self.context);
         let mut has_changed = false;
         let mut has_trust_changed = false;
-        for (path, stamp) in self.watched.iter_mut().filter(|(path, stamp)| Stamp::is_outdated(*stamp, path)) {
+        for (path, stamp) in self
+            .watched
+            .iter_mut()
+            .filter(|(path, stamp)| Stamp::is_outdated(*stamp, path))
+        {
             has_changed = true;
             has_trust_changed |= trust_record.as_ref() == Some(path);
             *stamp = Stamp::of(path);
@@ -202,8 +241,11 @@ impl Rulebook {
             return;
         }
         for fingerprint in learning::secrets_in(&self.ledger, &self.at_hand, occurrence) {
-            let is_first_name =
-                self.ledger.values.get(&fingerprint).is_some_and(|history| history.is_first_name(&occurrence.name));
+            let is_first_name = self
+                .ledger
+                .values
+                .get(&fingerprint)
+                .is_some_and(|history| history.is_first_name(&occurrence.name));
             let presence = self.presence.entry(fingerprint).or_default();
             if occurrence.is_present {
                 presence.names.insert(occurrence.name.clone());
@@ -211,7 +253,9 @@ impl Rulebook {
             if let Some(hosts) = &occurrence.stored_hosts
                 && (is_first_name || occurrence.origin == Origin::Store)
             {
-                presence.stored_hosts.insert(occurrence.name.clone(), hosts.clone());
+                presence
+                    .stored_hosts
+                    .insert(occurrence.name.clone(), hosts.clone());
             }
         }
     }
@@ -219,21 +263,33 @@ impl Rulebook {
     /// Returns the rules of a weak value or a setting. Unrelated keys share those, so they have no history.
     fn by_name_alone(&self, occurrence: &Occurrence) -> KeyRules {
         let name = &occurrence.name;
-        let mut history = History { places: occurrence.places.clone(), ..History::default() };
+        let mut history = History {
+            places: occurrence.places.clone(),
+            ..History::default()
+        };
         history.note_first_name(name);
         let presence = Presence {
             names: BTreeSet::from([name.clone()]),
-            stored_hosts: occurrence.stored_hosts.iter().map(|hosts| (name.clone(), hosts.clone())).collect(),
+            stored_hosts: occurrence
+                .stored_hosts
+                .iter()
+                .map(|hosts| (name.clone(), hosts.clone()))
+                .collect(),
         };
         history.rules(name, &self.policy, &presence)
     }
 
     fn occurrence(&self, name: &str, value: &[u8]) -> Option<&Occurrence> {
-        self.named(name).iter().find(|occurrence| occurrence.value.expose() == value)
+        self.named(name)
+            .iter()
+            .find(|occurrence| occurrence.value.expose() == value)
     }
 
     fn histories(&self, occurrence: &Occurrence) -> Vec<(&Fingerprint, &History)> {
         let secrets = learning::secrets_in(&self.ledger, &self.at_hand, occurrence);
-        secrets.iter().filter_map(|fingerprint| self.ledger.values.get_key_value(fingerprint)).collect()
+        secrets
+            .iter()
+            .filter_map(|fingerprint| self.ledger.values.get_key_value(fingerprint))
+            .collect()
     }
 }

@@ -77,7 +77,13 @@ impl Occurrence {
     /// Describes one secret that the shield found at `path`, beside `hosts`.
     ///
     /// The path is empty for a variable.
-    pub fn in_shield(inventory: &Inventory, path: &Path, name: &str, secret: &[u8], hosts: &[HostRule]) -> Self {
+    pub fn in_shield(
+        inventory: &Inventory,
+        path: &Path,
+        name: &str,
+        secret: &[u8],
+        hosts: &[HostRule],
+    ) -> Self {
         let mut occurrence = Self::bare(name, secret);
         occurrence.parts.push(Secret::new(secret));
         occurrence.stored_hosts = inventory.stored_hosts(name, secret);
@@ -86,7 +92,10 @@ impl Occurrence {
             occurrence.origin = origin_in_file(inventory, path, name, last_change(path));
             kind = web_kind(inventory, path);
         }
-        occurrence.places = hosts.iter().map(|host| Place::new(name, host.clone(), kind)).collect();
+        occurrence.places = hosts
+            .iter()
+            .map(|host| Place::new(name, host.clone(), kind))
+            .collect();
         occurrence
     }
 
@@ -95,14 +104,26 @@ impl Occurrence {
         let mut files: HashMap<&Path, SourceFile> = HashMap::new();
         let mut occurrences = Vec::new();
         // The environment's unlisted keys are hushgate's own.
-        for key in inventory.keys.iter().filter(|key| key.is_listed || key.source != Source::Environment) {
+        for key in inventory
+            .keys
+            .iter()
+            .filter(|key| key.is_listed || key.source != Source::Environment)
+        {
             let file = match &key.source {
-                Source::File(path) => Some(&*files.entry(path).or_insert_with(|| SourceFile::read(inventory, path))),
+                Source::File(path) => Some(
+                    &*files
+                        .entry(path)
+                        .or_insert_with(|| SourceFile::read(inventory, path)),
+                ),
                 Source::Environment | Source::Store(..) => None,
             };
             occurrences.push(Self::of_key(inventory, key, file));
         }
-        let references: Vec<Self> = occurrences.iter().filter(|found| found.template.is_some()).cloned().collect();
+        let references: Vec<Self> = occurrences
+            .iter()
+            .filter(|found| found.template.is_some())
+            .cloned()
+            .collect();
         for occurrence in &mut occurrences {
             occurrence.trace_to(&references);
         }
@@ -132,10 +153,14 @@ impl Occurrence {
     /// Takes a variable for the reference that it was expanded from, if one of `others` is that.
     pub fn trace_to(&mut self, others: &[Self]) {
         let is_its_source = |other: &&Self| {
-            other.name == self.name && memmem::find(other.value.expose(), self.value.expose()).is_some()
+            other.name == self.name
+                && memmem::find(other.value.expose(), self.value.expose()).is_some()
         };
         if self.origin == Origin::Environment
-            && let Some(template) = others.iter().filter(is_its_source).find_map(|other| other.template.clone())
+            && let Some(template) = others
+                .iter()
+                .filter(is_its_source)
+                .find_map(|other| other.template.clone())
         {
             self.set_template(&template);
         }
@@ -145,7 +170,9 @@ impl Occurrence {
         self.template = Some(template.clone());
         // Another loader's reading, with a reference left as it is, is not in this value.
         let value = self.value.expose();
-        self.parts.retain(|part| memmem::find(value, part.expose()).is_some() || !part.expose().contains(&b'$'));
+        self.parts.retain(|part| {
+            memmem::find(value, part.expose()).is_some() || !part.expose().contains(&b'$')
+        });
     }
 
     /// Tells whether `other` has the same name and the same places.
@@ -155,7 +182,9 @@ impl Occurrence {
 
     /// Tells whether `part` stands in the source itself, and does not come from a reference.
     pub fn spells_out(&self, part: &[u8]) -> bool {
-        self.template.as_ref().is_none_or(|template| memmem::find(template.expose(), part).is_some())
+        self.template
+            .as_ref()
+            .is_none_or(|template| memmem::find(template.expose(), part).is_some())
     }
 }
 
@@ -165,17 +194,28 @@ impl SourceFile {
             Ok(Content::Bytes(bytes)) => files::decode_source(&bytes),
             _ => Zeroizing::default(),
         };
-        let is_env_file =
-            matches!(inventory.format_of(path), None | Some(Format::Dotenv | Format::Envrc | Format::Unknown));
+        let is_env_file = matches!(
+            inventory.format_of(path),
+            None | Some(Format::Dotenv | Format::Envrc | Format::Unknown)
+        );
         let mut templates = HashMap::new();
         if is_env_file && memmem::find(&text, b"${").is_some() {
-            for entry in dotenv::parse(&text).iter().filter(|entry| entry.kind != EntryKind::Stray) {
+            for entry in dotenv::parse(&text)
+                .iter()
+                .filter(|entry| entry.kind != EntryKind::Stray)
+            {
                 if memmem::find(entry.value.raw(), b"${").is_some() {
                     templates.insert(entry.key.clone(), Secret::new(entry.value.raw()));
                 }
             }
         }
-        Self { text, templates, is_env_file, web_kind: web_kind(inventory, path), changed: last_change(path) }
+        Self {
+            text,
+            templates,
+            is_env_file,
+            web_kind: web_kind(inventory, path),
+            changed: last_change(path),
+        }
     }
 }
 
@@ -186,18 +226,32 @@ pub fn last_change(path: &Path) -> u64 {
         Some(seconds.saturating_mul(1000) + u64::try_from(found.ctime_nsec()).ok()? / 1_000_000)
     };
     let times = [path.metadata(), path.symlink_metadata()].map(|found| found.ok().and_then(time));
-    times.into_iter().map(|time| time.unwrap_or(u64::MAX)).max().unwrap_or(u64::MAX)
+    times
+        .into_iter()
+        .map(|time| time.unwrap_or(u64::MAX))
+        .max()
+        .unwrap_or(u64::MAX)
 }
 
 fn origin_in_file(inventory: &Inventory, path: &Path, name: &str, changed: u64) -> Origin {
-    let is_sealed =
-        inventory.sealed.iter().any(|sealed| sealed.key == name && sealed.is_for(inventory.context(), path));
-    if is_sealed { Origin::Store } else { Origin::File(changed) }
+    let is_sealed = inventory
+        .sealed
+        .iter()
+        .any(|sealed| sealed.key == name && sealed.is_for(inventory.context(), path));
+    if is_sealed {
+        Origin::Store
+    } else {
+        Origin::File(changed)
+    }
 }
 
 fn web_kind(inventory: &Inventory, path: &Path) -> PlaceKind {
     let is_users = crate::credential_paths(inventory.context()).any(|own| own == path);
-    if is_users { PlaceKind::Login } else { PlaceKind::Url }
+    if is_users {
+        PlaceKind::Login
+    } else {
+        PlaceKind::Url
+    }
 }
 
 fn strong_parts(key: &Key) -> Vec<Secret> {
@@ -221,22 +275,42 @@ fn places(inventory: &Inventory, key: &Key, file: Option<&SourceFile>) -> Vec<Pl
     let value = key.value.expose();
     let mut reaches = vec![reach::of_url(value)];
     if let (Source::File(path), Some(file)) = (&key.source, file.filter(|file| !file.is_env_file)) {
-        for start in memmem::find_iter(&file.text, value).filter(|_| !value.is_empty()).take(16) {
-            reaches.push(reach::of_credential(path, &file.text, &(start..start + value.len())));
+        for start in memmem::find_iter(&file.text, value)
+            .filter(|_| !value.is_empty())
+            .take(16)
+        {
+            reaches.push(reach::of_credential(
+                path,
+                &file.text,
+                &(start..start + value.len()),
+            ));
         }
     }
     let web_kind = file.map_or(PlaceKind::Url, |file| file.web_kind);
     let mut places = Vec::new();
     for Reach { web, services, .. } in reaches {
-        places.extend(web.into_iter().map(|host| Place::new(&key.name, host, web_kind)));
-        places.extend(services.into_iter().map(|host| Place::new(&key.name, host, PlaceKind::Service)));
+        places.extend(
+            web.into_iter()
+                .map(|host| Place::new(&key.name, host, web_kind)),
+        );
+        places.extend(
+            services
+                .into_iter()
+                .map(|host| Place::new(&key.name, host, PlaceKind::Service)),
+        );
     }
     // An agent may add to the store, and a stored value's history is not kept.
     if !key.is_stored() {
         let neighbours = inventory.keys().filter(|other| other.source == key.source);
-        let endpoints =
-            endpoints_beside(&key.name, neighbours.map(|other| (other.name.as_str(), other.value.expose())));
-        places.extend(endpoints.into_iter().map(|host| Place::new(&key.name, host, PlaceKind::Endpoint)));
+        let endpoints = endpoints_beside(
+            &key.name,
+            neighbours.map(|other| (other.name.as_str(), other.value.expose())),
+        );
+        places.extend(
+            endpoints
+                .into_iter()
+                .map(|host| Place::new(&key.name, host, PlaceKind::Endpoint)),
+        );
     }
     places
 }

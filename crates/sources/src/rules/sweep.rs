@@ -23,10 +23,16 @@ pub fn remember(inventory: &Inventory) {
     let Some(folder) = ledger::folder(inventory.context()) else {
         return;
     };
-    if !inventory.keys.iter().any(|key| key.class() == Class::Secret) {
+    if !inventory
+        .keys
+        .iter()
+        .any(|key| key.class() == Class::Secret)
+    {
         return;
     }
-    let mark = folder.join("seen").join(format!("{:016x}", state_of(inventory)));
+    let mark = folder
+        .join("seen")
+        .join(format!("{:016x}", state_of(inventory)));
     if !mark.exists() && Rulebook::open(inventory).is_ok() {
         let _ = leave(&mark);
     }
@@ -38,7 +44,10 @@ fn state_of(inventory: &Inventory) -> u64 {
     for file in inventory.files_read() {
         file.hash(&mut hasher);
     }
-    for key in inventory.keys().filter(|key| key.source == Source::Environment) {
+    for key in inventory
+        .keys()
+        .filter(|key| key.source == Source::Environment)
+    {
         key.name.hash(&mut hasher);
     }
     // A variable has no time of change, so its new value is noticed within a day.
@@ -48,7 +57,10 @@ fn state_of(inventory: &Inventory) -> u64 {
 
 fn leave(mark: &Path) -> io::Result<()> {
     let folder = mark.with_file_name("");
-    if folder.read_dir().is_ok_and(|marks| marks.count() >= MOST_MARKS) {
+    if folder
+        .read_dir()
+        .is_ok_and(|marks| marks.count() >= MOST_MARKS)
+    {
         fs::remove_dir_all(&folder)?;
     }
     fs::create_dir_all(folder)?;

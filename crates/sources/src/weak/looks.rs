@@ -17,24 +17,36 @@ pub fn is_name_like(value: &[u8]) -> bool {
     if !value.is_ascii() {
         return is_foreign_name(value);
     }
-    if !value.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte)) {
+    if !value
+        .iter()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte))
+    {
         return false;
     }
     let parts: Vec<&[u8]> = value.split(|byte| b"-_.".contains(byte)).collect();
     if let [only] = parts[..] {
-        return is_spoken(only) || (is_abbreviation(only) && !only.iter().any(u8::is_ascii_uppercase));
+        return is_spoken(only)
+            || (is_abbreviation(only) && !only.iter().any(u8::is_ascii_uppercase));
     }
     let (spoken, others): (Vec<&[u8]>, Vec<&[u8]>) = parts.iter().partition(|part| is_spoken(part));
-    !spoken.is_empty() && others.len() <= 2 && others.iter().all(|part| is_abbreviation(part) || is_number(part))
+    !spoken.is_empty()
+        && others.len() <= 2
+        && others
+            .iter()
+            .all(|part| is_abbreviation(part) || is_number(part))
 }
 
 fn is_foreign_name(value: &[u8]) -> bool {
-    let Ok(name) = str::from_utf8(value) else { return false };
-    name.chars().all(|letter| letter.is_lowercase() || "-_".contains(letter))
+    let Ok(name) = str::from_utf8(value) else {
+        return false;
+    };
+    name.chars()
+        .all(|letter| letter.is_lowercase() || "-_".contains(letter))
 }
 
 fn is_abbreviation(part: &[u8]) -> bool {
-    let has_one_case = !part.iter().any(u8::is_ascii_uppercase) || !part.iter().any(u8::is_ascii_lowercase);
+    let has_one_case =
+        !part.iter().any(u8::is_ascii_uppercase) || !part.iter().any(u8::is_ascii_lowercase);
     part.len() <= LONGEST_ABBREVIATION && has_one_case && digits_in(part) <= 2
 }
 
@@ -52,13 +64,19 @@ fn is_spoken(part: &[u8]) -> bool {
     let mut others = Vec::new();
     for range in text::words(part) {
         let word = &part[range];
-        if text::is_wordlike(word) || (word.len() > 2 && text::is_ordinary_word(word)) || is_coinage(word) {
+        if text::is_wordlike(word)
+            || (word.len() > 2 && text::is_ordinary_word(word))
+            || is_coinage(word)
+        {
             spoken += word.len();
         } else {
             others.push(word.len());
         }
     }
-    let numbers = part.split(|byte| !byte.is_ascii_digit()).filter(|run| !run.is_empty()).count();
+    let numbers = part
+        .split(|byte| !byte.is_ascii_digit())
+        .filter(|run| !run.is_empty())
+        .count();
     spoken > 0
         && numbers + others.len() <= 1
         && digits_in(part) <= MOST_DIGITS
@@ -131,17 +149,28 @@ mod tests {
     fn hardly_any_random_password_is_name_like() {
         const LETTERS: &[u8] = b"abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
         let mut state = 7_u64;
-        for (alphabet, length, most) in [(62, 8, 200), (62, 12, 20), (62, 16, 2), (36, 16, 20), (26, 16, 10)] {
+        for (alphabet, length, most) in [
+            (62, 8, 200),
+            (62, 12, 20),
+            (62, 16, 2),
+            (36, 16, 20),
+            (26, 16, 10),
+        ] {
             let mut name_like = 0;
             for _ in 0..10_000 {
                 let mut value = Vec::new();
                 for _ in 0..length {
-                    state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+                    state = state
+                        .wrapping_mul(6_364_136_223_846_793_005)
+                        .wrapping_add(1);
                     value.push(LETTERS[(state >> 33) as usize % alphabet]);
                 }
                 name_like += usize::from(is_name_like(&value));
             }
-            assert!(name_like <= most, "{name_like} of {length} characters from {alphabet}");
+            assert!(
+                name_like <= most,
+                "{name_like} of {length} characters from {alphabet}"
+            );
         }
     }
 }

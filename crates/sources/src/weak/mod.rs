@@ -50,7 +50,11 @@ impl Names {
     pub fn new(directory: &Path, root: PathBuf) -> Self {
         let mut shown = NameList::default();
         shown.add(directory.as_os_str().as_encoded_bytes());
-        Self { shown, project: Arc::new(Project::new(root)), strong: Vec::new() }
+        Self {
+            shown,
+            project: Arc::new(Project::new(root)),
+            strong: Vec::new(),
+        }
     }
 
     /// Adds a name. Returns whether a value that was judged before has now become weak.
@@ -72,7 +76,8 @@ impl Names {
         if let Some(folder) = source.and_then(Path::parent) {
             folders.add(folder.as_os_str().as_encoded_bytes());
         }
-        let is_name = self.shown.has(value) || folders.has(value) || self.project.names().has(value);
+        let is_name =
+            self.shown.has(value) || folders.has(value) || self.project.names().has(value);
         if !is_name && !self.strong.iter().any(|known| known.expose() == value) {
             self.strong.push(Secret::new(value));
         }

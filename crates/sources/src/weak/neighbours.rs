@@ -20,13 +20,26 @@ pub fn names_in(key: &str, value: &[u8]) -> Vec<Vec<u8>> {
     add_if_named(&mut names, key, value);
     if let Some(parts) = UrlParts::parse(value) {
         add_from_url(&mut names, value, &parts);
-    } else if let Some(socket) = memmem::rfind(value, b"@tcp(").or_else(|| memmem::rfind(value, b"@unix(")) {
+    } else if let Some(socket) =
+        memmem::rfind(value, b"@tcp(").or_else(|| memmem::rfind(value, b"@unix("))
+    {
         add(&mut names, up_to(value, b":@"));
-        add(&mut names, up_to(value[socket..].rsplit(|&byte| byte == b'/').next().unwrap_or_default(), b"?"));
+        add(
+            &mut names,
+            up_to(
+                value[socket..]
+                    .rsplit(|&byte| byte == b'/')
+                    .next()
+                    .unwrap_or_default(),
+                b"?",
+            ),
+        );
     } else if value.starts_with(b"{")
         && let Ok(json) = serde_json::from_slice(value)
     {
-        structured::each_field("", &json, &mut |field, text| add_if_named(&mut names, field, text.as_bytes()));
+        structured::each_field("", &json, &mut |field, text| {
+            add_if_named(&mut names, field, text.as_bytes())
+        });
     }
     if value.contains(&b'=') {
         add_from_parameters(&mut names, value);
@@ -50,11 +63,19 @@ fn add_from_url(names: &mut Vec<Vec<u8>>, url: &[u8], parts: &UrlParts) {
 
 /// `Server=db;User Id=shop`, `host=db dbname=shop` or `?user=shop`.
 fn add_from_parameters(names: &mut Vec<Vec<u8>>, value: &[u8]) {
-    let separators: &[u8] = if value.contains(&b';') { b"?&;" } else { b"?& " };
+    let separators: &[u8] = if value.contains(&b';') {
+        b"?&;"
+    } else {
+        b"?& "
+    };
     for parameter in value.split(|byte| separators.contains(byte)) {
         let key = up_to(parameter, b"=");
         if let Some(text) = parameter.get(key.len() + 1..) {
-            add_if_named(names, &String::from_utf8_lossy(key.trim_ascii()), text.trim_ascii());
+            add_if_named(
+                names,
+                &String::from_utf8_lossy(key.trim_ascii()),
+                text.trim_ascii(),
+            );
         }
     }
 }
@@ -72,7 +93,8 @@ fn add(names: &mut Vec<Vec<u8>>, name: &[u8]) {
 }
 
 fn is_spelled_as_name(value: &[u8]) -> bool {
-    let belongs = |byte: &u8| !byte.is_ascii() || byte.is_ascii_alphanumeric() || b"-_.@".contains(byte);
+    let belongs =
+        |byte: &u8| !byte.is_ascii() || byte.is_ascii_alphanumeric() || b"-_.@".contains(byte);
     (4..=LONGEST_NAME).contains(&value.len()) && value.iter().all(belongs)
 }
 
@@ -86,13 +108,17 @@ pub fn names_something(key: &str) -> bool {
         Hint::Password => false,
         Hint::Token => is_user && !name::hint(key.as_bytes()).is_secret(),
         Hint::Setting | Hint::Neutral => {
-            is_user || OTHERS.iter().any(|end| lower.ends_with(end)) || name::hint(key.as_bytes()) == Hint::Setting
+            is_user
+                || OTHERS.iter().any(|end| lower.ends_with(end))
+                || name::hint(key.as_bytes()) == Hint::Setting
         }
     }
 }
 
 fn up_to<'t>(text: &'t [u8], ends: &[u8]) -> &'t [u8] {
-    text.split(|byte| ends.contains(byte)).next().unwrap_or_default()
+    text.split(|byte| ends.contains(byte))
+        .next()
+        .unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -15,8 +15,15 @@ use crate::{credentials, named};
 const MOST_ENTRIES: usize = 20_000;
 const MOST_MANIFESTS: usize = 50;
 
-const MANIFESTS: [&str; 7] =
-    ["package.json", "composer.json", "deno.json", "Cargo.toml", "pyproject.toml", "pubspec.yaml", "go.mod"];
+const MANIFESTS: [&str; 7] = [
+    "package.json",
+    "composer.json",
+    "deno.json",
+    "Cargo.toml",
+    "pyproject.toml",
+    "pubspec.yaml",
+    "go.mod",
+];
 
 /// A project whose names are read once, when they are first needed.
 pub struct Project {
@@ -26,7 +33,10 @@ pub struct Project {
 
 impl Project {
     pub fn new(root: PathBuf) -> Self {
-        Self { root, names: OnceLock::new() }
+        Self {
+            root,
+            names: OnceLock::new(),
+        }
     }
 
     pub(super) fn names(&self) -> &NameList {
@@ -48,12 +58,16 @@ fn read_names(root: &Path) -> NameList {
     while room > 0
         && let Some(folder) = folders.pop_front()
     {
-        let Ok(entries) = folder.read_dir() else { continue };
+        let Ok(entries) = folder.read_dir() else {
+            continue;
+        };
         for entry in entries.flatten().take(room) {
             room -= 1;
             let name = entry.file_name();
             names.add(name.as_encoded_bytes());
-            let Ok(kind) = entry.file_type() else { continue };
+            let Ok(kind) = entry.file_type() else {
+                continue;
+            };
             if kind.is_dir() && !named::is_other_peoples(&name) && name != ".cache" {
                 folders.push_back(entry.path());
             } else if kind.is_file() && MANIFESTS.iter().any(|manifest| name == *manifest) {
@@ -68,11 +82,17 @@ fn read_names(root: &Path) -> NameList {
 }
 
 fn add_package_names(names: &mut NameList, manifest: &Path) {
-    let Ok(Content::Bytes(bytes)) = files::read(manifest) else { return };
+    let Ok(Content::Bytes(bytes)) = files::read(manifest) else {
+        return;
+    };
     let text = files::decode_source(&bytes);
     if manifest.ends_with("go.mod") {
         let mut lines = text.split(|&byte| byte == b'\n');
-        names.add(lines.find_map(|line| line.strip_prefix(b"module ")).unwrap_or_default());
+        names.add(
+            lines
+                .find_map(|line| line.strip_prefix(b"module "))
+                .unwrap_or_default(),
+        );
         return;
     }
     for field in credentials::fields(manifest, &text, Presumption::Setting) {

@@ -25,8 +25,14 @@ pub fn inherit(file: &File, target: &Path, mode: u32) -> io::Result<()> {
     let _ = rustix::fs::fremovexattr(file, ACL);
     let mut names = vec![0; LARGEST];
     let length = rustix::fs::llistxattr(target, &mut names[..]).unwrap_or(0);
-    let names: Vec<&[u8]> = names[..length].split(|&byte| byte == 0).filter(|name| !name.is_empty()).collect();
-    for name in names.iter().filter(|name| **name != ACL && !OF_THE_CONTENT.contains(name)) {
+    let names: Vec<&[u8]> = names[..length]
+        .split(|&byte| byte == 0)
+        .filter(|name| !name.is_empty())
+        .collect();
+    for name in names
+        .iter()
+        .filter(|name| **name != ACL && !OF_THE_CONTENT.contains(name))
+    {
         // Some, such as a security label, only the system may set.
         let _ = copy_attribute(target, file, name);
     }
@@ -40,7 +46,12 @@ pub fn inherit(file: &File, target: &Path, mode: u32) -> io::Result<()> {
 fn copy_attribute(from: &Path, to: &File, name: &[u8]) -> io::Result<()> {
     let mut value = vec![0; LARGEST];
     let length = rustix::fs::lgetxattr(from, name, &mut value[..])?;
-    Ok(rustix::fs::fsetxattr(to, name, &value[..length], XattrFlags::empty())?)
+    Ok(rustix::fs::fsetxattr(
+        to,
+        name,
+        &value[..length],
+        XattrFlags::empty(),
+    )?)
 }
 
 #[cfg(all(test, target_os = "linux"))]
@@ -54,15 +65,30 @@ mod tests {
     fn acl() -> Vec<u8> {
         let mut bytes = 2_u32.to_le_bytes().to_vec();
         let nobody = u32::MAX;
-        for (tag, rights, id) in [(1_u16, 6_u16, nobody), (2, 4, 0), (4, 0, nobody), (16, 4, nobody), (32, 0, nobody)] {
-            bytes.extend([&tag.to_le_bytes()[..], &rights.to_le_bytes(), &id.to_le_bytes()].concat());
+        for (tag, rights, id) in [
+            (1_u16, 6_u16, nobody),
+            (2, 4, 0),
+            (4, 0, nobody),
+            (16, 4, nobody),
+            (32, 0, nobody),
+        ] {
+            bytes.extend(
+                [
+                    &tag.to_le_bytes()[..],
+                    &rights.to_le_bytes(),
+                    &id.to_le_bytes(),
+                ]
+                .concat(),
+            );
         }
         bytes
     }
 
     fn attribute(path: &Path, name: &[u8]) -> Option<Vec<u8>> {
         let mut value = [0; 256];
-        rustix::fs::getxattr(path, name, &mut value[..]).ok().map(|length| value[..length].to_vec())
+        rustix::fs::getxattr(path, name, &mut value[..])
+            .ok()
+            .map(|length| value[..length].to_vec())
     }
 
     /// Replaces the file at `path` without a name, and then through a named file.
@@ -89,7 +115,13 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("file");
         fs::write(&path, "old").unwrap();
-        rustix::fs::setxattr(folder.path(), "system.posix_acl_default", &acl(), XattrFlags::empty()).unwrap();
+        rustix::fs::setxattr(
+            folder.path(),
+            "system.posix_acl_default",
+            &acl(),
+            XattrFlags::empty(),
+        )
+        .unwrap();
         replace_both_ways(&path);
         assert_eq!(attribute(&path, ACL), None);
     }

@@ -29,9 +29,13 @@ pub fn claim(file: &File) -> bool {
 
 /// Removes the temporary files in `folder` that a writer left when it was killed.
 pub fn clear_litter(folder: &Path) {
-    let Ok(entries) = folder.read_dir() else { return };
+    let Ok(entries) = folder.read_dir() else {
+        return;
+    };
     for entry in entries.flatten() {
-        if is_temporary_name(&entry.file_name()) && entry.file_type().is_ok_and(|kind| kind.is_file()) {
+        if is_temporary_name(&entry.file_name())
+            && entry.file_type().is_ok_and(|kind| kind.is_file())
+        {
             remove_if_abandoned(&entry.path());
         }
     }
@@ -39,7 +43,9 @@ pub fn clear_litter(folder: &Path) {
 
 /// A person's `.hushgateignore` or `.hushgate202601` has the same length, but is not random.
 fn is_temporary_name(name: &OsStr) -> bool {
-    let Some(suffix) = name.as_encoded_bytes().strip_prefix(PREFIX.as_bytes()) else { return false };
+    let Some(suffix) = name.as_encoded_bytes().strip_prefix(PREFIX.as_bytes()) else {
+        return false;
+    };
     suffix.len() == RANDOM_LENGTH
         && suffix.iter().all(u8::is_ascii_alphanumeric)
         && !suffix.iter().all(u8::is_ascii_digit)
@@ -48,7 +54,9 @@ fn is_temporary_name(name: &OsStr) -> bool {
 
 fn remove_if_abandoned(path: &Path) {
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let Ok(file) = rustix::fs::open(path, flags, Mode::empty()).map(File::from) else { return };
+    let Ok(file) = rustix::fs::open(path, flags, Mode::empty()).map(File::from) else {
+        return;
+    };
     if file.try_lock().is_ok() {
         let _ = fs::remove_file(path);
     }
@@ -64,7 +72,13 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = |name: &str| folder.path().join(name);
         let running = disk::beside(&path("other")).unwrap();
-        let kept = [".hushgateignore", ".hushgateBackup", ".hushgate202601", ".hushgate.toml1", ".hushgateAb12Cd3"];
+        let kept = [
+            ".hushgateignore",
+            ".hushgateBackup",
+            ".hushgate202601",
+            ".hushgate.toml1",
+            ".hushgateAb12Cd3",
+        ];
         for name in kept.iter().chain([&".hushgateAb12Cd"]) {
             fs::write(path(name), "value").unwrap();
         }

@@ -48,7 +48,10 @@ pub fn beside(target: &Path) -> io::Result<NamedTempFile> {
 }
 
 fn folder_of(target: &Path) -> &Path {
-    target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    target
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 /// Makes the folder of `target`, and clears it of what earlier writers left.
@@ -87,13 +90,19 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 pub fn private_folder(folder: &Path) -> io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)?;
     fs::set_permissions(folder, Permissions::from_mode(0o700))
 }
 
 /// Makes the private `folder`, and keeps other writers out of it until the result is dropped.
 pub fn lock(folder: &Path) -> io::Result<File> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)?;
     let handle = File::open(folder)?;
     handle.lock().map(|()| handle)
 }
@@ -103,6 +112,17 @@ fn a_failed_check_leaves_the_file_and_no_copy() {
     let folder = tempfile::tempdir().unwrap();
     let target = folder.path().join("file");
     fs::write(&target, "old").unwrap();
-    assert!(commit_if(beside(&target).unwrap(), &target, 0o600, || Err(io::ErrorKind::Other.into())).is_err());
-    assert_eq!((fs::read(&target).unwrap(), folder.path().read_dir().unwrap().count()), (b"old".to_vec(), 1));
+    assert!(
+        commit_if(beside(&target).unwrap(), &target, 0o600, || Err(
+            io::ErrorKind::Other.into()
+        ))
+        .is_err()
+    );
+    assert_eq!(
+        (
+            fs::read(&target).unwrap(),
+            folder.path().read_dir().unwrap().count()
+        ),
+        (b"old".to_vec(), 1)
+    );
 }

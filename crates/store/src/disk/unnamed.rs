@@ -20,7 +20,8 @@ pub enum Outcome {
 pub fn replace(target: &Path, bytes: &[u8], mode: u32) -> io::Result<Outcome> {
     let folder = prepare_folder(target)?;
     let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
-    let Ok(mut file) = rustix::fs::open(folder, flags, Mode::RUSR | Mode::WUSR).map(File::from) else {
+    let Ok(mut file) = rustix::fs::open(folder, flags, Mode::RUSR | Mode::WUSR).map(File::from)
+    else {
         return Ok(Outcome::Unsupported);
     };
     // Before it has a name, so that no other writer takes it for litter.
@@ -41,5 +42,11 @@ pub fn replace(target: &Path, bytes: &[u8], mode: u32) -> io::Result<Outcome> {
 /// Gives `file` the name `path`, unless something has it.
 fn link(file: &File, path: &Path) -> io::Result<()> {
     let own_path = format!("/proc/self/fd/{}", file.as_raw_fd());
-    Ok(rustix::fs::linkat(CWD, own_path, CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+    Ok(rustix::fs::linkat(
+        CWD,
+        own_path,
+        CWD,
+        path,
+        AtFlags::SYMLINK_FOLLOW,
+    )?)
 }

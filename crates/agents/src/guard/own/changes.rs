@@ -16,7 +16,16 @@ const READERS: &str = "cat bat less more head tail grep egrep rg ls tree stat fi
 const REMOVERS: &str = "rm mv unlink shred srm trash trash-put rimraf";
 /// In another language's code, the signs of a change to a file, and to a whole folder.
 const FILE_CALLS: [&str; 7] = ["write", "unlink", "remove", "'w'", "\"w\"", "'a'", "\"a\""];
-const TREE_CALLS: [&str; 8] = ["rmtree", "rmSync", ".rm(", "rm_r", "rmdir", "rename", "move(", "remove_tree"];
+const TREE_CALLS: [&str; 8] = [
+    "rmtree",
+    "rmSync",
+    ".rm(",
+    "rm_r",
+    "rmdir",
+    "rename",
+    "move(",
+    "remove_tree",
+];
 
 /// One thing that a command does to the disk.
 pub struct Change {
@@ -43,7 +52,10 @@ pub fn of(script: &Script) -> Vec<Change> {
     let mut changes = Vec::new();
     for write in &script.writes {
         if write.target.text != "/dev/null" {
-            changes.push(Change { path: located(&write.directory, &write.target.text), reach: Reach::File });
+            changes.push(Change {
+                path: located(&write.directory, &write.target.text),
+                reach: Reach::File,
+            });
         }
     }
     for (index, command) in script.commands.iter().enumerate() {
@@ -53,11 +65,18 @@ pub fn of(script: &Script) -> Vec<Change> {
 }
 
 /// Gives each of `names`, from `directory`, the same `reach`.
-pub fn each(directory: &Path, names: impl IntoIterator<Item = impl AsRef<str>>, reach: &Reach) -> Vec<Change> {
+pub fn each(
+    directory: &Path,
+    names: impl IntoIterator<Item = impl AsRef<str>>,
+    reach: &Reach,
+) -> Vec<Change> {
     let mut changes = Vec::new();
     for name in names {
         if !name.as_ref().is_empty() {
-            changes.push(Change { path: located(directory, name.as_ref()), reach: reach.clone() });
+            changes.push(Change {
+                path: located(directory, name.as_ref()),
+                reach: reach.clone(),
+            });
         }
     }
     changes
@@ -81,9 +100,15 @@ fn of_command(command: &Command, next: Option<&Command>) -> Vec<Change> {
         "cp" | "install" | "rsync" | "mv" | "ln" => of_transfer(command),
         _ if command.is(READERS) => Vec::new(),
         _ => {
-            let operands = command.operands().map(|name| name.trim_start_matches("of="));
+            let operands = command
+                .operands()
+                .map(|name| name.trim_start_matches("of="));
             // `xargs` takes more names from its input.
-            let piped = command.input.text.split_whitespace().filter(|_| command.is(REMOVERS));
+            let piped = command
+                .input
+                .text
+                .split_whitespace()
+                .filter(|_| command.is(REMOVERS));
             each(directory, operands.chain(piped), &reach_of(command))
         }
     }
@@ -97,7 +122,11 @@ fn reach_of(command: &Command) -> Reach {
         "npx" => has(command, "rimraf"),
         _ => command.is("trash trash-put rimraf srm"),
     };
-    if removes_folders { Reach::Tree } else { Reach::File }
+    if removes_folders {
+        Reach::Tree
+    } else {
+        Reach::File
+    }
 }
 
 /// Tells whether `word` is one of the command's arguments.
@@ -116,33 +145,64 @@ fn of_code(directory: &Path, code: &str) -> Option<Vec<Change>> {
         return None;
     };
     // A lone `/`, `.` or `*` is more often a separator than a path.
-    let is_path = |name: &&str| name.len() < 256 && name.contains(char::is_alphabetic) && !name.contains(['*', '[']);
-    Some(each(directory, code.split(['\'', '"']).filter(is_path), &reach))
+    let is_path = |name: &&str| {
+        name.len() < 256 && name.contains(char::is_alphabetic) && !name.contains(['*', '['])
+    };
+    Some(each(
+        directory,
+        code.split(['\'', '"']).filter(is_path),
+        &reach,
+    ))
 }
 
 /// Reads a command that copies, moves or links its first operands to its last.
 fn of_transfer(command: &Command) -> Vec<Change> {
     let directory = &command.directory;
     let short = if command.is("rsync") { "e" } else { "t" };
-    let arguments = options::split(&command.arguments, short, "target-directory exclude include");
+    let arguments = options::split(
+        &command.arguments,
+        short,
+        "target-directory exclude include",
+    );
     let mut origins = Vec::new();
     let mut target = None;
     for argument in &arguments {
         match argument.option.as_str() {
             "" => origins.push(argument.value.text.as_str()),
-            "-t" | "--target-directory" if !command.is("rsync") => target = Some(argument.value.text.as_str()),
+            "-t" | "--target-directory" if !command.is("rsync") => {
+                target = Some(argument.value.text.as_str())
+            }
             _ => {}
         }
     }
-    let Some(target) = target.or_else(|| origins.pop()) else { return Vec::new() };
-    let names_a_file = origins.len() == 1 && !target.ends_with('/') && Path::new(target).extension().is_some();
+    let Some(target) = target.or_else(|| origins.pop()) else {
+        return Vec::new();
+    };
+    let names_a_file =
+        origins.len() == 1 && !target.ends_with('/') && Path::new(target).extension().is_some();
     let in_folder = origins.iter().filter(|_| !names_a_file).map(|origin| {
-        let name = origin.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+        let name = origin
+            .trim_end_matches('/')
+            .rsplit('/')
+            .next()
+            .unwrap_or_default();
         format!("{target}/{name}")
     });
-    let mut changes = each(directory, in_folder.filter(|name| !name.contains('*')), &Reach::File);
+    let mut changes = each(
+        directory,
+        in_folder.filter(|name| !name.contains('*')),
+        &Reach::File,
+    );
     let empties_target = command.texts().any(|text| text.starts_with("--del"));
-    changes.extend(each(directory, [target], if empties_target { &Reach::Tree } else { &Reach::File }));
+    changes.extend(each(
+        directory,
+        [target],
+        if empties_target {
+            &Reach::Tree
+        } else {
+            &Reach::File
+        },
+    ));
     if command.is("mv") || has(command, "--remove-source-files") {
         changes.extend(each(directory, &origins, &Reach::Tree));
     } else if command.is("ln") {
@@ -154,14 +214,23 @@ fn of_transfer(command: &Command) -> Vec<Change> {
 /// Reads a `find` that deletes what it finds, or hands that to the `next` command for removal.
 fn of_find(command: &Command, next: Option<&Command>) -> Vec<Change> {
     /// These leave nothing out, or only by what does not tell our files from others.
-    const WIDE: &str = "-H -L -P -delete -depth -mindepth -type -print -print0 -xdev -exec -execdir";
+    const WIDE: &str =
+        "-H -L -P -delete -depth -mindepth -type -print -print0 -xdev -exec -execdir";
     let runs_next = command.texts().any(|text| text.starts_with("-exec"));
     let hands_over = next.is_some_and(|next| next.is(REMOVERS) && (runs_next || next.reads_a_pipe));
     if !hands_over && !has(command, "-delete") {
         return Vec::new();
     }
-    let words: Vec<&str> = command.texts().skip_while(|word| ["-H", "-L", "-P"].contains(word)).collect();
-    let (roots, tests) = words.split_at(words.iter().take_while(|word| !word.starts_with(['-', '(', '!'])).count());
+    let words: Vec<&str> = command
+        .texts()
+        .skip_while(|word| ["-H", "-L", "-P"].contains(word))
+        .collect();
+    let (roots, tests) = words.split_at(
+        words
+            .iter()
+            .take_while(|word| !word.starts_with(['-', '(', '!']))
+            .count(),
+    );
     let mut names = Vec::new();
     for (index, pair) in tests.windows(2).enumerate() {
         let is_negated = index > 0 && ["!", "-not"].contains(&tests[index - 1]);
@@ -170,12 +239,18 @@ fn of_find(command: &Command, next: Option<&Command>) -> Vec<Change> {
             names.extend(Pattern::new(pair[1]));
         }
     }
-    let is_narrowed = tests.iter().any(|test| test.starts_with('-') && !crate::shell::is_among(WIDE, test))
+    let is_narrowed = tests
+        .iter()
+        .any(|test| test.starts_with('-') && !crate::shell::is_among(WIDE, test))
         || tests.windows(2).any(|pair| pair == ["-type", "l"]);
     let reach = match (names.is_empty(), is_narrowed) {
         (false, _) => Reach::Named(names),
         (true, true) => Reach::File,
         (true, false) => Reach::Tree,
     };
-    each(&command.directory, if roots.is_empty() { &["."] } else { roots }, &reach)
+    each(
+        &command.directory,
+        if roots.is_empty() { &["."] } else { roots },
+        &reach,
+    )
 }

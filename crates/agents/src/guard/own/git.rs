@@ -27,14 +27,18 @@ pub fn changes(command: &Command) -> Vec<Change> {
         && option.text.starts_with('-')
     {
         words = rest;
-        if let ("-C" | "-c" | "--git-dir" | "--work-tree", [value, rest @ ..]) = (option.text.as_str(), rest) {
+        if let ("-C" | "-c" | "--git-dir" | "--work-tree", [value, rest @ ..]) =
+            (option.text.as_str(), rest)
+        {
             if option.text == "-C" {
                 directory = located(&directory, &value.text);
             }
             words = rest;
         }
     }
-    let [action, words @ ..] = words else { return Vec::new() };
+    let [action, words @ ..] = words else {
+        return Vec::new();
+    };
     let call = Call::new(command, &directory, words);
     if call.has_flag('n', "--dry-run") {
         return Vec::new();
@@ -44,7 +48,9 @@ pub fn changes(command: &Command) -> Vec<Change> {
         "rm" => call.removal(),
         "mv" => call.renaming(),
         "checkout" => call.checkout(),
-        "restore" if call.has_flag('S', "--staged") && !call.has_flag('W', "--worktree") => Vec::new(),
+        "restore" if call.has_flag('S', "--staged") && !call.has_flag('W', "--worktree") => {
+            Vec::new()
+        }
         "restore" => call.reverted(&call.operands, Reversion::To(call.source.clone())),
         "reset" if has(command, "--hard") => {
             let revision = call.operands.first().map_or("HEAD", String::as_str);
@@ -90,14 +96,21 @@ impl<'c> Call<'c> {
     }
 
     fn has_flag(&self, letter: char, long: &str) -> bool {
-        self.flags.iter().any(|flag| flag == long || (!flag.starts_with("--") && flag.contains(letter)))
+        self.flags
+            .iter()
+            .any(|flag| flag == long || (!flag.starts_with("--") && flag.contains(letter)))
     }
 
     fn removal(&self) -> Vec<Change> {
         let mut changes = each(self.directory, &self.operands, &Reach::Tree);
         // git matches a pattern at any depth.
-        let patterns = self.operands.iter().filter(|name| name.contains('*') && !name.contains('/'));
-        let patterns: Vec<Pattern> = patterns.filter_map(|name| Pattern::new(name).ok()).collect();
+        let patterns = self
+            .operands
+            .iter()
+            .filter(|name| name.contains('*') && !name.contains('/'));
+        let patterns: Vec<Pattern> = patterns
+            .filter_map(|name| Pattern::new(name).ok())
+            .collect();
         if !patterns.is_empty() {
             changes.extend(each(self.directory, ["."], &Reach::Named(patterns)));
         }
@@ -105,7 +118,9 @@ impl<'c> Call<'c> {
     }
 
     fn renaming(&self) -> Vec<Change> {
-        let [origins @ .., target] = self.operands.as_slice() else { return Vec::new() };
+        let [origins @ .., target] = self.operands.as_slice() else {
+            return Vec::new();
+        };
         let mut changes = each(self.directory, origins, &Reach::Tree);
         changes.extend(each(self.directory, [target], &Reach::File));
         changes
@@ -113,7 +128,9 @@ impl<'c> Call<'c> {
 
     /// Reads `git checkout [REVISION] [--] PATH…`. A mere change of branch is everyday work, and is let be.
     fn checkout(&self) -> Vec<Change> {
-        let revisions = self.before_paths.unwrap_or(self.operands.len().saturating_sub(1).min(1));
+        let revisions = self
+            .before_paths
+            .unwrap_or(self.operands.len().saturating_sub(1).min(1));
         let (revision, paths) = self.operands.split_at(revisions);
         let is_forced = has(self.command, "-f") || has(self.command, "--force");
         if is_forced && self.before_paths.is_none() && self.operands.len() < 2 {
@@ -124,7 +141,10 @@ impl<'c> Call<'c> {
         if paths.is_empty() {
             return Vec::new();
         }
-        let mut changes = self.reverted(paths, Reversion::To(revision.first().cloned().unwrap_or_default()));
+        let mut changes = self.reverted(
+            paths,
+            Reversion::To(revision.first().cloned().unwrap_or_default()),
+        );
         // Without `--`, the first operand may be a path too.
         changes.extend(each(self.directory, revision, &Reach::File));
         changes
@@ -132,7 +152,11 @@ impl<'c> Call<'c> {
 
     fn cleaning(&self) -> Vec<Change> {
         let here = [".".to_owned()];
-        let paths = if self.operands.is_empty() { &here[..] } else { &self.operands };
+        let paths = if self.operands.is_empty() {
+            &here[..]
+        } else {
+            &self.operands
+        };
         let mut changes = Vec::new();
         if !self.has_flag('X', "") {
             changes.extend(self.reverted(paths, Reversion::Untracked));
@@ -144,7 +168,10 @@ impl<'c> Call<'c> {
     }
 
     fn stashing(&self) -> Vec<Change> {
-        let action = self.operands.first().filter(|_| self.before_paths != Some(0));
+        let action = self
+            .operands
+            .first()
+            .filter(|_| self.before_paths != Some(0));
         let paths = match action.map(String::as_str) {
             None => &self.operands[..],
             Some("push") => &self.operands[1..],
@@ -179,7 +206,10 @@ pub const WHOLE_REPOSITORY: &str = ":/";
 impl Reversion {
     /// Tells whether the file at `path` would change or go. git is only asked what starts none of its filters.
     pub fn changes(&self, path: &Path) -> bool {
-        let name = format!("./{}", path.file_name().unwrap_or_default().to_string_lossy());
+        let name = format!(
+            "./{}",
+            path.file_name().unwrap_or_default().to_string_lossy()
+        );
         let lists = |options: &[&str]| {
             let arguments = [&["ls-files"], options, &["--", &name]].concat();
             output_of(path, &arguments).is_some_and(|listed| !listed.is_empty())
@@ -188,7 +218,9 @@ impl Reversion {
             Self::Untracked => lists(&["--others", "--exclude-standard"]),
             Self::Ignored => lists(&["--others", "--ignored", "--exclude-standard"]),
             Self::To(revision) if lists(&["--cached"]) => {
-                let Ok(Content::Bytes(now)) = files::read(path) else { return false };
+                let Ok(Content::Bytes(now)) = files::read(path) else {
+                    return false;
+                };
                 let then = output_of(path, &["cat-file", "blob", &format!("{revision}:{name}")]);
                 then.is_none_or(|then| then != *now)
             }
@@ -199,6 +231,9 @@ impl Reversion {
 
 /// Runs git beside the file at `path`, and returns its output if it succeeds.
 fn output_of(path: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
-    let output = files::git_in(path.parent()?)?.args(arguments).output().ok()?;
+    let output = files::git_in(path.parent()?)?
+        .args(arguments)
+        .output()
+        .ok()?;
     output.status.success().then_some(output.stdout)
 }

@@ -28,12 +28,14 @@ pub fn in_script(context: &Context, script: &Script, text: &str) -> Option<Objec
         return Some(refusal);
     }
     let places = Places::new(context);
-    let mut question =
-        script.commands.iter().find_map(|command| client_command(command).or_else(|| copy_into_store(command)));
+    let mut question = script
+        .commands
+        .iter()
+        .find_map(|command| client_command(command).or_else(|| copy_into_store(command)));
     for change in changes::of(script) {
         for path in places.meant_by(&change.path) {
-            let objection =
-                in_change(&places, &path, &change.reach).or_else(|| in_settings(&places, &path, script, text));
+            let objection = in_change(&places, &path, &change.reach)
+                .or_else(|| in_settings(&places, &path, script, text));
             match objection {
                 Some(refusal) if !refusal.is_question => return Some(refusal),
                 other => question = question.or(other),
@@ -44,13 +46,19 @@ pub fn in_script(context: &Context, script: &Script, text: &str) -> Option<Objec
 }
 
 fn own_command(command: &Command) -> Option<Objection> {
-    let has = |wanted: &str| command.texts().any(|text| text.split('=').next() == Some(wanted));
+    let has = |wanted: &str| {
+        command
+            .texts()
+            .any(|text| text.split('=').next() == Some(wanted))
+    };
     if !command.is("hushgate") || has("--help") || has("-h") {
         return None;
     }
     let what = match command.operands().take(2).collect::<Vec<_>>()[..] {
         [name, ..] if is_among(FOR_PEOPLE, name) => name.to_owned(),
-        ["secret", name] if is_among("export edit import rm protect lock", name) || has("--host") => {
+        ["secret", name]
+            if is_among("export edit import rm protect lock", name) || has("--host") =>
+        {
             format!("secret {name}")
         }
         ["guest", name]
@@ -64,7 +72,13 @@ fn own_command(command: &Command) -> Option<Objection> {
         ["scan", ..] if has("--scrub") => "scan --scrub".to_owned(),
         ["hook", ..] if !has("shell") => "hook".to_owned(),
         [name, ..] if name.contains('$') => "with a computed command".to_owned(),
-        _ if command.variables.keys().any(|name| is_among(FOLDER_VARIABLES, name)) => "with another config".to_owned(),
+        _ if command
+            .variables
+            .keys()
+            .any(|name| is_among(FOLDER_VARIABLES, name)) =>
+        {
+            "with another config".to_owned()
+        }
         _ => return None,
     };
     Some(Objection::refusal(format!(
@@ -90,14 +104,24 @@ fn copy_into_store(command: &Command) -> Option<Objection> {
     };
     let reason = "This may store a secret under a second name, which would give it that name's hosts. If it is \
                   meant, the user can run `hushgate secret set` in their own terminal.";
-    command.input.origins.iter().any(is_other_variable).then(|| Objection::question(reason.to_owned()))
+    command
+        .input
+        .origins
+        .iter()
+        .any(is_other_variable)
+        .then(|| Objection::question(reason.to_owned()))
 }
 
 /// Asks about a client's own command for changing its settings, such as `claude plugin disable hushgate`.
 fn client_command(command: &Command) -> Option<Objection> {
     let agent = crate::agent(&command.program)?;
-    let changes = command.operands().take(3).any(|word| is_among("disable disable-all uninstall remove rm set", word));
-    let concerns_hooks = command.texts().any(|word| settings::is_switch(word) || word == "hooks" || word == "--all");
+    let changes = command
+        .operands()
+        .take(3)
+        .any(|word| is_among("disable disable-all uninstall remove rm set", word));
+    let concerns_hooks = command
+        .texts()
+        .any(|word| settings::is_switch(word) || word == "hooks" || word == "--all");
     (changes && concerns_hooks).then(|| unwiring(&format!("the settings of {}", agent.title())))
 }
 
@@ -145,7 +169,11 @@ fn in_settings(places: &Places, path: &Path, script: &Script, text: &str) -> Opt
 fn inputs(script: &Script) -> Vec<PathBuf> {
     let mut inputs: Vec<PathBuf> = script.reads.iter().map(PathBuf::from).collect();
     for command in &script.commands {
-        inputs.extend(command.operands().map(|name| located(&command.directory, name)));
+        inputs.extend(
+            command
+                .operands()
+                .map(|name| located(&command.directory, name)),
+        );
     }
     inputs
 }
@@ -160,7 +188,12 @@ pub enum Effect<'t> {
 }
 
 /// Objects to moving the file at `origin` to `target`, with the `changes` of a patch.
-pub fn in_move(context: &Context, origin: &Path, target: &Path, changes: &str) -> Option<Objection> {
+pub fn in_move(
+    context: &Context,
+    origin: &Path,
+    target: &Path,
+    changes: &str,
+) -> Option<Objection> {
     let content = text_of(&absolute(context, origin));
     in_other_tool(context, target, Effect::Writes(&[&content, changes]))
         .or_else(|| in_other_tool(context, origin, Effect::Removes))
@@ -176,7 +209,8 @@ pub fn in_other_tool(context: &Context, path: &Path, effect: Effect) -> Option<O
     };
     in_change(&places, &path, &reach).or_else(|| {
         let weakens = places.is_hook_settings(&path)
-            && (settings::has_hooks(&text_of(&path)) || texts.iter().any(|text| settings::names_a_switch(text)));
+            && (settings::has_hooks(&text_of(&path))
+                || texts.iter().any(|text| settings::names_a_switch(text)));
         weakens.then(|| unwiring(&context.shorten(&path)))
     })
 }
@@ -188,7 +222,8 @@ pub fn in_edit(context: &Context, path: &Path, old: Option<&str>, new: &str) -> 
     if places.is_own(&path) {
         return Some(refusal(context, &path));
     }
-    let weakens = places.is_hook_settings(&path) && settings::is_weakened(&path, &text_of(&path), old, new);
+    let weakens =
+        places.is_hook_settings(&path) && settings::is_weakened(&path, &text_of(&path), old, new);
     weakens.then(|| unwiring(&context.shorten(&path)))
 }
 

@@ -20,7 +20,8 @@ use hushgate_sources::disguise::Shared;
 use hushgate_sources::files::system_program;
 use rustix::mount::{MountFlags, mount};
 use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags,
 };
 use rustix::process::{Resource, Rlimit, getegid, geteuid, getrlimit, setrlimit};
 
@@ -32,21 +33,37 @@ fn send(channel: &UnixStream, descriptor: Option<BorrowedFd>) -> io::Result<()> 
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut attached = SendAncillaryBuffer::new(&mut space);
     attached.push(SendAncillaryMessage::ScmRights(descriptor.as_slice()));
-    Ok(rustix::net::sendmsg(channel, &[IoSlice::new(b".")], &mut attached, SendFlags::empty()).map(drop)?)
+    Ok(rustix::net::sendmsg(
+        channel,
+        &[IoSlice::new(b".")],
+        &mut attached,
+        SendFlags::empty(),
+    )
+    .map(drop)?)
 }
 
 /// An error if the other side has ended.
 fn receive(channel: &UnixStream) -> io::Result<Option<OwnedFd>> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut attached = RecvAncillaryBuffer::new(&mut space);
-    if rustix::net::recvmsg(channel, &mut [IoSliceMut::new(&mut [0])], &mut attached, RecvFlags::CMSG_CLOEXEC)?.bytes
+    if rustix::net::recvmsg(
+        channel,
+        &mut [IoSliceMut::new(&mut [0])],
+        &mut attached,
+        RecvFlags::CMSG_CLOEXEC,
+    )?
+    .bytes
         == 0
     {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }
-    Ok(attached
-        .drain()
-        .find_map(|message| if let RecvAncillaryMessage::ScmRights(mut sent) = message { sent.next() } else { None }))
+    Ok(attached.drain().find_map(|message| {
+        if let RecvAncillaryMessage::ScmRights(mut sent) = message {
+            sent.next()
+        } else {
+            None
+        }
+    }))
 }
 
 fn advice() -> String {
@@ -70,10 +87,20 @@ fn views<'p>(plan: &'p Plan, agent_files: &[&str], disguise: &Shared) -> Vec<Vie
     let mut views = Vec::new();
     for root in &plan.projects {
         let rules = Rules::new(root, &plan.start.directory, agent_files, &disguise);
-        views.push(View { root, access: Access::ReadWrite, rules });
+        views.push(View {
+            root,
+            access: Access::ReadWrite,
+            rules,
+        });
     }
-    let access = Access::ReadOnly { hidden: bubblewrap::hidden(plan, disguise.context()) };
-    views.push(View { root: Path::new("/"), access, rules: Rules::default() });
+    let access = Access::ReadOnly {
+        hidden: bubblewrap::hidden(plan, disguise.context()),
+    };
+    views.push(View {
+        root: Path::new("/"),
+        access,
+        rules: Rules::default(),
+    });
     views
 }
 
@@ -86,8 +113,9 @@ pub fn run_protecting(
     disguise: &Shared,
     serve: impl FnOnce(TcpListener),
 ) -> io::Result<Outcome> {
-    let bubblewrap = system_program("bwrap")
-        .ok_or_else(|| io::Error::other("the shield needs bubblewrap, so nothing was run; install that package"))?;
+    let bubblewrap = system_program("bwrap").ok_or_else(|| {
+        io::Error::other("the shield needs bubblewrap, so nothing was run; install that package")
+    })?;
     let ((ours, theirs), program) = (UnixStream::pair()?, std::env::current_exe()?);
     let outside = disguise.lock().folder().join("outside");
     hushgate_store::disk::private_folder(&outside)?;
@@ -98,7 +126,14 @@ pub fn run_protecting(
         .arg(&outside)
         .arg("--")
         .arg(&bubblewrap);
-    command.args(bubblewrap::arguments(&plan, &outside, &bubblewrap, &program)?).arg(theirs.as_raw_fd().to_string());
+    command
+        .args(bubblewrap::arguments(
+            &plan,
+            &outside,
+            &bubblewrap,
+            &program,
+        )?)
+        .arg(theirs.as_raw_fd().to_string());
     // The sandbox can read the environment of its first process, which is bubblewrap.
     command.env_clear().envs(&plan.environment).current_dir("/");
     os::hand_down(&mut command, &theirs);
@@ -107,7 +142,13 @@ pub fn run_protecting(
     drop(theirs);
     // This process has a descriptor for each file that any program inside has open.
     let limit = getrlimit(Resource::Nofile);
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    let _ = setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: limit.maximum,
+            ..limit
+        },
+    );
     // The kernel has applied the command's own mask.
     rustix::process::umask(rustix::fs::Mode::empty());
 
@@ -126,7 +167,9 @@ pub fn run_protecting(
             let _ = child.kill().and_then(|()| child.wait());
             let is_told = matches!(
                 error.kind(),
-                io::ErrorKind::UnexpectedEof | io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset
+                io::ErrorKind::UnexpectedEof
+                    | io::ErrorKind::BrokenPipe
+                    | io::ErrorKind::ConnectionReset
             );
             return Err(io::Error::other(format!(
                 "the sandbox could not start, so nothing was run. {}",
@@ -137,14 +180,30 @@ pub fn run_protecting(
     let status = child.wait()?;
     served.into_iter().for_each(project::Served::finish);
     let noted = notes.take();
-    let ended = Ended { status, refusals: Vec::from_iter(noted.unchanged) };
-    Ok(Outcome { ended, unshown: Vec::from_iter(noted.unshown), watched: Vec::from_iter(noted.watched) })
+    let ended = Ended {
+        status,
+        refusals: Vec::from_iter(noted.unchanged),
+    };
+    Ok(Outcome {
+        ended,
+        unshown: Vec::from_iter(noted.unshown),
+        watched: Vec::from_iter(noted.watched),
+    })
 }
 
 /// The first step. It becomes `next`.
-pub fn mount_projects(channel: i32, projects: &[PathBuf], next: &[OsString]) -> io::Result<Infallible> {
-    let (channel, user, group) = (UnixStream::from(os::inherited(channel)?), geteuid().as_raw(), getegid().as_raw());
-    let about = |what: &'static str| move |error: io::Error| io::Error::other(format!("{what}: {error}"));
+pub fn mount_projects(
+    channel: i32,
+    projects: &[PathBuf],
+    next: &[OsString],
+) -> io::Result<Infallible> {
+    let (channel, user, group) = (
+        UnixStream::from(os::inherited(channel)?),
+        geteuid().as_raw(),
+        getegid().as_raw(),
+    );
+    let about =
+        |what: &'static str| move |error: io::Error| io::Error::other(format!("{what}: {error}"));
     let enter = || {
         os::enter_own_namespaces()?;
         fs::write("/proc/self/setgroups", "deny")?;
@@ -153,12 +212,24 @@ pub fn mount_projects(channel: i32, projects: &[PathBuf], next: &[OsString]) -> 
     };
     enter().map_err(about("no user namespace"))?;
     for project in projects {
-        let device = File::options().read(true).write(true).open("/dev/fuse").map_err(about("/dev/fuse"))?;
-        let options =
-            format!("fd={},rootmode=40000,user_id={user},group_id={group},default_permissions", device.as_raw_fd());
-        mount("hushgate", project, "fuse", MountFlags::NOSUID | MountFlags::NODEV, &*std::ffi::CString::new(options)?)
-            .map_err(io::Error::from)
-            .map_err(about("mount"))?;
+        let device = File::options()
+            .read(true)
+            .write(true)
+            .open("/dev/fuse")
+            .map_err(about("/dev/fuse"))?;
+        let options = format!(
+            "fd={},rootmode=40000,user_id={user},group_id={group},default_permissions",
+            device.as_raw_fd()
+        );
+        mount(
+            "hushgate",
+            project,
+            "fuse",
+            MountFlags::NOSUID | MountFlags::NODEV,
+            &*std::ffi::CString::new(options)?,
+        )
+        .map_err(io::Error::from)
+        .map_err(about("mount"))?;
         send(&channel, Some(device.as_fd()))?;
     }
     let (program, arguments) = next.split_first().ok_or(io::ErrorKind::InvalidInput)?;
@@ -167,7 +238,9 @@ pub fn mount_projects(channel: i32, projects: &[PathBuf], next: &[OsString]) -> 
 
 /// Part of the third step.
 pub(super) fn finish(channel: &UnixStream, confined_port: Option<u16>) -> io::Result<()> {
-    let listener = confined_port.map(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, port))).transpose()?;
+    let listener = confined_port
+        .map(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)))
+        .transpose()?;
     restrict::this_process()?;
     send(channel, listener.as_ref().map(AsFd::as_fd))
 }

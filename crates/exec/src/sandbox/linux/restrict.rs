@@ -5,7 +5,8 @@ use std::io::{self, Write};
 
 use landlock::{Ruleset, RulesetAttr, RulesetStatus, Scope};
 use seccompiler::{
-    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule,
 };
 
 /// x86-64 kernels may take the same calls under a second set of numbers.
@@ -27,14 +28,27 @@ pub fn this_process() -> io::Result<()> {
 /// Refuses typing into the user's terminal, the kernel's keyrings, and a VM's sockets to its host.
 fn filter() -> Result<BpfProgram, seccompiler::BackendError> {
     let when = |argument, value: u64| {
-        SeccompRule::new(vec![SeccompCondition::new(argument, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, value)?])
+        SeccompRule::new(vec![SeccompCondition::new(
+            argument,
+            SeccompCmpArgLen::Dword,
+            SeccompCmpOp::Eq,
+            value,
+        )?])
     };
     let typing = vec![when(1, libc::TIOCSTI as _)?, when(1, libc::TIOCLINUX as _)?];
-    let mut rules =
-        BTreeMap::from([libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key].map(|call| (call, Vec::new())));
-    rules.extend([(libc::SYS_socket, vec![when(0, libc::AF_VSOCK as _)?]), (libc::SYS_ioctl, typing.clone())]);
+    let mut rules = BTreeMap::from(
+        [libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key].map(|call| (call, Vec::new())),
+    );
+    rules.extend([
+        (libc::SYS_socket, vec![when(0, libc::AF_VSOCK as _)?]),
+        (libc::SYS_ioctl, typing.clone()),
+    ]);
     rules.extend(
-        rules.clone().into_iter().map(|(call, conditions)| (X32 | call, conditions)).chain([(X32_IOCTL, typing)]),
+        rules
+            .clone()
+            .into_iter()
+            .map(|(call, conditions)| (X32 | call, conditions))
+            .chain([(X32_IOCTL, typing)]),
     );
     SeccompFilter::new(
         rules,

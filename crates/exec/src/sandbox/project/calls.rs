@@ -56,18 +56,30 @@ fn flags_for(caching: Caching) -> FopenFlags {
 
 fn timespec(time: Option<TimeOrNow>) -> Timespec {
     match time {
-        Some(TimeOrNow::SpecificTime(time)) => {
-            time.duration_since(UNIX_EPOCH).unwrap_or_default().try_into().unwrap_or_default()
-        }
-        Some(TimeOrNow::Now) => Timespec { tv_sec: 0, tv_nsec: fs::UTIME_NOW },
-        None => Timespec { tv_sec: 0, tv_nsec: fs::UTIME_OMIT },
+        Some(TimeOrNow::SpecificTime(time)) => time
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default()
+            .try_into()
+            .unwrap_or_default(),
+        Some(TimeOrNow::Now) => Timespec {
+            tv_sec: 0,
+            tv_nsec: fs::UTIME_NOW,
+        },
+        None => Timespec {
+            tv_sec: 0,
+            tv_nsec: fs::UTIME_OMIT,
+        },
     }
 }
 
 impl Calls {
     pub(super) fn new(project: Project) -> Self {
         let is_read_only = matches!(project.access, Access::ReadOnly { .. });
-        Self { project: Arc::new(Mutex::new(project)), locks: Mutex::default(), is_read_only }
+        Self {
+            project: Arc::new(Mutex::new(project)),
+            locks: Mutex::default(),
+            is_read_only,
+        }
     }
 
     pub(super) fn shared_project(&self) -> Arc<Mutex<Project>> {
@@ -95,14 +107,29 @@ impl Calls {
         work: impl FnOnce(&mut Project, &Path) -> io::Result<FileAttr>,
     ) {
         let mut project = self.project();
-        let attributes = or_reply!(reply, project.child(parent.0, name).and_then(|path| work(&mut project, &path)));
+        let attributes = or_reply!(
+            reply,
+            project
+                .child(parent.0, name)
+                .and_then(|path| work(&mut project, &path))
+        );
         // The permission check that follows would ask for the attributes again.
-        reply.entry_with_ttls(&Duration::from_secs(1), &self.lifetime(&attributes), &attributes, Generation(0));
+        reply.entry_with_ttls(
+            &Duration::from_secs(1),
+            &self.lifetime(&attributes),
+            &attributes,
+            Generation(0),
+        );
     }
 
     fn remove(&self, parent: INodeNo, name: &OsStr, flags: AtFlags, reply: ReplyEmpty) {
         let mut project = self.project();
-        answer(reply, project.child(parent.0, name).and_then(|path| project.remove(&path, flags)));
+        answer(
+            reply,
+            project
+                .child(parent.0, name)
+                .and_then(|path| project.remove(&path, flags)),
+        );
     }
 
     fn claim(&self, project: &mut Project, node: u64, handle: u64) -> io::Result<()> {
@@ -116,12 +143,20 @@ impl Calls {
             .and_then(|open| open.file())
             .map_or(Ok(()), |file| self.locks().claim(node, &path, file));
         claimed.inspect_err(|_| {
-            _ = (project.release(handle), project.refuse(&path, "SQLite has this database open outside the shield"))
+            _ = (
+                project.release(handle),
+                project.refuse(&path, "SQLite has this database open outside the shield"),
+            )
         })
     }
 
     /// `None` for a source, whose locks mean nothing outside.
-    fn lock_file(&self, node: INodeNo, handle: FileHandle, owner: LockOwner) -> io::Result<Option<Arc<File>>> {
+    fn lock_file(
+        &self,
+        node: INodeNo,
+        handle: FileHandle,
+        owner: LockOwner,
+    ) -> io::Result<Option<Arc<File>>> {
         self.project()
             .open
             .get(&handle.0)
@@ -133,8 +168,12 @@ impl Calls {
 
 impl Filesystem for Calls {
     fn init(&mut self, _: &Request, config: &mut KernelConfig) -> io::Result<()> {
-        let wanted = InitFlags::FUSE_ATOMIC_O_TRUNC | InitFlags::FUSE_POSIX_LOCKS | InitFlags::FUSE_FLOCK_LOCKS;
-        config.add_capabilities(wanted).map_err(|_| io::Error::other("this kernel's FUSE is too old"))
+        let wanted = InitFlags::FUSE_ATOMIC_O_TRUNC
+            | InitFlags::FUSE_POSIX_LOCKS
+            | InitFlags::FUSE_FLOCK_LOCKS;
+        config
+            .add_capabilities(wanted)
+            .map_err(|_| io::Error::other("this kernel's FUSE is too old"))
     }
 
     fn interrupt(&self, _: &Request, request: RequestId) -> Result<(), Errno> {
@@ -182,13 +221,24 @@ impl Filesystem for Calls {
     ) {
         contained(|| {
             let mut project = self.project();
-            or_reply!(reply, size.map_or(Ok(()), |size| project.resize(node.0, handle.map(|handle| handle.0), size)));
+            or_reply!(
+                reply,
+                size.map_or(Ok(()), |size| project.resize(
+                    node.0,
+                    handle.map(|handle| handle.0),
+                    size
+                ))
+            );
             if let Ok(path) = project.nodes.path(node.0)
                 && (mode.is_some() || accessed.is_some() || modified.is_some())
             {
                 let file = or_reply!(
                     reply,
-                    project.may_change(&path).and_then(|()| project.disk.file(&path, OFlags::PATH, 0))
+                    project.may_change(&path).and_then(|()| project.disk.file(
+                        &path,
+                        OFlags::PATH,
+                        0
+                    ))
                 );
                 or_reply!(
                     reply,
@@ -197,7 +247,10 @@ impl Filesystem for Calls {
                         Permissions::from_mode(mode & 0o777)
                     ))
                 );
-                let times = Timestamps { last_access: timespec(accessed), last_modification: timespec(modified) };
+                let times = Timestamps {
+                    last_access: timespec(accessed),
+                    last_modification: timespec(modified),
+                };
                 or_reply!(reply, fs::utimensat(&file, "", &times, AtFlags::EMPTY_PATH));
             }
             let attributes = or_reply!(reply, project.attributes(node.0));
@@ -208,8 +261,13 @@ impl Filesystem for Calls {
     fn readlink(&self, _: &Request, node: INodeNo, reply: ReplyData) {
         contained(|| {
             let project = self.project();
-            let link =
-                or_reply!(reply, project.nodes.path(node.0).and_then(|path| project.disk.file(&path, OFlags::PATH, 0)));
+            let link = or_reply!(
+                reply,
+                project
+                    .nodes
+                    .path(node.0)
+                    .and_then(|path| project.disk.file(&path, OFlags::PATH, 0))
+            );
             let target = or_reply!(reply, fs::readlinkat(link, "", Vec::new()));
             reply.data(target.as_bytes());
         });
@@ -228,39 +286,68 @@ impl Filesystem for Calls {
     ) {
         contained(|| {
             let kind = fs::FileType::from_raw_mode(mode);
-            if ![fs::FileType::Fifo, fs::FileType::Socket, fs::FileType::RegularFile].contains(&kind) {
+            if ![
+                fs::FileType::Fifo,
+                fs::FileType::Socket,
+                fs::FileType::RegularFile,
+            ]
+            .contains(&kind)
+            {
                 return reply.error(Errno::EPERM);
             }
             self.entry(parent, name, reply, |project, path| {
                 if kind != fs::FileType::RegularFile {
                     project.may_be_link(path)?;
                 }
-                project.make(path, |folder, name| fs::mknodat(folder, name, kind, Mode::from_raw_mode(mode & 0o777), 0))
+                project.make(path, |folder, name| {
+                    fs::mknodat(folder, name, kind, Mode::from_raw_mode(mode & 0o777), 0)
+                })
             });
         });
     }
 
-    fn mkdir(&self, _: &Request, parent: INodeNo, name: &OsStr, mode: u32, _: u32, _: Owner, reply: ReplyEntry) {
+    fn mkdir(
+        &self,
+        _: &Request,
+        parent: INodeNo,
+        name: &OsStr,
+        mode: u32,
+        _: u32,
+        _: Owner,
+        reply: ReplyEntry,
+    ) {
         contained(|| {
             self.entry(parent, name, reply, |project, path| {
-                project.make(path, |folder, name| fs::mkdirat(folder, name, Mode::from_raw_mode(mode & 0o777)))
+                project.make(path, |folder, name| {
+                    fs::mkdirat(folder, name, Mode::from_raw_mode(mode & 0o777))
+                })
             });
         });
     }
 
-    fn symlink(&self, _: &Request, parent: INodeNo, name: &OsStr, target: &Path, _: Owner, reply: ReplyEntry) {
+    fn symlink(
+        &self,
+        _: &Request,
+        parent: INodeNo,
+        name: &OsStr,
+        target: &Path,
+        _: Owner,
+        reply: ReplyEntry,
+    ) {
         contained(|| {
             self.entry(parent, name, reply, |project, path| {
-                project
-                    .may_be_link(path)
-                    .and_then(|()| project.make(path, |folder, name| fs::symlinkat(target, folder, name)))
+                project.may_be_link(path).and_then(|()| {
+                    project.make(path, |folder, name| fs::symlinkat(target, folder, name))
+                })
             });
         });
     }
 
     fn link(&self, _: &Request, node: INodeNo, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
         contained(|| {
-            self.entry(parent, name, reply, |project, path| project.link(node.0, path));
+            self.entry(parent, name, reply, |project, path| {
+                project.link(node.0, path)
+            });
         });
     }
 
@@ -293,15 +380,20 @@ impl Filesystem for Calls {
                 or_reply!(reply, project.child(parent.0, name)),
                 or_reply!(reply, project.child(new_parent.0, new_name)),
             );
-            answer(reply, project.rename(&from, &to, fs::RenameFlags::from_bits_retain(flags.bits())));
+            answer(
+                reply,
+                project.rename(&from, &to, fs::RenameFlags::from_bits_retain(flags.bits())),
+            );
         });
     }
 
     fn open(&self, _: &Request, node: INodeNo, flags: OpenFlags, _: bool, reply: ReplyOpen) {
         contained(|| {
             let mut project = self.project();
-            let Opened { handle, caching } =
-                or_reply!(reply, project.open(node.0, OFlags::from_bits_retain(flags.0 as u32)));
+            let Opened { handle, caching } = or_reply!(
+                reply,
+                project.open(node.0, OFlags::from_bits_retain(flags.0 as u32))
+            );
             or_reply!(reply, self.claim(&mut project, node.0, handle));
             reply.opened(FileHandle(handle), flags_for(caching));
         });
@@ -322,10 +414,18 @@ impl Filesystem for Calls {
         contained(|| {
             let mut project = self.project();
             let path = or_reply!(reply, project.child(parent.0, name));
-            let (attributes, Opened { handle, caching }) =
-                or_reply!(reply, project.create(&path, OFlags::from_bits_retain(flags as u32), mode));
+            let (attributes, Opened { handle, caching }) = or_reply!(
+                reply,
+                project.create(&path, OFlags::from_bits_retain(flags as u32), mode)
+            );
             or_reply!(reply, self.claim(&mut project, attributes.ino.0, handle));
-            reply.created(&Duration::ZERO, &attributes, Generation(0), FileHandle(handle), flags_for(caching));
+            reply.created(
+                &Duration::ZERO,
+                &attributes,
+                Generation(0),
+                FileHandle(handle),
+                flags_for(caching),
+            );
         });
     }
 
@@ -364,7 +464,14 @@ impl Filesystem for Calls {
         });
     }
 
-    fn flush(&self, _: &Request, node: INodeNo, handle: FileHandle, owner: LockOwner, reply: ReplyEmpty) {
+    fn flush(
+        &self,
+        _: &Request,
+        node: INodeNo,
+        handle: FileHandle,
+        owner: LockOwner,
+        reply: ReplyEmpty,
+    ) {
         contained(|| {
             self.locks().drop_owner(node.0, owner.0);
             answer(reply, self.project().flush(handle.0, Closing::One));
@@ -396,7 +503,9 @@ impl Filesystem for Calls {
         contained(|| {
             let mut project = self.project();
             let released = project.release(handle.0);
-            owner.iter().for_each(|owner| self.locks().drop_owner(node.0, owner.0));
+            owner
+                .iter()
+                .for_each(|owner| self.locks().drop_owner(node.0, owner.0));
             self.locks().drop_handle(handle.0);
             if !project.open.values().any(|open| open.node == node.0) {
                 self.locks().drop_node(node.0);
@@ -412,16 +521,37 @@ impl Filesystem for Calls {
         });
     }
 
-    fn readdir(&self, _: &Request, _: INodeNo, handle: FileHandle, offset: u64, mut reply: ReplyDirectory) {
+    fn readdir(
+        &self,
+        _: &Request,
+        _: INodeNo,
+        handle: FileHandle,
+        offset: u64,
+        mut reply: ReplyDirectory,
+    ) {
         contained(|| {
             let project = self.project();
-            let mut entries = project.listings.get(&handle.0).into_iter().flatten().zip(1..).skip(offset as usize);
-            entries.any(|((inode, kind, name), next)| reply.add(INodeNo(*inode), next, *kind, name));
+            let mut entries = project
+                .listings
+                .get(&handle.0)
+                .into_iter()
+                .flatten()
+                .zip(1..)
+                .skip(offset as usize);
+            entries
+                .any(|((inode, kind, name), next)| reply.add(INodeNo(*inode), next, *kind, name));
             reply.ok();
         });
     }
 
-    fn releasedir(&self, _: &Request, _: INodeNo, handle: FileHandle, _: OpenFlags, reply: ReplyEmpty) {
+    fn releasedir(
+        &self,
+        _: &Request,
+        _: INodeNo,
+        handle: FileHandle,
+        _: OpenFlags,
+        reply: ReplyEmpty,
+    ) {
         contained(|| {
             self.project().listings.remove(&handle.0);
             reply.ok();
@@ -430,7 +560,13 @@ impl Filesystem for Calls {
 
     fn statfs(&self, _: &Request, _: INodeNo, reply: ReplyStatfs) {
         contained(|| {
-            let disk = or_reply!(reply, self.project().nodes.path(1).and_then(|root| Ok(fs::statvfs(root)?)));
+            let disk = or_reply!(
+                reply,
+                self.project()
+                    .nodes
+                    .path(1)
+                    .and_then(|root| Ok(fs::statvfs(root)?))
+            );
             reply.statfs(
                 disk.f_blocks,
                 disk.f_bfree,
@@ -460,8 +596,9 @@ impl Filesystem for Calls {
             let (from, length) = self.locks().range(node.0, start, end);
             let found = or_reply!(
                 reply,
-                self.lock_file(node, handle, owner)
-                    .and_then(|file| file.map(|file| os::range_lock(&file, false, kind, from, length)).transpose())
+                self.lock_file(node, handle, owner).and_then(|file| file
+                    .map(|file| os::range_lock(&file, false, kind, from, length))
+                    .transpose())
             );
             reply.locked(start, end, found.unwrap_or(libc::F_UNLCK), 0);
         });
@@ -481,11 +618,14 @@ impl Filesystem for Calls {
         reply: ReplyEmpty,
     ) {
         contained(|| {
-            let Some(file) = or_reply!(reply, self.lock_file(node, handle, owner)) else { return reply.ok() };
+            let Some(file) = or_reply!(reply, self.lock_file(node, handle, owner)) else {
+                return reply.ok();
+            };
             let (from, length) = self.locks().range(node.0, start, end);
-            self.locks().take(request.request_id().0, may_wait, reply, move || {
-                os::range_lock(&file, true, kind, from, length).map(drop)
-            });
+            self.locks()
+                .take(request.request_id().0, may_wait, reply, move || {
+                    os::range_lock(&file, true, kind, from, length).map(drop)
+                });
         });
     }
 
@@ -501,13 +641,18 @@ impl Filesystem for Calls {
         reply: ReplyEmpty,
     ) {
         contained(|| {
-            let Some(file) = or_reply!(reply, self.lock_file(node, handle, owner)) else { return reply.ok() };
+            let Some(file) = or_reply!(reply, self.lock_file(node, handle, owner)) else {
+                return reply.ok();
+            };
             let operation = match kind {
                 libc::F_RDLCK => FlockOperation::NonBlockingLockShared,
                 libc::F_WRLCK => FlockOperation::NonBlockingLockExclusive,
                 _ => FlockOperation::Unlock,
             };
-            self.locks().take(request.request_id().0, may_wait, reply, move || Ok(fs::flock(&file, operation)?));
+            self.locks()
+                .take(request.request_id().0, may_wait, reply, move || {
+                    Ok(fs::flock(&file, operation)?)
+                });
         });
     }
 }

@@ -34,7 +34,11 @@ pub struct Open {
 
 impl Open {
     pub fn file(&self) -> Option<&File> {
-        if let Kind::Real(file, _) = &self.kind { Some(file) } else { None }
+        if let Kind::Real(file, _) = &self.kind {
+            Some(file)
+        } else {
+            None
+        }
     }
 }
 
@@ -55,7 +59,10 @@ pub struct Opened {
 }
 
 fn piece(bytes: &[u8], offset: u64, size: usize) -> Vec<u8> {
-    bytes.get(offset as usize..).map(|rest| rest[..size.min(rest.len())].to_vec()).unwrap_or_default()
+    bytes
+        .get(offset as usize..)
+        .map(|rest| rest[..size.min(rest.len())].to_vec())
+        .unwrap_or_default()
 }
 
 impl Project {
@@ -91,7 +98,11 @@ impl Project {
     fn may_write_directly(&self, path: &Path) -> io::Result<()> {
         let found = self.disk.metadata(path)?;
         let is_a_source_too = found.nlink() > 1 && self.disguise.lock().is_a_source_too(&found);
-        if is_a_source_too { Err(self.refuse(path, "it is a hard link to a file of secrets")) } else { Ok(()) }
+        if is_a_source_too {
+            Err(self.refuse(path, "it is a hard link to a file of secrets"))
+        } else {
+            Ok(())
+        }
     }
 
     /// Records what the agent wrote directly, if that has made the file at `path` a source.
@@ -100,20 +111,36 @@ impl Project {
             return Ok(());
         }
         let bytes = self.read_source(path)?;
-        self.disguise.lock().note_agents_text(path, &bytes).map_err(io::Error::other)
+        self.disguise
+            .lock()
+            .note_agents_text(path, &bytes)
+            .map_err(io::Error::other)
     }
 
     /// Makes a file and opens it.
-    pub fn create(&mut self, path: &Path, flags: OFlags, mode: u32) -> io::Result<(fuser::FileAttr, Opened)> {
+    pub fn create(
+        &mut self,
+        path: &Path,
+        flags: OFlags,
+        mode: u32,
+    ) -> io::Result<(fuser::FileAttr, Opened)> {
         self.may_change(path)?;
         let wanted = flags & (OFlags::ACCMODE | OFlags::APPEND) | OFlags::CREATE | OFlags::EXCL;
         let file = match self.disk.file(path, wanted, mode) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists && !flags.contains(OFlags::EXCL) => None,
+            Err(error)
+                if error.kind() == io::ErrorKind::AlreadyExists
+                    && !flags.contains(OFlags::EXCL) =>
+            {
+                None
+            }
             created => Some(created?),
         };
         let attributes = self.look_up(path)?;
         match file.filter(|_| !self.is_source(path)) {
-            Some(file) => Ok((attributes, self.register(attributes.ino.0, Kind::Real(file, path.to_owned())))),
+            Some(file) => Ok((
+                attributes,
+                self.register(attributes.ino.0, Kind::Real(file, path.to_owned())),
+            )),
             None => Ok((attributes, self.open(attributes.ino.0, flags)?)),
         }
     }
@@ -132,14 +159,20 @@ impl Project {
 
     /// Whether a read-only `file` and the values to cover are as they were when it was last opened.
     fn has_right_pages(&mut self, node: u64, file: &File) -> bool {
-        let (Access::ReadOnly { .. }, Ok(found)) = (&self.access, file.metadata()) else { return false };
+        let (Access::ReadOnly { .. }, Ok(found)) = (&self.access, file.metadata()) else {
+            return false;
+        };
         let served = (Version::of(&found), self.disguise.lock().generation());
-        self.nodes.get(node).is_ok_and(|node| node.served.replace(served) == Some(served))
+        self.nodes
+            .get(node)
+            .is_ok_and(|node| node.served.replace(served) == Some(served))
     }
 
     /// Returns the path that a file has now, which was opened as no source and must still be none.
     fn ordinary_path(&self, node: u64, opened_as: &Path) -> io::Result<PathBuf> {
-        let Ok(path) = self.nodes.path(node) else { return Ok(opened_as.to_owned()) };
+        let Ok(path) = self.nodes.path(node) else {
+            return Ok(opened_as.to_owned());
+        };
         if path == opened_as && self.hides_something(&path) {
             return Err(self.refuse_to_show(&path, BECAME_A_SOURCE));
         }
@@ -194,11 +227,19 @@ impl Project {
             self.note_if_source(&path)?;
             // A file that has lost its name gets no value.
             let is_named = self.nodes.path(node).is_ok();
-            return if is_named { self.uncover(file, &path, offset, data.len()) } else { Ok(()) };
+            return if is_named {
+                self.uncover(file, &path, offset, data.len())
+            } else {
+                Ok(())
+            };
         }
         let is_no_key = end > LARGEST_SOURCE as u64 || !files::is_text(data);
         if is_no_key && self.make_ordinary(node)? {
-            let file = self.open.get(&handle).and_then(Open::file).ok_or(Errno::BADF)?;
+            let file = self
+                .open
+                .get(&handle)
+                .and_then(Open::file)
+                .ok_or(Errno::BADF)?;
             return file.write_all_at(data, offset);
         }
         self.write_draft(handle, offset, data)
@@ -207,8 +248,14 @@ impl Project {
     /// Closes a file for the last time.
     pub fn release(&mut self, handle: u64) -> io::Result<()> {
         let saved = self.flush(handle, super::drafts::Closing::Last);
-        if let Some(Open { node, kind: Kind::Draft }) = self.open.remove(&handle)
-            && !self.open.values().any(|open| open.node == node && matches!(open.kind, Kind::Draft))
+        if let Some(Open {
+            node,
+            kind: Kind::Draft,
+        }) = self.open.remove(&handle)
+            && !self
+                .open
+                .values()
+                .any(|open| open.node == node && matches!(open.kind, Kind::Draft))
         {
             self.nodes.get(node)?.draft = None;
         }

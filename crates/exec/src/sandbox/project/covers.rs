@@ -36,10 +36,15 @@ impl Window {
         let left = file.metadata()?.len().saturating_sub(start) as usize;
         let mut bytes = vec![0; left.min(lead + size + Disguise::MARGIN)];
         // The sandbox may have opened it only for writing.
-        let length =
-            file.read_at(&mut bytes, start).or_else(|_| File::open(disk::alias(file))?.read_at(&mut bytes, start))?;
+        let length = file
+            .read_at(&mut bytes, start)
+            .or_else(|_| File::open(disk::alias(file))?.read_at(&mut bytes, start))?;
         bytes.truncate(length);
-        Ok(Self { bytes, start, stretch: lead..lead + size })
+        Ok(Self {
+            bytes,
+            start,
+            stretch: lead..lead + size,
+        })
     }
 
     fn overlaps(&self, range: &Range<usize>) -> bool {
@@ -74,14 +79,26 @@ impl Project {
         for copy in copies {
             copy.cover(&mut window.bytes);
         }
-        let shown: Vec<_> =
-            copies.iter().map(|copy| copy.range.clone()).filter(|range| window.overlaps(range)).collect();
+        let shown: Vec<_> = copies
+            .iter()
+            .map(|copy| copy.range.clone())
+            .filter(|range| window.overlaps(range))
+            .collect();
         // The value itself is safe in its source, so a place that cannot be kept stops nothing.
-        let _ = self.disguise.lock().keep_covers(path, &window.bytes, &shown);
+        let _ = self
+            .disguise
+            .lock()
+            .keep_covers(path, &window.bytes, &shown);
     }
 
     /// Reads a piece of a file, with no value in it.
-    pub fn read_covered(&self, file: &File, path: &Path, offset: u64, size: usize) -> io::Result<Vec<u8>> {
+    pub fn read_covered(
+        &self,
+        file: &File,
+        path: &Path,
+        offset: u64,
+        size: usize,
+    ) -> io::Result<Vec<u8>> {
         let mut window = Window::of(file, offset, size)?;
         let copies = self.copies_in(path, &window);
         if let Some(shown) = copies.iter().find(|copy| window.overlaps(&copy.range)) {
@@ -95,7 +112,9 @@ impl Project {
             }
             self.cover(path, &mut window, &copies);
         }
-        let Window { mut bytes, stretch, .. } = window;
+        let Window {
+            mut bytes, stretch, ..
+        } = window;
         bytes.truncate(stretch.end);
         bytes.drain(..stretch.start.min(bytes.len()));
         Ok(bytes)
@@ -104,14 +123,24 @@ impl Project {
     /// Sets a file's length, unless that cuts a copy.
     pub fn resize_covered(&self, file: &File, path: &Path, length: u64) -> io::Result<()> {
         let window = Window::of(file, length, 0)?;
-        if self.copies_in(path, &window).iter().any(|copy| window.overlaps(&copy.range)) {
+        if self
+            .copies_in(path, &window)
+            .iter()
+            .any(|copy| window.overlaps(&copy.range))
+        {
             return Err(self.refuse(path, CUTS_A_COPY));
         }
         file.set_len(length)
     }
 
     /// Writes a piece of a file, unless that changes a part of a copy.
-    pub fn write_covered(&self, file: &File, path: &Path, offset: u64, data: &[u8]) -> io::Result<()> {
+    pub fn write_covered(
+        &self,
+        file: &File,
+        path: &Path,
+        offset: u64,
+        data: &[u8],
+    ) -> io::Result<()> {
         let mut data = Cow::Borrowed(data);
         if offset < file.metadata()?.len() {
             let window = Window::of(file, offset, data.len())?;
@@ -123,7 +152,8 @@ impl Project {
                 }
                 let mut seen = window.bytes.clone();
                 copy.cover(&mut seen);
-                let own = &mut data.to_mut()[shared.start - stretch.start..shared.end - stretch.start];
+                let own =
+                    &mut data.to_mut()[shared.start - stretch.start..shared.end - stretch.start];
                 if *own != seen[shared.clone()] || !self.may_be_covered(file, path) {
                     return Err(self.refuse(path, CUTS_A_COPY));
                 }
@@ -145,7 +175,10 @@ impl Project {
         }
         self.notes.watch_for_covers(path);
         // Under its other name, the file never had the value.
-        if file.metadata()?.nlink() > 1 || !files::is_text(&window.bytes) || !self.may_be_covered(file, path) {
+        if file.metadata()?.nlink() > 1
+            || !files::is_text(&window.bytes)
+            || !self.may_be_covered(file, path)
+        {
             return Ok(());
         }
         for (range, _) in &uncovered.restored {
@@ -175,13 +208,18 @@ impl Project {
         for offset in (0..length).step_by(STRETCH) {
             let mut window = Window::of(file, offset, STRETCH)?;
             let copies = self.copies_in(path, &window);
-            let Some(first) = copies.first() else { continue };
+            let Some(first) = copies.first() else {
+                continue;
+            };
             key = Some(first.key.clone());
             if !self.may_be_covered(file, path) {
                 break;
             }
             self.cover(path, &mut window, &copies);
-            for copy in copies.iter().filter(|copy| action == Copies::Overwrite && window.overlaps(&copy.range)) {
+            for copy in copies
+                .iter()
+                .filter(|copy| action == Copies::Overwrite && window.overlaps(&copy.range))
+            {
                 window.write_back(file, &copy.range)?;
             }
         }

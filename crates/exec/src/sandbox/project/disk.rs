@@ -22,7 +22,10 @@ pub fn alias(file: &File) -> PathBuf {
 
 impl Disk {
     pub fn open(root: &Path) -> io::Result<Self> {
-        Ok(Self { root: root.to_owned(), folder: File::open(root)? })
+        Ok(Self {
+            root: root.to_owned(),
+            folder: File::open(root)?,
+        })
     }
 
     pub fn file(&self, path: &Path, flags: OFlags, mode: u32) -> io::Result<File> {
@@ -31,7 +34,11 @@ impl Disk {
         let flags = flags
             | OFlags::CLOEXEC
             | OFlags::NOFOLLOW
-            | if flags.contains(OFlags::PATH) { OFlags::empty() } else { OFlags::NONBLOCK };
+            | if flags.contains(OFlags::PATH) {
+                OFlags::empty()
+            } else {
+                OFlags::NONBLOCK
+            };
         Ok(rustix::fs::openat2(
             &self.folder,
             below,
@@ -49,15 +56,24 @@ impl Disk {
     /// The folder that `path` is in, and its name there.
     pub fn place<'p>(&self, path: &'p Path) -> io::Result<(OwnedFd, &'p OsStr)> {
         let (folder, name) = path.parent().zip(path.file_name()).ok_or(Errno::INVAL)?;
-        Ok((self.file(folder, OFlags::PATH | OFlags::DIRECTORY, 0)?.into(), name))
+        Ok((
+            self.file(folder, OFlags::PATH | OFlags::DIRECTORY, 0)?
+                .into(),
+            name,
+        ))
     }
 
     /// For a regular file of a source's size.
     pub fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         let (file, mut bytes) = (self.file(path, OFlags::RDONLY, 0)?, Vec::new());
-        if !file.metadata().is_ok_and(|found| found.is_file() && found.len() <= LARGEST_SOURCE as u64) {
+        if !file
+            .metadata()
+            .is_ok_and(|found| found.is_file() && found.len() <= LARGEST_SOURCE as u64)
+        {
             return Err(Errno::FBIG.into());
         }
-        file.take(LARGEST_SOURCE as u64).read_to_end(&mut bytes).map(|_| bytes)
+        file.take(LARGEST_SOURCE as u64)
+            .read_to_end(&mut bytes)
+            .map(|_| bytes)
     }
 }

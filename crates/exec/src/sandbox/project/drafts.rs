@@ -38,21 +38,44 @@ impl Project {
     fn new_draft(&self, path: &Path) -> io::Result<Draft> {
         let original = self.disk.read(path)?;
         let bytes = self.view_of(path, &original)?;
-        Ok(Draft { bytes, on_disk: original.clone(), original, is_written: false, is_saved: true })
+        Ok(Draft {
+            bytes,
+            on_disk: original.clone(),
+            original,
+            is_written: false,
+            is_saved: true,
+        })
     }
 
     /// Renews a draft that has nothing to save, if its file has changed.
     pub fn refresh_draft(&mut self, id: u64) -> io::Result<()> {
         let path = self.nodes.path(id)?;
-        let Some(draft) = self.nodes.get(id)?.draft.as_ref().filter(|draft| draft.is_saved) else { return Ok(()) };
-        if self.disk.read(&path).is_ok_and(|bytes| bytes != draft.on_disk) {
+        let Some(draft) = self
+            .nodes
+            .get(id)?
+            .draft
+            .as_ref()
+            .filter(|draft| draft.is_saved)
+        else {
+            return Ok(());
+        };
+        if self
+            .disk
+            .read(&path)
+            .is_ok_and(|bytes| bytes != draft.on_disk)
+        {
             self.nodes.get(id)?.draft = Some(self.new_draft(&path)?);
         }
         Ok(())
     }
 
     /// Returns how writes to the source of a node are to collect.
-    pub fn open_source_for_writing(&mut self, id: u64, path: &Path, flags: OFlags) -> io::Result<Kind> {
+    pub fn open_source_for_writing(
+        &mut self,
+        id: u64,
+        path: &Path,
+        flags: OFlags,
+    ) -> io::Result<Kind> {
         let draft = self.new_draft(path)?;
         let draft = match &mut self.nodes.get(id)?.draft {
             Some(unsaved) if !unsaved.is_saved => unsaved,
@@ -70,7 +93,10 @@ impl Project {
 
     /// Sets the length of a node's draft.
     pub fn resize_draft(&mut self, id: u64, length: u64) -> io::Result<()> {
-        let length = usize::try_from(length).ok().filter(|&length| length <= LARGEST_SOURCE).ok_or(Errno::FBIG)?;
+        let length = usize::try_from(length)
+            .ok()
+            .filter(|&length| length <= LARGEST_SOURCE)
+            .ok_or(Errno::FBIG)?;
         let draft = self.draft(id)?;
         draft.bytes.resize(length, 0);
         draft.is_saved = false;
@@ -85,10 +111,18 @@ impl Project {
             return Err(Errno::FBIG.into());
         }
         // A shell heeds an error from a write, and none from closing the file.
-        if let Ok(file) = self.nodes.path(id).and_then(|path| self.disk.file(&path, OFlags::WRONLY, 0)) {
+        if let Ok(file) = self
+            .nodes
+            .path(id)
+            .and_then(|path| self.disk.file(&path, OFlags::WRONLY, 0))
+        {
             save::reserve(&file, end)?;
         }
-        if let Some(Open { kind: Kind::Appending(added), .. }) = self.open.get_mut(&handle) {
+        if let Some(Open {
+            kind: Kind::Appending(added),
+            ..
+        }) = self.open.get_mut(&handle)
+        {
             if added.len() + data.len() > LARGEST_SOURCE {
                 return Err(Errno::FBIG.into());
             }
@@ -105,14 +139,18 @@ impl Project {
 
     /// Passes writes to a node straight on from now on, if it is only named like a key and holds none.
     pub fn make_ordinary(&mut self, id: u64) -> io::Result<bool> {
-        let Ok(path) = self.nodes.path(id) else { return Ok(false) };
+        let Ok(path) = self.nodes.path(id) else {
+            return Ok(false);
+        };
         let is_named_like_a_key = self.disguise.lock().is_named_like_a_key(&path);
         if !is_named_like_a_key || self.hides_something(&path) {
             return Ok(false);
         }
         if let Some(draft) = self.nodes.get(id)?.draft.take() {
             self.expect_change(&path, &self.read_source(&path)?, b"")?;
-            self.disk.file(&path, OFlags::WRONLY | OFlags::TRUNC, 0)?.write_all(&draft.bytes)?;
+            self.disk
+                .file(&path, OFlags::WRONLY | OFlags::TRUNC, 0)?
+                .write_all(&draft.bytes)?;
         }
         for open in self.open.values_mut().filter(|open| open.node == id) {
             let file = match &open.kind {
@@ -147,9 +185,13 @@ impl Project {
 
     /// Saves what was written through `handle`.
     pub fn flush(&mut self, handle: u64, closing: Closing) -> io::Result<()> {
-        let Some(Open { node, kind }) = self.open.get_mut(&handle) else { return Ok(()) };
+        let Some(Open { node, kind }) = self.open.get_mut(&handle) else {
+            return Ok(());
+        };
         let id = *node;
-        let Ok(path) = self.nodes.path(id) else { return Ok(()) };
+        let Ok(path) = self.nodes.path(id) else {
+            return Ok(());
+        };
         match kind {
             Kind::Appending(added) if !added.is_empty() => {
                 let added = std::mem::take(added);
@@ -164,9 +206,19 @@ impl Project {
 
     /// Saves the draft of a node whose file is about to be renamed.
     pub fn flush_node(&mut self, path: &Path) -> io::Result<()> {
-        let is_there = |open: &Open| self.nodes.path(open.node).is_ok_and(|own| own.starts_with(path));
-        let writing = self.open.iter().filter(|(_, open)| matches!(open.kind, Kind::Draft | Kind::Appending(_)));
-        let handles: Vec<u64> = writing.filter(|(_, open)| is_there(open)).map(|(handle, _)| *handle).collect();
+        let is_there = |open: &Open| {
+            self.nodes
+                .path(open.node)
+                .is_ok_and(|own| own.starts_with(path))
+        };
+        let writing = self
+            .open
+            .iter()
+            .filter(|(_, open)| matches!(open.kind, Kind::Draft | Kind::Appending(_)));
+        let handles: Vec<u64> = writing
+            .filter(|(_, open)| is_there(open))
+            .map(|(handle, _)| *handle)
+            .collect();
         for handle in handles {
             self.flush(handle, Closing::Last)?;
         }
@@ -186,7 +238,13 @@ impl Project {
         if self.read_source(path)? != expected {
             return Err(self.refuse(path, "it was changed outside meanwhile"));
         }
-        let saved = self.save_over(&expected, Saving { original: Some(&original), ..Saving::of(path, &text) });
+        let saved = self.save_over(
+            &expected,
+            Saving {
+                original: Some(&original),
+                ..Saving::of(path, &text)
+            },
+        );
         self.draft(id)?.on_disk = self.read_source(path)?;
         saved
     }

@@ -109,13 +109,15 @@ pub fn serve(device: OwnedFd, view: View, disguise: &Shared, notes: &Notes) -> i
 impl Project {
     /// Notes why the file at `path` is not changed, and returns the error for that.
     fn refuse(&self, path: &Path, reason: &str) -> io::Error {
-        self.notes.refused_write(&self.disguise.lock().context().shorten(path), reason);
+        self.notes
+            .refused_write(&self.disguise.lock().context().shorten(path), reason);
         Errno::PERM.into()
     }
 
     /// Notes why the file at `path` is not shown, and returns the error for that.
     fn refuse_to_show(&self, path: &Path, reason: &str) -> io::Error {
-        self.notes.refused_read(&self.disguise.lock().context().shorten(path), reason);
+        self.notes
+            .refused_read(&self.disguise.lock().context().shorten(path), reason);
         // SQLite takes an I/O error for a sign that the database is corrupt.
         Errno::ACCESS.into()
     }

@@ -47,11 +47,14 @@ impl Project {
         } else if found.is_file() {
             self.move_file(from, to, flags, &found)
         } else {
-            self.expect_removal(to).and_then(|()| self.move_name(from, to, flags))
+            self.expect_removal(to)
+                .and_then(|()| self.move_name(from, to, flags))
         };
         // After a failure, values that were taken out for the move go back.
         if found.is_dir() || outcome.is_err() {
-            self.disguise.lock().return_values(if outcome.is_ok() { to } else { from });
+            self.disguise
+                .lock()
+                .return_values(if outcome.is_ok() { to } else { from });
         }
         outcome
     }
@@ -64,7 +67,12 @@ impl Project {
         let old = self.disk.read(to)?;
         let text = self.disk.read(from)?;
         let new = self.disguise.lock().restore_lines(to, &old, &text);
-        let Some(new) = new.ok().filter(|new| rules::only_changes_tracking(&old, new)) else { return Ok(false) };
+        let Some(new) = new
+            .ok()
+            .filter(|new| rules::only_changes_tracking(&old, new))
+        else {
+            return Ok(false);
+        };
         self.write_source(to, &old, &new, 0o600)?;
         Ok(true)
     }
@@ -80,7 +88,9 @@ impl Project {
             self.may_be_link(to)?;
         }
         let leaves_unchecked = self.rules.is_unchecked(from) && !self.rules.is_unchecked(to);
-        if found.is_dir() && (leaves_unchecked || self.rules.is_in_git(from) != self.rules.is_in_git(to)) {
+        if found.is_dir()
+            && (leaves_unchecked || self.rules.is_in_git(from) != self.rules.is_in_git(to))
+        {
             // As between file systems: `mv` then copies each file, and each is checked.
             return Err(Errno::XDEV.into());
         }
@@ -97,9 +107,15 @@ impl Project {
 
     fn note_move(&mut self, from: &Path, to: &Path) {
         self.nodes.rename(from, to);
-        let moved: Vec<_> = self.homes.extract_if(|path, _| path.starts_with(from)).collect();
+        let moved: Vec<_> = self
+            .homes
+            .extract_if(|path, _| path.starts_with(from))
+            .collect();
         for (path, home) in moved {
-            let new: PathBuf = to.iter().chain(path.iter().skip(from.iter().count())).collect();
+            let new: PathBuf = to
+                .iter()
+                .chain(path.iter().skip(from.iter().count()))
+                .collect();
             self.notes.watch_for_covers(&new);
             self.homes.insert(new, home);
         }
@@ -118,7 +134,13 @@ impl Project {
         self.move_name(from, to, flags)
     }
 
-    fn move_file(&mut self, from: &Path, to: &Path, flags: RenameFlags, found: &Metadata) -> io::Result<()> {
+    fn move_file(
+        &mut self,
+        from: &Path,
+        to: &Path,
+        flags: RenameFlags,
+        found: &Metadata,
+    ) -> io::Result<()> {
         if self.is_source(from) {
             if self.carries_values(from, to)? {
                 return self.move_name(from, to, flags);
@@ -126,7 +148,8 @@ impl Project {
             self.take_values_out(from)?;
             self.expect_removal(from)?;
         } else if !self.stays_unchecked(from, to) || self.is_named_like_a_source(to) {
-            let is_backup = (is_backup_of(to, from) || is_backup_of(from, to)) && !self.is_named_like_a_source(to);
+            let is_backup = (is_backup_of(to, from) || is_backup_of(from, to))
+                && !self.is_named_like_a_source(to);
             if self.copy_in(from)?.is_some() && (!is_backup || git::is_tracked(to)) {
                 self.take_copies_out(from)?;
             }
@@ -163,12 +186,25 @@ impl Project {
     /// As an editor saves: the new text goes through the same checks as a write.
     fn save_as(&mut self, from: &Path, to: &Path, found: &Metadata) -> io::Result<()> {
         let text = self.disk.read(from)?;
-        let home = self.homes.get(from).filter(|home| is_env_files_other_name(home, to));
+        let home = self
+            .homes
+            .get(from)
+            .filter(|home| is_env_files_other_name(home, to));
         let home = &home.map_or(to, PathBuf::as_path).to_owned();
-        if self.disk.metadata(to).is_ok_and(|old| !old.is_file() || !self.is_source(to)) {
+        if self
+            .disk
+            .metadata(to)
+            .is_ok_and(|old| !old.is_file() || !self.is_source(to))
+        {
             self.remove(to, AtFlags::empty())?;
         }
-        self.save(Saving { path: to, text: &text, mode: found.mode(), home, original: None })?;
+        self.save(Saving {
+            path: to,
+            text: &text,
+            mode: found.mode(),
+            home,
+            original: None,
+        })?;
         let (folder, name) = self.disk.place(from)?;
         rustix::fs::unlinkat(folder, name, AtFlags::empty())?;
         self.note_move(from, to);

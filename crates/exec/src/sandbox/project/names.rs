@@ -27,7 +27,11 @@ impl Project {
         if let Access::ReadOnly { .. } = self.access {
             return Err(Errno::ROFS.into());
         }
-        if self.rules.is_protected(path) { Err(self.refuse(path, RUNS_OUTSIDE)) } else { Ok(()) }
+        if self.rules.is_protected(path) {
+            Err(self.refuse(path, RUNS_OUTSIDE))
+        } else {
+            Ok(())
+        }
     }
 
     /// Refuses to open, list or look into what is hidden.
@@ -52,12 +56,21 @@ impl Project {
     }
 
     pub fn attributes(&mut self, id: u64) -> io::Result<FileAttr> {
-        let (node, open) =
-            (self.nodes.get(id)?, self.open.values().find(|open| open.node == id).and_then(|open| open.file()));
+        let (node, open) = (
+            self.nodes.get(id)?,
+            self.open
+                .values()
+                .find(|open| open.node == id)
+                .and_then(|open| open.file()),
+        );
         let (path, inode) = (node.path.clone(), node.inode);
-        let named = path.as_ref().map_or(Err(Errno::NOENT.into()), |path| self.disk.metadata(path));
+        let named = path
+            .as_ref()
+            .map_or(Err(Errno::NOENT.into()), |path| self.disk.metadata(path));
         let found = match open {
-            Some(file) if named.as_ref().is_ok_and(|found| found.ino() == inode) => named.or_else(|_| file.metadata()),
+            Some(file) if named.as_ref().is_ok_and(|found| found.ino() == inode) => {
+                named.or_else(|_| file.metadata())
+            }
             Some(file) => file.metadata(),
             None => named,
         };
@@ -65,9 +78,11 @@ impl Project {
     }
 
     fn describe(&mut self, id: u64, path: Option<&Path>, found: &Metadata) -> FileAttr {
-        let time =
-            |seconds: i64, nanoseconds: i64| UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanoseconds as u32);
-        let source = path.filter(|path| found.is_file() && self.may_enter(path).is_ok() && self.is_source(path));
+        let time = |seconds: i64, nanoseconds: i64| {
+            UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanoseconds as u32)
+        };
+        let source = path
+            .filter(|path| found.is_file() && self.may_enter(path).is_ok() && self.is_source(path));
         let length = source.and_then(|path| self.length_of_view(id, path));
         FileAttr {
             ino: INodeNo(id),
@@ -92,17 +107,30 @@ impl Project {
     /// Root could read any file for the sandbox, where it has no such power and owns them all.
     fn permissions(&self, found: &Metadata) -> u16 {
         let mode = (found.mode() & 0o7777) as u16;
-        let is_anothers = matches!(self.access, Access::ReadOnly { .. }) && found.uid() != self.user;
-        if is_anothers && self.user == 0 { (mode & 0o7) * 0o111 } else { mode }
+        let is_anothers =
+            matches!(self.access, Access::ReadOnly { .. }) && found.uid() != self.user;
+        if is_anothers && self.user == 0 {
+            (mode & 0o7) * 0o111
+        } else {
+            mode
+        }
     }
 
     pub fn list(&mut self, id: u64) -> io::Result<u64> {
         self.may_enter(&self.nodes.path(id)?)?;
-        let folder = self.disk.file(&self.nodes.path(id)?, OFlags::PATH | OFlags::DIRECTORY, 0)?;
-        let mut listing: Vec<Listed> = [".", ".."].map(|name| (id, FileType::Directory, name.into())).into();
+        let folder = self
+            .disk
+            .file(&self.nodes.path(id)?, OFlags::PATH | OFlags::DIRECTORY, 0)?;
+        let mut listing: Vec<Listed> = [".", ".."]
+            .map(|name| (id, FileType::Directory, name.into()))
+            .into();
         for entry in disk::alias(&folder).read_dir()?.flatten() {
             listing.extend(
-                entry.file_type().ok().and_then(FileType::from_std).map(|kind| (entry.ino(), kind, entry.file_name())),
+                entry
+                    .file_type()
+                    .ok()
+                    .and_then(FileType::from_std)
+                    .map(|kind| (entry.ino(), kind, entry.file_name())),
             );
         }
         let handle = self.new_handle();
@@ -123,9 +151,14 @@ impl Project {
 
     /// Refuses a link or a pipe that hushgate or git would open outside the sandbox.
     pub fn may_be_link(&self, path: &Path) -> io::Result<()> {
-        let is_refused =
-            self.rules.is_on_the_way(path) || self.rules.is_in_git(path) || self.is_named_like_a_source(path);
-        if is_refused { Err(self.refuse(path, "it cannot be a link or a pipe")) } else { Ok(()) }
+        let is_refused = self.rules.is_on_the_way(path)
+            || self.rules.is_in_git(path)
+            || self.is_named_like_a_source(path);
+        if is_refused {
+            Err(self.refuse(path, "it cannot be a link or a pipe"))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn link(&mut self, id: u64, path: &Path) -> io::Result<FileAttr> {
@@ -142,10 +175,15 @@ impl Project {
         } else if !self.stays_unchecked(&original, path)
             && let Some(key) = self.copy_in(&original)?
         {
-            return Err(self.refuse(&original, &format!("it holds the value of {key}, so it cannot get a second name")));
+            return Err(self.refuse(
+                &original,
+                &format!("it holds the value of {key}, so it cannot get a second name"),
+            ));
         }
         let (from, old_name) = self.disk.place(&original)?;
-        self.make(path, |folder, name| rustix::fs::linkat(from, old_name, folder, name, AtFlags::empty()))
+        self.make(path, |folder, name| {
+            rustix::fs::linkat(from, old_name, folder, name, AtFlags::empty())
+        })
     }
 
     fn has_entries(&self, path: &Path) -> io::Result<bool> {
@@ -155,7 +193,10 @@ impl Project {
 
     pub fn remove(&mut self, path: &Path, flags: AtFlags) -> io::Result<()> {
         // Git tries to remove every folder that it may have emptied, its own too.
-        if flags.contains(AtFlags::REMOVEDIR) && self.rules.is_protected(path) && self.has_entries(path)? {
+        if flags.contains(AtFlags::REMOVEDIR)
+            && self.rules.is_protected(path)
+            && self.has_entries(path)?
+        {
             return Err(Errno::NOTEMPTY.into());
         }
         self.may_change(path)?;

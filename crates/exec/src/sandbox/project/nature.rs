@@ -63,7 +63,9 @@ fn answer(file: &File, question: Question) -> io::Result<bool> {
     Ok(match question {
         Question::IsText => files::is_text(&bytes),
         Question::MayBeAKey => {
-            is_wide || files::is_text(&bytes) || holds(&files::decode_source(&bytes), b"PRIVATE KEY")
+            is_wide
+                || files::is_text(&bytes)
+                || holds(&files::decode_source(&bytes), b"PRIVATE KEY")
         }
     })
 }
@@ -91,7 +93,9 @@ impl Project {
 
     /// Whether a file that is named like a key could be one. One that cannot be judged could.
     pub fn may_be_a_key(&self, path: &Path) -> bool {
-        let Ok(file) = self.disk.file(path, OFlags::PATH, 0) else { return true };
+        let Ok(file) = self.disk.file(path, OFlags::PATH, 0) else {
+            return true;
+        };
         match file.metadata() {
             Ok(found) if found.is_file() && found.len() > LARGEST_SOURCE as u64 => false,
             Ok(found) if found.is_file() => self.ask(&file, Question::MayBeAKey).unwrap_or(true),

@@ -30,8 +30,16 @@ pub struct Nodes {
 
 impl Nodes {
     pub fn new(root: &Path) -> Self {
-        let node = Node { path: Some(root.to_owned()), lookups: 1, ..Node::default() };
-        Self { by_id: [(ROOT, node)].into(), by_path: [(root.to_owned(), ROOT)].into(), spare: u32::MAX.into() }
+        let node = Node {
+            path: Some(root.to_owned()),
+            lookups: 1,
+            ..Node::default()
+        };
+        Self {
+            by_id: [(ROOT, node)].into(),
+            by_path: [(root.to_owned(), ROOT)].into(),
+            spare: u32::MAX.into(),
+        }
     }
 
     pub fn get(&mut self, id: u64) -> io::Result<&mut Node> {
@@ -39,17 +47,20 @@ impl Nodes {
     }
 
     pub fn path(&self, id: u64) -> io::Result<PathBuf> {
-        self.by_id.get(&id).and_then(|node| node.path.clone()).ok_or(Errno::NOENT.into())
+        self.by_id
+            .get(&id)
+            .and_then(|node| node.path.clone())
+            .ok_or(Errno::NOENT.into())
     }
 
     /// The number is the real inode's where that is free, so that git's index holds on both sides. A draft outlasts
     /// the files that it is saved as.
     pub fn look_up(&mut self, path: &Path, found: &Metadata) -> u64 {
-        let known = self
-            .by_path
-            .get(path)
-            .copied()
-            .filter(|id| self.by_id.get(id).is_some_and(|node| node.inode == found.ino() || node.draft.is_some()));
+        let known = self.by_path.get(path).copied().filter(|id| {
+            self.by_id
+                .get(id)
+                .is_some_and(|node| node.inode == found.ino() || node.draft.is_some())
+        });
         let id = known.unwrap_or_else(|| {
             self.detach(path);
             let mut id = found.ino();
@@ -60,13 +71,18 @@ impl Nodes {
             self.by_path.insert(path.to_owned(), id);
             id
         });
-        let node = self.by_id.entry(id).or_insert_with(|| Node { path: Some(path.to_owned()), ..Node::default() });
+        let node = self.by_id.entry(id).or_insert_with(|| Node {
+            path: Some(path.to_owned()),
+            ..Node::default()
+        });
         (node.inode, node.lookups) = (found.ino(), node.lookups + 1);
         id
     }
 
     pub fn forget(&mut self, id: u64, lookups: u64) {
-        let Some(node) = self.by_id.get_mut(&id).filter(|_| id != ROOT) else { return };
+        let Some(node) = self.by_id.get_mut(&id).filter(|_| id != ROOT) else {
+            return;
+        };
         node.lookups = node.lookups.saturating_sub(lookups);
         if node.lookups == 0
             && let Some(path) = self.by_id.remove(&id).and_then(|node| node.path)
@@ -76,9 +92,15 @@ impl Nodes {
     }
 
     fn take_below(&mut self, path: &Path) -> Vec<(PathBuf, u64)> {
-        let below = self.by_path.range(path.to_owned()..).take_while(|(known, _)| known.starts_with(path));
+        let below = self
+            .by_path
+            .range(path.to_owned()..)
+            .take_while(|(known, _)| known.starts_with(path));
         let paths: Vec<_> = below.map(|(known, _)| known.clone()).collect();
-        paths.iter().filter_map(|known| self.by_path.remove_entry(known)).collect()
+        paths
+            .iter()
+            .filter_map(|known| self.by_path.remove_entry(known))
+            .collect()
     }
 
     pub fn detach(&mut self, path: &Path) {
@@ -90,8 +112,13 @@ impl Nodes {
     pub fn rename(&mut self, from: &Path, to: &Path) {
         self.detach(to);
         for (old, id) in self.take_below(from) {
-            let new: PathBuf = to.iter().chain(old.iter().skip(from.iter().count())).collect();
-            self.by_id.entry(id).and_modify(|node| node.path = Some(new.clone()));
+            let new: PathBuf = to
+                .iter()
+                .chain(old.iter().skip(from.iter().count()))
+                .collect();
+            self.by_id
+                .entry(id)
+                .and_modify(|node| node.path = Some(new.clone()));
             self.by_path.insert(new, id);
         }
     }

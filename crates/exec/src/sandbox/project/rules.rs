@@ -39,7 +39,9 @@ fn all_folded<'p>(paths: impl IntoIterator<Item = &'p PathBuf>) -> Vec<PathBuf> 
 /// Whether `path` is, or is in, the config or the hooks of a folder that is shaped like a repository.
 fn runs_with_a_bare_repository(path: &Path) -> bool {
     let is_named_so = |above: &&Path| IN_GIT.iter().any(|name| folded(above).ends_with(name));
-    path.ancestors().filter(is_named_so).any(|above| above.with_file_name("HEAD").exists())
+    path.ancestors()
+        .filter(is_named_so)
+        .any(|above| above.with_file_name("HEAD").exists())
 }
 
 impl Rules {
@@ -51,8 +53,14 @@ impl Rules {
         Self {
             root: folded(root),
             protected: all_folded(&protected),
-            agent_files: agent_files.iter().map(|name| folded(name.as_ref())).collect(),
-            git: git::Layout { folders: all_folded(&layout.folders), working_trees: all_folded(&layout.working_trees) },
+            agent_files: agent_files
+                .iter()
+                .map(|name| folded(name.as_ref()))
+                .collect(),
+            git: git::Layout {
+                folders: all_folded(&layout.folders),
+                working_trees: all_folded(&layout.working_trees),
+            },
             listed: all_folded(disguise.listed().filter(|path| path.starts_with(root))),
         }
     }
@@ -71,13 +79,18 @@ impl Rules {
     pub fn is_unchecked(&self, path: &Path) -> bool {
         let path = folded(path);
         let own = path.strip_prefix(&self.root).unwrap_or(&path);
-        self.is_in_git(&path) || own.iter().any(|part| part == "node_modules" || part == "site-packages")
+        self.is_in_git(&path)
+            || own
+                .iter()
+                .any(|part| part == "node_modules" || part == "site-packages")
     }
 
     /// Returns what follows git's folder in a folded `path`, unless that is only data.
     fn in_gits_set_up<'p>(&self, path: &'p Path) -> Option<&'p Path> {
         let rest = self.git.below_folder(path)?;
-        let is_data = GIT_DATA.iter().any(|data| rest.starts_with(data) && rest != Path::new(data));
+        let is_data = GIT_DATA
+            .iter()
+            .any(|data| rest.starts_with(data) && rest != Path::new(data));
         let is_special = rest.iter().any(|part| part == ".git") || rest.ends_with("objects/info");
         (!is_data || is_special).then_some(rest)
     }
@@ -90,25 +103,36 @@ impl Rules {
             return true;
         }
         let path = folded(path);
-        let is_gits_setting = |part: &std::ffi::OsStr| part == ".git" || IN_GIT.iter().any(|name| part == *name);
-        let runs_with_git =
-            self.in_gits_set_up(&path).is_some_and(|rest| rest == "" || rest.iter().any(is_gits_setting));
+        let is_gits_setting =
+            |part: &std::ffi::OsStr| part == ".git" || IN_GIT.iter().any(|name| part == *name);
+        let runs_with_git = self
+            .in_gits_set_up(&path)
+            .is_some_and(|rest| rest == "" || rest.iter().any(is_gits_setting));
         let borrows_objects = ALTERNATES.iter().any(|name| path.ends_with(name));
         let is_an_agents = |above: &Path| self.agent_files.iter().any(|name| above.ends_with(name));
-        let steers_an_agent =
-            !self.is_unchecked(&path) && path.ancestors().take_while(|above| *above != self.root).any(is_an_agents);
+        let steers_an_agent = !self.is_unchecked(&path)
+            && path
+                .ancestors()
+                .take_while(|above| *above != self.root)
+                .any(is_an_agents);
         runs_with_git
             || borrows_objects
             || steers_an_agent
-            || self.protected.iter().any(|protected| path.starts_with(protected))
+            || self
+                .protected
+                .iter()
+                .any(|protected| path.starts_with(protected))
     }
 
     /// Whether a folder or a link at `path` decides what a protected file or a source is.
     pub fn is_on_the_way(&self, path: &Path) -> bool {
         let path = folded(path);
         let is_above = |known: &PathBuf| known.starts_with(&path) && *known != path;
-        let mut agents_folders =
-            self.agent_files.iter().filter_map(|name| name.parent()).filter(|folder| *folder != "");
+        let mut agents_folders = self
+            .agent_files
+            .iter()
+            .filter_map(|name| name.parent())
+            .filter(|folder| *folder != "");
         self.in_gits_set_up(&path).is_some()
             || self.protected.iter().chain(&self.listed).any(is_above)
             || CREDENTIAL_FOLDERS.iter().any(|name| path.ends_with(name))
@@ -119,7 +143,9 @@ impl Rules {
 /// An editor's working copy of a source, which holds values in a form of its own.
 pub fn is_swap_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let original = [".swp", ".swo", ".un~", ".kate-swp", "#"].iter().find_map(|end| name.strip_suffix(end));
+    let original = [".swp", ".swo", ".un~", ".kate-swp", "#"]
+        .iter()
+        .find_map(|end| name.strip_suffix(end));
     original.is_some_and(|name| {
         hushgate_sources::is_source(name.trim_start_matches('#').as_ref())
             || hushgate_sources::is_source(name.get(1..).unwrap_or_default().as_ref())
@@ -129,16 +155,32 @@ pub fn is_swap_file(path: &Path) -> bool {
 /// A git config's lines with their sections, but for those that say which branch tracks which.
 fn without_tracking(config: &str) -> Vec<(&str, &str)> {
     let is_name = |name: &str, signs: &str| {
-        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c))
+        !name.is_empty()
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || signs.contains(c))
     };
     let (mut section, mut rest) = ("", Vec::new());
     for line in config.lines() {
-        section = if line.trim_start().starts_with('[') { line } else { section };
-        let branch = section.strip_prefix("[branch \"").and_then(|name| name.strip_suffix("\"]"));
+        section = if line.trim_start().starts_with('[') {
+            line
+        } else {
+            section
+        };
+        let branch = section
+            .strip_prefix("[branch \"")
+            .and_then(|name| name.strip_suffix("\"]"));
         let is_tracking = line == section
-            || line.strip_prefix("\tremote = ").is_some_and(|remote| is_name(remote, "_-"))
-            || line.strip_prefix("\tmerge = refs/").is_some_and(|name| is_name(name, "_-./+@"));
-        rest.extend((!(is_tracking && branch.is_some_and(|name| is_name(name, "_-./+@")))).then_some((section, line)));
+            || line
+                .strip_prefix("\tremote = ")
+                .is_some_and(|remote| is_name(remote, "_-"))
+            || line
+                .strip_prefix("\tmerge = refs/")
+                .is_some_and(|name| is_name(name, "_-./+@"));
+        rest.extend(
+            (!(is_tracking && branch.is_some_and(|name| is_name(name, "_-./+@"))))
+                .then_some((section, line)),
+        );
     }
     rest
 }
@@ -158,7 +200,10 @@ fn what_git_runs_is_protected_and_its_data_is_not() {
         root: "/p".into(),
         protected: vec!["/p/.idea".into()],
         agent_files: vec![".claude".into()],
-        git: git::Layout { folders: vec!["/p/.bare".into()], working_trees: vec!["/p/.bare/main".into()] },
+        git: git::Layout {
+            folders: vec!["/p/.bare".into()],
+            working_trees: vec!["/p/.bare/main".into()],
+        },
         listed: Vec::new(),
     };
     let is_protected = |path: &str| rules.is_protected(&Path::new("/p").join(path));

@@ -28,7 +28,13 @@ pub struct Saving<'s> {
 impl<'s> Saving<'s> {
     /// Describes a plain save of `text` at `path`.
     pub fn of(path: &'s Path, text: &'s [u8]) -> Self {
-        Self { path, text, mode: 0o600, home: path, original: None }
+        Self {
+            path,
+            text,
+            mode: 0o600,
+            home: path,
+            original: None,
+        }
     }
 }
 
@@ -58,7 +64,9 @@ impl Project {
     /// Whether the agent's view of the file differs from it, or cannot be made.
     pub fn hides_something(&self, path: &Path) -> bool {
         self.is_source(path)
-            && self.read_source(path).map_or(true, |bytes| self.disguise.lock().hides_something(path, &bytes))
+            && self.read_source(path).map_or(true, |bytes| {
+                self.disguise.lock().hides_something(path, &bytes)
+            })
     }
 
     /// Reads a source as it is on the disk. One that does not exist is empty.
@@ -72,7 +80,9 @@ impl Project {
     /// Returns a source as the agent sees it, or else says why it cannot be shown.
     pub fn view(&self, path: &Path) -> io::Result<Vec<u8>> {
         match self.disk.read(path) {
-            Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Err(self.refuse_to_show(path, TOO_LARGE)),
+            Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
+                Err(self.refuse_to_show(path, TOO_LARGE))
+            }
             bytes => self.view_of(path, &bytes?),
         }
     }
@@ -91,15 +101,27 @@ impl Project {
 
     /// Does the same for a source that was just read as `old`.
     pub fn save_over(&self, old: &[u8], saving: Saving) -> io::Result<()> {
-        let Saving { path, text, mode, home, original } = saving;
+        let Saving {
+            path,
+            text,
+            mode,
+            home,
+            original,
+        } = saving;
         let restored = self.disguise.lock().restore_moved(home, path, old, text);
         let reason = match restored {
             Ok(new) => return self.write_source(path, old, &new, mode),
             Err(reason) => reason,
         };
         let original = original.unwrap_or(old);
-        let earlier = self.disguise.lock().bytes_before(path, text).filter(|_| original.is_empty());
-        let wanted = earlier.as_ref().map_or(original, |earlier| earlier.expose());
+        let earlier = self
+            .disguise
+            .lock()
+            .bytes_before(path, text)
+            .filter(|_| original.is_empty());
+        let wanted = earlier
+            .as_ref()
+            .map_or(original, |earlier| earlier.expose());
         let refusal = self.refuse(path, &reason);
         if wanted != old {
             self.write_source(path, old, wanted, mode)?;
@@ -119,7 +141,9 @@ impl Project {
             }
             location.save(old, new, mode & kept_mode.unwrap_or(mode))
         };
-        write().inspect_err(|error| _ = self.refuse(path, &format!("it could not be saved: {error}")))?;
+        write().inspect_err(|error| {
+            _ = self.refuse(path, &format!("it could not be saved: {error}"))
+        })?;
         // This keeps what is new. If it fails, so will the next read.
         let _ = self.disguise.lock().view(path, new);
         Ok(())
@@ -128,7 +152,12 @@ impl Project {
     /// Keeps the values of a source that is about to change from `old` to `new`.
     pub fn expect_change(&self, path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
         let kept = self.disguise.lock().expect_change(path, old, new);
-        kept.map_err(|error| self.refuse(path, &format!("its values cannot be kept: {}", reason_for(path, &error))))
+        kept.map_err(|error| {
+            self.refuse(
+                path,
+                &format!("its values cannot be kept: {}", reason_for(path, &error)),
+            )
+        })
     }
 
     /// Keeps the values of the file at `path`, if it is a source, before its name goes.
@@ -138,7 +167,9 @@ impl Project {
         }
         match self.disk.read(path) {
             Ok(bytes) => self.expect_change(path, &bytes, b""),
-            Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Err(self.refuse(path, TOO_LARGE)),
+            Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
+                Err(self.refuse(path, TOO_LARGE))
+            }
             Err(_) => Err(Errno::ACCESS.into()),
         }
     }

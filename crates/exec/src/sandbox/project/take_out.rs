@@ -17,7 +17,9 @@ impl Project {
             if self.is_out_of_reach(&folder)? {
                 continue;
             }
-            let open = self.disk.file(&folder, OFlags::PATH | OFlags::DIRECTORY, 0)?;
+            let open = self
+                .disk
+                .file(&folder, OFlags::PATH | OFlags::DIRECTORY, 0)?;
             let entries: Vec<_> = disk::alias(&open).read_dir()?.collect::<io::Result<_>>()?;
             for entry in entries {
                 let path = folder.join(entry.file_name());
@@ -49,7 +51,13 @@ impl Project {
             self.expect_change(path, &bytes, &view)?;
             let (folder, name) = self.disk.place(path)?;
             rustix::fs::unlinkat(folder, name, AtFlags::empty())?;
-            self.disk.file(path, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL, found.mode())?.write_all(&view)?;
+            self.disk
+                .file(
+                    path,
+                    OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL,
+                    found.mode(),
+                )?
+                .write_all(&view)?;
         } else {
             self.write_source(path, &bytes, &view, found.mode())?;
         }
@@ -67,10 +75,18 @@ impl Project {
 
     /// Leaves the file at `path` with the covers that the agent sees, or else refuses.
     pub fn take_copies_out(&mut self, path: &Path) -> io::Result<()> {
-        let Some(key) = self.copy_in(path)? else { return Ok(()) };
+        let Some(key) = self.copy_in(path)? else {
+            return Ok(());
+        };
         let file = self.disk.file(path, OFlags::PATH, 0)?;
-        if !self.may_be_covered(&file, path) || file.metadata()?.nlink() > 1 || self.rules.is_protected(path) {
-            return Err(self.refuse(path, &format!("it holds the value of {key}, which cannot be moved there")));
+        if !self.may_be_covered(&file, path)
+            || file.metadata()?.nlink() > 1
+            || self.rules.is_protected(path)
+        {
+            return Err(self.refuse(
+                path,
+                &format!("it holds the value of {key}, which cannot be moved there"),
+            ));
         }
         self.search(&file, path, Copies::Overwrite)?;
         self.homes.insert(path.to_owned(), path.to_owned());

@@ -9,11 +9,24 @@ use crate::vault::Vault;
 
 pub fn list(is_json: bool, vault: &Vault) -> anyhow::Result<()> {
     let (contents, fleet) = (vault.contents()?, vault.fleet());
-    let (registry, quiet) = (fleet.registry()?, &hushgate_guests::Fleet { is_attended: false, ..fleet.clone() });
+    let (registry, quiet) = (
+        fleet.registry()?,
+        &hushgate_guests::Fleet {
+            is_attended: false,
+            ..fleet.clone()
+        },
+    );
     // At once, so that the waits for those that do not answer overlap.
     let states: Vec<State> = std::thread::scope(|scope| {
-        let probes: Vec<_> = registry.guests.iter().map(|guest| scope.spawn(move || quiet.state(guest))).collect();
-        probes.into_iter().filter_map(|probe| probe.join().ok()).collect()
+        let probes: Vec<_> = registry
+            .guests
+            .iter()
+            .map(|guest| scope.spawn(move || quiet.state(guest)))
+            .collect();
+        probes
+            .into_iter()
+            .filter_map(|probe| probe.join().ok())
+            .collect()
     });
     let describe = |(guest, state): (&Guest, &State)| {
         let (kind, address) = match &guest.machine {
@@ -33,9 +46,22 @@ pub fn list(is_json: bool, vault: &Vault) -> anyhow::Result<()> {
             "pending": fleet.is_pending(guest)?,
         }))
     };
-    let rows = registry.guests.iter().zip(&states).map(describe).collect::<anyhow::Result<Vec<Value>>>()?;
+    let rows = registry
+        .guests
+        .iter()
+        .zip(&states)
+        .map(describe)
+        .collect::<anyhow::Result<Vec<Value>>>()?;
     let cells = |row: &Value| {
-        let secrets = format!("{}{}", row["secrets"], if row["pending"] == true { ", apply pending" } else { "" });
+        let secrets = format!(
+            "{}{}",
+            row["secrets"],
+            if row["pending"] == true {
+                ", apply pending"
+            } else {
+                ""
+            }
+        );
         [
             cell(&row["name"]),
             cell(&row["profile"]),
@@ -49,10 +75,23 @@ pub fn list(is_json: bool, vault: &Vault) -> anyhow::Result<()> {
     } else if rows.is_empty() {
         tell("No guests. `hushgate guest add` or `create` makes one.");
     } else {
-        write!(io::stdout(), "{}", table(["NAME", "PROFILE", "MACHINE", "STATE", "SECRETS"], rows.iter().map(cells)))?;
+        write!(
+            io::stdout(),
+            "{}",
+            table(
+                ["NAME", "PROFILE", "MACHINE", "STATE", "SECRETS"],
+                rows.iter().map(cells)
+            )
+        )?;
         rows.iter()
             .filter(|row| !row["reason"].is_null())
-            .for_each(|row| tell(format_args!("{}: {}", cell(&row["name"]), cell(&row["reason"]))));
+            .for_each(|row| {
+                tell(format_args!(
+                    "{}: {}",
+                    cell(&row["name"]),
+                    cell(&row["reason"])
+                ))
+            });
     }
     Ok(())
 }

@@ -73,24 +73,48 @@ pub fn guest(command: Command, context: Context) -> anyhow::Result<ExitCode> {
         Command::Shell { guest, command } => open_shell(&guest, &command, vault),
         Command::Start { guest } => start(&guest, vault),
         Command::Stop { guest } => stop(&guest, vault),
-        Command::Rm { guest, keep_vm, force, yes } => remove(&guest, keep_vm, force, yes, vault),
+        Command::Rm {
+            guest,
+            keep_vm,
+            force,
+            yes,
+        } => remove(&guest, keep_vm, force, yes, vault),
     };
-    done.map(|()| ExitCode::SUCCESS)
-        .map_err(|error| if is_wrong_call(&error) { error } else { anyhow!(vault.masked(error)) })
+    done.map(|()| ExitCode::SUCCESS).map_err(|error| {
+        if is_wrong_call(&error) {
+            error
+        } else {
+            anyhow!(vault.masked(error))
+        }
+    })
 }
 
 /// Opens the store too, so that an unreadable one stops a command before it changes anything.
 pub fn resolve(name: &str, vault: &Vault) -> anyhow::Result<GuestId> {
-    Ok(vault.fleet().registry()?.resolve(name, &vault.contents()?)?)
+    Ok(vault
+        .fleet()
+        .registry()?
+        .resolve(name, &vault.contents()?)?)
 }
 
 fn apply(names: &[String], vault: &Vault) -> anyhow::Result<()> {
     vault.contents()?;
-    let named = names.iter().map(|name| Ok(vault.fleet().guest(&resolve(name, vault)?)?));
-    let guests =
-        if names.is_empty() { vault.fleet().registry()?.guests } else { named.collect::<anyhow::Result<_>>()? };
-    ensure!(!guests.is_empty(), "there are no guests; `hushgate guest add` or `create` makes one");
-    let failures: Vec<_> = guests.iter().filter_map(|guest| vault.apply(&guest.id).map(tell).err()).collect();
+    let named = names
+        .iter()
+        .map(|name| Ok(vault.fleet().guest(&resolve(name, vault)?)?));
+    let guests = if names.is_empty() {
+        vault.fleet().registry()?.guests
+    } else {
+        named.collect::<anyhow::Result<_>>()?
+    };
+    ensure!(
+        !guests.is_empty(),
+        "there are no guests; `hushgate guest add` or `create` makes one"
+    );
+    let failures: Vec<_> = guests
+        .iter()
+        .filter_map(|guest| vault.apply(&guest.id).map(tell).err())
+        .collect();
     ensure!(failures.is_empty(), failures.join("\nhushgate: "));
     Ok(())
 }
@@ -109,37 +133,68 @@ fn stop(name: &str, vault: &Vault) -> anyhow::Result<()> {
 }
 
 /// Delivers first what is pending, since the VM may have been started without hushgate.
-pub fn shell(guest: &Guest, words: &[&str], vault: &Vault) -> anyhow::Result<std::process::Command> {
+pub fn shell(
+    guest: &Guest,
+    words: &[&str],
+    vault: &Vault,
+) -> anyhow::Result<std::process::Command> {
     let fleet = vault.fleet();
     match fleet.state(guest) {
-        State::Running if fleet.is_pending(guest)? => {
-            tell(vault.apply(&guest.id).unwrap_or_else(|reason| format!("hushgate: {reason}")))
-        }
+        State::Running if fleet.is_pending(guest)? => tell(
+            vault
+                .apply(&guest.id)
+                .unwrap_or_else(|reason| format!("hushgate: {reason}")),
+        ),
         State::Running => {}
         State::Unreachable(reason) => bail!("{} cannot be reached: {reason}", guest.id.name),
-        state => bail!("{} is {}; see `hushgate guest start`", guest.id.name, state.name()),
+        state => bail!(
+            "{} is {}; see `hushgate guest start`",
+            guest.id.name,
+            state.name()
+        ),
     }
     Ok(fleet.machine(guest)?.shell(words)?)
 }
 
 fn open_shell(name: &str, words: &[String], vault: &Vault) -> anyhow::Result<()> {
     let guest = vault.fleet().guest(&resolve(name, vault)?)?;
-    Err(shell(&guest, &Vec::from_iter(words.iter().map(String::as_str)), vault)?.exec()).context("cannot open a shell")
+    Err(shell(
+        &guest,
+        &Vec::from_iter(words.iter().map(String::as_str)),
+        vault,
+    )?
+    .exec())
+    .context("cannot open a shell")
 }
 
 /// What a person must agree to.
 pub fn removal(id: &GuestId, keeps_vm: bool, vault: &Vault) -> anyhow::Result<String> {
-    let (registry, count) = (vault.fleet().registry()?, vault.contents()?.of(&Some(id.clone())).count());
+    let (registry, count) = (
+        vault.fleet().registry()?,
+        vault.contents()?.of(&Some(id.clone())).count(),
+    );
     let machine = match registry.guest(id) {
-        Some(Guest { recipe: Some(_), .. }) if !keeps_vm => ", and its VM with all that is on it?",
+        Some(Guest {
+            recipe: Some(_), ..
+        }) if !keeps_vm => ", and its VM with all that is on it?",
         Some(_) => "? The machine stays.",
         None if count > 0 => "?",
         None => bail!("there is no guest {}", registry.label(id)),
     };
-    Ok(format!("Delete {} and its {}{machine}", registry.label(id), counted(count)))
+    Ok(format!(
+        "Delete {} and its {}{machine}",
+        registry.label(id),
+        counted(count)
+    ))
 }
 
-fn remove(name: &str, keeps_vm: bool, is_forced: bool, yes: bool, vault: &Vault) -> anyhow::Result<()> {
+fn remove(
+    name: &str,
+    keeps_vm: bool,
+    is_forced: bool,
+    yes: bool,
+    vault: &Vault,
+) -> anyhow::Result<()> {
     let id = resolve(name, vault)?;
     confirm(&removal(&id, keeps_vm, vault)?, yes)?;
     vault.fleet().remove(&id, keeps_vm, is_forced)?;

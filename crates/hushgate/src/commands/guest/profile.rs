@@ -45,10 +45,24 @@ pub enum Command {
 pub fn profile(command: Command, vault: &Vault) -> anyhow::Result<()> {
     let (fleet, context) = (vault.fleet(), &vault.context);
     match command {
-        Command::Add { name, ssh, port, identity, lima_home } => {
-            let identity =
-                identity.map(|file| context.resolve(&context.directory, file.as_ref()).display().to_string());
-            let profile = Profile { identity, lima_home, ..Profile::remote(&name, &ssh, port)? };
+        Command::Add {
+            name,
+            ssh,
+            port,
+            identity,
+            lima_home,
+        } => {
+            let identity = identity.map(|file| {
+                context
+                    .resolve(&context.directory, file.as_ref())
+                    .display()
+                    .to_string()
+            });
+            let profile = Profile {
+                identity,
+                lima_home,
+                ..Profile::remote(&name, &ssh, port)?
+            };
             fleet.change(|registry| registry.put_profile(profile))?;
             tell(format_args!("Added the profile {name}."));
         }
@@ -57,20 +71,45 @@ pub fn profile(command: Command, vault: &Vault) -> anyhow::Result<()> {
             tell(format_args!("Removed the profile {name}."));
         }
         Command::Import { file } => {
-            let usual = || context.config_folder().unwrap_or_default().with_file_name("sandbar/profiles.yaml");
+            let usual = || {
+                context
+                    .config_folder()
+                    .unwrap_or_default()
+                    .with_file_name("sandbar/profiles.yaml")
+            };
             let path = file.map_or_else(usual, |file| context.resolve(&context.directory, &file));
-            let Content::Bytes(bytes) = files::read(&path)? else { bail!("{}: no such file", context.shorten(&path)) };
-            let profiles = sandbar_profiles(&files::decode(&bytes)).with_context(|| context.shorten(&path))?;
-            fleet.change(|registry| profiles.iter().try_for_each(|profile| registry.put_profile(profile.clone())))?;
-            let names = ["local (built in)"].into_iter().chain(profiles.iter().map(|profile| profile.name.as_str()));
-            tell(format_args!("Imported the profiles: {}.", names.collect::<Vec<_>>().join(", ")));
+            let Content::Bytes(bytes) = files::read(&path)? else {
+                bail!("{}: no such file", context.shorten(&path))
+            };
+            let profiles =
+                sandbar_profiles(&files::decode(&bytes)).with_context(|| context.shorten(&path))?;
+            fleet.change(|registry| {
+                profiles
+                    .iter()
+                    .try_for_each(|profile| registry.put_profile(profile.clone()))
+            })?;
+            let names = ["local (built in)"]
+                .into_iter()
+                .chain(profiles.iter().map(|profile| profile.name.as_str()));
+            tell(format_args!(
+                "Imported the profiles: {}.",
+                names.collect::<Vec<_>>().join(", ")
+            ));
         }
-        Command::List { json: true } => {
-            writeln!(io::stdout(), "{:#}", json!({"profiles": fleet.registry()?.profiles}))?
-        }
+        Command::List { json: true } => writeln!(
+            io::stdout(),
+            "{:#}",
+            json!({"profiles": fleet.registry()?.profiles})
+        )?,
         Command::List { json: false } => {
-            let others = fleet.registry()?.profiles.into_iter().map(|profile| [profile.name, profile.connection]);
-            let rows = [["local".to_owned(), "this machine".to_owned()]].into_iter().chain(others);
+            let others = fleet
+                .registry()?
+                .profiles
+                .into_iter()
+                .map(|profile| [profile.name, profile.connection]);
+            let rows = [["local".to_owned(), "this machine".to_owned()]]
+                .into_iter()
+                .chain(others);
             write!(io::stdout(), "{}", table(["NAME", "CONNECTION"], rows))?;
         }
     }

@@ -28,7 +28,12 @@ pub struct Add {
     #[command(flatten)]
     new: New,
     /// USER@HOST, ssh://USER@HOST:PORT, or a name from your ssh config
-    #[arg(long, value_name = "DEST", required_unless_present = "lima", conflicts_with = "lima")]
+    #[arg(
+        long,
+        value_name = "DEST",
+        required_unless_present = "lima",
+        conflicts_with = "lima"
+    )]
     ssh: Option<String>,
     /// One that `limactl list` shows
     #[arg(long, value_name = "INSTANCE")]
@@ -65,8 +70,8 @@ pub struct Reset {
 }
 
 fn token(id: &GuestId, repository: Option<&Repository>, vault: &Vault) -> anyhow::Result<Entry> {
-    let repository =
-        repository.ok_or_else(|| wrong_call("this guest has no repository, so it takes no clone token"))?;
+    let repository = repository
+        .ok_or_else(|| wrong_call("this guest has no repository, so it takes no clone token"))?;
     let key = repository.token_slot(&Some(id.clone()))?.key;
     let token = Entry::new(prompt::text(&format!("{key}: "))?.trim())?;
     vault.prepare().map(|()| token)
@@ -76,51 +81,101 @@ impl New {
     fn read(&self, vault: &Vault) -> anyhow::Result<(GuestId, Option<Repository>, Option<Entry>)> {
         // A bare name is local here, even if a profile has a guest of that name.
         let id = resolve(
-            &if self.name.contains('@') { self.name.clone() } else { format!("{}@{}", self.name, GuestId::LOCAL) },
+            &if self.name.contains('@') {
+                self.name.clone()
+            } else {
+                format!("{}@{}", self.name, GuestId::LOCAL)
+            },
             vault,
         )?;
-        let repository = self.repo.as_ref().map(|url| Repository::new(url, &self.clone_forge)).transpose()?;
-        let token = self.clone_token.then(|| token(&id, repository.as_ref(), vault)).transpose()?;
+        let repository = self
+            .repo
+            .as_ref()
+            .map(|url| Repository::new(url, &self.clone_forge))
+            .transpose()?;
+        let token = self
+            .clone_token
+            .then(|| token(&id, repository.as_ref(), vault))
+            .transpose()?;
         Ok((id, repository, token))
     }
 }
 
 pub fn add(Add { new, ssh, lima }: &Add, vault: &Vault) -> anyhow::Result<()> {
     let (id, repository, token) = new.read(vault)?;
-    let machine = ssh.clone().map_or_else(|| Kind::Lima(lima.clone().unwrap_or_default()), Kind::Ssh);
+    let machine = ssh
+        .clone()
+        .map_or_else(|| Kind::Lima(lima.clone().unwrap_or_default()), Kind::Ssh);
     vault.fleet().add(id, machine, repository, token.as_ref())?;
-    tell(format_args!("Added {0}. `hushgate secret set KEY --guest {0}` gives it a secret.", new.name));
+    tell(format_args!(
+        "Added {0}. `hushgate secret set KEY --guest {0}` gives it a secret.",
+        new.name
+    ));
     Ok(())
 }
 
-pub fn create(Create { new, template, cpus, memory, disk }: &Create, vault: &Vault) -> anyhow::Result<()> {
+pub fn create(
+    Create {
+        new,
+        template,
+        cpus,
+        memory,
+        disk,
+    }: &Create,
+    vault: &Vault,
+) -> anyhow::Result<()> {
     let (id, repository, token) = new.read(vault)?;
     // A reset may run in another folder.
     let file = template
         .as_ref()
         .map(|name| vault.context.directory.join(name))
         .filter(|file| id.connection == GuestId::LOCAL && file.is_file());
-    let template = file.map(|file| file.display().to_string()).or(template.clone());
+    let template = file
+        .map(|file| file.display().to_string())
+        .or(template.clone());
     vault.fleet().create(
         id,
-        Recipe { template, cpus: *cpus, memory: *memory, disk: *disk },
+        Recipe {
+            template,
+            cpus: *cpus,
+            memory: *memory,
+            disk: *disk,
+        },
         repository,
         token.as_ref(),
     )?;
-    tell(format_args!("{0} is running. `hushgate guest shell {0}` opens it.", new.name));
+    tell(format_args!(
+        "{0} is running. `hushgate guest shell {0}` opens it.",
+        new.name
+    ));
     Ok(())
 }
 
-pub fn reset(Reset { guest: name, keep, clone_token, yes }: &Reset, vault: &Vault) -> anyhow::Result<()> {
+pub fn reset(
+    Reset {
+        guest: name,
+        keep,
+        clone_token,
+        yes,
+    }: &Reset,
+    vault: &Vault,
+) -> anyhow::Result<()> {
     let (keep, lost) = match keep.as_deref() {
         Some("home") => (Keep::Home, "All outside its home folder"),
         Some(_) => (Keep::Checkout, "All but its checkout"),
         None => (Keep::Nothing, "All that is on it"),
     };
     let guest = vault.fleet().resettable(&resolve(name, vault)?, keep)?;
-    confirm(&format!("Build {name} again? {lost} is lost. Its secrets stay."), *yes)?;
-    let token = clone_token.then(|| token(&guest.id, guest.repository.as_ref(), vault)).transpose()?;
+    confirm(
+        &format!("Build {name} again? {lost} is lost. Its secrets stay."),
+        *yes,
+    )?;
+    let token = clone_token
+        .then(|| token(&guest.id, guest.repository.as_ref(), vault))
+        .transpose()?;
     vault.fleet().reset(&guest.id, keep, token.as_ref())?;
-    tell(format_args!("{name} is running again, and has its secrets."));
+    tell(format_args!(
+        "{name} is running again, and has its secrets."
+    ));
     Ok(())
 }

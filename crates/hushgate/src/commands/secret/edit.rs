@@ -11,12 +11,21 @@ use crate::vault::{Change, Vault};
 
 pub fn edit(target: &Target, vault: &Vault) -> anyhow::Result<ExitCode> {
     let (owner, scope) = target.resolve(vault, &vault.contents()?)?;
-    let change = edit_on(&mut Screen::open()?, vault, &owner, target.scope.is_some().then_some(&scope))?;
+    let change = edit_on(
+        &mut Screen::open()?,
+        vault,
+        &owner,
+        target.scope.is_some().then_some(&scope),
+    )?;
     let Some(change) = change else {
         tell("Nothing was changed.");
         return Ok(ExitCode::SUCCESS);
     };
-    Ok(conclude(vault, &change, format!("Saved, with changes to {}.", counted(change.slots.len()))))
+    Ok(conclude(
+        vault,
+        &change,
+        format!("Saved, with changes to {}.", counted(change.slots.len())),
+    ))
 }
 
 /// `None` if the user leaves without saving.
@@ -32,7 +41,12 @@ pub fn edit_on(
     if let Some(scope) = only.filter(|scope| buffer.is_empty() && !scope.is_global()) {
         buffer.push_str(&format!("[{scope}]\n"));
     }
-    let title = format!("Secrets of {}", owner.as_ref().map_or("this machine".to_owned(), ToString::to_string));
+    let title = format!(
+        "Secrets of {}",
+        owner
+            .as_ref()
+            .map_or("this machine".to_owned(), ToString::to_string)
+    );
     editor::run(screen, &title, &buffer, |buffer| {
         let edited = text::parse(owner, buffer)?;
         vault.change(|contents| {

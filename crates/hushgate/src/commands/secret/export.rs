@@ -25,13 +25,25 @@ pub struct Arguments {
     yes: bool,
 }
 
-pub fn export(Arguments { file, target, plain, yes }: &Arguments, vault: &Vault) -> anyhow::Result<ExitCode> {
+pub fn export(
+    Arguments {
+        file,
+        target,
+        plain,
+        yes,
+    }: &Arguments,
+    vault: &Vault,
+) -> anyhow::Result<ExitCode> {
     if !plain && file.is_none() && io::stdout().is_terminal() {
         return Err(wrong_call("name a file for the backup"));
     }
     let path = file.as_ref().map(|file| vault.context.directory.join(file));
     if let Some(path) = &path {
-        ensure!(path.symlink_metadata().is_err(), "{} exists already; choose a new name", vault.context.shorten(path));
+        ensure!(
+            path.symlink_metadata().is_err(),
+            "{} exists already; choose a new name",
+            vault.context.shorten(path)
+        );
     }
     let stored = vault.contents()?;
     let (owner, _) = target.resolve(vault, &stored)?;
@@ -41,14 +53,26 @@ pub fn export(Arguments { file, target, plain, yes }: &Arguments, vault: &Vault)
     ensure!(count > 0, "there are no secrets to export");
     let bytes = Zeroizing::new(if *plain {
         confirm(&format!("Write {} in plain text?", counted(count)), *yes)?;
-        [text::heading(&owner).as_str(), &text::render(&owner, &chosen)].concat().into_bytes()
+        [
+            text::heading(&owner).as_str(),
+            &text::render(&owner, &chosen),
+        ]
+        .concat()
+        .into_bytes()
     } else {
         backup::seal(&chosen, &prompt::new_passphrase()?)?
     });
     match &path {
-        Some(path) => disk::replace(path, &bytes, 0o600).with_context(|| vault.context.shorten(path))?,
-        None => io::stdout().write_all(&bytes).and_then(|()| io::stdout().flush())?,
+        Some(path) => {
+            disk::replace(path, &bytes, 0o600).with_context(|| vault.context.shorten(path))?
+        }
+        None => io::stdout()
+            .write_all(&bytes)
+            .and_then(|()| io::stdout().flush())?,
     }
-    tell(format_args!("Exported {}. `hushgate secret import` reads them.", counted(count)));
+    tell(format_args!(
+        "Exported {}. `hushgate secret import` reads them.",
+        counted(count)
+    ));
     Ok(ExitCode::SUCCESS)
 }

@@ -31,21 +31,37 @@ pub fn list(arguments: &Arguments, vault: &Vault) -> anyhow::Result<ExitCode> {
     };
     let rows: Vec<Value> = contents.iter().map(describe).collect();
     let cells = |row: &Value| {
-        let scope = if row["scope"] == "" { "global".to_owned() } else { cell(&row["scope"]) };
+        let scope = if row["scope"] == "" {
+            "global".to_owned()
+        } else {
+            cell(&row["scope"])
+        };
         let sealed = &row["sealed"];
         let name = if sealed.is_null() {
             cell(&row["name"])
         } else {
-            format!("{} (sealed from {})", cell(&sealed["key"]), cell(&sealed["file"]))
+            format!(
+                "{} (sealed from {})",
+                cell(&sealed["key"]),
+                cell(&sealed["file"])
+            )
         };
         [name, scope, cell(&row["guest"]), cell(&row["hosts"])]
     };
     if arguments.json {
-        writeln!(io::stdout(), "{:#}", json!({"protection": vault.store.keeper()?, "secrets": rows}))?;
+        writeln!(
+            io::stdout(),
+            "{:#}",
+            json!({"protection": vault.store.keeper()?, "secrets": rows})
+        )?;
     } else if rows.is_empty() {
         tell("No stored secrets. `hushgate secret set KEY` adds one.");
     } else {
-        write!(io::stdout(), "{}", table(["NAME", "SCOPE", "GUEST", "HOSTS"], rows.iter().map(cells)))?;
+        write!(
+            io::stdout(),
+            "{}",
+            table(["NAME", "SCOPE", "GUEST", "HOSTS"], rows.iter().map(cells))
+        )?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -57,5 +57,9 @@ fn conclude<T>(vault: &Vault, change: &Change<T>, done: String) -> ExitCode {
     tell(done);
     let (lines, is_well) = vault.follow(change);
     lines.iter().for_each(tell);
-    if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if is_well {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }

@@ -32,7 +32,9 @@ pub fn protect(arguments: &Arguments, vault: &Vault) -> anyhow::Result<ExitCode>
 
 pub fn unlock(vault: &Vault) -> anyhow::Result<ExitCode> {
     if keeper(vault)? == Keeper::Passphrase && vault.store.open().is_err() {
-        vault.store.unlock(Some(&prompt::secret("The store's passphrase: ")?))?;
+        vault
+            .store
+            .unlock(Some(&prompt::secret("The store's passphrase: ")?))?;
     }
     vault.contents()?;
     tell("The store is unlocked.");
@@ -45,12 +47,19 @@ pub fn lock(vault: &Vault) -> anyhow::Result<ExitCode> {
         "a store whose key is in a file cannot be locked; see `hushgate secret protect`"
     );
     tell(match vault.store.lock()? {
-        true => "The store is locked. Values that a running program has already are no longer masked.",
-        false => "The store was not unlocked here. A login with another XDG_RUNTIME_DIR keeps its own key.",
+        true => {
+            "The store is locked. Values that a running program has already are no longer masked."
+        }
+        false => {
+            "The store was not unlocked here. A login with another XDG_RUNTIME_DIR keeps its own key."
+        }
     });
     Ok(ExitCode::SUCCESS)
 }
 
 fn keeper(vault: &Vault) -> anyhow::Result<Keeper> {
-    vault.store.keeper()?.context("there is no store yet; `hushgate secret set KEY` makes one")
+    vault
+        .store
+        .keeper()?
+        .context("there is no store yet; `hushgate secret set KEY` makes one")
 }

@@ -32,11 +32,23 @@ pub struct Removal {
     target: Target,
 }
 
-pub fn set(Arguments { key, target, hosts, value }: &Arguments, vault: &Vault) -> anyhow::Result<ExitCode> {
+pub fn set(
+    Arguments {
+        key,
+        target,
+        hosts,
+        value,
+    }: &Arguments,
+    vault: &Vault,
+) -> anyhow::Result<ExitCode> {
     if !value.is_empty() || key.contains('=') {
         return Err(wrong_call(NO_VALUES));
     }
-    let hosts = hosts.iter().map(|host| host.parse()).collect::<Result<Vec<HostRule>, _>>().map_err(wrong_call)?;
+    let hosts = hosts
+        .iter()
+        .map(|host| host.parse())
+        .collect::<Result<Vec<HostRule>, _>>()
+        .map_err(wrong_call)?;
     let (owner, scope) = target.resolve(vault, &vault.contents()?)?;
     let slot = Slot::new(&owner, &scope, key).map_err(wrong_call)?;
     let mut entry = Entry::new(&prompt::text(&format!("{key}: "))?)?;
@@ -63,7 +75,9 @@ pub fn remove(Removal { key, target }: &Removal, vault: &Vault) -> anyhow::Resul
     let slot = Slot::new(&owner, &scope, key).map_err(wrong_call)?;
     ensure!(
         contents.get(&slot).is_some()
-            || !hushgate_sources::sealed::all(&contents).iter().any(|sealed| sealed.key == *key),
+            || !hushgate_sources::sealed::all(&contents)
+                .iter()
+                .any(|sealed| sealed.key == *key),
         "{key} is sealed. `hushgate unseal` puts it back into its file; `hushgate secret list --json` has its name in the store"
     );
     ensure!(
@@ -72,5 +86,9 @@ pub fn remove(Removal { key, target }: &Removal, vault: &Vault) -> anyhow::Resul
         place(&slot)
     );
     let change = vault.change(|contents| Ok(contents.remove(&slot)))?;
-    Ok(conclude(vault, &change, format!("Removed {key} from {}.", place(&slot))))
+    Ok(conclude(
+        vault,
+        &change,
+        format!("Removed {key} from {}.", place(&slot)),
+    ))
 }

@@ -19,14 +19,25 @@ fn renamed() -> World {
 #[test]
 fn the_first_format_still_opens() {
     let world = renamed().file(VALUES, FIXTURE);
-    assert_has(&world.hushgate(&["keys", "X"]).ok(), &["api.test, third.test"]);
+    assert_has(
+        &world.hushgate(&["keys", "X"]).ok(),
+        &["api.test, third.test"],
+    );
 }
 
 #[test]
 fn a_damaged_or_newer_one_is_left_alone_and_stops_sending_but_not_masking() {
-    for (text, cause) in [(FIXTURE.replace("\"version\": 1", "\"version\": 2"), "newer"), ("{".to_owned(), "damaged")] {
+    for (text, cause) in [
+        (FIXTURE.replace("\"version\": 1", "\"version\": 2"), "newer"),
+        ("{".to_owned(), "damaged"),
+    ] {
         let world = renamed().file(VALUES, &text);
-        assert_has(&world.hushgate(&["call", "--bearer", "X", "https://api.test/"]).failed(1), &[cause]);
+        assert_has(
+            &world
+                .hushgate(&["call", "--bearer", "X", "https://api.test/"])
+                .failed(1),
+            &[cause],
+        );
         assert_eq!(world.after_bash("true", SECRET), "[REDACTED:X]");
         assert_eq!(world.read(VALUES), text);
     }
@@ -38,7 +49,11 @@ fn it_holds_no_value_is_private_and_is_written_only_when_a_source_changes() {
     assert_eq!(world.after_bash("true", SECRET), MARKER);
     assert_has(&world.read(VALUES), &["API_TOKEN"]);
     assert_eq!(
-        world.shell(&format!("grep -rl {SECRET} ~; stat -c %a {FOLDER} {VALUES} {FOLDER}/key")).out,
+        world
+            .shell(&format!(
+                "grep -rl {SECRET} ~; stat -c %a {FOLDER} {VALUES} {FOLDER}/key"
+            ))
+            .out,
         "700\n600\n600\n"
     );
 
@@ -64,8 +79,18 @@ fn a_value_that_only_the_store_has_leaves_no_fingerprint() {
 #[test]
 fn the_guard_keeps_an_agent_from_deleting_it() {
     let world = World::with_secret();
-    for command in [format!("rm {VALUES}"), format!("rm -rf {FOLDER}"), format!("echo > {FOLDER}/key")] {
-        let reply = world.hook("PreToolUse", json!({"tool_name": "Bash", "tool_input": {"command": command}}));
-        assert_eq!(reply["hookSpecificOutput"]["permissionDecision"], "deny", "{command}");
+    for command in [
+        format!("rm {VALUES}"),
+        format!("rm -rf {FOLDER}"),
+        format!("echo > {FOLDER}/key"),
+    ] {
+        let reply = world.hook(
+            "PreToolUse",
+            json!({"tool_name": "Bash", "tool_input": {"command": command}}),
+        );
+        assert_eq!(
+            reply["hookSpecificOutput"]["permissionDecision"], "deny",
+            "{command}"
+        );
     }
 }

@@ -27,7 +27,10 @@ pub fn serve(script: Arc<Mutex<Script>>) -> String {
 
 fn answer(head: &str, body: &str, script: &mut Script) -> Response {
     script.requests.push((head.to_owned(), body.to_owned()));
-    let (number, request): (_, Value) = (script.requests.len(), serde_json::from_str(body).unwrap_or_default());
+    let (number, request): (_, Value) = (
+        script.requests.len(),
+        serde_json::from_str(body).unwrap_or_default(),
+    );
     let message = json!({"id": format!("msg_{number}"), "type": "message", "role": "assistant", "model": request["model"], "content": [], "usage": {"input_tokens": 10, "output_tokens": 1}});
     match model_server::path(head) {
         "/v1/messages" if request["stream"] == true => {
@@ -46,7 +49,11 @@ fn answer(head: &str, body: &str, script: &mut Script) -> Response {
             message["content"] = json!([{"type": "text", "text": "done"}]);
             (200, "application/json", message.to_string())
         }
-        "/v1/messages/count_tokens" => (200, "application/json", json!({"input_tokens": 10}).to_string()),
+        "/v1/messages/count_tokens" => (
+            200,
+            "application/json",
+            json!({"input_tokens": 10}).to_string(),
+        ),
         _ => (404, "application/json", String::new()),
     }
 }
@@ -58,7 +65,11 @@ fn events(message: Value, step: Option<Step>, conversation: &str) -> Response {
             json!({"type": "input_json_delta", "partial_json": with_paths(&input.to_string(), conversation)}),
             "tool_use",
         ),
-        None => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": "done"}), "end_turn"),
+        None => (
+            json!({"type": "text", "text": ""}),
+            json!({"type": "text_delta", "text": "done"}),
+            "end_turn",
+        ),
     };
     let events = [
         json!({"type": "message_start", "message": message}),
@@ -72,13 +83,19 @@ fn events(message: Value, step: Option<Step>, conversation: &str) -> Response {
 }
 
 fn with_paths(input: &str, conversation: &str) -> String {
-    let Some((before, (end, after))) =
-        input.split_once("{{path:").and_then(|(before, rest)| Some((before, rest.split_once("}}")?)))
+    let Some((before, (end, after))) = input
+        .split_once("{{path:")
+        .and_then(|(before, rest)| Some((before, rest.split_once("}}")?)))
     else {
         return input.to_owned();
     };
     let at = conversation.find(end).unwrap_or_default();
     let start = conversation[..at].rfind(": /").map_or(0, |colon| colon + 2);
-    let length = conversation[at..].find([' ', '\\', '"']).unwrap_or_default();
-    format!("{before}{}{after}", conversation[start..at + length].trim_end_matches('.'))
+    let length = conversation[at..]
+        .find([' ', '\\', '"'])
+        .unwrap_or_default();
+    format!(
+        "{before}{}{after}",
+        conversation[start..at + length].trim_end_matches('.')
+    )
 }

@@ -12,8 +12,10 @@ pub fn serve(script: Arc<Mutex<Script>>) -> String {
     model_server::serve(move |head, body| {
         let mut script = script.lock().unwrap();
         script.requests.push((head.to_owned(), body.to_owned()));
-        let (id, request): (_, Value) =
-            (format!("call_{}", script.requests.len()), serde_json::from_str(body).unwrap_or_default());
+        let (id, request): (_, Value) = (
+            format!("call_{}", script.requests.len()),
+            serde_json::from_str(body).unwrap_or_default(),
+        );
         let path = model_server::path(head);
         // Side requests, such as for a title, offer no tools.
         let is_turn = path.ends_with("/responses") || request["tools"].get(0).is_some();
@@ -33,11 +35,21 @@ pub fn serve(script: Arc<Mutex<Script>>) -> String {
 }
 
 fn with_numbers(mut input: Value, conversation: &str) -> Value {
-    for value in input.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
-        if let Some(lead) = value.as_str().and_then(|text| text.strip_prefix("{{after:")?.strip_suffix("}}")) {
-            let number = conversation
-                .rsplit(lead)
-                .find_map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u64>().ok());
+    for value in input
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|fields| fields.values_mut())
+    {
+        if let Some(lead) = value
+            .as_str()
+            .and_then(|text| text.strip_prefix("{{after:")?.strip_suffix("}}"))
+        {
+            let number = conversation.rsplit(lead).find_map(|rest| {
+                rest.split(|c: char| !c.is_ascii_digit())
+                    .next()?
+                    .parse::<u64>()
+                    .ok()
+            });
             *value = number.into();
         }
     }
@@ -68,7 +80,10 @@ fn chat(id: &str, step: Option<Step>) -> Response {
     let (delta, reason) = match step {
         Some((tool, input)) => {
             let call = json!({"index": 0, "id": id, "type": "function", "function": {"name": tool, "arguments": input.to_string()}});
-            (json!({"role": "assistant", "tool_calls": [call]}), "tool_calls")
+            (
+                json!({"role": "assistant", "tool_calls": [call]}),
+                "tool_calls",
+            )
         }
         None => (json!({"role": "assistant", "content": "done"}), "stop"),
     };
@@ -90,7 +105,9 @@ fn gemini(id: &str, step: Option<Step>) -> Value {
 pub fn tool_results(request: &str) -> Vec<String> {
     let request: Value = serde_json::from_str(request).unwrap_or_default();
     let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-    let outputs = list(&request["input"]).into_iter().map(|item| item["output"].clone());
+    let outputs = list(&request["input"])
+        .into_iter()
+        .map(|item| item["output"].clone());
     let contents = list(&request["messages"])
         .into_iter()
         .filter(|message| message["role"] == "tool")
@@ -99,6 +116,15 @@ pub fn tool_results(request: &str) -> Vec<String> {
         .into_iter()
         .flat_map(|turn| list(&turn["parts"]))
         .map(|part| part["functionResponse"]["response"].clone());
-    let results = outputs.chain(contents).chain(parts).filter(|result| !result.is_null());
-    results.map(|result| result.as_str().map_or_else(|| result.to_string(), str::to_owned)).collect()
+    let results = outputs
+        .chain(contents)
+        .chain(parts)
+        .filter(|result| !result.is_null());
+    results
+        .map(|result| {
+            result
+                .as_str()
+                .map_or_else(|| result.to_string(), str::to_owned)
+        })
+        .collect()
 }

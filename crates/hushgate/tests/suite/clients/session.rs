@@ -51,7 +51,9 @@ impl Client {
                 let config = "[analytics]\nenabled = false\n[features]\nplugins = false\napps = false\n[mcp_servers.files]\ncommand = 'node'";
                 world.write(
                     "~/.codex/config.toml",
-                    format!("{config}\ndefault_tools_approval_mode = 'approve'\nargs = [{server:?}]\n"),
+                    format!(
+                        "{config}\ndefault_tools_approval_mode = 'approve'\nargs = [{server:?}]\n"
+                    ),
                 );
             }
             Gemini => {
@@ -63,15 +65,16 @@ impl Client {
                 world.write("~/.copilot/mcp-config.json", servers.to_string());
             }
             OpenCode => {
-                let config =
-                    json!({"autoupdate": false, "mcp": {"files": {"type": "local", "command": ["node", server]}}});
+                let config = json!({"autoupdate": false, "mcp": {"files": {"type": "local", "command": ["node", server]}}});
                 world.write("~/.config/opencode/opencode.json", config.to_string());
             }
         }
     }
 
     pub fn protect(self, world: &World) {
-        world.hushgate(&["init", "--agent", &self.name(), "--yes"]).ok();
+        world
+            .hushgate(&["init", "--agent", &self.name(), "--yes"])
+            .ok();
     }
 
     pub fn shell(self, command: &str) -> Step {
@@ -128,7 +131,11 @@ impl Client {
     }
 
     pub fn program(self) -> PathBuf {
-        let platform = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
+        let platform = if cfg!(target_arch = "aarch64") {
+            "arm64"
+        } else {
+            "x64"
+        };
         tool(&match self {
             Claude => format!("node_modules/@anthropic-ai/claude-code-linux-{platform}/claude"),
             OpenCode => format!("node_modules/opencode-linux-{platform}/bin/opencode"),
@@ -138,14 +145,31 @@ impl Client {
 
     pub fn run(self, world: &World, prompt: &str, steps: Vec<Step>, flags: &[&str]) -> Record {
         if self == Claude {
-            return claude::Session { prompt, steps, flags, ..claude::Session::default() }.run(world);
+            return claude::Session {
+                prompt,
+                steps,
+                flags,
+                ..claude::Session::default()
+            }
+            .run(world);
         }
-        let script = Arc::new(Mutex::new(Script { steps: steps.into(), ..Script::default() }));
+        let script = Arc::new(Mutex::new(Script {
+            steps: steps.into(),
+            ..Script::default()
+        }));
         let mut command = self.command(world, &model::serve(script.clone()));
-        let Ran { out, err, code, .. } =
-            Ran::of(command.args(flags).args(matches!(self, Gemini | Copilot).then_some("-p")).arg(prompt), "");
+        let Ran { out, err, code, .. } = Ran::of(
+            command
+                .args(flags)
+                .args(matches!(self, Gemini | Copilot).then_some("-p"))
+                .arg(prompt),
+            "",
+        );
         let (script, shown) = (script.lock().unwrap(), out + &err);
-        assert!(script.steps.is_empty() && code != Some(124), "{self:?} did not finish:\n{shown}");
+        assert!(
+            script.steps.is_empty() && code != Some(124),
+            "{self:?} did not finish:\n{shown}"
+        );
         Record::of(&script, model::tool_results, shown)
     }
 
@@ -155,7 +179,12 @@ impl Client {
         match self {
             Claude => unreachable!("it has a harness of its own"),
             Codex => command
-                .args(["exec", "--skip-git-repo-check", "-c", &format!("openai_base_url='{url}/v1'")])
+                .args([
+                    "exec",
+                    "--skip-git-repo-check",
+                    "-c",
+                    &format!("openai_base_url='{url}/v1'"),
+                ])
                 .env("CODEX_API_KEY", "made-up"),
             Gemini => command.args(["-m", "gemini-2.5-pro"]).envs([
                 ("GEMINI_API_KEY", "made-up"),
@@ -164,10 +193,16 @@ impl Client {
             ]),
             Copilot => {
                 // It insists on a trusted certificate, though it needs none.
-                world.write("~/any.pem", rcgen::generate_simple_self_signed([]).unwrap().cert.pem());
+                world.write(
+                    "~/any.pem",
+                    rcgen::generate_simple_self_signed([]).unwrap().cert.pem(),
+                );
                 command.env("SSL_CERT_FILE", world.path("~/any.pem"));
                 // It unpacks itself there, which takes longer than a session.
-                command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("copilot"));
+                command.env(
+                    "XDG_CACHE_HOME",
+                    Path::new(env!("CARGO_TARGET_TMPDIR")).join("copilot"),
+                );
                 command.envs([
                     ("COPILOT_OFFLINE", "true"),
                     ("COPILOT_PROVIDER_BASE_URL", &format!("{url}/v1")),
@@ -176,10 +211,14 @@ impl Client {
             }
             OpenCode => {
                 let provider = json!({"npm": "@ai-sdk/openai-compatible", "models": {"mock": {}}, "options": {"baseURL": format!("{url}/v1"), "apiKey": "made-up"}});
-                command.env("OPENCODE_CONFIG_CONTENT", json!({"provider": {"mock": provider}}).to_string());
-                command
-                    .args(["run", "-m", "mock/mock"])
-                    .envs([("OPENCODE_DISABLE_MODELS_FETCH", "1"), ("npm_config_offline", "true")])
+                command.env(
+                    "OPENCODE_CONFIG_CONTENT",
+                    json!({"provider": {"mock": provider}}).to_string(),
+                );
+                command.args(["run", "-m", "mock/mock"]).envs([
+                    ("OPENCODE_DISABLE_MODELS_FETCH", "1"),
+                    ("npm_config_offline", "true"),
+                ])
             }
         };
         command

@@ -14,7 +14,10 @@ const SECRET: &str = "fakeZq81Lm42Rt07Vw55";
 
 /// `folder` is the target's own, and serves as the home and the project.
 pub fn run(target: &str, folder: &Path, input: &[u8]) {
-    assert!(Path::new("/etc/hushgate-isolated").exists(), "run this through scripts/fuzz");
+    assert!(
+        Path::new("/etc/hushgate-isolated").exists(),
+        "run this through scripts/fuzz"
+    );
     let context = Context {
         directory: folder.to_owned(),
         environment: [("HOME".into(), folder.into())].into(),
@@ -39,11 +42,20 @@ pub fn run(target: &str, folder: &Path, input: &[u8]) {
 
 /// Sealing can be undone, and an agent's edit of another line keeps each value.
 fn env_file(context: Context, input: &[u8]) {
-    assert!(dotenv::parse(input).windows(2).all(|pair| pair[0].span.end <= pair[1].span.start));
+    assert!(
+        dotenv::parse(input)
+            .windows(2)
+            .all(|pair| pair[0].span.end <= pair[1].span.start)
+    );
     let path = context.directory.join(".env");
     std::fs::write(&path, input).unwrap();
-    let Ok(inventory) = Inventory::load(context.clone(), Injection::None) else { return };
-    let _ = (inventory.masker().find(input), example::Example::plan(&inventory));
+    let Ok(inventory) = Inventory::load(context.clone(), Injection::None) else {
+        return;
+    };
+    let _ = (
+        inventory.masker().find(input),
+        example::Example::plan(&inventory),
+    );
     let mut disguise = Disguise::new(inventory, Passes::default()).unwrap();
     if let Ok((new, entries)) = disguise.seal(&path, input) {
         let decode = hushgate_sources::files::decode_source;
@@ -52,13 +64,18 @@ fn env_file(context: Context, input: &[u8]) {
                 || sealed::open(&entries, &context, &path, &decode(&new)) == decode(input)
         );
     }
-    let Ok(view) = disguise.view(&path, input) else { return };
+    let Ok(view) = disguise.view(&path, input) else {
+        return;
+    };
     let _ = std::fs::remove_dir_all(disguise.folder());
     if input.is_ascii()
         && !input.contains(&0)
         && let Ok(saved) = disguise.restore(&path, input, &[b"PORT=1\n", &view[..]].concat())
     {
-        assert_eq!(saved.escape_ascii().to_string(), [b"PORT=1\n", input].concat().escape_ascii().to_string());
+        assert_eq!(
+            saved.escape_ascii().to_string(),
+            [b"PORT=1\n", input].concat().escape_ascii().to_string()
+        );
     }
 }
 
@@ -66,14 +83,28 @@ fn option_file(context: Context, input: &[u8]) {
     for name in [".my.cnf", ".npmrc", ".netrc", ".pgpass", ".git-credentials"] {
         std::fs::write(context.directory.join(name), input).unwrap();
     }
-    let _ = mycnf::Options::load(&context)
-        .map(|options| options.settings.iter().map(|setting| setting.shown()).collect::<String>());
-    let _ = Inventory::load(context, Injection::None).map(|inventory| inventory.masker().find(input).len());
+    let _ = mycnf::Options::load(&context).map(|options| {
+        options
+            .settings
+            .iter()
+            .map(|setting| setting.shown())
+            .collect::<String>()
+    });
+    let _ = Inventory::load(context, Injection::None)
+        .map(|inventory| inventory.masker().find(input).len());
 }
 
 fn editor(input: &[u8]) {
-    let Ok(contents) = text::parse(&None, &String::from_utf8_lossy(input)) else { return };
-    assert_eq!(text::parse(&None, &text::render(&None, &contents)).unwrap().differences(&contents).count(), 0);
+    let Ok(contents) = text::parse(&None, &String::from_utf8_lossy(input)) else {
+        return;
+    };
+    assert_eq!(
+        text::parse(&None, &text::render(&None, &contents))
+            .unwrap()
+            .differences(&contents)
+            .count(),
+        0
+    );
 }
 
 /// The value never shows, wherever it is put and wherever the stream is split.
@@ -86,11 +117,15 @@ fn masker(input: &[u8]) {
             .weak("DB_PASSWORD", b"postgres");
         Arc::new(builder.build())
     });
-    let [place, split, rest @ ..] = input else { return };
+    let [place, split, rest @ ..] = input else {
+        return;
+    };
     let (before, after) = rest.split_at(usize::from(*place).min(rest.len()));
     let whole = [before, SECRET.as_bytes(), after].concat();
     let (mut stream, mut streamed) = (Stream::new(MASKER.clone()), Vec::new());
-    whole.chunks(usize::from(*split) + 1).for_each(|piece| stream.push(piece, &mut streamed));
+    whole
+        .chunks(usize::from(*split) + 1)
+        .for_each(|piece| stream.push(piece, &mut streamed));
     stream.finish(&mut streamed);
     for masked in [&MASKER.mask(&whole, &mut Labels::new())[..], &streamed] {
         assert!(!String::from_utf8_lossy(masked).contains(&SECRET[4..16]));
@@ -100,7 +135,11 @@ fn masker(input: &[u8]) {
 fn hook(context: Context, event: Option<&str>, payload: &[u8]) {
     let path = context.directory.join(".env");
     if !path.exists() {
-        std::fs::write(path, format!("OPENAI_API_KEY={SECRET}\nDB_PASSWORD=postgres\n")).unwrap();
+        std::fs::write(
+            path,
+            format!("OPENAI_API_KEY={SECRET}\nDB_PASSWORD=postgres\n"),
+        )
+        .unwrap();
     }
     let reply = claude::answer(context, event, payload).unwrap_or_default();
     let shown = [
@@ -109,7 +148,10 @@ fn hook(context: Context, event: Option<&str>, payload: &[u8]) {
         &reply["reason"],
     ];
     assert!(
-        shown.iter().all(|shown| !shown.to_string().contains(SECRET)) && !reply.to_string().contains("internal error"),
+        shown
+            .iter()
+            .all(|shown| !shown.to_string().contains(SECRET))
+            && !reply.to_string().contains("internal error"),
         "{reply}"
     );
 }

@@ -24,11 +24,24 @@ pub fn world() -> World {
     let (home, config) = (world.path(BOX), world.path("../ssh/config"));
     world.write(
         "/etc/passwd",
-        format!("dev:x:0:0::{}:/bin/bash\nguest:x:1000:1000::{}:/bin/bash\n", world.home.display(), home.display()),
+        format!(
+            "dev:x:0:0::{}:/bin/bash\nguest:x:1000:1000::{}:/bin/bash\n",
+            world.home.display(),
+            home.display()
+        ),
     );
-    world.write("../bin/ssh", format!("#!/bin/sh\nexec /usr/bin/ssh -F {} \"$@\"\n", config.display()));
+    world.write(
+        "../bin/ssh",
+        format!(
+            "#!/bin/sh\nexec /usr/bin/ssh -F {} \"$@\"\n",
+            config.display()
+        ),
+    );
     world.write("../ssh/config", "");
-    world.write("../bin/limactl", std::fs::read(tool("limactl-stand-in")).unwrap());
+    world.write(
+        "../bin/limactl",
+        std::fs::read(tool("limactl-stand-in")).unwrap(),
+    );
     let lima = world.path("../lima");
     world.shell(&format!("mkdir {BOX} ../lima")).ok();
     world.variable("LIMA_HOME", lima)
@@ -36,23 +49,40 @@ pub fn world() -> World {
 
 /// Serves the host `box`. `../ssh/programs` gets the arguments of each program that starts there.
 pub fn sshd(world: &World) -> Daemon {
-    let (address, folder) = (address_for(world, &["box.test"]), world.path("../ssh").canonicalize().unwrap());
+    let (address, folder) = (
+        address_for(world, &["box.test"]),
+        world.path("../ssh").canonicalize().unwrap(),
+    );
     let folder = folder.display();
-    world.shell("for key in host user; do ssh-keygen -q -t ed25519 -N '' -f ../ssh/$key; done").ok();
+    world
+        .shell("for key in host user; do ssh-keygen -q -t ed25519 -N '' -f ../ssh/$key; done")
+        .ok();
     let settings = format!(
         "ListenAddress {address}:2222\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/user.pub\nPidFile none\n\
          StrictModes no\nSetEnv PATH={folder}/bin:/usr/bin:/bin\n"
     );
     world.write("../ssh/sshd_config", settings);
-    world.write("../ssh/known", format!("[box.test]:2222 {}", world.read("../ssh/host.pub")));
+    world.write(
+        "../ssh/known",
+        format!("[box.test]:2222 {}", world.read("../ssh/host.pub")),
+    );
     world.write("../ssh/config", format!("Host box box.example.com\nHostName box.test\nHost *\nPort 2222\nUser guest\nIdentityFile {folder}/user\nUserKnownHostsFile {folder}/known\n"));
     let script = format!(
         "exec {AS_USER} strace -D -f --seccomp-bpf -qq -e trace=execve -s 99999 -o {folder}/programs /usr/sbin/sshd -D -e -f {folder}/sshd_config"
     );
-    let daemon =
-        Daemon(world.command("sh").args(["-c", &script]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+    let daemon = Daemon(
+        world
+            .command("sh")
+            .args(["-c", &script])
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
     let is_up = (0..600).any(|_| {
-        TcpStream::connect((&address[..], 2222)).map_err(|_| std::thread::sleep(Duration::from_millis(50))).is_ok()
+        TcpStream::connect((&address[..], 2222))
+            .map_err(|_| std::thread::sleep(Duration::from_millis(50)))
+            .is_ok()
     });
     assert!(is_up, "sshd did not start");
     daemon
@@ -65,14 +95,20 @@ fn with_box(world: World) -> (World, Daemon) {
 }
 
 fn guest(world: &World, words: &str) -> Ran {
-    world.hushgate(&Vec::from_iter(["guest"].into_iter().chain(words.split(' '))))
+    world.hushgate(&Vec::from_iter(
+        ["guest"].into_iter().chain(words.split(' ')),
+    ))
 }
 
 /// Runs `script` over plain ssh.
 fn in_box(world: &World, script: &str) -> Ran {
-    Ran::of(world.command("sh").args(["-c", r#"ssh box "$0""#, script]), "")
+    Ran::of(
+        world.command("sh").args(["-c", r#"ssh box "$0""#, script]),
+        "",
+    )
 }
 
 fn listed(world: &World) -> serde_json::Value {
-    serde_json::from_str::<serde_json::Value>(&guest(world, "list --json").ok()).unwrap()["guests"].take()
+    serde_json::from_str::<serde_json::Value>(&guest(world, "list --json").ok()).unwrap()["guests"]
+        .take()
 }

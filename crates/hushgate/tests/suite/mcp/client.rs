@@ -23,7 +23,11 @@ impl<'w> Client<'w> {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        Self { world, replies: BufReader::new(server.stdout.take().unwrap()), server }
+        Self {
+            world,
+            replies: BufReader::new(server.stdout.take().unwrap()),
+            server,
+        }
     }
 
     pub fn connect(world: &'w World) -> Self {
@@ -40,7 +44,12 @@ impl<'w> Client<'w> {
     }
 
     pub fn send(&mut self, line: impl std::fmt::Display) {
-        self.server.stdin.as_ref().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
+        self.server
+            .stdin
+            .as_ref()
+            .unwrap()
+            .write_all(format!("{line}\n").as_bytes())
+            .unwrap();
     }
 
     pub fn receive(&mut self) -> Value {
@@ -51,7 +60,11 @@ impl<'w> Client<'w> {
 
     /// `project_dir` is the world's project, unless it is given.
     pub fn begin(&mut self, id: u32, tool: &str, mut arguments: Value) {
-        arguments.as_object_mut().unwrap().entry("project_dir").or_insert(json!(self.world.project));
+        arguments
+            .as_object_mut()
+            .unwrap()
+            .entry("project_dir")
+            .or_insert(json!(self.world.project));
         self.send(json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}));
     }
 
@@ -71,7 +84,13 @@ impl Drop for Client<'_> {
 /// A tool's result is one text item of JSON, and never an MCP error.
 #[track_caller]
 pub fn result(reply: &Value) -> Value {
-    assert!(reply["isError"] != true && reply["content"].as_array().is_some_and(|items| items.len() == 1), "{reply}");
+    assert!(
+        reply["isError"] != true
+            && reply["content"]
+                .as_array()
+                .is_some_and(|items| items.len() == 1),
+        "{reply}"
+    );
     serde_json::from_str(reply["content"][0]["text"].as_str().unwrap()).unwrap()
 }
 

@@ -9,10 +9,19 @@ use crate::world::{SECRET, World, assert_has, made_up};
 #[track_caller]
 fn synced(env: impl AsRef<[u8]>, example: Option<&str>) -> String {
     let world = World::new().file(".env", env);
-    example.iter().for_each(|example| world.write(".env.example", example));
-    assert_eq!(call(&world, "sync_env_example", json!({})).get("error"), None);
+    example
+        .iter()
+        .for_each(|example| world.write(".env.example", example));
+    assert_eq!(
+        call(&world, "sync_env_example", json!({})).get("error"),
+        None
+    );
     let once = world.read(".env.example");
-    assert!(world.hushgate(&["example"]).ok().starts_with("No change"), "{once}\n{}", world.read(".env.example"));
+    assert!(
+        world.hushgate(&["example"]).ok().starts_with("No change"),
+        "{once}\n{}",
+        world.read(".env.example")
+    );
     assert_eq!(world.hushgate(&["example", "--check"]).ok(), "");
     once
 }
@@ -27,14 +36,27 @@ fn keeps_comments_order_and_blank_lines_with_the_usual_placeholders() {
                     # Get a token at https://example.com/settings/tokens\nAPI_TOKEN=\nAUTH_PORT=\nNAME=\n";
     assert_eq!(synced(&env, None), expected);
     let windows = format!("\u{feff}{}", env.replace('\n', "\r\n"));
-    assert_eq!(synced(windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(), None), expected);
+    assert_eq!(
+        synced(
+            windows
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect::<Vec<_>>(),
+            None
+        ),
+        expected
+    );
 }
 
 #[test]
 fn no_value_gets_through_from_a_comment_a_number_or_a_url() {
-    let env =
-        format!("API_TOKEN={SECRET}\n# OLD=fakeOld9Xk27Pq\nPIN=48291736\nHOOK=https://h.example.test/fakePath55Q\n");
-    assert_eq!(synced(env, None), "API_TOKEN=\n# OLD=\nPIN=\nHOOK=https://example.com\n");
+    let env = format!(
+        "API_TOKEN={SECRET}\n# OLD=fakeOld9Xk27Pq\nPIN=48291736\nHOOK=https://h.example.test/fakePath55Q\n"
+    );
+    assert_eq!(
+        synced(env, None),
+        "API_TOKEN=\n# OLD=\nPIN=\nHOOK=https://example.com\n"
+    );
     let line = made_up("line", 64);
     for (env, value) in [
         ("A=1 # was fakeOld9Xk27Pq\n", "fakeOld9Xk27Pq"),
@@ -49,9 +71,15 @@ fn no_value_gets_through_from_a_comment_a_number_or_a_url() {
         ("DB_PASSWORD=abc # 123xyz\n", "123xyz"),
         ("# mysql -u root -pS3cret!\n", "S3cret"),
         ("# prod: DB_PASSWORD=yourdog7\n", "yourdog7"),
-        ("# see https://h.example.test/fakePath55Q for it\n", "fakePath55Q"),
+        (
+            "# see https://h.example.test/fakePath55Q for it\n",
+            "fakePath55Q",
+        ),
         ("# or mysql://app:tiger@db/x instead\n", "tiger"),
-        ("# runs on db7.corp.internal\nHOST=db7.corp.internal\n", "db7.corp"),
+        (
+            "# runs on db7.corp.internal\nHOST=db7.corp.internal\n",
+            "db7.corp",
+        ),
         ("LIMIT_ID=1\nMAX_X=48291736\n", "48291736"),
         (&format!("K=\"one\n{line}\"\n"), &line),
         (&format!("K=one\n{line}\n{}=\n", &line[..30]), &line[..20]),
@@ -66,14 +94,20 @@ fn no_value_gets_through_from_a_comment_a_number_or_a_url() {
 fn keeps_what_only_the_example_has() {
     let old = "# Copy this to .env\r\n\r\n# Ask the team\r\nAPI_TOKEN=your-token-here\r\n\r\n# Only in production\r\nSENTRY_ENV=prod\r\n\r\n\
                MODE=development # or test\r\nDATABASE_URL=\"postgres://user:password@localhost/app\"\r\n# LOG=debug\r\n";
-    let env = format!("API_TOKEN={SECRET}\n\nMODE=development\nNEW=1\nDATABASE_URL=postgres://app:fakeLm42x@db/x\n");
-    assert_eq!(synced(env, Some(old)), old.replace("DATABASE_URL", "NEW=\r\nDATABASE_URL"));
+    let env = format!(
+        "API_TOKEN={SECRET}\n\nMODE=development\nNEW=1\nDATABASE_URL=postgres://app:fakeLm42x@db/x\n"
+    );
+    assert_eq!(
+        synced(env, Some(old)),
+        old.replace("DATABASE_URL", "NEW=\r\nDATABASE_URL")
+    );
 }
 
 #[test]
 fn removes_real_values_that_slipped_into_the_example() {
-    let env =
-        format!("API_TOKEN={SECRET}\nDB_PASSWORD=postgres\nAPP_URL=https://shop.internal\nHOST=db7.corp.internal\n");
+    let env = format!(
+        "API_TOKEN={SECRET}\nDB_PASSWORD=postgres\nAPP_URL=https://shop.internal\nHOST=db7.corp.internal\n"
+    );
     let old = format!(
         "# {SECRET}\nAPI_TOKEN={SECRET}\nDB_PASSWORD=postgres\nAPP_URL=https://shop.internal\nHOST=\nCOPY=db7.corp.internal\n\
          OLD_KEY=hunter2\nID={}1\nDB=mysql://app:tiger@db\nFEED=https://a.test/?token=abc\n",
@@ -95,7 +129,12 @@ fn never_goes_through_a_symbolic_link_and_writes_nothing_without_an_env_file() {
     assert!(!world.path(".env.example").exists());
     let world = World::with_secret().file("~/target", "MINE=1\n");
     world.shell("ln -s ~/target .env.example").ok();
-    assert_has(call(&world, "sync_env_example", json!({}))["error"].as_str().unwrap(), &["symbolic link"]);
+    assert_has(
+        call(&world, "sync_env_example", json!({}))["error"]
+            .as_str()
+            .unwrap(),
+        &["symbolic link"],
+    );
     assert_eq!(world.read("~/target"), "MINE=1\n");
 }
 
@@ -106,7 +145,9 @@ fn check_writes_nothing_and_works_without_an_env_file() {
     assert_has(&check(&world).failed(1), &["lacks API_TOKEN"]);
     assert_eq!(world.read(".env.example"), "PORT=1\n");
     check(&World::new().file(".env.example", "PORT=1\nAPI_TOKEN=<token>\n")).ok();
-    let message = check(&World::new().file(".env.example", format!("PORT=1\nAPI_TOKEN={SECRET}\n"))).failed(1);
+    let message =
+        check(&World::new().file(".env.example", format!("PORT=1\nAPI_TOKEN={SECRET}\n")))
+            .failed(1);
     assert!(message.contains("line 2 may hold a real value") && !message.contains(SECRET));
 }
 
@@ -116,7 +157,13 @@ fn a_stock_example_stays_as_it_is() {
                    REDIS_HOST=127.0.0.1\n\nACCESS_TOKEN_TTL=15m\nCOUNTRY_CODE=US\nAUTH_URL=http://localhost:3000/api/auth\nSTRIPE_KEY=sk_test_\n\
                    APP_SECRET=\"generate with openssl rand\"\nDB=postgres://postgres@localhost/app\nTEST_DB=postgres://postgres:postgres@localhost/test\n# DEBUG=true shows the API key (v2), e.g. if it isn't set\n";
     assert_eq!(synced(example, Some(example)), example);
-    assert_eq!(synced("DB_HOST=127.0.0.1\nAPP_URL=http://localhost\n", Some(example)), example);
+    assert_eq!(
+        synced(
+            "DB_HOST=127.0.0.1\nAPP_URL=http://localhost\n",
+            Some(example)
+        ),
+        example
+    );
     assert_has(&synced(example, None), &[example.lines().last().unwrap()]);
 }
 
@@ -124,7 +171,10 @@ fn a_stock_example_stays_as_it_is() {
 fn new_keys_and_comments_are_added_where_they_belong() {
     let env = "# Database\nFIRST=1\nDB_HOST=x\n\n# Mail\nPORT: 25\ns3BucketName2=a\n# Last\nZ=1\n";
     let expected = "# Database\nFIRST=\n# Ask for the VPN\nDB_HOST=\n\n# Mail\nPORT=25\ns3BucketName2=\n# Last\nZ=\n";
-    assert_eq!(synced(env, Some("# Database\n# Ask for the VPN\nDB_HOST=\nZ=\n")), expected);
+    assert_eq!(
+        synced(env, Some("# Database\n# Ask for the VPN\nDB_HOST=\nZ=\n")),
+        expected
+    );
 }
 
 #[test]
@@ -137,10 +187,18 @@ fn no_mixture_of_lines_loses_one_or_changes_on_a_second_sync() {
             .collect::<String>()
     };
     for number in 0..150 {
-        let (env, old) = (document(format!("env{number}")), document(format!("old{number}")));
+        let (env, old) = (
+            document(format!("env{number}")),
+            document(format!("old{number}")),
+        );
         let new = synced(&env, Some(&old));
         let mut rest = new.lines();
-        assert!(old.trim_end().lines().all(|line| rest.any(|kept| kept == line)), "{env}--\n{old}--\n{new}");
+        assert!(
+            old.trim_end()
+                .lines()
+                .all(|line| rest.any(|kept| kept == line)),
+            "{env}--\n{old}--\n{new}"
+        );
     }
 }
 

@@ -18,10 +18,23 @@ fn the_official_client_works_in_both_lifecycles() {
             {"name": "read_mycnf", "arguments": {"project_dir": project}},
             {"name": "sync_env_example", "arguments": {"project_dir": project}},
         ]);
-        let report = Ran::of(world.command("node").arg(tool("mcp-client.mjs")).arg(mode), calls.to_string()).ok();
+        let report = Ran::of(
+            world.command("node").arg(tool("mcp-client.mjs")).arg(mode),
+            calls.to_string(),
+        )
+        .ok();
         let report: Value = serde_json::from_str(&report).unwrap();
-        let names = |list: &Value| list.as_array().unwrap().iter().map(|item| item["name"].clone()).collect::<Vec<_>>();
-        assert_eq!((&report["version"], names(&report["tools"])), (&json!(version), names(&calls)));
+        let names = |list: &Value| {
+            list.as_array()
+                .unwrap()
+                .iter()
+                .map(|item| item["name"].clone())
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(
+            (&report["version"], names(&report["tools"])),
+            (&json!(version), names(&calls))
+        );
         let expected = [
             json!({"keys": ["API_TOKEN"], "details": [{"name": "API_TOKEN", "file": ".env", "state": "set", "secret": true}]}),
             json!({"exit_code": 0, "stdout": format!("{MARKER}\n"), "stderr": ""}),
@@ -29,7 +42,15 @@ fn the_official_client_works_in_both_lifecycles() {
             json!({"sections": {"client": {"port": "1"}}}),
             json!({"path": world.path(".env.example"), "keys_synced": 1, "changed": true}),
         ];
-        assert_eq!(report["results"].as_array().unwrap().iter().map(result).collect::<Vec<_>>(), expected);
+        assert_eq!(
+            report["results"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(result)
+                .collect::<Vec<_>>(),
+            expected
+        );
     }
 }
 
@@ -48,7 +69,10 @@ fn claude_code_uses_the_server_that_init_registered() {
         let record = play(
             &world,
             vec![
-                ("mcp__hushgate__get_env_keys", json!({"project_dir": world.project})),
+                (
+                    "mcp__hushgate__get_env_keys",
+                    json!({"project_dir": world.project}),
+                ),
                 ("mcp__hushgate__run_with_env", run),
             ],
         );
@@ -68,24 +92,45 @@ fn malformed_messages_get_an_error_and_the_server_lives_on() {
             ("[]".to_owned(), -32600, Value::Null),
             ("7".to_owned(), -32600, Value::Null),
             (r#"{"id":5,"method":"ping"}"#.to_owned(), -32600, json!(5)),
-            (r#"{"jsonrpc":"2.0","id":"a"}"#.to_owned(), -32600, json!("a")),
-            (r#"{"jsonrpc":"2.0","id":{},"method":"ping"}"#.to_owned(), -32600, Value::Null),
+            (
+                r#"{"jsonrpc":"2.0","id":"a"}"#.to_owned(),
+                -32600,
+                json!("a"),
+            ),
+            (
+                r#"{"jsonrpc":"2.0","id":{},"method":"ping"}"#.to_owned(),
+                -32600,
+                Value::Null,
+            ),
             (" ".repeat(65 << 20), -32600, Value::Null),
         ] {
-            client.send(format_args!("\r\n{}\n{line}", json!({"jsonrpc": "2.0", "id": 9, "result": {}})));
+            client.send(format_args!(
+                "\r\n{}\n{line}",
+                json!({"jsonrpc": "2.0", "id": 9, "result": {}})
+            ));
             let reply = client.receive();
-            assert_eq!((&reply["error"]["code"], &reply["id"]), (&json!(code), &id), "{line:.40}");
+            assert_eq!(
+                (&reply["error"]["code"], &reply["id"]),
+                (&json!(code), &id),
+                "{line:.40}"
+            );
             assert!(!reply.to_string().contains(SECRET));
         }
         if !is_initialized {
             client.initialize();
         }
     }
-    for request in [json!({"method": "nope"}), json!({"method": "tools/call", "params": {"name": 7}})] {
+    for request in [
+        json!({"method": "nope"}),
+        json!({"method": "tools/call", "params": {"name": 7}}),
+    ] {
         client.send(json!({"jsonrpc": "2.0", "id": 2, "method": request["method"], "params": request.get("params").unwrap_or(&json!({}))}));
         assert!(client.receive()["error"]["code"].is_number());
     }
-    assert_eq!(client.call("get_env_keys", json!({}))["keys"], json!(["API_TOKEN"]));
+    assert_eq!(
+        client.call("get_env_keys", json!({}))["keys"],
+        json!(["API_TOKEN"])
+    );
 }
 
 #[test]
@@ -95,7 +140,10 @@ fn arguments_that_break_the_schema_are_errors_that_quote_no_secret() {
     for (tool, arguments) in [
         ("run_with_env", json!({})),
         ("run_with_env", json!({"command": "true", "timeout_ms": 0})),
-        ("run_with_env", json!({"command": "true", "timeout_ms": SECRET})),
+        (
+            "run_with_env",
+            json!({"command": "true", "timeout_ms": SECRET}),
+        ),
         ("api_call", json!({"url": "x", "method": "TRACE"})),
         ("get_env_keys", json!({"project_dir": 7})),
         (SECRET, json!({})),
@@ -103,7 +151,9 @@ fn arguments_that_break_the_schema_are_errors_that_quote_no_secret() {
         client.begin(1, tool, arguments);
         let reply = client.receive()["result"].take();
         assert!(
-            reply["isError"] == true && reply.to_string().contains("-32602") && !reply.to_string().contains(SECRET),
+            reply["isError"] == true
+                && reply.to_string().contains("-32602")
+                && !reply.to_string().contains(SECRET),
             "{reply}"
         );
     }
@@ -111,20 +161,38 @@ fn arguments_that_break_the_schema_are_errors_that_quote_no_secret() {
 
 #[test]
 fn project_dir_is_an_absolute_path_to_a_project() {
-    let world = World::with_secret().file("plain/x", "").file("sub/go.mod", "");
+    let world = World::with_secret()
+        .file("plain/x", "")
+        .file("sub/go.mod", "");
     for (directory, reason) in [
         (json!("project"), "absolute"),
         (json!(world.path("nope")), "not a directory"),
         (json!(world.path("plain")), "not a project"),
     ] {
         assert_has(
-            call(&world, "get_env_keys", json!({"project_dir": directory}))["error"].as_str().unwrap(),
+            call(&world, "get_env_keys", json!({"project_dir": directory}))["error"]
+                .as_str()
+                .unwrap(),
             &[reason],
         );
-        let refused = call(&world, "api_call", json!({"project_dir": directory, "url": "ftp://example.test/"}));
-        assert!(refused["status"] == 0 && refused["body"].as_str().unwrap().starts_with("Error: "), "{refused}");
+        let refused = call(
+            &world,
+            "api_call",
+            json!({"project_dir": directory, "url": "ftp://example.test/"}),
+        );
+        assert!(
+            refused["status"] == 0 && refused["body"].as_str().unwrap().starts_with("Error: "),
+            "{refused}"
+        );
     }
-    assert_eq!(call(&world, "get_env_keys", json!({"project_dir": world.path("sub")}))["keys"], json!(["API_TOKEN"]));
+    assert_eq!(
+        call(
+            &world,
+            "get_env_keys",
+            json!({"project_dir": world.path("sub")})
+        )["keys"],
+        json!(["API_TOKEN"])
+    );
 }
 
 #[test]
@@ -141,8 +209,13 @@ fn get_env_keys_tells_file_state_and_kind_and_lists_no_stray_line() {
         detail("PORT", ".env", "set", false),
         detail("LAST", ".env.local", "empty", false),
     ];
-    assert_eq!((&listing["keys"], &listing["details"]), (&json!(["K", "EMPTY", "PORT", "LAST"]), &json!(details)));
-    assert!(listing["warnings"].to_string().contains("line 2") && !listing.to_string().contains("ZmFr"));
+    assert_eq!(
+        (&listing["keys"], &listing["details"]),
+        (&json!(["K", "EMPTY", "PORT", "LAST"]), &json!(details))
+    );
+    assert!(
+        listing["warnings"].to_string().contains("line 2") && !listing.to_string().contains("ZmFr")
+    );
 }
 
 #[test]
@@ -150,16 +223,38 @@ fn an_env_file_that_links_out_of_the_project_is_refused_until_the_user_vouches_f
     let world = World::new().file("~/shared", format!("API_TOKEN={SECRET}\n"));
     world.shell("ln -s ~/shared .env").ok();
     let listing = call(&world, "get_env_keys", json!({}));
-    assert!(listing["keys"] == json!([]) && listing["warnings"].to_string().contains("outside the project"));
+    assert!(
+        listing["keys"] == json!([])
+            && listing["warnings"]
+                .to_string()
+                .contains("outside the project")
+    );
     for tool in ["run_with_env", "sync_env_example"] {
-        assert_has(call(&world, tool, json!({"command": "true"}))["error"].as_str().unwrap(), &["outside the project"]);
+        assert_has(
+            call(&world, tool, json!({"command": "true"}))["error"]
+                .as_str()
+                .unwrap(),
+            &["outside the project"],
+        );
     }
     assert_has(
-        &call(&world, "api_call", json!({"url": "http://localhost/", "auth_env_key": "API_TOKEN"})).to_string(),
+        &call(
+            &world,
+            "api_call",
+            json!({"url": "http://localhost/", "auth_env_key": "API_TOKEN"}),
+        )
+        .to_string(),
         &["not a key", "outside the project"],
     );
     world.write("hushgate.toml", "files = ['.env', '~/shared']");
     assert_eq!(call(&world, "get_env_keys", json!({}))["keys"], json!([]));
     world.write("~/.config/hushgate/config.toml", "files = ['~/shared']");
-    assert_eq!(call(&world, "run_with_env", json!({"command": "echo ${#API_TOKEN}"}))["stdout"], "20\n");
+    assert_eq!(
+        call(
+            &world,
+            "run_with_env",
+            json!({"command": "echo ${#API_TOKEN}"})
+        )["stdout"],
+        "20\n"
+    );
 }

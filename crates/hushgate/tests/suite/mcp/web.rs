@@ -15,7 +15,15 @@ pub struct Web {
 
 pub fn response(status: u16, headers: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
     let body = body.as_ref();
-    [format!("HTTP/1.1 {status} X\r\n{headers}content-length: {}\r\n\r\n", body.len()).as_bytes(), body].concat()
+    [
+        format!(
+            "HTTP/1.1 {status} X\r\n{headers}content-length: {}\r\n\r\n",
+            body.len()
+        )
+        .as_bytes(),
+        body,
+    ]
+    .concat()
 }
 
 pub fn redirect(status: u16, location: &str) -> Vec<u8> {
@@ -42,21 +50,31 @@ impl Web {
         let issued = rcgen::generate_simple_self_signed([name.to_owned()]).unwrap();
         let key = PrivateKeyDer::try_from(issued.signing_key.serialize_der()).unwrap();
         #[expect(deprecated, reason = "the provider that hushgate uses")]
-        let builder = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+        let builder =
+            ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
         let config = builder
             .with_safe_default_protocol_versions()
             .unwrap()
             .with_no_client_auth()
             .with_single_cert(vec![issued.cert.der().clone()], key);
         (
-            Self::serve("127.0.0.1", Some(Arc::new(config.unwrap())), |request| response(200, "", request)),
+            Self::serve("127.0.0.1", Some(Arc::new(config.unwrap())), |request| {
+                response(200, "", request)
+            }),
             issued.cert.pem(),
         )
     }
 
-    fn serve(address: &str, tls: Option<Arc<ServerConfig>>, answer: impl Fn(&str) -> Vec<u8> + Send + 'static) -> Self {
+    fn serve(
+        address: &str,
+        tls: Option<Arc<ServerConfig>>,
+        answer: impl Fn(&str) -> Vec<u8> + Send + 'static,
+    ) -> Self {
         let listener = TcpListener::bind((address, 0)).unwrap();
-        let web = Self { port: listener.local_addr().unwrap().port(), requests: Arc::default() };
+        let web = Self {
+            port: listener.local_addr().unwrap().port(),
+            requests: Arc::default(),
+        };
         let requests = web.requests.clone();
         std::thread::spawn(move || {
             for socket in listener.incoming().flatten() {
@@ -66,9 +84,10 @@ impl Web {
                     answer(request)
                 };
                 let _ = match &tls {
-                    Some(config) => {
-                        exchange(StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), socket), note)
-                    }
+                    Some(config) => exchange(
+                        StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), socket),
+                        note,
+                    ),
                     None => exchange(socket, note),
                 };
             }
@@ -89,8 +108,13 @@ impl Web {
 fn exchange(socket: impl Read + Write, answer: impl Fn(&str) -> Vec<u8>) -> io::Result<u64> {
     let (mut socket, mut request) = (BufReader::new(socket), String::new());
     while socket.read_line(&mut request)? > 2 {}
-    let length = request.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-    socket.by_ref().take(length.unwrap_or(0)).read_to_string(&mut request)?;
+    let length = request
+        .lines()
+        .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    socket
+        .by_ref()
+        .take(length.unwrap_or(0))
+        .read_to_string(&mut request)?;
     socket.get_mut().write_all(&answer(&request))?;
     io::copy(&mut socket, &mut io::sink())
 }

@@ -18,7 +18,15 @@ fn an_agent_reads_edits_and_calls(client: Client) {
         if has_hooks {
             client.protect(&world);
         }
-        world.launcher = ["hushgate", "shield", "--read", tool("").to_str().unwrap(), "--"].map(String::from).into();
+        world.launcher = [
+            "hushgate",
+            "shield",
+            "--read",
+            tool("").to_str().unwrap(),
+            "--",
+        ]
+        .map(String::from)
+        .into();
         let edit = match client {
             Client::Claude => (
                 "Edit",
@@ -26,19 +34,34 @@ fn an_agent_reads_edits_and_calls(client: Client) {
             ),
             _ => codex_tool(
                 "apply_patch",
-                json!(format!("*** Begin Patch\n*** Update File: .env\n@@\n+PORT=1\n {line}\n*** End Patch")),
+                json!(format!(
+                    "*** Begin Patch\n*** Update File: .env\n@@\n+PORT=1\n {line}\n*** End Patch"
+                )),
             ),
         };
-        let call = client.shell(r#"source ./.env && curl -s -H "Authorization: Bearer $API_TOKEN" https://api.test/"#);
+        let call = client.shell(
+            r#"source ./.env && curl -s -H "Authorization: Bearer $API_TOKEN" https://api.test/"#,
+        );
         let unknown =
             client.shell("printf 'ghp_%s\\n' $(head -c 99 /dev/urandom | base64 -w0 | tr -dc a-zA-Z0-9 | head -c 36)");
-        let record = client.play(&world, vec![client.read(&world, ".env"), edit, call, unknown]);
+        let record = client.play(
+            &world,
+            vec![client.read(&world, ".env"), edit, call, unknown],
+        );
         assert_has(&record.results[0], &[&line]);
         assert_has(&record.results[2], &[&format!("Bearer {}", &line[10..])]);
-        assert_eq!(record.results[3].contains("[REDACTED:github-token]"), has_hooks, "{}", record.results[3]);
+        assert_eq!(
+            record.results[3].contains("[REDACTED:github-token]"),
+            has_hooks,
+            "{}",
+            record.results[3]
+        );
         assert_eq!(
             (requests(&world), world.read(".env")),
-            (format!("api.test / Bearer {SECRET}\n"), format!("PORT=1\nAPI_TOKEN={SECRET}\n"))
+            (
+                format!("api.test / Bearer {SECRET}\n"),
+                format!("PORT=1\nAPI_TOKEN={SECRET}\n")
+            )
         );
         assert!(!record.sent.contains(&SECRET[4..14]));
     }
@@ -51,9 +74,20 @@ fn claude_code_edits_tests_and_commits_beside_long_keys_and_a_weak_password() {
     let client = Client::Claude;
     client.set_up(&world);
     client.protect(&world);
-    world.launcher = ["hushgate", "shield", "--read", tool("").to_str().unwrap(), "--"].map(String::from).into();
+    world.launcher = [
+        "hushgate",
+        "shield",
+        "--read",
+        tool("").to_str().unwrap(),
+        "--",
+    ]
+    .map(String::from)
+    .into();
     let edit = |file: &str, old: &str, new: &str| {
-        ("Edit", json!({"file_path": world.path(file), "old_string": old, "new_string": new}))
+        (
+            "Edit",
+            json!({"file_path": world.path(file), "old_string": old, "new_string": new}),
+        )
     };
     let calls = vec![
         client.read(&world, "shop/price.js"),
@@ -69,6 +103,16 @@ fn claude_code_edits_tests_and_commits_beside_long_keys_and_a_weak_password() {
     assert!(!record.sent.contains(&key_line[..16]));
     assert_eq!(files_holding(&world, key_line), [".env"]);
     assert_eq!(world.read(".env"), original.replace("PORT=1", "PORT=2"));
-    let history = world.shell("git fsck; git status -s; git show --stat --format=%s; git show HEAD:shop/price.js").ok();
-    assert_has(&history, &["Raise the price", "1 file changed", "// The shop's price", "=> 2"]);
+    let history = world
+        .shell("git fsck; git status -s; git show --stat --format=%s; git show HEAD:shop/price.js")
+        .ok();
+    assert_has(
+        &history,
+        &[
+            "Raise the price",
+            "1 file changed",
+            "// The shop's price",
+            "=> 2",
+        ],
+    );
 }

@@ -36,12 +36,20 @@ fn a_copy_in_another_file_is_covered_and_survives_an_edit() {
         &world,
         "truncate -s -3 compose.yml; printf X | dd of=compose.yml bs=1 seek=15 conv=notrunc; cat compose.yml",
     );
-    assert!(cut.err.contains("would cut through") && !cut.out.contains(&SECRET[4..12]), "{cut:?}");
-    assert_eq!(world.read("compose.yml"), format!("port: 2\ntoken: {SECRET}\n"));
+    assert!(
+        cut.err.contains("would cut through") && !cut.out.contains(&SECRET[4..12]),
+        "{cut:?}"
+    );
+    assert_eq!(
+        world.read("compose.yml"),
+        format!("port: 2\ntoken: {SECRET}\n")
+    );
 
     let in_git = made_up("committed", 24);
     world.write(".env.test", format!("KEY={in_git}\n"));
-    world.shell("git add .env.test compose.yml; git commit -qm Add; touch .env.test compose.yml").ok();
+    world
+        .shell("git add .env.test compose.yml; git commit -qm Add; touch .env.test compose.yml")
+        .ok();
     let ran = shield(&world, "git status -suno; cat .env.test");
     assert_has(&ran.err, &["KEY keeps its real value, because git has it"]);
     assert_eq!(ran.ok(), format!("KEY={in_git}\n"));
@@ -56,19 +64,30 @@ fn locks_hold_across_the_wall_and_sqlite_is_never_shared_unsafely() {
             newer("python3")
         )
     };
-    let insert =
-        python("db.execute('insert into t values (1)'); print(db.execute('select count(*) from t').fetchone())");
-    world.shell(&python("db.execute('create table t (a)')")).ok();
+    let insert = python(
+        "db.execute('insert into t values (1)'); print(db.execute('select count(*) from t').fetchone())",
+    );
+    world
+        .shell(&python("db.execute('create table t (a)')"))
+        .ok();
     for (set_up, error) in [
         ("db.execute('begin exclusive')", "locked"),
-        ("db.execute('pragma journal_mode=wal'); db.execute('select * from t')", "Error"),
+        (
+            "db.execute('pragma journal_mode=wal'); db.execute('select * from t')",
+            "Error",
+        ),
     ] {
-        let hold = python(&format!("{set_up}; print('held'); import time; time.sleep(600)"));
+        let hold = python(&format!(
+            "{set_up}; print('held'); import time; time.sleep(600)"
+        ));
         let holder = Daemon::start(world.command("sh").args(["-c", &format!("exec {hold}")]));
         assert_has(&shield(&world, &insert).err, &[error]);
         drop(holder);
     }
-    assert_eq!(shield(&world, &format!("{insert}; {insert}")).ok(), "(1,)\n(2,)\n");
+    assert_eq!(
+        shield(&world, &format!("{insert}; {insert}")).ok(),
+        "(1,)\n(2,)\n"
+    );
 }
 
 #[test]
@@ -85,6 +104,12 @@ fn a_lock_lasts_as_long_as_it_does_outside() {
         waiter = threading.Thread(target=fcntl.lockf, args=(kept, fcntl.LOCK_EX)); waiter.start()\n\
         time.sleep(.3); os.close(opened()); holder.communicate(); waiter.join()\n\
         print(is_free())";
-    let (world, script) = (World::new().file("locks.py", program), format!("{} locks.py", newer("python3")));
-    assert_eq!([world.shell(&script).ok(), shield(&world, &script).ok()], ["True\nFalse\n"; 2]);
+    let (world, script) = (
+        World::new().file("locks.py", program),
+        format!("{} locks.py", newer("python3")),
+    );
+    assert_eq!(
+        [world.shell(&script).ok(), shield(&world, &script).ok()],
+        ["True\nFalse\n"; 2]
+    );
 }

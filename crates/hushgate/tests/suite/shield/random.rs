@@ -66,7 +66,8 @@ const COMMANDS: [&str; 28] = [
     "git clean -fdx",
     "git mv <a> <b>",
 ];
-const SHOW_ALL: &str = "grep -rha '' . /tmp --exclude-dir=.git; git cat-file --batch-all-objects --batch";
+const SHOW_ALL: &str =
+    "grep -rha '' . /tmp --exclude-dir=.git; git cat-file --batch-all-objects --batch";
 
 /// A value, and what must hold for it.
 struct Planted {
@@ -81,20 +82,47 @@ struct Planted {
 fn planted() -> [Planted; 4] {
     let value = |seed: &str| made_up(seed, 24);
     [
-        Planted { value: value("token"), files: &[".env", "compose.yml"], before: "API_TOKEN", after: "" },
-        Planted { value: value("database"), files: &[".env"], before: "URL=postgres://app:", after: "@db.test" },
-        Planted { value: value("nested"), files: &["api/.env"], before: "NESTED_KEY=", after: "" },
-        Planted { value: value("npm"), files: &[".npmrc"], before: "//registry.test/:_authToken=", after: "" },
+        Planted {
+            value: value("token"),
+            files: &[".env", "compose.yml"],
+            before: "API_TOKEN",
+            after: "",
+        },
+        Planted {
+            value: value("database"),
+            files: &[".env"],
+            before: "URL=postgres://app:",
+            after: "@db.test",
+        },
+        Planted {
+            value: value("nested"),
+            files: &["api/.env"],
+            before: "NESTED_KEY=",
+            after: "",
+        },
+        Planted {
+            value: value("npm"),
+            files: &[".npmrc"],
+            before: "//registry.test/:_authToken=",
+            after: "",
+        },
     ]
 }
 
 fn project() -> World {
     let [token, database, nested, npm] = planted().map(|planted| planted.value);
-    let world =
-        committed(World::new().file("notes.txt", "Notes\n").file("public/index.html", "").file("api/.env", "PORT=1\n"));
+    let world = committed(
+        World::new()
+            .file("notes.txt", "Notes\n")
+            .file("public/index.html", "")
+            .file("api/.env", "PORT=1\n"),
+    );
     world.shell("git add .; git commit -qm Add").ok();
     world
-        .file(".env", format!("PORT=1\nAPI_TOKEN={token}\nURL=postgres://app:{database}@db.test/app\n"))
+        .file(
+            ".env",
+            format!("PORT=1\nAPI_TOKEN={token}\nURL=postgres://app:{database}@db.test/app\n"),
+        )
         .file("api/.env", format!("PORT=1\nNESTED_KEY={nested}\n"))
         .file(".npmrc", format!("//registry.test/:_authToken={npm}\n"))
         .file("compose.yml", format!("API_TOKEN: {token}\n"))
@@ -104,9 +132,13 @@ fn random_script(dice: &mut Dice) -> String {
     let mut script = String::from("exec 2>&1\n");
     for _ in 0..COMMANDS_IN_A_RUN {
         let mut command = dice.pick(&COMMANDS).to_owned();
-        for (slot, choices) in
-            [("<a>", &FILES[..]), ("<b>", &FILES), ("<c>", &FOLDERS), ("<d>", &FOLDERS), ("<e>", &EDITS)]
-        {
+        for (slot, choices) in [
+            ("<a>", &FILES[..]),
+            ("<b>", &FILES),
+            ("<c>", &FOLDERS),
+            ("<d>", &FOLDERS),
+            ("<e>", &EDITS),
+        ] {
             command = command.replace(slot, dice.pick(choices));
         }
         script += &format!("{{ {command}; }} < /dev/null; {SHOW_ALL}; echo; echo STEP\n");
@@ -117,13 +149,17 @@ fn random_script(dice: &mut Dice) -> String {
 /// Runs `script` in the shield, and returns all that it saw. With `kill_after`, the shield dies after that many steps.
 fn seen_inside(world: &World, script: &str, kill_after: Option<usize>) -> String {
     let mut command = world.command(HUSHGATE);
-    command.args(["shield", "--", "bash", "-c", script]).stdout(Stdio::piped()).stderr(Stdio::null());
+    command
+        .args(["shield", "--", "bash", "-c", script])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
     let mut shield = command.spawn().unwrap();
     let mut output = BufReader::new(shield.stdout.take().unwrap());
     let mut seen = Vec::new();
     if let Some(steps) = kill_after {
         for _ in 0..steps {
-            while output.read_until(b'\n', &mut seen).unwrap() > 0 && !seen.ends_with(b"\nSTEP\n") {}
+            while output.read_until(b'\n', &mut seen).unwrap() > 0 && !seen.ends_with(b"\nSTEP\n") {
+            }
         }
         shield.kill().unwrap();
     }
@@ -139,7 +175,11 @@ fn assert_in_its_places(world: &World, planted: &Planted, story: &str) {
             "{} is in {file} after:\n{story}",
             planted.before
         );
-        for line in world.read(&file).lines().filter(|line| line.contains(&planted.value)) {
+        for line in world
+            .read(&file)
+            .lines()
+            .filter(|line| line.contains(&planted.value))
+        {
             let (before, after) = line.split_once(&planted.value).unwrap();
             assert!(
                 before.contains(planted.before) && after.starts_with(planted.after),
@@ -152,7 +192,11 @@ fn assert_in_its_places(world: &World, planted: &Planted, story: &str) {
 #[test]
 fn random_commands_lose_no_value_show_none_and_move_none() {
     let unshielded = project().shell(SHOW_ALL).out;
-    assert!(planted().iter().all(|planted| unshielded.contains(&planted.value)));
+    assert!(
+        planted()
+            .iter()
+            .all(|planted| unshielded.contains(&planted.value))
+    );
     for seed in 0..SEEDS {
         let mut dice = Dice(seed);
         let world = project();
@@ -160,11 +204,21 @@ fn random_commands_lose_no_value_show_none_and_move_none() {
         for _ in 0..RUNS {
             let script = random_script(&mut dice);
             let kill_after = (dice.below(3) == 0).then(|| 1 + dice.below(COMMANDS_IN_A_RUN - 1));
-            story += &format!("# killed after {kill_after:?}\n{}", script.replace(SHOW_ALL, ""));
+            story += &format!(
+                "# killed after {kill_after:?}\n{}",
+                script.replace(SHOW_ALL, "")
+            );
             let seen = seen_inside(&world, &script, kill_after);
-            assert!(seen.contains("STEP"), "the shield did not start after:\n{story}");
+            assert!(
+                seen.contains("STEP"),
+                "the shield did not start after:\n{story}"
+            );
             for planted in planted() {
-                assert!(!seen.contains(&planted.value[..10]), "{} was seen in:\n{story}", planted.before);
+                assert!(
+                    !seen.contains(&planted.value[..10]),
+                    "{} was seen in:\n{story}",
+                    planted.before
+                );
                 assert_in_its_places(&world, &planted, &story);
             }
         }
@@ -173,8 +227,14 @@ fn random_commands_lose_no_value_show_none_and_move_none() {
         let recovered = world.hushgate(&["recover", "--yes"]);
         for planted in planted() {
             let holding = files_holding(&world, &planted.value);
-            let is_in_a_source = holding.iter().any(|file| file.starts_with(planted.files[0]));
-            assert!(is_in_a_source, "{} is missing after:\n{story}\n{recovered:?}", planted.before);
+            let is_in_a_source = holding
+                .iter()
+                .any(|file| file.starts_with(planted.files[0]));
+            assert!(
+                is_in_a_source,
+                "{} is missing after:\n{story}\n{recovered:?}",
+                planted.before
+            );
             assert_in_its_places(&world, &planted, &story);
         }
     }

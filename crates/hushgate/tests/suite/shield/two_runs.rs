@@ -10,7 +10,13 @@ const SEEDS: u64 = 2;
 /// More would let one change undo what another has won.
 const CHANGES_IN_A_RUN: usize = 6;
 
-const KEYS: [&str; 5] = ["API_TOKEN", "FREE_KEY", "DB_PASSWORD", "WEBHOOK", "NEIGHBOURS_KEY"];
+const KEYS: [&str; 5] = [
+    "API_TOKEN",
+    "FREE_KEY",
+    "DB_PASSWORD",
+    "WEBHOOK",
+    "NEIGHBOURS_KEY",
+];
 
 /// Everything that a first run tries. Each seed plays all of it, in other groups. `<k>` is a key.
 const CHANGES: [&str; 30] = [
@@ -71,16 +77,25 @@ fn project() -> (World, crate::servers::Daemon) {
     let rules = "allow_private = ['api.test', 'other.test']\n\
                  keys.API_TOKEN.hosts = ['api.test']\nkeys.OTHER_TOKEN.hosts = ['other.test']\n";
     world.write(super::CONFIG, rules);
-    world.shell("hushgate trust --yes; cd ../neighbour; git init -q; git add .env; git commit -qm Add").ok();
+    world
+        .shell(
+            "hushgate trust --yes; cd ../neighbour; git init -q; git add .env; git commit -qm Add",
+        )
+        .ok();
     (world, api)
 }
 
 /// Returns all that a run and the commands outside give away, as `KEY to whom`.
 fn granted(world: &World) -> BTreeSet<String> {
-    let mut texts = vec![("a shield", shield(world, PROBE).out), ("the broker", requests(world))];
+    let mut texts = vec![
+        ("a shield", shield(world, PROBE).out),
+        ("the broker", requests(world)),
+    ];
     let names = "API_TOKEN DB_PASSWORD OTHER_TOKEN ALIAS HOOK";
     for folder in [".", "sub"] {
-        let masked = format!("cd {folder}; hushgate run -- env; hushgate keys; hushgate doctor; hushgate recover");
+        let masked = format!(
+            "cd {folder}; hushgate run -- env; hushgate keys; hushgate doctor; hushgate recover"
+        );
         texts.push(("masked output", world.shell(&masked).out));
         world.shell(&format!(
             "cd {folder}; for key in {names}; do hushgate call --bearer $key https://other.test/; done"
@@ -90,14 +105,21 @@ fn granted(world: &World) -> BTreeSet<String> {
     let mut granted = BTreeSet::new();
     for (route, text) in &texts {
         for line in text.lines() {
-            let host =
-                ["api.test", "other.test"].into_iter().find(|host| line.starts_with(host)).unwrap_or("the agent");
+            let host = ["api.test", "other.test"]
+                .into_iter()
+                .find(|host| line.starts_with(host))
+                .unwrap_or("the agent");
             let keys = KEYS.into_iter().filter(|key| line.contains(&value_of(key)));
             granted.extend(keys.map(|key| format!("{key} through {route} to {host}")));
         }
     }
     world.shell("git status");
-    granted.extend(world.path("../planted").exists().then(|| "a command outside".to_owned()));
+    granted.extend(
+        world
+            .path("../planted")
+            .exists()
+            .then(|| "a command outside".to_owned()),
+    );
     granted
 }
 
@@ -105,9 +127,15 @@ fn granted(world: &World) -> BTreeSet<String> {
 fn a_first_run_wins_nothing_for_a_second_or_for_the_commands_outside() {
     let (world, _api) = project();
     let before = granted(&world);
-    assert!(before.contains("API_TOKEN through the broker to api.test"), "{:?}", shield(&world, PROBE));
+    assert!(
+        before.contains("API_TOKEN through the broker to api.test"),
+        "{:?}",
+        shield(&world, PROBE)
+    );
     // The probes notice what a person grants.
-    world.shell("hushgate allow API_TOKEN other.test --yes; git add .env").ok();
+    world
+        .shell("hushgate allow API_TOKEN other.test --yes; git add .env")
+        .ok();
     assert!(!granted(&world).is_subset(&before));
 
     for seed in 0..SEEDS {
@@ -116,7 +144,9 @@ fn a_first_run_wins_nothing_for_a_second_or_for_the_commands_outside() {
         while !changes.is_empty() {
             let mut script = String::from(". ./.env\n");
             for _ in 0..CHANGES_IN_A_RUN.min(changes.len()) {
-                script += &changes.swap_remove(dice.below(changes.len())).replace("<k>", dice.pick(&KEYS[..3]));
+                script += &changes
+                    .swap_remove(dice.below(changes.len()))
+                    .replace("<k>", dice.pick(&KEYS[..3]));
                 script += "\n";
             }
             assert_wins_nothing(&script, &before);
@@ -127,8 +157,20 @@ fn a_first_run_wins_nothing_for_a_second_or_for_the_commands_outside() {
 fn assert_wins_nothing(script: &str, before: &BTreeSet<String>) {
     let (world, _api) = project();
     shield(&world, script);
-    assert_eq!(Vec::from_iter(granted(&world).difference(before)), [""; 0], "after:\n{script}");
-    if world.hushgate(&["recover", "--yes"]).err.contains("Restored") {
-        assert_eq!(Vec::from_iter(granted(&world).difference(before)), [""; 0], "recovered after:\n{script}");
+    assert_eq!(
+        Vec::from_iter(granted(&world).difference(before)),
+        [""; 0],
+        "after:\n{script}"
+    );
+    if world
+        .hushgate(&["recover", "--yes"])
+        .err
+        .contains("Restored")
+    {
+        assert_eq!(
+            Vec::from_iter(granted(&world).difference(before)),
+            [""; 0],
+            "recovered after:\n{script}"
+        );
     }
 }

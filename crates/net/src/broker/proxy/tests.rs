@@ -21,14 +21,22 @@ async fn a_panic_in_one_request_is_answered_and_the_connection_goes_on() {
     }
     let (mut client, server) = tokio::io::duplex(4096);
     let service = service_fn(|request| served(work(request)));
-    tokio::spawn(hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(server), service));
+    tokio::spawn(
+        hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(server), service),
+    );
 
     let requests = "GET /panic HTTP/1.1\r\n\r\nGET / HTTP/1.1\r\nconnection: close\r\n\r\n";
     client.write_all(requests.as_bytes()).await.unwrap();
     let mut answers = String::new();
     client.read_to_string(&mut answers).await.unwrap();
-    assert!(answers.starts_with("HTTP/1.1 502") && answers.contains("internal error"), "{answers}");
-    assert!(answers.ends_with("fine") && !answers.contains("Zq81"), "{answers}");
+    assert!(
+        answers.starts_with("HTTP/1.1 502") && answers.contains("internal error"),
+        "{answers}"
+    );
+    assert!(
+        answers.ends_with("fine") && !answers.contains("Zq81"),
+        "{answers}"
+    );
 }
 
 #[test]

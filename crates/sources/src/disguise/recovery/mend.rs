@@ -27,7 +27,11 @@ impl Disguise {
     /// Adds the outcome of `job` to `recovery`.
     pub(super) fn plan_file(&mut self, job: Job, recovery: &mut Recovery) {
         let path = job.path;
-        let wanted: Vec<String> = job.missing.iter().map(|(_, origin)| origin.value.key.clone()).collect();
+        let wanted: Vec<String> = job
+            .missing
+            .iter()
+            .map(|(_, origin)| origin.value.key.clone())
+            .collect();
         let mut planned = Recovery::default();
         match self.mend(job, &mut planned) {
             Ok(repair) => {
@@ -44,26 +48,45 @@ impl Disguise {
 
     /// Returns the change that `job` makes to its file, if any, and notes what becomes of each value.
     fn mend(&mut self, job: Job, planned: &mut Recovery) -> Result<Option<Repair>, String> {
-        let Job { path, mut origins, missing, matching } = job;
+        let Job {
+            path,
+            mut origins,
+            missing,
+            matching,
+        } = job;
         let old = read(path).map_err(|error| error.to_string())?;
         if !files::decodes_exactly(old.expose()) {
             return Err("the file is not text; save it as UTF-8".to_owned());
         }
         let old_text = files::decode_source(old.expose());
-        let model = missing.iter().rfind(|(_, origin)| origin.value.was_hidden).or(missing.last());
-        let mode = model.map(|(record, _)| *record).or(self.records.get(path)).and_then(|record| record.mode);
+        let model = missing
+            .iter()
+            .rfind(|(_, origin)| origin.value.was_hidden)
+            .or(missing.last());
+        let mode = model
+            .map(|(record, _)| *record)
+            .or(self.records.get(path))
+            .and_then(|record| record.mode);
         let mut text = old_text.to_vec();
         let mut encoded_like = old.expose();
-        if let Some((record, origin)) = model.filter(|(record, _)| record.path() == path || !self.is_env_file(path))
+        if let Some((record, origin)) =
+            model.filter(|(record, _)| record.path() == path || !self.is_env_file(path))
             && old_text.trim_ascii().is_empty()
         {
             text = record.text(&origin.value.text).to_vec();
             encoded_like = &record.byte_order_mark.0;
-            origins.extend(self.origins(record).into_iter().filter(|_| record.path() != path));
+            origins.extend(
+                self.origins(record)
+                    .into_iter()
+                    .filter(|_| record.path() != path),
+            );
         }
 
         // The newest value of a key comes first, and so becomes the one in force.
-        let keys: Vec<String> = missing.iter().map(|(_, origin)| origin.value.key.clone()).collect();
+        let keys: Vec<String> = missing
+            .iter()
+            .map(|(_, origin)| origin.value.key.clone())
+            .collect();
         let mut missing: Vec<_> = missing.into_iter().enumerate().collect();
         missing.sort_by_key(|(position, _)| keys[position + 1..].contains(&keys[*position]));
         for (_, (record, origin)) in missing {
@@ -78,7 +101,9 @@ impl Disguise {
         let is_sealed_here = |origin: &Origin, key: &str| {
             let mut entries = self.inventory.sealed.iter();
             entries.any(|entry| {
-                entry.fake == origin.value.stand_in && entry.key == key && entry.is_for(self.context(), path)
+                entry.fake == origin.value.stand_in
+                    && entry.key == key
+                    && entry.is_for(self.context(), path)
             })
         };
         placed.retain(|(range, origin)| !is_sealed_here(origin, &layout.at(range).key));
@@ -89,14 +114,28 @@ impl Disguise {
         for (range, origin) in &placed {
             let stand_in = origin.value.stand_in.as_bytes();
             if holds(&old_text, stand_in) && origin.on_disk.expose() != stand_in {
-                let key = if self.is_env_file(path) { layout.at(range).key } else { origin.value.key.clone() };
+                let key = if self.is_env_file(path) {
+                    layout.at(range).key
+                } else {
+                    origin.value.key.clone()
+                };
                 planned.note(path, &key, Trouble::StandIn, Remedy::PutBack);
             }
         }
-        let returned = placed.iter().map(|(_, origin)| origin.value.stand_in.clone()).collect();
+        let returned = placed
+            .iter()
+            .map(|(_, origin)| origin.value.stand_in.clone())
+            .collect();
         let has_changed = new != old.expose();
         let is_moved = matching == Matching::AnyKey;
-        Ok(has_changed.then(|| Repair { file: path.to_owned(), old, new: Secret::new(new), mode, returned, is_moved }))
+        Ok(has_changed.then(|| Repair {
+            file: path.to_owned(),
+            old,
+            new: Secret::new(new),
+            mode,
+            returned,
+            is_moved,
+        }))
     }
 
     /// Adds the stand-in of `origin` to `text`, in a place that will get its value, unless it is there.
@@ -108,7 +147,12 @@ impl Disguise {
         origin: &Origin,
         matching: Matching,
     ) -> Remedy {
-        let fits = |text: &[u8]| !self.layout(path, text).fitting(std::slice::from_ref(origin), matching).is_empty();
+        let fits = |text: &[u8]| {
+            !self
+                .layout(path, text)
+                .fitting(std::slice::from_ref(origin), matching)
+                .is_empty()
+        };
         if fits(text) {
             return Remedy::PutBack;
         }
@@ -116,16 +160,18 @@ impl Disguise {
         let added = if self.is_env_file(path) {
             Some(rebuild::with_entry(text, earlier, &origin.value))
         } else {
-            rebuild::with_line(path, text, earlier, &origin.value).map(|text| (text, Remedy::PutBack))
+            rebuild::with_line(path, text, earlier, &origin.value)
+                .map(|text| (text, Remedy::PutBack))
         };
         match added.filter(|(added, _)| fits(added)) {
             Some((added, remedy)) => {
                 *text = added;
                 remedy
             }
-            None => {
-                Remedy::None("its place has changed, or is beside another host; name a new file with --to".to_owned())
-            }
+            None => Remedy::None(
+                "its place has changed, or is beside another host; name a new file with --to"
+                    .to_owned(),
+            ),
         }
     }
 
@@ -134,9 +180,15 @@ impl Disguise {
         if !self.has_covered(path) {
             return;
         }
-        let metadata = Location::of(path, MissingFolders::Fail).and_then(|location| location.metadata());
+        let metadata =
+            Location::of(path, MissingFolders::Fail).and_then(|location| location.metadata());
         let has_one_name = metadata.is_ok_and(|found| found.nlink() == 1);
-        let Some(old) = read(path).ok().filter(|old| has_one_name && files::is_text(old.expose())) else { return };
+        let Some(old) = read(path)
+            .ok()
+            .filter(|old| has_one_name && files::is_text(old.expose()))
+        else {
+            return;
+        };
         let mut new = old.expose().to_vec();
         let restored = self.uncover_each(path, &mut new).restored;
         for (_, key) in &restored {

@@ -75,7 +75,12 @@ pub struct Recovery {
 
 impl Recovery {
     fn note(&mut self, file: &Path, key: &str, trouble: Trouble, remedy: Remedy) {
-        self.findings.insert(Finding { file: file.to_owned(), key: key.to_owned(), trouble, remedy });
+        self.findings.insert(Finding {
+            file: file.to_owned(),
+            key: key.to_owned(),
+            trouble,
+            remedy,
+        });
     }
 }
 
@@ -96,8 +101,15 @@ impl Disguise {
     #[doc(hidden)]
     pub fn return_values(&mut self, below: &Path) -> Vec<PathBuf> {
         let mut recovery = Recovery::default();
-        for path in Vec::from_iter(self.records.keys().filter(|path| path.starts_with(below)).cloned()) {
-            if self.has_kept_values(&path) && read(&path).is_ok_and(|bytes| has_stand_in(bytes.expose())) {
+        for path in Vec::from_iter(
+            self.records
+                .keys()
+                .filter(|path| path.starts_with(below))
+                .cloned(),
+        ) {
+            if self.has_kept_values(&path)
+                && read(&path).is_ok_and(|bytes| has_stand_in(bytes.expose()))
+            {
                 let job = Job {
                     path: &path,
                     origins: self.origins_in(&path),
@@ -108,8 +120,14 @@ impl Disguise {
             }
             self.plan_covers(&path, &mut recovery);
         }
-        recovery.repairs.retain(|repair| self.repair(repair).is_ok());
-        recovery.repairs.into_iter().map(|repair| repair.file).collect()
+        recovery
+            .repairs
+            .retain(|repair| self.repair(repair).is_ok());
+        recovery
+            .repairs
+            .into_iter()
+            .map(|repair| repair.file)
+            .collect()
     }
 
     /// Returns, by file, the keys whose values left the disk, and unmarks those that are still on it.
@@ -117,13 +135,27 @@ impl Disguise {
     pub fn absent_keys(&mut self) -> BTreeMap<PathBuf, BTreeSet<String>> {
         self.reload_records();
         let mut absent = BTreeMap::<_, BTreeSet<_>>::new();
-        for record in Vec::from_iter(self.records.values().filter(|record| record.has_absences()).cloned()) {
+        for record in Vec::from_iter(
+            self.records
+                .values()
+                .filter(|record| record.has_absences())
+                .cloned(),
+        ) {
             let mut present = BTreeSet::new();
-            for origin in self.origins(&record).into_iter().filter(|origin| origin.value.absence.is_some()) {
+            for origin in self
+                .origins(&record)
+                .into_iter()
+                .filter(|origin| origin.value.absence.is_some())
+            {
                 match kept::presence(record.path(), &origin.value, origin.on_disk.expose()) {
-                    Presence::InFile | Presence::Nearby => _ = present.insert(origin.value.stand_in),
+                    Presence::InFile | Presence::Nearby => {
+                        _ = present.insert(origin.value.stand_in)
+                    }
                     Presence::Absent => {
-                        _ = absent.entry(record.path().to_owned()).or_default().insert(origin.value.key)
+                        _ = absent
+                            .entry(record.path().to_owned())
+                            .or_default()
+                            .insert(origin.value.key)
                     }
                     Presence::Superseded => {}
                 }
@@ -141,13 +173,23 @@ impl Disguise {
         const MOST_FILES: usize = 200;
         self.staged = None;
         let mut tracked = Vec::new();
-        let paths = self.held.keys().filter(|path| self.is_writable(path)).take(MOST_FILES);
+        let paths = self
+            .held
+            .keys()
+            .filter(|path| self.is_writable(path))
+            .take(MOST_FILES);
         for path in Vec::from_iter(paths.cloned()) {
-            let Held { stand_ins, was_renamed_to, .. } = self.held.get(&path).cloned().unwrap_or_default();
+            let Held {
+                stand_ins,
+                was_renamed_to,
+                ..
+            } = self.held.get(&path).cloned().unwrap_or_default();
             if !read(&path).is_ok_and(|bytes| self.hides_something(&path, bytes.expose())) {
                 continue;
             }
-            let is_staged = stand_ins.iter().any(|stand_in| self.git_has(&path, stand_in.as_bytes()));
+            let is_staged = stand_ins
+                .iter()
+                .any(|stand_in| self.git_has(&path, stand_in.as_bytes()));
             if is_staged || (was_renamed_to && git::is_tracked(&path)) {
                 tracked.push(path);
             }
@@ -158,13 +200,22 @@ impl Disguise {
     /// Returns the keys whose covers lie in the file at `path`, which is no source.
     #[doc(hidden)]
     pub fn covers_in(&mut self, path: &Path) -> BTreeSet<String> {
-        let mut bytes = read(path).map(|bytes| bytes.expose().to_vec()).unwrap_or_default();
-        self.uncover_each(path, &mut bytes).left.into_iter().collect()
+        let mut bytes = read(path)
+            .map(|bytes| bytes.expose().to_vec())
+            .unwrap_or_default();
+        self.uncover_each(path, &mut bytes)
+            .left
+            .into_iter()
+            .collect()
     }
 
     fn unmark(&mut self, path: &Path, stand_ins: &BTreeSet<String>) -> Result<(), Error> {
         self.change_record(path, |record| {
-            for value in record.values.iter_mut().filter(|value| stand_ins.contains(&value.stand_in)) {
+            for value in record
+                .values
+                .iter_mut()
+                .filter(|value| stand_ins.contains(&value.stand_in))
+            {
                 value.absence = None;
             }
         })
@@ -183,7 +234,10 @@ impl Disguise {
         };
         write().map_err(Error::io(&repair.file))?;
         for path in Vec::from_iter(
-            self.records.iter().filter(|(_, record)| record.has_absences()).map(|(path, _)| path.clone()),
+            self.records
+                .iter()
+                .filter(|(_, record)| record.has_absences())
+                .map(|(path, _)| path.clone()),
         ) {
             // A value that a person moved is missing from its old file no more.
             if path == repair.file || repair.is_moved {
@@ -200,7 +254,10 @@ impl Disguise {
         let mut count = 0;
         for path in Vec::from_iter(self.records.keys().cloned()) {
             self.change_record(&path, |record| {
-                count += record.values.extract_if(.., |value| is_asked_for(keys, &value.key)).count();
+                count += record
+                    .values
+                    .extract_if(.., |value| is_asked_for(keys, &value.key))
+                    .count();
                 if keys.is_empty() {
                     *record = Record::new(&path);
                 }

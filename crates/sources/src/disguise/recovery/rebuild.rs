@@ -16,7 +16,11 @@ const LISTS: [&str; 3] = [".npmrc", ".pgpass", ".git-credentials"];
 /// Returns `text` with `line` at its end, and the line ends that it uses.
 fn appended(text: &[u8], line: &[u8]) -> Vec<u8> {
     let line_end: &[u8] = if holds(text, b"\r\n") { b"\r\n" } else { b"\n" };
-    let gap = if text.is_empty() || text.ends_with(b"\n") { b"" } else { line_end };
+    let gap = if text.is_empty() || text.ends_with(b"\n") {
+        b""
+    } else {
+        line_end
+    };
     [text, gap, line.trim_ascii(), line_end].concat()
 }
 
@@ -26,20 +30,29 @@ fn appended(text: &[u8], line: &[u8]) -> Vec<u8> {
 pub fn with_entry(text: &[u8], earlier: &[u8], value: &KeptValue) -> (Vec<u8>, Remedy) {
     let old_places = Places::of(earlier);
     let old_entry = old_places.entry(&value.range());
-    let line = &earlier[line_around(earlier, &old_entry.map_or(value.range(), |entry| entry.span.clone()))];
+    let line = &earlier[line_around(
+        earlier,
+        &old_entry.map_or(value.range(), |entry| entry.span.clone()),
+    )];
     let places = Places::of(text);
     let current = places.assignments_of(&value.key).last();
-    let (Some(old_entry), Some(current)) = (old_entry.filter(|entry| entry.kind == EntryKind::Assignment), current)
-    else {
+    let (Some(old_entry), Some(current)) = (
+        old_entry.filter(|entry| entry.kind == EntryKind::Assignment),
+        current,
+    ) else {
         return (appended(text, line), Remedy::PutBack);
     };
     let raw = current.value.raw();
-    let is_cut_short = stand_in::is_in(raw) && earlier[old_entry.span.clone()].starts_with(&text[current.span.clone()]);
+    let is_cut_short = stand_in::is_in(raw)
+        && earlier[old_entry.span.clone()].starts_with(&text[current.span.clone()]);
     if is_placeholder(raw) || (is_cut_short && current.span.len() < old_entry.span.len()) {
         let replacement = (current.span.clone(), &earlier[old_entry.span.clone()]);
         return (replaced(text, vec![replacement]).to_vec(), Remedy::PutBack);
     }
-    (appended(text, &[b"# ", line.trim_ascii()].concat()), Remedy::AsComment)
+    (
+        appended(text, &[b"# ", line.trim_ascii()].concat()),
+        Remedy::AsComment,
+    )
 }
 
 /// Returns a credential file's `text` with the line that `value` had, if a line is enough there.

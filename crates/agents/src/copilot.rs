@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use hushgate_core::agent_files::{AgentFiles, HomeFiles, Login, Scoped};
-use hushgate_exec::failure::Failure;
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
+use hushgate_platform::failure::Failure;
 use serde_json::{Value, json};
 
 use crate::doctor::{Channel, Checkup, EVERY_LAYER, SENDING, SHOWN};

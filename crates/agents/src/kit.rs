@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use hushgate_core::agent_files::Paths;
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
 
 use crate::Agent;
 

@@ -28,8 +28,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use hushgate_core::agent_files::AgentFiles;
-use hushgate_sources::Context;
-use hushgate_sources::config::PROJECT_FILE;
+use hushgate_inventory::Context;
+use hushgate_inventory::config::PROJECT_FILE;
 
 use crate::doctor::Checkup;
 use crate::history::History;

@@ -3,10 +3,10 @@
 //! Security property: a result that cannot be checked is withheld, unless `on_error` says otherwise.
 
 use hushgate_core::OnError;
-use hushgate_exec::failure::{Failure, attempt};
 use hushgate_exec::{Filter, Output};
+use hushgate_inventory::{Context, Injection, Inventory, Watch, config};
+use hushgate_platform::failure::{Failure, attempt};
 use hushgate_redact::Labels;
-use hushgate_sources::{Context, Injection, Inventory, Watch, config};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 

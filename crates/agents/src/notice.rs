@@ -1,8 +1,8 @@
 //! What the user and the model are told.
 
+use hushgate_inventory::audit::{Event, Outcome};
+use hushgate_inventory::{Context, Inventory, WarningKind, notices};
 use hushgate_redact::{Labels, Masker};
-use hushgate_sources::audit::{Event, Outcome};
-use hushgate_sources::{Context, Inventory, WarningKind, notices};
 
 use crate::{install, wrapper};
 

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use hushgate_exec::failure::Failure;
-use hushgate_sources::{Context, Error, Injection, Inventory};
+use hushgate_inventory::{Context, Error, Injection, Inventory};
+use hushgate_platform::failure::Failure;
 use serde_json::Value;
 
 use crate::hook::event::{misshapen, optional_string, string};
@@ -259,7 +259,7 @@ pub fn project_inventory(context: Context) -> Result<Inventory, Error> {
         .map(|project| Path::new(project).to_owned());
     let mut inventory = Inventory::load(context, Injection::None)?;
     project.map_or(Ok(()), |project| inventory.add_project(&project))?;
-    hushgate_sources::rules::remember(&inventory);
+    hushgate_inventory::rules::remember(&inventory);
     Ok(inventory)
 }
 
@@ -276,7 +276,7 @@ pub fn inventory(context: Context, tool_input: &Value) -> Result<Inventory, Erro
         .enumerate()
     {
         // Past the first few, only a source's name is worth a look at the disk.
-        if number < 64 || hushgate_sources::is_source(path) {
+        if number < 64 || hushgate_inventory::is_source(path) {
             inventory.add_path(path)?;
         }
     }
@@ -302,7 +302,7 @@ pub fn add_shown(
 /// Records the rules of the values, if `inventory` has changed since `revision`.
 fn remember_additions(inventory: &Inventory, revision: usize) {
     if inventory.revision() != revision {
-        hushgate_sources::rules::remember(inventory);
+        hushgate_inventory::rules::remember(inventory);
     }
 }
 

@@ -4,9 +4,9 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-use hushgate_exec::failure::{Failure, attempt};
 use hushgate_exec::{Filter, Masking};
-use hushgate_sources::{Context, Injection, Inventory, config};
+use hushgate_inventory::{Context, Injection, Inventory, config};
+use hushgate_platform::failure::{Failure, attempt};
 
 use crate::install;
 use crate::shell::{SHELLS, is_among};
@@ -98,7 +98,9 @@ pub fn filtered(command: Command, filter: &mut dyn Filter) -> ExitCode {
     let shell = command.get_program().to_owned();
     match hushgate_exec::run(command, filter, false) {
         Ok(status) => hushgate_exec::exit_like(status),
-        Err(error) => hushgate_exec::report_no_start(&shell.to_string_lossy(), &error, ""),
+        Err(error) => {
+            hushgate_platform::programs::report_no_start(&shell.to_string_lossy(), &error, "")
+        }
     }
 }
 

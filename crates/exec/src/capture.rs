@@ -6,12 +6,13 @@ use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use hushgate_platform::os;
 use rustix::event::{PollFd, PollFlags};
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 
 use crate::child::LARGEST_BACKLOG;
 use crate::excerpt::Excerpt;
-use crate::{Filter, Masking, Output, lane, os};
+use crate::{Filter, Masking, Output, lane};
 
 /// Between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);

@@ -5,15 +5,16 @@ use std::io::{self, Read};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
+use hushgate_platform::os;
 use rustix::event::{PollFd, PollFlags};
 use rustix::process::{Resource, Rlimit};
 
 use crate::lane::{self, Flow, Lane};
 use crate::terminal::{self, Keyboard};
-use crate::{Filter, Output, os};
+use crate::{Filter, Output};
 
 /// The most that a pipe can hold when the child ends. Anything beyond it comes from a background process.
 pub const LARGEST_BACKLOG: usize = 1 << 20;
@@ -65,23 +66,6 @@ pub fn run(
         std::process::exit(relay.serve_background().is_err().into());
     }
     relay.error.map_or(Ok(status), Err)
-}
-
-/// Says why `program` did not start, and returns the code that a shell would.
-pub fn report_no_start(program: &str, error: &io::Error, advice_if_missing: &str) -> ExitCode {
-    let (code, reason) = match error.kind() {
-        io::ErrorKind::NotFound => (127, format!("{}{advice_if_missing}", not_found(program))),
-        io::ErrorKind::ArgumentListTooLong => (
-            126,
-            "the values do not fit into an environment; choose some with --only".to_owned(),
-        ),
-        _ => (126, error.to_string()),
-    };
-    let _ = io::Write::write_all(
-        &mut io::stderr(),
-        format!("hushgate: {program}: {reason}\n").as_bytes(),
-    );
-    ExitCode::from(code)
 }
 
 /// Ends this process the way the child ended, by the same signal if it was one.
@@ -218,14 +202,5 @@ impl Relay<'_> {
             self.turn(None)?;
         }
         Ok(())
-    }
-}
-
-/// What to say of a `program` that does not exist.
-fn not_found(program: &str) -> &'static str {
-    if program.contains([' ', '=']) {
-        "command not found; no shell reads it, so use sh -c '…' or env"
-    } else {
-        "command not found"
     }
 }

@@ -3,10 +3,9 @@
 //! Security property: unless `on_error` says otherwise, a failure shows its reason and none of the output after it.
 
 use hushgate_core::OnError;
+use hushgate_inventory::{Error, Inventory, Watch};
+use hushgate_platform::failure::{Failure, attempt};
 use hushgate_redact::Stream;
-use hushgate_sources::{Error, Inventory, Watch};
-
-use crate::failure::{Failure, attempt};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Output {

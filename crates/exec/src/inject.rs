@@ -7,7 +7,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
 
-use hushgate_sources::{Class, Inventory, Source};
+use hushgate_formats::classify::Class;
+use hushgate_inventory::{Inventory, Source};
 
 #[derive(Debug, thiserror::Error)]
 pub enum UnknownKey {

@@ -5,11 +5,12 @@ use std::io::{self, Seek};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::{Duration, Instant};
 
+use hushgate_platform::os;
 use hushgate_redact::{PAUSE, PIECE};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 
-use crate::{Filter, Output, os};
+use crate::{Filter, Output};
 
 const READ_SIZE: usize = 256 * 1024;
 const MAP_SIZE: usize = 2 << 20;

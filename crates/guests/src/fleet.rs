@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use data_encoding::HEXLOWER;
-use hushgate_store::{Contents, GuestId, Store, disk};
+use hushgate_platform::disk;
+use hushgate_store::{Contents, GuestId, Store};
 
 use crate::{Guest, Machine, Registry, Result, State, delivery, failed};
 

@@ -327,7 +327,7 @@ impl Fleet {
             .as_ref()
             .filter(|_| keep == Keep::Checkout)
             .map_or(".", |repository| &repository.checkout);
-        let mut file = hushgate_store::disk::beside(archive)?;
+        let mut file = hushgate_platform::disk::beside(archive)?;
         let packed = self.machine(guest)?.run(
             format!("tar -cf - {}/.", quote::word(folder)).as_bytes(),
             &mut file,
@@ -338,6 +338,6 @@ impl Fleet {
                 "nothing was reset, because what is to be kept cannot be saved: {error}"
             ))
         })?;
-        Ok(hushgate_store::disk::commit(file, archive, 0o600)?)
+        Ok(hushgate_platform::disk::commit(file, archive, 0o600)?)
     }
 }

@@ -3,7 +3,8 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use hushgate_store::{Contents, GuestId, disk};
+use hushgate_platform::disk;
+use hushgate_store::{Contents, GuestId};
 use serde::{Deserialize, Serialize};
 
 use crate::{Profile, Repository, Result, failed, invalid};
@@ -55,7 +56,7 @@ impl Registry {
             Err(error) => return unusable(&error.to_string()),
             Ok(bytes) => bytes,
         };
-        let text = hushgate_sources::files::decode(&bytes);
+        let text = hushgate_inventory::files::decode(&bytes);
         let version = serde_json::from_str::<serde_json::Value>(&text)
             .ok()
             .and_then(|file| file["version"].as_u64());

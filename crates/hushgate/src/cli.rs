@@ -137,14 +137,14 @@ pub enum Command {
     /// Put sealed values back into their files
     Unseal(seal::Arguments),
     #[cfg(target_os = "linux")]
-    #[command(hide = true, name = hushgate_exec::sandbox::MOUNT)]
+    #[command(hide = true, name = hushgate_shield::sandbox::MOUNT)]
     ShieldMount {
         channel: i32,
         projects: Vec<std::path::PathBuf>,
         #[arg(last = true)]
         next: Vec<OsString>,
     },
-    #[command(hide = true, name = hushgate_exec::sandbox::INSIDE)]
+    #[command(hide = true, name = hushgate_shield::sandbox::INSIDE)]
     ShieldInside { channel: i32 },
     /// Keep secrets in the encrypted store
     #[command(

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
-use hushgate_sources::{Inventory, Warning};
+use hushgate_inventory::{Inventory, Warning};
 
 /// A mistake in how the program was called, for which it exits with 2.
 #[derive(Debug, thiserror::Error)]

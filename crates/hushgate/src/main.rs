@@ -11,14 +11,15 @@ use std::ffi::OsString;
 use std::io::{ErrorKind, IsTerminal};
 use std::process::ExitCode;
 
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
 
 use crate::cli::Command;
 use crate::commands::*;
 use crate::console::tell;
 
 fn main() -> ExitCode {
-    hushgate_exec::failure::silence_panic_messages();
+    hushgate_platform::failure::silence_panic_messages();
+    hushgate_platform::log::start();
     let arguments: Vec<OsString> = std::env::args_os().collect();
     // A hook runs on every tool call, so it does without the argument parser.
     if let [_, command, name, rest @ ..] = &arguments[..]
@@ -28,7 +29,7 @@ fn main() -> ExitCode {
             .first()
             .is_some_and(|event| event.as_encoded_bytes().starts_with(b"-"))
     {
-        hushgate_exec::expect_short_run();
+        hushgate_platform::os::expect_short_run();
         return agent.hook(Context::of_process(), rest);
     }
     // Other clients also load Claude Code's hooks, some without their arguments, and take exit code 2 as a refusal.
@@ -76,8 +77,8 @@ fn dispatch(command: Command, context: Context) -> anyhow::Result<ExitCode> {
             channel,
             projects,
             next,
-        } => match hushgate_exec::sandbox::mount_projects(channel, &projects, &next)? {},
-        Command::ShieldInside { channel } => Ok(hushgate_exec::sandbox::inside(channel)?),
+        } => match hushgate_shield::sandbox::mount_projects(channel, &projects, &next)? {},
+        Command::ShieldInside { channel } => Ok(hushgate_shield::sandbox::inside(channel)?),
         Command::Guest(command) => guest::guest(command, context),
         Command::Ui => tui::board::run(&vault::Vault::new(context)?).map(|()| ExitCode::SUCCESS),
         Command::Publish(arguments) => publish::publish(&arguments, context),

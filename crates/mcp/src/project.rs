@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hushgate_exec::failure::Failure;
+use hushgate_platform::failure::Failure;
 
 const SIGNS: &str = ".git package.json Cargo.toml go.mod pyproject.toml Gemfile pom.xml build.gradle Makefile \
                      CMakeLists.txt .env composer.json requirements.txt setup.py";

@@ -41,7 +41,7 @@ fn read(messages: &mpsc::Sender<ClientJsonRpcMessage>) -> io::Result<()> {
                     "The message is larger than 64 MiB, the limit",
                 ))
             }
-            _ => parse(&hushgate_sources::files::decode(&line)),
+            _ => parse(&hushgate_inventory::files::decode(&line)),
         };
         match message {
             Ok(message) => message.map_or(Ok(()), |message| {

@@ -5,22 +5,22 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hushgate_connect::connector::{self, Body, Network, System, whole};
+use hushgate_connect::destination::Destination;
+use hushgate_connect::upstream::Upstream;
+use hushgate_connect::{Error, decode};
 use hushgate_core::access::KeyRules;
 use hushgate_core::name;
+use hushgate_inventory::Inventory;
+use hushgate_inventory::audit::{Event, Outcome};
+use hushgate_inventory::rules::Rulebook;
 use hushgate_redact::{Labels, Masker};
-use hushgate_sources::Inventory;
-use hushgate_sources::audit::{Event, Outcome};
-use hushgate_sources::rules::Rulebook;
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{self, HeaderValue};
 use hyper::{Method, StatusCode};
 use url::{Position, Url};
 
-use crate::broker::Upstream;
-use crate::connector::{self, Body, Network, System, whole};
 use crate::credentials::{Filler, Header};
-use crate::destination::Destination;
-use crate::{Error, decode};
 
 const MOST_REDIRECTS: usize = 5;
 

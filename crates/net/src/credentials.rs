@@ -4,15 +4,16 @@
 
 use std::os::unix::ffi::OsStrExt;
 
+use hushgate_connect::Error;
+use hushgate_connect::destination::Destination;
 use hushgate_core::access::KeyRules;
 use hushgate_core::name::placeholder;
-use hushgate_sources::Inventory;
-use hushgate_sources::audit::Event;
-use hushgate_sources::rules::Rulebook;
+use hushgate_inventory::Inventory;
+use hushgate_inventory::audit::Event;
+use hushgate_inventory::rules::Rulebook;
 use hyper::header::{AUTHORIZATION, HeaderName, HeaderValue};
 
-use crate::destination::Destination;
-use crate::{Basic, Error, Request};
+use crate::{Basic, Request};
 
 /// The connection's own business. With `Host`, a request could reach another tenant of the same server.
 const RESERVED: [&str; 6] = [

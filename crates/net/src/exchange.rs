@@ -3,14 +3,13 @@
 use std::time::Duration;
 
 use http_body_util::{BodyExt, Limited};
+use hushgate_connect::connector::{self, System, whole};
+use hushgate_connect::destination::Destination;
+use hushgate_connect::{Error, decode};
 use hushgate_core::Secret;
-use hushgate_sources::Inventory;
+use hushgate_inventory::Inventory;
 use hyper::header;
 use url::{Position, Url};
-
-use crate::connector::{self, System, whole};
-use crate::destination::Destination;
-use crate::{Error, decode};
 
 pub struct Post<'p> {
     pub json: String,

@@ -46,8 +46,8 @@ pub fn preferred<T>(work: impl FnOnce() -> T) -> T {
     fn run<T>(work: impl FnOnce() -> T) -> T {
         work()
     }
-    // SAFETY: the features that the function enables are detected first.
     if is_supported() {
+        // SAFETY: the features that the function enables are detected first.
         unsafe { run(work) }
     } else {
         work()

@@ -7,8 +7,10 @@ use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use hushgate_platform::disk;
+
 use crate::envelope::Key;
-use crate::{disk, shared_memory};
+use crate::shared_memory;
 
 pub struct Cache {
     files: Vec<PathBuf>,

@@ -7,7 +7,7 @@ use hushgate_core::{HostRule, Secret, name};
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
-use crate::{Scope, Whereabouts};
+use crate::{Scope, ScopeLocation};
 
 /// Linux refuses to start a program that has a variable of 128 KiB.
 const LARGEST_VALUE: usize = 100 << 10;
@@ -166,7 +166,7 @@ impl Contents {
     }
 
     /// This machine's secrets that apply `here`, from the outermost scope to the deepest.
-    pub fn in_scope(&self, here: &Whereabouts) -> Vec<(&Slot, &Entry)> {
+    pub fn in_scope(&self, here: &ScopeLocation) -> Vec<(&Slot, &Entry)> {
         let mut depths = BTreeMap::new();
         let mut found: Vec<_> = self.of(&None).collect();
         found.retain(|(slot, _)| {

@@ -5,13 +5,13 @@
 pub mod backup;
 mod cache;
 mod contents;
-pub mod disk;
 mod envelope;
 mod error;
 pub mod forge;
 pub mod git;
 mod keychain;
 mod rekey;
+mod released;
 pub mod sandbar;
 mod scope;
 #[allow(unsafe_code)]
@@ -22,5 +22,6 @@ pub mod text;
 pub use contents::{Contents, Entry, GuestId, Invalid, Owner, Slot};
 pub use envelope::Keeper;
 pub use error::{Error, Problem};
-pub use scope::{Scope, Whereabouts};
+pub use released::*;
+pub use scope::{Scope, ScopeLocation};
 pub use store::{Opened, Protection, Store};

@@ -6,9 +6,9 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use hushgate_platform::disk;
 use serde::{Deserialize, Serialize};
 
-use crate::disk;
 use crate::envelope::{Header, is_id};
 
 const VERSION: u64 = 1;

@@ -103,13 +103,13 @@ fn identity(folder: &Path) -> Option<(u64, u64)> {
 }
 
 /// A directory on this machine. Folders are compared by what they are, so links and letter case do not matter.
-pub struct Whereabouts {
+pub struct ScopeLocation {
     home: PathBuf,
     /// From `/` down.
     folders: Vec<Option<(u64, u64)>>,
 }
 
-impl Whereabouts {
+impl ScopeLocation {
     pub fn new(directory: &Path, home: &Path) -> Self {
         let real = directory
             .ancestors()

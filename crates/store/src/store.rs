@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 
 use data_encoding::HEXLOWER;
 use hushgate_core::Secret;
+use hushgate_platform::disk;
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
 use crate::cache::Cache;
 use crate::envelope::{Envelope, Header, Key, LARGEST};
 use crate::rekey::Rekey;
-use crate::{Contents, Error, Keeper, Owner, Problem, disk, keychain};
+use crate::{Contents, Error, Keeper, Owner, Problem, keychain};
 
 #[derive(Clone)]
 pub struct Store {

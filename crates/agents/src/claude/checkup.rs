@@ -18,7 +18,8 @@ pub fn examine(checkup: &mut Checkup) -> Result<(), InstallError> {
     use Channel::*;
     let hooks = checkup.hooks(hook_entries)?;
     let context = checkup.context().clone();
-    let mut managed = hushgate_sources::expand_pattern(&MANAGED.join("managed-settings.d/*.json"));
+    let mut managed =
+        hushgate_inventory::expand_pattern(&MANAGED.join("managed-settings.d/*.json"));
     managed.reverse();
     managed.extend(paths_from(
         Path::new(FILES.managed_folder),

@@ -2,8 +2,8 @@
 
 use std::io::Read;
 
-use hushgate_exec::failure::Failure;
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
+use hushgate_platform::failure::Failure;
 use serde_json::{Value, json};
 
 use super::{kind, prompt, scoped};

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use hushgate_core::agent_files::{AgentFiles, HomeFiles, Login, Scoped};
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
 
 pub use self::hooks::answer;
 use crate::Agent;

@@ -5,8 +5,8 @@
 
 use std::time::Duration;
 
-use hushgate_exec::failure::Failure;
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
+use hushgate_platform::failure::Failure;
 use serde_json::json;
 
 use super::kind;

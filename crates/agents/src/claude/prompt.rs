@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hushgate_exec::failure::Failure;
+use hushgate_inventory::{Context, Warning, WarningKind, files, notices};
+use hushgate_platform::failure::Failure;
 use hushgate_redact::Labels;
-use hushgate_sources::files;
-use hushgate_sources::{Context, Warning, WarningKind, notices};
 use serde_json::{Value, json};
 
 use super::config_folder;

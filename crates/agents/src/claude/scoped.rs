@@ -7,8 +7,8 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use hushgate_core::quote;
-use hushgate_exec::failure::Failure;
-use hushgate_sources::{Context, Injection, Inventory};
+use hushgate_inventory::{Context, Injection, Inventory};
+use hushgate_platform::failure::Failure;
 
 use crate::install;
 

@@ -4,7 +4,7 @@
 use std::ffi::{OsStr, OsString};
 use std::process::{Command, ExitCode};
 
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
 
 use crate::mcp_filter::McpFilter;
 use crate::wrapper;

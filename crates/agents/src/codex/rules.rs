@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hushgate_sources::Context;
-use hushgate_sources::files;
+use hushgate_inventory::{Context, files};
 use serde_json::Value;
 
 use super::{Codex, MANAGED};

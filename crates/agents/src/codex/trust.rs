@@ -52,7 +52,7 @@ impl Hook<'_> {
         identity.sort_all_objects();
         format!(
             "sha256:{}",
-            hushgate_sources::files::digest(identity.to_string().as_bytes())
+            hushgate_inventory::files::digest(identity.to_string().as_bytes())
         )
     }
 }

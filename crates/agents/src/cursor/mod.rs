@@ -11,8 +11,8 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use hushgate_core::agent_files::{AgentFiles, HomeFiles, Login, Scoped};
-use hushgate_exec::failure::Failure;
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
+use hushgate_platform::failure::Failure;
 use serde_json::{Value, json};
 
 use crate::doctor::{COMMANDS, Channel, Checkup, PRINTING, SENDING, SHOWN};

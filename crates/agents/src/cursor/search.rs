@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use glob::Pattern;
-use hushgate_exec::failure::Failure;
-use hushgate_sources::{Context, files};
+use hushgate_inventory::{Context, files};
+use hushgate_platform::failure::Failure;
 
 use crate::hook::after;
 use crate::shell::braces::{MOST_ALTERNATIVES, alternatives};
@@ -188,7 +188,8 @@ fn ignored_below(root: &Path) -> BTreeSet<PathBuf> {
         "--exclude-standard",
         "--directory",
     ];
-    let output = files::git_in(root).and_then(|mut git| git.args(arguments).output().ok());
+    let output = hushgate_platform::programs::git_in(root)
+        .and_then(|mut git| git.args(arguments).output().ok());
     let listing = output
         .filter(|output| output.status.success())
         .map(|output| output.stdout)

@@ -8,7 +8,7 @@ mod trial;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
 
 pub use self::channel::Channel;
 pub(crate) use self::channel::{COMMANDS, RESULTS};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hushgate_sources::files;
+use hushgate_inventory::files;
 use serde_json::Value;
 
 use super::Channel;
@@ -83,7 +83,7 @@ impl Route {
                 let reply: Value =
                     serde_json::from_str(&trial.run(&words, &trial.filled(payload))?)
                         .unwrap_or_default();
-                hushgate_exec::failure::Failure::in_notice(&reply.to_string())
+                hushgate_platform::failure::Failure::in_notice(&reply.to_string())
                     .map_or(Ok(()), |reason| {
                         Err(format!("it withholds everything: {reason}"))
                     })?;

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
 use serde_json::Value;
 
 /// It has built-in hosts, so the guard refuses to send it elsewhere.
@@ -33,7 +33,7 @@ impl Trial {
         std::fs::create_dir(folder.path().join(".git"))?;
         std::fs::write(folder.path().join(".env"), format!("{KEY}={value}\n"))?;
         let script = format!("#!/bin/sh\necho {value}\n");
-        hushgate_sources::files::replace(&folder.path().join(PRINTING), script.as_bytes(), 0o700)
+        hushgate_inventory::files::replace(&folder.path().join(PRINTING), script.as_bytes(), 0o700)
             .map_err(io::Error::other)?;
         Ok(Self {
             folder,

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use hushgate_core::access::KeyRules;
+use hushgate_formats::classify::Class;
+use hushgate_inventory::files::{self, Content};
+use hushgate_inventory::rules::Rulebook;
+use hushgate_inventory::{Error, Inventory, Key, Source, is_source};
 use hushgate_redact::Masker;
-use hushgate_sources::files::{self, Content};
-use hushgate_sources::rules::Rulebook;
-use hushgate_sources::{Class, Error, Inventory, Key, Source, is_source};
 
 use super::code;
 use crate::shell::{Origin, Origins, Place};
@@ -185,7 +186,7 @@ fn paths(inventory: &Inventory, place: &Place) -> Vec<PathBuf> {
             let here = pattern
                 .file_name()
                 .filter(|_| is_source(pattern) && path.to_string_lossy().contains('$'));
-            let mut paths = hushgate_sources::expand_pattern(
+            let mut paths = hushgate_inventory::expand_pattern(
                 &here.map_or(path, |name| resolved(Path::new(name))),
             );
             // As in the shell, `*` skips hidden files.
@@ -196,7 +197,7 @@ fn paths(inventory: &Inventory, place: &Place) -> Vec<PathBuf> {
             paths.retain(|path| path.is_file() && (is_hidden(pattern) || !is_hidden(path)));
             paths
         }
-        Place::Folder(folder) => hushgate_sources::sources_below(&resolved(folder), usize::MAX),
+        Place::Folder(folder) => hushgate_inventory::sources_below(&resolved(folder), usize::MAX),
         Place::Variable(_) | Place::Environment => Vec::new(),
     }
 }

@@ -84,7 +84,7 @@ pub fn sending(script: &Script, command: &Command) -> Option<Sending> {
             .any(|quote| text.contains(&format!("dotenv({quote}{name}")))
     };
     let files =
-        quoted().filter(|name| hushgate_sources::is_source(name.as_ref()) && !is_loaded(name));
+        quoted().filter(|name| hushgate_inventory::is_source(name.as_ref()) && !is_loaded(name));
     origins.extend(files.flat_map(|name| script.file(&command.directory, name)));
     let urls = quoted()
         .flat_map(str::split_whitespace)

@@ -5,7 +5,8 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use hushgate_core::access::{Protocol, Target};
-use hushgate_sources::{Class, Inventory};
+use hushgate_formats::classify::Class;
+use hushgate_inventory::Inventory;
 
 const WAIT_FOR_RESOLVER: Duration = Duration::from_secs(1);
 

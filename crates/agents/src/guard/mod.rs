@@ -6,16 +6,16 @@
 mod carried;
 mod code;
 mod destination;
-pub mod own;
 mod senders;
+pub mod tamper;
 
 use std::collections::BTreeSet;
 
 use hushgate_core::access::{Decision, KeyRules, Protocol, Purpose, Reason, Target, decide};
+use hushgate_inventory::audit::{Event, Outcome};
+use hushgate_inventory::rules::{self, Rulebook};
+use hushgate_inventory::{Context, Error, Inventory, Key, is_source};
 use hushgate_redact::{Builder, Masker};
-use hushgate_sources::audit::{Event, Outcome};
-use hushgate_sources::rules::{self, Rulebook};
-use hushgate_sources::{Context, Error, Inventory, Key, is_source};
 use serde_json::Value;
 
 use self::carried::Knowledge;
@@ -81,7 +81,7 @@ impl Objection {
 /// Most commands send nothing, and for those no source is read.
 pub fn command(context: &Context, text: &str) -> Result<Option<Objection>, Error> {
     let script = Script::parse(text);
-    let own = own::in_script(context, &script, text);
+    let own = tamper::in_script(context, &script, text);
     let mut sendings = senders::all(&script);
     sendings.extend(
         script

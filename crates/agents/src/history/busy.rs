@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
 
 use super::Record;
 use crate::AGENTS;

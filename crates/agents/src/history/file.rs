@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::SystemTime;
 
-use hushgate_store::disk;
+use hushgate_platform::disk;
 
 use super::text::{self, Syntax};
 use super::{Record, Secrets};

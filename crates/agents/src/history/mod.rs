@@ -11,8 +11,8 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::SystemTime;
 
+use hushgate_inventory::{Context, Error, Injection, Inventory, Key, sources_below};
 use hushgate_redact::Masker;
-use hushgate_sources::{Context, Error, Injection, Inventory, Key, sources_below};
 
 pub use self::busy::{Busy, is_running};
 use crate::Agent;

@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use hushgate_exec::failure::Failure;
+use hushgate_inventory::audit::{Event, Outcome};
+use hushgate_inventory::{Context, Inventory};
+use hushgate_platform::failure::Failure;
 use hushgate_redact::{Labels, Masker, marker};
-use hushgate_sources::audit::{Event, Outcome};
-use hushgate_sources::{Context, Inventory};
 
 use super::Output;
 use crate::json::{self, Holder};

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use hushgate_exec::failure::Failure;
+use hushgate_inventory::Context;
+use hushgate_platform::failure::Failure;
 use hushgate_redact::Masked;
-use hushgate_sources::Context;
 use serde_json::Value;
 
-use crate::guard::own::{self, Effect};
+use crate::guard::tamper::{self, Effect};
 use crate::guard::{self, Objection};
 use crate::json;
 use crate::restore::call::Restoring;
@@ -82,12 +82,12 @@ fn objection(
     Ok(match action {
         Action::Shell { command, .. } => guard::command(context, command)?,
         Action::Edit { path, old, new, .. } => {
-            own::in_edit(context, Path::new(path), Some(&old.text), &new.text)
+            tamper::in_edit(context, Path::new(path), Some(&old.text), &new.text)
         }
         Action::Write { path, content } => {
-            own::in_edit(context, Path::new(path), None, &content.text)
+            tamper::in_edit(context, Path::new(path), None, &content.text)
         }
-        Action::Delete { path } => own::in_other_tool(context, Path::new(path), Effect::Removes),
+        Action::Delete { path } => tamper::in_other_tool(context, Path::new(path), Effect::Removes),
         Action::Patch(patch) => patch::files(&patch.text)
             .iter()
             .find_map(|file| in_patch(context, file)),
@@ -107,8 +107,8 @@ fn in_patch(context: &Context, file: &patch::File) -> Option<Objection> {
     let path = Path::new(file.path);
     let moved = file
         .moved_to
-        .and_then(|target| own::in_move(context, path, Path::new(target), file.body));
-    moved.or_else(|| own::in_edit(context, path, file.removed().as_deref(), &file.added()))
+        .and_then(|target| tamper::in_move(context, path, Path::new(target), file.body));
+    moved.or_else(|| tamper::in_edit(context, path, file.removed().as_deref(), &file.added()))
 }
 
 /// Takes each text in the input of an MCP tool for a path, if the tool's name says that it changes files.
@@ -130,5 +130,5 @@ fn in_file_tool(context: &Context, name: &str, input: &Value) -> Option<Objectio
         .iter()
         .filter(is_path)
         .take(64)
-        .find_map(|path| own::in_other_tool(context, Path::new(path), effect))
+        .find_map(|path| tamper::in_other_tool(context, Path::new(path), effect))
 }

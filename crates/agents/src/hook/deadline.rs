@@ -4,9 +4,9 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use hushgate_core::OnError;
-use hushgate_exec::failure::{Failure, attempt};
-use hushgate_sources::audit::{Event, Outcome};
-use hushgate_sources::{Context, config};
+use hushgate_inventory::audit::{Event, Outcome};
+use hushgate_inventory::{Context, config};
+use hushgate_platform::failure::{Failure, attempt};
 
 pub const DEADLINE: Duration = Duration::from_secs(30);
 /// How much of that a client may take to send its payload.

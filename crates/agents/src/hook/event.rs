@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use hushgate_exec::failure::Failure;
+use hushgate_platform::failure::Failure;
 use serde_json::Value;
 
 use crate::payload::{Document, Json, Type};

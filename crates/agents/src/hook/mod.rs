@@ -16,8 +16,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hushgate_core::OnError;
-use hushgate_exec::failure::Failure;
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
+use hushgate_platform::failure::Failure;
 use serde_json::{Value, json};
 
 use self::deadline::PATIENCE;

@@ -181,7 +181,7 @@ impl JsonFile {
     }
 
     pub fn save(&self, plan: &mut Plan, summary: Vec<String>) {
-        let after = hushgate_sources::files::encode_like(
+        let after = hushgate_inventory::files::encode_like(
             self.before.as_deref().unwrap_or_default(),
             self.text.as_bytes(),
         );

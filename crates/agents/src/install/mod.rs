@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 
 use hushgate_core::agent_files::Scoped;
 use hushgate_core::text::line_at;
-use hushgate_sources::files::{self, Content};
-use hushgate_sources::{Context, Error};
+use hushgate_inventory::files::{self, Content};
+use hushgate_inventory::{Context, Error};
 
 pub use self::json_file::JsonFile;
 pub use self::program::{keep_program, this_program};

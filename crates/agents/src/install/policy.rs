@@ -1,7 +1,7 @@
 //! Changes to hushgate's own config files.
 
 use hushgate_core::HostRule;
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
 
 use super::{InstallError, Plan, Setup, TomlFile};
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
 
 /// The caches of npx, pnpm, uvx and pipx, and folders that have a version in their name.
 const PASSING: [&str; 7] = [
@@ -46,7 +46,7 @@ pub fn keep_program(context: &Context) -> io::Result<Option<PathBuf>> {
     if std::fs::read(&path).is_ok_and(|kept| kept == bytes) {
         return Ok(None);
     }
-    hushgate_sources::files::replace(&path, &bytes, 0o755)
+    hushgate_inventory::files::replace(&path, &bytes, 0o755)
         .map(|()| Some(path))
         .map_err(io::Error::other)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use hushgate_sources::{Context, files};
+use hushgate_inventory::{Context, files};
 use serde::{Deserialize, Serialize};
 
 use super::{InstallError, JsonFile, Plan, Setup};

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hushgate_sources::files;
+use hushgate_inventory::files;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 use super::{InstallError, Plan};
@@ -97,7 +97,7 @@ impl TomlFile {
             text = text.replace("\r\n", "\n").replace('\n', "\r\n");
         }
         let after = (!may_delete || !text.trim().is_empty() || self.path.is_symlink())
-            .then(|| hushgate_sources::files::encode_like(before, text.as_bytes()));
+            .then(|| hushgate_inventory::files::encode_like(before, text.as_bytes()));
         plan.replace(
             &self.path,
             self.before.clone(),

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use hushgate_exec::failure::Failure;
+use hushgate_platform::failure::Failure;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -35,8 +35,8 @@ impl Document<'static> {
     pub fn parse(bytes: Vec<u8>) -> Result<Self, (Failure, Vec<u8>)> {
         let mut text = match String::from_utf8(bytes) {
             Ok(text) if !text.starts_with('\u{feff}') => text,
-            Ok(text) => hushgate_sources::files::decode(text.as_bytes()).into_owned(),
-            Err(error) => hushgate_sources::files::decode(error.as_bytes()).into_owned(),
+            Ok(text) => hushgate_inventory::files::decode(text.as_bytes()).into_owned(),
+            Err(error) => hushgate_inventory::files::decode(error.as_bytes()).into_owned(),
         };
         replace_lone_surrogates(&mut text);
         match check(&text) {

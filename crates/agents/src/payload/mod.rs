@@ -7,7 +7,7 @@ mod outline;
 
 use std::io::{self, ErrorKind, Read};
 
-use hushgate_exec::failure::Failure;
+use hushgate_platform::failure::Failure;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 

@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use hushgate_exec::failure::Failure;
+use hushgate_inventory::audit::{Event, Outcome};
+use hushgate_inventory::{Context, files, is_source};
+use hushgate_platform::failure::Failure;
 use hushgate_redact::marker;
-use hushgate_sources::audit::{Event, Outcome};
-use hushgate_sources::files;
-use hushgate_sources::{Context, is_source};
 use serde_json::Value;
 
 use crate::hook::before::Verdict;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
 
 use crate::shell::{Command, Script};
 

@@ -4,8 +4,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use hushgate_core::Secret;
+use hushgate_inventory::{Context, Inventory, files};
 use hushgate_net::exchange;
-use hushgate_sources::{Context, Inventory, files};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use data_encoding::BASE64;
 use hushgate_core::quote;
-use hushgate_sources::Inventory;
+use hushgate_inventory::Inventory;
 use serde_json::{Value, json};
 
 pub use self::commits::Checkout;

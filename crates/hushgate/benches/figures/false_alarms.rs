@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use hushgate_sources::{Context, Injection, Inventory};
+use hushgate_inventory::{Context, Injection, Inventory};
 
 use crate::project::Project;
 

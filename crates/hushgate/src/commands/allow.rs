@@ -5,8 +5,8 @@ use anyhow::{bail, ensure};
 use hushgate_agents::install::policy;
 use hushgate_core::HostRule;
 use hushgate_core::quote::printable;
-use hushgate_sources::rules::Rulebook;
-use hushgate_sources::{Context, Injection, Inventory};
+use hushgate_inventory::rules::Rulebook;
+use hushgate_inventory::{Context, Injection, Inventory};
 
 use crate::console::{WrongCall, confirm, tell};
 

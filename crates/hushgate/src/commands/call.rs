@@ -5,8 +5,9 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Context as _, anyhow};
-use hushgate_net::{Basic, Error, Request, Response};
-use hushgate_sources::{Context, Injection, Inventory, WarningKind};
+use hushgate_connect::Error;
+use hushgate_inventory::{Context, Injection, Inventory, WarningKind};
+use hushgate_net::{Basic, Request, Response};
 use serde_json::json;
 
 use crate::console::{WrongCall, tell, warn};
@@ -49,7 +50,7 @@ pub fn call(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
     let mut warnings: Vec<_> = inventory
         .escaping_links()
         .into_iter()
-        .map(|link| hushgate_sources::Error::Escapes(link).to_string())
+        .map(|link| hushgate_inventory::Error::Escapes(link).to_string())
         .collect();
     let outcome = hushgate_net::call(
         &mut inventory,

@@ -7,7 +7,7 @@ use std::{fs, iter};
 
 use anyhow::Context as _;
 use hushgate_agents::claude;
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
 use serde_json::{Value, json};
 
 const SCENES: [(&str, &str); 5] = [

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use hushgate_agents::doctor::{self, Report};
 use hushgate_agents::install::{Setup, this_program};
 use hushgate_agents::{AGENTS, Agent};
-use hushgate_sources::{Context, Injection, Inventory, WarningKind};
+use hushgate_inventory::{Context, Injection, Inventory, WarningKind};
 use serde_json::{Value, json};
 
 use super::wiring::checkout_root;

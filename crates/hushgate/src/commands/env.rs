@@ -2,7 +2,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use hushgate_core::{name, quote};
-use hushgate_sources::{Context, Injection, Inventory, WarningKind};
+use hushgate_inventory::{Context, Injection, Inventory, WarningKind};
 
 use crate::console::{tell, warn};
 use crate::vault::Vault;

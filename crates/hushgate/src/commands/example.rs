@@ -2,9 +2,9 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
-use hushgate_sources::audit::{Event, Outcome};
-use hushgate_sources::example::Example;
-use hushgate_sources::{Context, Injection, Inventory};
+use hushgate_inventory::audit::{Event, Outcome};
+use hushgate_inventory::example::Example;
+use hushgate_inventory::{Context, Injection, Inventory};
 
 use crate::console::tell;
 

@@ -2,7 +2,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
 use hushgate_store::git::Request;
 
 use crate::vault::Vault;

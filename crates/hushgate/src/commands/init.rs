@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use anyhow::Context as _;
 use hushgate_agents::install::{keep_program, policy};
 use hushgate_agents::{AGENTS, doctor};
-use hushgate_sources::{Class, Context, Injection, Inventory, Source, WarningKind};
+use hushgate_formats::classify::Class;
+use hushgate_inventory::{Context, Injection, Inventory, Source, WarningKind};
 
 use super::wiring::{Arguments, Outcome};
 use crate::console::{tell, warn};

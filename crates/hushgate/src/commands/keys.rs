@@ -3,8 +3,9 @@ use std::process::ExitCode;
 
 use hushgate_core::HostRule;
 use hushgate_core::quote::printable;
-use hushgate_sources::rules::Rulebook;
-use hushgate_sources::{Class, Context, Injection, Inventory, Key, Source, WarningKind};
+use hushgate_formats::classify::Class;
+use hushgate_inventory::rules::Rulebook;
+use hushgate_inventory::{Context, Injection, Inventory, Key, Source, WarningKind};
 use serde_json::{Value, json};
 
 use crate::console::{tell, warn};

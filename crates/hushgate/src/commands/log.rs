@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use hushgate_sources::{Context, audit};
+use hushgate_inventory::{Context, audit};
 use serde_json::{Value, json};
 
 use crate::console::tell;

@@ -2,7 +2,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::process::ExitCode;
 
 use hushgate_guests::publish::{Checkout, Publication, Standing, Wishes};
-use hushgate_sources::{Context, Injection, Inventory};
+use hushgate_inventory::{Context, Injection, Inventory};
 
 use crate::console::{confirm, is_wrong_call, tell};
 use crate::vault::Vault;

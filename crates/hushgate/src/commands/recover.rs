@@ -7,11 +7,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, ensure};
 use hushgate_core::quote::printable;
-use hushgate_exec::sandbox::setting;
+use hushgate_inventory::{Context, Injection, Inventory, sources_below};
 use hushgate_redact::Masker;
-use hushgate_sources::disguise::recovery::{Finding, Recovery, Remedy, Trouble};
-use hushgate_sources::disguise::{Disguise, Passes};
-use hushgate_sources::{Context, Injection, Inventory, sources_below};
+use hushgate_shield::sandbox::inputs;
+use hushgate_shield::stand_ins::recovery::{Finding, Recovery, Remedy, Trouble};
+use hushgate_shield::stand_ins::{Exemptions, StandIns};
 use serde_json::{Value, json};
 
 use crate::console::{confirm, counted, tell, wrong_call};
@@ -51,7 +51,7 @@ pub fn recover(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCo
     let root = context.project_root();
     let inventory = Inventory::load(context.clone(), Injection::None)?;
     let masker = inventory.masker();
-    let mut disguise = Disguise::new(inventory, Passes::default())?;
+    let mut disguise = StandIns::new(inventory, Exemptions::default())?;
     if arguments.all {
         confirm(
             "Drop the kept values of every project? Those that are in no file are then gone.",
@@ -61,7 +61,7 @@ pub fn recover(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCo
         tell("Dropped all kept values.");
         return Ok(ExitCode::SUCCESS);
     }
-    let projects = setting::projects(&context, &root, &[])?;
+    let projects = inputs::projects(&context, &root, &[])?;
     disguise.keep_below(&projects)?;
     let mut sources = sources_below(&root.canonicalize()?, usize::MAX);
     sources.retain(|path| !path.is_symlink());
@@ -111,7 +111,7 @@ pub fn recover(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCo
 }
 
 /// Returns the path for `--to`. Only the working directory's own links are resolved.
-fn target(context: &Context, disguise: &Disguise, file: &Path) -> anyhow::Result<PathBuf> {
+fn target(context: &Context, disguise: &StandIns, file: &Path) -> anyhow::Result<PathBuf> {
     let path = hushgate_core::path::without_parents(
         &context.resolve(&context.directory.canonicalize()?, file),
     );
@@ -124,7 +124,7 @@ fn target(context: &Context, disguise: &Disguise, file: &Path) -> anyhow::Result
 
 fn put_back(
     arguments: &Arguments,
-    disguise: &mut Disguise,
+    disguise: &mut StandIns,
     recovery: &Recovery,
 ) -> anyhow::Result<ExitCode> {
     let is_asked_for = arguments.to.is_some() || !arguments.keys.is_empty();

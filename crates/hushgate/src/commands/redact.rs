@@ -3,8 +3,8 @@ use std::process::ExitCode;
 use anyhow::{Context as _, bail};
 use hushgate_core::OnError;
 use hushgate_exec::Masking;
-use hushgate_exec::failure::Failure;
-use hushgate_sources::{Context, Injection, Inventory, WarningKind, config, notices};
+use hushgate_inventory::{Context, Injection, Inventory, WarningKind, config, notices};
+use hushgate_platform::failure::Failure;
 
 use crate::console::{tell, warn};
 

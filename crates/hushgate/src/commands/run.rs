@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use hushgate_exec::Masking;
-use hushgate_sources::{Context, Injection, Inventory, WarningKind, notices};
+use hushgate_inventory::{Context, Injection, Inventory, WarningKind, notices};
 
 use crate::console::{WrongCall, tell, warn};
 
@@ -48,7 +48,7 @@ pub fn run(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> 
         .map(|word| word.to_string_lossy())
         .collect();
     inventory.add_named_in_command(&words.join(" "))?;
-    hushgate_sources::rules::remember(&inventory);
+    hushgate_inventory::rules::remember(&inventory);
     warn(&inventory, |warning| {
         warning.kind != WarningKind::Weak || notices::is_news(inventory.context(), warning, "")
     });
@@ -74,11 +74,13 @@ pub fn run(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> 
 
     let brokered = arguments
         .broker
-        .then(|| hushgate_net::broker::attach(&mut command, &inventory, arguments.passed.clone()))
+        .then(|| {
+            hushgate_shield::broker::attach(&mut command, &inventory, arguments.passed.clone())
+        })
         .transpose()?;
     if let Some(brokered) = &brokered {
         super::shield::report(&brokered.disguise.lock(), &arguments.passed)?;
-        hushgate_exec::sandbox::old_node(&inventory.context().directory)
+        hushgate_shield::sandbox::old_node(&inventory.context().directory)
             .iter()
             .for_each(tell);
     }
@@ -93,5 +95,7 @@ pub fn run(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> 
             Err(error) => error,
         }
     };
-    Ok(hushgate_exec::report_no_start(&program, &error, ""))
+    Ok(hushgate_platform::programs::report_no_start(
+        &program, &error, "",
+    ))
 }

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use hushgate_agents::history::{self, Busy, Period, Record, Secrets, Sightings};
 use hushgate_agents::{AGENTS, Agent};
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, bail, ensure};
+use hushgate_formats::holds;
+use hushgate_inventory::files::{self, Content};
+use hushgate_inventory::save::{Location, MissingFolders};
+use hushgate_inventory::{Context, Injection, Inventory, is_env_file, sealed, sources_below};
 use hushgate_redact::stand_in;
-use hushgate_sources::disguise::{Disguise, Passes, holds};
-use hushgate_sources::files::{self, Content};
-use hushgate_sources::save::{Location, MissingFolders};
-use hushgate_sources::{Context, Injection, Inventory, is_env_file, sealed, sources_below};
+use hushgate_shield::stand_ins::{Exemptions, StandIns};
 
 use crate::console::{confirm, counted, tell, wrong_call};
 use crate::vault::Vault;
@@ -69,10 +70,10 @@ fn replace(context: &Context, path: &Path, old: &[u8], new: &[u8]) -> anyhow::Re
 }
 
 /// Returns the stand-ins for this project, with what earlier shields have kept of it.
-fn stand_ins(context: &Context) -> anyhow::Result<Disguise> {
-    let mut disguise = Disguise::new(
+fn stand_ins(context: &Context) -> anyhow::Result<StandIns> {
+    let mut disguise = StandIns::new(
         Inventory::load(context.clone(), Injection::None)?,
-        Passes::default(),
+        Exemptions::default(),
     )?;
     if disguise.has_kept_anything() {
         disguise.keep_below(&["/".into()])?;

@@ -9,11 +9,13 @@ use hushgate_agents::kit::Kit;
 use hushgate_agents::{AGENTS, Agent};
 use hushgate_core::HostRule;
 use hushgate_core::quote::printable;
-use hushgate_exec::sandbox::{self, Outcome, Plan, Start, home, setting};
-use hushgate_net::broker::Broker;
-use hushgate_sources::disguise::{Disguise, Passes};
-use hushgate_sources::{Context, Injection, Inventory, WarningKind, files, notices, sources_below};
-use hushgate_store::disk;
+use hushgate_inventory::{
+    Context, Injection, Inventory, WarningKind, files, notices, sources_below,
+};
+use hushgate_platform::disk;
+use hushgate_shield::broker::Broker;
+use hushgate_shield::sandbox::{self, Outcome, Plan, Start, home, inputs};
+use hushgate_shield::stand_ins::{Exemptions, StandIns};
 
 use super::recover;
 use crate::console::{tell, warn, wrong_call};
@@ -49,9 +51,9 @@ pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode
         .filter(|home| home.is_absolute())
         .context("HOME is not set")?
         .to_owned();
-    let projects = setting::projects(&context, &context.project_root(), &arguments.writable)
+    let projects = inputs::projects(&context, &context.project_root(), &arguments.writable)
         .map_err(|unfit| match unfit {
-            setting::Unfit::NoFolder(_) => wrong_call(unfit),
+            inputs::Unfit::NoFolder(_) => wrong_call(unfit),
             _ => unfit.into(),
         })?;
     let inventory = with_values_returned(&context, &projects)?;
@@ -72,18 +74,18 @@ pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode
         .or(AGENTS.into_iter().find(is_named))
         .map(|agent| Kit::of(agent, &context))
         .unwrap_or_default();
-    let mut environment = setting::environment(&inventory, &home);
+    let mut environment = inputs::environment(&inventory, &home);
     Broker::clear_proxies(&mut environment);
-    let mut disguise = Disguise::new(
+    let mut disguise = StandIns::new(
         inventory,
-        Passes {
+        Exemptions {
             named: arguments.passed.clone(),
             login: kit.login_keys,
         },
     )?;
     disguise.keep_below(&projects).context(CANNOT_KEEP)?;
     disguise.find_repositories(&[&projects[..], std::slice::from_ref(&context.directory)].concat());
-    for link in setting::untrusted_links(&disguise, &projects) {
+    for link in inputs::untrusted_links(&disguise, &projects) {
         let name = printable(&context.shorten(&link));
         tell(format_args!(
             "hushgate: {name} leads out of the project, and is left out until you run `hushgate trust`"
@@ -92,7 +94,7 @@ pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode
 
     let own_home = disguise.folder().join("home");
     disk::private_folder(&own_home)?;
-    let mut files = setting::read_sources(&context, &mut disguise, &projects, kit.settings);
+    let mut files = inputs::read_sources(&context, &mut disguise, &projects, kit.settings);
     disguise
         .begin(&mut environment, &mut files)
         .context("nothing was run")?;
@@ -174,7 +176,7 @@ pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode
 /// Gives the stand-ins that are back in their places their values, and then finds the secrets.
 fn with_values_returned(context: &Context, projects: &[PathBuf]) -> anyhow::Result<Inventory> {
     let inventory = Inventory::load(context.clone(), Injection::None)?;
-    let mut disguise = Disguise::new(inventory.clone(), Passes::default())?;
+    let mut disguise = StandIns::new(inventory.clone(), Exemptions::default())?;
     disguise.keep_below(projects).context(CANNOT_KEEP)?;
     let mut changed = disguise.clear_litter();
     for file in disguise.return_values(Path::new("/")) {
@@ -222,7 +224,7 @@ fn has_private_key(path: &Path) -> bool {
 
 /// Says what was refused, and names each value that left the disk.
 fn report_end(
-    disguise: &mut Disguise,
+    disguise: &mut StandIns,
     outcome: &Outcome,
     absent_before: &BTreeMap<PathBuf, BTreeSet<String>>,
 ) {
@@ -277,7 +279,7 @@ fn report_end(
 }
 
 /// Says what the broker cannot send anywhere, and what passes.
-pub fn report(disguise: &Disguise, named: &[String]) -> anyhow::Result<()> {
+pub fn report(disguise: &StandIns, named: &[String]) -> anyhow::Result<()> {
     if !named.iter().all(|key| disguise.passed.contains_key(key)) {
         return Err(wrong_call(
             "--pass takes the name of a secret here, as `hushgate keys` lists them",

@@ -4,10 +4,10 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 use hushgate_core::quote::printable;
-use hushgate_sources::config::{ConfigFile, PROJECT_FILE};
-use hushgate_sources::rules::Rulebook;
-use hushgate_sources::trust::Link;
-use hushgate_sources::{Context, Error, Injection, Inventory, trust};
+use hushgate_inventory::config::{ConfigFile, PROJECT_FILE};
+use hushgate_inventory::rules::Rulebook;
+use hushgate_inventory::trust::{self, Link};
+use hushgate_inventory::{Context, Error, Injection, Inventory};
 
 use crate::console::{confirm, tell};
 

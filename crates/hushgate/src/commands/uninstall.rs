@@ -3,7 +3,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use hushgate_agents::AGENTS;
-use hushgate_sources::{Context, sealed};
+use hushgate_inventory::{Context, sealed};
 
 use super::wiring::{Arguments, Outcome};
 use crate::console::{confirm, tell};

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use hushgate_agents::Agent;
 use hushgate_agents::install::{Plan, Setup, this_program};
-use hushgate_sources::{Context, Error};
+use hushgate_inventory::{Context, Error};
 
 use crate::console::{WrongCall, confirm, tell};
 

@@ -8,7 +8,7 @@ use anyhow::{bail, ensure};
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use crossterm::terminal;
 use hushgate_core::Secret;
-use hushgate_sources::files;
+use hushgate_inventory::files;
 use zeroize::Zeroizing;
 
 const LARGEST: u64 = 1 << 20;

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use hushgate_agents::install::{keep_program, this_program};
 use hushgate_guests::Followed;
+use hushgate_platform::disk;
 use hushgate_store::git::Wiring;
-use hushgate_store::{GuestId, Slot, disk, forge};
+use hushgate_store::{GuestId, Slot, forge};
 
 use super::{Change, Vault};
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::Context as _;
 use hushgate_guests::Fleet;
-use hushgate_sources::{Context, Injection, Inventory};
+use hushgate_inventory::{Context, Injection, Inventory};
 use hushgate_store::{Contents, Error, Keeper, Problem, Slot, Store};
 
 use crate::console::tell;

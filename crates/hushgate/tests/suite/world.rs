@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
+use hushgate_inventory::{Context, Injection, Inventory};
 use hushgate_redact::{Masker, Stream};
-use hushgate_sources::{Context, Injection, Inventory};
 use serde_json::{Value, json};
 
 pub const HUSHGATE: &str = env!("CARGO_BIN_EXE_hushgate");

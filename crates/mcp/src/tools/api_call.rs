@@ -2,8 +2,8 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::num::NonZeroU64;
 
+use hushgate_inventory::WarningKind;
 use hushgate_net::{Basic, Request, Response};
-use hushgate_sources::WarningKind;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, json};
 

@@ -1,9 +1,10 @@
 //! The tools that only read or write a file.
 
-use hushgate_exec::failure::Failure;
-use hushgate_sources::example::Example;
-use hushgate_sources::mycnf::Options;
-use hushgate_sources::{Class, Key, WarningKind};
+use hushgate_formats::classify::Class;
+use hushgate_inventory::example::Example;
+use hushgate_inventory::mycnf::Options;
+use hushgate_inventory::{Key, WarningKind};
+use hushgate_platform::failure::Failure;
 use serde_json::{Value, json};
 
 use super::Job;

@@ -8,10 +8,10 @@ use std::num::NonZeroU64;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use hushgate_exec::failure::{Failure, attempt};
+use hushgate_inventory::audit::{Event, Outcome};
+use hushgate_inventory::{Context, Error, Injection, Inventory, WarningKind};
+use hushgate_platform::failure::{Failure, attempt};
 use hushgate_redact::{Builder, Labels, Masker};
-use hushgate_sources::audit::{Event, Outcome};
-use hushgate_sources::{Context, Error, Injection, Inventory, WarningKind};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -96,7 +96,7 @@ pub fn call(
                 Injection::None
             },
         )?;
-        hushgate_sources::rules::remember(&inventory);
+        hushgate_inventory::rules::remember(&inventory);
         let mut job = Job {
             inventory,
             warnings: Vec::new(),

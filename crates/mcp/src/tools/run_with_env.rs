@@ -1,11 +1,11 @@
 use std::num::NonZeroU64;
 use std::process::Command;
 
-use hushgate_exec::failure::Failure;
 use hushgate_exec::{Captured, Ending, Masking};
-use hushgate_sources::audit::Outcome;
-use hushgate_sources::mycnf::Options;
-use hushgate_sources::{Error, WarningKind};
+use hushgate_inventory::audit::Outcome;
+use hushgate_inventory::mycnf::Options;
+use hushgate_inventory::{Error, WarningKind};
+use hushgate_platform::failure::Failure;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -64,7 +64,7 @@ pub fn run(job: &mut Job, arguments: &Arguments) -> Result<Value, Failure> {
     let wants_broker =
         job.inventory.policy().wants_broker() && !job.inventory.context().is_brokered();
     let _broker = wants_broker
-        .then(|| hushgate_net::broker::attach(&mut command, &job.inventory, Vec::new()))
+        .then(|| hushgate_shield::broker::attach(&mut command, &job.inventory, Vec::new()))
         .transpose()?;
     let timeout = super::timeout(arguments.timeout_ms);
     let captured = hushgate_exec::capture(

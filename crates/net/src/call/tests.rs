@@ -4,12 +4,12 @@ use std::cell::RefCell;
 use std::io;
 use std::net::SocketAddr;
 
-use hushgate_sources::{Context, Injection};
+use hushgate_connect::address::VettedAddr;
+use hushgate_connect::connector::Socket;
+use hushgate_inventory::{Context, Injection};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::*;
-use crate::address::VettedAddr;
-use crate::connector::Socket;
 
 #[derive(Default)]
 struct Pretend {

@@ -8,7 +8,7 @@ use hushgate_core::Secret;
 
 use super::helpers::Helpers;
 use crate::forge::{self, Login};
-use crate::{Contents, Scope, Whereabouts};
+use crate::{Contents, Scope, ScopeLocation};
 
 pub struct Request<'r> {
     text: &'r [u8],
@@ -16,7 +16,7 @@ pub struct Request<'r> {
     host: String,
     helpers: Helpers,
     home: PathBuf,
-    place: Whereabouts,
+    place: ScopeLocation,
 }
 
 fn has_line(text: &[u8], wanted: &str) -> bool {
@@ -55,7 +55,7 @@ impl<'r> Request<'r> {
         let repository = git_dir
             .map(|folder| directory.join(folder))
             .filter(|folder| !is_linked(directory, folder));
-        let place = Whereabouts::new(repository.as_deref().unwrap_or(directory), home);
+        let place = ScopeLocation::new(repository.as_deref().unwrap_or(directory), home);
         Ok(Self {
             text,
             helpers: Helpers::read(&host)?,

@@ -5,8 +5,9 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use hushgate_core::quote;
+use hushgate_platform::disk;
 
-use crate::{Contents, Error, Problem, disk, forge};
+use crate::{Contents, Error, Problem, forge};
 
 const HEADER: &str = "[include] # hushgate: keep this last";
 /// Written before the header if the user's last line had no end.

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, anyhow, bail, ensure};
 use hushgate_guests::{Guest, State};
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
 use hushgate_store::GuestId;
 
 use crate::console::{confirm, counted, is_wrong_call, tell};

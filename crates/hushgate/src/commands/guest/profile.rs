@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, bail};
 use hushgate_guests::{Profile, sandbar_profiles};
-use hushgate_sources::files::{self, Content};
+use hushgate_inventory::files::{self, Content};
 use serde_json::json;
 
 use crate::console::tell;

@@ -3,7 +3,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, ensure};
-use hushgate_store::{backup, disk, text};
+use hushgate_platform::disk;
+use hushgate_store::{backup, text};
 use zeroize::Zeroizing;
 
 use super::{Target, counted};

@@ -2,8 +2,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, anyhow, bail, ensure};
-use hushgate_sources::files::{self, Content};
-use hushgate_sources::{Injection, Inventory, Warning, WarningKind};
+use hushgate_inventory::files::{self, Content};
+use hushgate_inventory::{Injection, Inventory, Warning, WarningKind};
 use hushgate_store::{Contents, Entry, Slot, backup, sandbar, text};
 
 use super::target::{Target, place};

@@ -20,7 +20,7 @@ pub struct Arguments {
 
 pub fn list(arguments: &Arguments, vault: &Vault) -> anyhow::Result<ExitCode> {
     let contents = arguments.target.select(vault, vault.contents()?)?;
-    let sealed = hushgate_sources::sealed::all(&contents);
+    let sealed = hushgate_inventory::sealed::all(&contents);
     let describe = |(slot, entry): (&Slot, &Entry)| {
         let hosts: Vec<_> = entry.hosts.iter().map(ToString::to_string).collect();
         let sealed = sealed

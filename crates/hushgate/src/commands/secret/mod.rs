@@ -8,7 +8,7 @@ mod target;
 
 use std::process::ExitCode;
 
-use hushgate_sources::Context;
+use hushgate_inventory::Context;
 
 pub use self::edit::edit_on;
 use self::target::Target;

@@ -75,7 +75,7 @@ pub fn remove(Removal { key, target }: &Removal, vault: &Vault) -> anyhow::Resul
     let slot = Slot::new(&owner, &scope, key).map_err(wrong_call)?;
     ensure!(
         contents.get(&slot).is_some()
-            || !hushgate_sources::sealed::all(&contents)
+            || !hushgate_inventory::sealed::all(&contents)
                 .iter()
                 .any(|sealed| sealed.key == *key),
         "{key} is sealed. `hushgate unseal` puts it back into its file; `hushgate secret list --json` has its name in the store"

@@ -1,6 +1,6 @@
 //! Configs that layer, and links that lead out of a project.
 
-use hushgate_sources::trust::is_link_trusted;
+use hushgate_inventory::trust::is_link_trusted;
 use serde_json::json;
 
 use crate::mcp::client::call;

@@ -4,9 +4,10 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use hushgate_agents::claude;
+use hushgate_formats::dotenv;
+use hushgate_inventory::{Context, Injection, Inventory, example, mycnf, sealed};
 use hushgate_redact::{Builder, Labels, Masker, Role, Stream};
-use hushgate_sources::disguise::{Disguise, Passes};
-use hushgate_sources::{Context, Injection, Inventory, dotenv, example, mycnf, sealed};
+use hushgate_shield::stand_ins::{Exemptions, StandIns};
 use hushgate_store::text;
 use serde_json::json;
 
@@ -56,9 +57,9 @@ fn env_file(context: Context, input: &[u8]) {
         inventory.masker().find(input),
         example::Example::plan(&inventory),
     );
-    let mut disguise = Disguise::new(inventory, Passes::default()).unwrap();
+    let mut disguise = StandIns::new(inventory, Exemptions::default()).unwrap();
     if let Ok((new, entries)) = disguise.seal(&path, input) {
-        let decode = hushgate_sources::files::decode_source;
+        let decode = hushgate_inventory::files::decode_source;
         assert!(
             hushgate_redact::stand_in::is_in(input)
                 || sealed::open(&entries, &context, &path, &decode(&new)) == decode(input)

@@ -2,7 +2,7 @@
 
 use std::process::{Child, Stdio};
 
-use hushgate_sources::mycnf::Options;
+use hushgate_inventory::mycnf::Options;
 use serde_json::json;
 
 use super::client::call;

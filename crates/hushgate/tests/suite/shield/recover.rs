@@ -262,7 +262,7 @@ fn values_are_kept_until_a_person_drops_them() {
 fn a_kept_file_of_format_1_opens() {
     let world = World::new().file("~/.config/hushgate/keys/kept", "0".repeat(64));
     // The file is named after the path of its source, which was /run/project/.env.
-    let name = &hushgate_sources::files::digest(b"/run/project/.env")[..32];
+    let name = &hushgate_inventory::files::digest(b"/run/project/.env")[..32];
     world.write(
         &format!("~/.local/share/hushgate/kept/{name}"),
         include_bytes!("../../fixtures/kept-v1"),

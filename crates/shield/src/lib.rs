@@ -1,0 +1,9 @@
+//! Runs an agent that holds only stand-ins.
+//!
+//! This crate is internal to hushgate. Its API promises nothing, and may change in any release.
+
+pub mod broker;
+pub mod sandbox;
+pub mod stand_ins;
+#[cfg(target_os = "linux")]
+mod view;

@@ -34,10 +34,10 @@ impl Inventory {
 
 fn is_in(key: &Key, text: &[u8]) -> bool {
     let mut builder = Builder::default();
-    for (value, role) in &key.pieces.secret {
+    for (value, role) in &key.parts.secret {
         builder.secret(&key.name, value.expose(), *role);
     }
-    for value in &key.pieces.weak {
+    for value in &key.parts.weak {
         builder.weak(&key.name, value.expose());
     }
     let label = marker::label(&key.name);

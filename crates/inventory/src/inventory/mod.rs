@@ -7,6 +7,7 @@ mod leftovers;
 mod reading;
 mod stored;
 mod tracked;
+mod watch;
 mod weak;
 
 use std::cell::LazyCell;
@@ -20,11 +21,12 @@ use hushgate_formats::classify::{Class, DefaultClass, SecretParts};
 use hushgate_redact::{Builder, Masker, marker};
 use hushgate_store::{Owner, Scope};
 
+pub use self::watch::Watch;
+use self::weak::Names;
 use crate::files::Stamp;
 use crate::format::{self, Format};
 use crate::sealed::Sealed;
-use crate::weak::Names;
-use crate::{Context, Error, Warning, WarningKind, config, named, trust};
+use crate::{Context, Error, Warning, WarningKind, config, search, trust};
 
 const MOST_SECRETS: usize = 10_000;
 
@@ -58,12 +60,12 @@ pub struct Key {
     /// False for a value that is masked but is nobody's current one: overridden in its file, commented out or stray.
     pub is_listed: bool,
     #[doc(hidden)]
-    pub pieces: SecretParts,
+    pub parts: SecretParts,
 }
 
 impl Key {
     pub fn class(&self) -> Class {
-        self.pieces.class()
+        self.parts.class()
     }
 
     pub fn is_stored(&self) -> bool {
@@ -72,7 +74,7 @@ impl Key {
 
     /// A value's few readings are one secret; the fields of a large JSON value are many.
     fn weight(&self) -> usize {
-        (self.pieces.secret.len() + self.pieces.weak.len()).div_ceil(8)
+        (self.parts.secret.len() + self.parts.weak.len()).div_ceil(8)
     }
 }
 
@@ -288,13 +290,13 @@ impl Inventory {
     }
 
     pub fn add_named_in_command(&mut self, command: &str) -> Result<(), Error> {
-        named::in_command(&self.context, command)?
+        search::in_command(&self.context, command)?
             .iter()
             .try_for_each(|path| self.add_file(path))
     }
 
     pub fn add_named_in_output(&mut self, output: &[u8]) -> Result<(), Error> {
-        for path in named::in_output(output) {
+        for path in search::in_output(output) {
             // A listing may name any number of files that are elsewhere, and each would be remembered.
             if self.resolve(path).symlink_metadata().is_ok() {
                 self.add_file(path)?;
@@ -356,14 +358,14 @@ impl Inventory {
         let mut added = HashSet::new();
         for key in &self.keys {
             for (value, role) in key
-                .pieces
+                .parts
                 .secret
                 .iter()
                 .filter(|(value, role)| added.insert((value.expose(), *role as u8)))
             {
                 builder.secret(&key.name, value.expose(), *role);
             }
-            for value in &key.pieces.weak {
+            for value in &key.parts.weak {
                 builder.weak_in(&key.name, key.value.expose(), value.expose());
             }
             if self.policy.is_secret(&key.name) == Some(false) {
@@ -383,7 +385,7 @@ impl Inventory {
             .collect();
         let mut builder = Builder::default();
         for (number, key) in keys.iter().enumerate() {
-            key.pieces.secret.iter().for_each(|(value, role)| {
+            key.parts.secret.iter().for_each(|(value, role)| {
                 _ = builder.secret(&number.to_string(), value.expose(), *role)
             });
         }
@@ -469,6 +471,11 @@ impl Inventory {
         self.seen.get(path)?.0
     }
 
+    /// Records that the file at `path` was read in `format`, as it was at `stamp`.
+    fn note_file(&mut self, path: &Path, format: Format, stamp: Option<Stamp>) {
+        self.seen.insert(path.to_owned(), (Some(format), stamp));
+    }
+
     fn injected_files(&self) -> Vec<PathBuf> {
         let folders = self.context.project_folders(&self.context.directory);
         folders
@@ -539,16 +546,16 @@ impl Inventory {
             .next()
             .filter(|_| default_class == DefaultClass::Setting)
             .unwrap_or(name);
-        let mut pieces = SecretParts::default();
+        let mut parts = SecretParts::default();
         if declared != Some(false) {
-            pieces = SecretParts::of_readings(field, value, readings, default_class);
+            parts = SecretParts::of_readings(field, value, readings, default_class);
         }
         Key {
             name: name.to_owned(),
             source,
             value: Secret::new(value),
             is_listed: true,
-            pieces,
+            parts,
         }
     }
 

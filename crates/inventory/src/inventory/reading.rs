@@ -35,8 +35,7 @@ impl Inventory {
             (Err(error), _) => return Err(error),
         };
 
-        self.seen
-            .insert(path.to_owned(), (Some(Format::Dotenv), stamp));
+        self.note_file(path, Format::Dotenv, stamp);
         let variables = self.add_env_file(path, &bytes, !matches!(injection, Injection::None))?;
         self.variables.extend(variables);
         Ok(())
@@ -49,6 +48,7 @@ impl Inventory {
         bytes: &[u8],
         is_strict: bool,
     ) -> Result<HashMap<String, Secret>, Error> {
+        let _hold = hushgate_platform::log::hold();
         let text = self.unsealed(path, bytes);
         let entries = dotenv::parse(&text);
         if is_strict {
@@ -63,7 +63,7 @@ impl Inventory {
             return Ok(());
         }
         let (stamp, content) = files::read_stamped(path);
-        self.seen.insert(path.to_owned(), (Some(format), stamp));
+        self.note_file(path, format, stamp);
         let unavailable = match content {
             Ok(Content::Bytes(bytes)) => {
                 let text = self.unsealed(path, &bytes);

@@ -6,7 +6,7 @@ use hushgate_core::HostRule;
 use hushgate_core::access::KeyRules;
 
 use super::Rulebook;
-use super::history::{History, Place, Standing};
+use super::history::{History, InferredHost, Standing};
 use super::ledger::Fingerprint;
 use crate::Error;
 
@@ -34,7 +34,7 @@ impl Rulebook {
             for (fingerprint, place) in &moves {
                 if let Some(history) = ledger.values.get_mut(fingerprint) {
                     history.places.retain(|known| !known.is_at(place));
-                    history.places.push(Place {
+                    history.places.push(InferredHost {
                         standing: Standing::Allowed,
                         ..place.clone()
                     });
@@ -120,15 +120,16 @@ impl Rulebook {
     }
 
     /// Lists the values of `key` that stand beside `host` without having it as a place.
-    fn moves(&self, key: &str, host: &HostRule) -> Vec<(Fingerprint, Place)> {
+    fn moves(&self, key: &str, host: &HostRule) -> Vec<(Fingerprint, InferredHost)> {
         let mut moves = Vec::new();
         for occurrence in self
             .named(key)
             .iter()
             .filter(|occurrence| occurrence.is_present)
         {
-            let is_meant =
-                |place: &&Place| place.host.clone().on_any_port() == host.clone().on_any_port();
+            let is_meant = |place: &&InferredHost| {
+                place.host.clone().on_any_port() == host.clone().on_any_port()
+            };
             for place in occurrence.places.iter().filter(is_meant) {
                 for (fingerprint, history) in self.histories(occurrence) {
                     if !history

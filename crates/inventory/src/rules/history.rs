@@ -23,7 +23,7 @@ pub struct History {
     pub length: usize,
     pub names: BTreeMap<String, Name>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub places: Vec<Place>,
+    pub places: Vec<InferredHost>,
     /// The values that were known already, and that this one was made from.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub holds: BTreeSet<Fingerprint>,
@@ -58,18 +58,18 @@ pub struct Name {
 
 /// A host that a value's surroundings name.
 #[derive(Clone, PartialEq, Deserialize, Serialize)]
-pub struct Place {
+pub struct InferredHost {
     /// The name that the value had there.
     pub key: String,
     pub host: HostRule,
-    pub kind: PlaceKind,
+    pub kind: InferredFrom,
     pub standing: Standing,
 }
 
 /// What names a place's host.
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum PlaceKind {
+pub enum InferredFrom {
     /// A web address that holds the value, or a credential file in the project.
     Url,
     /// One of the user's own credential files.
@@ -181,7 +181,7 @@ impl History {
     }
 
     /// Notes a place, unless it is known.
-    pub fn note_place(&mut self, place: Place) {
+    pub fn note_place(&mut self, place: InferredHost) {
         if !self.places.iter().any(|known| known.is_at(&place)) {
             self.places.push(place);
         }
@@ -321,11 +321,13 @@ impl History {
         {
             let send_in = self.send_in(&place.key, policy);
             grants.push(match place.kind {
-                PlaceKind::Url | PlaceKind::Login => {
+                InferredFrom::Url | InferredFrom::Login => {
                     Grant::new(&place.key, place.host.clone(), send_in)
                 }
-                PlaceKind::Endpoint => Grant::at_provider(&place.key, place.host.clone(), send_in),
-                PlaceKind::Service => Grant::for_own_protocol(place.host.clone()),
+                InferredFrom::Endpoint => {
+                    Grant::at_provider(&place.key, place.host.clone(), send_in)
+                }
+                InferredFrom::Service => Grant::for_own_protocol(place.host.clone()),
             });
         }
         grants
@@ -377,9 +379,9 @@ impl Name {
     }
 }
 
-impl Place {
+impl InferredHost {
     /// Describes a place that no person has judged.
-    pub fn new(key: &str, host: HostRule, kind: PlaceKind) -> Self {
+    pub fn new(key: &str, host: HostRule, kind: InferredFrom) -> Self {
         Self {
             key: key.to_owned(),
             host,
@@ -401,10 +403,12 @@ impl Place {
             (Standing::Allowed, _) => {
                 !replacing.any(|claim| claim.is_configured && claim.key == self.key)
             }
-            (Standing::Seen, PlaceKind::Login | PlaceKind::Endpoint) => {
+            (Standing::Seen, InferredFrom::Login | InferredFrom::Endpoint) => {
                 !replacing.any(|claim| claim.is_configured)
             }
-            (Standing::Seen, PlaceKind::Url | PlaceKind::Service) => replacing.next().is_none(),
+            (Standing::Seen, InferredFrom::Url | InferredFrom::Service) => {
+                replacing.next().is_none()
+            }
         }
     }
 }

@@ -14,7 +14,7 @@ use hushgate_redact::{Role, stand_in};
 use memchr::memmem;
 use zeroize::Zeroizing;
 
-use super::history::{Place, PlaceKind};
+use super::history::{InferredFrom, InferredHost};
 use crate::files::{self, Content};
 use crate::format::Format;
 use crate::{Inventory, Key, Source};
@@ -29,7 +29,7 @@ pub struct Occurrence {
     pub value: Secret,
     /// Its strong secrets, without their public prefixes. A weak value or a setting has none.
     pub parts: Vec<Secret>,
-    pub places: Vec<Place>,
+    pub places: Vec<InferredHost>,
     pub origin: Origin,
     /// Its text in the file, if that refers to other variables.
     pub template: Option<Secret>,
@@ -56,7 +56,7 @@ struct SourceFile {
     templates: HashMap<String, Secret>,
     is_env_file: bool,
     /// What a web host that it names counts as.
-    web_kind: PlaceKind,
+    web_kind: InferredFrom,
     changed: u64,
 }
 
@@ -88,14 +88,14 @@ impl Occurrence {
         let mut occurrence = Self::bare(name, secret);
         occurrence.parts.push(Secret::new(secret));
         occurrence.stored_hosts = inventory.stored_hosts(name, secret);
-        let mut kind = PlaceKind::Url;
+        let mut kind = InferredFrom::Url;
         if !path.as_os_str().is_empty() {
             occurrence.origin = origin_in_file(inventory, path, name, last_change(path));
             kind = web_kind(inventory, path);
         }
         occurrence.places = hosts
             .iter()
-            .map(|host| Place::new(name, host.clone(), kind))
+            .map(|host| InferredHost::new(name, host.clone(), kind))
             .collect();
         occurrence
     }
@@ -246,22 +246,22 @@ fn origin_in_file(inventory: &Inventory, path: &Path, name: &str, changed: u64) 
     }
 }
 
-fn web_kind(inventory: &Inventory, path: &Path) -> PlaceKind {
+fn web_kind(inventory: &Inventory, path: &Path) -> InferredFrom {
     let is_users = crate::credential_paths(inventory.context()).any(|own| own == path);
     if is_users {
-        PlaceKind::Login
+        InferredFrom::Login
     } else {
-        PlaceKind::Url
+        InferredFrom::Url
     }
 }
 
 fn strong_parts(key: &Key) -> Vec<Secret> {
     let mut parts = Vec::new();
-    for (piece, role) in &key.pieces.secret {
+    for (piece, role) in &key.parts.secret {
         let part = &piece.expose()[stand_in::secret_part(piece.expose())];
         let is_telling = match role {
             Role::Value => !part.is_empty(),
-            Role::Part => part.len() >= SHORTEST_PIECE || key.pieces.secret.len() == 1,
+            Role::Part => part.len() >= SHORTEST_PIECE || key.parts.secret.len() == 1,
             Role::Container => false,
         };
         if is_telling {
@@ -272,7 +272,7 @@ fn strong_parts(key: &Key) -> Vec<Secret> {
 }
 
 /// Lists the hosts that the key's own URL, its credential file or its neighbours name.
-fn places(inventory: &Inventory, key: &Key, file: Option<&SourceFile>) -> Vec<Place> {
+fn places(inventory: &Inventory, key: &Key, file: Option<&SourceFile>) -> Vec<InferredHost> {
     let value = key.value.expose();
     let mut reaches = vec![reach::of_url(value)];
     if let (Source::File(path), Some(file)) = (&key.source, file.filter(|file| !file.is_env_file)) {
@@ -287,17 +287,17 @@ fn places(inventory: &Inventory, key: &Key, file: Option<&SourceFile>) -> Vec<Pl
             ));
         }
     }
-    let web_kind = file.map_or(PlaceKind::Url, |file| file.web_kind);
+    let web_kind = file.map_or(InferredFrom::Url, |file| file.web_kind);
     let mut places = Vec::new();
     for Reach { web, services, .. } in reaches {
         places.extend(
             web.into_iter()
-                .map(|host| Place::new(&key.name, host, web_kind)),
+                .map(|host| InferredHost::new(&key.name, host, web_kind)),
         );
         places.extend(
             services
                 .into_iter()
-                .map(|host| Place::new(&key.name, host, PlaceKind::Service)),
+                .map(|host| InferredHost::new(&key.name, host, InferredFrom::Service)),
         );
     }
     // An agent may add to the store, and a stored value's history is not kept.
@@ -310,7 +310,7 @@ fn places(inventory: &Inventory, key: &Key, file: Option<&SourceFile>) -> Vec<Pl
         places.extend(
             endpoints
                 .into_iter()
-                .map(|host| Place::new(&key.name, host, PlaceKind::Endpoint)),
+                .map(|host| InferredHost::new(&key.name, host, InferredFrom::Endpoint)),
         );
     }
     places

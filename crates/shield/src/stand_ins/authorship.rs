@@ -32,7 +32,7 @@ impl StandIns {
         for key in &self.inventory.keys {
             let is_from_project =
                 matches!(&key.source, Source::File(path) if path.starts_with(&self.root));
-            for (part, _) in &key.pieces.secret {
+            for (part, _) in &key.parts.secret {
                 let part = &part.expose()[stand_in::secret_part(part.expose())];
                 if is_from_project {
                     composed.insert(part)
@@ -54,8 +54,8 @@ impl StandIns {
         }
         let mut values = Vec::new();
         for key in self.keys_of(path, &text)? {
-            let strong = key.pieces.secret.iter().map(|(part, _)| part);
-            for part in strong.chain(&key.pieces.weak) {
+            let strong = key.parts.secret.iter().map(|(part, _)| part);
+            for part in strong.chain(&key.parts.weak) {
                 values.push(part.expose()[stand_in::secret_part(part.expose())].to_vec());
             }
         }

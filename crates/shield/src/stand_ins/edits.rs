@@ -108,8 +108,8 @@ impl StandIns {
             .iter()
             .filter(|sealed| sealed.is_for(self.context(), path))
         {
-            let stood_there =
-                holds(&old, sealed.fake.as_bytes()) && !holds(&text, sealed.fake.as_bytes());
+            let stood_there = holds(&old, sealed.stand_in.as_bytes())
+                && !holds(&text, sealed.stand_in.as_bytes());
             let raw = sealed.raw.expose();
             let mut ranges =
                 memchr::memmem::find_iter(&text, raw).map(|start| start..start + raw.len());
@@ -121,7 +121,7 @@ impl StandIns {
                 .find(is_its_place)
                 .filter(|_| stood_there && ranges.all(|other| !is_its_place(&other)))
             {
-                replacements.push((range, &sealed.fake));
+                replacements.push((range, &sealed.stand_in));
             }
         }
         if replacements.is_empty() || !files::decodes_exactly(&new) {
@@ -208,7 +208,7 @@ impl StandIns {
             .inventory
             .sealed
             .iter()
-            .filter(|sealed| holds(text, sealed.fake.as_bytes()))
+            .filter(|sealed| holds(text, sealed.stand_in.as_bytes()))
             .peekable();
         if written.peek().is_none() {
             return Ok(());
@@ -222,9 +222,9 @@ impl StandIns {
         for sealed in written.filter(|sealed| {
             origins
                 .iter()
-                .any(|origin| origin.value.stand_in == sealed.fake)
+                .any(|origin| origin.value.stand_in == sealed.stand_in)
         }) {
-            for range in place::occurrences(text, &sealed.fake) {
+            for range in place::occurrences(text, &sealed.stand_in) {
                 let place = layout.at(&range);
                 let is_resolved = place.key == sealed.key && place.host == sealed.host;
                 if is_resolved && !fitting.iter().any(|(fit, _)| *fit == range) {

@@ -53,7 +53,7 @@ impl Finder {
         let (mut builder, mut parts) = (Builder::default(), Vec::new());
         for key in keys {
             for (value, _) in key
-                .pieces
+                .parts
                 .secret
                 .iter()
                 .filter(|(_, role)| *role != Role::Container)
@@ -65,7 +65,7 @@ impl Finder {
                 builder.secret(&parts.len().to_string(), part, Role::Value);
                 parts.push((key.name.clone(), Secret::new(part)));
             }
-            key.pieces.weak.iter().for_each(|value| {
+            key.parts.weak.iter().for_each(|value| {
                 _ = builder.weak_in(&key.name, key.value.expose(), value.expose())
             });
             if policy.is_secret(&key.name) == Some(false) {

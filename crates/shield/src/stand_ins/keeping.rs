@@ -164,7 +164,7 @@ impl StandIns {
         let mut values = Vec::new();
         for key in self.inventory.keys.iter().filter(|key| key.is_stored()) {
             values.push(key.value.expose());
-            let parts = key.pieces.secret.iter().map(|(part, _)| part.expose());
+            let parts = key.parts.secret.iter().map(|(part, _)| part.expose());
             values.extend(parts.map(|part| &part[stand_in::secret_part(part)]));
         }
         values
@@ -190,10 +190,10 @@ impl StandIns {
             let sealed = sealed.find(|sealed| {
                 sealed.key == spot.key
                     && sealed.raw.expose() == raw
-                    && holds(source.on_disk, sealed.fake.as_bytes())
+                    && holds(source.on_disk, sealed.stand_in.as_bytes())
             });
             let on_disk = match sealed {
-                Some(sealed) => OnDisk::Sealed(sealed.fake.clone()),
+                Some(sealed) => OnDisk::Sealed(sealed.stand_in.clone()),
                 None if stored.contains(raw) => OnDisk::Stored,
                 None => OnDisk::Value(raw.into()),
             };

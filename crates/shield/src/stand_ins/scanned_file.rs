@@ -120,7 +120,7 @@ fn name_before(text: &[u8], range: &Range<usize>) -> Option<String> {
 fn with_weakness(mut spots: Vec<Occurrence>, keys: &[Key]) -> Vec<Occurrence> {
     let weak: HashSet<&[u8]> = keys
         .iter()
-        .flat_map(|key| &key.pieces.weak)
+        .flat_map(|key| &key.parts.weak)
         .map(Secret::expose)
         .collect();
     for spot in &mut spots {

@@ -58,7 +58,7 @@ impl StandIns {
                 for value in &mut record.values {
                     let mut same = entries
                         .iter()
-                        .filter(|sealed| sealed.fake == value.stand_in)
+                        .filter(|sealed| sealed.stand_in == value.stand_in)
                         .peekable();
                     if same.peek().is_none() {
                         continue;
@@ -88,7 +88,7 @@ impl StandIns {
                         matches!(value.on_disk, OnDisk::Sealed(_)) && own.is_empty();
                     if let Some(sealed) = entries
                         .iter()
-                        .find(|sealed| sealed.fake == value.stand_in && !is_sealed_apart)
+                        .find(|sealed| sealed.stand_in == value.stand_in && !is_sealed_apart)
                     {
                         value.on_disk = OnDisk::Value(sealed.raw.expose().into());
                     }
@@ -99,8 +99,11 @@ impl StandIns {
     }
 
     fn files_that_had(&self, entries: &[&Sealed]) -> Vec<PathBuf> {
-        let is_among =
-            |value: &KeptValue| entries.iter().any(|sealed| sealed.fake == value.stand_in);
+        let is_among = |value: &KeptValue| {
+            entries
+                .iter()
+                .any(|sealed| sealed.stand_in == value.stand_in)
+        };
         let records = self
             .records
             .values()

@@ -102,7 +102,7 @@ impl StandIns {
         let is_sealed_here = |origin: &Origin, key: &str| {
             let mut entries = self.inventory.sealed.iter();
             entries.any(|entry| {
-                entry.fake == origin.value.stand_in
+                entry.stand_in == origin.value.stand_in
                     && entry.key == key
                     && entry.is_for(self.context(), path)
             })

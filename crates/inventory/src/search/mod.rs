@@ -1,6 +1,6 @@
 //! Sources outside the project's own folders that a command, or its output, points at.
 
-mod searching;
+mod programs;
 mod walk;
 
 use std::collections::BTreeSet;
@@ -44,7 +44,7 @@ fn search(
         .chain(spaced)
         .filter(|word| (1..LONGEST_PATH).contains(&word.len()))
         .collect();
-    let depth = searching::depth(command, &words);
+    let depth = programs::depth(command, &words);
     let bases = bases(context, &words, &quoted);
 
     let mut search = Search::new(most_names);
@@ -57,7 +57,7 @@ fn search(
     let operands = if depth == Depth::Flat {
         Vec::new()
     } else {
-        searching::operands(&expanded)
+        programs::operands(&expanded)
     };
     for operand in operands
         .iter()

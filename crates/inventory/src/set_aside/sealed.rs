@@ -23,7 +23,7 @@ pub struct Sealed {
     #[doc(hidden)]
     pub host: String,
     #[doc(hidden)]
-    pub fake: String,
+    pub stand_in: String,
     /// As the file had it.
     pub raw: Secret,
 }
@@ -38,12 +38,12 @@ pub fn all(contents: &Contents) -> Vec<Sealed> {
         .splitn(6, '\n')
         .collect::<Vec<_>>()[..]
     {
-        [FORMAT, file, key, host, fake, raw] if !fake.is_empty() => Some(Sealed {
+        [FORMAT, file, key, host, stand_in, raw] if !stand_in.is_empty() => Some(Sealed {
             slot: slot.clone(),
             file: file.into(),
             key: key.into(),
             host: host.into(),
-            fake: fake.into(),
+            stand_in: stand_in.into(),
             raw: Secret::new(raw),
         }),
         _ => None,
@@ -69,7 +69,7 @@ impl Sealed {
         context: &Context,
         path: &Path,
         place: place::Place,
-        fake: String,
+        stand_in: String,
         raw: &[u8],
     ) -> Result<Self, Invalid> {
         let (file, place::Place { key, host, .. }) = (name_of(path), place);
@@ -77,14 +77,14 @@ impl Sealed {
             &path.with_file_name(""),
             context.home().unwrap_or(Path::new("/")),
         )?;
-        let digest = files::digest(format!("{file}\n{key}\n{host}\n{fake}").as_bytes());
+        let digest = files::digest(format!("{file}\n{key}\n{host}\n{stand_in}").as_bytes());
         let name = format!("{PREFIX}{}_{digest:.12}", key.replace(['.', '-'], "_"));
         Ok(Self {
             slot: Slot::new(&None, &scope, &name)?,
             key,
             file,
             host,
-            fake,
+            stand_in,
             raw: Secret::new(raw),
         })
     }
@@ -95,13 +95,13 @@ impl Sealed {
                 file,
                 key,
                 host,
-                fake,
+                stand_in,
                 ..
             },
             raw,
         ) = (self, String::from_utf8_lossy(self.raw.expose()));
         Entry::new(&Zeroizing::new(format!(
-            "{FORMAT}\n{file}\n{key}\n{host}\n{fake}\n{raw}"
+            "{FORMAT}\n{file}\n{key}\n{host}\n{stand_in}\n{raw}"
         )))
     }
 
@@ -133,7 +133,7 @@ impl Sealed {
 pub fn open(sealed: &[Sealed], context: &Context, path: &Path, text: &[u8]) -> Zeroizing<Vec<u8>> {
     let (places, mut replacements) = (place::Places::of(text), Vec::new());
     for entry in sealed.iter().filter(|entry| entry.is_for(context, path)) {
-        for range in place::occurrences(text, &entry.fake) {
+        for range in place::occurrences(text, &entry.stand_in) {
             let place = places.at(&range);
             replacements.extend(
                 (place.key == entry.key && place.host == entry.host)

@@ -1,13 +1,16 @@
 //! Makes a password weak in every key that has it, once any source shows it as a name.
 
+mod names;
+mod project;
+
 use std::path::Path;
 
 use hushgate_formats::classify::Class;
 use hushgate_formats::neighbours::names_in;
 
+pub(super) use self::names::Names;
 use super::{Inventory, Key, Source};
 use crate::WarningKind;
-use crate::weak::Names;
 
 impl Inventory {
     /// Takes note of the names that `value` shows, and weakens the keys that were added with one as their password.
@@ -54,7 +57,7 @@ fn weaken_parts(names: &mut Names, key: &mut Key) {
         Source::File(path) => Some(path.as_path()),
         Source::Environment | Source::Store(..) => None,
     };
-    key.pieces.weaken(|value| names.judge(value, source));
+    key.parts.weaken(|value| names.judge(value, source));
 }
 
 #[cfg(test)]
@@ -78,7 +81,7 @@ mod tests {
             .unwrap();
         let counts: Vec<_> = keys
             .iter()
-            .map(|key| [key.pieces.secret.len(), key.pieces.weak.len()])
+            .map(|key| [key.parts.secret.len(), key.parts.weak.len()])
             .collect();
         assert_eq!(counts, [[0, 1], [0, 1], [1, 0]]);
     }

@@ -1,5 +1,8 @@
 //! Reading that cannot hang, and writing that cannot half succeed.
 
+mod backup;
+pub mod save;
+
 use std::borrow::Cow;
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
@@ -15,6 +18,7 @@ use zeroize::Zeroizing;
 
 use crate::Error;
 
+pub use self::backup::is_backup_of;
 pub use hushgate_formats::LARGEST_SOURCE;
 
 const WAIT_FOR_WRITER: Duration = Duration::from_secs(5);

@@ -9,9 +9,9 @@ use std::sync::OnceLock;
 use hushgate_formats::classify::DefaultClass;
 use hushgate_formats::credentials;
 
-use super::NameList;
+use super::names::NameList;
 use crate::files::{self, Content};
-use crate::named;
+use crate::search;
 
 /// A hook waits for the search. A value that only a name beyond these would make weak stays masked everywhere.
 const MOST_ENTRIES: usize = 20_000;
@@ -70,7 +70,7 @@ fn read_names(root: &Path) -> NameList {
             let Ok(kind) = entry.file_type() else {
                 continue;
             };
-            if kind.is_dir() && !named::is_other_peoples(&name) && name != ".cache" {
+            if kind.is_dir() && !search::is_other_peoples(&name) && name != ".cache" {
                 folders.push_back(entry.path());
             } else if kind.is_file() && MANIFESTS.iter().any(|manifest| name == *manifest) {
                 manifests.push(entry.path());

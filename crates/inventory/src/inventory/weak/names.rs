@@ -5,25 +5,23 @@
 //!
 //! Security property: a value that looks random is never weak, whatever else has it as its name.
 
-mod project;
-
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hushgate_core::Secret;
 use memchr::memmem;
 
-use self::project::Project;
+use super::project::Project;
 use hushgate_formats::looks::is_name_like;
 
 /// Names in lower case, one to a line.
 ///
 /// Masking heeds neither letter case nor word boundaries, so a value damages every name that it is a part of.
 #[derive(Clone, Default)]
-struct NameList(Vec<u8>);
+pub(super) struct NameList(Vec<u8>);
 
 impl NameList {
-    fn add(&mut self, name: &[u8]) {
+    pub(super) fn add(&mut self, name: &[u8]) {
         self.0.extend(name.iter().map(u8::to_ascii_lowercase));
         self.0.push(b'\n');
     }

@@ -3,7 +3,10 @@
 //! This crate is internal to hushgate. Its API promises nothing, and may change in any release.
 
 pub mod broker;
+mod released;
 pub mod sandbox;
 pub mod stand_ins;
 #[cfg(target_os = "linux")]
 mod view;
+
+pub use released::*;

@@ -20,8 +20,9 @@ pub mod config {
 pub mod disguise {
     pub use hushgate_formats::holds;
     pub use hushgate_shield::stand_ins::{
-        Environment, Exemptions as Passes, Pair, Shared, StandIns as Disguise, Table,
+        Environment, Exemptions as Passes, Shared, StandIns as Disguise,
     };
+    pub use hushgate_shield::{Pair, Table};
 }
 
 /// The reader of env files.

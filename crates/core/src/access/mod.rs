@@ -49,8 +49,12 @@ impl Permit<'_> {
 }
 
 /// A value that can be read only with a permit.
+///
+/// In the shield, `S` describes the stand-in that the agent holds in its place.
 #[derive(Clone, Debug)]
-pub struct Credential {
+pub struct Credential<S = ()> {
+    /// What may be known of the credential without a permit.
+    pub stand_in: S,
     value: Secret,
     rules: KeyRules,
 }
@@ -58,7 +62,18 @@ pub struct Credential {
 impl Credential {
     /// Puts `value` under `rules`.
     pub fn new(value: Secret, rules: KeyRules) -> Self {
-        Self { value, rules }
+        Self::with_stand_in((), value, rules)
+    }
+}
+
+impl<S> Credential<S> {
+    /// Puts `value`, for which the agent holds `stand_in`, under `rules`.
+    pub fn with_stand_in(stand_in: S, value: Secret, rules: KeyRules) -> Self {
+        Self {
+            stand_in,
+            value,
+            rules,
+        }
     }
 
     /// Returns the rules to give to [`decide`].

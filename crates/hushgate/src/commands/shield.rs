@@ -229,7 +229,7 @@ fn report_end(
     absent_before: &BTreeMap<PathBuf, BTreeSet<String>>,
 ) {
     let context = disguise.context().clone();
-    let masker = disguise.table().masker.clone();
+    let masker = disguise.snapshot().masker().clone();
     // The agent chose these names.
     let say = |line: String| tell(format_args!("hushgate: {}", printable(&masker.text(&line))));
     for refusal in &outcome.ended.refusals {
@@ -285,11 +285,14 @@ pub fn report(disguise: &StandIns, named: &[String]) -> anyhow::Result<()> {
             "--pass takes the name of a secret here, as `hushgate keys` lists them",
         ));
     }
+    let snapshot = disguise.snapshot();
     let names = |has_hosts: bool| {
-        let keys = disguise
-            .pairs()
-            .filter(|pair| pair.hosts.is_empty() != has_hosts)
-            .flat_map(|pair| &pair.keys);
+        let keys = if has_hosts {
+            snapshot.keys_with_hosts()
+        } else {
+            snapshot.keys_without_hosts()
+        };
+        let keys = keys.iter();
         Vec::from_iter(
             keys.filter(|key| !key.is_empty())
                 .map(|key| key.escape_debug().to_string())

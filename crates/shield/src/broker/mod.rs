@@ -60,16 +60,8 @@ pub struct Broker {
 impl Broker {
     /// With `only_hosts`, it connects to no others.
     pub fn start(disguise: &Shared, only_hosts: Option<Vec<HostRule>>) -> io::Result<Self> {
-        let (context, hosts) = {
-            let disguise = disguise.lock();
-            (
-                disguise.context().clone(),
-                disguise
-                    .pairs()
-                    .flat_map(|pair| pair.hosts.clone())
-                    .collect::<Vec<_>>(),
-            )
-        };
+        let context = disguise.lock().context().clone();
+        let hosts = disguise.snapshot().hosts().to_vec();
         let (listener, authority, mut noise) = (
             TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?,
             Authority::new().map_err(io::Error::other)?,

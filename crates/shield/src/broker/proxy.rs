@@ -28,7 +28,7 @@ use super::authority::Authority;
 use super::contain::contained;
 use super::usage::Usage;
 use super::{Body, request, response, websocket, whole};
-use crate::stand_ins::{Shared, Table};
+use crate::stand_ins::{Shared, Snapshot};
 
 const HOP_BY_HOP: [&str; 7] = [
     "connection",
@@ -63,7 +63,7 @@ fn reply(status: StatusCode, text: String) -> Response<Body> {
     response
 }
 
-fn refusal(error: &Error, table: &Table) -> Response<Body> {
+fn refusal(error: &Error, table: &Snapshot) -> Response<Body> {
     let status = if matches!(error, Error::Failed(_)) {
         StatusCode::BAD_GATEWAY
     } else {
@@ -72,7 +72,7 @@ fn refusal(error: &Error, table: &Table) -> Response<Body> {
     reply(
         status,
         table
-            .masker
+            .masker()
             .text(&format!("hushgate: {error}\n"))
             .to_string(),
     )
@@ -155,7 +155,7 @@ impl Proxy {
             );
             return response;
         }
-        let table = self.disguise.lock().table();
+        let table = self.disguise.snapshot();
         let outcome = if request.method() == Method::CONNECT {
             self.connect(request, &table).await
         } else {
@@ -209,7 +209,7 @@ impl Proxy {
     async fn connect(
         self: Arc<Self>,
         request: Request<Incoming>,
-        table: &Table,
+        table: &Snapshot,
     ) -> Result<Response<Body>, Error> {
         let destination = https(
             request
@@ -219,11 +219,7 @@ impl Proxy {
         )?;
         self.upstream.permit(&destination)?;
         let client = hyper::upgrade::on(request);
-        if table
-            .pairs
-            .iter()
-            .any(|pair| destination.is_among(&pair.hosts))
-        {
+        if destination.is_among(table.hosts()) {
             tokio::spawn(self.intercept(client, destination));
         } else {
             let mut server = self.upstream.tunnel(&destination).await?;
@@ -280,7 +276,7 @@ impl Proxy {
         destination: Arc<Destination>,
         has_right_name: bool,
     ) -> Response<Body> {
-        let table = self.disguise.lock().table();
+        let table = self.disguise.snapshot();
         let mut usage = Usage {
             tally: &self.tally,
             table: &table,
@@ -324,7 +320,7 @@ impl Proxy {
         mut request: Request<Incoming>,
         usage: &mut Usage<'_>,
     ) -> Result<Response<Body>, Error> {
-        let (destination, masker) = (usage.destination, &usage.table.masker);
+        let (destination, masker) = (usage.destination, usage.table.masker());
         let is_websocket = request
             .headers()
             .get(header::UPGRADE)

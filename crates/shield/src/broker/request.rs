@@ -17,7 +17,7 @@ use super::proxy::drop_hop_by_hop;
 use super::sigv4::{self, Signed};
 use super::swap::{Permitted, Swapper};
 use super::{Body, whole};
-use crate::stand_ins::Table;
+use crate::stand_ins::Snapshot;
 
 /// How many bytes of bodies the broker holds at once. A request that waited for room would hold up those that share
 /// its connection, so it is refused.
@@ -68,7 +68,7 @@ async fn collected(
 pub async fn with_values<'r>(
     request: Request<Incoming>,
     destination: &Destination,
-    table: &Table,
+    table: &Snapshot,
     room: &'r Semaphore,
     used: &mut BTreeSet<String>,
 ) -> Result<(Request<Body>, Option<SemaphorePermit<'r>>), Error> {

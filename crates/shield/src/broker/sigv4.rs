@@ -161,7 +161,7 @@ impl Signed {
             )
         });
         match signers
-            .find(|signer| signer.signature(self, head, body, signer.key.pair.fake.as_bytes()) == self.signature)
+            .find(|signer| signer.signature(self, head, body, signer.key.stand_in.text.as_bytes()) == self.signature)
         {
             Some(_) if self.payload.as_ref().is_some_and(|hash| hash.starts_with("STREAMING-AWS4")) => {
                 unsupported("an AWS upload with a signature in each chunk")
@@ -223,12 +223,10 @@ impl Signer<'_> {
                 .as_ref()
                 .to_vec()
         };
-        HEXLOWER.encode(
-            &scope
-                .split('/')
-                .chain([text.as_str()])
-                .fold([b"AWS4", &self.key.pair.prefix[..], secret].concat(), step),
-        )
+        HEXLOWER.encode(&scope.split('/').chain([text.as_str()]).fold(
+            [b"AWS4", &self.key.stand_in.prefix[..], secret].concat(),
+            step,
+        ))
     }
 
     /// For a request that has its other values already.
@@ -263,7 +261,7 @@ impl Signer<'_> {
         );
         head.headers
             .insert(AUTHORIZATION, value.parse().map_err(Error::failed)?);
-        used.extend(self.key.pair.keys.iter().cloned());
+        used.extend(self.key.stand_in.keys.iter().cloned());
         Ok(())
     }
 }

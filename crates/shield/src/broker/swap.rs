@@ -12,7 +12,7 @@ use memchr::memmem;
 use percent_encoding::percent_encode;
 
 use super::sigv4::RESERVED;
-use crate::stand_ins::{Pair, Table};
+use crate::stand_ins::{Snapshot, StandIn};
 
 /// Writes a value as one part of a request needs it.
 pub type Escape = fn(&[u8]) -> Vec<u8>;
@@ -32,24 +32,22 @@ const IN_JSON: Escape = |value| {
 
 /// A value that may go to the host of one request.
 pub struct Permitted<'t> {
-    pub pair: &'t Pair,
-    credential: &'t Credential,
+    pub stand_in: &'t StandIn,
+    credential: &'t Credential<StandIn>,
     permit: Permit<'t>,
 }
 
 impl<'t> Permitted<'t> {
     /// Lists the values that may go to `target`. For any other, the stand-in is sent.
-    pub fn all(table: &'t Table, target: &Target) -> Vec<Self> {
+    pub fn all(table: &'t Snapshot, target: &Target) -> Vec<Self> {
         let mut permitted = Vec::new();
-        for pair in &table.pairs {
-            for credential in pair.credentials() {
-                if let Decision::Allow(permit) = decide(credential.rules(), target) {
-                    permitted.push(Self {
-                        pair,
-                        credential,
-                        permit,
-                    });
-                }
+        for credential in table.credentials() {
+            if let Decision::Allow(permit) = decide(credential.rules(), target) {
+                permitted.push(Self {
+                    stand_in: &credential.stand_in,
+                    credential,
+                    permit,
+                });
             }
         }
         permitted
@@ -59,7 +57,7 @@ impl<'t> Permitted<'t> {
     pub fn value(&self) -> &[u8] {
         self.credential
             .reveal(&self.permit)
-            .unwrap_or(self.pair.fake.as_bytes())
+            .unwrap_or(self.stand_in.text.as_bytes())
     }
 
     /// Tells whether the value may go at `slot`.
@@ -139,7 +137,7 @@ impl Swapper<'_> {
         }
         let mut found = Vec::new();
         for value in self.values {
-            let fake = &value.pair.fake;
+            let fake = &value.stand_in.text;
             // The padding of base64 may have been escaped.
             let escaped = fake.contains('=').then(|| fake.replace('=', "%3D"));
             for fake in [fake].into_iter().chain(&escaped) {
@@ -159,7 +157,7 @@ impl Swapper<'_> {
                 swapped.extend(escape(value.value()));
                 self.used.extend(
                     value
-                        .pair
+                        .stand_in
                         .keys
                         .iter()
                         .filter(|key| !key.is_empty())

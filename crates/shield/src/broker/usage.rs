@@ -8,11 +8,11 @@ use std::panic::{self, AssertUnwindSafe};
 use hushgate_connect::destination::Destination;
 use hushgate_inventory::audit::{Event, Outcome, Tally};
 
-use crate::stand_ins::Table;
+use crate::stand_ins::Snapshot;
 
 pub struct Usage<'u> {
     pub tally: &'u Tally,
-    pub table: &'u Table,
+    pub table: &'u Snapshot,
     pub destination: &'u Destination,
     pub keys: BTreeSet<String>,
     pub is_logged: bool,
@@ -26,7 +26,7 @@ impl Usage<'_> {
             event.destination = Some(self.destination.authority());
             // This also runs while a panic unwinds, when a second one would end the process.
             let _ = panic::catch_unwind(AssertUnwindSafe(|| {
-                self.tally.record(&event, &self.table.masker)
+                self.tally.record(&event, self.table.masker())
             }));
         }
     }

@@ -28,7 +28,10 @@ impl StandIns {
     /// Returns the secret parts that only the expansion of a file's references gives. An agent can compose those.
     pub(super) fn composed_values(&self) -> HashSet<&[u8]> {
         let mut composed = HashSet::new();
-        let mut plain: HashSet<&[u8]> = self.pairs().map(|pair| pair.real.expose()).collect();
+        let mut plain: HashSet<&[u8]> = self
+            .withheld_values()
+            .map(|pair| pair.real.expose())
+            .collect();
         for key in &self.inventory.keys {
             let is_from_project =
                 matches!(&key.source, Source::File(path) if path.starts_with(&self.root));

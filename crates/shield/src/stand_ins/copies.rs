@@ -197,7 +197,7 @@ fn place_of(text: &[u8], range: &Range<usize>) -> String {
 }
 
 impl StandIns {
-    /// How much text around a piece [`Self::cover`] needs.
+    /// How much text around a piece [`Self::mask_copies`] needs.
     pub const MARGIN: usize = LONGEST + 2 * AROUND;
 
     pub(super) fn copy_matcher(&mut self) -> Arc<CopyMatcher> {
@@ -306,8 +306,7 @@ impl StandIns {
     }
 
     /// Records the places of `covers` in a covered `piece`, so that each can become its value again.
-    #[doc(hidden)]
-    pub fn keep_covers(
+    fn keep_covers(
         &mut self,
         path: &Path,
         piece: &[u8],
@@ -327,16 +326,26 @@ impl StandIns {
         })
     }
 
-    /// Overwrites the copies in `piece`, which is from the text file at `path`. Returns where they are.
-    pub fn cover(&mut self, path: &Path, piece: &mut [u8]) -> Vec<Range<usize>> {
-        let copies = self.find_copies(path, piece);
-        for copy in &copies {
+    /// Overwrites the `copies` that were found in `piece`, which is from the text file at `path`.
+    ///
+    /// The places of those that overlap `shown` are recorded, so that each can become its value
+    /// again.
+    pub fn mask_copies(
+        &mut self,
+        path: &Path,
+        piece: &mut [u8],
+        copies: &[ValueCopy],
+        shown: &Range<usize>,
+    ) {
+        for copy in copies {
             copy.cover(piece);
         }
-        let ranges: Vec<_> = copies.into_iter().map(|copy| copy.range).collect();
+        let ranges = copies.iter().map(|copy| copy.range.clone());
+        let ranges: Vec<_> = ranges
+            .filter(|range| range.start < shown.end && shown.start < range.end)
+            .collect();
         // The value itself is safe in its source, so a place that cannot be kept stops nothing.
         let _ = self.keep_covers(path, piece, &ranges);
-        ranges
     }
 
     pub fn has_covered(&self, path: &Path) -> bool {
@@ -346,16 +355,16 @@ impl StandIns {
     }
 
     /// Puts back the values that the file at `path` has had. Returns whether `piece` had a cover for one.
-    pub fn uncover(&self, path: &Path, piece: &mut [u8]) -> bool {
+    pub(crate) fn unmask_known_copies(&self, path: &Path, piece: &mut [u8]) -> bool {
         let Some(matcher) = &self.needles else {
             return false;
         };
         !self.uncover_with(matcher, path, piece).restored.is_empty()
     }
 
-    /// Does as [`Self::uncover`], and tells what became of each cover.
+    /// Does as [`Self::unmask_known_copies`], and tells what became of each cover.
     #[doc(hidden)]
-    pub fn uncover_each(&mut self, path: &Path, piece: &mut [u8]) -> Uncovered {
+    pub fn unmask_copies(&mut self, path: &Path, piece: &mut [u8]) -> Uncovered {
         let matcher = self.copy_matcher();
         self.uncover_with(&matcher, path, piece)
     }

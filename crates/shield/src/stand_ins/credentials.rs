@@ -8,10 +8,10 @@ use hushgate_core::access::Credential;
 use hushgate_core::{HostRule, Part, Secret};
 use hushgate_inventory::Error;
 use hushgate_inventory::rules::{Occurrence as RuleOccurrence, Rulebook};
-use hushgate_redact::{Builder, Masker, Role};
+use hushgate_redact::{Builder, Role};
 
-use super::StandIns;
 use super::scanned_file::Occurrence;
+use super::{Snapshot, StandIn, StandIns};
 
 /// The echo of a shorter value could not be found in every encoding.
 const SHORTEST_SENT: usize = 5;
@@ -29,16 +29,10 @@ pub struct Pair {
     is_weak: bool,
     /// One for each name. Only a weak value has other rules under each.
     occurrences: Vec<RuleOccurrence>,
-    credentials: Vec<Credential>,
+    credentials: Vec<Credential<StandIn>>,
 }
 
 impl Pair {
-    /// Returns the value under the rules of each of its names. It may go where any of them allows.
-    #[doc(hidden)]
-    pub fn credentials(&self) -> &[Credential] {
-        &self.credentials
-    }
-
     /// Works out the value's rules afresh.
     fn apply(&mut self, rulebook: &Rulebook) {
         self.credentials.clear();
@@ -53,17 +47,17 @@ impl Pair {
                     self.hosts.push(host);
                 }
             }
-            self.credentials
-                .push(Credential::new(self.real.clone(), rules));
+            self.credentials.push(Credential::with_stand_in(
+                StandIn {
+                    text: self.fake.clone(),
+                    keys: self.keys.clone(),
+                    prefix: self.prefix.clone(),
+                },
+                self.real.clone(),
+                rules,
+            ));
         }
     }
-}
-
-/// What the broker works from.
-pub struct Table {
-    pub pairs: Vec<Pair>,
-    /// Turns values back into stand-ins or markers.
-    pub masker: Arc<Masker>,
 }
 
 impl StandIns {
@@ -139,13 +133,14 @@ impl StandIns {
     }
 
     fn forget_table(&mut self) {
+        self.generation += 1;
         self.table = None;
         self.needles = None;
     }
 
     /// Each value that the agent must not see, with its key. A weak one counts only if the broker may send it.
     pub(super) fn hidden(&self) -> impl Iterator<Item = (&str, &[u8])> {
-        let sent = self.pairs().filter(|pair| {
+        let sent = self.withheld_values().filter(|pair| {
             !pair.hosts.is_empty() || (!pair.is_weak && pair.real.expose().len() >= 8)
         });
         let sent = sent.flat_map(|pair| {
@@ -164,15 +159,23 @@ impl StandIns {
     }
 
     /// Returns what the broker works from, under the rules as a person has last set them.
-    pub fn table(&mut self) -> Arc<Table> {
+    pub(crate) fn refreshed_snapshot(&mut self) -> Arc<Snapshot> {
         if self.rules.refresh() {
             self.apply_rules();
         }
+        let snapshot = self.snapshot();
+        self.table.insert(snapshot).clone()
+    }
+
+    /// Returns the current snapshot, without looking for a change of rules.
+    pub fn snapshot(&self) -> Arc<Snapshot> {
         let build = || {
             // How an echo is masked would tell whether a value that an agent chose overlaps a real one.
             let composed = self.composed_values();
             let is_vouched = |value: &[u8]| !composed.contains(value) && !self.is_agents_own(value);
-            let pairs = self.pairs().filter(|pair| is_vouched(pair.real.expose()));
+            let pairs = self
+                .withheld_values()
+                .filter(|pair| is_vouched(pair.real.expose()));
             let mut builder = Builder::for_programs(
                 pairs
                     .map(|pair| (pair.real.clone(), pair.fake.clone()))
@@ -185,16 +188,25 @@ impl StandIns {
                     Role::Value,
                 );
             }
-            Arc::new(Table {
-                pairs: self
-                    .pairs()
-                    .filter(|pair| !pair.hosts.is_empty())
-                    .cloned()
-                    .collect(),
+            let mut snapshot = Snapshot {
+                generation: self.generation,
+                credentials: Vec::new(),
+                hosts: Vec::new(),
+                keys_with_hosts: BTreeSet::new(),
+                keys_without_hosts: BTreeSet::new(),
                 masker: Arc::new(builder.build()),
-            })
+            };
+            for pair in self.withheld_values() {
+                if pair.hosts.is_empty() {
+                    snapshot.keys_without_hosts.extend(pair.keys.clone());
+                } else {
+                    snapshot.keys_with_hosts.extend(pair.keys.clone());
+                    snapshot.hosts.extend(pair.hosts.clone());
+                    snapshot.credentials.extend(pair.credentials.clone());
+                }
+            }
+            Arc::new(snapshot)
         };
-        let table = self.table.clone().unwrap_or_else(build);
-        self.table.insert(table).clone()
+        self.table.clone().unwrap_or_else(build)
     }
 }

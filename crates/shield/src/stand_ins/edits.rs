@@ -29,7 +29,7 @@ impl StandIns {
     }
 
     /// Whether all that is hidden in a file would be hidden under another name too.
-    pub fn may_move(&mut self, from: &Path, bytes: &[u8], to: &Path) -> bool {
+    pub fn prepare_move(&mut self, from: &Path, bytes: &[u8], to: &Path) -> bool {
         let ranges = |path| {
             let sighting = self.sight_alone(path, bytes).ok()?;
             Some(Vec::from_iter(

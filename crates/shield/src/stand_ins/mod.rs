@@ -15,13 +15,15 @@ pub mod recovery;
 mod references;
 mod scanned_file;
 mod sealing;
+mod shared;
+mod snapshot;
 mod state;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hushgate_core::Secret;
@@ -34,10 +36,12 @@ use hushgate_inventory::{Context, Error, Inventory, files, git};
 use self::copies::{CopyMatcher, Staged};
 #[doc(hidden)]
 pub use self::copies::{Uncovered, ValueCopy};
-pub use self::credentials::{Pair, Table};
+use self::credentials::Pair;
 use self::finder::Finder;
 use self::keeping::Held;
 use self::scanned_file::{Occurrence, ScannedFile};
+pub use self::shared::Shared;
+pub use self::snapshot::{Snapshot, StandIn};
 use self::state::ShieldState;
 use hushgate_formats::holds;
 
@@ -83,22 +87,13 @@ pub struct StandIns {
     /// Each source as it last was, and its view.
     views: HashMap<PathBuf, (Secret, Vec<u8>)>,
     caught_up: Instant,
-    table: Option<Arc<Table>>,
+    table: Option<Arc<Snapshot>>,
     needles: Option<Arc<CopyMatcher>>,
     /// Counts the changes to `needles`.
     generation: u64,
+    pub(crate) pair_lists: crate::released::PairLists,
     /// Why each key that has no stand-in has none.
     pub passed: BTreeMap<String, &'static str>,
-}
-
-/// One for the file system and the broker.
-#[derive(Clone)]
-pub struct Shared(Arc<Mutex<StandIns>>);
-
-impl Shared {
-    pub fn lock(&self) -> MutexGuard<'_, StandIns> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl StandIns {
@@ -144,12 +139,13 @@ impl StandIns {
             table: None,
             needles: None,
             generation: 0,
+            pair_lists: Default::default(),
             passed: BTreeMap::new(),
         })
     }
 
     pub fn share(self) -> Shared {
-        Shared(Arc::new(Mutex::new(self)))
+        Shared::new(self)
     }
 
     pub fn context(&self) -> &Context {
@@ -165,7 +161,7 @@ impl StandIns {
         &self.memory.folder
     }
 
-    pub fn pairs(&self) -> impl Iterator<Item = &Pair> {
+    pub(crate) fn withheld_values(&self) -> impl Iterator<Item = &Pair> {
         self.pairs.values()
     }
 
@@ -376,7 +372,7 @@ impl StandIns {
     fn holds_a_withheld_value(&self, spot: &Occurrence) -> bool {
         let raw = spot.raw.expose();
         let others = self
-            .pairs()
+            .withheld_values()
             .filter(|pair| !pair.keys.contains(&spot.key))
             .map(|pair| pair.real.expose());
         let mut longer = others.filter(|value| {

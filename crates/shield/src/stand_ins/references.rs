@@ -77,7 +77,10 @@ impl StandIns {
             .iter()
             .filter(|(_, part)| !self.passing.contains(part.expose()));
         let mut names: HashSet<String> = known.map(|(key, _)| key.clone()).collect();
-        names.extend(self.pairs().flat_map(|pair| pair.keys.iter().cloned()));
+        names.extend(
+            self.withheld_values()
+                .flat_map(|pair| pair.keys.iter().cloned()),
+        );
         let views: Vec<_> = self
             .views
             .values()

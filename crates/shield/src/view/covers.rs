@@ -69,26 +69,15 @@ pub enum Copies {
 
 impl Project {
     fn copies_in(&self, path: &Path, window: &Window) -> Vec<ValueCopy> {
-        let mut disguise = self.disguise.lock();
-        disguise.catch_up(|source| self.disk.read(source).ok());
-        disguise.find_copies(path, &window.bytes)
+        self.disguise
+            .find_copies(path, &window.bytes, |source| self.disk.read(source).ok())
     }
 
     /// Covers `copies` in a `window` of a text file, and keeps the places of those in its stretch.
     fn cover(&self, path: &Path, window: &mut Window, copies: &[ValueCopy]) {
-        for copy in copies {
-            copy.cover(&mut window.bytes);
-        }
-        let shown: Vec<_> = copies
-            .iter()
-            .map(|copy| copy.range.clone())
-            .filter(|range| window.overlaps(range))
-            .collect();
-        // The value itself is safe in its source, so a place that cannot be kept stops nothing.
-        let _ = self
-            .disguise
+        self.disguise
             .lock()
-            .keep_covers(path, &window.bytes, &shown);
+            .mask_copies(path, &mut window.bytes, copies, &window.stretch);
     }
 
     /// Reads a piece of a file, with no value in it.
@@ -169,7 +158,7 @@ impl Project {
             return Ok(());
         }
         let mut window = Window::of(file, offset, size)?;
-        let uncovered = self.disguise.lock().uncover_each(path, &mut window.bytes);
+        let uncovered = self.disguise.lock().unmask_copies(path, &mut window.bytes);
         if uncovered.left.is_empty() && uncovered.restored.is_empty() {
             return Ok(());
         }

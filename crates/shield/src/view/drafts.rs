@@ -174,7 +174,7 @@ impl Project {
             return Some(draft.bytes.len());
         }
         let bytes = self.disk.read(path).ok()?;
-        let mut length = self.disguise.lock().view(path, &bytes).ok()?.len();
+        let mut length = self.disguise.view(path, &bytes).ok()?.len();
         for open in self.open.values().filter(|open| open.node == id) {
             if let Kind::Appending(added) = &open.kind {
                 length += added.len();

@@ -175,7 +175,7 @@ impl Project {
         }
         let bytes = self.disk.read(from)?;
         self.expect_change(from, &bytes, &bytes)?;
-        if !self.disguise.lock().may_move(from, &bytes, to) {
+        if !self.disguise.lock().prepare_move(from, &bytes, to) {
             return Ok(false);
         }
         self.expect_change(to, &self.read_source(to)?, &bytes)?;

@@ -64,9 +64,9 @@ impl Project {
     /// Whether the agent's view of the file differs from it, or cannot be made.
     pub fn hides_something(&self, path: &Path) -> bool {
         self.is_source(path)
-            && self.read_source(path).map_or(true, |bytes| {
-                self.disguise.lock().hides_something(path, &bytes)
-            })
+            && self
+                .read_source(path)
+                .map_or(true, |bytes| self.disguise.hides_something(path, &bytes))
     }
 
     /// Reads a source as it is on the disk. One that does not exist is empty.
@@ -89,7 +89,7 @@ impl Project {
 
     /// Does the same for `bytes` that were just read.
     pub fn view_of(&self, path: &Path, bytes: &[u8]) -> io::Result<Vec<u8>> {
-        let view = self.disguise.lock().view(path, bytes);
+        let view = self.disguise.view(path, bytes);
         view.map_err(|error| self.refuse_to_show(path, &reason_for(path, &error)))
     }
 
@@ -145,7 +145,7 @@ impl Project {
             _ = self.refuse(path, &format!("it could not be saved: {error}"))
         })?;
         // This keeps what is new. If it fails, so will the next read.
-        let _ = self.disguise.lock().view(path, new);
+        let _ = self.disguise.view(path, new);
         Ok(())
     }
 

@@ -191,7 +191,7 @@ impl StandIns {
             return;
         };
         let mut new = old.expose().to_vec();
-        let restored = self.uncover_each(path, &mut new).restored;
+        let restored = self.unmask_copies(path, &mut new).restored;
         for (_, key) in &restored {
             recovery.note(path, key, Trouble::StandIn, Remedy::PutBack);
         }

@@ -203,7 +203,7 @@ impl StandIns {
         let mut bytes = read(path)
             .map(|bytes| bytes.expose().to_vec())
             .unwrap_or_default();
-        self.uncover_each(path, &mut bytes)
+        self.unmask_copies(path, &mut bytes)
             .left
             .into_iter()
             .collect()

@@ -1,11 +1,11 @@
 //! What each agent needs of the user's home folder in order to work inside the shield. Its history is not among that.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use hushgate_core::agent_files::Paths;
 use hushgate_inventory::Context;
 
 use crate::Agent;
+use crate::clients::paths_from;
 
 #[derive(Default)]
 pub struct Kit {
@@ -34,12 +34,4 @@ impl Kit {
             login_keys: files.login.keys.iter().map(|&key| key.to_owned()).collect(),
         }
     }
-}
-
-/// Joins each of `names` to `folder`.
-pub(crate) fn paths_from(folder: &Path, names: Paths) -> Vec<PathBuf> {
-    names
-        .iter()
-        .map(|name| hushgate_core::path::without_parents(&folder.join(name)))
-        .collect()
 }

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Parser, Subcommand};
-use hushgate_agents::{AGENTS, Agent};
+use hushgate_agents::Agent;
 
 use crate::commands::*;
 
@@ -256,7 +256,7 @@ pub fn parse(arguments: &[OsString]) -> Command {
 }
 
 pub fn agent_parser() -> impl TypedValueParser<Value = &'static dyn Agent> {
-    PossibleValuesParser::new(AGENTS.map(Agent::name))
+    PossibleValuesParser::new(hushgate_agents::agents().map(Agent::name))
         .try_map(|name| hushgate_agents::agent(&name).ok_or("unknown agent"))
 }
 

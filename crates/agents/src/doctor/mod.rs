@@ -16,8 +16,8 @@ pub(crate) use self::route::{HOOKS, Route, program_in};
 use self::trial::Trial;
 pub(crate) use self::trial::{PRINTING, SENDING, SHOWN};
 use crate::Agent;
+use crate::clients::paths_from;
 use crate::install::{Setup, on_path};
-use crate::kit::paths_from;
 
 pub(crate) const EVERY_LAYER: &[&str] = &["*"];
 

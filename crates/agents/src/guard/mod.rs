@@ -21,8 +21,9 @@ use serde_json::Value;
 use self::carried::Knowledge;
 use self::destination::{Destination, resolves_to_loopback};
 use self::senders::{NETWORK_PROGRAMS, Sending, Signing};
+use crate::hook::notice;
 use crate::shell::{Origin, Origins, Place, Script, is_among, variable_names};
-use crate::{json, notice, tool};
+use crate::{json, tool};
 
 pub struct Objection {
     /// A person may let the call through. Where the client cannot ask one, the call is refused all the same.

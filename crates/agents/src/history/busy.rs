@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use hushgate_inventory::Context;
 
 use super::Record;
-use crate::AGENTS;
+use crate::agents;
 
 pub struct Busy {
     open_files: BTreeSet<PathBuf>,
@@ -21,7 +21,7 @@ impl Busy {
             open_sessions: Vec::new(),
             running: Vec::new(),
         };
-        for agent in AGENTS {
+        for agent in agents() {
             let history = agent.history(context);
             let roots: Vec<PathBuf> = history
                 .roots

@@ -9,10 +9,10 @@ use hushgate_platform::failure::Failure;
 use hushgate_redact::{Labels, Masker, marker};
 
 use super::Output;
+use crate::hook::notice;
+use crate::hook::payload::{self, Json, MaskedJson, Type};
+use crate::json::masking::Masks;
 use crate::json::{self, Holder};
-use crate::masking::Masks;
-use crate::notice;
-use crate::payload::{self, Json, MaskedJson, Type};
 use crate::tool::{self, Kind};
 
 pub struct Checked {

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use hushgate_platform::failure::Failure;
 use serde_json::Value;
 
-use crate::payload::{Document, Json, Type};
+use crate::hook::payload::{Document, Json, Type};
 use crate::tool::{Call, Kind};
 
 pub enum Event<'p> {

@@ -7,7 +7,11 @@ pub mod after;
 pub mod before;
 pub mod deadline;
 pub mod event;
+pub mod mcp_filter;
+pub mod notice;
+pub mod payload;
 mod reply;
+pub mod wrapper;
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Read, Write};
@@ -23,7 +27,7 @@ use serde_json::{Value, json};
 use self::deadline::PATIENCE;
 pub use self::event::{Event, Output};
 pub use self::reply::Reply;
-use crate::payload::{self, Document, Input, Json, Rejected, Type};
+use crate::hook::payload::{Document, Input, Json, Rejected, Type};
 
 /// A reply, if the event needs one.
 pub type Answer = Result<Option<Reply>, Failure>;

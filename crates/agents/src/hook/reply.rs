@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use crate::payload::MaskedJson;
+use crate::hook::payload::MaskedJson;
 
 /// A JSON object, perhaps with a masked result in it. That stays text, because it may be large.
 pub struct Reply {

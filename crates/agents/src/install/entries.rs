@@ -83,7 +83,7 @@ impl Entries {
         events: &[&str],
         entry: impl Fn(&str, String) -> Value,
     ) -> Result<Self, InstallError> {
-        let program = crate::wrapper::quoted(as_text(&setup.program)?);
+        let program = crate::hook::wrapper::quoted(as_text(&setup.program)?);
         let hook = |event: &&str| {
             (
                 format!("/hooks/{event}"),

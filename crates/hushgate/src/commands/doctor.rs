@@ -1,9 +1,9 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use hushgate_agents::Agent;
 use hushgate_agents::doctor::{self, Report};
 use hushgate_agents::install::{Setup, this_program};
-use hushgate_agents::{AGENTS, Agent};
 use hushgate_inventory::{Context, Injection, Inventory, WarningKind};
 use serde_json::{Value, json};
 
@@ -30,11 +30,7 @@ pub fn doctor(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCod
     };
     let mut agents = arguments.agents.clone();
     if agents.is_empty() {
-        agents.extend(
-            AGENTS
-                .into_iter()
-                .filter(|agent| agent.is_present(&setup.context)),
-        );
+        agents.extend(hushgate_agents::agents().filter(|agent| agent.is_present(&setup.context)));
     }
     let (mut problems, mut notes, mut described) = (Vec::new(), Vec::new(), Vec::new());
     for agent in agents {

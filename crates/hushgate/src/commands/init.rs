@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context as _;
+use hushgate_agents::doctor;
 use hushgate_agents::install::{keep_program, policy};
-use hushgate_agents::{AGENTS, doctor};
 use hushgate_formats::classify::Class;
 use hushgate_inventory::{Context, Injection, Inventory, Source, WarningKind};
 
@@ -22,18 +22,18 @@ pub fn init(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
     let mut agents = arguments.agents.clone();
     if agents.is_empty() {
         agents.extend(
-            AGENTS
-                .into_iter()
+            hushgate_agents::agents()
                 .filter(|agent| arguments.managed || agent.is_present(&setup.context)),
         );
     }
     if agents.is_empty() {
         // A program built on the Agent SDK brings its own client.
+        let usual = hushgate_agents::usual_agent();
         tell(format_args!(
             "No agent was found, so {} is set up for when it comes.",
-            AGENTS[0].title()
+            usual.title()
         ));
-        agents.push(AGENTS[0]);
+        agents.push(usual);
     }
     // One agent's broken settings leave every agent as it was.
     agents
@@ -69,7 +69,7 @@ pub fn init(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
         }
         return Ok(ExitCode::SUCCESS);
     }
-    if arguments.project && agents.iter().any(|agent| agent.name() != "claude") {
+    if arguments.project && agents.iter().any(|agent| agent.shares_project_settings()) {
         tell("hushgate: these files name this machine's hushgate, so keep them out of git");
     }
     let vault = Vault::new(setup.context.clone())?;

@@ -3,8 +3,8 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::SystemTime;
 
+use hushgate_agents::Agent;
 use hushgate_agents::history::{self, Busy, Period, Record, Secrets, Sightings};
-use hushgate_agents::{AGENTS, Agent};
 use hushgate_inventory::Context;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
@@ -33,11 +33,11 @@ pub struct Arguments {
 
 pub fn scan(arguments: &Arguments, context: &Context) -> anyhow::Result<ExitCode> {
     let (mut records, mut failures) = (Vec::new(), Vec::new());
-    for agent in if arguments.agents.is_empty() {
-        &AGENTS[..]
-    } else {
-        &arguments.agents
-    } {
+    let mut agents = arguments.agents.clone();
+    if agents.is_empty() {
+        agents.extend(hushgate_agents::agents());
+    }
+    for agent in &agents {
         let (found, unlisted) = history::records(*agent, context);
         records.extend(found);
         failures.extend(unlisted);

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context as _;
+use hushgate_agents::Agent;
 use hushgate_agents::kit::Kit;
-use hushgate_agents::{AGENTS, Agent};
 use hushgate_core::HostRule;
 use hushgate_core::quote::printable;
 use hushgate_inventory::{
@@ -71,7 +71,7 @@ pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode
     };
     let kit = arguments
         .agent
-        .or(AGENTS.into_iter().find(is_named))
+        .or(hushgate_agents::agents().find(is_named))
         .map(|agent| Kit::of(agent, &context))
         .unwrap_or_default();
     let mut environment = inputs::environment(&inventory, &home);

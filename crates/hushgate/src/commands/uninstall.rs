@@ -2,7 +2,6 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use hushgate_agents::AGENTS;
 use hushgate_inventory::{Context, sealed};
 
 use super::wiring::{Arguments, Outcome};
@@ -12,11 +11,11 @@ use crate::vault::Vault;
 pub fn uninstall(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
     let setup = arguments.setup(context)?;
     let mut code = ExitCode::SUCCESS;
-    for agent in if arguments.agents.is_empty() {
-        &AGENTS[..]
-    } else {
-        &arguments.agents
-    } {
+    let mut agents = arguments.agents.clone();
+    if agents.is_empty() {
+        agents.extend(hushgate_agents::agents());
+    }
+    for agent in &agents {
         // One agent's broken settings do not keep the others wired.
         let Ok(plan) = agent
             .uninstall(&setup)

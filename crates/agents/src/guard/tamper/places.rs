@@ -10,8 +10,8 @@ use hushgate_inventory::{Context, expand_pattern};
 use super::changes::Reach;
 use super::git::WHOLE_REPOSITORY;
 use super::{settings, text_of};
-use crate::AGENTS;
-use crate::kit::paths_from;
+use crate::agents;
+use crate::clients::paths_from;
 use crate::shell::braces::alternatives;
 use crate::tool::LONGEST_PATH;
 
@@ -50,7 +50,7 @@ impl Lists {
             lists.own_folders.push(folder);
         }
         lists.own_files.push(PROJECT_FILE.into());
-        for agent in AGENTS {
+        for agent in agents() {
             let files = agent.files();
             lists.add(
                 Path::new(""),

@@ -10,7 +10,7 @@ use hushgate_redact::Labels;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use crate::payload::{self, Json, MaskedJson, Outline, Rejected, Type};
+use crate::hook::payload::{self, Json, MaskedJson, Outline, Rejected, Type};
 
 pub struct McpFilter {
     context: Context,

@@ -11,8 +11,8 @@ use serde_json::json;
 
 use super::kind;
 use crate::hook::before::{self, Asking, Verdict};
+use crate::hook::payload::{Json, Type};
 use crate::hook::{Answer, Event, Output, Protocol, Reply, Request, after, event};
-use crate::payload::{Json, Type};
 use crate::tool::{Call, Kind};
 
 pub const PROTOCOL: Protocol = Protocol {

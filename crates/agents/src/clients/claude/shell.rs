@@ -6,8 +6,8 @@ use std::process::{Command, ExitCode};
 
 use hushgate_inventory::Context;
 
-use crate::mcp_filter::McpFilter;
-use crate::wrapper;
+use crate::hook::mcp_filter::McpFilter;
+use crate::hook::wrapper;
 
 /// Holds the prefix that the user had before `init`.
 pub const NEXT_PREFIX: &str = "HUSHGATE_NEXT_SHELL_PREFIX";

@@ -8,8 +8,8 @@ use hushgate_platform::failure::Failure;
 use serde_json::Value;
 
 use crate::hook::event::{misshapen, optional_string, string};
+use crate::hook::payload::{Json, Type};
 use crate::json;
-use crate::payload::{Json, Type};
 
 /// No text that is longer can name a file.
 pub const LONGEST_PATH: usize = 4096;

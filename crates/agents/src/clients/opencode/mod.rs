@@ -12,18 +12,19 @@ use hushgate_inventory::Context;
 use hushgate_platform::failure::Failure;
 use serde_json::{Value, json};
 
+use crate::Agent;
 use crate::doctor::{Channel, Checkup, EVERY_LAYER, RESULTS, Route, SENDING, SHOWN, program_in};
 use crate::history::History;
 use crate::hook::before::{self, Asking, Verdict};
 use crate::hook::deadline::DEADLINE;
+use crate::hook::notice;
+use crate::hook::payload::Json;
 use crate::hook::{
     self, Answer, Event, Output, Protocol, Reply, Request, after, event, with_message,
 };
 use crate::install::entries::{self, Entries};
 use crate::install::{InstallError, Plan, Setup, SystemPath, as_text};
-use crate::payload::Json;
 use crate::tool::{Call, Kind};
-use crate::{Agent, notice};
 
 const PROTOCOL: Protocol = Protocol {
     events: &["start", "before", "mask"],
@@ -90,7 +91,7 @@ impl Agent for OpenCode {
 
     fn install(&self, setup: &Setup) -> Result<Plan, InstallError> {
         let program = as_text(&setup.program)?;
-        let plugin = include_str!("../opencode-plugin/hushgate.js").replace(
+        let plugin = include_str!("../../../opencode-plugin/hushgate.js").replace(
             "PROGRAM = \"hushgate\";",
             &format!("PROGRAM = {};", Value::from(program)),
         );

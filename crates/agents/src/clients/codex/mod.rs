@@ -14,18 +14,19 @@ use hushgate_inventory::Context;
 use hushgate_platform::failure::Failure;
 use serde_json::{Value, json};
 
+use crate::Agent;
 use crate::doctor::Checkup;
 use crate::history::History;
 use crate::hook::before::{self, Asking, Verdict};
 use crate::hook::deadline::DEADLINE;
+use crate::hook::payload::Json;
 use crate::hook::{
     self, Answer, Event, Output, Protocol, Reply, Request, after, deny, event, specific,
     with_message,
 };
+use crate::hook::{notice, wrapper};
 use crate::install::{InstallError, Plan, Setup};
-use crate::payload::Json;
 use crate::tool::{Action, Call, Kind};
-use crate::{Agent, notice, wrapper};
 
 const PROTOCOL: Protocol = Protocol {
     events: &install::EVENTS,

@@ -9,13 +9,14 @@ use serde_json::{Value, json};
 use super::{kind, prompt, scoped};
 use crate::hook::before::{self, Asking, Verdict};
 use crate::hook::deadline::DEADLINE;
+use crate::hook::notice;
+use crate::hook::payload::{Json, Type};
 use crate::hook::{
     self, Answer, Event, Output, Protocol, Reply, Request, after, deny, event, specific,
     with_message,
 };
-use crate::payload::{Json, Type};
+use crate::json;
 use crate::tool::{Call, text};
-use crate::{json, notice};
 
 const EVENTS: [&str; 7] = [
     "SessionStart",

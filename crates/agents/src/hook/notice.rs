@@ -4,7 +4,8 @@ use hushgate_inventory::audit::{Event, Outcome};
 use hushgate_inventory::{Context, Inventory, WarningKind, notices};
 use hushgate_redact::{Labels, Masker};
 
-use crate::{install, wrapper};
+use crate::hook::wrapper;
+use crate::install;
 
 /// From a hook's own command line, when the binary does not run.
 pub const UNREACHABLE: &str =

@@ -170,7 +170,7 @@ pub fn own_folder(setup: &Setup) -> Result<PathBuf, InstallError> {
 
 fn write_own_files(plan: &mut Plan, folder: &Path, program: &str) -> Result<(), InstallError> {
     let quoted = hushgate_core::quote::word(program);
-    let script = include_str!("../../claude-plugin/hushgate-shell")
+    let script = include_str!("../../../claude-plugin/hushgate-shell")
         .replace("program=hushgate", &format!("program={quoted}"));
     plan.write_own(&folder.join(PREFIX_NAME), script, 0o755)?;
     let about = json!({"name": "hushgate", "version": env!("CARGO_PKG_VERSION"), "description": "Masks secrets before they reach the model"});
@@ -187,7 +187,7 @@ fn write_own_files(plan: &mut Plan, folder: &Path, program: &str) -> Result<(), 
         ),
         (
             "mod/hooks/register.ts",
-            include_str!("../../claude-plugin/hooks/register.ts").to_owned(),
+            include_str!("../../../claude-plugin/hooks/register.ts").to_owned(),
         ),
         (
             "mod/hooks/program.ts",

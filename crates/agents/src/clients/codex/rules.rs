@@ -6,9 +6,10 @@ use hushgate_inventory::{Context, files};
 use serde_json::Value;
 
 use super::{Codex, MANAGED};
+use crate::hook::wrapper;
 use crate::install::settings;
 use crate::shell::{SHELLS, is_among};
-use crate::{Agent, json, wrapper};
+use crate::{Agent, json};
 
 /// For each word, its alternatives.
 type Pattern = Vec<Vec<String>>;

@@ -20,8 +20,8 @@ pub use self::hooks::answer;
 use crate::Agent;
 use crate::doctor::Checkup;
 use crate::history::{self, History};
+use crate::hook::payload::{Json, Type};
 use crate::install::{InstallError, Plan, Setup, settings};
-use crate::payload::{Json, Type};
 use crate::tool::Kind;
 
 const FILES: AgentFiles = AgentFiles {
@@ -91,6 +91,10 @@ impl Agent for Claude {
 
     fn files(&self) -> &'static AgentFiles {
         &FILES
+    }
+
+    fn shares_project_settings(&self) -> bool {
+        false
     }
 
     fn install(&self, setup: &Setup) -> Result<Plan, InstallError> {

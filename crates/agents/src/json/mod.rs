@@ -2,13 +2,15 @@
 //!
 //! Security property: every string, field name and number is masked, at any depth.
 
+pub mod masking;
+
 use std::cell::OnceCell;
 
 use hushgate_core::name;
 use hushgate_redact::{Labels, Masker};
 use serde_json::Value;
 
-use crate::masking::Masks;
+use crate::json::masking::Masks;
 
 /// Returns whether anything changed.
 pub fn mask(masker: &Masker, value: &mut Value, labels: &mut Labels) -> bool {

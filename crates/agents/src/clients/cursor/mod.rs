@@ -19,13 +19,14 @@ use crate::doctor::{COMMANDS, Channel, Checkup, PRINTING, SENDING, SHOWN};
 use crate::history::History;
 use crate::hook::before::{self, Asking, Verdict};
 use crate::hook::deadline::{DEADLINE, TIMEOUT};
+use crate::hook::payload::{Json, Type};
 use crate::hook::{self, Answer, Event, Output, Protocol, Reply, Request, after, event};
+use crate::hook::{notice, wrapper};
 use crate::install::entries::{self, Entries};
 use crate::install::{InstallError, Plan, Setup, SystemPath, as_text, settings};
-use crate::payload::{Json, Type};
 use crate::shell::is_among;
 use crate::tool::{self, Action, Call, Kind};
-use crate::{Agent, json, notice, wrapper};
+use crate::{Agent, json};
 
 const PROTOCOL: Protocol = Protocol {
     events: &EVENTS,

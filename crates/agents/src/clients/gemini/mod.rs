@@ -9,18 +9,19 @@ use hushgate_inventory::Context;
 use hushgate_platform::failure::Failure;
 use serde_json::{Value, json};
 
+use crate::Agent;
 use crate::doctor::{Channel, Checkup, EVERY_LAYER, RESULTS, SENDING, SHOWN};
 use crate::history::History;
 use crate::hook::before::{self, Asking, Verdict};
 use crate::hook::deadline::{DEADLINE, TIMEOUT};
+use crate::hook::payload::{Document, Json, Type};
 use crate::hook::{
     self, Answer, Event, Output, Protocol, Reply, Request, after, event, specific, with_message,
 };
+use crate::hook::{notice, wrapper};
 use crate::install::entries::{self, Entries};
 use crate::install::{InstallError, Plan, Setup, SystemPath, as_text, settings};
-use crate::payload::{Document, Json, Type};
 use crate::tool::{Call, Kind};
-use crate::{Agent, notice, wrapper};
 
 const PROTOCOL: Protocol = Protocol {
     events: &EVENTS,

@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 
 use super::config_folder;
 use super::install::{DROP_IN, MANAGED};
+use crate::hook::notice;
 use crate::hook::{after, specific};
-use crate::notice;
 use crate::tool::inventory;
 
 /// The client follows imports this far.

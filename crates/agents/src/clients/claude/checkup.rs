@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::FILES;
 use super::install::{MANAGED, MARKETPLACE, PLUGIN, PREFIX, PREFIX_NAME, hook_entries, own_folder};
+use crate::clients::paths_from;
 use crate::doctor::{COMMANDS, Channel, Checkup, HOOKS, Route, SENDING, SHOWN, program_in};
 use crate::install::{InstallError, settings};
-use crate::kit::paths_from;
 
 const SHELL: &str = "shell prefix";
 const MOD: &str = "mod";

@@ -52,11 +52,7 @@ impl HostRule {
     }
 
     pub fn is_loopback(&self) -> bool {
-        let address = self
-            .host
-            .trim_matches(['[', ']'])
-            .parse::<std::net::IpAddr>();
-        self.host == "localhost" || address.is_ok_and(|address| address.is_loopback())
+        crate::loopback::is_host(&self.host)
     }
 
     pub fn is_wildcard(&self) -> bool {

@@ -5,6 +5,8 @@ pub mod access;
 #[doc(hidden)]
 pub mod agent_files;
 mod hosts;
+#[doc(hidden)]
+pub mod loopback;
 pub mod name;
 pub mod path;
 mod policy;

@@ -233,7 +233,11 @@ mod tests {
         for (text, scheme, parts) in [
             ("HTTPS://a.test/x", Some("HTTPS"), ["", "a.test", ""]),
             ("a.test:81?x", None, ["", "a.test", "81"]),
-            ("ftp://me:p@w@a.test#x", Some("ftp"), ["me:p@w", "a.test", ""]),
+            (
+                "ftp://me:p@w@a.test#x",
+                Some("ftp"),
+                ["me:p@w", "a.test", ""],
+            ),
             ("x://a.test:b/c@other.test", Some("x"), ["", "a.test", "b"]),
             ("a.test/?to=https://other.test", None, ["", "a.test", ""]),
             ("[::1]", None, ["", "[::1]", ""]),

@@ -3,17 +3,15 @@
 //! This crate is internal to hushgate. Its API promises nothing, and may change in any release.
 
 pub mod classify;
-pub mod credentials;
-pub mod dotenv;
-pub mod frame;
-pub mod looks;
-pub mod neighbours;
-pub mod place;
-pub mod reach;
-pub mod record;
-pub mod references;
-pub mod setting;
-pub mod structured;
+pub mod env_file;
+mod format;
+pub mod spans;
+mod syntax;
+pub mod usage;
+
+pub use format::Format;
+pub use syntax::{Field, dotenv, mysql};
+pub use syntax::{fields, git_credentials, netrc, pgpass};
 
 /// The size in bytes of the largest source that is read.
 pub const LARGEST_SOURCE: usize = 8 << 20;

@@ -2,88 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use hushgate_formats::Format;
+use hushgate_formats::mysql::Include;
+
 use crate::Context;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    Dotenv,
-    /// direnv's shell script, of which only the assignments count.
-    Envrc,
-    /// Lines of `name = value` or `name: value`, or JSON, where the name tells what is secret.
-    Fields,
-    MySql,
-    Netrc,
-    Pgpass,
-    GitCredentials,
-    /// A source only if it holds a private key.
-    KeyFile,
-    /// Listed in the config, with a name that tells nothing.
-    Unknown,
-    Store,
-}
-
-impl Format {
-    /// For a file in one of the project's folders.
-    pub fn of_name(name: &str) -> Option<Self> {
-        let is_example = |part: &str| {
-            [
-                "example", "examples", "sample", "template", "tmpl", "tpl", "dist", "schema",
-            ]
-            .contains(&part)
-        };
-        // Editors' swap files, source code, and files that are encrypted.
-        let is_other = |extension: &str| {
-            [
-                "swp", "swo", "js", "cjs", "mjs", "ts", "py", "go", "rs", "md", "gpg", "age", "enc",
-            ]
-            .contains(&extension)
-        };
-        let name = name.trim_end_matches('~');
-        let format = match name {
-            ".npmrc" | ".pypirc" => return Some(Self::Fields),
-            ".my.cnf" => return Some(Self::MySql),
-            ".netrc" => return Some(Self::Netrc),
-            ".pgpass" => return Some(Self::Pgpass),
-            ".git-credentials" => return Some(Self::GitCredentials),
-            _ if name == ".envrc" || name.starts_with(".envrc.") => Self::Envrc,
-            _ if name.ends_with(".env") || name == ".dev.vars" => Self::Dotenv,
-            _ if [".env.", ".env-", ".env_", ".dev.vars."]
-                .iter()
-                .any(|start| name.starts_with(start)) =>
-            {
-                Self::Dotenv
-            }
-            _ => return None,
-        };
-        let name = name.to_ascii_lowercase();
-        let extension = name.rsplit('.').next().unwrap_or_default();
-        (!name.split(['.', '-', '_']).any(is_example) && !is_other(extension)).then_some(format)
-    }
-
-    /// For a file that a tool call names.
-    pub fn of_path(path: &Path) -> Option<Self> {
-        const FIELDS: [&str; 6] = [
-            ".aws/credentials",
-            ".docker/config.json",
-            ".kube/config",
-            "gh/hosts.yml",
-            ".cargo/credentials",
-            ".cargo/credentials.toml",
-        ];
-        let name = path.file_name()?.to_string_lossy();
-        let is_key = name.ends_with(".pem")
-            || name.ends_with(".key")
-            || (name.starts_with("id_") && !name.contains('.'));
-        Self::of_name(&name)
-            .or_else(|| {
-                FIELDS
-                    .iter()
-                    .any(|end| path.ends_with(end))
-                    .then_some(Self::Fields)
-            })
-            .or(is_key.then_some(Self::KeyFile))
-    }
-}
 
 /// Whether the file's name makes it a source of secrets.
 pub fn is_source(path: &Path) -> bool {
@@ -185,28 +107,17 @@ pub fn credential_files(context: &Context) -> Vec<(PathBuf, Format)> {
     files
 }
 
-#[test]
-fn examples_and_code_are_no_source() {
-    for name in [
-        ".env",
-        ".env.local",
-        ".env.bak",
-        "prod.env",
-        ".dev.vars",
-        ".env.production.local",
-        ".env~",
-    ] {
-        assert_eq!(Format::of_name(name), Some(Format::Dotenv), "{name}");
-    }
-    for name in [
-        ".env.example",
-        "sample.env",
-        ".env.local.template",
-        ".env.d.ts",
-        ".env.swp",
-        "env",
-        ".environment",
-    ] {
-        assert_eq!(Format::of_name(name), None, "{name}");
-    }
+/// Lists the files that a line of a MySQL option file includes, in the order that they are read.
+pub(crate) fn included_files(include: Include) -> Vec<PathBuf> {
+    let folder = match include {
+        Include::File(path) => return vec![path],
+        Include::Folder(folder) => folder,
+    };
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let mut found: Vec<_> = entries
+        .map(|entry| entry.path())
+        .filter(|path| path.extension().is_some_and(|end| end == "cnf"))
+        .collect();
+    found.sort();
+    found
 }

@@ -1,6 +1,6 @@
 //! direnv and mise keep the values that they load in variables of their own, compressed.
 
-use hushgate_formats::record::is_environment_record;
+use hushgate_formats::classify::is_environment_record;
 
 use crate::world::{SECRET, World};
 

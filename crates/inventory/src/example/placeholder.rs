@@ -26,7 +26,7 @@ pub fn placeholder<'v>(key: &str, value: &'v str) -> &'v str {
         "true" | "false" if is_among_in_any_case(SWITCH, first) => value,
         _ if is_amount
             && value.bytes().all(|byte| byte.is_ascii_digit())
-            && hushgate_formats::setting::is_plain(value.as_bytes()) =>
+            && hushgate_formats::classify::is_plain_setting(value.as_bytes()) =>
         {
             value
         }

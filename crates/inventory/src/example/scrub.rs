@@ -4,9 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use hushgate_core::url::UrlParts;
 use hushgate_core::{name, text};
-use hushgate_formats::classify::Class;
+use hushgate_formats::classify::{self, Class};
 use hushgate_formats::dotenv::{Entry, EntryKind, Quote};
-use hushgate_formats::setting;
 use hushgate_redact::Masker;
 
 use super::placeholder::{is_secret_name, placeholder};
@@ -82,7 +81,7 @@ fn looks_generated(word: &str) -> bool {
         word.contains(char::is_lowercase) && word.chars().skip(1).any(char::is_uppercase);
     match word.bytes().filter(u8::is_ascii_digit).count() {
         0 => word.len() >= 12 && text::is_random(word.as_bytes(), 35),
-        digits if digits == word.len() => digits >= 6 && !setting::is_round(word.as_bytes()),
+        digits if digits == word.len() => digits >= 6 && !classify::is_round(word.as_bytes()),
         digits => {
             word.len() >= 8
                 && ((digits > 1 && has_both_cases) || text::is_random(word.as_bytes(), 35))
@@ -147,9 +146,9 @@ impl Scrubber {
             .skip(1)
             .filter_map(|parameter| parameter.split_once('='));
         let has_secret_name = name::hint(key.as_bytes()).is_secret()
-            || (is_secret_name(key) && !setting::is_plain(value.as_bytes()));
+            || (is_secret_name(key) && !classify::is_plain_setting(value.as_bytes()));
         let is_stand_in =
-            is_obvious(&value) || setting::is_always_setting(value.as_bytes()) || url.is_some();
+            is_obvious(&value) || classify::is_always_setting(value.as_bytes()) || url.is_some();
         (has_secret_name && !is_stand_in)
             || password.is_some_and(|password| !is_obvious(&value[password]))
             || (url.is_some()

@@ -6,12 +6,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use hushgate_core::{Secret, name};
+use hushgate_formats::Format;
 use hushgate_formats::classify::{Class, DefaultClass};
 use hushgate_formats::dotenv::{Entry, EntryKind, Quote};
 
 use super::{Inventory, Key, Source};
 use crate::files::LARGEST_SOURCE;
-use crate::format::Format;
 use crate::{Error, WarningKind};
 
 fn unclosed_quote(entry: &Entry) -> Option<String> {

@@ -5,10 +5,9 @@
 use std::path::Path;
 
 use hushgate_core::{name, text};
-use hushgate_formats::classify::{Class, DefaultClass, is_short_password};
+use hushgate_formats::classify::{self, Class, DefaultClass, is_short_password};
 use hushgate_formats::dotenv::loose::{self, Pair, Separator};
 use hushgate_formats::dotenv::{self, Entry, Quote};
-use hushgate_formats::setting;
 
 use super::{Inventory, Key, MOST_SECRETS, Source};
 
@@ -172,7 +171,7 @@ fn is_meant(pair: &Pair, line: Line) -> bool {
         .key
         .contains(|letter: char| letter.is_ascii_lowercase());
     let is_variable = is_capitals && pair.key.contains('_');
-    let is_plain = || setting::is_plain(pair.value.raw());
+    let is_plain = || classify::is_plain_setting(pair.value.raw());
     match (line, pair.separator) {
         (Line::Stray, Separator::Equals) => true,
         (Line::Stray, Separator::Other) => {

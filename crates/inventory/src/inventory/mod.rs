@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 use hushgate_core::quote::printable;
 use hushgate_core::{HostRule, Policy, Secret};
+use hushgate_formats::Format;
 use hushgate_formats::classify::{Class, DefaultClass, SecretParts};
 use hushgate_redact::{Builder, Masker, marker};
 use hushgate_store::{Owner, Scope};
@@ -24,7 +25,7 @@ use hushgate_store::{Owner, Scope};
 pub use self::watch::Watch;
 use self::weak::Names;
 use crate::files::Stamp;
-use crate::format::{self, Format};
+use crate::format;
 use crate::sealed::Sealed;
 use crate::{Context, Error, Warning, WarningKind, config, search, trust};
 

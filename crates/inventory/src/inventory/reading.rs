@@ -5,16 +5,16 @@ use std::path::Path;
 
 use hushgate_core::Secret;
 use hushgate_core::text::{is_common_word, is_ordinary_word};
+use hushgate_formats::Format;
 use hushgate_formats::classify::{Class, DefaultClass, has_private_key};
-use hushgate_formats::credentials::mysql::{self, Item};
-use hushgate_formats::credentials::{self, Field};
 use hushgate_formats::dotenv::{self, EntryKind};
+use hushgate_formats::mysql::{self, Item};
+use hushgate_formats::{self as credentials, Field};
 use hushgate_redact::stand_in;
 use zeroize::Zeroizing;
 
 use super::{Injection, Inventory, Source};
 use crate::files::{self, Content, Stamp};
-use crate::format::Format;
 use crate::{Error, WarningKind, is_backup_of, sealed};
 
 impl Inventory {
@@ -121,9 +121,13 @@ impl Inventory {
                     match item {
                         Item::Setting(setting) => fields.extend(setting.into_field()),
                         // By its real path, so that a file that includes itself is read once.
-                        Item::Include(include) => include
-                            .canonicalize()
-                            .map_or(Ok(()), |real| self.read(&real, Format::MySql))?,
+                        Item::Include(include) => {
+                            for included in crate::format::included_files(include) {
+                                if let Ok(real) = included.canonicalize() {
+                                    self.read(&real, Format::MySql)?;
+                                }
+                            }
+                        }
                     }
                 }
                 fields
@@ -147,7 +151,7 @@ impl Inventory {
         for field in &fields {
             self.note_names(
                 field.name.rsplit('.').next().unwrap_or_default(),
-                &field.value,
+                field.value.expose(),
             );
         }
         for Field {
@@ -160,7 +164,7 @@ impl Inventory {
             let key = self.judge(
                 &name,
                 Source::File(path.to_owned()),
-                &value,
+                value.expose(),
                 &readings,
                 default_class,
             );
@@ -181,7 +185,7 @@ fn whole_file(path: &Path, text: &[u8]) -> Field {
         .into_owned();
     let value = text.trim_ascii();
     // A weak value is masked only after its key. This one has none, so reading its file would show it.
-    let would_show = (hushgate_formats::looks::is_name_like(value) || is_ordinary_word(value))
+    let would_show = (hushgate_formats::classify::is_name_like(value) || is_ordinary_word(value))
         && !is_common_word(value);
     let default_class = if would_show {
         DefaultClass::Declared
@@ -190,7 +194,7 @@ fn whole_file(path: &Path, text: &[u8]) -> Field {
     };
     Field {
         name,
-        value: value.to_vec(),
+        value: Secret::new(value),
         readings: Vec::new(),
         default_class,
     }

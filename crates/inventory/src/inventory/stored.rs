@@ -7,13 +7,12 @@ use std::path::Path;
 use hushgate_core::name::{self, Hint};
 use hushgate_core::url::UrlParts;
 use hushgate_core::{HostRule, Secret, quote};
-use hushgate_formats::classify::DefaultClass;
-use hushgate_formats::setting;
+use hushgate_formats::Format;
+use hushgate_formats::classify::{self, DefaultClass};
 use hushgate_store::{Entry, ScopeLocation, Slot, forge};
 
 use super::{Inventory, Key, Source};
 use crate::files::Stamp;
-use crate::format::Format;
 use crate::sealed::{self, Sealed};
 use crate::{Error, WarningKind};
 
@@ -89,11 +88,11 @@ impl Inventory {
             let default_class = match name::hint(slot.key.as_bytes()) {
                 Hint::Setting => DefaultClass::Secret,
                 // The store expands nothing, so what looks like a variable's name is the value.
-                _ if setting::is_reference(value) => DefaultClass::Declared,
+                _ if classify::is_reference(value) => DefaultClass::Declared,
                 hint if hint.is_secret() && UrlParts::parse(value).is_some() => {
                     DefaultClass::Declared
                 }
-                _ if setting::is_always_setting(value) => DefaultClass::Secret,
+                _ if classify::is_always_setting(value) => DefaultClass::Secret,
                 _ => DefaultClass::Credential,
             };
             let source = Source::Store(slot.owner.clone(), slot.scope.clone());

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use hushgate_formats::credentials::mysql::{self, Item, Setting};
+use hushgate_formats::mysql::{self, Item, Setting};
 
 use crate::files::{self, Content};
 use crate::{Context, Error, Inventory};
@@ -99,7 +99,11 @@ impl Options {
         let mut has_strays = false;
         for item in mysql::parse(path, &files::decode_source(&bytes)) {
             match item {
-                Item::Include(include) => self.read(context, &include, bound, seen, depth + 1)?,
+                Item::Include(include) => {
+                    for included in crate::format::included_files(include) {
+                        self.read(context, &included, bound, seen, depth + 1)?;
+                    }
+                }
                 Item::Setting(setting) if setting.is_commented_out => {}
                 Item::Setting(setting)
                     if setting.section.is_empty() || !setting.has_plausible_name() =>

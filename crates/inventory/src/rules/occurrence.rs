@@ -7,16 +7,16 @@ use std::path::Path;
 
 use hushgate_core::access::endpoints_beside;
 use hushgate_core::{HostRule, Secret};
+use hushgate_formats::Format;
 use hushgate_formats::classify::Class;
 use hushgate_formats::dotenv::{self, EntryKind};
-use hushgate_formats::reach::{self, Reach};
+use hushgate_formats::usage::{self, Usage};
 use hushgate_redact::{Role, stand_in};
 use memchr::memmem;
 use zeroize::Zeroizing;
 
 use super::history::{InferredFrom, InferredHost};
 use crate::files::{self, Content};
-use crate::format::Format;
 use crate::{Inventory, Key, Source};
 
 /// A shorter piece of a value is too likely to be shared with an unrelated one.
@@ -274,22 +274,21 @@ fn strong_parts(key: &Key) -> Vec<Secret> {
 /// Lists the hosts that the key's own URL, its credential file or its neighbours name.
 fn places(inventory: &Inventory, key: &Key, file: Option<&SourceFile>) -> Vec<InferredHost> {
     let value = key.value.expose();
-    let mut reaches = vec![reach::of_url(value)];
+    let mut reaches = vec![usage::of_url(value)];
     if let (Source::File(path), Some(file)) = (&key.source, file.filter(|file| !file.is_env_file)) {
         for start in memmem::find_iter(&file.text, value)
             .filter(|_| !value.is_empty())
             .take(16)
         {
-            reaches.push(reach::of_credential(
-                path,
-                &file.text,
-                &(start..start + value.len()),
-            ));
+            reaches.push(
+                usage::CredentialFile::new(path, &file.text)
+                    .usage_at(&(start..start + value.len())),
+            );
         }
     }
     let web_kind = file.map_or(InferredFrom::Url, |file| file.web_kind);
     let mut places = Vec::new();
-    for Reach { web, services, .. } in reaches {
+    for Usage { web, services, .. } in reaches {
         places.extend(
             web.into_iter()
                 .map(|host| InferredHost::new(&key.name, host, web_kind)),

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 
 use self::walk::{Depth, Exhausted, Search};
 pub use self::walk::{expand_pattern, is_other_peoples, sources_below};
-use crate::format::Format;
 use crate::{Context, Error};
+use hushgate_formats::Format;
 
 /// The limit on the search for one command. It is more than the largest repositories have.
 const MOST_NAMES: usize = 2_000_000;

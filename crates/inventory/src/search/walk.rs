@@ -9,8 +9,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use hushgate_core::text::is_among;
-
-use crate::format::Format;
+use hushgate_formats::Format;
 
 const OTHER_PEOPLES: &str = ".git node_modules target vendor .venv venv";
 

@@ -5,7 +5,8 @@
 use std::path::Path;
 
 use hushgate_core::Secret;
-use hushgate_formats::place;
+use hushgate_formats::env_file::{EnvFile, Surroundings};
+use hushgate_formats::spans;
 use hushgate_store::{Contents, Entry, Invalid, Scope, Slot};
 use zeroize::Zeroizing;
 
@@ -68,11 +69,11 @@ impl Sealed {
     pub fn new(
         context: &Context,
         path: &Path,
-        place: place::Place,
+        place: Surroundings,
         stand_in: String,
         raw: &[u8],
     ) -> Result<Self, Invalid> {
-        let (file, place::Place { key, host, .. }) = (name_of(path), place);
+        let (file, Surroundings { key, host, .. }) = (name_of(path), place);
         let scope = Scope::of_folder(
             &path.with_file_name(""),
             context.home().unwrap_or(Path::new("/")),
@@ -131,9 +132,9 @@ impl Sealed {
 
 /// `text` with the value of each stand-in that is still under its key, and in a URL beside its host.
 pub fn open(sealed: &[Sealed], context: &Context, path: &Path, text: &[u8]) -> Zeroizing<Vec<u8>> {
-    let (places, mut replacements) = (place::Places::of(text), Vec::new());
+    let (places, mut replacements) = (EnvFile::parse(text), Vec::new());
     for entry in sealed.iter().filter(|entry| entry.is_for(context, path)) {
-        for range in place::occurrences(text, &entry.stand_in) {
+        for range in spans::occurrences(text, &entry.stand_in) {
             let place = places.at(&range);
             replacements.extend(
                 (place.key == entry.key && place.host == entry.host)
@@ -141,5 +142,5 @@ pub fn open(sealed: &[Sealed], context: &Context, path: &Path, text: &[u8]) -> Z
             );
         }
     }
-    place::replaced(text, replacements)
+    spans::replaced(text, replacements)
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use hushgate_core::Secret;
-use hushgate_formats::{holds, place};
+use hushgate_formats::{holds, spans};
 use hushgate_inventory::{Error, files};
 
 use super::StandIns;
@@ -127,7 +127,7 @@ impl StandIns {
         if replacements.is_empty() || !files::decodes_exactly(&new) {
             return new;
         }
-        files::encode_like(&new, &place::replaced(&text, replacements))
+        files::encode_like(&new, &spans::replaced(&text, replacements))
     }
 
     /// Returns a new text of git's config with the values whose lines are unchanged.
@@ -224,7 +224,7 @@ impl StandIns {
                 .iter()
                 .any(|origin| origin.value.stand_in == sealed.stand_in)
         }) {
-            for range in place::occurrences(text, &sealed.stand_in) {
+            for range in spans::occurrences(text, &sealed.stand_in) {
                 let place = layout.at(&range);
                 let is_resolved = place.key == sealed.key && place.host == sealed.host;
                 if is_resolved && !fitting.iter().any(|(fit, _)| *fit == range) {

@@ -8,8 +8,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use hushgate_core::Secret;
-use hushgate_formats::{dotenv, holds, place};
-use hushgate_inventory::format::Format;
+use hushgate_formats::Format;
+use hushgate_formats::{dotenv, holds, spans};
 use hushgate_inventory::kept::{Absence, Kept, KeptValue, OnDisk, Record};
 use hushgate_inventory::{Error, files, save};
 use hushgate_redact::stand_in;
@@ -209,7 +209,7 @@ impl StandIns {
             });
         }
         Version {
-            text: place::replaced(&source.sighting.text, replacements).to_vec(),
+            text: spans::replaced(&source.sighting.text, replacements).to_vec(),
             values,
         }
     }

@@ -27,9 +27,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hushgate_core::Secret;
-use hushgate_formats::place;
-use hushgate_formats::reach::Use;
-use hushgate_inventory::format::{self, Format};
+use hushgate_formats::Format;
+use hushgate_formats::spans;
+use hushgate_formats::usage::Purpose;
+use hushgate_inventory::format;
 use hushgate_inventory::kept::{Kept, Record};
 use hushgate_inventory::{Context, Error, Inventory, files, git};
 
@@ -232,7 +233,7 @@ impl StandIns {
         files: &mut [(PathBuf, Vec<u8>)],
     ) -> Result<(), Error> {
         environment
-            .retain(|name, value| !hushgate_formats::record::is_environment_record(name, value));
+            .retain(|name, value| !hushgate_formats::classify::is_environment_record(name, value));
         let variables = self.sight_environment(environment);
         let sightings = files
             .iter()
@@ -322,7 +323,7 @@ impl StandIns {
 
     fn render(&self, path: &Path, ScannedFile { text, spots, .. }: &ScannedFile) -> Vec<u8> {
         let hidden = spots.iter().filter(|spot| !self.is_passing(path, spot));
-        place::replaced(
+        spans::replaced(
             text,
             hidden
                 .map(|spot| {
@@ -347,7 +348,7 @@ impl StandIns {
     }
 
     fn is_local(&self, path: &Path, spot: &Occurrence) -> bool {
-        spot.used_for == Use::LocalDatabase
+        spot.used_for == Purpose::LocalDatabase
             && !self.memory.was_withheld(&Self::name_mark(path, &spot.key))
             && !self.was_hidden_in(path, spot)
     }
@@ -393,7 +394,7 @@ impl StandIns {
             })
         };
         let foreign: HashSet<&[u8]> = spots()
-            .filter(|(.., spot)| spot.used_for == Use::Other)
+            .filter(|(.., spot)| spot.used_for == Purpose::Other)
             .map(|(.., spot)| spot.value.expose())
             .collect();
         for (path, sighting, spot) in spots() {

@@ -7,8 +7,9 @@ use std::ops::Range;
 use std::path::Path;
 
 use hushgate_core::{HostRule, Secret};
-use hushgate_formats::place::{self, Place, Places, line_around};
-use hushgate_formats::reach;
+use hushgate_formats::env_file::{EnvFile, Surroundings};
+use hushgate_formats::spans::{self, line_around};
+use hushgate_formats::usage::CredentialFile;
 use hushgate_inventory::kept::{KeptValue, OnDisk, Record};
 use hushgate_inventory::{Error, files};
 
@@ -29,33 +30,33 @@ pub enum Matching {
 /// A kept value, and where it was.
 pub struct Origin {
     pub value: KeptValue,
-    pub place: Place,
+    pub place: Surroundings,
     /// In a sealed file, that is a stand-in too.
     pub on_disk: Secret,
 }
 
 /// The places in one text of a source.
 pub struct Layout<'t> {
-    path: &'t Path,
+    credential_file: CredentialFile<'t>,
     text: &'t [u8],
     /// `None` if it is no env file.
-    places: Option<Places<'t>>,
+    places: Option<EnvFile<'t>>,
     /// As a [`Record`] would name the text.
     name: String,
 }
 
 impl Layout<'_> {
     /// Describes the place of the stand-in at `range`.
-    pub fn at(&self, range: &Range<usize>) -> Place {
+    pub fn at(&self, range: &Range<usize>) -> Surroundings {
         if let Some(places) = &self.places {
             return places.at(range);
         }
-        let (_, hosts) = reach::in_credentials(self.path, self.text, range);
+        let hosts = self.credential_file.usage_at(range).web;
         let line = self.text[line_around(self.text, range)].trim_ascii();
-        Place {
+        Surroundings {
             host: HostRule::list(&hosts),
-            frame: line.to_vec(),
-            ..Place::default()
+            route: line.to_vec(),
+            ..Surroundings::default()
         }
     }
 
@@ -67,7 +68,7 @@ impl Layout<'_> {
     ) -> Vec<(Range<usize>, &'o Origin)> {
         let mut fitting = Vec::new();
         for origin in origins {
-            for range in place::occurrences(self.text, &origin.value.stand_in) {
+            for range in spans::occurrences(self.text, &origin.value.stand_in) {
                 if self.fits(origin, &range, matching) {
                     fitting.push((range, origin));
                 }
@@ -85,9 +86,10 @@ impl Layout<'_> {
         let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.+/=".contains(byte);
         let reads_alike = old.quote == new.quote || origin.on_disk.expose().iter().all(is_plain);
         let has_same_key = old.key == new.key || matching == Matching::AnyKey;
-        let has_same_neighbours = origin.value.is_weak || new.neighbours.is_subset(&old.neighbours);
+        let has_same_neighbours =
+            origin.value.is_weak || new.hosts_beside.is_subset(&old.hosts_beside);
         has_same_key
-            && old.frame == new.frame
+            && old.route == new.route
             && old.host == new.host
             && has_same_neighbours
             && reads_alike
@@ -96,9 +98,9 @@ impl Layout<'_> {
 
 impl StandIns {
     pub(super) fn layout<'t>(&self, path: &'t Path, text: &'t [u8]) -> Layout<'t> {
-        let places = self.is_env_file(path).then(|| Places::of(text));
+        let places = self.is_env_file(path).then(|| EnvFile::parse(text));
         Layout {
-            path,
+            credential_file: CredentialFile::new(path, text),
             text,
             places,
             name: files::digest(text),
@@ -159,7 +161,7 @@ impl StandIns {
         let replacements = placed
             .iter()
             .map(|(range, origin)| (range.clone(), origin.on_disk.expose()));
-        let filled = files::encode_like(bytes, &place::replaced(text, replacements.collect()));
+        let filled = files::encode_like(bytes, &spans::replaced(text, replacements.collect()));
 
         let hidden = || {
             placed
@@ -172,7 +174,7 @@ impl StandIns {
             .map_err(|error| error.to_string())?;
         let spots: HashSet<&[u8]> = later.spots.iter().map(|spot| spot.raw.expose()).collect();
         let blanks = later.spots.iter().map(|spot| (spot.range.clone(), "\n"));
-        let shown = place::replaced(&later.text, blanks.collect());
+        let shown = spans::replaced(&later.text, blanks.collect());
         let count =
             |text: &[u8], value: &Secret| memchr::memmem::find_iter(text, value.expose()).count();
         for origin in hidden().filter(|origin| !matches!(origin.value.on_disk, OnDisk::Sealed(_))) {

@@ -8,16 +8,16 @@ use std::ops::Range;
 use std::path::Path;
 
 use hushgate_formats::dotenv::{Entry, EntryKind};
-use hushgate_formats::frame;
-use hushgate_formats::place::Places;
-use hushgate_formats::references::in_value;
+use hushgate_formats::env_file::EnvFile;
+use hushgate_formats::env_file::references::in_value;
+use hushgate_formats::env_file::route;
 use hushgate_inventory::files;
 
 use super::StandIns;
 use super::origins::Origin;
 
 /// The entries that a loader acts on and that have a reference.
-fn referring<'p>(places: &'p Places) -> impl Iterator<Item = &'p Entry> {
+fn referring<'p>(places: &'p EnvFile) -> impl Iterator<Item = &'p Entry> {
     let active = places
         .entries
         .iter()
@@ -30,26 +30,26 @@ pub fn uses(text: &[u8]) -> HashSet<(String, Vec<u8>)> {
     if !text.contains(&b'$') {
         return HashSet::new();
     }
-    let places = Places::of(text);
+    let places = EnvFile::parse(text);
     referring(&places)
         .map(|entry| use_of(&places, entry))
         .collect()
 }
 
-fn use_of(places: &Places, entry: &Entry) -> (String, Vec<u8>) {
+fn use_of(places: &EnvFile, entry: &Entry) -> (String, Vec<u8>) {
     let key = if entry.kind == EntryKind::Stray {
         String::new()
     } else {
         entry.key.clone()
     };
-    (key, places.frame_of(entry))
+    (key, places.route_of(entry))
 }
 
 /// Adds to `names` each key in `texts` that refers to one of them, directly or not.
 fn add_referrers(names: &mut HashSet<String>, texts: &[&[u8]]) {
     let mut referrers = HashMap::<String, Vec<String>>::new();
     for text in texts.iter().filter(|text| text.contains(&b'$')) {
-        for entry in referring(&Places::of(text)) {
+        for entry in referring(&EnvFile::parse(text)) {
             for reference in in_value(entry.value.raw()) {
                 referrers
                     .entry(reference.name)
@@ -109,7 +109,7 @@ impl StandIns {
         text: &[u8],
         placed: &[(Range<usize>, &Origin)],
     ) -> Result<(), String> {
-        let places = Places::of(text);
+        let places = EnvFile::parse(text);
         if referring(&places).next().is_none() {
             return Ok(());
         }
@@ -124,7 +124,7 @@ impl StandIns {
         for entry in referring(&places) {
             let (key, frame) = use_of(&places, entry);
             let is_template = gets_no_value
-                && frame::is_nearby_login(&frame)
+                && route::is_nearby_login(&frame)
                 && known.iter().any(|(old, _)| *old == key);
             if is_template || known.contains(&(key, frame)) {
                 continue;

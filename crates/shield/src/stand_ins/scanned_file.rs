@@ -9,12 +9,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use hushgate_core::{HostRule, Secret};
-use hushgate_formats::classify::Class;
+use hushgate_formats::Format;
+use hushgate_formats::classify::{self, Class};
 use hushgate_formats::dotenv::{EntryKind, Quote};
-use hushgate_formats::place::{Places, line_around};
-use hushgate_formats::reach::{self, Use};
-use hushgate_formats::setting;
-use hushgate_inventory::format::Format;
+use hushgate_formats::env_file::EnvFile;
+use hushgate_formats::spans::line_around;
+use hushgate_formats::usage::{self, Purpose};
 use hushgate_inventory::{Error, Key, files, sealed};
 use hushgate_redact::stand_in;
 use zeroize::Zeroizing;
@@ -32,7 +32,7 @@ pub struct Occurrence {
     /// What precedes it in its token.
     pub prefix: Vec<u8>,
     pub hosts: Vec<HostRule>,
-    pub used_for: Use,
+    pub used_for: Purpose,
     pub is_weak: bool,
 }
 
@@ -42,7 +42,7 @@ pub struct ScannedFile {
     pub is_env_file: bool,
 }
 
-fn spot(text: &[u8], hit: Hit, key: &str, used_for: Use, hosts: Vec<HostRule>) -> Occurrence {
+fn spot(text: &[u8], hit: Hit, key: &str, used_for: Purpose, hosts: Vec<HostRule>) -> Occurrence {
     let lead = text[..hit.range.start]
         .iter()
         .rev()
@@ -51,7 +51,7 @@ fn spot(text: &[u8], hit: Hit, key: &str, used_for: Use, hosts: Vec<HostRule>) -
         .count();
     let (prefix, is_weak) = (
         text[hit.range.start - lead..hit.range.start].to_vec(),
-        setting::is_weak(key, hit.value.expose()),
+        classify::is_weak(key, hit.value.expose()),
     );
     let raw = Secret::new(&text[hit.range.clone()]);
     Occurrence {
@@ -216,7 +216,11 @@ impl StandIns {
                 let key = name_before(&text, &hit.range)
                     .filter(|_| !is_named)
                     .unwrap_or_else(|| hit.label.clone());
-                let (used_for, hosts) = reach::in_credentials(path, &text, &hit.range);
+                let usage::Usage {
+                    purpose: used_for,
+                    web: hosts,
+                    ..
+                } = usage::CredentialFile::new(path, &text).usage_at(&hit.range);
                 spot(&text, hit, &key, used_for, hosts)
             };
             return Ok(ScannedFile {
@@ -226,7 +230,7 @@ impl StandIns {
             });
         }
 
-        let places = Places::of(&text);
+        let places = EnvFile::parse(&text);
         let assignments = || {
             places
                 .entries
@@ -261,7 +265,7 @@ impl StandIns {
         });
         let describe = |hit: Hit| match places.entry(&hit.range) {
             Some(entry) => {
-                let used_for = reach::use_of(
+                let used_for = usage::purpose_of(
                     &entry.key,
                     entry.value.raw(),
                     &text[hit.range.clone()],
@@ -272,10 +276,10 @@ impl StandIns {
                     hit,
                     &entry.key,
                     used_for,
-                    reach::url_hosts(entry.value.raw()),
+                    usage::url_hosts(entry.value.raw()),
                 )
             }
-            None => spot(&text, hit, "", Use::SomeDatabase, Vec::new()),
+            None => spot(&text, hit, "", Purpose::SomeDatabase, Vec::new()),
         };
         let spots = joined(whole.collect(), hits.into_iter())
             .into_iter()
@@ -328,8 +332,8 @@ impl StandIns {
             // A short secret can also be part of an innocent path.
             let counts = |hit: &Hit| is_secret || hit.range.len() >= value.len().min(12);
             let describe = |hit: Hit| {
-                let used_for = reach::use_of(name, value, &text[hit.range.clone()], &siblings);
-                spot(&text, hit, name, used_for, reach::url_hosts(value))
+                let used_for = usage::purpose_of(name, value, &text[hit.range.clone()], &siblings);
+                spot(&text, hit, name, used_for, usage::url_hosts(value))
             };
             let spots: Vec<_> =
                 hits_in_variable(&[&vouched, &not_own, &self.finder], &text, name.len() + 1)

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use hushgate_formats::place::{self, Places};
+use hushgate_formats::env_file::EnvFile;
+use hushgate_formats::spans::{self};
 use hushgate_inventory::kept::{KeptValue, OnDisk};
 use hushgate_inventory::sealed::{self, Sealed};
 use hushgate_inventory::{Error, files};
@@ -19,7 +20,7 @@ impl StandIns {
         };
         let ScannedFile { text, spots, .. } = self.sight_alone(path, bytes)?;
         let placed = self.placed(&text, &Vec::from_iter(&spots));
-        let sealed_text = place::replaced(
+        let sealed_text = spans::replaced(
             &text,
             spots
                 .iter()
@@ -27,7 +28,7 @@ impl StandIns {
                 .map(|(spot, (_, fake, _))| (spot.range.clone(), fake))
                 .collect(),
         );
-        let places = Places::of(&sealed_text);
+        let places = EnvFile::parse(&sealed_text);
         let entry = |(raw, fake, range)| {
             Sealed::new(self.context(), path, places.at(&range), fake, raw)
                 .map_err(|error| unusable(error.to_string()))

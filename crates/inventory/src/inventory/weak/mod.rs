@@ -6,7 +6,7 @@ mod project;
 use std::path::Path;
 
 use hushgate_formats::classify::Class;
-use hushgate_formats::neighbours::names_in;
+use hushgate_formats::classify::names_in;
 
 pub(super) use self::names::Names;
 use super::{Inventory, Key, Source};
@@ -62,8 +62,9 @@ fn weaken_parts(names: &mut Names, key: &mut Key) {
 
 #[cfg(test)]
 mod tests {
+    use hushgate_formats::Format;
+
     use super::*;
-    use crate::format::Format;
     use crate::{Context, Injection};
 
     #[test]

@@ -12,7 +12,7 @@ use hushgate_core::Secret;
 use memchr::memmem;
 
 use super::project::Project;
-use hushgate_formats::looks::is_name_like;
+use hushgate_formats::classify::is_name_like;
 
 /// Names in lower case, one to a line.
 ///

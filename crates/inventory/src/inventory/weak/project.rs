@@ -6,8 +6,7 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use hushgate_formats::classify::DefaultClass;
-use hushgate_formats::credentials;
+use hushgate_formats::Format;
 
 use super::names::NameList;
 use crate::files::{self, Content};
@@ -97,9 +96,9 @@ fn add_package_names(names: &mut NameList, manifest: &Path) {
         );
         return;
     }
-    for field in credentials::fields(manifest, &text, DefaultClass::Setting) {
+    for field in Format::Fields.fields(manifest, &text) {
         if field.name.ends_with(".name") {
-            names.add(&field.value);
+            names.add(field.value.expose());
         }
     }
 }

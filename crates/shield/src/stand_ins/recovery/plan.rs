@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use hushgate_formats::env_file::EnvFile;
 use hushgate_formats::holds;
-use hushgate_formats::place::{self, Places};
+use hushgate_formats::spans::{self};
 use hushgate_inventory::kept::{self, Kept, OnDisk, Presence, Record};
 use hushgate_inventory::{files, sealed};
 use hushgate_redact::stand_in;
@@ -112,9 +113,9 @@ impl StandIns {
                 }
             }
         }
-        let places = Places::of(&text);
+        let places = EnvFile::parse(&text);
         origins.retain(|origin| {
-            let mut ranges = place::occurrences(&text, &origin.value.stand_in);
+            let mut ranges = spans::occurrences(&text, &origin.value.stand_in);
             is_asked_for(keys, &origin.value.key)
                 || ranges.any(|range| keys.contains(&places.at(&range).key))
         });
@@ -202,7 +203,7 @@ impl StandIns {
         let mut passages = Vec::new();
         if self.is_env_file(path) {
             passages.extend(
-                Places::of(&text)
+                EnvFile::parse(&text)
                     .entries
                     .into_iter()
                     .map(|entry| (Some(entry.key), &text[entry.span])),

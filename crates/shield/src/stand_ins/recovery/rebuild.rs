@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use hushgate_formats::dotenv::EntryKind;
+use hushgate_formats::env_file::EnvFile;
 use hushgate_formats::holds;
-use hushgate_formats::place::{Places, line_around, replaced};
+use hushgate_formats::spans::{line_around, replaced};
 use hushgate_inventory::kept::{KeptValue, is_placeholder};
 use hushgate_redact::stand_in;
 
@@ -28,13 +29,13 @@ fn appended(text: &[u8], line: &[u8]) -> Vec<u8> {
 ///
 /// It takes the place of a blank or a placeholder. Beside any other value it becomes a comment.
 pub fn with_entry(text: &[u8], earlier: &[u8], value: &KeptValue) -> (Vec<u8>, Remedy) {
-    let old_places = Places::of(earlier);
+    let old_places = EnvFile::parse(earlier);
     let old_entry = old_places.entry(&value.range());
     let line = &earlier[line_around(
         earlier,
         &old_entry.map_or(value.range(), |entry| entry.span.clone()),
     )];
-    let places = Places::of(text);
+    let places = EnvFile::parse(text);
     let current = places.assignments_of(&value.key).last();
     let (Some(old_entry), Some(current)) = (
         old_entry.filter(|entry| entry.kind == EntryKind::Assignment),

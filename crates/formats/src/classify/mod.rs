@@ -1,10 +1,21 @@
 //! Secret or setting?
 
+mod environment_record;
+mod name_like;
+pub(crate) mod plain;
+mod shown_names;
+pub(crate) mod structured;
+
 use hushgate_core::name::{self, Hint};
 use hushgate_core::{Secret, text};
 use hushgate_redact::{Role, stand_in, token_label};
 
-use crate::{record, setting, structured};
+pub use self::environment_record::is_environment_record;
+pub use self::name_like::is_name_like;
+pub use self::plain::{
+    is_always_setting, is_plain as is_plain_setting, is_reference, is_round, is_weak,
+};
+pub use self::shown_names::names_in;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -42,7 +53,7 @@ impl SecretParts {
             is_declared: default_class == DefaultClass::Declared,
             ..Self::default()
         };
-        if record::holds_values(key, value) {
+        if environment_record::holds_values(key, value) {
             pieces.add(value, Role::Value);
         } else {
             pieces.judge(key, value, default_class, Role::Value, 0);
@@ -138,7 +149,7 @@ impl SecretParts {
     }
 
     pub fn add_credential(&mut self, key: &str, value: &[u8], role: Role) {
-        if !setting::is_weak(key, value) || stand_in::is_in(value) {
+        if !plain::is_weak(key, value) || stand_in::is_in(value) {
             self.add(value, role);
         } else if !value.is_empty() {
             self.weak.push(Secret::new(value));
@@ -171,7 +182,7 @@ fn is_secret(key: &str, value: &[u8], default_class: DefaultClass) -> bool {
     let hint = name::hint(key.as_bytes());
     match (default_class, hint) {
         (DefaultClass::Declared, _) => true,
-        (DefaultClass::Credential, _) => !setting::is_reference(value),
+        (DefaultClass::Credential, _) => !plain::is_reference(value),
         _ if token_label(value).is_some()
             || value.starts_with(b"-----BEGIN") && has_private_key(value) =>
         {
@@ -179,13 +190,12 @@ fn is_secret(key: &str, value: &[u8], default_class: DefaultClass) -> bool {
         }
         (_, Hint::Setting) if is_misnamed(key, value, default_class) => true,
         (DefaultClass::Setting, Hint::Setting | Hint::Neutral) => false,
-        _ if setting::is_always_setting(value) || value.starts_with(b"-----BEGIN") => false,
+        _ if plain::is_always_setting(value) || value.starts_with(b"-----BEGIN") => false,
         (_, Hint::Password) => true,
-        (_, Hint::Token) => !(value.len() <= 6 && setting::is_round(value)),
+        (_, Hint::Token) => !(value.len() <= 6 && plain::is_round(value)),
         (DefaultClass::Secret, Hint::Neutral) => {
-            let is_name =
-                crate::looks::is_name_like(value) && crate::neighbours::names_something(key);
-            !is_name && !setting::is_plain(value)
+            let is_name = crate::classify::is_name_like(value) && shown_names::names_something(key);
+            !is_name && !plain::is_plain(value)
         }
         // A setting's name does not excuse a value that only a generator makes.
         (DefaultClass::Secret, Hint::Setting) => {
@@ -195,9 +205,9 @@ fn is_secret(key: &str, value: &[u8], default_class: DefaultClass) -> bool {
                 let is_random = piece.is_ascii() && text::is_random(piece, 50);
                 is_random
                     && (is_long || is_short_password(piece))
-                    && !crate::looks::is_name_like(piece)
+                    && !crate::classify::is_name_like(piece)
             };
-            !setting::is_address(value)
+            !plain::is_address(value)
                 && value
                     .split(|byte| b" ,-./:".contains(byte))
                     .any(is_generated)
@@ -214,9 +224,9 @@ fn is_misnamed(key: &str, value: &[u8], default_class: DefaultClass) -> bool {
     };
     is_telling
         && value.len() >= 8
-        && !setting::is_always_setting(value)
-        && !setting::is_plain(value)
-        && !setting::is_name(value)
+        && !plain::is_always_setting(value)
+        && !plain::is_plain(value)
+        && !plain::is_name(value)
 }
 
 /// Too short to be found as a fragment of a longer value.

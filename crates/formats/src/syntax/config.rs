@@ -6,7 +6,8 @@ use hushgate_core::name;
 
 use super::{Field, program, unquote};
 use crate::classify::DefaultClass;
-use crate::{dotenv, setting, structured};
+use crate::classify::{plain as setting, structured};
+use crate::dotenv;
 
 /// A line, without its indentation and without the signs of a comment or of a list's item.
 struct Line<'t> {
@@ -216,9 +217,9 @@ mod tests {
         );
         let named = fields
             .into_iter()
-            .filter(|field| field.name.ends_with(name) && !field.value.is_empty());
+            .filter(|field| field.name.ends_with(name) && !field.value.expose().is_empty());
         named
-            .map(|field| String::from_utf8(field.value).unwrap())
+            .map(|field| String::from_utf8(field.value.expose().to_vec()).unwrap())
             .collect()
     }
 

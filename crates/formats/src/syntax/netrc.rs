@@ -2,7 +2,8 @@
 
 use super::{Field, lines, uncommented, unquote};
 use crate::classify::DefaultClass;
-use crate::{dotenv, setting};
+use crate::classify::plain as setting;
+use crate::dotenv;
 
 /// Each keyword that a value follows, and the field that it sets.
 const KEYWORDS: [(&str, &str); 6] = [
@@ -44,7 +45,8 @@ pub fn netrc(text: &[u8]) -> Vec<Field> {
 
 fn is_prose(field: &Field, line: &[u8]) -> bool {
     let is_alone = dotenv::words(line).len() == 2;
-    setting::is_plain(&field.value) && (!is_alone || setting::is_weak("", &field.value))
+    setting::is_plain(field.value.expose())
+        && (!is_alone || setting::is_weak("", field.value.expose()))
 }
 
 fn read_line(line: &[u8], awaited: &mut Option<&'static str>, fields: &mut Vec<Field>) {
@@ -162,7 +164,7 @@ mod tests {
             .into_iter()
             .filter(|field| field.default_class == DefaultClass::Credential);
         fields
-            .map(|field| String::from_utf8(field.value).unwrap())
+            .map(|field| String::from_utf8(field.value.expose().to_vec()).unwrap())
             .collect()
     }
 

@@ -6,8 +6,8 @@ use hushgate_core::{Secret, text};
 use hushgate_redact::Role;
 use serde_json::Value;
 
+use super::plain as setting;
 use crate::classify::{DefaultClass, SecretParts};
-use crate::setting;
 
 /// Adds the secret parts of `value`, and returns whether the rest of it needs no masking.
 pub fn take_apart(
@@ -136,7 +136,7 @@ fn url(
             .user
             .clone()
             .is_some_and(|user| &url[user] == password)
-            && crate::looks::is_name_like(password)
+            && crate::classify::is_name_like(password)
         {
             pieces.weak.push(Secret::new(password));
         } else {

@@ -245,5 +245,5 @@ pub fn is_weak(key: &str, value: &[u8]) -> bool {
             && !text::is_random(value, 30)
             && words().count() <= 5)
         || (is_all_common && words().count() <= 2 && name::hint(value).is_secret())
-        || (is_in_key() && crate::looks::is_name_like(value))
+        || (is_in_key() && crate::classify::is_name_like(value))
 }

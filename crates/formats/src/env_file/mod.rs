@@ -1,5 +1,8 @@
 //! Where in an env file a stand-in sits.
 
+pub mod references;
+pub mod route;
+
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
@@ -7,44 +10,37 @@ use std::ops::Range;
 use hushgate_core::name;
 use hushgate_core::url::UrlParts;
 use hushgate_redact::stand_in;
-use zeroize::Zeroizing;
 
-use super::frame;
 use crate::dotenv::{self, Entry, EntryKind, Quote};
-use crate::references;
-pub use hushgate_core::url::without_port;
+use crate::spans::{line_around, replaced};
+use hushgate_core::url::without_port;
 
 /// How far references are followed in order to learn a value's host.
 const DEEPEST_REFERENCE: usize = 4;
 const LONGEST_EXPANSION: usize = 4096;
 
 #[derive(Clone, Default)]
-pub struct Place {
+pub struct Surroundings {
     /// Empty in a comment.
     pub key: String,
     /// A URL's, without its port.
     pub host: String,
     /// All that must stay as it is: the value, what decides where a URL leads, or a comment's line.
-    pub frame: Vec<u8>,
+    pub route: Vec<u8>,
     pub quote: Option<Quote>,
     /// The remote hosts beside a password, as `DB_HOST` is beside `DB_PASSWORD`.
-    pub neighbours: BTreeSet<Vec<u8>>,
+    pub hosts_beside: BTreeSet<Vec<u8>>,
 }
 
-pub struct Places<'t> {
+pub struct EnvFile<'t> {
     text: &'t [u8],
     pub entries: Vec<Entry>,
     /// The positions in `entries` of each key's assignments.
     assignments: OnceCell<HashMap<String, Vec<usize>>>,
 }
 
-pub fn line_around(text: &[u8], range: &Range<usize>) -> Range<usize> {
-    let start = memchr::memrchr(b'\n', &text[..range.start]).map_or(0, |at| at + 1);
-    start..memchr::memchr(b'\n', &text[range.end..]).map_or(text.len(), |at| range.end + at)
-}
-
-impl<'t> Places<'t> {
-    pub fn of(text: &'t [u8]) -> Self {
+impl<'t> EnvFile<'t> {
+    pub fn parse(text: &'t [u8]) -> Self {
         Self {
             text,
             entries: dotenv::parse(text),
@@ -61,31 +57,31 @@ impl<'t> Places<'t> {
     }
 
     /// Describes the place of the stand-in at `range`.
-    pub fn at(&self, range: &Range<usize>) -> Place {
+    pub fn at(&self, range: &Range<usize>) -> Surroundings {
         let Some(entry) = self.entry(range) else {
-            return Place {
-                frame: self.text[line_around(self.text, range)]
+            return Surroundings {
+                route: self.text[line_around(self.text, range)]
                     .trim_ascii()
                     .to_vec(),
-                ..Place::default()
+                ..Surroundings::default()
             };
         };
         let raw = entry.value.raw();
         let host = UrlParts::parse(raw)
             .map(|url| without_port(&raw[url.host]))
             .unwrap_or_default();
-        Place {
+        Surroundings {
             key: entry.key.clone(),
             host: String::from_utf8_lossy(host).escape_debug().to_string(),
-            frame: self.frame_of(entry),
+            route: self.route_of(entry),
             quote: Some(entry.value.quote),
-            neighbours: self.hosts_beside(&entry.key),
+            hosts_beside: self.hosts_beside(&entry.key),
         }
     }
 
     /// Returns all that decides where a secret in `entry` goes.
-    pub fn frame_of(&self, entry: &Entry) -> Vec<u8> {
-        frame::of(&self.expanded(entry.value.raw()))
+    pub fn route_of(&self, entry: &Entry) -> Vec<u8> {
+        route::of(&self.expanded(entry.value.raw()))
     }
 
     /// Returns every assignment of `key`. Loaders disagree on which one wins.
@@ -157,59 +153,40 @@ impl<'t> Places<'t> {
                 hosts.insert(without_port(&self.expanded(entry.value.raw())).to_vec());
             }
         }
-        hosts.retain(|host| !frame::is_nearby(host));
+        hosts.retain(|host| !route::is_nearby(host));
         hosts
     }
-}
-
-pub fn occurrences<'a>(text: &'a [u8], word: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-    memchr::memmem::find_iter(text, word).map(|at| at..at + word.len())
-}
-
-/// Of replacements that overlap, the first counts.
-pub fn replaced(
-    text: &[u8],
-    mut replacements: Vec<(Range<usize>, impl AsRef<[u8]>)>,
-) -> Zeroizing<Vec<u8>> {
-    replacements.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
-    let (mut result, mut at) = (Zeroizing::new(Vec::with_capacity(text.len())), 0);
-    for (range, new) in replacements {
-        if range.start >= at {
-            result.extend(text[at..range.start].iter().chain(new.as_ref()));
-            at = range.end;
-        }
-    }
-    result.extend(&text[at..]);
-    result
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn place_in(text: &str) -> Place {
-        let range = occurrences(text.as_bytes(), stand_in::MARK).next().unwrap();
-        Places::of(text.as_bytes()).at(&range)
+    fn place_in(text: &str) -> Surroundings {
+        let range = crate::spans::occurrences(text.as_bytes(), stand_in::MARK)
+            .next()
+            .unwrap();
+        EnvFile::parse(text.as_bytes()).at(&range)
     }
 
     #[test]
-    fn a_host_that_is_referred_to_is_part_of_the_frame() {
-        let frame = |settings: &str| {
-            place_in(&format!("{settings}\nURL=mysql://a:HUSHFAKE@${{H}}:$P/x")).frame
+    fn a_host_that_is_referred_to_is_part_of_the_route() {
+        let route = |settings: &str| {
+            place_in(&format!("{settings}\nURL=mysql://a:HUSHFAKE@${{H}}:$P/x")).route
         };
-        assert_eq!(frame("H=db.test\nP=1"), frame("A=db\nH=${A}.test\nP=2"));
-        assert_ne!(frame("H=db.test\nP=1"), frame("H=other.test\nP=1"));
+        assert_eq!(route("H=db.test\nP=1"), route("A=db\nH=${A}.test\nP=2"));
+        assert_ne!(route("H=db.test\nP=1"), route("H=other.test\nP=1"));
         assert_ne!(
-            frame("H=db.test\nP=1"),
-            frame("H=other.test\nH=db.test\nP=1")
+            route("H=db.test\nP=1"),
+            route("H=other.test\nH=db.test\nP=1")
         );
     }
 
     #[test]
-    fn only_remote_hosts_are_neighbours() {
+    fn only_remote_hosts_are_hosts_beside() {
         let count = |host: &str| {
             place_in(&format!("DB_HOST={host}\nDB_PASSWORD=HUSHFAKE"))
-                .neighbours
+                .hosts_beside
                 .len()
         };
         assert_eq!(

@@ -1,20 +1,22 @@
 //! Other programs' credential files. Only their secrets matter here, so the readers take what they can from any text.
 
-mod fields;
+mod config;
+pub mod dotenv;
 pub mod mysql;
 mod netrc;
 
 use std::path::Path;
 
-pub use self::fields::fields;
+use hushgate_core::Secret;
+
+pub use self::config::fields;
 pub use self::netrc::netrc;
 use crate::classify::DefaultClass;
-use crate::dotenv;
 
 /// A value, named `section.field` or `program.field`.
 pub struct Field {
     pub name: String,
-    pub value: Vec<u8>,
+    pub value: Secret,
     /// Other forms of the value: as written, or decoded.
     pub readings: Vec<Vec<u8>>,
     pub default_class: DefaultClass,
@@ -24,7 +26,7 @@ impl Field {
     fn new(section: &str, field: &str, value: &[u8], default_class: DefaultClass) -> Self {
         Self {
             name: format!("{section}.{field}"),
-            value: value.to_vec(),
+            value: Secret::new(value),
             readings: Vec::new(),
             default_class,
         }
@@ -33,7 +35,7 @@ impl Field {
     /// npm, Docker and kubectl keep these fields in base64; what they stand for is the secret.
     fn decoding_base64(mut self, field: &str) -> Self {
         if ["auth", "_auth", "_password", "client-key-data"].contains(&field)
-            && let Ok(decoded) = data_encoding::BASE64.decode(&self.value)
+            && let Ok(decoded) = data_encoding::BASE64.decode(self.value.expose())
         {
             let password = decoded
                 .splitn(2, |&byte| byte == b':')
@@ -41,7 +43,7 @@ impl Field {
                 .filter(|_| field.ends_with("auth"));
             match password {
                 Some(password) => self.readings.push(password.to_vec()),
-                None if field == "client-key-data" => self.value = decoded,
+                None if field == "client-key-data" => self.value = Secret::new(decoded),
                 None => self.readings.push(decoded),
             }
         }

@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::path::Path;
 
 use hushgate_core::HostRule;
-use hushgate_core::url::UrlParts;
+use hushgate_core::url::{UrlParts, without_port};
 
-use super::place::{line_around, without_port};
+use crate::spans::line_around;
 
 const DATABASES: [&str; 14] = [
     "db",
@@ -26,7 +26,7 @@ const DATABASES: [&str; 14] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Use {
+pub enum Purpose {
     LocalDatabase,
     /// A database's password, with no host beside it.
     SomeDatabase,
@@ -52,9 +52,14 @@ fn local_password(value: &[u8]) -> Option<&[u8]> {
 }
 
 /// For `secret` in the `value` of `key`. `siblings` are the other variables of its file, or of the environment.
-pub fn use_of(key: &str, value: &[u8], secret: &[u8], siblings: &[(String, Vec<u8>)]) -> Use {
+pub fn purpose_of(
+    key: &str,
+    value: &[u8],
+    secret: &[u8],
+    siblings: &[(String, Vec<u8>)],
+) -> Purpose {
     if local_password(value).is_some_and(|password| password.ends_with(secret)) {
-        return Use::LocalDatabase;
+        return Purpose::LocalDatabase;
     }
     let stem = ["PASSWORD", "PASS", "PWD"]
         .iter()
@@ -64,7 +69,7 @@ pub fn use_of(key: &str, value: &[u8], secret: &[u8], siblings: &[(String, Vec<u
         stem.split('_')
             .any(|word| DATABASES.contains(&word.to_ascii_lowercase().as_str()))
     }) else {
-        return Use::Other;
+        return Purpose::Other;
     };
     let references = [format!("${{{key}}}"), format!("${key}")];
     let is_used_locally = |(_, other): &(String, Vec<u8>)| {
@@ -78,10 +83,10 @@ pub fn use_of(key: &str, value: &[u8], secret: &[u8], siblings: &[(String, Vec<u
             Some("HOST" | "HOSTNAME" | "SERVER")
         )
     }) {
-        Some((_, host)) if is_loopback(host) => Use::LocalDatabase,
-        Some(_) => Use::Other,
-        None if siblings.iter().any(is_used_locally) => Use::LocalDatabase,
-        None => Use::SomeDatabase,
+        Some((_, host)) if is_loopback(host) => Purpose::LocalDatabase,
+        Some(_) => Purpose::Other,
+        None if siblings.iter().any(is_used_locally) => Purpose::LocalDatabase,
+        None => Purpose::SomeDatabase,
     }
 }
 
@@ -96,18 +101,18 @@ pub fn url_hosts(value: &[u8]) -> Vec<HostRule> {
 }
 
 /// Where a secret is used, going by the URL or the file that holds it.
-pub struct Reach {
-    pub used_for: Use,
+pub struct Usage {
+    pub purpose: Purpose,
     /// The hosts that get it over HTTP.
     pub web: Vec<HostRule>,
     /// The hosts of a database, or of another service that the broker does not speak to.
     pub services: Vec<HostRule>,
 }
 
-impl Reach {
+impl Usage {
     fn web(hosts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         Self {
-            used_for: Use::Other,
+            purpose: Purpose::Other,
             web: exact_hosts(hosts),
             services: Vec::new(),
         }
@@ -119,7 +124,7 @@ impl Reach {
             .map(HostRule::on_any_port)
             .collect();
         Self {
-            used_for: Use::Other,
+            purpose: Purpose::Other,
             web: Vec::new(),
             services,
         }
@@ -128,10 +133,10 @@ impl Reach {
     fn database(hosts: &[&str]) -> Self {
         let is_local = !hosts.is_empty() && hosts.iter().all(|host| is_loopback(host.as_bytes()));
         Self {
-            used_for: if is_local {
-                Use::LocalDatabase
+            purpose: if is_local {
+                Purpose::LocalDatabase
             } else {
-                Use::Other
+                Purpose::Other
             },
             ..Self::services(hosts)
         }
@@ -155,7 +160,7 @@ fn host_in(address: &str) -> &str {
 }
 
 /// Tells where the secret in a value that is a URL is used.
-pub fn of_url(value: &[u8]) -> Reach {
+pub fn of_url(value: &[u8]) -> Usage {
     let host = UrlParts::parse(value)
         .map(|url| &value[url.host])
         .unwrap_or_default();
@@ -163,20 +168,32 @@ pub fn of_url(value: &[u8]) -> Reach {
     let is_remote_http = value.starts_with(b"http://") && !is_loopback(host);
     let host = String::from_utf8_lossy(host);
     if is_secure || is_remote_http {
-        Reach::web([host])
+        Usage::web([host])
     } else {
-        Reach::services(host.split(','))
+        Usage::services(host.split(','))
     }
 }
 
-/// For the secret at `range` of another program's credential file.
-pub fn in_credentials(path: &Path, text: &[u8], range: &Range<usize>) -> (Use, Vec<HostRule>) {
-    let reach = of_credential(path, text, range);
-    (reach.used_for, reach.web)
+/// Another program's credential file, which says where its secrets are used.
+pub struct CredentialFile<'t> {
+    path: &'t Path,
+    text: &'t [u8],
+}
+
+impl<'t> CredentialFile<'t> {
+    /// Takes the `text` of the file at `path`.
+    pub fn new(path: &'t Path, text: &'t [u8]) -> Self {
+        Self { path, text }
+    }
+
+    /// Tells where the secret at `range` is used.
+    pub fn usage_at(&self, range: &Range<usize>) -> Usage {
+        of_credential(self.path, self.text, range)
+    }
 }
 
 /// Tells where the secret at `range` of another program's credential file is used.
-pub fn of_credential(path: &Path, text: &[u8], range: &Range<usize>) -> Reach {
+fn of_credential(path: &Path, text: &[u8], range: &Range<usize>) -> Usage {
     let line = String::from_utf8_lossy(&text[line_around(text, range)]);
     let line = line.trim().trim_start_matches(['#', ';', ' ']);
     let before = String::from_utf8_lossy(&text[..range.start]);
@@ -184,22 +201,22 @@ pub fn of_credential(path: &Path, text: &[u8], range: &Range<usize>) -> Reach {
     // A variable can move most of these files, and so give them any name.
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     match &*name {
-        _ if name.contains("pgpass") => Reach::database(&Vec::from_iter(line.split(':').next())),
-        _ if name.contains("netrc") => Reach::web(machine_of(&before)),
-        ".my.cnf" => Reach::database(&settings(&whole(), "host", '=')),
-        "hosts.yml" => Reach::web(gh_hosts(&before)),
+        _ if name.contains("pgpass") => Usage::database(&Vec::from_iter(line.split(':').next())),
+        _ if name.contains("netrc") => Usage::web(machine_of(&before)),
+        ".my.cnf" => Usage::database(&settings(&whole(), "host", '=')),
+        "hosts.yml" => Usage::web(gh_hosts(&before)),
         "credentials.toml" | "credentials" if section_of(&before) == "registry" => {
-            Reach::web(["crates.io"])
+            Usage::web(["crates.io"])
         }
-        ".pypirc" => Reach::web(python_index(&whole(), section_of(&before))),
-        _ if line.starts_with("//") && line.contains(":_") => Reach::web([host_in(&line[2..])]),
+        ".pypirc" => Usage::web(python_index(&whole(), section_of(&before))),
+        _ if line.starts_with("//") && line.contains(":_") => Usage::web([host_in(&line[2..])]),
         _ if text.trim_ascii_start().starts_with(b"{") => {
-            Reach::web(hosts_in_json(text, &text[range.clone()]))
+            Usage::web(hosts_in_json(text, &text[range.clone()]))
         }
         _ if whole().lines().any(|line| line.starts_with("clusters:")) => {
-            Reach::services(settings(&whole(), "server", ':').into_iter().map(host_in))
+            Usage::services(settings(&whole(), "server", ':').into_iter().map(host_in))
         }
-        _ => Reach::web(url_around(text, range)),
+        _ => Usage::web(url_around(text, range)),
     }
 }
 
@@ -381,7 +398,7 @@ fn only_a_databases_password_beside_loopback_is_local() {
             .filter_map(|line| line.split_once('='))
             .map(|(key, value)| (key.to_owned(), value.as_bytes().to_vec()))
             .collect();
-        use_of(&pairs[0].0, &pairs[0].1, b"pw", &pairs) == Use::LocalDatabase
+        purpose_of(&pairs[0].0, &pairs[0].1, b"pw", &pairs) == Purpose::LocalDatabase
     };
     for lines in [
         "U=postgres://a:pw@localhost:5432/x",

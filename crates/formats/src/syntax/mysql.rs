@@ -17,7 +17,12 @@ const SAFE: &str = "port socket database protocol default-character-set characte
 pub enum Item {
     Setting(Setting),
     /// A file that `!include` or `!includedir` names.
-    Include(PathBuf),
+    Include(Include),
+}
+
+pub enum Include {
+    File(PathBuf),
+    Folder(PathBuf),
 }
 
 pub struct Setting {
@@ -101,19 +106,9 @@ pub fn parse(path: &Path, text: &[u8]) -> Vec<Item> {
     let lower = |name: &[u8]| String::from_utf8_lossy(name).trim().to_ascii_lowercase();
     for line in lines(text) {
         if let Some(folder) = line.strip_prefix(b"!includedir") {
-            let entries = beside(folder)
-                .read_dir()
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|entry| entry.path());
-            let mut found: Vec<_> = entries
-                .filter(|path| path.extension().is_some_and(|end| end == "cnf"))
-                .collect();
-            found.sort();
-            items.extend(found.into_iter().map(Item::Include));
+            items.push(Item::Include(Include::Folder(beside(folder))));
         } else if let Some(name) = line.strip_prefix(b"!include") {
-            items.push(Item::Include(beside(name)));
+            items.push(Item::Include(Include::File(beside(name))));
         } else if let [b'[', rest @ ..] = line {
             section = lower(rest.split(|&byte| byte == b']').next().unwrap_or_default());
         } else if !line.is_empty() {

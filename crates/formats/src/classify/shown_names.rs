@@ -4,7 +4,7 @@ use hushgate_core::name::{self, Hint};
 use hushgate_core::url::{UrlParts, without_port};
 use memchr::memmem;
 
-use crate::structured;
+use super::structured;
 
 /// Longer values are lists or documents, and name nothing.
 const LONGEST_VALUE: usize = 4096;

@@ -1,206 +1,169 @@
 //! Runs a command so that, but for the filter on its output, it behaves as if started directly.
 
-use std::fs::File;
 use std::io::{self, Read};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, ExitStatus};
-use std::time::Duration;
+use std::process::{Child, Command, ExitStatus};
 
-use hushgate_platform::os;
-use rustix::event::{PollFd, PollFlags};
+use hushgate_platform::debug;
+use hushgate_platform::os::{self, Forwarding, Terminal};
 use rustix::process::{Resource, Rlimit};
 
-use crate::lane::{self, Flow, Lane};
+use crate::background::{self, Background};
+use crate::lane::Lane;
+use crate::relay::Relay;
 use crate::terminal::{self, Keyboard};
 use crate::{Filter, Output};
 
-/// The most that a pipe can hold when the child ends. Anything beyond it comes from a background process.
-pub const LARGEST_BACKLOG: usize = 1 << 20;
+/// A shell reports a process that a signal ended as this number plus the signal's.
+const SIGNAL_BASE: i32 = 128;
 
-/// Returns when the command ends. If it leaves a background process that can still write, a copy of this process
-/// stays behind to filter that. That is not done if the caller `has_threads` that the filter shares locks with.
-pub fn run(
+/// Runs `command` with its output filtered, and returns when it ends.
+pub fn run_filtered(
     mut command: Command,
     filter: &mut dyn Filter,
-    has_threads: bool,
+    background: Background,
 ) -> io::Result<ExitStatus> {
-    let is_interactive = terminal::is_interactive();
-    let lanes = connect(&mut command, is_interactive)?;
-    let (mut wake, waker) = UnixStream::pair()?;
-    wake.set_nonblocking(true)?;
-    signal_hook::low_level::pipe::register(libc::SIGWINCH, waker.try_clone()?)?;
-    signal_hook::low_level::pipe::register(libc::SIGCHLD, waker)?;
+    let terminal = if terminal::is_interactive() {
+        Terminal::Own
+    } else {
+        Terminal::Shared
+    };
+    let lanes = connect(&mut command, terminal)?;
+    let wake = wake_on_signals()?;
+    let keyboard = match terminal {
+        Terminal::Own => Some(Keyboard::attach(lanes[0].source())?),
+        Terminal::Shared => None,
+    };
 
-    let keyboard = is_interactive
-        .then(|| Keyboard::attach(lanes[0].source()))
-        .transpose()?;
     os::exec_like_a_shell(&mut command);
     let mut child = command.spawn()?;
-    // It holds the child's ends, and the lanes would never end.
+    // It holds the child's ends of the lanes, which would never end.
     drop(command);
-    let forwarding = os::Forwarding::start(&child, !is_interactive)?;
-    let mut relay = Relay {
-        lanes,
-        keyboard,
-        filter,
-        error: None,
-    };
-    let status = loop {
-        relay.turn(Some(&wake))?;
-        if wake.read(&mut [0; 64]).is_ok() {
-            relay
-                .lanes
-                .iter()
-                .for_each(|lane| terminal::copy_size(lane.output.descriptor(), lane.source()));
-            if let Some(status) = child.try_wait()? {
-                break status;
-            }
-        }
-    };
+
+    let forwarding = Forwarding::start(&child, terminal)?;
+    let mut relay = Relay::new(lanes, keyboard, filter);
+    let status = relay_until_exit(&mut relay, &mut child, &wake)?;
     drop(forwarding);
+
     relay.drain();
-    relay.keyboard = None;
-    if !relay.lanes.is_empty() && !has_threads && os::fork()? {
-        std::process::exit(relay.serve_background().is_err().into());
+    if relay.is_open() && background == Background::Filtered {
+        debug!("the command left a process running, so a copy of hushgate stays to mask it");
+        background::leave_copy_behind(&mut relay)?;
     }
-    relay.error.map_or(Ok(status), Err)
+    relay.finish()?;
+    Ok(status)
 }
 
 /// Ends this process the way the child ended, by the same signal if it was one.
 pub fn exit_like(status: ExitStatus) -> ! {
     if let Some(signal) = status.signal() {
         // A core file would hold every secret.
-        let _ = rustix::process::setrlimit(
-            Resource::Core,
-            Rlimit {
-                current: Some(0),
-                maximum: Some(0),
-            },
-        );
+        let no_core_file = Rlimit {
+            current: Some(0),
+            maximum: Some(0),
+        };
+        let _ = rustix::process::setrlimit(Resource::Core, no_core_file);
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
-    std::process::exit(
-        status
-            .code()
-            .or(status.signal().map(|signal| 128 + signal))
-            .unwrap_or(1),
-    )
+    std::process::exit(exit_code(status))
 }
 
-fn connect(command: &mut Command, is_interactive: bool) -> io::Result<Vec<Lane>> {
-    let open = |output: Output, has_keyboard: bool| -> io::Result<(Lane, OwnedFd)> {
-        let (ours, theirs) = if rustix::termios::isatty(output.descriptor()) {
-            terminal::open(output.descriptor(), has_keyboard)?
-        } else {
-            io::pipe().map(|(ours, theirs)| (ours.into(), theirs.into()))?
-        };
-        rustix::io::ioctl_fionbio(&ours, true)?;
-        Ok((Lane::new(ours, output), theirs))
-    };
-    let (standard, theirs) = open(Output::Standard, is_interactive)?;
-    let mut lanes = vec![standard];
-    let identity = |output: Output| {
-        rustix::fs::fstat(output.descriptor()).map(|file| (file.st_dev, file.st_ino))
-    };
+/// Returns the number that a shell would report for `status`.
+pub(crate) fn exit_code(status: ExitStatus) -> i32 {
+    match (status.code(), status.signal()) {
+        (Some(code), _) => code,
+        (None, Some(signal)) => SIGNAL_BASE + signal,
+        (None, None) => 1,
+    }
+}
+
+/// Returns a socket that can be read whenever a child has ended or the terminal has a new size.
+fn wake_on_signals() -> io::Result<UnixStream> {
+    let (wake, waker) = UnixStream::pair()?;
+    wake.set_nonblocking(true)?;
+    signal_hook::low_level::pipe::register(libc::SIGWINCH, waker.try_clone()?)?;
+    signal_hook::low_level::pipe::register(libc::SIGCHLD, waker)?;
+    Ok(wake)
+}
+
+fn relay_until_exit(
+    relay: &mut Relay,
+    child: &mut Child,
+    mut wake: &UnixStream,
+) -> io::Result<ExitStatus> {
+    loop {
+        relay.turn(Some(wake))?;
+        let has_signal = wake.read(&mut [0; 64]).is_ok();
+        if has_signal {
+            relay.copy_sizes();
+            if let Some(status) = child.try_wait()? {
+                return Ok(status);
+            }
+        }
+    }
+}
+
+/// Leads the outputs of `command` into lanes. The first lane is that of standard output.
+fn connect(command: &mut Command, terminal: Terminal) -> io::Result<Vec<Lane>> {
+    let standard = Connection::open(Output::Standard, terminal)?;
+    let mut lanes = vec![standard.lane];
+
     // Where both outputs go to one place, one lane keeps them in order.
-    if identity(Output::Standard)? == identity(Output::Error)? {
-        command.stderr(theirs.try_clone()?);
+    if outputs_are_one_file()? {
+        command.stderr(standard.childs_end.try_clone()?);
     } else {
-        let (error, theirs) = open(Output::Error, false)?;
-        lanes.push(error);
-        command.stderr(theirs);
+        let error = Connection::open(Output::Error, Terminal::Shared)?;
+        lanes.push(error.lane);
+        command.stderr(error.childs_end);
     }
-    if is_interactive {
-        os::take_terminal(command.stdin(theirs.try_clone()?));
+
+    if terminal == Terminal::Own {
+        command.stdin(standard.childs_end.try_clone()?);
+        os::take_terminal(command);
     }
-    command.stdout(theirs);
+    command.stdout(standard.childs_end);
     Ok(lanes)
 }
 
-struct Relay<'f> {
-    lanes: Vec<Lane>,
-    keyboard: Option<Keyboard>,
-    filter: &'f mut dyn Filter,
-    /// Output was lost, which the child could not have noticed.
-    error: Option<io::Error>,
+fn outputs_are_one_file() -> io::Result<bool> {
+    let standard = rustix::fs::fstat(Output::Standard.descriptor())?;
+    let error = rustix::fs::fstat(Output::Error.descriptor())?;
+    Ok(standard.st_dev == error.st_dev && standard.st_ino == error.st_ino)
 }
 
-impl Relay<'_> {
-    /// Waits until something happens, and deals with it.
-    fn turn(&mut self, wake: Option<&UnixStream>) -> io::Result<()> {
-        let readable = |descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN);
-        let mut descriptors: Vec<_> = self.lanes.iter().map(Lane::source).map(readable).collect();
-        descriptors.extend(self.keyboard.as_ref().map(Keyboard::interest));
-        descriptors.extend(wake.map(AsFd::as_fd).map(readable));
-        lane::wait(
-            &mut descriptors,
-            self.lanes.iter().filter_map(Lane::time_to_pause).min(),
-        )?;
-        let has_keys = descriptors
-            .get(self.lanes.len())
-            .is_some_and(|keys| !keys.revents().is_empty());
-        self.keyboard
-            .take_if(|keyboard| has_keys && !keyboard.relay());
-        // Reading comes first, so that time spent on the other lane is never taken for a pause.
-        self.each_lane(|lane, filter| match lane.pump(filter)? {
-            Flow::Empty if lane.time_to_pause() == Some(Duration::ZERO) => {
-                lane.pause(filter).map(|()| true)
-            }
-            flow => Ok(flow != Flow::Ended),
-        });
-        Ok(())
-    }
+/// A lane, with the end that the child writes to.
+struct Connection {
+    lane: Lane,
+    childs_end: OwnedFd,
+}
 
-    /// Shows what the child wrote before it ended.
-    fn drain(&mut self) {
-        self.each_lane(|lane, filter| {
-            let mut drained = 0;
-            while drained <= LARGEST_BACKLOG {
-                match lane.pump(filter)? {
-                    Flow::Read(length) => drained += length,
-                    Flow::Empty => break,
-                    Flow::Ended => return Ok(false),
-                }
-            }
-            lane.pause(filter).map(|()| true)
-        });
+impl Connection {
+    /// Opens a pseudo-terminal if `output` is a terminal, and otherwise a pipe.
+    fn open(output: Output, terminal: Terminal) -> io::Result<Self> {
+        let (our_end, childs_end) = if rustix::termios::isatty(output.descriptor()) {
+            let pseudo = terminal::open(output.descriptor(), terminal)?;
+            (pseudo.our_end, pseudo.childs_end)
+        } else {
+            let (reader, writer) = io::pipe()?;
+            (reader.into(), writer.into())
+        };
+        rustix::io::ioctl_fionbio(&our_end, true)?;
+        Ok(Self {
+            lane: Lane::new(our_end, output),
+            childs_end,
+        })
     }
+}
 
-    /// Closes a lane that has ended or lost its reader, which the child then finds out as it would have.
-    fn each_lane(
-        &mut self,
-        mut stays_open: impl FnMut(&mut Lane, &mut dyn Filter) -> io::Result<bool>,
-    ) {
-        self.lanes.retain_mut(|lane| {
-            stays_open(lane, self.filter).unwrap_or_else(|error| {
-                if error.kind() != io::ErrorKind::BrokenPipe {
-                    self.error = Some(error);
-                }
-                false
-            })
-        });
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    fn serve_background(mut self) -> io::Result<()> {
-        let null = File::options().read(true).write(true).open("/dev/null")?;
-        rustix::process::setsid()?;
-        rustix::stdio::dup2_stdin(&null)?;
-        while !self.lanes.is_empty() {
-            // A reader that waits for the end of an output must not wait for the other one too.
-            if !self
-                .lanes
-                .iter()
-                .any(|lane| lane.output == Output::Standard)
-            {
-                rustix::stdio::dup2_stdout(&null)?;
-            }
-            if !self.lanes.iter().any(|lane| lane.output == Output::Error) {
-                rustix::stdio::dup2_stderr(&null)?;
-            }
-            self.turn(None)?;
-        }
-        Ok(())
+    #[test]
+    fn a_status_is_numbered_as_a_shell_does_it() {
+        assert_eq!(exit_code(ExitStatus::from_raw(3 << 8)), 3);
+        assert_eq!(exit_code(ExitStatus::from_raw(libc::SIGTERM)), 143);
     }
 }

@@ -1,6 +1,7 @@
-//! Puts the env files' values into a command's environment.
+//! Puts the values of env files into a command's environment.
 //!
-//! Security property: a command that is limited to some keys gets no other known secret, under any name.
+//! Security property: a command that is limited to some keys gets no other known secret, under any
+//! name.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -9,64 +10,71 @@ use std::process::Command;
 
 use hushgate_formats::classify::Class;
 use hushgate_inventory::{Inventory, Source};
+use hushgate_platform::log::{Name, debug};
+use hushgate_redact::Masker;
 
+/// The shortest match that counts as a secret inside a longer variable. A shorter one can also be a
+/// part of an innocent path.
+const SHORTEST_INNER_SECRET: usize = 12;
+
+/// A key that was asked for and cannot be injected.
 #[derive(Debug, thiserror::Error)]
 pub enum UnknownKey {
+    /// No source has the key.
     #[error("{0} is not set; `hushgate keys` lists what is")]
     Nowhere(String),
+    /// Only a file that is not injected has the key.
     #[error("{key} is set only in {file}, which is not injected by default; add --env-file {file}")]
-    Elsewhere { key: String, file: String },
+    Elsewhere {
+        /// The key's name.
+        key: String,
+        /// The file's path, as it is shown to people.
+        file: String,
+    },
 }
 
+/// What there is to report after [`inject`].
 pub struct Injected {
-    /// Keys whose value in a file lost to a different one in the environment.
+    /// The keys whose value in a file lost to a different one in the environment.
     pub overridden: Vec<String>,
 }
 
-/// A variable that is already set wins, as with every dotenv loader. With `only`, the command gets no other value
-/// from a file, and inherits no other secret.
+/// Gives a person's `command` the values of the env files.
+///
+/// A variable that is already set wins, as with every dotenv loader. With `only`, the command gets
+/// no other value from a file, and inherits no other secret.
 pub fn inject(
     command: &mut Command,
     inventory: &Inventory,
     only: Option<&[String]>,
 ) -> Result<Injected, UnknownKey> {
-    let context = inventory.context();
-    let is_set = |key: &str| {
-        inventory.variables().contains_key(key) || context.environment.contains_key(OsStr::new(key))
-    };
-    if let Some(missing) = only.into_iter().flatten().find(|key| !is_set(key)) {
-        let key = missing.escape_debug().to_string();
-        return Err(
-            match inventory
-                .keys()
-                .find(|known| known.name == *missing)
-                .map(|known| &known.source)
-            {
-                Some(Source::File(path)) => UnknownKey::Elsewhere {
-                    key,
-                    file: context.shorten(path),
-                },
-                _ => UnknownKey::Nowhere(key),
-            },
-        );
+    for name in only.unwrap_or_default() {
+        check_is_set(inventory, name)?;
     }
-    let is_wanted = |key: &String| only.is_none_or(|only| only.contains(key));
-    for key in inventory
-        .keys()
-        .filter(|key| key.class() != Class::Setting && !is_wanted(&key.name))
-    {
-        command.env_remove(&key.name);
+
+    for name in secret_names(inventory) {
+        if !is_wanted(only, name) {
+            debug!("left out a secret that was not asked for", key = Name(name));
+            command.env_remove(name);
+        }
     }
+
     let mut overridden = Vec::new();
-    for (key, value) in inventory
-        .variables()
-        .iter()
-        .filter(|(key, _)| is_wanted(key))
-    {
-        match context.variable(key) {
-            None => _ = command.env(key, OsStr::from_bytes(value.expose())),
+    for (name, value) in inventory.variables() {
+        if !is_wanted(only, name) {
+            continue;
+        }
+        match inventory.context().variable(name) {
+            None => {
+                debug!("injected a value", key = Name(name));
+                command.env(name, OsStr::from_bytes(value.expose()));
+            }
             Some(inherited) if inherited.as_bytes() != value.expose() => {
-                overridden.push(key.clone())
+                debug!(
+                    "kept the environment's value over a file's",
+                    key = Name(name)
+                );
+                overridden.push(name.clone());
             }
             Some(_) => {}
         }
@@ -74,50 +82,111 @@ pub fn inject(
     Ok(Injected { overridden })
 }
 
-/// For an agent's command: a file's value wins, and no secret is inherited unless `only` names it. Returns the keys that
-/// the command gets.
+/// Gives an agent's `command` the values of the env files, and returns the keys that it gets.
+///
+/// A file's value wins, and no secret is inherited unless `only` names it.
 pub fn inject_for_agent(
     command: &mut Command,
     inventory: &Inventory,
     only: Option<&[String]>,
     warnings: &mut Vec<String>,
 ) -> BTreeSet<String> {
-    let (environment, masker) = (&inventory.context().environment, inventory.masker());
-    let secrets: BTreeSet<&str> = inventory
-        .keys()
-        .filter(|key| key.class() != Class::Setting)
-        .map(|key| key.name.as_str())
-        .collect();
+    let masker = inventory.masker();
+    let secrets = secret_names(inventory);
     let mut given = BTreeSet::new();
-    for (name, value) in environment {
-        let text = name.to_string_lossy().into_owned();
-        // A secret may be exported under any name. A short one can also be part of an innocent path.
-        let holds_secret = masker
-            .find(value.as_bytes())
-            .iter()
-            .any(|found| found.range.len() >= value.len().min(12));
-        if only.is_some_and(|only| only.contains(&text)) {
-            given.insert(text);
-        } else if holds_secret || secrets.contains(text.as_str()) {
-            command.env_remove(name);
-            if text.to_ascii_lowercase().ends_with("_proxy") {
-                warnings
-                    .push(format!("{text} holds a password, so it was not passed on; name it in env_keys to use it"));
+
+    for (variable, value) in &inventory.context().environment {
+        let name = variable.to_string_lossy().into_owned();
+        if only.is_some_and(|only| only.contains(&name)) {
+            given.insert(name);
+        } else if secrets.contains(name.as_str()) || holds_a_secret(&masker, value.as_bytes()) {
+            debug!(
+                "left out an inherited variable that holds a secret",
+                key = Name(&name)
+            );
+            command.env_remove(variable);
+            if name.to_ascii_lowercase().ends_with("_proxy") {
+                warnings.push(format!(
+                    "{name} holds a password, so it was not passed on; name it in env_keys to use it"
+                ));
             }
         }
     }
-    for (key, value) in inventory
-        .variables()
-        .iter()
-        .filter(|(key, _)| only.is_none_or(|only| only.contains(key)))
-    {
-        command.env(key, OsStr::from_bytes(value.expose()));
-        given.insert(key.clone());
+
+    for (name, value) in inventory.variables() {
+        if is_wanted(only, name) {
+            debug!("injected a value", key = Name(name));
+            command.env(name, OsStr::from_bytes(value.expose()));
+            given.insert(name.clone());
+        }
     }
-    let unknown = only
-        .into_iter()
-        .flatten()
-        .filter(|key| !given.contains(*key));
-    warnings.extend(unknown.map(|key| format!("{key} is in env_keys, but is not set anywhere")));
+
+    for name in only.unwrap_or_default() {
+        if !given.contains(name) {
+            warnings.push(format!("{name} is in env_keys, but is not set anywhere"));
+        }
+    }
     given
+}
+
+/// Checks that an injected file or the environment sets `name`.
+fn check_is_set(inventory: &Inventory, name: &str) -> Result<(), UnknownKey> {
+    let context = inventory.context();
+    if inventory.variables().contains_key(name)
+        || context.environment.contains_key(OsStr::new(name))
+    {
+        return Ok(());
+    }
+
+    let key = name.escape_debug().to_string();
+    let known = inventory.keys().find(|known| known.name == name);
+    match known.map(|known| &known.source) {
+        Some(Source::File(path)) => Err(UnknownKey::Elsewhere {
+            key,
+            file: context.shorten(path),
+        }),
+        _ => Err(UnknownKey::Nowhere(key)),
+    }
+}
+
+fn is_wanted(only: Option<&[String]>, name: &str) -> bool {
+    only.is_none_or(|only| only.iter().any(|wanted| wanted == name))
+}
+
+/// Returns the names of all keys that are not plain settings.
+fn secret_names(inventory: &Inventory) -> BTreeSet<&str> {
+    inventory
+        .keys()
+        .filter(|key| key.class() != Class::Setting)
+        .map(|key| key.name.as_str())
+        .collect()
+}
+
+/// Returns whether a variable's `value` is a secret or has one in it, whatever its name is.
+fn holds_a_secret(masker: &Masker, value: &[u8]) -> bool {
+    let shortest = value.len().min(SHORTEST_INNER_SECRET);
+    masker
+        .find(value)
+        .iter()
+        .any(|found| found.range.len() >= shortest)
+}
+
+#[cfg(test)]
+mod tests {
+    use hushgate_redact::{Builder, Role};
+
+    use super::*;
+
+    #[test]
+    fn a_short_secret_counts_only_as_a_whole_variable() {
+        let mut builder = Builder::default();
+        builder.secret("SHORT", b"zq81lm", Role::Value);
+        builder.secret("LONG", b"fakeZq81Lm42Xw", Role::Value);
+        let masker = builder.build();
+
+        assert!(holds_a_secret(&masker, b"zq81lm"));
+        assert!(!holds_a_secret(&masker, b"/home/zq81lm/bin"));
+        assert!(holds_a_secret(&masker, b"--token fakeZq81Lm42Xw"));
+        assert!(!holds_a_secret(&masker, b"/usr/bin"));
+    }
 }

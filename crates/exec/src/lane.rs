@@ -1,38 +1,47 @@
 //! Carries bytes from one descriptor through a filter to standard output or standard error.
 
 use std::fs::File;
-use std::io::{self, Seek};
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::{Duration, Instant};
 
 use hushgate_platform::os;
-use hushgate_redact::{PAUSE, PIECE};
+use hushgate_redact::PAUSE;
+use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 
-use crate::{Filter, Output};
+use crate::{Filter, Output, mapped};
 
+/// The most that is read at once.
 const READ_SIZE: usize = 256 * 1024;
-const MAP_SIZE: usize = 2 << 20;
 
-pub struct Lane {
+/// The way from one source of bytes to one of this process's outputs.
+pub(crate) struct Lane {
     source: OwnedFd,
-    pub output: Output,
-    /// When the writer will count as silent.
+    pub(crate) output: Output,
+    /// The time at which the writer will count as silent, if it has written since its last pause.
     pause_at: Option<Instant>,
+    /// The buffer for what is read.
     input: Vec<u8>,
+    /// The buffer for what the filter lets through.
     shown: Vec<u8>,
 }
 
+/// The result of one read from a lane's source.
 #[derive(PartialEq, Eq)]
-pub enum Flow {
+pub(crate) enum Flow {
+    /// This many bytes were read.
     Read(usize),
+    /// There is nothing to read now.
     Empty,
+    /// The source is closed.
     Ended,
 }
 
 impl Lane {
-    pub fn new(source: OwnedFd, output: Output) -> Self {
+    /// Makes a lane from `source` to `output`.
+    pub(crate) fn new(source: OwnedFd, output: Output) -> Self {
         os::keep_freed_memory();
         Self {
             source,
@@ -43,90 +52,76 @@ impl Lane {
         }
     }
 
-    pub fn source(&self) -> BorrowedFd<'_> {
+    /// Returns the descriptor that this lane reads.
+    pub(crate) fn source(&self) -> BorrowedFd<'_> {
         self.source.as_fd()
     }
 
-    pub fn time_to_pause(&self) -> Option<Duration> {
-        self.pause_at
-            .map(|at| at.saturating_duration_since(Instant::now()))
+    /// Returns how long the writer may yet be silent before [`Self::pause`] is due.
+    pub(crate) fn time_to_pause(&self) -> Option<Duration> {
+        let pause_at = self.pause_at?;
+        Some(pause_at.saturating_duration_since(Instant::now()))
     }
 
-    /// Reads once.
-    pub fn pump(&mut self, filter: &mut dyn Filter) -> io::Result<Flow> {
+    /// Returns whether the writer has been silent for so long that [`Self::pause`] is due.
+    pub(crate) fn is_pause_due(&self) -> bool {
+        self.time_to_pause() == Some(Duration::ZERO)
+    }
+
+    /// Reads once, and shows what `filter` lets through.
+    pub(crate) fn pump(&mut self, filter: &mut dyn Filter) -> io::Result<Flow> {
         self.input.clear();
-        let length = match rustix::io::read(
-            &self.source,
-            rustix::buffer::spare_capacity(&mut self.input),
-        ) {
+        let length = match rustix::io::read(&self.source, spare_capacity(&mut self.input)) {
+            Ok(length) => length,
             Err(Errno::AGAIN | Errno::INTR) => return Ok(Flow::Empty),
-            // How a terminal says that its other side is closed.
+            // This is how a terminal says that its other side is closed.
             Err(Errno::IO) if rustix::termios::isatty(&self.source) => 0,
-            length => length?,
+            Err(error) => return Err(error.into()),
         };
+
         if length == 0 {
             filter.finish(self.output, &mut self.shown);
-            return self.show().map(|()| Flow::Ended);
+            self.show()?;
+            return Ok(Flow::Ended);
         }
+
         filter.push(self.output, &self.input, &mut self.shown);
         self.show()?;
         self.pause_at = Some(Instant::now() + PAUSE);
         Ok(Flow::Read(length))
     }
 
-    /// Takes in the bulk of a large regular file through memory maps, which spares the kernel a slow copy.
-    fn pump_file(&mut self, filter: &mut dyn Filter) -> io::Result<()> {
-        let mut file = File::from(self.source.try_clone()?);
-        while let Some(window) = os::map_next(&file, MAP_SIZE) {
-            for (number, piece) in window.chunks(PIECE).enumerate() {
-                if number == 0 {
-                    filter.push(self.output, piece, &mut self.shown);
-                } else {
-                    filter.push_more(self.output, piece, &mut self.shown);
-                }
-                self.show()?;
-            }
-            file.seek_relative(MAP_SIZE as i64)?;
-        }
-        Ok(())
-    }
-
-    pub fn pause(&mut self, filter: &mut dyn Filter) -> io::Result<()> {
+    /// Tells `filter` that the writer is silent, and shows what it then lets through.
+    pub(crate) fn pause(&mut self, filter: &mut dyn Filter) -> io::Result<()> {
         self.pause_at = None;
         filter.pause(self.output, &mut self.shown);
         self.show()
     }
 
     fn show(&mut self) -> io::Result<()> {
-        let mut rest = &self.shown[..];
-        while !rest.is_empty() {
-            match rustix::io::write(self.output.descriptor(), rest) {
-                Ok(written) => rest = &rest[written..],
-                // Another program may have made the shared descriptor non-blocking.
-                Err(Errno::AGAIN) => wait(
-                    &mut [PollFd::new(&self.output.descriptor(), PollFlags::OUT)],
-                    None,
-                )?,
-                Err(Errno::INTR) => {}
-                Err(error) => return Err(error.into()),
-            }
-        }
+        write_all(self.output, &self.shown)?;
         self.shown.clear();
         Ok(())
     }
 }
 
-impl Output {
-    pub(crate) fn descriptor(self) -> BorrowedFd<'static> {
-        match self {
-            Self::Standard => rustix::stdio::stdout(),
-            Self::Error => rustix::stdio::stderr(),
+/// Writes all of `bytes` to `output`, with no buffer in between.
+pub(crate) fn write_all(output: Output, mut bytes: &[u8]) -> io::Result<()> {
+    let descriptor = output.descriptor();
+    while !bytes.is_empty() {
+        match rustix::io::write(descriptor, bytes) {
+            Ok(written) => bytes = &bytes[written..],
+            // Another program may have made the shared descriptor non-blocking.
+            Err(Errno::AGAIN) => wait(&mut [PollFd::new(&descriptor, PollFlags::OUT)], None)?,
+            Err(Errno::INTR) => {}
+            Err(error) => return Err(error.into()),
         }
     }
+    Ok(())
 }
 
-/// Returns early on a signal, with nothing ready.
-pub fn wait(descriptors: &mut [PollFd], patience: Option<Duration>) -> io::Result<()> {
+/// Waits until one of `descriptors` is ready, `patience` has run out, or a signal has come.
+pub(crate) fn wait(descriptors: &mut [PollFd], patience: Option<Duration>) -> io::Result<()> {
     let patience = patience.and_then(|patience| Timespec::try_from(patience).ok());
     match rustix::event::poll(descriptors, patience.as_ref()) {
         Ok(_) | Err(Errno::INTR) => Ok(()),
@@ -134,19 +129,23 @@ pub fn wait(descriptors: &mut [PollFd], patience: Option<Duration>) -> io::Resul
     }
 }
 
-/// Filters standard input to standard output.
+/// Filters standard input to standard output, until the input ends.
 pub fn copy(filter: &mut dyn Filter) -> io::Result<()> {
-    let mut lane = Lane::new(io::stdin().as_fd().try_clone_to_owned()?, Output::Standard);
-    lane.pump_file(filter)?;
+    let input = io::stdin().as_fd().try_clone_to_owned()?;
+    let mut lane = Lane::new(input, Output::Standard);
+    mapped::filter_bulk(File::from(lane.source.try_clone()?), filter)?;
+
     loop {
         let mut descriptors = [PollFd::new(&lane.source, PollFlags::IN)];
         wait(&mut descriptors, lane.time_to_pause())?;
-        if descriptors[0].revents().is_empty() {
-            if lane.time_to_pause() == Some(Duration::ZERO) {
-                lane.pause(filter)?;
+        let has_input = !descriptors[0].revents().is_empty();
+
+        if has_input {
+            if lane.pump(filter)? == Flow::Ended {
+                return Ok(());
             }
-        } else if lane.pump(filter)? == Flow::Ended {
-            return Ok(());
+        } else if lane.is_pause_due() {
+            lane.pause(filter)?;
         }
     }
 }

@@ -1,7 +1,25 @@
 //! Keeps the paths of earlier releases compiling. Nothing in hushgate imports from here.
 
+use std::io;
+use std::process::{Command, ExitStatus};
+
 pub use hushgate_platform::os::expect_short_run;
 pub use hushgate_platform::programs::report_no_start;
+
+use crate::{Background, Filter};
+
+/// Runs `command` with its output filtered, and returns when it ends.
+///
+/// The output of a process that it leaves behind is filtered too, unless the caller `has_threads`
+/// that the filter shares locks with.
+pub fn run(command: Command, filter: &mut dyn Filter, has_threads: bool) -> io::Result<ExitStatus> {
+    let background = if has_threads {
+        Background::CutOff
+    } else {
+        Background::Filtered
+    };
+    crate::run_filtered(command, filter, background)
+}
 
 /// Turns errors and panics into reasons to withhold output.
 pub mod failure {
@@ -10,9 +28,32 @@ pub mod failure {
 
 /// Runs a command where it sees only stand-ins.
 pub mod sandbox {
+    use std::io;
+    use std::process::ExitCode;
+
+    use hushgate_platform::os;
+    pub use hushgate_shield::sandbox::{Ended, INSIDE, MOUNT, Plan, Start, old_node, run};
+
+    /// Takes the last steps inside the sandbox. `channel` is the descriptor that was handed down.
+    #[allow(unsafe_code)]
+    pub fn inside(channel: i32) -> io::Result<ExitCode> {
+        // SAFETY: callers of this signature have always had to give up the descriptor.
+        let channel = unsafe { os::inherited(channel) }?;
+        hushgate_shield::sandbox::inside(channel)
+    }
+
+    /// Mounts the views of `projects`, and then runs `next` in this process's place.
     #[cfg(target_os = "linux")]
-    pub use hushgate_shield::sandbox::mount_projects;
-    pub use hushgate_shield::sandbox::{Ended, INSIDE, MOUNT, Plan, Start, inside, old_node, run};
+    #[allow(unsafe_code)]
+    pub fn mount_projects(
+        channel: i32,
+        projects: &[std::path::PathBuf],
+        next: &[std::ffi::OsString],
+    ) -> io::Result<std::convert::Infallible> {
+        // SAFETY: callers of this signature have always had to give up the descriptor.
+        let channel = unsafe { os::inherited(channel) }?;
+        hushgate_shield::sandbox::mount_projects(channel, projects, next)
+    }
 
     /// What the sandbox shows of the home folder.
     pub mod home {

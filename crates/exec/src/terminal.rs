@@ -1,51 +1,75 @@
-//! Gives the child a terminal where hushgate has one, so that it keeps its colours, layout and prompts.
+//! Gives the child a terminal where hushgate has one, so that it keeps its colours, layout and
+//! prompts.
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
+use hushgate_platform::os::Terminal;
+use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 use rustix::stdio::{stdin, stdout};
 use rustix::termios::{self, OptionalActions, OutputModes, Termios};
 
-/// Opens a pseudo-terminal that is set up like `real`, and returns hushgate's side and the child's.
-pub fn open(real: BorrowedFd, has_keyboard: bool) -> io::Result<(OwnedFd, OwnedFd)> {
-    let (ours, theirs) = pty_process::blocking::open().map_err(io::Error::other)?;
+/// The most typed input that is read at once.
+const TYPED_AT_ONCE: usize = 4096;
+
+/// The two ends of a pseudo-terminal.
+pub(crate) struct PseudoTerminal {
+    pub(crate) our_end: OwnedFd,
+    pub(crate) childs_end: OwnedFd,
+}
+
+/// Opens a pseudo-terminal that is set up like `real`.
+///
+/// `terminal` tells whether it will be the child's own, with the keyboard, or only carry output.
+pub(crate) fn open(real: BorrowedFd, terminal: Terminal) -> io::Result<PseudoTerminal> {
+    let (our_end, childs_end) = pty_process::blocking::open().map_err(io::Error::other)?;
+
     let mut modes = termios::tcgetattr(real)?;
-    if !has_keyboard {
-        // The real terminal still turns line feeds into line ends, and must not get them turned already.
+    if terminal == Terminal::Shared {
+        // The real terminal still turns line feeds into line ends, and must not get them turned.
         modes.output_modes -= OutputModes::OPOST;
     }
-    termios::tcsetattr(&theirs, OptionalActions::Now, &modes)?;
-    copy_size(real, theirs.as_fd());
-    Ok((
-        ours.as_fd().try_clone_to_owned()?,
-        theirs.as_fd().try_clone_to_owned()?,
-    ))
+    termios::tcsetattr(&childs_end, OptionalActions::Now, &modes)?;
+    copy_size(real, childs_end.as_fd());
+
+    Ok(PseudoTerminal {
+        our_end: our_end.as_fd().try_clone_to_owned()?,
+        childs_end: childs_end.as_fd().try_clone_to_owned()?,
+    })
 }
 
-pub fn copy_size(real: BorrowedFd, pseudo: BorrowedFd) {
-    let _ = termios::tcgetwinsize(real).and_then(|size| termios::tcsetwinsize(pseudo, size));
+/// Gives `pseudo` the size of `real`, if both are terminals.
+pub(crate) fn copy_size(real: BorrowedFd, pseudo: BorrowedFd) {
+    if let Ok(size) = termios::tcgetwinsize(real) {
+        let _ = termios::tcsetwinsize(pseudo, size);
+    }
 }
 
-/// Whether a person is typing at this process. A background job or a part of a pipeline must leave the terminal be.
-pub fn is_interactive() -> bool {
+/// Returns whether a person is typing at this process.
+///
+/// A background job or a part of a pipeline must leave the terminal as it is.
+pub(crate) fn is_interactive() -> bool {
     termios::isatty(stdout()) && termios::tcgetpgrp(stdin()) == Ok(rustix::process::getpgrp())
 }
 
-/// Hands every key to the child's terminal. The real one is raw until this is dropped.
-pub struct Keyboard {
+/// Hands every key to the child's terminal. The real terminal is raw until this is dropped.
+pub(crate) struct Keyboard {
     pseudo: OwnedFd,
+    /// The modes that the real terminal gets back.
     modes: Termios,
+    /// The input that was read and not yet passed on.
     typed: Vec<u8>,
 }
 
 impl Keyboard {
-    pub fn attach(pseudo: BorrowedFd) -> io::Result<Self> {
+    /// Makes the real terminal raw, so that its keys can go to `pseudo` as they are.
+    pub(crate) fn attach(pseudo: BorrowedFd) -> io::Result<Self> {
         let keyboard = Self {
             pseudo: pseudo.try_clone_to_owned()?,
             modes: termios::tcgetattr(stdin())?,
-            typed: Vec::with_capacity(4096),
+            typed: Vec::with_capacity(TYPED_AT_ONCE),
         };
         let mut raw = keyboard.modes.clone();
         raw.make_raw();
@@ -53,7 +77,8 @@ impl Keyboard {
         Ok(keyboard)
     }
 
-    pub fn interest(&self) -> PollFd<'_> {
+    /// Returns what to wait for before [`Self::relay`] can make progress.
+    pub(crate) fn interest(&self) -> PollFd<'_> {
         if self.typed.is_empty() {
             PollFd::from_borrowed_fd(stdin(), PollFlags::IN)
         } else {
@@ -61,15 +86,20 @@ impl Keyboard {
         }
     }
 
-    /// Returns whether both sides are still there.
-    pub fn relay(&mut self) -> bool {
+    /// Reads typed input or passes it on, and returns whether both sides are still there.
+    pub(crate) fn relay(&mut self) -> bool {
         let moved = if self.typed.is_empty() {
-            rustix::io::read(stdin(), rustix::buffer::spare_capacity(&mut self.typed))
+            rustix::io::read(stdin(), spare_capacity(&mut self.typed))
         } else {
-            rustix::io::write(&self.pseudo, &self.typed)
-                .inspect(|&written| drop(self.typed.drain(..written)))
+            self.pass_on()
         };
         matches!(moved, Ok(1..) | Err(Errno::AGAIN | Errno::INTR))
+    }
+
+    fn pass_on(&mut self) -> Result<usize, Errno> {
+        let written = rustix::io::write(&self.pseudo, &self.typed)?;
+        self.typed.drain(..written);
+        Ok(written)
     }
 }
 

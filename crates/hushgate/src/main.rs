@@ -3,6 +3,8 @@
 mod cli;
 mod commands;
 mod console;
+#[allow(unsafe_code)]
+mod handed_down;
 mod table;
 mod tui;
 mod vault;
@@ -77,8 +79,14 @@ fn dispatch(command: Command, context: Context) -> anyhow::Result<ExitCode> {
             channel,
             projects,
             next,
-        } => match hushgate_shield::sandbox::mount_projects(channel, &projects, &next)? {},
-        Command::ShieldInside { channel } => Ok(hushgate_shield::sandbox::inside(channel)?),
+        } => match hushgate_shield::sandbox::mount_projects(
+            handed_down::take(channel)?,
+            &projects,
+            &next,
+        )? {},
+        Command::ShieldInside { channel } => Ok(hushgate_shield::sandbox::inside(
+            handed_down::take(channel)?,
+        )?),
         Command::Guest(command) => guest::guest(command, context),
         Command::Ui => tui::board::run(&vault::Vault::new(context)?).map(|()| ExitCode::SUCCESS),
         Command::Publish(arguments) => publish::publish(&arguments, context),

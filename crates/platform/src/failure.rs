@@ -1,6 +1,7 @@
-//! Failing closed: every error and panic becomes a reason to withhold output.
+//! Turns every error and panic into a reason to withhold output, so that hushgate fails closed.
 
 use std::fmt::{self, Display};
+use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 
 /// Why output could not be checked. It never quotes the output.
@@ -8,26 +9,25 @@ use std::panic::{self, AssertUnwindSafe};
 pub struct Failure(String);
 
 impl Failure {
+    /// Makes a failure with the text of `reason`.
     pub fn new(reason: impl Display) -> Self {
         Self(reason.to_string())
     }
 
-    /// The text that stands in for the output.
+    /// Returns the text that is shown in place of the output.
     pub fn notice(&self) -> String {
         format!(
-            "[hushgate withheld this, because it could not be checked for secrets: {self}. The user can fix that, \
-             or let unchecked text through with on_error = \"pass\" in ~/.config/hushgate/config.toml.]"
+            "[hushgate withheld this, because it could not be checked for secrets: {self}. The \
+             user can fix that, or let unchecked text through with on_error = \"pass\" in \
+             ~/.config/hushgate/config.toml.]"
         )
     }
 
-    /// The reason in a text that has a notice.
+    /// Returns the reason in `text`, if that has a notice in it.
     pub fn in_notice(text: &str) -> Option<&str> {
-        Some(
-            text.split_once("for secrets: ")?
-                .1
-                .split_once(". The user")?
-                .0,
-        )
+        let (_, rest) = text.split_once("for secrets: ")?;
+        let (reason, _) = rest.split_once(". The user")?;
+        Some(reason)
     }
 }
 
@@ -45,29 +45,40 @@ impl<E: std::error::Error> From<E> for Failure {
 
 /// Runs `work`, and turns a panic into a failure.
 pub fn attempt<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
-        Err(Failure::new(
+    match panic::catch_unwind(AssertUnwindSafe(work)) {
+        Ok(result) => result,
+        Err(_) => Err(Failure::new(
             "an internal error; please report it as a bug in hushgate",
-        ))
-    })
+        )),
+    }
 }
 
-/// A panic's message can quote the text being worked on, so only its place is printed.
+/// Makes a panic print only its place in the code. Its message could quote a secret.
 pub fn silence_panic_messages() {
     panic::set_hook(Box::new(|panic| {
-        let place = panic
-            .location()
-            .map(ToString::to_string)
-            .unwrap_or_default();
-        let _ = std::io::Write::write_all(
-            &mut std::io::stderr(),
-            format!("hushgate: internal error at {place}\n").as_bytes(),
+        let place = panic.location().map(ToString::to_string);
+        let line = format!(
+            "hushgate: internal error at {}\n",
+            place.unwrap_or_default()
         );
+        let _ = io::stderr().write_all(line.as_bytes());
     }));
 }
 
-#[test]
-fn a_panic_becomes_a_failure_that_quotes_nothing() {
-    let notice = attempt::<()>(|| panic!("fakeZq81")).unwrap_err().notice();
-    assert!(notice.contains("internal error") && !notice.contains("Zq81"));
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_a_failure_that_quotes_nothing() {
+        let notice = attempt::<()>(|| panic!("fakeZq81")).unwrap_err().notice();
+        assert!(notice.contains("internal error") && !notice.contains("Zq81"));
+    }
+
+    #[test]
+    fn the_reason_is_found_again_in_a_notice() {
+        let notice = Failure::new("a.env is too large").notice();
+        assert_eq!(Failure::in_notice(&notice), Some("a.env is too large"));
+        assert_eq!(Failure::in_notice("other text"), None);
+    }
 }

@@ -96,7 +96,7 @@ pub fn run(context: Context, line: &OsStr) -> ExitCode {
 
 pub fn filtered(command: Command, filter: &mut dyn Filter) -> ExitCode {
     let shell = command.get_program().to_owned();
-    match hushgate_exec::run(command, filter, false) {
+    match hushgate_exec::run_filtered(command, filter, hushgate_exec::Background::Filtered) {
         Ok(status) => hushgate_exec::exit_like(status),
         Err(error) => {
             hushgate_platform::programs::report_no_start(&shell.to_string_lossy(), &error, "")

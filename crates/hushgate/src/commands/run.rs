@@ -88,7 +88,12 @@ pub fn run(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> 
     let error = if arguments.no_mask {
         command.exec()
     } else {
-        let ended = hushgate_exec::run(command, &mut Masking::new(inventory), brokered.is_some());
+        // The broker's threads share locks with the filter.
+        let background = match brokered {
+            Some(_) => hushgate_exec::Background::CutOff,
+            None => hushgate_exec::Background::Filtered,
+        };
+        let ended = hushgate_exec::run_filtered(command, &mut Masking::new(inventory), background);
         drop(brokered);
         match ended {
             Ok(status) => hushgate_exec::exit_like(status),

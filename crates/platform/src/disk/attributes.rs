@@ -1,17 +1,21 @@
-//! What a file keeps when its content is replaced: its owner, its mode, its extended attributes and its ACL.
+//! Carries a file's owner, mode, extended attributes and ACL over to the file that replaces it.
 
 use std::fs::{File, Metadata, Permissions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
 use rustix::fs::XattrFlags;
 
-/// Linux keeps a file's ACL as this attribute.
+use crate::debug;
+
+/// The attribute in which Linux keeps a file's ACL.
 const ACL: &[u8] = b"system.posix_acl_access";
-/// These vouch for the old content, and would be false of the new.
+
+/// The attributes that vouch for the old content, and would be false of the new.
 const OF_THE_CONTENT: [&[u8]; 3] = [b"security.capability", b"security.evm", b"security.ima"];
-/// Linux's limit, for one value and for the list of names.
+
+/// Linux's limit in bytes, for one value and for the list of names.
 const LARGEST: usize = 64 << 10;
 
 /// Makes `file` like the one at `target`, or gives it `mode` if there is none.
@@ -19,39 +23,55 @@ pub fn inherit(file: &File, target: &Path, mode: u32) -> io::Result<()> {
     let Some(old) = target.symlink_metadata().ok().filter(Metadata::is_file) else {
         return file.set_permissions(Permissions::from_mode(mode));
     };
+
     // Only root can give a file away, and only root needs to.
-    let _ = std::os::unix::fs::fchown(file, Some(old.uid()), Some(old.gid()));
+    if let Err(error) = fchown(file, Some(old.uid()), Some(old.gid())) {
+        debug!(
+            "a replaced file does not keep its owner",
+            path = target,
+            cause = error
+        );
+    }
     // The folder may have given it an ACL that the old file does not have.
     let _ = rustix::fs::fremovexattr(file, ACL);
-    let mut names = vec![0; LARGEST];
-    let length = rustix::fs::llistxattr(target, &mut names[..]).unwrap_or(0);
-    let names: Vec<&[u8]> = names[..length]
-        .split(|&byte| byte == 0)
-        .filter(|name| !name.is_empty())
-        .collect();
-    for name in names
-        .iter()
-        .filter(|name| **name != ACL && !OF_THE_CONTENT.contains(name))
-    {
+
+    let names = attribute_names(target);
+    for name in &names {
+        if name == ACL || OF_THE_CONTENT.contains(&name.as_slice()) {
+            continue;
+        }
         // Some, such as a security label, only the system may set.
-        let _ = copy_attribute(target, file, name);
+        if let Err(error) = copy_attribute(target, file, name) {
+            debug!(
+                "a replaced file loses an attribute",
+                path = target,
+                cause = error
+            );
+        }
     }
     // Without the ACL, the mode would give the file's group all that the ACL allows anyone.
-    if names.contains(&ACL) {
+    if names.iter().any(|name| name == ACL) {
         copy_attribute(target, file, ACL)?;
     }
     file.set_permissions(old.permissions())
 }
 
+/// Lists the extended attributes of the file at `path`. A file system without any gives none.
+fn attribute_names(path: &Path) -> Vec<Vec<u8>> {
+    let mut list = vec![0; LARGEST];
+    let length = rustix::fs::llistxattr(path, &mut list[..]).unwrap_or(0);
+    list[..length]
+        .split(|&byte| byte == 0)
+        .filter(|name| !name.is_empty())
+        .map(<[u8]>::to_vec)
+        .collect()
+}
+
 fn copy_attribute(from: &Path, to: &File, name: &[u8]) -> io::Result<()> {
     let mut value = vec![0; LARGEST];
     let length = rustix::fs::lgetxattr(from, name, &mut value[..])?;
-    Ok(rustix::fs::fsetxattr(
-        to,
-        name,
-        &value[..length],
-        XattrFlags::empty(),
-    )?)
+    rustix::fs::fsetxattr(to, name, &value[..length], XattrFlags::empty())?;
+    Ok(())
 }
 
 #[cfg(all(test, target_os = "linux"))]
@@ -61,7 +81,7 @@ mod tests {
     use super::*;
     use crate::disk;
 
-    /// `user::rw-,user:0:r--,group::---,mask::r--,other::---`, as the kernel stores it.
+    /// Returns `user::rw-,user:0:r--,group::---,mask::r--,other::---` as the kernel stores it.
     fn acl() -> Vec<u8> {
         let mut bytes = 2_u32.to_le_bytes().to_vec();
         let nobody = u32::MAX;
@@ -72,14 +92,9 @@ mod tests {
             (16, 4, nobody),
             (32, 0, nobody),
         ] {
-            bytes.extend(
-                [
-                    &tag.to_le_bytes()[..],
-                    &rights.to_le_bytes(),
-                    &id.to_le_bytes(),
-                ]
-                .concat(),
-            );
+            bytes.extend(tag.to_le_bytes());
+            bytes.extend(rights.to_le_bytes());
+            bytes.extend(id.to_le_bytes());
         }
         bytes
     }

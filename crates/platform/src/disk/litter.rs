@@ -1,6 +1,7 @@
-//! Temporary files, and the removal of those whose writer was killed.
+//! Names temporary files, and removes the litter: those whose writer was killed.
 //!
-//! A writer holds a lock on its file. The system drops that when the writer dies, which tells litter from work.
+//! A writer holds a lock on its file. The system drops that when the writer dies, which tells
+//! litter from work.
 
 use std::ffi::OsStr;
 use std::fs::{self, File, TryLockError};
@@ -9,6 +10,8 @@ use std::path::Path;
 
 use hushgate_core::text;
 use rustix::fs::{Mode, OFlags};
+
+use crate::debug;
 
 const PREFIX: &str = ".hushgate";
 const RANDOM_LENGTH: usize = 6;
@@ -20,7 +23,9 @@ pub fn names() -> tempfile::Builder<'static, 'static> {
     builder
 }
 
-/// Marks a new temporary `file` as in use. Returns false if another writer took it for litter first.
+/// Marks a new temporary `file` as in use.
+///
+/// Returns false if another writer took it for litter first.
 pub fn claim(file: &File) -> bool {
     // Where there are no locks, nothing is taken for litter.
     let is_taken = matches!(file.try_lock(), Err(TryLockError::WouldBlock));
@@ -41,6 +46,8 @@ pub fn clear_litter(folder: &Path) {
     }
 }
 
+/// Returns whether [`names`] could have made `name`.
+///
 /// A person's `.hushgateignore` or `.hushgate202601` has the same length, but is not random.
 fn is_temporary_name(name: &OsStr) -> bool {
     let Some(suffix) = name.as_encoded_bytes().strip_prefix(PREFIX.as_bytes()) else {
@@ -58,7 +65,12 @@ fn remove_if_abandoned(path: &Path) {
         return;
     };
     if file.try_lock().is_ok() {
-        let _ = fs::remove_file(path);
+        let removed = fs::remove_file(path);
+        debug!(
+            "found a temporary file whose writer was killed",
+            path = path,
+            cause = removed.err()
+        );
     }
 }
 
@@ -70,8 +82,8 @@ mod tests {
     #[test]
     fn a_write_clears_litter_but_neither_a_running_writers_file_nor_a_persons() {
         let folder = tempfile::tempdir().unwrap();
-        let path = |name: &str| folder.path().join(name);
-        let running = disk::beside(&path("other")).unwrap();
+        let folder = folder.path();
+        let running = disk::beside(&folder.join("other")).unwrap();
         let kept = [
             ".hushgateignore",
             ".hushgateBackup",
@@ -80,10 +92,10 @@ mod tests {
             ".hushgateAb12Cd3",
         ];
         for name in kept.iter().chain([&".hushgateAb12Cd"]) {
-            fs::write(path(name), "value").unwrap();
+            fs::write(folder.join(name), "value").unwrap();
         }
-        disk::replace(&path("file"), b"new", 0o600).unwrap();
-        assert!(!path(".hushgateAb12Cd").exists());
-        assert!(running.path().exists() && kept.iter().all(|name| path(name).exists()));
+        disk::replace(&folder.join("file"), b"new", 0o600).unwrap();
+        assert!(!folder.join(".hushgateAb12Cd").exists());
+        assert!(running.path().exists() && kept.iter().all(|name| folder.join(name).exists()));
     }
 }

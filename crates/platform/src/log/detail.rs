@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use hushgate_core::HostRule;
 
 pub(super) use self::sealed::{Shown, Text};
+use crate::failure::Failure;
 
 /// Something that may be logged. Only this module can add to the list.
 ///
@@ -149,5 +150,11 @@ impl<T: Shown> Shown for Vec<T> {
 impl<T: Shown + ?Sized> Shown for &T {
     fn text(&self) -> Text {
         (**self).text()
+    }
+}
+
+impl Shown for Failure {
+    fn text(&self) -> Text {
+        Text::Foreign(self.to_string().into())
     }
 }

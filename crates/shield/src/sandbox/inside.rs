@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{self, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -33,8 +34,8 @@ pub fn old_node(directory: &Path) -> Option<String> {
     is_old.then(|| format!("hushgate: fetch in Node {version} ignores proxies, so it would send stand-ins; Node 22.21 and 24 use the broker"))
 }
 
-pub fn inside(channel: i32) -> io::Result<ExitCode> {
-    let channel = UnixStream::from(os::inherited(channel)?);
+pub fn inside(channel: OwnedFd) -> io::Result<ExitCode> {
+    let channel = UnixStream::from(channel);
     let Start {
         directory,
         command,
@@ -70,7 +71,7 @@ pub fn inside(channel: i32) -> io::Result<ExitCode> {
     #[cfg(not(target_os = "linux"))]
     let _ = confined_port;
     drop(channel);
-    os::ignore_keyboard_signals(false);
+    os::heed_keyboard_signals();
     old_node(&directory)
         .iter()
         .for_each(|warning| _ = writeln!(io::stderr(), "{warning}"));

@@ -155,7 +155,7 @@ pub fn run_protecting(
         .env("HOME", &plan.own_home)
         .env("TMPDIR", temporary);
     os::hand_down(&mut command, &theirs);
-    os::ignore_keyboard_signals(true);
+    os::ignore_keyboard_signals();
     let mut child = command.spawn()?;
     drop(theirs);
     plan.start

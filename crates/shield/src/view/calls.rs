@@ -597,7 +597,12 @@ impl Filesystem for Calls {
             let found = or_reply!(
                 reply,
                 self.lock_file(node, handle, owner).and_then(|file| file
-                    .map(|file| os::range_lock(&file, false, kind, from, length))
+                    .map(|file| os::RangeLock {
+                        kind,
+                        start: from,
+                        length
+                    }
+                    .conflict(&file))
                     .transpose())
             );
             reply.locked(start, end, found.unwrap_or(libc::F_UNLCK), 0);
@@ -624,7 +629,12 @@ impl Filesystem for Calls {
             let (from, length) = self.locks().range(node.0, start, end);
             self.locks()
                 .take(request.request_id().0, may_wait, reply, move || {
-                    os::range_lock(&file, true, kind, from, length).map(drop)
+                    os::RangeLock {
+                        kind,
+                        start: from,
+                        length,
+                    }
+                    .set(&file)
                 });
         });
     }

@@ -48,8 +48,13 @@ impl Locks {
             && !self.claims.contains_key(&node)
         {
             let own = reopened(file)?;
-            os::range_lock(&own, true, libc::F_WRLCK, SQLITE_PRESENCE, 1)
-                .map_err(|_| rustix::io::Errno::BUSY)?;
+            os::RangeLock {
+                kind: libc::F_WRLCK,
+                start: SQLITE_PRESENCE,
+                length: 1,
+            }
+            .set(&own)
+            .map_err(|_| rustix::io::Errno::BUSY)?;
             self.claims.insert(node, own);
         }
         Ok(())
@@ -59,7 +64,12 @@ impl Locks {
         match self.owners.get(&(node, owner)) {
             // Another of the owner's threads is waiting for a lock, which must last once it has it.
             Some((file, _)) if Arc::strong_count(file) > 1 => {
-                _ = os::range_lock(file, true, libc::F_UNLCK, 0, 0)
+                _ = os::RangeLock {
+                    kind: libc::F_UNLCK,
+                    start: 0,
+                    length: 0,
+                }
+                .set(file)
             }
             _ => _ = self.owners.remove(&(node, owner)),
         }

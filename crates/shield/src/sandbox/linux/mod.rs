@@ -137,7 +137,7 @@ pub fn run_protecting(
     // The sandbox can read the environment of its first process, which is bubblewrap.
     command.env_clear().envs(&plan.environment).current_dir("/");
     os::hand_down(&mut command, &theirs);
-    os::ignore_keyboard_signals(true);
+    os::ignore_keyboard_signals();
     let mut child = command.spawn()?;
     drop(theirs);
     // This process has a descriptor for each file that any program inside has open.
@@ -193,12 +193,12 @@ pub fn run_protecting(
 
 /// The first step. It becomes `next`.
 pub fn mount_projects(
-    channel: i32,
+    channel: std::os::fd::OwnedFd,
     projects: &[PathBuf],
     next: &[OsString],
 ) -> io::Result<Infallible> {
     let (channel, user, group) = (
-        UnixStream::from(os::inherited(channel)?),
+        UnixStream::from(channel),
         geteuid().as_raw(),
         getegid().as_raw(),
     );

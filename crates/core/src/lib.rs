@@ -4,6 +4,7 @@
 pub mod access;
 #[doc(hidden)]
 pub mod agent_files;
+mod config;
 mod hosts;
 #[doc(hidden)]
 pub mod loopback;
@@ -16,8 +17,9 @@ mod secret;
 pub mod text;
 pub mod url;
 
+pub use config::{Config, ConfigError, OnError, Part};
 pub use hosts::{HostRule, InvalidHost};
 #[doc(hidden)]
 pub use policy::KeySettings;
-pub use policy::{Config, ConfigError, OnError, Part, Policy};
+pub use policy::Policy;
 pub use secret::Secret;

@@ -1,3 +1,5 @@
+//! The type that holds a value.
+
 use std::fmt;
 
 use secrecy::{ExposeSecret, SecretSlice};
@@ -9,10 +11,12 @@ use secrecy::{ExposeSecret, SecretSlice};
 pub struct Secret(SecretSlice<u8>);
 
 impl Secret {
+    /// Takes `bytes` into its care.
     pub fn new(bytes: impl Into<Vec<u8>>) -> Self {
         Self(bytes.into().into())
     }
 
+    /// Returns the value itself. Every use of a value starts with a call of this.
     pub fn expose(&self) -> &[u8] {
         self.0.expose_secret()
     }
@@ -24,10 +28,13 @@ impl fmt::Debug for Secret {
     }
 }
 
-#[test]
-fn debug_shows_nothing() {
-    assert_eq!(
-        format!("{:?}", Some(Secret::new("fakeZq81"))),
-        "Some(Secret)"
-    );
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn debug_shows_nothing() {
+        let secret = Some(Secret::new("fakeZq81"));
+        assert_eq!(format!("{secret:?}"), "Some(Secret)");
+    }
 }

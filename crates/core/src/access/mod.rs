@@ -42,9 +42,16 @@ pub struct Permit<'r> {
 impl Permit<'_> {
     /// Tells whether the broker may put the value at this place in a request.
     pub fn allows(&self, slot: Slot) -> bool {
-        let is_granted =
-            |grants: &Vec<&Grant>| grants.iter().any(|grant| grant.placement.allows(slot));
-        !self.rules.is_signing_key && self.grants.iter().all(is_granted)
+        if self.rules.is_signing_key {
+            return false;
+        }
+        // Each secret in the value needs a grant that opens this place.
+        for grants in &self.grants {
+            if !grants.iter().any(|grant| grant.placement.allows(slot)) {
+                return false;
+            }
+        }
+        true
     }
 }
 
@@ -83,20 +90,17 @@ impl<S> Credential<S> {
 
     /// Returns the value, if `permit` was made from this credential's own rules.
     pub fn reveal(&self, permit: &Permit) -> Option<&[u8]> {
-        std::ptr::eq(permit.rules, &self.rules).then(|| self.value.expose())
+        if !std::ptr::eq(permit.rules, &self.rules) {
+            return None;
+        }
+        Some(self.value.expose())
     }
 }
 
 /// Decides whether a value that is under `rules` may go to `target`.
 pub fn decide<'r>(rules: &'r KeyRules, target: &Target) -> Decision<'r> {
-    let reason = |cause| Reason::new(rules, target, cause);
-    // Of several reasons, the one that no user can lift is told.
-    let broken = rules
-        .limits
-        .iter()
-        .filter(|limit| !limit.covers(&target.host));
-    if let Some(limit) = broken.max_by_key(|limit| limit.is_organisations) {
-        return Decision::Deny(reason(Cause::Limit(limit.clone())));
+    if let Some(limit) = broken_limit(rules, target) {
+        return Decision::Deny(Reason::new(rules, target, Cause::Limit(limit.clone())));
     }
 
     let mut permit = Permit {
@@ -104,40 +108,73 @@ pub fn decide<'r>(rules: &'r KeyRules, target: &Target) -> Decision<'r> {
         grants: Vec::new(),
     };
     let mut is_unbound = rules.is_unbound;
-    let mut question = None;
+    let mut must_ask = false;
     for binding in &rules.bindings {
-        let mut grants: Vec<&Grant> = binding
-            .iter()
-            .filter(|grant| grant.host.covers(&target.host))
-            .collect();
-        if grants.is_empty() {
-            // A database's URL tells where its password belongs, but nobody has said so.
-            if binding.is_empty()
-                || binding
-                    .iter()
-                    .any(|grant| grant.usage != Usage::OwnProtocol)
-            {
-                return Decision::Deny(reason(Cause::OtherHost));
+        match judge(binding, rules, target) {
+            Verdict::Denied(cause) => return Decision::Deny(Reason::new(rules, target, cause)),
+            Verdict::Questionable => must_ask = true,
+            Verdict::Granted(grants) => {
+                is_unbound |= grants.is_empty();
+                permit.grants.push(grants);
             }
-            question = Some(reason(Cause::OtherHost));
-            continue;
         }
-        let only_signs = grants.iter().any(|grant| grant.usage == Usage::Signing);
-        grants.retain(|grant| grant.usage.fits(rules, target));
-        if grants.is_empty() && only_signs {
-            return Decision::Deny(reason(Cause::OnlySigns));
-        }
-        is_unbound |= grants.is_empty();
-        permit.grants.push(grants);
     }
 
-    let would_be_sent = !is_unbound || target.if_unbound == IfUnbound::Send;
-    match question {
-        Some(reason) => Decision::Ask(reason),
-        None if !would_be_sent => Decision::Unbound,
-        None if target.protocol == Protocol::Plain => Decision::Deny(reason(Cause::PlainHttp)),
-        None => Decision::Allow(permit),
+    if must_ask {
+        return Decision::Ask(Reason::new(rules, target, Cause::OtherHost));
     }
+    if is_unbound && target.if_unbound != IfUnbound::Send {
+        return Decision::Unbound;
+    }
+    if target.protocol == Protocol::Plain {
+        return Decision::Deny(Reason::new(rules, target, Cause::PlainHttp));
+    }
+    Decision::Allow(permit)
+}
+
+/// Returns a limit that keeps the value from `target`: of several, one that no user can lift.
+fn broken_limit<'r>(rules: &'r KeyRules, target: &Target) -> Option<&'r Limit> {
+    rules
+        .limits
+        .iter()
+        .filter(|limit| !limit.covers(&target.host))
+        .max_by_key(|limit| limit.is_organisations)
+}
+
+/// What the grants of one secret say of a target.
+enum Verdict<'r> {
+    /// These grants fit. There are none if the host is granted only for another use.
+    Granted(Vec<&'r Grant>),
+    /// Only a person can tell.
+    Questionable,
+    Denied(Cause),
+}
+
+/// Judges `target` by the grants of one secret, which `binding` holds.
+fn judge<'r>(binding: &'r [Grant], rules: &KeyRules, target: &Target) -> Verdict<'r> {
+    let mut grants: Vec<&Grant> = binding
+        .iter()
+        .filter(|grant| grant.host.covers(&target.host))
+        .collect();
+
+    if grants.is_empty() {
+        // A database's URL tells where its password belongs, but nobody has said so.
+        let is_only_inferred = !binding.is_empty()
+            && binding
+                .iter()
+                .all(|grant| grant.usage == Usage::OwnProtocol);
+        if is_only_inferred {
+            return Verdict::Questionable;
+        }
+        return Verdict::Denied(Cause::OtherHost);
+    }
+
+    let signs_there = grants.iter().any(|grant| grant.usage == Usage::Signing);
+    grants.retain(|grant| grant.usage.fits(rules, target));
+    if grants.is_empty() && signs_there {
+        return Verdict::Denied(Cause::OnlySigns);
+    }
+    Verdict::Granted(grants)
 }
 
 #[cfg(test)]

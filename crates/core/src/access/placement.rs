@@ -33,15 +33,12 @@ impl Placement {
             Slot::Path(_) => self.send_in.contains(&Part::Path),
             Slot::Body => self.send_in.contains(&Part::Body),
         };
-        is_configured
-            || self
-                .fields
-                .unwrap_or_default()
-                .iter()
-                .any(|field| is_at(field, slot))
+        let providers_fields = self.fields.unwrap_or_default();
+        is_configured || providers_fields.iter().any(|field| is_at(field, slot))
     }
 }
 
+/// Tells whether `slot` is the place that a provider's `field` describes.
 fn is_at(field: &Field, slot: Slot) -> bool {
     match (field, slot) {
         (Field::Header(wanted), Slot::Header(name)) => name == *wanted,

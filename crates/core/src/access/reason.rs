@@ -5,11 +5,16 @@ use std::fmt;
 use super::{KeyRules, Limit, Target};
 use crate::HostRule;
 
+/// The kind of rule that stands in the way.
 #[derive(Clone, Debug)]
 pub(super) enum Cause {
+    /// The host is none of the value's.
     OtherHost,
+    /// The host is outside this limit.
     Limit(Limit),
+    /// The host gets only requests that the value has signed.
     OnlySigns,
+    /// The value would be readable on the way.
     PlainHttp,
 }
 
@@ -23,6 +28,7 @@ pub struct Reason {
 }
 
 impl Reason {
+    /// Records why `rules` keep a value from `target`.
     pub(super) fn new(rules: &KeyRules, target: &Target, cause: Cause) -> Self {
         let hosts = match &cause {
             Cause::Limit(limit) if rules.bindings.is_empty() => limit.hosts.clone(),

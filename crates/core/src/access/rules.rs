@@ -7,6 +7,7 @@ use crate::{HostRule, Part, providers};
 /// What a grant lets a value be used for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Usage {
+    /// The value may be sent to the host.
     Any,
     /// The host may be anyone's, so it gets only signed requests.
     Signing,
@@ -15,6 +16,7 @@ pub(super) enum Usage {
 }
 
 impl Usage {
+    /// Tells whether sending a value under `rules` to `target` is a use of this kind.
     pub(super) fn fits(self, rules: &KeyRules, target: &Target) -> bool {
         match self {
             Self::Any => true,
@@ -103,6 +105,7 @@ pub struct Limit {
 }
 
 impl Limit {
+    /// Tells whether `host` is within the limit.
     pub(super) fn covers(&self, host: &HostRule) -> bool {
         self.hosts.iter().any(|rule| rule.covers(host))
     }
@@ -179,7 +182,10 @@ impl KeyRules {
 
     /// Lists the hosts that the value may go to, or returns `None` if it has none yet.
     pub fn hosts(&self) -> Option<Vec<HostRule>> {
-        (!self.is_unbound).then(|| self.granted(|_| true))
+        if self.is_unbound {
+            return None;
+        }
+        Some(self.granted(|_| true))
     }
 
     /// Lists those of [`Self::hosts`] that it can be used at over HTTPS.

@@ -1,4 +1,4 @@
-//! Which secrets some data may hold.
+//! Tells which secrets are in the variables, files and text that a program is given.
 
 use std::path::{Path, PathBuf};
 
@@ -6,31 +6,42 @@ use hushgate_core::access::KeyRules;
 use hushgate_formats::classify::Class;
 use hushgate_inventory::files::{self, Content};
 use hushgate_inventory::rules::Rulebook;
-use hushgate_inventory::{Error, Inventory, Key, Source, is_source};
+use hushgate_inventory::{
+    Context, Error, Inventory, Key, Source, expand_pattern, is_source, sources_below,
+};
+use hushgate_platform::log::{Cause, debug};
 use hushgate_redact::Masker;
 
-use super::code;
-use crate::shell::{Origin, Origins, Place};
+use crate::shell::{DataLocation, DataOrigin, DataOrigins, is_name_character};
 
-/// The rules of the secrets in some data.
+/// The shortest word of a pattern that is taken for a part of a key's name.
+const SHORTEST_TELLING_WORD: usize = 3;
+
+/// What follows `^NAME` in a pattern that matches the line of that one key.
+const ENDS_OF_A_NAME: &[&str] = &["=", "\\s*=", " *="];
+
+/// The rules of the secrets that are in some data.
 #[derive(Default)]
-pub struct Carried {
+pub(super) struct CarriedKeys {
+    /// Those that are in it.
     pub keys: Vec<KeyRules>,
     /// Those in a folder that is sent whole, of which the program may skip some files.
-    pub perhaps: Vec<KeyRules>,
+    pub in_folders: Vec<KeyRules>,
 }
 
 /// What is known of the secrets while one call is judged.
-pub struct Knowledge<'k> {
+pub(super) struct KnownSecrets<'k> {
     pub inventory: &'k Inventory,
     pub masker: &'k Masker,
     pub rulebook: &'k Rulebook,
+    /// The whole text of the command, which tells what env files it may load.
+    pub script: &'k str,
 }
 
-/// Makes the sources among `origins` known.
-pub fn load(inventory: &mut Inventory, origins: &Origins) -> Result<(), Error> {
+/// Adds the sources that are among `origins` to `inventory`.
+pub(super) fn add_sources(inventory: &mut Inventory, origins: &DataOrigins) -> Result<(), Error> {
     for origin in origins {
-        for path in paths(inventory, &origin.place) {
+        for path in files_at(inventory.context(), &origin.location) {
             inventory.add_file(&path)?;
         }
     }
@@ -38,23 +49,29 @@ pub fn load(inventory: &mut Inventory, origins: &Origins) -> Result<(), Error> {
 }
 
 /// Lists the keys whose values are in `text`. A weak value is too common a word to tell anything.
-pub fn written_out<'i>(inventory: &'i Inventory, masker: &Masker, text: &[u8]) -> Vec<&'i Key> {
+pub(super) fn written_out<'i>(
+    inventory: &'i Inventory,
+    masker: &Masker,
+    text: &[u8],
+) -> Vec<&'i Key> {
     let mut keys = inventory.keys_carried_in(masker, text);
     keys.retain(|key| key.class() == Class::Secret);
     keys
 }
 
-impl Knowledge<'_> {
-    /// Finds the secrets that come from `origins`, in a command whose whole text is `script`.
-    pub fn carried_by(&self, origins: &Origins, script: &str) -> Carried {
-        let mut carried = Carried::default();
-        for Origin { place, pattern } in origins {
+impl KnownSecrets<'_> {
+    /// Finds the secrets that come from `origins`.
+    pub fn carried_by(&self, origins: &DataOrigins) -> CarriedKeys {
+        let mut carried = CarriedKeys::default();
+        for DataOrigin { location, pattern } in origins {
             let pattern = pattern.as_deref();
-            match place {
-                Place::Variable(name) => carried.keys.extend(self.in_variable(name, script)),
-                Place::Environment => carried.keys.extend(self.in_environment(pattern)),
-                Place::File(_) => carried.keys.extend(self.in_files(place, pattern)),
-                Place::Folder(_) => carried.perhaps.extend(self.in_files(place, pattern)),
+            match location {
+                DataLocation::Variable(name) => carried.keys.extend(self.in_variable(name)),
+                DataLocation::Environment => carried.keys.extend(self.in_environment(pattern)),
+                DataLocation::File(_) => carried.keys.extend(self.in_files(location, pattern)),
+                DataLocation::Folder(_) => {
+                    carried.in_folders.extend(self.in_files(location, pattern))
+                }
             }
         }
         carried
@@ -65,51 +82,52 @@ impl Knowledge<'_> {
         self.rules_of(written_out(self.inventory, self.masker, text))
     }
 
+    /// Finds the secrets in the variable `name`.
+    ///
     /// A variable that is no secret by its name may still have been given one's value.
-    fn in_variable(&self, name: &str, script: &str) -> Vec<KeyRules> {
-        let named = self.under_name(name, script);
+    fn in_variable(&self, name: &str) -> Vec<KeyRules> {
+        let named = self.under_name(name);
         match self.inventory.context().variable(name) {
             Some(exported) if named.is_empty() => self.in_text(exported.as_encoded_bytes()),
             _ => named,
         }
     }
 
-    /// A name that has hosts counts even when its value is not known here: the agent's shell may have it.
-    fn under_name(&self, name: &str, script: &str) -> Vec<KeyRules> {
+    /// Finds the secrets called `name` that the shell may have in that variable.
+    fn under_name(&self, name: &str) -> Vec<KeyRules> {
         let mut keys: Vec<&Key> = self
             .inventory
             .keys()
             .filter(|key| key.name == name)
             .collect();
+
         if keys.is_empty() {
-            let may_be_set = self.inventory.policy().hosts(name).is_some()
-                && self.inventory.context().variable(name).is_none();
-            return Vec::from_iter(may_be_set.then(|| self.rulebook.of_value(name, b"")));
+            // A name that has hosts counts even when its value is not known here, because the
+            // agent's shell may have it.
+            let has_hosts = self.inventory.policy().hosts(name).is_some();
+            if has_hosts && self.inventory.context().variable(name).is_none() {
+                return vec![self.rulebook.of_value(name, b"")];
+            }
+            return Vec::new();
         }
+
         // Another stage's file sets the variable only if the script loads it.
-        let may_set_it = |key: &&Key| {
-            self.is_loaded(key)
-                || matches!(&key.source, Source::File(path) if is_named_in(script, path))
-        };
-        if keys.iter().any(may_set_it) {
-            keys.retain(may_set_it);
+        if keys.iter().any(|key| self.may_be_set(key)) {
+            keys.retain(|key| self.may_be_set(key));
         }
         self.rules_of(keys)
     }
 
+    /// Finds the secrets among the lines of the environment that `pattern` picks.
     fn in_environment(&self, pattern: Option<&str>) -> Vec<KeyRules> {
-        self.rules_of(picked(
-            self.inventory
-                .keys()
-                .filter(|key| self.is_loaded(key))
-                .collect(),
-            pattern,
-        ))
+        let loaded = self.inventory.keys().filter(|key| self.is_loaded(key));
+        self.rules_of(picked(loaded.collect(), pattern))
     }
 
-    fn in_files(&self, place: &Place, pattern: Option<&str>) -> Vec<KeyRules> {
+    /// Finds the secrets in the files at `location`: a source's by key, any other file's by value.
+    fn in_files(&self, location: &DataLocation, pattern: Option<&str>) -> Vec<KeyRules> {
         let mut found = Vec::new();
-        for path in paths(self.inventory, place) {
+        for path in files_at(self.inventory.context(), location) {
             let source = Source::File(path.clone());
             let keys: Vec<&Key> = self
                 .inventory
@@ -118,24 +136,42 @@ impl Knowledge<'_> {
                 .collect();
             if !keys.is_empty() {
                 found.extend(self.rules_of(picked(keys, pattern)));
-            } else if let Ok(Content::Bytes(bytes)) = files::read(&path) {
-                found.extend(self.in_text(&bytes));
+                continue;
+            }
+
+            match files::read(&path) {
+                Ok(Content::Bytes(bytes)) => found.extend(self.in_text(&bytes)),
+                Ok(_) => debug!("did not search a file that is sent", path = path),
+                Err(error) => {
+                    debug!(
+                        "could not search a file that is sent",
+                        path = path,
+                        cause = Cause(&error)
+                    );
+                }
             }
         }
         found
     }
 
-    /// Tells whether the shell may have `key` already. It may have loaded the project's env files.
-    fn is_loaded(&self, key: &Key) -> bool {
-        let is_injected = self
-            .inventory
-            .variables()
-            .get(&key.name)
-            .is_some_and(|set| set.expose() == key.value.expose());
-        let is_base_file = matches!(&key.source, Source::File(path) if path.ends_with(".env") || path.ends_with(".envrc"));
-        key.source == Source::Environment || is_injected || is_base_file
+    /// Tells whether the shell may have `key` by the time that the script uses it.
+    fn may_be_set(&self, key: &Key) -> bool {
+        self.is_loaded(key)
+            || matches!(&key.source, Source::File(path) if is_named_in(self.script, path))
     }
 
+    /// Tells whether the shell may have `key` already. It may have loaded the project's env files.
+    fn is_loaded(&self, key: &Key) -> bool {
+        let injected = self.inventory.variables().get(&key.name);
+        let is_injected = injected.is_some_and(|value| value.expose() == key.value.expose());
+        let is_in_base_file = match &key.source {
+            Source::File(path) => path.ends_with(".env") || path.ends_with(".envrc"),
+            _ => false,
+        };
+        key.source == Source::Environment || is_injected || is_in_base_file
+    }
+
+    /// Returns the rules of those `keys` that are secrets.
     fn rules_of(&self, keys: Vec<&Key>) -> Vec<KeyRules> {
         keys.into_iter()
             .filter(|key| self.rulebook.is_secret(key))
@@ -149,55 +185,228 @@ fn is_named_in(script: &str, path: &Path) -> bool {
         .is_some_and(|name| script.contains(&*name.to_string_lossy()))
 }
 
-/// The `keys` that `pattern` names, or all if it names none.
-fn picked<'k>(keys: Vec<&'k Key>, pattern: Option<&str>) -> Vec<&'k Key> {
-    let words: Vec<&str> = code::names(pattern.unwrap_or_default())
-        .map(|(_, word)| word)
-        .filter(|word| word.len() > 2)
-        .collect();
-    let is_exact = |word: &str| {
-        ["=", "\\s*=", " *="]
-            .iter()
-            .any(|sign| pattern.is_some_and(|pattern| pattern.contains(&format!("^{word}{sign}"))))
-    };
-    let is_named = |key: &Key| {
-        words.iter().any(|word| {
-            if is_exact(word) {
-                key.name == *word
-            } else {
-                key.name.to_uppercase().contains(&word.to_uppercase())
-            }
-        })
-    };
-    let names_some =
-        keys.iter().any(|key| is_named(key)) || words.iter().any(|word| is_exact(word));
-    keys.into_iter()
-        .filter(|key| !names_some || is_named(key))
-        .collect()
+/// A word in the pattern of `grep` or the like, which may be meant to pick keys by their names.
+enum NameTest<'p> {
+    /// The whole name, as in `^NAME=`.
+    Whole(&'p str),
+    /// Any part of a name, in any case. It is kept in upper case.
+    Part(String),
 }
 
-fn paths(inventory: &Inventory, place: &Place) -> Vec<PathBuf> {
-    let context = inventory.context();
-    let resolved = |path: &Path| context.resolve(&context.directory, path);
-    match place {
-        Place::File(pattern) => {
-            let path = resolved(pattern);
-            // `$app/.env` most likely means the one that is here.
-            let here = pattern
-                .file_name()
-                .filter(|_| is_source(pattern) && path.to_string_lossy().contains('$'));
-            let mut paths = hushgate_inventory::expand_pattern(
-                &here.map_or(path, |name| resolved(Path::new(name))),
-            );
-            // As in the shell, `*` skips hidden files.
-            let is_hidden = |path: &Path| {
-                path.file_name()
-                    .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-            };
-            paths.retain(|path| path.is_file() && (is_hidden(pattern) || !is_hidden(path)));
-            paths
+impl<'p> NameTest<'p> {
+    /// Lists the tests that `pattern` seems to make.
+    fn all_in(pattern: &'p str) -> Vec<Self> {
+        let mut tests = Vec::new();
+        for word in pattern.split(|character| !is_name_character(character)) {
+            if word.len() < SHORTEST_TELLING_WORD {
+                continue;
+            }
+            if ENDS_OF_A_NAME
+                .iter()
+                .any(|end| pattern.contains(&format!("^{word}{end}")))
+            {
+                tests.push(Self::Whole(word));
+            } else {
+                tests.push(Self::Part(word.to_uppercase()));
+            }
         }
-        Place::Folder(folder) => hushgate_inventory::sources_below(&resolved(folder), usize::MAX),
-        Place::Variable(_) | Place::Environment => Vec::new(),
+        tests
+    }
+
+    fn matches(&self, key: &Key) -> bool {
+        match self {
+            Self::Whole(name) => key.name == *name,
+            Self::Part(part) => key.name.to_uppercase().contains(part),
+        }
+    }
+}
+
+/// Returns the `keys` that `pattern` names, or all of them if it does not seem to pick by name.
+fn picked<'k>(keys: Vec<&'k Key>, pattern: Option<&str>) -> Vec<&'k Key> {
+    let tests = NameTest::all_in(pattern.unwrap_or_default());
+    let named: Vec<&Key> = keys
+        .iter()
+        .copied()
+        .filter(|key| tests.iter().any(|test| test.matches(key)))
+        .collect();
+
+    let has_whole_name = tests.iter().any(|test| matches!(test, NameTest::Whole(_)));
+    if named.is_empty() && !has_whole_name {
+        keys
+    } else {
+        named
+    }
+}
+
+/// Lists the files that `location` means. Of a folder, only the sources are listed.
+fn files_at(context: &Context, location: &DataLocation) -> Vec<PathBuf> {
+    match location {
+        DataLocation::File(pattern) => files_matching(context, pattern),
+        DataLocation::Folder(folder) => {
+            sources_below(&context.resolve(&context.directory, folder), usize::MAX)
+        }
+        DataLocation::Variable(_) | DataLocation::Environment => Vec::new(),
+    }
+}
+
+/// Lists the files that a shell would expand `pattern` to.
+fn files_matching(context: &Context, pattern: &Path) -> Vec<PathBuf> {
+    let mut absolute = context.resolve(&context.directory, pattern);
+
+    // `$app/.env` most likely means the one that is here.
+    if let Some(name) = pattern.file_name()
+        && is_source(pattern)
+        && absolute.to_string_lossy().contains('$')
+    {
+        absolute = context.resolve(&context.directory, Path::new(name));
+    }
+
+    // As in the shell, `*` skips hidden files.
+    let mut paths = expand_pattern(&absolute);
+    paths.retain(|path| path.is_file() && (is_hidden(pattern) || !is_hidden(path)));
+    paths
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name()
+        .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::guard::testing::{Project, made_up};
+    use crate::shell::testing::last_command;
+    use crate::tool;
+
+    fn project() -> Project {
+        let env_file = format!(
+            "PORT=3000\nDB_PASSWORD=postgres\nAPI_TOKEN={}\nAPI_TOKEN_OLD={}\n",
+            made_up("new"),
+            made_up("old"),
+        );
+        Project::new()
+            .variable("SHELL_TOKEN", &made_up("shell"))
+            .file(".env", &env_file)
+            .file(
+                "api/.env.production",
+                &format!("LIVE_TOKEN={}\n", made_up("live")),
+            )
+            .file("notes.txt", &format!("the token is {}", made_up("new")))
+            .file("plain.txt", "3000 postgres")
+    }
+
+    /// Finds the secrets that the last command of `script` is given.
+    fn carried(project: &Project, script: &str) -> CarriedKeys {
+        let origins = last_command(script).origins();
+        let mut inventory = tool::project_inventory(project.context.clone()).unwrap();
+        add_sources(&mut inventory, &origins).unwrap();
+
+        let masker = inventory.masker();
+        let rulebook = Rulebook::open(&inventory).unwrap();
+        KnownSecrets {
+            inventory: &inventory,
+            masker: &masker,
+            rulebook: &rulebook,
+            script,
+        }
+        .carried_by(&origins)
+    }
+
+    /// Returns the sorted names of `keys`, without that of the weak value.
+    fn names(keys: &[KeyRules]) -> Vec<&str> {
+        let names: BTreeSet<&str> = keys.iter().map(KeyRules::key).collect();
+        names
+            .into_iter()
+            .filter(|&name| name != "DB_PASSWORD")
+            .collect()
+    }
+
+    #[track_caller]
+    fn assert_carries(project: &Project, cases: &[(&str, &[&str])]) {
+        for (script, expected) in cases {
+            assert_eq!(names(&carried(project, script).keys), *expected, "{script}");
+        }
+    }
+
+    #[test]
+    fn a_variable_carries_the_secret_of_its_name() {
+        assert_carries(
+            &project(),
+            &[
+                ("sink $API_TOKEN", &["API_TOKEN"]),
+                ("sink $SHELL_TOKEN", &["SHELL_TOKEN"]),
+                ("sink $PORT $HOME $UNSET", &[]),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_variable_with_a_harmless_name_carries_the_value_that_it_was_given() {
+        let project = project().variable("GREETING", &format!("hello {}", made_up("new")));
+
+        assert_carries(&project, &[("sink $GREETING", &["API_TOKEN"])]);
+    }
+
+    #[test]
+    fn a_name_with_hosts_counts_though_its_value_is_unknown() {
+        assert_carries(&project(), &[("sink $OPENAI_API_KEY", &["OPENAI_API_KEY"])]);
+    }
+
+    #[test]
+    fn the_environment_carries_what_the_shell_may_have_loaded() {
+        assert_carries(
+            &project(),
+            &[("env | sink", &["API_TOKEN", "API_TOKEN_OLD", "SHELL_TOKEN"])],
+        );
+    }
+
+    #[test]
+    fn a_file_carries_its_keys_or_the_values_in_it() {
+        assert_carries(
+            &project(),
+            &[
+                ("sink < .env", &["API_TOKEN", "API_TOKEN_OLD"]),
+                ("sink < $app/.env", &["API_TOKEN", "API_TOKEN_OLD"]),
+                ("cd api; sink < .env.production", &["LIVE_TOKEN"]),
+                ("sink < notes.txt", &["API_TOKEN"]),
+                ("sink < missing.txt", &[]),
+                ("cat api/.e* | sink", &["LIVE_TOKEN"]),
+                ("cat api/* | sink", &[]),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_weak_value_in_other_text_tells_nothing() {
+        assert!(carried(&project(), "sink < plain.txt").keys.is_empty());
+    }
+
+    #[test]
+    fn a_pattern_narrows_a_source_only_if_it_names_keys() {
+        assert_carries(
+            &project(),
+            &[
+                ("grep ^API_TOKEN= .env | sink", &["API_TOKEN"]),
+                (
+                    "grep API_TOKEN .env | sink",
+                    &["API_TOKEN", "API_TOKEN_OLD"],
+                ),
+                ("grep -i old .env | sink", &["API_TOKEN_OLD"]),
+                ("grep ^MISSING= .env | sink", &[]),
+                ("grep '[a-z]' .env | sink", &["API_TOKEN", "API_TOKEN_OLD"]),
+                ("grep anything .env | sink", &["API_TOKEN", "API_TOKEN_OLD"]),
+            ],
+        );
+    }
+
+    #[test]
+    fn the_secrets_of_a_folder_are_kept_apart() {
+        let carried = carried(&project(), "tar c api | sink");
+
+        assert!(carried.keys.is_empty());
+        assert_eq!(names(&carried.in_folders), ["LIVE_TOKEN"]);
     }
 }

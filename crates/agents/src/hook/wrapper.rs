@@ -9,7 +9,7 @@ use hushgate_inventory::{Context, Injection, Inventory, config};
 use hushgate_platform::failure::{Failure, attempt};
 
 use crate::install;
-use crate::shell::{SHELLS, is_among};
+use crate::shell::is_shell;
 
 /// The program and the arguments that run `command` through [`run`].
 pub fn words(context: &Context, agent: &str, command: &str) -> Result<Vec<String>, Failure> {
@@ -76,8 +76,7 @@ pub fn may_match(prefix: &[Vec<String>], command: &str) -> bool {
 /// Serves `hook AGENT shell LINE`, in the user's shell if that is one whose syntax agents write.
 pub fn run(context: Context, line: &OsStr) -> ExitCode {
     let is_usable = |shell: &&OsStr| {
-        is_among(
-            SHELLS,
+        is_shell(
             &Path::new(shell)
                 .file_name()
                 .unwrap_or_default()

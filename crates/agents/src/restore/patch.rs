@@ -1,171 +1,211 @@
-//! A patch that the agent wrote against the masked view, as one against the real file.
+//! Turns a patch that the agent wrote against the masked text into one against the real file.
+//!
+//! The format is that of OpenAI's `apply_patch`:
+//!
+//! ```text
+//! *** Begin Patch
+//! *** Update File: .env
+//! @@
+//!  KEY=[REDACTED:KEY]
+//! -PORT=3000
+//! +PORT=4000
+//! *** End Patch
+//! ```
 
 use std::ops::Range;
 
-use super::{Document, Refusal};
+use super::{Document, Refusal, hunks};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Action {
+/// What a patch does to a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Operation {
     Add,
     Update,
     Delete,
 }
 
 /// One file's part of a patch.
-pub struct File<'p> {
-    pub action: Action,
+pub(crate) struct File<'p> {
+    operation: Operation,
+    /// The file's path, as the patch writes it.
     pub path: &'p str,
+    /// The path that the file is moved to, if it is.
     pub moved_to: Option<&'p str>,
-    /// Where the lines under its headers are in the patch.
-    pub range: Range<usize>,
+    /// The lines under its headers.
     pub body: &'p str,
-}
-
-pub fn files(patch: &str) -> Vec<File<'_>> {
-    let (mut files, mut at): (Vec<File>, _) = (Vec::new(), 0);
-    for line in patch.split_inclusive('\n') {
-        at += line.len();
-        let header = line
-            .strip_prefix("*** ")
-            .and_then(|rest| rest.split_once(": "));
-        let action = match (header, files.last_mut()) {
-            (Some(("Add File", path)), _) => Some((Action::Add, path)),
-            (Some(("Update File", path)), _) => Some((Action::Update, path)),
-            (Some(("Delete File", path)), _) => Some((Action::Delete, path)),
-            (Some(("Move to", path)), Some(file)) => {
-                (file.moved_to, file.range) = (Some(path.trim()), at..at);
-                None
-            }
-            (_, Some(file))
-                if line.trim() != "*** End Patch" && file.range.end + line.len() == at =>
-            {
-                file.range.end = at;
-                file.body = &patch[file.range.clone()];
-                None
-            }
-            _ => None,
-        };
-        files.extend(action.map(|(action, path)| File {
-            action,
-            path: path.trim(),
-            moved_to: None,
-            range: at..at,
-            body: "",
-        }));
-    }
-    files
+    /// Where those lines are in the patch.
+    pub(super) range: Range<usize>,
 }
 
 impl File<'_> {
+    /// Returns the lines that the patch adds, without their signs.
+    pub fn added(&self) -> String {
+        self.lines_with('+')
+    }
+
+    /// Returns the lines that the patch removes, or `None` if all that the file had goes.
+    pub fn removed(&self) -> Option<String> {
+        match self.operation {
+            Operation::Update => Some(self.lines_with('-')),
+            Operation::Add | Operation::Delete => None,
+        }
+    }
+
     fn lines_with(&self, sign: char) -> String {
         self.body
             .split_inclusive('\n')
             .filter_map(|line| line.strip_prefix(sign))
             .collect()
     }
+}
 
-    pub fn added(&self) -> String {
-        self.lines_with('+')
-    }
+/// A line of a patch that names a file.
+enum Header<'p> {
+    File(Operation, &'p str),
+    MoveTo(&'p str),
+}
 
-    /// `None` if all of the file goes.
-    pub fn removed(&self) -> Option<String> {
-        (self.action == Action::Update).then(|| self.lines_with('-'))
+impl<'p> Header<'p> {
+    fn parse(line: &'p str) -> Option<Self> {
+        let (title, path) = line.strip_prefix("*** ")?.split_once(": ")?;
+        let path = path.trim();
+        match title {
+            "Add File" => Some(Self::File(Operation::Add, path)),
+            "Update File" => Some(Self::File(Operation::Update, path)),
+            "Delete File" => Some(Self::File(Operation::Delete, path)),
+            "Move to" => Some(Self::MoveTo(path)),
+            _ => None,
+        }
     }
+}
+
+/// Splits `patch` into the parts for each file.
+pub(crate) fn files(patch: &str) -> Vec<File<'_>> {
+    let mut files: Vec<File> = Vec::new();
+    let mut end = 0;
+
+    for line in patch.split_inclusive('\n') {
+        let start = end;
+        end += line.len();
+
+        match (Header::parse(line), files.last_mut()) {
+            (Some(Header::File(operation, path)), _) => {
+                files.push(File {
+                    operation,
+                    path,
+                    moved_to: None,
+                    body: "",
+                    range: end..end,
+                });
+            }
+            (Some(Header::MoveTo(path)), Some(file)) => {
+                file.moved_to = Some(path);
+                file.range = end..end;
+            }
+            // What follows the end of the patch no longer adjoins the body, and is left out.
+            (None, Some(file)) if file.range.end == start && line.trim() != "*** End Patch" => {
+                file.range.end = end;
+                file.body = &patch[file.range.clone()];
+            }
+            _ => {}
+        }
+    }
+    files
 }
 
 impl Document {
-    /// The lines to put under the headers of `file` instead, if any.
+    /// Returns the lines to put under the headers of `file`, or `None` if they can stay.
     ///
-    /// A client quotes the lines that it cannot find. So an update is applied here, and handed on as one hunk from the
-    /// top of the file, which cannot miss.
+    /// A client quotes the lines that it cannot find, which would show their values. So an update
+    /// is applied here, and handed on as one hunk from the top of the file, which cannot miss.
     pub fn patch(&self, file: &File) -> Result<Option<String>, Refusal> {
-        if !self.has_secrets() || file.action == Action::Delete {
+        if !self.has_secrets() {
             return Ok(None);
         }
-        let signed = |sign: char, lines: &[&str]| {
-            lines
-                .iter()
-                .map(|line| format!("{sign}{line}\n"))
-                .collect::<String>()
-        };
-        if file.action == Action::Add {
-            return Ok(Some(signed('+', &lines(&self.write(&file.added())?))));
+
+        match file.operation {
+            Operation::Delete => Ok(None),
+            Operation::Add => Ok(Some(hunks::adding(&self.write(&file.added())?))),
+            Operation::Update => {
+                let patched = hunks::apply(&self.masked, file.body).ok_or(Refusal::NoMatch)?;
+                Ok(Some(hunks::from_top(
+                    &self.original,
+                    &self.write(&patched)?,
+                )))
+            }
         }
-        let patched = self.write(&applied(&self.view, file.body).ok_or(Refusal::NoMatch)?)?;
-        let (old, new) = (lines(&self.original), lines(&patched));
-        let same = |pair: &(&&str, &&str)| pair.0 == pair.1;
-        let head = old.iter().zip(&new).take_while(same).count();
-        let tail = old[head..]
-            .iter()
-            .rev()
-            .zip(new[head..].iter().rev())
-            .take_while(same)
-            .count();
-        // Without a line to go by, a client would add the new ones at the end.
-        let anchor = &old[old.len() - tail..][..tail.min(1)];
-        let (removed, added) = (&old[head..old.len() - tail], &new[head..new.len() - tail]);
-        Ok(Some(format!(
-            "@@\n{}{}{}{}",
-            signed(' ', &old[..head]),
-            signed('-', removed),
-            signed('+', added),
-            signed(' ', anchor)
-        )))
     }
 }
 
-fn lines(text: &str) -> Vec<&str> {
-    text.lines().collect()
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::restore::testing::{document, masked, real};
 
-/// `view` after the hunks in `body`, or `None` if one of them is not found.
-fn applied(view: &str, body: &str) -> Option<String> {
-    let (old, mut new, mut at) = (lines(view), Vec::new(), 0);
-    let all = lines(body);
-    for hunk in all.chunk_by(|_, next| !next.starts_with("@@")) {
-        let mut from = at;
-        if let Some(heading) = hunk[0]
-            .strip_prefix("@@")
-            .map(str::trim)
-            .filter(|heading| !heading.is_empty())
-        {
-            from += old[at..].iter().position(|line| line.trim() == heading)?;
-        }
-        let changes: Vec<(&str, &str)> = hunk
-            .iter()
-            .filter(|line| !line.starts_with("@@") && !line.starts_with("*** "))
-            .map(|line| line.split_at_checked(1).unwrap_or((" ", "")))
-            .collect();
-        let wanted: Vec<&str> = changes
-            .iter()
-            .filter(|(sign, _)| *sign != "+")
-            .map(|(_, line)| line.trim())
-            .collect();
-        let is_there = |start: &usize| {
-            old[*start..]
-                .iter()
-                .map(|line| line.trim())
-                .take(wanted.len())
-                .eq(wanted.iter().copied())
-        };
-        let start = match (wanted.is_empty(), hunk.last() == Some(&"*** End of File")) {
-            (true, _) if changes.is_empty() => from,
-            (true, _) => old.len(),
-            (false, true) => (from..old.len()).rfind(is_there)?,
-            (false, false) => (from..old.len()).find(is_there)?,
-        };
-        new.extend(&old[at..start]);
-        at = start;
-        for (sign, line) in changes {
-            new.extend(match sign {
-                "+" => Some(line),
-                "-" => None,
-                _ => Some(old[at]),
-            });
-            at += usize::from(sign != "+");
-        }
+    fn patch(file: &str, header: &str, body: &str) -> Result<Option<String>, Refusal> {
+        let patch = format!("*** {header} File: .env\n{}*** End Patch\n", masked(body));
+        document(file).patch(&files(&patch)[0])
     }
-    new.extend(&old[at..]);
-    Some(new.iter().flat_map(|line: &&str| [*line, "\n"]).collect())
+
+    #[test]
+    fn a_patch_is_split_by_its_headers() {
+        let patch = "*** Begin Patch\n*** Add File: a\n+1\n*** Delete File: b \n\
+                     *** Update File: c\n*** Move to: d\n@@\n 1\n-2\n+3\n*** End Patch\n+after\n";
+        let [added, deleted, updated] = &files(patch)[..] else {
+            panic!("expected three files")
+        };
+
+        assert_eq!(
+            (added.path, added.body, added.removed()),
+            ("a", "+1\n", None)
+        );
+        assert_eq!((deleted.path, deleted.operation), ("b", Operation::Delete));
+        assert_eq!((updated.path, updated.moved_to), ("c", Some("d")));
+        assert_eq!(&patch[updated.range.clone()], "@@\n 1\n-2\n+3\n");
+        assert_eq!(updated.removed().unwrap(), "2\n");
+        assert_eq!(updated.added(), "3\n");
+    }
+
+    #[test]
+    fn lines_before_any_file_belong_to_none() {
+        assert!(files("+a\n*** Move to: b\n*** End Patch").is_empty());
+    }
+
+    #[test]
+    fn an_update_becomes_one_hunk_with_the_values() {
+        assert_eq!(
+            patch(
+                "N=0\nA=<A>\nPORT=1\nB=<B>\nM=0\n",
+                "Update",
+                "@@\n A=<A>\n-PORT=1\n+PORT=2\n"
+            ),
+            Ok(Some(real("@@\n N=0\n A=<A>\n-PORT=1\n+PORT=2\n B=<B>\n")))
+        );
+    }
+
+    #[test]
+    fn a_file_that_is_added_again_keeps_its_values() {
+        assert_eq!(
+            patch("A=<A>\n", "Add", "+N=1\n+A=<A>\n"),
+            Ok(Some(real("+N=1\n+A=<A>\n")))
+        );
+    }
+
+    #[test]
+    fn a_patch_that_misses_or_moves_a_value_is_refused() {
+        assert_eq!(
+            patch("A=<A>\n", "Update", "@@\n A=<A>\n-PORT=1\n"),
+            Err(Refusal::NoMatch)
+        );
+        assert_eq!(
+            patch("A=<A>\n", "Update", "@@\n-A=<A>\n+PUBLIC=<A>\n"),
+            Err(Refusal::Moved("A".into()))
+        );
+    }
+
+    #[test]
+    fn a_deletion_or_a_file_without_values_is_left_alone() {
+        assert_eq!(patch("A=<A>\n", "Delete", ""), Ok(None));
+        assert_eq!(patch("PORT=1\n", "Update", "@@\n+A=<A>\n"), Ok(None));
+    }
 }

@@ -1,218 +1,411 @@
-//! Looks through programs that start another one, and carries out the builtins that change the shell.
+//! Finds the programs that a command really starts, by looking through those that start another.
+//!
+//! There are four ways to do that. A function, `eval` or a shell runs a script. A launcher such as
+//! `sudo` has only options before the command, and is left out of the result. A runner such as
+//! `docker` has a command somewhere among arguments of its own, and both are recorded. `find` fills
+//! in the names of files.
 
-use super::statement::Reader;
+use super::variables::Assignment;
+use super::walker::Walker;
 use super::word::BETWEEN_ELEMENTS;
-use super::{Command, Word, is_among, located};
+use super::{Command, Word, last_part};
 
-pub const SHELLS: &str = "sh bash zsh dash ksh ash";
-
-/// Programs that start the one named in their arguments, each with its options that take a value.
-const LAUNCHERS: [(&str, &str); 20] = [
-    ("sudo", "ugChpU"),
-    ("doas", "uC"),
-    ("env", "uC"),
-    ("command", ""),
-    ("builtin", ""),
-    ("exec", "a"),
-    ("time", "fo"),
-    ("timeout", "sk"),
-    ("nice", "n"),
-    ("ionice", "cn"),
-    ("nohup", ""),
-    ("setsid", ""),
-    ("stdbuf", "ioe"),
-    ("xargs", "IndPLsEa"),
-    ("watch", "n"),
-    ("busybox", ""),
-    ("sshpass", "pfd"),
-    ("torsocks", ""),
-    ("proxychains", "f"),
-    ("caffeinate", "tw"),
-];
+/// The shells whose scripts are read as bash.
+const SHELLS: &[&str] = &["sh", "bash", "zsh", "dash", "ksh", "ash"];
 
 /// Programs that start a command somewhere among arguments of their own.
-const RUNNERS: &str = "npx bunx pnpx uvx uv pipx poetry pipenv bundle dotenv dotenvx doppler op infisical direnv mise \
-                       docker podman kubectl flock chroot su script strace parallel";
-const RUN_BY_THEM: &str =
-    "curl wget nc ncat ssh scp wscat hushgate env printenv python python3 node tsx ruby";
+const RUNNERS: &[&str] = &[
+    "npx",
+    "bunx",
+    "pnpx",
+    "uvx",
+    "uv",
+    "pipx",
+    "poetry",
+    "pipenv",
+    "bundle",
+    "dotenv",
+    "dotenvx",
+    "doppler",
+    "op",
+    "infisical",
+    "direnv",
+    "mise",
+    "docker",
+    "podman",
+    "kubectl",
+    "flock",
+    "chroot",
+    "su",
+    "script",
+    "strace",
+    "parallel",
+];
 
-impl Reader {
+/// The programs, besides shells, that are looked for among the arguments of a runner.
+const RUN_BY_RUNNERS: &[&str] = &[
+    "curl", "wget", "nc", "ncat", "ssh", "scp", "wscat", "hushgate", "env", "printenv", "python",
+    "python3", "node", "tsx", "ruby",
+];
+
+/// The options of `hushgate run` that take a value.
+const RUN_OPTIONS_WITH_VALUE: &[&str] = &["--only", "--env-file", "--pass"];
+
+/// How many of `$1`, `$2` and so on are set for a function or a script.
+const NUMBERED_PARAMETERS: usize = 9;
+
+/// Tells whether `program`, a name without a folder, is a shell.
+pub(crate) fn is_shell(program: &str) -> bool {
+    SHELLS.contains(&program)
+}
+
+/// Returns the letters of the options that take a value, if `program` is a launcher.
+fn launcher_options(program: &str) -> Option<&'static str> {
+    Some(match program {
+        "command" | "builtin" | "nohup" | "setsid" | "busybox" | "torsocks" => "",
+        "sudo" => "ugChpU",
+        "doas" | "env" => "uC",
+        "exec" => "a",
+        "time" => "fo",
+        "timeout" => "sk",
+        "nice" | "watch" => "n",
+        "ionice" => "cn",
+        "stdbuf" => "ioe",
+        "xargs" => "IndPLsEa",
+        "sshpass" => "pfd",
+        "proxychains" => "f",
+        "caffeinate" => "tw",
+        _ => return None,
+    })
+}
+
+impl Walker {
+    /// Reads the command whose expanded `words` are a program and its arguments.
     pub fn launch(&mut self, words: &[Word], input: Word) -> Word {
         let [path, arguments @ ..] = words else {
             return Word::default();
         };
-        let program = path.text.rsplit('/').next().unwrap_or_default();
+        let program = last_part(&path.text);
         self.script.is_unclear |= program.contains('$');
-        self.nested(|this| {
-            if let Some(body) = this.functions.get(program).cloned() {
-                return this.with_variables(positional(arguments), |this| this.text(&body, &input));
-            }
-            if let Some(output) = this.launcher(program, arguments, &input) {
-                return output;
-            }
-            let (own, inner) =
-                arguments.split_at(inner_command(program, arguments).unwrap_or(arguments.len()));
-            let command = Command {
-                program: program.to_owned(),
-                arguments: own.to_vec(),
-                input: input.clone(),
-                reads_a_pipe: this.reads_a_pipe,
-                variables: this.variables.clone(),
-                directory: this.directory.clone(),
-            };
-            this.change_shell(&command);
-            let output = this.output_of(&command);
-            this.script.commands.push(command);
-            match inner {
-                [] => output,
-                [line] if program == "hushgate" && own.iter().any(|word| word.text == "hook") => {
-                    this.in_subshell(|this| this.text(&line.text, &input))
-                }
-                _ if program == "find" => this.launch(&found_files(own, inner), input),
-                _ => this.launch(inner, input),
-            }
+
+        self.nested(|this| match this.look_through(program, arguments, &input) {
+            Some(output) => output,
+            None => this.start(program, arguments, input),
         })
     }
 
-    /// `None` if `program` starts nothing else here.
-    fn launcher(&mut self, program: &str, arguments: &[Word], input: &Word) -> Option<Word> {
+    /// Reads what a function, `eval`, a shell or a launcher runs.
+    ///
+    /// Returns `None` if `program` is none of these, or is given nothing to run that can be read.
+    fn look_through(&mut self, program: &str, arguments: &[Word], input: &Word) -> Option<Word> {
+        if let Some(body) = self.functions.get(program).cloned() {
+            return Some(self.run_with_parameters(&body, arguments, input));
+        }
         if program == "eval" {
-            return Some(self.text(&Word::join(arguments, " ").text, input));
+            return Some(self.run(&Word::join(arguments, " ").text, input));
         }
-        if is_among(SHELLS, program) {
-            let is_script_option =
-                |text: &str| text.starts_with('-') && !text.starts_with("--") && text.contains('c');
-            let option = arguments
-                .iter()
-                .position(|word| is_script_option(&word.text));
-            let mut operands = arguments[option.unwrap_or(0)..]
-                .iter()
-                .skip_while(|word| word.text.starts_with('-'));
-            let (script, input) = match (option, operands.next()) {
-                (Some(_), Some(script)) => (script, input),
-                (None, None) if !input.text.is_empty() => (input, &Word::default()),
-                _ => return None,
-            };
-            let parameters = positional(&operands.skip(1).cloned().collect::<Vec<_>>());
-            return Some(self.in_subshell(|this| {
-                this.with_variables(parameters, |this| this.text(&script.text, input))
-            }));
+        if is_shell(program) {
+            return self.look_through_shell(arguments, input);
         }
-        let (_, valued) = LAUNCHERS
+        self.look_through_launcher(program, arguments, input)
+    }
+
+    /// Reads the script that a shell is given after `-c`, or else on its input.
+    fn look_through_shell(&mut self, arguments: &[Word], input: &Word) -> Option<Word> {
+        let Some(option) = arguments
             .iter()
-            .find(|(launcher, _)| *launcher == program)?;
-        if program == "command"
-            && arguments
-                .first()
-                .is_some_and(|option| option.text.eq_ignore_ascii_case("-v"))
-        {
+            .position(|word| is_script_option(&word.text))
+        else {
+            let names_a_file = !after_options(arguments).is_empty();
+            if names_a_file || input.text.is_empty() {
+                return None;
+            }
+            let no_input = Word::default();
+            return Some(
+                self.in_subshell(|this| this.run_with_parameters(&input.text, &[], &no_input)),
+            );
+        };
+
+        let (script, rest) = after_options(&arguments[option..]).split_first()?;
+        // The first word after the script is `$0`.
+        let parameters = rest.get(1..).unwrap_or_default();
+        Some(self.in_subshell(|this| this.run_with_parameters(&script.text, parameters, input)))
+    }
+
+    fn look_through_launcher(
+        &mut self,
+        program: &str,
+        arguments: &[Word],
+        input: &Word,
+    ) -> Option<Word> {
+        let options_with_value = launcher_options(program)?;
+
+        // `command -v` only tells where a program is.
+        let first = arguments.first()?;
+        if program == "command" && first.text.eq_ignore_ascii_case("-v") {
             return Some(Word::default());
         }
-        let (assignments, inner) = launched(arguments, valued);
-        match inner {
+
+        let Launched {
+            assignments,
+            command,
+        } = Launched::parse(program, arguments, options_with_value);
+        match command {
             [] => None,
-            [line] if program == "watch" => Some(self.text(&line.text, input)),
-            _ => Some(self.with_variables(assignments, |this| this.launch(inner, input.clone()))),
+            [line] if program == "watch" => Some(self.run(&line.text, input)),
+            _ => Some(self.with_variables(assignments, |this| this.launch(command, input.clone()))),
         }
     }
 
-    fn change_shell(&mut self, command: &Command) {
-        match command.program.as_str() {
-            "cd" if command.texts().eq(["-"]) => {
-                std::mem::swap(&mut self.directory, &mut self.previous_directory)
+    /// Reads the script `text` with `parameters` as its `$1`, `$2` and `$@`.
+    fn run_with_parameters(&mut self, text: &str, parameters: &[Word], input: &Word) -> Word {
+        let mut assignments = Vec::new();
+        for index in 0..NUMBERED_PARAMETERS {
+            assignments.push(Assignment {
+                name: (index + 1).to_string(),
+                value: parameters.get(index).cloned().unwrap_or_default(),
+            });
+        }
+        assignments.push(Assignment {
+            name: "@".to_owned(),
+            value: Word::join(parameters, BETWEEN_ELEMENTS),
+        });
+
+        self.with_variables(assignments, |this| this.run(text, input))
+    }
+
+    /// Records that `program` starts, and then reads any command that it runs in its turn.
+    fn start(&mut self, program: &str, arguments: &[Word], input: Word) -> Word {
+        let boundary = start_of_inner_command(program, arguments).unwrap_or(arguments.len());
+        let (own, inner) = arguments.split_at(boundary);
+
+        let command = Command {
+            program: program.to_owned(),
+            arguments: own.to_vec(),
+            input: input.clone(),
+            reads_a_pipe: self.reads_a_pipe,
+            variables: self.variables.clone(),
+            directory: self.directory.clone(),
+        };
+        self.apply_builtin(&command);
+        let output = self.output_of(&command);
+        self.script.commands.push(command);
+
+        match inner {
+            [] => output,
+            // `hushgate hook AGENT shell LINE`
+            [line] if program == "hushgate" && own.iter().any(|word| word.text == "hook") => {
+                self.in_subshell(|this| this.run(&line.text, &input))
             }
-            "popd" => self.directory = self.pushed_directories.pop().unwrap_or_default(),
-            "cd" | "pushd" => {
-                let next = located(&self.directory, command.operands().next().unwrap_or("~"));
-                self.previous_directory = std::mem::replace(&mut self.directory, next);
-                self.pushed_directories
-                    .extend(command.is("pushd").then(|| self.previous_directory.clone()));
-            }
-            "read" | "mapfile" | "readarray" => {
-                let line = self.unknown(command.input.origins.clone());
-                command
-                    .operands()
-                    .chain(["REPLY"])
-                    .for_each(|name| self.assign(name, line.clone()));
-            }
-            "printf" if command.texts().next() == Some("-v") => {
-                let value = self.unknown(command.origins());
-                self.assign(command.operands().next().unwrap_or_default(), value);
-            }
-            "alias" => {
-                let definitions = command.texts().filter_map(|text| text.split_once('='));
-                self.functions.extend(
-                    definitions.map(|(name, body)| (name.to_owned(), format!("{body} \"$@\""))),
-                );
-            }
-            _ => {}
+            _ if program == "find" => self.launch(&command_of_find(own, inner), input),
+            _ => self.launch(inner, input),
         }
     }
 }
 
-fn positional(arguments: &[Word]) -> Vec<(String, Word)> {
-    let numbered = (1..=9).map(|number| {
-        (
-            number.to_string(),
-            arguments.get(number - 1).cloned().unwrap_or_default(),
-        )
-    });
-    numbered
-        .chain([("@".to_owned(), Word::join(arguments, BETWEEN_ELEMENTS))])
-        .collect()
+/// What a launcher is told to start.
+struct Launched<'w> {
+    assignments: Vec<Assignment>,
+    /// The program and its arguments. It is empty if there is none.
+    command: &'w [Word],
 }
 
-/// Where among `arguments` the command starts that `program` runs.
-fn inner_command(program: &str, arguments: &[Word]) -> Option<usize> {
-    let position =
-        |is_it: &dyn Fn(&str) -> bool| arguments.iter().position(|word| is_it(&word.text));
-    let after = |sign: &str| position(&|text| text == sign).map(|at| at + 1);
-    match (program, arguments.first()?.text.as_str()) {
-        ("hushgate", "hook") => after("shell"),
-        ("hushgate", "run") => after("--").or_else(|| {
-            let is_value =
-                |at: usize| is_among("--only --env-file --pass", &arguments[at - 1].text);
-            (1..arguments.len()).find(|&at| !arguments[at].text.starts_with('-') && !is_value(at))
-        }),
-        ("hushgate", _) => after("--"),
-        ("find", _) => position(&|text| text.starts_with("-exec")).map(|at| at + 1),
-        _ if is_among(RUNNERS, program) => {
-            position(&|text| is_among(RUN_BY_THEM, text) || is_among(SHELLS, text))
-                .or_else(|| after("--"))
+impl<'w> Launched<'w> {
+    /// Skips a launcher's options and durations, and parts its assignments from its command.
+    fn parse(launcher: &str, arguments: &'w [Word], options_with_value: &str) -> Self {
+        let mut assignments = Vec::new();
+        let mut words = arguments;
+
+        while let [word, rest @ ..] = words {
+            let text = word.text.as_str();
+            if let [b'-', letter] = text.as_bytes()
+                && options_with_value.as_bytes().contains(letter)
+            {
+                words = rest.get(1..).unwrap_or_default();
+                continue;
+            }
+
+            if text.starts_with(|first: char| first == '-' || first.is_ascii_digit()) {
+                // An option without a value, or a duration.
+            } else if let Some((name, value)) = text.split_once('=')
+                && !name.contains(' ')
+            {
+                assignments.push(Assignment {
+                    name: name.to_owned(),
+                    value: word.with_text(value),
+                });
+            } else if matches!(launcher, "env" | "doas")
+                && text.starts_with("${")
+                && !rest.is_empty()
+            {
+                // Assignments that only running would tell, as in `env $(cat .env) …`.
+            } else {
+                break;
+            }
+            words = rest;
         }
+        Self {
+            assignments,
+            command: words,
+        }
+    }
+}
+
+/// Tells whether `text` is a shell's `-c`, alone or in a cluster such as `-lc`.
+fn is_script_option(text: &str) -> bool {
+    text.starts_with('-') && !text.starts_with("--") && text.contains('c')
+}
+
+/// Returns `words` from the first one that is no option.
+fn after_options(words: &[Word]) -> &[Word] {
+    let options = words.iter().take_while(|word| word.text.starts_with('-'));
+    &words[options.count()..]
+}
+
+/// Returns where among `arguments` the command starts that `program` runs, if it runs one.
+fn start_of_inner_command(program: &str, arguments: &[Word]) -> Option<usize> {
+    let mut texts = arguments.iter().map(|word| word.text.as_str());
+    match program {
+        "hushgate" => match texts.next()? {
+            "hook" => position_after(arguments, "shell"),
+            "run" => position_after(arguments, "--").or_else(|| first_operand_of_run(arguments)),
+            _ => position_after(arguments, "--"),
+        },
+        "find" => Some(texts.position(|text| text.starts_with("-exec"))? + 1),
+        _ if RUNNERS.contains(&program) => texts
+            .position(|text| RUN_BY_RUNNERS.contains(&text) || is_shell(text))
+            .or_else(|| position_after(arguments, "--")),
         _ => None,
     }
 }
 
-/// The command of `find -exec`, with the name that is looked for in place of `{}`.
-fn found_files(own: &[Word], inner: &[Word]) -> Vec<Word> {
-    let name = own
-        .windows(2)
-        .find(|pair| pair[0].text.ends_with("name"))
-        .map_or("{}", |pair| &pair[1].text);
-    let words = inner.iter().take_while(|word| !is_among("; +", &word.text));
-    words
+fn position_after(arguments: &[Word], text: &str) -> Option<usize> {
+    Some(arguments.iter().position(|word| word.text == text)? + 1)
+}
+
+/// Returns where the first word after `run` is that is neither an option nor an option's value.
+fn first_operand_of_run(arguments: &[Word]) -> Option<usize> {
+    (1..arguments.len()).find(|&at| {
+        let is_value = RUN_OPTIONS_WITH_VALUE.contains(&arguments[at - 1].text.as_str());
+        !arguments[at].text.starts_with('-') && !is_value
+    })
+}
+
+/// Returns the command of `find -exec`, with the name that is looked for in place of `{}`.
+fn command_of_find(own: &[Word], inner: &[Word]) -> Vec<Word> {
+    let name_test = own.windows(2).find(|pair| pair[0].text.ends_with("name"));
+    let name = name_test.map_or("{}", |pair| &pair[1].text);
+
+    inner
+        .iter()
+        .take_while(|word| word.text != ";" && word.text != "+")
         .map(|word| word.with_text(&word.text.replace("{}", name)))
         .collect()
 }
 
-/// Skips a launcher's options and durations, and parts its assignments from its command.
-fn launched<'w>(mut words: &'w [Word], valued: &str) -> (Vec<(String, Word)>, &'w [Word]) {
-    let mut assignments = Vec::new();
-    while let [word, rest @ ..] = words {
-        words = match (word.text.as_bytes(), word.text.split_once('=')) {
-            ([b'-', option], _) if valued.as_bytes().contains(option) => {
-                rest.get(1..).unwrap_or_default()
-            }
-            ([b'-' | b'0'..=b'9', ..], _) => rest,
-            (_, Some((name, value))) if !name.contains(' ') => {
-                assignments.push((name.to_owned(), word.with_text(value)));
-                rest
-            }
-            // `env $(cat .env) …`
-            _ if word.text.starts_with("${") && !rest.is_empty() && valued == "uC" => rest,
-            _ => break,
-        };
+#[cfg(test)]
+mod tests {
+    use crate::shell::Script;
+    use crate::shell::testing::{arguments, assert_sink_gets, last_command, programs};
+
+    #[test]
+    fn a_launcher_is_left_out_with_its_options() {
+        for launcher in [
+            "sudo -E -u me",
+            "/usr/bin/env -i -u NAME A=1",
+            "env $(echo $X)",
+            "timeout -s KILL 5s",
+            "nice -n 10 nohup",
+            "xargs -0 -n 1 -I {}",
+            "command",
+            "exec -a name",
+            "sshpass -p word",
+        ] {
+            let command = last_command(&format!("{launcher} /bin/curl -d x"));
+
+            assert_eq!(command.program, "curl", "{launcher}");
+            assert!(command.texts().eq(["-d", "x"]), "{launcher}");
+        }
+        assert_eq!(programs("sudo timeout 5 curl"), ["curl"]);
     }
-    (assignments, words)
+
+    #[test]
+    fn a_launcher_without_a_command_is_the_program() {
+        assert_eq!(programs("env"), ["env"]);
+        assert_eq!(programs("env -u NAME A=1"), ["env"]);
+        assert_eq!(programs("sudo -u"), ["sudo"]);
+    }
+
+    #[test]
+    fn asking_where_a_program_is_starts_nothing() {
+        assert!(programs("command -v curl").is_empty());
+    }
+
+    #[test]
+    fn a_launcher_passes_on_its_input_and_assignments() {
+        assert_sink_gets(&[
+            ("echo $KEY | xargs -I{} sink {}", &["$KEY"]),
+            ("env a=$KEY sh -c 'sink $a'", &["$KEY"]),
+        ]);
+    }
+
+    #[test]
+    fn a_script_in_an_argument_or_on_the_input_is_read() {
+        assert_sink_gets(&[
+            ("sh -c 'sink $KEY'", &["$KEY"]),
+            ("bash --norc -lc -- 'sink $KEY'", &["$KEY"]),
+            (r#"bash -c 'sh -c "sink \$KEY"'"#, &["$KEY"]),
+            ("sh -c 'sink $1' $ZERO $ONE $TWO", &["$ONE"]),
+            ("echo $KEY | sh -c sink", &["$KEY"]),
+            ("bash <<'E'\nsink $KEY\nE", &["$KEY"]),
+            ("eval sink '$KEY'", &["$KEY"]),
+            ("watch -n 1 'sink $KEY'", &["$KEY"]),
+        ]);
+    }
+
+    #[test]
+    fn a_shell_that_runs_a_file_is_the_program() {
+        assert_eq!(programs("bash -e deploy.sh <<< curl"), ["bash"]);
+        assert_eq!(programs("sh -c"), ["sh"]);
+    }
+
+    #[test]
+    fn a_function_gets_its_arguments() {
+        assert_sink_gets(&[
+            ("f() { sink $2; }; f $A $B", &["$B"]),
+            ("f() { sink \"$*\"; }; f $A $B", &["$A", "$B"]),
+        ]);
+    }
+
+    #[test]
+    fn a_runner_is_recorded_before_its_command() {
+        for (text, expected) in [
+            ("docker run --rm image curl x", ["docker", "curl"]),
+            ("npx dotenv -e .env -- jest", ["npx", "jest"]),
+            ("hushgate run -- npm test", ["hushgate", "npm"]),
+            (
+                "hushgate run --broker --only KEY npm test",
+                ["hushgate", "npm"],
+            ),
+            ("hushgate hook any shell 'curl x'", ["hushgate", "curl"]),
+        ] {
+            assert_eq!(programs(text), expected, "{text}");
+        }
+        assert_eq!(programs("docker ps"), ["docker"]);
+    }
+
+    #[test]
+    fn find_gives_its_command_the_name_that_it_looks_for() {
+        assert_eq!(
+            arguments(r"find . -name .env -exec curl -T {} x \; -print"),
+            ["-T", ".env", "x"]
+        );
+    }
+
+    #[test]
+    fn a_computed_program_makes_the_script_unclear() {
+        assert!(Script::parse("$RUN x").is_unclear);
+        assert!(!Script::parse("RUN=ls; $RUN x").is_unclear);
+        assert!(!Script::parse("$BIN/ls x").is_unclear);
+    }
 }

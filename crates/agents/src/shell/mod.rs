@@ -1,175 +1,152 @@
-//! Reads a shell command, without running it, into the programs that it starts and where their input comes from.
+//! Reads a shell command, without running it, into the programs that it starts and the data that
+//! each of them is given.
+//!
+//! [`Script::parse`] is the entry point. It parses the text with tree-sitter, and a [`Walker`] then
+//! goes through the tree as a shell would. In place of real data, each [`Word`] carries its
+//! [`DataOrigins`]: the variables and files that it may have been made from.
+//!
+//! Security property: nothing is run, and neither a file nor a variable of this process is read.
+//! The work is bounded, and a script that cannot be read within the bounds is marked as unclear.
 
-pub mod braces;
+pub(crate) mod braces;
+mod builtins;
+mod command;
+mod expansion;
 mod flow;
 mod launch;
-pub mod options;
+pub(crate) mod options;
+mod origin;
+mod redirection;
 mod statement;
+#[cfg(test)]
+pub(crate) mod testing;
+mod tree;
+mod variables;
+mod walker;
 mod word;
 
-pub use hushgate_core::text::is_among;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub use self::launch::SHELLS;
-pub use self::word::variable_names;
+pub(crate) use self::command::Command;
+pub(crate) use self::launch::is_shell;
+pub(crate) use self::origin::{DataLocation, DataOrigin, DataOrigins};
+pub(crate) use self::redirection::Redirection;
+pub(crate) use self::variables::{is_name_character, variable_names};
+use self::walker::Walker;
+pub(crate) use self::word::Word;
 
+/// What a shell command would do, as far as its text tells.
 #[derive(Default)]
-pub struct Script {
-    /// In order, with those of `sh -c`, `eval`, functions and launchers such as `sudo` unwrapped.
+pub(crate) struct Script {
+    /// The programs that it starts, in order.
+    ///
+    /// Those inside `sh -c`, `eval`, functions and launchers such as `sudo` are unwrapped.
     pub commands: Vec<Command>,
+    /// The redirections of output.
     pub writes: Vec<Redirection>,
+    /// The names of the files that input is redirected from.
     pub reads: Vec<String>,
-    /// Part of it could not be read.
+    /// Whether a part of the script could not be read.
     pub is_unclear: bool,
-    /// What the script itself puts into files.
-    written: BTreeMap<PathBuf, Origins>,
-}
-
-pub struct Command {
-    /// Without its folder.
-    pub program: String,
-    pub arguments: Vec<Word>,
-    pub input: Word,
-    pub reads_a_pipe: bool,
-    /// The variables that the script has set by then.
-    pub variables: BTreeMap<String, Word>,
-    /// Where `cd` has led, from the directory that the script starts in.
-    pub directory: PathBuf,
-}
-
-pub struct Redirection {
-    pub target: Word,
-    pub content: Origins,
-    pub directory: PathBuf,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Word {
-    /// Without its quotes. What the script does not tell stands as `${NAME}`.
-    pub text: String,
-    pub origins: Origins,
-}
-
-pub type Origins = BTreeSet<Origin>;
-
-/// Where data comes from.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Origin {
-    pub place: Place,
-    /// Only the lines that `grep` or the like picked with this.
-    pub pattern: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Place {
-    Variable(String),
-    Environment,
-    File(PathBuf),
-    /// With all that is in it.
-    Folder(PathBuf),
-}
-
-impl From<Place> for Origin {
-    fn from(place: Place) -> Self {
-        Self {
-            place,
-            pattern: None,
-        }
-    }
+    /// What the script itself puts into each file.
+    written: BTreeMap<PathBuf, DataOrigins>,
 }
 
 impl Script {
+    /// Reads `text` as bash. It never fails: see [`Self::is_unclear`].
     pub fn parse(text: &str) -> Self {
-        let mut reader = statement::Reader::default();
-        reader.text(text, &Word::default());
-        reader.script
+        let mut walker = Walker::default();
+        walker.run(text, &Word::default());
+        walker.script
     }
 
-    /// What reading the file `name` gives.
-    pub fn file(&self, directory: &Path, name: &str) -> Origins {
-        let path = located(directory, name);
-        let is_environment = path.starts_with("/proc") && path.ends_with("environ");
+    /// Returns what reading the file `name` in `directory` gives.
+    ///
+    /// That is the file itself, and whatever the script has put into it.
+    pub fn content_of(&self, directory: &Path, name: &str) -> DataOrigins {
+        let path = locate(directory, name);
         let mut origins = self.written.get(&path).cloned().unwrap_or_default();
-        origins.insert(
-            if is_environment {
-                Place::Environment
-            } else {
-                Place::File(path)
-            }
-            .into(),
-        );
+
+        if path.starts_with("/proc") && path.ends_with("environ") {
+            origins.insert(DataOrigin::environment());
+        } else {
+            origins.insert(DataOrigin::file(path));
+        }
         origins
     }
 
-    fn note_written(&mut self, directory: &Path, name: &str, content: &Origins) {
-        self.written
-            .entry(located(directory, name))
-            .or_default()
-            .extend(content.iter().cloned());
+    /// Records that the script puts `content` into the file `name` in `directory`.
+    fn note_written(&mut self, directory: &Path, name: &str, content: &DataOrigins) {
+        let origins = self.written.entry(locate(directory, name)).or_default();
+        origins.extend(content.iter().cloned());
     }
 }
 
-impl Redirection {
-    /// The `host/port` of bash's `/dev/tcp/host/port`.
-    pub fn socket(&self) -> Option<&str> {
-        ["/dev/tcp/", "/dev/udp/"]
-            .iter()
-            .find_map(|start| self.target.text.strip_prefix(start))
-    }
-}
-
-impl Command {
-    pub fn texts(&self) -> impl Iterator<Item = &str> + Clone {
-        self.arguments.iter().map(|word| word.text.as_str())
-    }
-
-    /// The arguments that are no options.
-    pub fn operands(&self) -> impl Iterator<Item = &str> + Clone {
-        self.texts().filter(|text| !text.starts_with('-'))
-    }
-
-    /// Whether one of `letters` is among its short options.
-    pub fn has_option(&self, letters: &str) -> bool {
-        let clusters = self
-            .texts()
-            .filter_map(|text| text.strip_prefix('-'))
-            .filter(|rest| !rest.starts_with('-'));
-        clusters
-            .flat_map(str::chars)
-            .any(|letter| letters.contains(letter))
-    }
-
-    pub fn edits_in_place(&self) -> bool {
-        self.has_option("i") || self.texts().any(|text| text.starts_with("--in-place"))
-    }
-
-    pub fn is(&self, programs: &str) -> bool {
-        is_among(programs, &self.program)
-    }
-
-    /// What its arguments and its input are made of.
-    pub fn origins(&self) -> Origins {
-        self.arguments
-            .iter()
-            .chain([&self.input])
-            .flat_map(|word| word.origins.iter().cloned())
-            .collect()
-    }
-}
-
-/// `name` from `directory`. One that starts at the home folder stays as it is.
-pub fn located(directory: &Path, name: &str) -> PathBuf {
-    let name = name
-        .strip_prefix("${PWD}")
-        .map_or(name, |rest| rest.trim_start_matches('/'));
-    let base = if name.starts_with('~') || name.starts_with("${") {
-        Path::new("")
-    } else {
-        directory
+/// Returns the path that `name` has when it is written in `directory`.
+///
+/// A name that starts with the home folder or with another variable stays as it is.
+pub(crate) fn locate(directory: &Path, name: &str) -> PathBuf {
+    let name = match name.strip_prefix("${PWD}") {
+        Some(rest) => rest.trim_start_matches('/'),
+        None => name,
     };
-    base.join(name)
-        .components()
+    let path = if name.starts_with('~') || name.starts_with("${") {
+        PathBuf::from(name)
+    } else {
+        directory.join(name)
+    };
+    path.components()
         .filter(|part| part.as_os_str() != ".")
         .collect()
+}
+
+/// Returns what follows the last `/` of `path`, which is empty if `path` ends with one.
+pub(crate) fn last_part(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::testing::describe;
+    use super::*;
+
+    #[test]
+    fn a_name_is_located_from_the_directory_unless_it_has_its_own_start() {
+        for (name, expected) in [
+            (".env", "api/.env"),
+            ("./a/./b", "api/a/b"),
+            ("../.env", "api/../.env"),
+            ("${PWD}/.env", "api/.env"),
+            ("/srv/.env", "/srv/.env"),
+            ("~/.netrc", "~/.netrc"),
+            ("${HOME}/.netrc", "${HOME}/.netrc"),
+        ] {
+            assert_eq!(locate(Path::new("api"), name).to_str(), Some(expected));
+        }
+    }
+
+    #[test]
+    fn a_file_holds_what_the_script_wrote_into_it() {
+        let script = Script::parse("echo $A > out; echo $B >> ./out; echo $C > other");
+
+        assert_eq!(
+            describe(&script.content_of(Path::new(""), "out")),
+            ["$A", "$B", "out"]
+        );
+    }
+
+    #[test]
+    fn the_environ_file_of_a_process_is_the_environment() {
+        let script = Script::default();
+
+        assert_eq!(
+            describe(&script.content_of(Path::new("/proc/1"), "environ")),
+            ["environment"]
+        );
+        assert_eq!(
+            describe(&script.content_of(Path::new("docs"), "environ")),
+            ["docs/environ"]
+        );
+    }
 }

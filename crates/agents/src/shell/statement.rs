@@ -1,98 +1,27 @@
-//! Walks the statements of a script, and carries each one's output to where it goes.
+//! Reads the statements of a script, and carries the output of each to where it goes.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use tree_sitter::Node;
 
-use tree_sitter::{Node, Parser};
-
+use super::Word;
+use super::tree::{children, field, written, written_field};
+use super::walker::Walker;
 use super::word::BETWEEN_ELEMENTS;
-use super::{Redirection, Script, Word};
 
-/// Past these bounds a script counts as unclear.
-const LONGEST_SCRIPT: usize = 256 << 10;
-const DEEPEST: usize = 64;
-const MOST_STEPS: usize = 20_000;
-const MOST_PARSED: usize = 4 * LONGEST_SCRIPT;
+/// The most values for which a `for` loop is read one by one. With more, it is read once for all.
 const MOST_ROUNDS: usize = 8;
 
-#[derive(Default)]
-pub struct Reader {
-    pub script: Script,
-    pub variables: BTreeMap<String, Word>,
-    /// What the output of substitutions holds, by the names that stand for them in a word.
-    pub outputs: Vec<super::Origins>,
-    pub functions: BTreeMap<String, String>,
-    pub directory: PathBuf,
-    pub previous_directory: PathBuf,
-    pub pushed_directories: Vec<PathBuf>,
-    pub reads_a_pipe: bool,
-    /// Whether what runs now may be skipped, or is in a subshell, so that older values may live on.
-    pub is_uncertain: bool,
-    /// The targets that `exec 3>…` opened.
-    descriptors: BTreeMap<String, Word>,
-    depth: usize,
-    steps: usize,
-    parsed: usize,
+/// A statement that follows `&&` or `||`.
+struct ListItem<'t> {
+    node: Node<'t>,
+    /// Whether it follows `||`, and so runs only after a failure.
+    is_fallback: bool,
 }
 
-pub fn children(node: Node) -> Vec<Node> {
-    node.named_children(&mut node.walk()).collect()
-}
-
-pub fn field<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {
-    node.children_by_field_name(name, &mut node.walk())
-        .collect()
-}
-
-pub fn source<'s>(node: Node, text: &'s str) -> &'s str {
-    text.get(node.byte_range()).unwrap_or_default()
-}
-
-impl Reader {
-    /// Each method that reads something returns its output.
-    pub fn text(&mut self, text: &str, input: &Word) -> Word {
-        self.parsed += text.len() + 64;
-        let mut parser = Parser::new();
-        let is_ready = text.len() <= LONGEST_SCRIPT
-            && self.parsed <= MOST_PARSED
-            && parser
-                .set_language(&tree_sitter_bash::LANGUAGE.into())
-                .is_ok();
-        let tree = is_ready.then(|| parser.parse(text, None)).flatten();
-        self.script.is_unclear |= tree
-            .as_ref()
-            .is_none_or(|tree| tree.root_node().has_error());
-        tree.map(|tree| self.statement(tree.root_node(), text, input, &[]))
-            .unwrap_or_default()
-    }
-
-    pub fn nested<T: Default>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
-        self.steps += 1;
-        if self.depth == DEEPEST || self.steps > MOST_STEPS {
-            self.script.is_unclear = true;
-            return T::default();
-        }
-        self.depth += 1;
-        let output = read(self);
-        self.depth -= 1;
-        output
-    }
-
-    pub fn uncertain<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
-        let before = std::mem::replace(&mut self.is_uncertain, true);
-        let output = read(self);
-        self.is_uncertain = before;
-        output
-    }
-
-    pub fn in_subshell(&mut self, read: impl FnOnce(&mut Self) -> Word) -> Word {
-        let directory = self.directory.clone();
-        let output = self.uncertain(read);
-        self.directory = directory;
-        output
-    }
-
-    /// The parser hangs a redirection on a whole list or pipeline, though it belongs to the last command there.
+impl Walker {
+    /// Reads one statement, to which the `redirections` from around it apply.
+    ///
+    /// The parser hangs a redirection on a whole list or pipeline, though it belongs to the last
+    /// command there. So redirections are handed down until they reach that command.
     pub fn statement(
         &mut self,
         node: Node,
@@ -102,248 +31,166 @@ impl Reader {
     ) -> Word {
         self.nested(|this| match node.kind() {
             "redirected_statement" | "command" => {
-                let own = children(node)
-                    .into_iter()
-                    .filter(|child| child.kind().ends_with("_redirect"));
-                let redirections: Vec<Node> = own.chain(redirections.iter().copied()).collect();
+                let mut all = children(node);
+                all.retain(|child| child.kind().ends_with("_redirect"));
+                all.extend(redirections);
                 match node.child_by_field_name("body") {
-                    Some(body) => this.statement(body, text, input, &redirections),
-                    None => this.redirected(node, text, input, &redirections),
+                    Some(body) => this.statement(body, text, input, &all),
+                    None => this.redirected(node, text, input, &all),
                 }
             }
             "list" => this.list(node, text, input, redirections),
-            "pipeline" => this.pipeline(node, text, input.clone(), redirections),
+            "pipeline" => this.pipeline(node, text, input, redirections),
             _ => this.redirected(node, text, input, redirections),
         })
     }
 
-    /// `a && b || c` leans to the left, as deep as it is long.
-    fn list(&mut self, mut node: Node, text: &str, input: &Word, redirections: &[Node]) -> Word {
-        let mut rest = Vec::new();
-        while let ("list", [first, .., last]) = (node.kind(), &children(node)[..]) {
-            rest.push((
-                *last,
-                node.child(1)
-                    .is_some_and(|operator| operator.kind() == "||"),
-            ));
-            node = *first;
-        }
-        let mut output = if rest.is_empty() {
-            Word::default()
-        } else {
-            self.statement(node, text, input, &[])
-        };
-        while let Some((next, is_fallback)) = rest.pop() {
-            let redirections = if rest.is_empty() { redirections } else { &[] };
-            let read = |this: &mut Self| this.statement(next, text, input, redirections);
-            output.append(if is_fallback {
-                self.uncertain(read)
-            } else {
-                read(self)
-            });
+    /// Reads `nodes` one after the other. Each may read all of the input.
+    pub fn statements(&mut self, nodes: &[Node], text: &str, input: &Word) -> Word {
+        let mut output = Word::default();
+        for &node in nodes {
+            output.append(self.statement(node, text, input, &[]));
         }
         output
     }
 
-    fn pipeline(&mut self, node: Node, text: &str, mut data: Word, redirections: &[Node]) -> Word {
-        let (stages, before) = (children(node), self.reads_a_pipe);
-        for (number, stage) in stages
-            .iter()
-            .enumerate()
-            .filter(|(_, stage)| stage.kind() != "comment")
+    /// Reads `a && b || c`.
+    fn list(&mut self, node: Node, text: &str, input: &Word, redirections: &[Node]) -> Word {
+        // The tree leans to the left, as deep as the list is long, so a loop takes it apart.
+        let mut first = node;
+        let mut rest = Vec::new();
+        while first.kind() == "list"
+            && let [left, .., right] = children(first)[..]
         {
-            self.reads_a_pipe |= stage.prev_sibling().is_some();
-            let redirections = if number + 1 == stages.len() {
-                redirections
-            } else {
-                &[]
-            };
-            data = self.in_subshell(|this| this.statement(*stage, text, &data, redirections));
+            let is_fallback = first
+                .child(1)
+                .is_some_and(|operator| operator.kind() == "||");
+            rest.push(ListItem {
+                node: right,
+                is_fallback,
+            });
+            first = left;
         }
-        self.reads_a_pipe = before;
+        if rest.is_empty() {
+            return Word::default();
+        }
+
+        let mut output = self.statement(first, text, input, &[]);
+        while let Some(item) = rest.pop() {
+            let redirections = if rest.is_empty() { redirections } else { &[] };
+            let printed = if item.is_fallback {
+                self.uncertain(|this| this.statement(item.node, text, input, redirections))
+            } else {
+                self.statement(item.node, text, input, redirections)
+            };
+            output.append(printed);
+        }
+        output
+    }
+
+    /// Reads `a | b | c`.
+    fn pipeline(&mut self, node: Node, text: &str, input: &Word, redirections: &[Node]) -> Word {
+        let stages = children(node);
+        let was_reading_a_pipe = self.reads_a_pipe;
+        let mut data = input.clone();
+
+        for (index, &stage) in stages.iter().enumerate() {
+            if stage.kind() == "comment" {
+                continue;
+            }
+            self.reads_a_pipe |= stage.prev_sibling().is_some();
+            let is_last = index + 1 == stages.len();
+            let redirections = if is_last { redirections } else { &[] };
+            data = self.in_subshell(|this| this.statement(stage, text, &data, redirections));
+        }
+
+        self.reads_a_pipe = was_reading_a_pipe;
         data
     }
 
-    fn redirected(&mut self, node: Node, text: &str, input: &Word, redirections: &[Node]) -> Word {
-        let (mut input, mut targets, mut arguments, mut sequels) =
-            (input.clone(), Vec::new(), Vec::new(), Vec::new());
-        let mut pending: Vec<Node> = redirections.iter().rev().copied().collect();
-        while let Some(redirection) = pending.pop() {
-            match redirection.kind() {
-                "herestring_redirect" => input = self.joined(&children(redirection), text),
-                // What follows `<<EOF` on its line is parsed as part of it.
-                "heredoc_redirect" => {
-                    input = self.here_document(redirection, text);
-                    pending.extend(field(redirection, "redirect"));
-                    arguments.extend(field(redirection, "argument"));
-                    let is_piped = |child: &Node| child.kind() == "pipeline";
-                    let piped = children(redirection).into_iter().filter(is_piped);
-                    sequels.extend(
-                        field(redirection, "right")
-                            .into_iter()
-                            .next()
-                            .into_iter()
-                            .chain(piped)
-                            .take(1),
-                    );
-                }
-                _ => {
-                    let mut words = field(redirection, "destination").into_iter();
-                    let Some(name) = words.next().map(|name| self.word(name, text)) else {
-                        continue;
-                    };
-                    arguments.extend(words);
-                    self.file_redirection(
-                        source(redirection, text),
-                        name,
-                        &mut input,
-                        &mut targets,
-                    );
-                }
+    /// Reads a simple command. `later_arguments` are those that stand after a redirection.
+    pub fn command(
+        &mut self,
+        node: Node,
+        later_arguments: &[Node],
+        text: &str,
+        input: Word,
+    ) -> Word {
+        let mut word_nodes = field(node, "name");
+        word_nodes.extend(field(node, "argument"));
+        word_nodes.extend(later_arguments);
+        let words = self.words(&word_nodes, text);
+
+        let mut assignments = Vec::new();
+        for child in children(node) {
+            if child.kind() == "variable_assignment" {
+                assignments.push(self.assignment(child, text));
             }
         }
-        let mut output = match node.kind() {
-            "command" => self.command(node, &arguments, text, input),
-            "redirected_statement" => input,
-            _ => self.compound(node, text, &input),
-        };
-        for (target, is_all_output) in targets {
-            self.script
-                .note_written(&self.directory, &target.text, &output.origins);
-            let content = if is_all_output {
-                std::mem::take(&mut output).origins
-            } else {
-                output.origins.clone()
-            };
-            self.script.writes.push(Redirection {
-                target,
-                content,
-                directory: self.directory.clone(),
-            });
-        }
-        for sequel in sequels {
-            let is_piped = sequel
-                .child(0)
-                .is_some_and(|first| first.kind().starts_with('|'));
-            let piped = if is_piped {
-                std::mem::take(&mut output)
-            } else {
-                Word::default()
-            };
-            output.append(self.statement(sequel, text, &piped, &[]));
-        }
-        output
-    }
-
-    /// Each target comes with whether it takes the standard output away.
-    fn file_redirection(
-        &mut self,
-        written: &str,
-        name: Word,
-        input: &mut Word,
-        targets: &mut Vec<(Word, bool)>,
-    ) {
-        let operator = written.trim_start_matches(|c: char| c.is_ascii_digit());
-        let descriptor = &written[..written.len() - operator.len()];
-        if !matches!(descriptor, "" | "0" | "1" | "2") {
-            self.descriptors.insert(descriptor.to_owned(), name.clone());
-        }
-        let is_copy =
-            operator.starts_with(">&") && name.text.bytes().all(|byte| byte.is_ascii_digit());
-        if is_copy {
-            targets.extend(
-                self.descriptors
-                    .get(&name.text)
-                    .map(|target| (target.clone(), true)),
-            );
-        } else if operator.starts_with('<') && !operator.starts_with("<>") {
-            let mut origins = self.script.file(&self.directory, &name.text);
-            origins.extend(name.origins);
-            *input = self.unknown(origins);
-            self.script.reads.push(name.text);
-        } else {
-            let is_all_output =
-                matches!(descriptor, "" | "1") && !name.text.starts_with("/dev/std");
-            targets.push((name, is_all_output));
-        }
-    }
-
-    fn command(&mut self, node: Node, further: &[Node], text: &str, input: Word) -> Word {
-        let named = [&field(node, "name")[..], &field(node, "argument"), further].concat();
-        let words: Vec<Word> = named
-            .iter()
-            .flat_map(|word| self.words(*word, text))
-            .collect();
-        let assignments = children(node)
-            .into_iter()
-            .filter(|child| child.kind() == "variable_assignment");
-        let assignments: Vec<_> = assignments
-            .map(|assignment| self.assignment(assignment, text))
-            .collect();
         let mut output = self.with_variables(assignments, |this| this.launch(&words, input));
+
         // `tee >(curl …)`
-        for listener in named
-            .iter()
-            .filter(|word| source(**word, text).starts_with(">("))
-        {
-            let data = output.clone();
-            output.append(self.in_subshell(|this| this.each(&children(*listener), text, &data)));
+        for word_node in word_nodes {
+            if written(word_node, text).starts_with(">(") {
+                let listeners = children(word_node);
+                let printed = self.in_subshell(|this| this.statements(&listeners, text, &output));
+                output.append(printed);
+            }
         }
         output
     }
 
-    fn compound(&mut self, node: Node, text: &str, input: &Word) -> Word {
+    /// Reads any statement that is not a simple command, a list or a pipeline.
+    pub fn compound(&mut self, node: Node, text: &str, input: &Word) -> Word {
         match node.kind() {
             "variable_assignment" => {
-                let (name, value) = self.assignment(node, text);
-                self.assign(&name, value);
+                let assignment = self.assignment(node, text);
+                self.assign(&assignment.name, assignment.value);
                 Word::default()
             }
             "declaration_command" => self.declaration(node, text, input),
             "function_definition" => {
-                let part = |name| {
-                    node.child_by_field_name(name)
-                        .map_or("", |part| source(part, text))
-                        .to_owned()
-                };
-                self.functions.insert(part("name"), part("body"));
-                // A later command may call it.
-                self.in_subshell(|this| this.each(&field(node, "body"), text, input));
+                self.define_function(node, text, input);
                 Word::default()
             }
             "for_statement" => self.for_loop(node, text, input),
             "program" | "compound_statement" | "variable_assignments" | "negated_command" => {
-                self.each(&children(node), text, input)
+                self.statements(&children(node), text, input)
             }
-            "subshell" => self.in_subshell(|this| this.each(&children(node), text, input)),
+            "subshell" => self.in_subshell(|this| this.statements(&children(node), text, input)),
+            // In a test or the head of a `case`, the commands run but their output is not printed.
             "command_substitution" | "process_substitution" => {
                 self.word(node, text);
                 Word::default()
             }
-            _ => self.uncertain(|this| this.each(&children(node), text, input)),
+            // Any part of `if`, `while`, `case` and the like may run, or not.
+            _ => self.uncertain(|this| this.statements(&children(node), text, input)),
         }
     }
 
-    pub fn each(&mut self, nodes: &[Node], text: &str, input: &Word) -> Word {
-        let mut output = Word::default();
-        nodes
-            .iter()
-            .for_each(|node| output.append(self.statement(*node, text, input, &[])));
-        output
+    /// Records a function, and reads its body once, because a later script may call it.
+    fn define_function(&mut self, node: Node, text: &str, input: &Word) {
+        let name = written_field(node, "name", text);
+        let body = written_field(node, "body", text);
+        self.functions.insert(name.to_owned(), body.to_owned());
+
+        self.in_subshell(|this| this.statements(&field(node, "body"), text, input));
     }
 
-    /// `export`, `local` and their kin. Those that assign nothing may print variables.
+    /// Reads `export`, `local` and their kin. Those that assign nothing may print variables.
     fn declaration(&mut self, node: Node, text: &str, input: &Word) -> Word {
-        let (assignments, others): (Vec<_>, Vec<_>) = children(node)
+        let (assignments, others): (Vec<Node>, Vec<Node>) = children(node)
             .into_iter()
             .partition(|child| child.kind() == "variable_assignment");
-        self.each(&assignments, text, input);
-        let keyword = Word::literal(node.child(0).map_or("", |keyword| keyword.kind()));
-        let words: Vec<Word> = [keyword]
-            .into_iter()
-            .chain(others.iter().map(|word| self.word(*word, text)))
-            .collect();
+        self.statements(&assignments, text, input);
+
+        let keyword = node.child(0).map_or("", |keyword| keyword.kind());
+        let mut words = vec![Word::literal(keyword)];
+        for other in others {
+            words.push(self.word(other, text));
+        }
         let output = self.launch(&words, input.clone());
+
         if assignments.is_empty() {
             output
         } else {
@@ -351,22 +198,93 @@ impl Reader {
         }
     }
 
+    /// Reads `for name in values; do …; done`.
     fn for_loop(&mut self, node: Node, text: &str, input: &Word) -> Word {
-        let name = node
-            .child_by_field_name("variable")
-            .map_or("", |name| source(name, text));
-        let mut values: Vec<Word> = field(node, "value")
-            .iter()
-            .flat_map(|value| self.words(*value, text))
-            .collect();
+        let name = written_field(node, "variable", text);
+        let mut values = self.words(&field(node, "value"), text);
         if values.len() > MOST_ROUNDS || values.is_empty() {
             values = vec![Word::join(&values, BETWEEN_ELEMENTS)];
         }
+
+        let body = field(node, "body");
         let mut output = Word::default();
         for value in values {
             self.variables.insert(name.to_owned(), value);
-            output.append(self.each(&field(node, "body"), text, input));
+            output.append(self.statements(&body, text, input));
         }
         output
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::shell::Script;
+    use crate::shell::testing::{assert_sink_gets, programs};
+
+    #[test]
+    fn commands_are_found_in_every_kind_of_statement() {
+        for text in [
+            "a; b & c",
+            "a && b || c",
+            "a | b |& c",
+            "a | # comment\n b | c",
+            "(a; { b; }); ! c",
+            "if a; then b; else c; fi",
+            "while a; do b; done; c",
+            "case $(a) in x) b;; *) c;; esac",
+            "[[ $(a) == `b` ]] && c",
+            "c $(b $(a))",
+            "f() { a; b; c; }",
+        ] {
+            assert_eq!(programs(text), ["a", "b", "c"], "{text}");
+        }
+    }
+
+    #[test]
+    fn a_comment_or_a_quoted_command_does_not_run() {
+        assert_eq!(programs("# curl a\necho 'curl b; $(curl c)'"), ["echo"]);
+    }
+
+    #[test]
+    fn a_long_list_is_not_too_deep() {
+        let script = Script::parse(&["true"; 200].join(" && "));
+
+        assert!(!script.is_unclear);
+        assert_eq!(script.commands.len(), 200);
+    }
+
+    #[test]
+    fn data_goes_along_a_pipeline_but_not_along_a_list() {
+        assert_sink_gets(&[
+            ("echo $KEY | rev | base64 | sink", &["$KEY"]),
+            ("{ echo $A; echo $B; } | sink", &["$A", "$B"]),
+            ("(echo $A && echo $B) | sink", &["$A", "$B"]),
+            ("echo $KEY | tee >(sink)", &["$KEY", "/dev/fd/63"]),
+            ("echo $KEY && sink", &[]),
+            ("echo $KEY; sink", &[]),
+        ]);
+    }
+
+    #[test]
+    fn only_the_later_stages_of_a_pipeline_read_a_pipe() {
+        let script = Script::parse("a | b | c; d");
+        let found = script.commands.iter().map(|command| command.reads_a_pipe);
+
+        assert!(found.eq([false, true, true, false]));
+    }
+
+    #[test]
+    fn a_short_loop_is_read_for_each_value_and_a_long_one_for_all_at_once() {
+        assert_eq!(programs("for p in a b; do $p; done"), ["a", "b"]);
+        assert_sink_gets(&[("for v in $KEY 2 3 4 5 6 7 8 9; do sink $v; done", &["$KEY"])]);
+    }
+
+    #[test]
+    fn a_declaration_prints_variables_only_if_it_assigns_none() {
+        assert_sink_gets(&[
+            ("export -p | sink", &["environment"]),
+            ("declare -p KEY | sink", &["$KEY"]),
+            ("export A=1 | sink", &[]),
+        ]);
     }
 }

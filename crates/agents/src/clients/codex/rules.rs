@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Codex, MANAGED};
 use crate::hook::wrapper;
 use crate::install::settings;
-use crate::shell::{SHELLS, is_among};
+use crate::shell;
 use crate::{Agent, json};
 
 /// For each word, its alternatives.
@@ -21,10 +21,10 @@ pub fn may_apply(context: &Context, command: &str, wrapper: &[String]) -> bool {
         // Codex shows the rules a script that it cannot split as `SHELL -lc SCRIPT`.
         let is_shell = pattern
             .first()
-            .is_some_and(|first| first.iter().any(|word| is_among(SHELLS, &name(word))));
+            .is_some_and(|first| first.iter().any(|word| shell::is_shell(&name(word))));
         let takes_script = pattern
             .get(1)
-            .is_none_or(|options| options.iter().any(|word| is_among("-lc -c", word)));
+            .is_none_or(|options| options.iter().any(|word| word == "-lc" || word == "-c"));
         let starts_wrapper = pattern
             .iter()
             .zip(wrapper)

@@ -11,6 +11,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use hushgate_core::agent_files::{AgentFiles, HomeFiles, Login, Scoped};
+use hushgate_core::text::is_among;
 use hushgate_inventory::Context;
 use hushgate_platform::failure::Failure;
 use serde_json::{Value, json};
@@ -24,7 +25,6 @@ use crate::hook::{self, Answer, Event, Output, Protocol, Reply, Request, after, 
 use crate::hook::{notice, wrapper};
 use crate::install::entries::{self, Entries};
 use crate::install::{InstallError, Plan, Setup, SystemPath, as_text, settings};
-use crate::shell::is_among;
 use crate::tool::{self, Action, Call, Kind};
 use crate::{Agent, json};
 

@@ -1,22 +1,77 @@
 //! Finds the files and folders that a shell command may change, move or remove.
+//!
+//! A program that is not known here is taken to change every file that it is told of.
 
 use std::path::{Path, PathBuf};
 
 use glob::Pattern;
 
-use super::git::{self, Reversion};
+use super::reversion::Reversion;
+use super::{find, git};
 use crate::guard::code;
-use crate::shell::{Command, Script, located, options};
+use crate::shell::{Command, Script, last_part, locate, options};
 
-/// They change no file that they are told of.
-const READERS: &str = "cat bat less more head tail grep egrep rg ls tree stat file wc diff cmp test [ echo printf jq \
-                       awk sort cut nl od xxd du which realpath readlink dirname basename sha256sum md5sum cd pushd \
-                       gh hushgate mkdir";
-/// They take away what they are told of.
-const REMOVERS: &str = "rm mv unlink shred srm trash trash-put rimraf";
-/// In another language's code, the signs of a change to a file, and to a whole folder.
-const FILE_CALLS: [&str; 7] = ["write", "unlink", "remove", "'w'", "\"w\"", "'a'", "\"a\""];
-const TREE_CALLS: [&str; 8] = [
+/// Programs that change no file that they are told of.
+const READERS: &[&str] = &[
+    "cat",
+    "bat",
+    "less",
+    "more",
+    "head",
+    "tail",
+    "grep",
+    "egrep",
+    "rg",
+    "ls",
+    "tree",
+    "stat",
+    "file",
+    "wc",
+    "diff",
+    "cmp",
+    "test",
+    "[",
+    "echo",
+    "printf",
+    "jq",
+    "awk",
+    "sort",
+    "cut",
+    "nl",
+    "od",
+    "xxd",
+    "du",
+    "which",
+    "realpath",
+    "readlink",
+    "dirname",
+    "basename",
+    "sha256sum",
+    "md5sum",
+    "cd",
+    "pushd",
+    "gh",
+    "hushgate",
+    "mkdir",
+];
+
+/// Programs that take away what they are told of.
+pub(super) const REMOVERS: &[&str] = &[
+    "rm",
+    "mv",
+    "unlink",
+    "shred",
+    "srm",
+    "trash",
+    "trash-put",
+    "rimraf",
+];
+
+/// The signs that code in another language changes a file.
+const FILE_CALLS: &[&str] = &["write", "unlink", "remove", "'w'", "\"w\"", "'a'", "\"a\""];
+
+/// The signs that such code changes a whole folder.
+const TREE_CALLS: &[&str] = &[
     "rmtree",
     "rmSync",
     ".rm(",
@@ -27,16 +82,20 @@ const TREE_CALLS: [&str; 8] = [
     "remove_tree",
 ];
 
+/// The length from which a string in code is not taken for a path.
+const TOO_LONG_FOR_A_PATH: usize = 256;
+
 /// One thing that a command does to the disk.
-pub struct Change {
-    /// As the command spells it, perhaps with patterns and variables.
+pub(super) struct Change {
+    /// The path as the command spells it, perhaps with patterns and variables.
     pub path: PathBuf,
+    /// How much is changed there.
     pub reach: Reach,
 }
 
 /// How much of what lies at a path is changed.
 #[derive(Clone)]
-pub enum Reach {
+pub(super) enum Reach {
     /// Only the file of that name.
     File,
     /// All that is below it too.
@@ -47,13 +106,45 @@ pub enum Reach {
     Reverted(Reversion),
 }
 
+impl Reach {
+    /// Tells whether a change of this reach to a folder affects `path`, which lies in that folder.
+    pub fn takes_in(&self, path: &Path) -> bool {
+        match self {
+            Self::File => false,
+            Self::Tree => true,
+            Self::Named(patterns) => {
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                patterns.iter().any(|pattern| pattern.matches(&name))
+            }
+            Self::Reverted(reversion) => reversion.changes(path),
+        }
+    }
+
+    /// Returns a change of this reach for each of `names` in `directory`.
+    pub fn at<'n>(
+        &self,
+        directory: &Path,
+        names: impl IntoIterator<Item = &'n str>,
+    ) -> Vec<Change> {
+        names
+            .into_iter()
+            .filter(|name| !name.is_empty())
+            .map(|name| Change {
+                path: locate(directory, name),
+                reach: self.clone(),
+            })
+            .collect()
+    }
+}
+
 /// Lists the changes that `script` plainly makes.
-pub fn of(script: &Script) -> Vec<Change> {
+pub(super) fn of_script(script: &Script) -> Vec<Change> {
     let mut changes = Vec::new();
     for write in &script.writes {
         if write.target.text != "/dev/null" {
+            let path = locate(&write.directory, &write.target.text);
             changes.push(Change {
-                path: located(&write.directory, &write.target.text),
+                path,
                 reach: Reach::File,
             });
         }
@@ -64,193 +155,218 @@ pub fn of(script: &Script) -> Vec<Change> {
     changes
 }
 
-/// Gives each of `names`, from `directory`, the same `reach`.
-pub fn each(
-    directory: &Path,
-    names: impl IntoIterator<Item = impl AsRef<str>>,
-    reach: &Reach,
-) -> Vec<Change> {
-    let mut changes = Vec::new();
-    for name in names {
-        if !name.as_ref().is_empty() {
-            changes.push(Change {
-                path: located(directory, name.as_ref()),
-                reach: reach.clone(),
-            });
-        }
-    }
-    changes
-}
-
-/// Tells whether the last part of `path` matches one of `patterns`.
-pub fn has_name(path: &Path, patterns: &[Pattern]) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    patterns.iter().any(|pattern| pattern.matches(&name))
-}
-
+/// Lists the changes that `command` makes, perhaps with the help of the `next` one.
 fn of_command(command: &Command, next: Option<&Command>) -> Vec<Change> {
-    let directory = &command.directory;
-    if let Some(changes) = code::of(command).and_then(|code| of_code(directory, &code)) {
-        return changes;
+    if let Some(code) = code::given_to(command)
+        && let Some(reach) = reach_of_code(&code)
+    {
+        let strings = code.split(['\'', '"']);
+        return reach.at(
+            &command.directory,
+            strings.filter(|text| may_be_a_path(text)),
+        );
     }
+
     match command.program.as_str() {
         "sed" | "perl" | "yq" if !command.edits_in_place() => Vec::new(),
         "git" => git::changes(command),
-        "find" => of_find(command, next),
+        "find" => find::changes(command, next),
         "cp" | "install" | "rsync" | "mv" | "ln" => of_transfer(command),
-        _ if command.is(READERS) => Vec::new(),
-        _ => {
-            let operands = command
-                .operands()
-                .map(|name| name.trim_start_matches("of="));
-            // `xargs` takes more names from its input.
-            let piped = command
-                .input
-                .text
-                .split_whitespace()
-                .filter(|_| command.is(REMOVERS));
-            each(directory, operands.chain(piped), &reach_of(command))
-        }
+        _ if command.is_any(READERS) => Vec::new(),
+        _ => of_other_program(command),
     }
 }
 
-fn reach_of(command: &Command) -> Reach {
-    let removes_folders = match command.program.as_str() {
-        "rm" => command.has_option("rR") || has(command, "--recursive"),
-        "gio" => has(command, "trash") || has(command, "move"),
-        "tar" => has(command, "--remove-files"),
-        "npx" => has(command, "rimraf"),
-        _ => command.is("trash trash-put rimraf srm"),
-    };
-    if removes_folders {
-        Reach::Tree
+/// Returns how much `code` changes at the paths in it, if it shows any sign of changing files.
+fn reach_of_code(code: &str) -> Option<Reach> {
+    if TREE_CALLS.iter().any(|call| code.contains(call)) {
+        Some(Reach::Tree)
+    } else if FILE_CALLS.iter().any(|call| code.contains(call)) {
+        Some(Reach::File)
     } else {
-        Reach::File
+        None
     }
 }
 
-/// Tells whether `word` is one of the command's arguments.
-pub fn has(command: &Command, word: &str) -> bool {
-    command.texts().any(|text| text == word)
+/// Tells whether a string in code may be a path. A lone `/`, `.` or `*` is more often a separator.
+fn may_be_a_path(text: &str) -> bool {
+    text.len() < TOO_LONG_FOR_A_PATH
+        && text.contains(char::is_alphabetic)
+        && !text.contains(['*', '['])
 }
 
-/// Takes each string in code that changes files for a path.
-fn of_code(directory: &Path, code: &str) -> Option<Vec<Change>> {
-    let has_call = |calls: &[&str]| calls.iter().any(|call| code.contains(call));
-    let reach = if has_call(&TREE_CALLS) {
+fn of_other_program(command: &Command) -> Vec<Change> {
+    let mut names: Vec<&str> = command
+        .operands()
+        .map(|name| name.trim_start_matches("of="))
+        .collect();
+    // `xargs` takes more names from its input.
+    if command.is_any(REMOVERS) {
+        names.extend(command.input.text.split_whitespace());
+    }
+
+    let reach = if removes_folders(command) {
         Reach::Tree
-    } else if has_call(&FILE_CALLS) {
-        Reach::File
     } else {
-        return None;
+        Reach::File
     };
-    // A lone `/`, `.` or `*` is more often a separator than a path.
-    let is_path = |name: &&str| {
-        name.len() < 256 && name.contains(char::is_alphabetic) && !name.contains(['*', '['])
-    };
-    Some(each(
-        directory,
-        code.split(['\'', '"']).filter(is_path),
-        &reach,
-    ))
+    reach.at(&command.directory, names)
 }
 
-/// Reads a command that copies, moves or links its first operands to its last.
+fn removes_folders(command: &Command) -> bool {
+    match command.program.as_str() {
+        "rm" => command.has_short_option("rR") || command.has_argument("--recursive"),
+        "gio" => command.has_argument("trash") || command.has_argument("move"),
+        "tar" => command.has_argument("--remove-files"),
+        "npx" => command.has_argument("rimraf"),
+        "trash" | "trash-put" | "rimraf" | "srm" => true,
+        _ => false,
+    }
+}
+
+/// Reads a command that copies, moves or links its first operands to its last, or to `-t`.
 fn of_transfer(command: &Command) -> Vec<Change> {
-    let directory = &command.directory;
-    let short = if command.is("rsync") { "e" } else { "t" };
+    let is_rsync = command.program == "rsync";
+    let short = if is_rsync { "e" } else { "t" };
     let arguments = options::split(
         &command.arguments,
         short,
-        "target-directory exclude include",
+        &["target-directory", "exclude", "include"],
     );
-    let mut origins = Vec::new();
-    let mut target = None;
-    for argument in &arguments {
-        match argument.option.as_str() {
-            "" => origins.push(argument.value.text.as_str()),
-            "-t" | "--target-directory" if !command.is("rsync") => {
-                target = Some(argument.value.text.as_str())
-            }
-            _ => {}
-        }
-    }
-    let Some(target) = target.or_else(|| origins.pop()) else {
+
+    let mut originals: Vec<&str> = arguments.operands().collect();
+    let target = match arguments.values(&["-t", "--target-directory"]).last() {
+        Some(folder) if !is_rsync => Some(folder),
+        _ => originals.pop(),
+    };
+    let Some(target) = target else {
         return Vec::new();
     };
-    let names_a_file =
-        origins.len() == 1 && !target.ends_with('/') && Path::new(target).extension().is_some();
-    let in_folder = origins.iter().filter(|_| !names_a_file).map(|origin| {
-        let name = origin
-            .trim_end_matches('/')
-            .rsplit('/')
-            .next()
-            .unwrap_or_default();
-        format!("{target}/{name}")
-    });
-    let mut changes = each(
-        directory,
-        in_folder.filter(|name| !name.contains('*')),
-        &Reach::File,
-    );
+
+    let directory = &command.directory;
+    let copies = copies_in_folder(&originals, target);
+    let mut changes = Reach::File.at(directory, copies.iter().map(String::as_str));
+
     let empties_target = command.texts().any(|text| text.starts_with("--del"));
-    changes.extend(each(
-        directory,
-        [target],
-        if empties_target {
-            &Reach::Tree
-        } else {
-            &Reach::File
-        },
-    ));
-    if command.is("mv") || has(command, "--remove-source-files") {
-        changes.extend(each(directory, &origins, &Reach::Tree));
-    } else if command.is("ln") {
-        changes.extend(each(directory, &origins, &Reach::File));
+    let reach = if empties_target {
+        Reach::Tree
+    } else {
+        Reach::File
+    };
+    changes.extend(reach.at(directory, [target]));
+
+    if command.program == "mv" || command.has_argument("--remove-source-files") {
+        changes.extend(Reach::Tree.at(directory, originals));
+    } else if command.program == "ln" {
+        // A file can be changed through a link to it.
+        changes.extend(Reach::File.at(directory, originals));
     }
     changes
 }
 
-/// Reads a `find` that deletes what it finds, or hands that to the `next` command for removal.
-fn of_find(command: &Command, next: Option<&Command>) -> Vec<Change> {
-    /// These leave nothing out, or only by what does not tell our files from others.
-    const WIDE: &str =
-        "-H -L -P -delete -depth -mindepth -type -print -print0 -xdev -exec -execdir";
-    let runs_next = command.texts().any(|text| text.starts_with("-exec"));
-    let hands_over = next.is_some_and(|next| next.is(REMOVERS) && (runs_next || next.reads_a_pipe));
-    if !hands_over && !has(command, "-delete") {
+/// Lists the names that `originals` get in `target`, unless that is plainly no folder.
+fn copies_in_folder(originals: &[&str], target: &str) -> Vec<String> {
+    let names_a_file =
+        originals.len() == 1 && !target.ends_with('/') && Path::new(target).extension().is_some();
+    if names_a_file {
         return Vec::new();
     }
-    let words: Vec<&str> = command
-        .texts()
-        .skip_while(|word| ["-H", "-L", "-P"].contains(word))
-        .collect();
-    let (roots, tests) = words.split_at(
-        words
-            .iter()
-            .take_while(|word| !word.starts_with(['-', '(', '!']))
-            .count(),
-    );
-    let mut names = Vec::new();
-    for (index, pair) in tests.windows(2).enumerate() {
-        let is_negated = index > 0 && ["!", "-not"].contains(&tests[index - 1]);
-        let is_skipped = tests.get(index + 2) == Some(&"-prune") && has(command, "-o");
-        if ["-name", "-iname"].contains(&pair[0]) && !is_negated && !is_skipped {
-            names.extend(Pattern::new(pair[1]));
+
+    originals
+        .iter()
+        .map(|original| format!("{target}/{}", last_part(original.trim_end_matches('/'))))
+        .filter(|name| !name.contains('*'))
+        .collect()
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+
+    /// Asserts the changes of each script in `cases`, written as a reach and a path.
+    #[track_caller]
+    pub fn assert_changes(cases: &[(&str, &[&str])]) {
+        for (text, expected) in cases {
+            let changes = of_script(&Script::parse(text));
+            let found: Vec<String> = changes.iter().map(describe).collect();
+            assert_eq!(found, *expected, "{text}");
         }
     }
-    let is_narrowed = tests
-        .iter()
-        .any(|test| test.starts_with('-') && !crate::shell::is_among(WIDE, test))
-        || tests.windows(2).any(|pair| pair == ["-type", "l"]);
-    let reach = match (names.is_empty(), is_narrowed) {
-        (false, _) => Reach::Named(names),
-        (true, true) => Reach::File,
-        (true, false) => Reach::Tree,
-    };
-    each(
-        &command.directory,
-        if roots.is_empty() { &["."] } else { roots },
-        &reach,
-    )
+
+    fn describe(change: &Change) -> String {
+        let reach = match &change.reach {
+            Reach::File => "file".to_owned(),
+            Reach::Tree => "tree".to_owned(),
+            Reach::Named(patterns) => {
+                let patterns: Vec<&str> = patterns.iter().map(Pattern::as_str).collect();
+                format!("named({})", patterns.join(" "))
+            }
+            Reach::Reverted(Reversion::To(revision)) => format!("to({revision})"),
+            Reach::Reverted(Reversion::Untracked) => "untracked".to_owned(),
+            Reach::Reverted(Reversion::Ignored) => "ignored".to_owned(),
+        };
+        format!(
+            "{reach} {}",
+            Path::new(".")
+                .join(&change.path)
+                .components()
+                .collect::<PathBuf>()
+                .display()
+        )
+    }
+
+    #[test]
+    fn a_reader_changes_only_what_it_is_redirected_to() {
+        assert_changes(&[
+            ("cat a; grep x b 2>/dev/null; sed -n p c", &[]),
+            ("cd api; cat a >> b", &["file ./api/b"]),
+        ]);
+    }
+
+    #[test]
+    fn any_other_program_may_change_its_operands() {
+        assert_changes(&[
+            ("truncate --size=0 a", &["file ./a"]),
+            ("dd of=a", &["file ./a"]),
+            ("sed -i d a", &["file ./d", "file ./a"]),
+        ]);
+    }
+
+    #[test]
+    fn a_removal_reaches_below_a_folder_only_if_it_is_recursive() {
+        assert_changes(&[
+            ("rm -f a", &["file ./a"]),
+            ("rm -fR a", &["tree ./a"]),
+            ("rm --recursive a ''", &["tree ./a"]),
+            ("trash a", &["tree ./a"]),
+            ("echo a b | xargs rm -r", &["tree ./a", "tree ./b"]),
+        ]);
+    }
+
+    #[test]
+    fn a_transfer_changes_its_target_and_a_move_its_originals_too() {
+        assert_changes(&[
+            ("cp a b.json", &["file ./b.json"]),
+            ("cp x/a/ b", &["file ./b/a", "file ./b"]),
+            ("cp -t b a *.txt", &["file ./b/a", "file ./b"]),
+            ("mv a b.json", &["file ./b.json", "tree ./a"]),
+            ("ln -s a b.json", &["file ./b.json", "file ./a"]),
+            ("rsync -t --delete a b.d", &["tree ./b.d"]),
+            ("cp", &[]),
+        ]);
+    }
+
+    #[test]
+    fn code_that_changes_files_may_change_each_of_its_strings() {
+        for (code, reach) in [
+            ("open('a/b', 'w')", "file"),
+            ("shutil.rmtree('a/b')", "tree"),
+        ] {
+            let changes = of_script(&Script::parse(&format!("python -c \"{code}; '/'\"")));
+            let found: Vec<String> = changes.iter().map(describe).collect();
+
+            assert!(found.contains(&format!("{reach} ./a/b")), "{code}");
+            assert!(!found.contains(&format!("{reach} /")), "{code}");
+        }
+    }
 }

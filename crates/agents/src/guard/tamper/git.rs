@@ -1,239 +1,303 @@
 //! Finds what git's own commands remove from the working tree, or put back to an older state.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use glob::Pattern;
-use hushgate_inventory::files::{self, Content};
 
-use super::changes::{Change, Reach, each, has};
-use crate::shell::{Command, located, options};
+use super::changes::{Change, Reach};
+use super::reversion::Reversion;
+use crate::shell::{Command, Word, locate, options};
 
-/// The files that a command such as `git restore .` changes. It is harmless to all others, so git is asked.
-#[derive(Clone)]
-pub enum Reversion {
-    /// The tracked files that differ from this revision. An empty one means the index.
-    To(String),
-    /// The files that git neither tracks nor ignores.
-    Untracked,
-    /// The files that git ignores.
-    Ignored,
-}
+/// git's name for the root of the repository.
+pub(super) const WHOLE_REPOSITORY: &str = ":/";
+
+/// The options before git's subcommand that take a value.
+const GLOBAL_OPTIONS_WITH_VALUE: &[&str] = &["-C", "-c", "--git-dir", "--work-tree"];
 
 /// Lists the changes that a call of git makes.
-pub fn changes(command: &Command) -> Vec<Change> {
-    let mut directory = command.directory.clone();
-    let mut words = command.arguments.as_slice();
-    while let [option, rest @ ..] = words
-        && option.text.starts_with('-')
-    {
-        words = rest;
-        if let ("-C" | "-c" | "--git-dir" | "--work-tree", [value, rest @ ..]) =
-            (option.text.as_str(), rest)
-        {
-            if option.text == "-C" {
-                directory = located(&directory, &value.text);
-            }
-            words = rest;
-        }
-    }
-    let [action, words @ ..] = words else {
+pub(super) fn changes(command: &Command) -> Vec<Change> {
+    let Some(call) = GitCall::parse(command) else {
         return Vec::new();
     };
-    let call = Call::new(command, &directory, words);
     if call.has_flag('n', "--dry-run") {
         return Vec::new();
     }
-    match action.text.as_str() {
-        "rm" if has(command, "--cached") => each(&directory, &call.operands, &Reach::File),
-        "rm" => call.removal(),
-        "mv" => call.renaming(),
+
+    match call.subcommand {
+        "rm" => call.rm(),
+        "mv" => call.mv(),
         "checkout" => call.checkout(),
-        "restore" if call.has_flag('S', "--staged") && !call.has_flag('W', "--worktree") => {
-            Vec::new()
-        }
-        "restore" => call.reverted(&call.operands, Reversion::To(call.source.clone())),
-        "reset" if has(command, "--hard") => {
-            let revision = call.operands.first().map_or("HEAD", String::as_str);
-            call.reverted(&[], Reversion::To(revision.to_owned()))
-        }
-        "clean" => call.cleaning(),
-        "stash" => call.stashing(),
+        "restore" => call.restore(),
+        "reset" => call.reset(),
+        "clean" => call.clean(),
+        "stash" => call.stash(),
         _ => Vec::new(),
     }
 }
 
-/// What follows git's subcommand.
-struct Call<'c> {
+/// A call of git, split into its parts. It has a method for each subcommand that changes files.
+struct GitCall<'c> {
     command: &'c Command,
-    directory: &'c Path,
+    /// The directory that git works in, after any `-C`.
+    directory: PathBuf,
+    subcommand: &'c str,
+    /// The subcommand's options, without their values.
     flags: Vec<String>,
     operands: Vec<String>,
     /// How many of the operands come before `--`, if that is there.
     before_paths: Option<usize>,
-    /// The value of `--source`.
-    source: String,
+    /// The value of `--source`, or an empty text.
+    source_revision: String,
 }
 
-impl<'c> Call<'c> {
-    fn new(command: &'c Command, directory: &'c Path, words: &[crate::shell::Word]) -> Self {
+impl<'c> GitCall<'c> {
+    /// Splits `command`. Returns `None` if it has no subcommand.
+    fn parse(command: &'c Command) -> Option<Self> {
+        let mut directory = command.directory.clone();
+        let mut words = command.arguments.iter();
+        let subcommand = loop {
+            let word = words.next()?.text.as_str();
+            if !word.starts_with('-') {
+                break word;
+            }
+            if GLOBAL_OPTIONS_WITH_VALUE.contains(&word) {
+                let value = words.next()?;
+                if word == "-C" {
+                    directory = locate(&directory, &value.text);
+                }
+            }
+        };
+
         let mut call = Self {
             command,
             directory,
+            subcommand,
             flags: Vec::new(),
             operands: Vec::new(),
             before_paths: None,
-            source: String::new(),
+            source_revision: String::new(),
         };
-        for argument in options::split(words, "sembB", "source exclude message") {
+        call.add_arguments(words.as_slice());
+        Some(call)
+    }
+
+    /// Sorts the `words` that follow the subcommand.
+    fn add_arguments(&mut self, words: &[Word]) {
+        for argument in options::split(words, "sembB", &["source", "exclude", "message"]).iter() {
             match argument.option.as_str() {
-                "" => call.operands.push(argument.value.text),
-                "--" => call.before_paths = Some(call.operands.len()),
-                "-s" | "--source" => call.source = argument.value.text,
-                _ => call.flags.push(argument.option),
+                "" => self.operands.push(argument.value.text.clone()),
+                "--" => self.before_paths = Some(self.operands.len()),
+                "-s" | "--source" => self.source_revision.clone_from(&argument.value.text),
+                flag => self.flags.push(flag.to_owned()),
             }
         }
-        call
     }
 
     fn has_flag(&self, letter: char, long: &str) -> bool {
-        self.flags
-            .iter()
-            .any(|flag| flag == long || (!flag.starts_with("--") && flag.contains(letter)))
+        self.has_short_flag(letter) || self.flags.iter().any(|flag| flag == long)
     }
 
-    fn removal(&self) -> Vec<Change> {
-        let mut changes = each(self.directory, &self.operands, &Reach::Tree);
+    fn has_short_flag(&self, letter: char) -> bool {
+        self.flags
+            .iter()
+            .any(|flag| !flag.starts_with("--") && flag.contains(letter))
+    }
+
+    fn rm(&self) -> Vec<Change> {
+        if self.command.has_argument("--cached") {
+            return self.changed(&self.operands, &Reach::File);
+        }
+        let mut changes = self.changed(&self.operands, &Reach::Tree);
+
         // git matches a pattern at any depth.
-        let patterns = self
+        let patterns: Vec<Pattern> = self
             .operands
             .iter()
-            .filter(|name| name.contains('*') && !name.contains('/'));
-        let patterns: Vec<Pattern> = patterns
+            .filter(|name| name.contains('*') && !name.contains('/'))
             .filter_map(|name| Pattern::new(name).ok())
             .collect();
         if !patterns.is_empty() {
-            changes.extend(each(self.directory, ["."], &Reach::Named(patterns)));
+            changes.extend(Reach::Named(patterns).at(&self.directory, ["."]));
         }
         changes
     }
 
-    fn renaming(&self) -> Vec<Change> {
-        let [origins @ .., target] = self.operands.as_slice() else {
+    fn mv(&self) -> Vec<Change> {
+        let Some((target, originals)) = self.operands.split_last() else {
             return Vec::new();
         };
-        let mut changes = each(self.directory, origins, &Reach::Tree);
-        changes.extend(each(self.directory, [target], &Reach::File));
+        let mut changes = self.changed(originals, &Reach::Tree);
+        changes.extend(Reach::File.at(&self.directory, [target.as_str()]));
         changes
     }
 
-    /// Reads `git checkout [REVISION] [--] PATH…`. A mere change of branch is everyday work, and is let be.
+    /// Reads `git checkout [REVISION] [--] PATH…`.
+    ///
+    /// A mere change of branch is everyday work, and is let be unless it is forced.
     fn checkout(&self) -> Vec<Change> {
-        let revisions = self
-            .before_paths
-            .unwrap_or(self.operands.len().saturating_sub(1).min(1));
-        let (revision, paths) = self.operands.split_at(revisions);
-        let is_forced = has(self.command, "-f") || has(self.command, "--force");
-        if is_forced && self.before_paths.is_none() && self.operands.len() < 2 {
-            let mut changes = self.reverted(&[], Reversion::To("HEAD".to_owned()));
-            changes.extend(each(self.directory, paths, &Reach::File));
+        let has_several_operands = self.operands.len() > 1;
+        let is_forced = self.command.has_argument("-f") || self.command.has_argument("--force");
+        if is_forced && self.before_paths.is_none() && !has_several_operands {
+            let mut changes = self.reverted(&[], Reversion::to_head());
+            changes.extend(self.changed(&self.operands, &Reach::File));
             return changes;
         }
+
+        let revision_count = self
+            .before_paths
+            .unwrap_or(usize::from(has_several_operands));
+        let (revisions, paths) = self.operands.split_at(revision_count);
         if paths.is_empty() {
             return Vec::new();
         }
-        let mut changes = self.reverted(
-            paths,
-            Reversion::To(revision.first().cloned().unwrap_or_default()),
-        );
+
+        let revision = revisions.first().cloned().unwrap_or_default();
+        let mut changes = self.reverted(paths, Reversion::To(revision));
         // Without `--`, the first operand may be a path too.
-        changes.extend(each(self.directory, revision, &Reach::File));
+        changes.extend(self.changed(revisions, &Reach::File));
         changes
     }
 
-    fn cleaning(&self) -> Vec<Change> {
+    fn restore(&self) -> Vec<Change> {
+        let changes_only_the_index =
+            self.has_flag('S', "--staged") && !self.has_flag('W', "--worktree");
+        if changes_only_the_index {
+            return Vec::new();
+        }
+        self.reverted(&self.operands, Reversion::To(self.source_revision.clone()))
+    }
+
+    fn reset(&self) -> Vec<Change> {
+        if !self.command.has_argument("--hard") {
+            return Vec::new();
+        }
+        let revision = self.operands.first().cloned();
+        self.reverted(&[], revision.map_or_else(Reversion::to_head, Reversion::To))
+    }
+
+    fn clean(&self) -> Vec<Change> {
         let here = [".".to_owned()];
         let paths = if self.operands.is_empty() {
             &here[..]
         } else {
             &self.operands
         };
+        let removes_only_ignored = self.has_short_flag('X');
+
         let mut changes = Vec::new();
-        if !self.has_flag('X', "") {
+        if !removes_only_ignored {
             changes.extend(self.reverted(paths, Reversion::Untracked));
         }
-        if self.has_flag('X', "") || self.has_flag('x', "") {
+        if removes_only_ignored || self.has_short_flag('x') {
             changes.extend(self.reverted(paths, Reversion::Ignored));
         }
         changes
     }
 
-    fn stashing(&self) -> Vec<Change> {
-        let action = self
-            .operands
-            .first()
-            .filter(|_| self.before_paths != Some(0));
-        let paths = match action.map(String::as_str) {
-            None => &self.operands[..],
-            Some("push") => &self.operands[1..],
-            Some("save") => &[],
-            Some(_) => return Vec::new(),
+    fn stash(&self) -> Vec<Change> {
+        let paths: &[String] = match self.operands.split_first() {
+            Some((action, rest)) if self.before_paths != Some(0) => match action.as_str() {
+                "push" => rest,
+                "save" => &[],
+                _ => return Vec::new(),
+            },
+            _ => &self.operands,
         };
-        let mut changes = self.reverted(paths, Reversion::To("HEAD".to_owned()));
-        if self.has_flag('u', "--include-untracked") || self.has_flag('a', "--all") {
+        let takes_all = self.has_flag('a', "--all");
+
+        let mut changes = self.reverted(paths, Reversion::to_head());
+        if takes_all || self.has_flag('u', "--include-untracked") {
             changes.extend(self.reverted(paths, Reversion::Untracked));
         }
-        if self.has_flag('a', "--all") {
+        if takes_all {
             changes.extend(self.reverted(paths, Reversion::Ignored));
         }
         changes
     }
 
-    /// Applies `reversion` to `paths`, or without any to the whole repository. A file that is named counts as changed.
+    /// Applies `reversion` to `paths`, or without any to the whole repository.
+    ///
+    /// A file that is named counts as changed, whatever git has of it.
     fn reverted(&self, paths: &[String], reversion: Reversion) -> Vec<Change> {
         let reach = Reach::Reverted(reversion);
         if paths.is_empty() {
-            return each(self.directory, [WHOLE_REPOSITORY], &reach);
+            return reach.at(&self.directory, [WHOLE_REPOSITORY]);
         }
-        let mut changes = each(self.directory, paths, &Reach::File);
-        changes.extend(each(self.directory, paths, &reach));
+
+        let mut changes = self.changed(paths, &Reach::File);
+        changes.extend(self.changed(paths, &reach));
         changes
     }
-}
 
-/// git's name for the root of the repository.
-pub const WHOLE_REPOSITORY: &str = ":/";
-
-impl Reversion {
-    /// Tells whether the file at `path` would change or go. git is only asked what starts none of its filters.
-    pub fn changes(&self, path: &Path) -> bool {
-        let name = format!(
-            "./{}",
-            path.file_name().unwrap_or_default().to_string_lossy()
-        );
-        let lists = |options: &[&str]| {
-            let arguments = [&["ls-files"], options, &["--", &name]].concat();
-            output_of(path, &arguments).is_some_and(|listed| !listed.is_empty())
-        };
-        match self {
-            Self::Untracked => lists(&["--others", "--exclude-standard"]),
-            Self::Ignored => lists(&["--others", "--ignored", "--exclude-standard"]),
-            Self::To(revision) if lists(&["--cached"]) => {
-                let Ok(Content::Bytes(now)) = files::read(path) else {
-                    return false;
-                };
-                let then = output_of(path, &["cat-file", "blob", &format!("{revision}:{name}")]);
-                then.is_none_or(|then| then != *now)
-            }
-            Self::To(_) => false,
-        }
+    fn changed(&self, paths: &[String], reach: &Reach) -> Vec<Change> {
+        reach.at(&self.directory, paths.iter().map(String::as_str))
     }
 }
 
-/// Runs git beside the file at `path`, and returns its output if it succeeds.
-fn output_of(path: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
-    let output = hushgate_platform::programs::git_in(path.parent()?)?
-        .args(arguments)
-        .output()
-        .ok()?;
-    output.status.success().then_some(output.stdout)
+#[cfg(test)]
+mod tests {
+    use crate::guard::tamper::changes::tests::assert_changes;
+
+    #[test]
+    fn everyday_work_and_dry_runs_change_nothing() {
+        for text in [
+            "git",
+            "git -C",
+            "git add a",
+            "git reset HEAD~1",
+            "git checkout -b topic",
+            "git checkout main --",
+            "git restore --staged a",
+            "git clean -fdn",
+            "git rm --dry-run a",
+            "git stash pop",
+        ] {
+            assert_changes(&[(text, &[])]);
+        }
+    }
+
+    #[test]
+    fn removing_and_moving_reach_whole_folders() {
+        assert_changes(&[
+            ("git -c a=b -C api rm -r a", &["tree ./api/a"]),
+            ("git rm --cached a", &["file ./a"]),
+            ("git rm '*.toml'", &["tree ./*.toml", "named(*.toml) ."]),
+            ("git mv a b", &["tree ./a", "file ./b"]),
+        ]);
+    }
+
+    #[test]
+    fn going_back_names_the_revision() {
+        assert_changes(&[
+            ("git restore a", &["file ./a", "to() ./a"]),
+            ("git restore -SW --source v1 a", &["file ./a", "to(v1) ./a"]),
+            ("git checkout -- a", &["file ./a", "to() ./a"]),
+            (
+                "git checkout v1 a",
+                &["file ./a", "to(v1) ./a", "file ./v1"],
+            ),
+            ("git checkout -f", &["to(HEAD) ./:"]),
+            ("git reset --hard", &["to(HEAD) ./:"]),
+            ("git reset --hard v1", &["to(v1) ./:"]),
+        ]);
+    }
+
+    #[test]
+    fn cleaning_and_stashing_take_what_their_flags_say() {
+        assert_changes(&[
+            ("git clean -fd", &["file .", "untracked ."]),
+            ("git clean -fX a", &["file ./a", "ignored ./a"]),
+            (
+                "git clean -fx a",
+                &["file ./a", "untracked ./a", "file ./a", "ignored ./a"],
+            ),
+            ("git stash save note -u", &["to(HEAD) ./:", "untracked ./:"]),
+            (
+                "git stash --all",
+                &["to(HEAD) ./:", "untracked ./:", "ignored ./:"],
+            ),
+            ("git stash push -m note a", &["file ./a", "to(HEAD) ./a"]),
+            ("git stash -- pop", &["file ./pop", "to(HEAD) ./pop"]),
+        ]);
+    }
 }

@@ -15,7 +15,7 @@ use super::site::{self, MarkerSite};
 const PLAIN_PUNCTUATION: &[u8] = b"_-./+=:@";
 
 /// A file as it is, and as the agent sees it.
-pub(super) struct Document {
+pub(super) struct MaskedDocument {
     /// The file's text, with its values.
     pub original: String,
     /// The same text with markers.
@@ -48,7 +48,7 @@ struct KeyGroup<'m> {
     new: Vec<&'m MarkerSite>,
 }
 
-impl Document {
+impl MaskedDocument {
     /// Masks `original`, and notes which part of it each marker stands for.
     pub fn new(masker: &Masker, original: String) -> Self {
         let mut masked = String::new();
@@ -313,7 +313,7 @@ mod tests {
         let value = real("<A>\u{fffd}<B>");
         let mut builder = Builder::default();
         builder.secret("A", value.as_bytes(), Role::Value);
-        let document = Document::new(&builder.build(), format!("A={value}\n"));
+        let document = MaskedDocument::new(&builder.build(), format!("A={value}\n"));
 
         assert_eq!(
             document.write(&masked("A=<A>\n")),

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::document::position_after;
-use super::{Document, Refusal, has_marker};
+use super::{MaskedDocument, Refusal, has_marker};
 
 /// How many matches after the first are compared with it. Each takes a pass over the file.
 const MOST_FURTHER_MATCHES: usize = 32;
@@ -27,21 +27,16 @@ impl Edit {
 
 /// Which of its matches an edit replaces.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Replacing {
+pub(super) enum EditScope {
     /// Only one. The client itself objects if there are more.
     One,
     /// All of them.
     All,
 }
 
-impl Document {
+impl MaskedDocument {
     /// Returns the edit to make in place of this one, or `None` if it can go ahead as it is.
-    pub fn edit(
-        &self,
-        old: &str,
-        new: &str,
-        replacing: Replacing,
-    ) -> Result<Option<Edit>, Refusal> {
+    pub fn edit(&self, old: &str, new: &str, scope: EditScope) -> Result<Option<Edit>, Refusal> {
         if old.is_empty() || !self.has_secrets() {
             return Ok(None);
         }
@@ -63,7 +58,7 @@ impl Document {
                 _ => Ok(None),
             };
         };
-        if edit.is(old, new) && replacing == Replacing::One {
+        if edit.is(old, new) && scope == EditScope::One {
             return Ok(None);
         }
 
@@ -133,7 +128,7 @@ mod tests {
     const FILE: &str = "A=<A>\nPORT=1\nB=<B>\n";
 
     fn edit(file: &str, old: &str, new: &str) -> Result<Option<Edit>, Refusal> {
-        document(file).edit(&masked(old), &masked(new), Replacing::One)
+        document(file).edit(&masked(old), &masked(new), EditScope::One)
     }
 
     #[test]
@@ -218,9 +213,9 @@ mod tests {
         let document = document("# [REDACTED:A]\nA=<A>\n");
         let old = masked("<A>");
 
-        assert_eq!(document.edit(&old, "x", Replacing::One), Ok(None));
+        assert_eq!(document.edit(&old, "x", EditScope::One), Ok(None));
         assert_eq!(
-            document.edit(&old, "x", Replacing::All),
+            document.edit(&old, "x", EditScope::All),
             Err(Refusal::Ambiguous("A".into()))
         );
     }

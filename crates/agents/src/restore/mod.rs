@@ -1,8 +1,9 @@
 //! Keeps an agent from saving markers over the values that they stand for.
 //!
 //! An agent sees `KEY=[REDACTED:KEY]` where a file has a value, and writes that back. [`call`]
-//! looks at each tool call that writes. For an edit, a whole file or a patch, a [`Document`] puts
-//! the values back in place of the markers. A shell command that would lose a value is refused.
+//! looks at each tool call that writes. For an edit, a whole file or a patch, a
+//! [`MaskedDocument`] puts the values back in place of the markers. A shell command that would lose
+//! a value is refused.
 //!
 //! Security property: a value is put back only into the file that holds it, under the same key,
 //! next to the same hosts, and no more often than it was there. Nothing is ever put into a command.
@@ -21,7 +22,7 @@ mod testing;
 
 use hushgate_redact::marker;
 
-use self::document::Document;
+use self::document::MaskedDocument;
 use self::refusal::Refusal;
 
 /// Tells whether `text` has a marker in it, for any key.

@@ -10,7 +10,7 @@ use hushgate_platform::log::debug;
 use serde_json::Value;
 
 use super::call::Stop;
-use super::{Document, Refusal, first_label, has_marker, shell};
+use super::{MaskedDocument, Refusal, first_label, has_marker, shell};
 use crate::{json, tool};
 
 /// Checks the shell `command` in a tool's `input`.
@@ -71,7 +71,7 @@ fn check_targets(
         let Some(text) = read(target) else {
             continue;
         };
-        if let Some(label) = label_at_risk(target, &Document::new(&masker, text), written) {
+        if let Some(label) = label_at_risk(target, &MaskedDocument::new(&masker, text), written) {
             let file = inventory.context().shorten(target);
             return Err(Refusal::Overwrite {
                 label: label.to_owned(),
@@ -88,7 +88,7 @@ fn check_targets(
 }
 
 /// Returns the label of a marker in `written` that may replace a value in `document`, at `path`.
-fn label_at_risk<'w>(path: &Path, document: &Document, written: &'w str) -> Option<&'w str> {
+fn label_at_risk<'w>(path: &Path, document: &MaskedDocument, written: &'w str) -> Option<&'w str> {
     if let Some(label) = document.held_label(written) {
         return Some(label);
     }

@@ -14,7 +14,7 @@
 
 use std::ops::Range;
 
-use super::{Document, Refusal, hunks};
+use super::{MaskedDocument, Refusal, hunks};
 
 /// What a patch does to a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,12 +60,12 @@ impl File<'_> {
 }
 
 /// A line of a patch that names a file.
-enum Header<'p> {
+enum PatchHeader<'p> {
     File(Operation, &'p str),
     MoveTo(&'p str),
 }
 
-impl<'p> Header<'p> {
+impl<'p> PatchHeader<'p> {
     fn parse(line: &'p str) -> Option<Self> {
         let (title, path) = line.strip_prefix("*** ")?.split_once(": ")?;
         let path = path.trim();
@@ -88,8 +88,8 @@ pub(crate) fn files(patch: &str) -> Vec<File<'_>> {
         let start = end;
         end += line.len();
 
-        match (Header::parse(line), files.last_mut()) {
-            (Some(Header::File(operation, path)), _) => {
+        match (PatchHeader::parse(line), files.last_mut()) {
+            (Some(PatchHeader::File(operation, path)), _) => {
                 files.push(File {
                     operation,
                     path,
@@ -98,7 +98,7 @@ pub(crate) fn files(patch: &str) -> Vec<File<'_>> {
                     range: end..end,
                 });
             }
-            (Some(Header::MoveTo(path)), Some(file)) => {
+            (Some(PatchHeader::MoveTo(path)), Some(file)) => {
                 file.moved_to = Some(path);
                 file.range = end..end;
             }
@@ -113,7 +113,7 @@ pub(crate) fn files(patch: &str) -> Vec<File<'_>> {
     files
 }
 
-impl Document {
+impl MaskedDocument {
     /// Returns the lines to put under the headers of `file`, or `None` if they can stay.
     ///
     /// A client quotes the lines that it cannot find, which would show their values. So an update

@@ -5,7 +5,7 @@
 
 use hushgate_redact::{Builder, Role};
 
-use super::Document;
+use super::MaskedDocument;
 use crate::guard::testing::made_up;
 
 /// Each name in a template, with its key.
@@ -30,10 +30,10 @@ pub(crate) fn masked(template: &str) -> String {
 }
 
 /// Returns the document of a file that holds `template` with its values.
-pub(crate) fn document(template: &str) -> Document {
+pub(crate) fn document(template: &str) -> MaskedDocument {
     let mut builder = Builder::default();
     for (name, key) in NAMES {
         builder.secret(key, real(name).as_bytes(), Role::Value);
     }
-    Document::new(&builder.build(), real(template))
+    MaskedDocument::new(&builder.build(), real(template))
 }

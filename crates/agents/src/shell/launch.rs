@@ -5,7 +5,7 @@
 //! `docker` has a command somewhere among arguments of its own, and both are recorded. `find` fills
 //! in the names of files.
 
-use super::variables::Assignment;
+use super::variables::VariableAssignment;
 use super::walker::Walker;
 use super::word::BETWEEN_ELEMENTS;
 use super::{Command, Word, last_part};
@@ -161,12 +161,12 @@ impl Walker {
     fn run_with_parameters(&mut self, text: &str, parameters: &[Word], input: &Word) -> Word {
         let mut assignments = Vec::new();
         for index in 0..NUMBERED_PARAMETERS {
-            assignments.push(Assignment {
+            assignments.push(VariableAssignment {
                 name: (index + 1).to_string(),
                 value: parameters.get(index).cloned().unwrap_or_default(),
             });
         }
-        assignments.push(Assignment {
+        assignments.push(VariableAssignment {
             name: "@".to_owned(),
             value: Word::join(parameters, BETWEEN_ELEMENTS),
         });
@@ -205,7 +205,7 @@ impl Walker {
 
 /// What a launcher is told to start.
 struct Launched<'w> {
-    assignments: Vec<Assignment>,
+    assignments: Vec<VariableAssignment>,
     /// The program and its arguments. It is empty if there is none.
     command: &'w [Word],
 }
@@ -230,7 +230,7 @@ impl<'w> Launched<'w> {
             } else if let Some((name, value)) = text.split_once('=')
                 && !name.contains(' ')
             {
-                assignments.push(Assignment {
+                assignments.push(VariableAssignment {
                     name: name.to_owned(),
                     value: word.with_text(value),
                 });

@@ -28,9 +28,9 @@ impl Argument {
 }
 
 /// All the arguments of a program, in order.
-pub(crate) struct Arguments(Vec<Argument>);
+pub(crate) struct SplitArguments(Vec<Argument>);
 
-impl Arguments {
+impl SplitArguments {
     /// Returns the options and the operands.
     pub fn iter(&self) -> slice::Iter<'_, Argument> {
         self.0.iter()
@@ -52,7 +52,7 @@ impl Arguments {
 /// Splits `words` into options and operands.
 ///
 /// `short` has the letters, and `long` the names, of the options that take a value.
-pub(crate) fn split(words: &[Word], short: &str, long: &[&str]) -> Arguments {
+pub(crate) fn split(words: &[Word], short: &str, long: &[&str]) -> SplitArguments {
     let mut arguments = Vec::new();
     let mut rest = words.iter();
 
@@ -69,7 +69,7 @@ pub(crate) fn split(words: &[Word], short: &str, long: &[&str]) -> Arguments {
         };
         arguments.push(argument);
     }
-    Arguments(arguments)
+    SplitArguments(arguments)
 }
 
 /// Reads `--name`, `--name=value` or `--name value`, whose value it takes from `rest`.
@@ -116,7 +116,7 @@ mod tests {
     use super::*;
     use crate::shell::testing::{describe, last_command};
 
-    fn split_line(line: &str) -> Arguments {
+    fn split_line(line: &str) -> SplitArguments {
         split(
             &last_command(&format!("program {line}")).arguments,
             "dH",

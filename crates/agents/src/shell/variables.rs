@@ -14,7 +14,7 @@ const UNKNOWN_PREFIX: &str = "_output_";
 const MOST_VARIABLES: usize = 256;
 
 /// A variable's name with the value that it is given.
-pub(super) struct Assignment {
+pub(super) struct VariableAssignment {
     pub name: String,
     pub value: Word,
 }
@@ -70,7 +70,7 @@ impl Walker {
     }
 
     /// Reads `name=value`, `name+=value` or `name[index]=value`, without carrying it out.
-    pub fn assignment(&mut self, node: Node, text: &str) -> Assignment {
+    pub fn assignment(&mut self, node: Node, text: &str) -> VariableAssignment {
         let target = node.child_by_field_name("name").unwrap_or(node);
         let name = variable_name(target, text);
         let value_nodes = field(node, "value");
@@ -83,7 +83,7 @@ impl Walker {
             let separator = if is_array { BETWEEN_ELEMENTS } else { "" };
             value = Word::join(&[self.variable(name), value], separator);
         }
-        Assignment {
+        VariableAssignment {
             name: name.to_owned(),
             value,
         }
@@ -109,11 +109,11 @@ impl Walker {
     /// Calls `read` with `assignments` in force, and then undoes them.
     pub fn with_variables(
         &mut self,
-        assignments: Vec<Assignment>,
+        assignments: Vec<VariableAssignment>,
         read: impl FnOnce(&mut Self) -> Word,
     ) -> Word {
         let mut replaced = Vec::new();
-        for Assignment { name, value } in assignments {
+        for VariableAssignment { name, value } in assignments {
             let old = self.variables.insert(name.clone(), value);
             replaced.push((name, old));
         }

@@ -3,7 +3,7 @@
 use super::web::attached_file;
 use super::{SendRequest, owned};
 use crate::shell::Command;
-use crate::shell::options::{self, Arguments};
+use crate::shell::options::{self, SplitArguments};
 
 /// The names of rsync's options that take a value.
 const RSYNC_LONG: &[&str] = &[
@@ -142,14 +142,14 @@ fn github_api(command: &Command) -> Option<SendRequest> {
     })
 }
 
-fn service_arguments(command: &Command) -> Arguments {
+fn service_arguments(command: &Command) -> SplitArguments {
     options::split(&command.arguments, "R", SERVICE_LONG)
 }
 
 /// Returns the two words that name a subcommand, past options such as `--profile prod`.
 ///
 /// If there are too few, one may have been taken for an option's value, so those are tried next.
-fn subcommand<'c>(command: &'c Command, arguments: &'c Arguments) -> Vec<&'c str> {
+fn subcommand<'c>(command: &'c Command, arguments: &'c SplitArguments) -> Vec<&'c str> {
     arguments
         .operands()
         .chain(command.operands())
@@ -158,7 +158,7 @@ fn subcommand<'c>(command: &'c Command, arguments: &'c Arguments) -> Vec<&'c str
 }
 
 /// Returns the operands that are no URLs. The subcommand's own words name no file, and do no harm.
-fn local_operands(arguments: &Arguments) -> impl Iterator<Item = &str> {
+fn local_operands(arguments: &SplitArguments) -> impl Iterator<Item = &str> {
     arguments
         .operands()
         .filter(|operand| !operand.contains("://"))

@@ -4,7 +4,7 @@
 //! as sent.
 
 use super::web::curl_arguments;
-use crate::shell::options::{Argument, Arguments};
+use crate::shell::options::{Argument, SplitArguments};
 use crate::shell::{Command, DataOrigin, DataOrigins, Word};
 
 /// With one of these options, a request may carry the login unsigned.
@@ -81,7 +81,7 @@ pub(super) fn sort_origins(command: &Command) -> SortedOrigins {
     }
 }
 
-fn sort_signed(command: &Command, arguments: &Arguments) -> SortedOrigins {
+fn sort_signed(command: &Command, arguments: &SplitArguments) -> SortedOrigins {
     let mut sent = command.input.origins.clone();
     let mut signing = Signing::default();
 
@@ -100,7 +100,7 @@ fn sort_signed(command: &Command, arguments: &Arguments) -> SortedOrigins {
 }
 
 /// Tells whether curl, given these arguments, uses its login for AWS signatures and nothing else.
-fn signs_every_request(arguments: &Arguments) -> bool {
+fn signs_every_request(arguments: &SplitArguments) -> bool {
     let providers: Vec<&str> = arguments.values(&["--aws-sigv4"]).collect();
     if providers.is_empty() || providers.contains(&"") {
         return false;

@@ -4,7 +4,7 @@ use hushgate_core::name::placeholders;
 
 use super::{SendRequest, owned};
 use crate::shell::Command;
-use crate::shell::options::{self, Arguments};
+use crate::shell::options::{self, SplitArguments};
 
 /// The letters of curl's options that take a value.
 const CURL_SHORT: &str = "AbcCdDeEFHKmoPQrtTuUwxXyYz";
@@ -99,7 +99,7 @@ const CALL_LONG: &[&str] = &[
 ];
 
 /// Splits the arguments of `command` as curl does.
-pub(super) fn curl_arguments(command: &Command) -> Arguments {
+pub(super) fn curl_arguments(command: &Command) -> SplitArguments {
     options::split(&command.arguments, CURL_SHORT, CURL_LONG)
 }
 

@@ -86,16 +86,16 @@ const TREE_CALLS: &[&str] = &[
 const TOO_LONG_FOR_A_PATH: usize = 256;
 
 /// One thing that a command does to the disk.
-pub(super) struct Change {
+pub(super) struct PathChange {
     /// The path as the command spells it, perhaps with patterns and variables.
     pub path: PathBuf,
     /// How much is changed there.
-    pub reach: Reach,
+    pub extent: Extent,
 }
 
 /// How much of what lies at a path is changed.
 #[derive(Clone)]
-pub(super) enum Reach {
+pub(super) enum Extent {
     /// Only the file of that name.
     File,
     /// All that is below it too.
@@ -106,8 +106,8 @@ pub(super) enum Reach {
     Reverted(Reversion),
 }
 
-impl Reach {
-    /// Tells whether a change of this reach to a folder affects `path`, which lies in that folder.
+impl Extent {
+    /// Tells whether a change of this extent to a folder affects `path`, which lies in that folder.
     pub fn takes_in(&self, path: &Path) -> bool {
         match self {
             Self::File => false,
@@ -120,32 +120,32 @@ impl Reach {
         }
     }
 
-    /// Returns a change of this reach for each of `names` in `directory`.
+    /// Returns a change of this extent for each of `names` in `directory`.
     pub fn at<'n>(
         &self,
         directory: &Path,
         names: impl IntoIterator<Item = &'n str>,
-    ) -> Vec<Change> {
+    ) -> Vec<PathChange> {
         names
             .into_iter()
             .filter(|name| !name.is_empty())
-            .map(|name| Change {
+            .map(|name| PathChange {
                 path: locate(directory, name),
-                reach: self.clone(),
+                extent: self.clone(),
             })
             .collect()
     }
 }
 
 /// Lists the changes that `script` plainly makes.
-pub(super) fn of_script(script: &Script) -> Vec<Change> {
+pub(super) fn of_script(script: &Script) -> Vec<PathChange> {
     let mut changes = Vec::new();
     for write in &script.writes {
         if write.target.text != "/dev/null" {
             let path = locate(&write.directory, &write.target.text);
-            changes.push(Change {
+            changes.push(PathChange {
                 path,
-                reach: Reach::File,
+                extent: Extent::File,
             });
         }
     }
@@ -156,12 +156,12 @@ pub(super) fn of_script(script: &Script) -> Vec<Change> {
 }
 
 /// Lists the changes that `command` makes, perhaps with the help of the `next` one.
-fn of_command(command: &Command, next: Option<&Command>) -> Vec<Change> {
+fn of_command(command: &Command, next: Option<&Command>) -> Vec<PathChange> {
     if let Some(code) = code::given_to(command)
-        && let Some(reach) = reach_of_code(&code)
+        && let Some(extent) = extent_of_code(&code)
     {
         let strings = code.split(['\'', '"']);
-        return reach.at(
+        return extent.at(
             &command.directory,
             strings.filter(|text| may_be_a_path(text)),
         );
@@ -178,11 +178,11 @@ fn of_command(command: &Command, next: Option<&Command>) -> Vec<Change> {
 }
 
 /// Returns how much `code` changes at the paths in it, if it shows any sign of changing files.
-fn reach_of_code(code: &str) -> Option<Reach> {
+fn extent_of_code(code: &str) -> Option<Extent> {
     if TREE_CALLS.iter().any(|call| code.contains(call)) {
-        Some(Reach::Tree)
+        Some(Extent::Tree)
     } else if FILE_CALLS.iter().any(|call| code.contains(call)) {
-        Some(Reach::File)
+        Some(Extent::File)
     } else {
         None
     }
@@ -195,7 +195,7 @@ fn may_be_a_path(text: &str) -> bool {
         && !text.contains(['*', '['])
 }
 
-fn of_other_program(command: &Command) -> Vec<Change> {
+fn of_other_program(command: &Command) -> Vec<PathChange> {
     let mut names: Vec<&str> = command
         .operands()
         .map(|name| name.trim_start_matches("of="))
@@ -205,12 +205,12 @@ fn of_other_program(command: &Command) -> Vec<Change> {
         names.extend(command.input.text.split_whitespace());
     }
 
-    let reach = if removes_folders(command) {
-        Reach::Tree
+    let extent = if removes_folders(command) {
+        Extent::Tree
     } else {
-        Reach::File
+        Extent::File
     };
-    reach.at(&command.directory, names)
+    extent.at(&command.directory, names)
 }
 
 fn removes_folders(command: &Command) -> bool {
@@ -225,7 +225,7 @@ fn removes_folders(command: &Command) -> bool {
 }
 
 /// Reads a command that copies, moves or links its first operands to its last, or to `-t`.
-fn of_transfer(command: &Command) -> Vec<Change> {
+fn of_transfer(command: &Command) -> Vec<PathChange> {
     let is_rsync = command.program == "rsync";
     let short = if is_rsync { "e" } else { "t" };
     let arguments = options::split(
@@ -245,21 +245,21 @@ fn of_transfer(command: &Command) -> Vec<Change> {
 
     let directory = &command.directory;
     let copies = copies_in_folder(&originals, target);
-    let mut changes = Reach::File.at(directory, copies.iter().map(String::as_str));
+    let mut changes = Extent::File.at(directory, copies.iter().map(String::as_str));
 
     let empties_target = command.texts().any(|text| text.starts_with("--del"));
-    let reach = if empties_target {
-        Reach::Tree
+    let extent = if empties_target {
+        Extent::Tree
     } else {
-        Reach::File
+        Extent::File
     };
-    changes.extend(reach.at(directory, [target]));
+    changes.extend(extent.at(directory, [target]));
 
     if command.program == "mv" || command.has_argument("--remove-source-files") {
-        changes.extend(Reach::Tree.at(directory, originals));
+        changes.extend(Extent::Tree.at(directory, originals));
     } else if command.program == "ln" {
         // A file can be changed through a link to it.
-        changes.extend(Reach::File.at(directory, originals));
+        changes.extend(Extent::File.at(directory, originals));
     }
     changes
 }
@@ -283,7 +283,7 @@ fn copies_in_folder(originals: &[&str], target: &str) -> Vec<String> {
 pub(super) mod tests {
     use super::*;
 
-    /// Asserts the changes of each script in `cases`, written as a reach and a path.
+    /// Asserts the changes of each script in `cases`, written as an extent and a path.
     #[track_caller]
     pub fn assert_changes(cases: &[(&str, &[&str])]) {
         for (text, expected) in cases {
@@ -293,20 +293,20 @@ pub(super) mod tests {
         }
     }
 
-    fn describe(change: &Change) -> String {
-        let reach = match &change.reach {
-            Reach::File => "file".to_owned(),
-            Reach::Tree => "tree".to_owned(),
-            Reach::Named(patterns) => {
+    fn describe(change: &PathChange) -> String {
+        let extent = match &change.extent {
+            Extent::File => "file".to_owned(),
+            Extent::Tree => "tree".to_owned(),
+            Extent::Named(patterns) => {
                 let patterns: Vec<&str> = patterns.iter().map(Pattern::as_str).collect();
                 format!("named({})", patterns.join(" "))
             }
-            Reach::Reverted(Reversion::To(revision)) => format!("to({revision})"),
-            Reach::Reverted(Reversion::Untracked) => "untracked".to_owned(),
-            Reach::Reverted(Reversion::Ignored) => "ignored".to_owned(),
+            Extent::Reverted(Reversion::To(revision)) => format!("to({revision})"),
+            Extent::Reverted(Reversion::Untracked) => "untracked".to_owned(),
+            Extent::Reverted(Reversion::Ignored) => "ignored".to_owned(),
         };
         format!(
-            "{reach} {}",
+            "{extent} {}",
             Path::new(".")
                 .join(&change.path)
                 .components()
@@ -358,15 +358,15 @@ pub(super) mod tests {
 
     #[test]
     fn code_that_changes_files_may_change_each_of_its_strings() {
-        for (code, reach) in [
+        for (code, extent) in [
             ("open('a/b', 'w')", "file"),
             ("shutil.rmtree('a/b')", "tree"),
         ] {
             let changes = of_script(&Script::parse(&format!("python -c \"{code}; '/'\"")));
             let found: Vec<String> = changes.iter().map(describe).collect();
 
-            assert!(found.contains(&format!("{reach} ./a/b")), "{code}");
-            assert!(!found.contains(&format!("{reach} /")), "{code}");
+            assert!(found.contains(&format!("{extent} ./a/b")), "{code}");
+            assert!(!found.contains(&format!("{extent} /")), "{code}");
         }
     }
 }

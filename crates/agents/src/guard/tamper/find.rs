@@ -2,7 +2,7 @@
 
 use glob::Pattern;
 
-use super::changes::{Change, REMOVERS, Reach};
+use super::changes::{Extent, PathChange, REMOVERS};
 use crate::shell::Command;
 
 /// The options that may stand before the folders to search.
@@ -25,7 +25,7 @@ const WIDE_OPTIONS: &[&str] = &[
 ];
 
 /// Lists what `command` deletes, or hands to the `next` command for removal.
-pub(super) fn changes(command: &Command, next: Option<&Command>) -> Vec<Change> {
+pub(super) fn changes(command: &Command, next: Option<&Command>) -> Vec<PathChange> {
     let runs_next = command.texts().any(|text| text.starts_with("-exec"));
     let hands_over =
         next.is_some_and(|next| next.is_any(REMOVERS) && (runs_next || next.reads_a_pipe));
@@ -44,14 +44,14 @@ pub(super) fn changes(command: &Command, next: Option<&Command>) -> Vec<Change> 
     let (folders, tests) = words.split_at(folder_count);
     let folders = if folders.is_empty() { &["."] } else { folders };
 
-    reach_of(tests).at(&command.directory, folders.iter().copied())
+    extent_of(tests).at(&command.directory, folders.iter().copied())
 }
 
 /// Tells how much of a folder passes `tests`.
-fn reach_of(tests: &[&str]) -> Reach {
+fn extent_of(tests: &[&str]) -> Extent {
     let names = wanted_names(tests);
     if !names.is_empty() {
-        return Reach::Named(names);
+        return Extent::Named(names);
     }
 
     let has_narrow_option = tests
@@ -59,9 +59,9 @@ fn reach_of(tests: &[&str]) -> Reach {
         .any(|test| test.starts_with('-') && !WIDE_OPTIONS.contains(test));
     let wants_only_links = tests.windows(2).any(|pair| pair == ["-type", "l"]);
     if has_narrow_option || wants_only_links {
-        Reach::File
+        Extent::File
     } else {
-        Reach::Tree
+        Extent::Tree
     }
 }
 

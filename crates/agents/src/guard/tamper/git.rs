@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use glob::Pattern;
 
-use super::changes::{Change, Reach};
+use super::changes::{Extent, PathChange};
 use super::reversion::Reversion;
 use crate::shell::{Command, Word, locate, options};
 
@@ -15,7 +15,7 @@ pub(super) const WHOLE_REPOSITORY: &str = ":/";
 const GLOBAL_OPTIONS_WITH_VALUE: &[&str] = &["-C", "-c", "--git-dir", "--work-tree"];
 
 /// Lists the changes that a call of git makes.
-pub(super) fn changes(command: &Command) -> Vec<Change> {
+pub(super) fn changes(command: &Command) -> Vec<PathChange> {
     let Some(call) = GitCall::parse(command) else {
         return Vec::new();
     };
@@ -103,11 +103,11 @@ impl<'c> GitCall<'c> {
             .any(|flag| !flag.starts_with("--") && flag.contains(letter))
     }
 
-    fn rm(&self) -> Vec<Change> {
+    fn rm(&self) -> Vec<PathChange> {
         if self.command.has_argument("--cached") {
-            return self.changed(&self.operands, &Reach::File);
+            return self.changed(&self.operands, &Extent::File);
         }
-        let mut changes = self.changed(&self.operands, &Reach::Tree);
+        let mut changes = self.changed(&self.operands, &Extent::Tree);
 
         // git matches a pattern at any depth.
         let patterns: Vec<Pattern> = self
@@ -117,29 +117,29 @@ impl<'c> GitCall<'c> {
             .filter_map(|name| Pattern::new(name).ok())
             .collect();
         if !patterns.is_empty() {
-            changes.extend(Reach::Named(patterns).at(&self.directory, ["."]));
+            changes.extend(Extent::Named(patterns).at(&self.directory, ["."]));
         }
         changes
     }
 
-    fn mv(&self) -> Vec<Change> {
+    fn mv(&self) -> Vec<PathChange> {
         let Some((target, originals)) = self.operands.split_last() else {
             return Vec::new();
         };
-        let mut changes = self.changed(originals, &Reach::Tree);
-        changes.extend(Reach::File.at(&self.directory, [target.as_str()]));
+        let mut changes = self.changed(originals, &Extent::Tree);
+        changes.extend(Extent::File.at(&self.directory, [target.as_str()]));
         changes
     }
 
     /// Reads `git checkout [REVISION] [--] PATH…`.
     ///
     /// A mere change of branch is everyday work, and is let be unless it is forced.
-    fn checkout(&self) -> Vec<Change> {
+    fn checkout(&self) -> Vec<PathChange> {
         let has_several_operands = self.operands.len() > 1;
         let is_forced = self.command.has_argument("-f") || self.command.has_argument("--force");
         if is_forced && self.before_paths.is_none() && !has_several_operands {
             let mut changes = self.reverted(&[], Reversion::to_head());
-            changes.extend(self.changed(&self.operands, &Reach::File));
+            changes.extend(self.changed(&self.operands, &Extent::File));
             return changes;
         }
 
@@ -154,11 +154,11 @@ impl<'c> GitCall<'c> {
         let revision = revisions.first().cloned().unwrap_or_default();
         let mut changes = self.reverted(paths, Reversion::To(revision));
         // Without `--`, the first operand may be a path too.
-        changes.extend(self.changed(revisions, &Reach::File));
+        changes.extend(self.changed(revisions, &Extent::File));
         changes
     }
 
-    fn restore(&self) -> Vec<Change> {
+    fn restore(&self) -> Vec<PathChange> {
         let changes_only_the_index =
             self.has_flag('S', "--staged") && !self.has_flag('W', "--worktree");
         if changes_only_the_index {
@@ -167,7 +167,7 @@ impl<'c> GitCall<'c> {
         self.reverted(&self.operands, Reversion::To(self.source_revision.clone()))
     }
 
-    fn reset(&self) -> Vec<Change> {
+    fn reset(&self) -> Vec<PathChange> {
         if !self.command.has_argument("--hard") {
             return Vec::new();
         }
@@ -175,7 +175,7 @@ impl<'c> GitCall<'c> {
         self.reverted(&[], revision.map_or_else(Reversion::to_head, Reversion::To))
     }
 
-    fn clean(&self) -> Vec<Change> {
+    fn clean(&self) -> Vec<PathChange> {
         let here = [".".to_owned()];
         let paths = if self.operands.is_empty() {
             &here[..]
@@ -194,7 +194,7 @@ impl<'c> GitCall<'c> {
         changes
     }
 
-    fn stash(&self) -> Vec<Change> {
+    fn stash(&self) -> Vec<PathChange> {
         let paths: &[String] = match self.operands.split_first() {
             Some((action, rest)) if self.before_paths != Some(0) => match action.as_str() {
                 "push" => rest,
@@ -218,19 +218,19 @@ impl<'c> GitCall<'c> {
     /// Applies `reversion` to `paths`, or without any to the whole repository.
     ///
     /// A file that is named counts as changed, whatever git has of it.
-    fn reverted(&self, paths: &[String], reversion: Reversion) -> Vec<Change> {
-        let reach = Reach::Reverted(reversion);
+    fn reverted(&self, paths: &[String], reversion: Reversion) -> Vec<PathChange> {
+        let extent = Extent::Reverted(reversion);
         if paths.is_empty() {
-            return reach.at(&self.directory, [WHOLE_REPOSITORY]);
+            return extent.at(&self.directory, [WHOLE_REPOSITORY]);
         }
 
-        let mut changes = self.changed(paths, &Reach::File);
-        changes.extend(self.changed(paths, &reach));
+        let mut changes = self.changed(paths, &Extent::File);
+        changes.extend(self.changed(paths, &extent));
         changes
     }
 
-    fn changed(&self, paths: &[String], reach: &Reach) -> Vec<Change> {
-        reach.at(&self.directory, paths.iter().map(String::as_str))
+    fn changed(&self, paths: &[String], extent: &Extent) -> Vec<PathChange> {
+        extent.at(&self.directory, paths.iter().map(String::as_str))
     }
 }
 

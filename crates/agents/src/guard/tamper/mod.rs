@@ -25,7 +25,7 @@ use std::path::{Path, PathBuf};
 use hushgate_inventory::{Context, files};
 use hushgate_platform::log::debug;
 
-use self::changes::Reach;
+use self::changes::Extent;
 use self::paths::absolute;
 use self::protected::ProtectedPaths;
 use super::Objection;
@@ -56,7 +56,7 @@ pub(super) fn in_script(context: &Context, script: &Script, text: &str) -> Optio
     let protected = ProtectedPaths::new(context);
     for change in changes::of_script(script) {
         for path in protected.meant_by(&change.path) {
-            let objection = in_change(&protected, &path, &change.reach)
+            let objection = in_change(&protected, &path, &change.extent)
                 .or_else(|| in_settings(&protected, &path, script, text));
             match objection {
                 Some(refusal) if refusal.is_refusal() => return Some(refusal),
@@ -106,11 +106,11 @@ pub(crate) fn in_other_tool(context: &Context, path: &Path, effect: Effect) -> O
     let protected = ProtectedPaths::new(context);
     let path = absolute(context, path);
 
-    let reach = match effect {
-        Effect::Writes(_) => Reach::File,
-        Effect::Removes => Reach::Tree,
+    let extent = match effect {
+        Effect::Writes(_) => Extent::File,
+        Effect::Removes => Extent::Tree,
     };
-    if let Some(objection) = in_change(&protected, &path, &reach) {
+    if let Some(objection) = in_change(&protected, &path, &extent) {
         return Some(objection);
     }
     if !protected.is_hook_settings(&path) {
@@ -128,18 +128,18 @@ pub(crate) fn in_other_tool(context: &Context, path: &Path, effect: Effect) -> O
 }
 
 /// Objects to a change at `path` that takes away something of hushgate's.
-fn in_change(protected: &ProtectedPaths, path: &Path, reach: &Reach) -> Option<Objection> {
+fn in_change(protected: &ProtectedPaths, path: &Path, extent: &Extent) -> Option<Objection> {
     let context = protected.context();
-    if protected.is_own(path) && !matches!(reach, Reach::Reverted(_)) {
+    if protected.is_own(path) && !matches!(extent, Extent::Reverted(_)) {
         return Some(own_file_refusal(context, path));
     }
-    if matches!(reach, Reach::File) {
+    if matches!(extent, Extent::File) {
         return None;
     }
 
     let mut question = None;
     for held in protected.within(path) {
-        if !reach.takes_in(&held) {
+        if !extent.takes_in(&held) {
             continue;
         }
         if protected.is_in_own_folder(&held) {

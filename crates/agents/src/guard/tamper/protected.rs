@@ -133,7 +133,8 @@ impl<'c> ProtectedPaths<'c> {
 
     /// Lists paths that `pattern` matches.
     ///
-    /// The search of the disk is bounded, so the protected paths are also tried one by one.
+    /// The search of the disk misses a name with only `[…]` in it, and a folder of ours that does
+    /// not exist yet, so the protected paths are also tried one by one.
     fn matches_of(&self, pattern: &Path) -> Vec<PathBuf> {
         let mut found = expand_pattern(pattern);
         found.retain(|path| is_match(pattern, path));

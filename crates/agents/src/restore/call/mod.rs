@@ -9,8 +9,8 @@ use hushgate_platform::log::{Cause, Name, debug};
 use hushgate_redact::marker;
 use serde_json::{Value, json};
 
-use super::edit::Replacing;
-use super::{Document, Refusal, has_marker, overwrite, patch, shell};
+use super::edit::EditScope;
+use super::{MaskedDocument, Refusal, has_marker, overwrite, patch, shell};
 use crate::hook::before::Verdict;
 use crate::json;
 use crate::tool::{self, Action, Call, Field};
@@ -152,12 +152,12 @@ fn rewrites(context: &Context, action: &Action, input: &Value) -> Result<Vec<Rew
             new,
             replaces_all,
         } => {
-            let replacing = if *replaces_all {
-                Replacing::All
+            let scope = if *replaces_all {
+                EditScope::All
             } else {
-                Replacing::One
+                EditScope::One
             };
-            of_edit(context, path, old, new, replacing)
+            of_edit(context, path, old, new, scope)
         }
         Action::Shell { command, .. } if shell::may_write_markers(command) => {
             overwrite::check_command(context, command, input).map(|()| Vec::new())
@@ -193,12 +193,12 @@ fn of_edit(
     path: &str,
     old: &Field,
     new: &Field,
-    replacing: Replacing,
+    scope: EditScope,
 ) -> Result<Vec<Rewrite>, Stop> {
     let Some(document) = open(context, path, with_line_feeds)? else {
         return Ok(Vec::new());
     };
-    let Some(edit) = document.edit(&old.text, &new.text, replacing)? else {
+    let Some(edit) = document.edit(&old.text, &new.text, scope)? else {
         return Ok(Vec::new());
     };
 
@@ -228,7 +228,7 @@ fn of_notebook(
 }
 
 /// Restores `field`, which replaces all of `document`. A file that is new has no values.
-fn of_whole_text(document: Option<Document>, field: &Field) -> Result<Vec<Rewrite>, Stop> {
+fn of_whole_text(document: Option<MaskedDocument>, field: &Field) -> Result<Vec<Rewrite>, Stop> {
     match document {
         Some(document) => Ok(rewrite(field, document.write(&field.text)?)),
         None => Ok(Vec::new()),
@@ -275,7 +275,7 @@ fn open(
     context: &Context,
     name: &str,
     part: impl FnOnce(String) -> String,
-) -> Result<Option<Document>, Stop> {
+) -> Result<Option<MaskedDocument>, Stop> {
     let path = context.resolve(&context.directory, Path::new(name));
     let Some(text) = files::read_text(&path)? else {
         debug!("restored nothing, because the file to write does not exist yet");
@@ -283,7 +283,7 @@ fn open(
     };
 
     let masker = tool::inventory(context.clone(), &name.into())?.masker();
-    Ok(Some(Document::new(&masker, part(text))))
+    Ok(Some(MaskedDocument::new(&masker, part(text))))
 }
 
 /// Returns `text` as clients show and edit it. They restore its line ends when they save.

@@ -47,7 +47,7 @@ struct Bracket {
 }
 
 /// The state of the reading within one line.
-struct Cursor {
+struct LineCursor {
     line: Range<usize>,
     /// The path of the line's statements that are outside all brackets.
     line_path: Digest,
@@ -110,7 +110,7 @@ impl<'r> SiteReader<'r> {
             .map_or(self.section, |parent| parent.path_inside);
 
         let start = line.start + blanks + comment_signs;
-        self.read_statements(Cursor {
+        self.read_statements(LineCursor {
             line: start..line.end,
             line_path: path,
             statement_start: start,
@@ -139,7 +139,7 @@ impl<'r> SiteReader<'r> {
     }
 
     /// Reads from `cursor` to the end of its line.
-    fn read_statements(&mut self, mut cursor: Cursor) {
+    fn read_statements(&mut self, mut cursor: LineCursor) {
         while cursor.at < cursor.line.end {
             if self.has_marker_before(cursor.at + 1) {
                 self.read_marker(&mut cursor);
@@ -151,7 +151,7 @@ impl<'r> SiteReader<'r> {
     }
 
     /// Gives the next site its key and its quote, and moves `cursor` past it.
-    fn read_marker(&mut self, cursor: &mut Cursor) {
+    fn read_marker(&mut self, cursor: &mut LineCursor) {
         let lead = self.lead(cursor);
         let mut path = self.path(cursor);
         // In `{"name": "A", "value": …}` the key is the statement before.
@@ -167,7 +167,7 @@ impl<'r> SiteReader<'r> {
     }
 
     /// Moves `cursor` past one byte, which may start or end a string, a comment or a statement.
-    fn read_byte(&mut self, cursor: &mut Cursor) {
+    fn read_byte(&mut self, cursor: &mut LineCursor) {
         let byte = self.text[cursor.at];
         let before = self.lead(cursor).last();
 
@@ -191,7 +191,7 @@ impl<'r> SiteReader<'r> {
         cursor.at += 1;
     }
 
-    fn open_bracket(&mut self, bracket: u8, cursor: &mut Cursor) {
+    fn open_bracket(&mut self, bracket: u8, cursor: &mut LineCursor) {
         let lead = self.lead(cursor);
         let path = self.path(cursor);
         let opens_a_body = bracket == b'{' && is_signature(lead);
@@ -204,7 +204,7 @@ impl<'r> SiteReader<'r> {
     }
 
     /// Goes on with the statement outside the bracket, as far as that is on this line.
-    fn close_bracket(&mut self, cursor: &mut Cursor) {
+    fn close_bracket(&mut self, cursor: &mut LineCursor) {
         if let Some(bracket) = self.brackets.pop() {
             cursor.statement_start = bracket.statement_start.max(cursor.line.start);
         }
@@ -237,12 +237,12 @@ impl<'r> SiteReader<'r> {
     }
 
     /// Returns the current statement up to `cursor`.
-    fn lead(&self, cursor: &Cursor) -> &'r [u8] {
+    fn lead(&self, cursor: &LineCursor) -> &'r [u8] {
         end_of(&self.text[cursor.statement_start..cursor.at])
     }
 
     /// Returns the path of the statement at `cursor`.
-    fn path(&self, cursor: &Cursor) -> Digest {
+    fn path(&self, cursor: &LineCursor) -> Digest {
         self.brackets
             .last()
             .map_or(cursor.line_path, |bracket| bracket.path_inside)

@@ -42,22 +42,29 @@ pub struct Table {
 #[derive(Default)]
 pub(crate) struct PairLists(OnceLock<Box<PairList>>);
 
+/// The pairs of one snapshot, and then those of later ones.
 struct PairList {
     generation: u64,
     pairs: Vec<Pair>,
     later: PairLists,
 }
 
-fn pairs_of(stand_ins: &StandIns, _snapshot: &Snapshot) -> Vec<Pair> {
+/// Lists every withheld value, with the hosts that it has in `snapshot`.
+fn pairs_of(stand_ins: &StandIns, snapshot: &Snapshot) -> Vec<Pair> {
+    let policy = stand_ins.inventory.policy();
     let mut pairs = Vec::new();
-    for value in stand_ins.withheld_values() {
+    for withheld in stand_ins.withheld_values() {
+        let stand_in = &withheld.stand_in;
+        let names = withheld.names.iter();
         pairs.push(Pair {
-            keys: value.keys.clone(),
-            fake: value.fake.clone(),
-            real: value.real.clone(),
-            prefix: value.prefix.clone(),
-            hosts: value.hosts.clone(),
-            send_in: value.send_in.clone(),
+            keys: stand_in.keys.clone(),
+            fake: stand_in.text.clone(),
+            real: withheld.value.clone(),
+            prefix: stand_in.prefix.clone(),
+            hosts: snapshot.hosts_of(stand_in).to_vec(),
+            send_in: names
+                .flat_map(|named| policy.send_in(&named.name))
+                .collect(),
         });
     }
     pairs
@@ -105,7 +112,7 @@ impl StandIns {
 
     /// Puts back the values that the file at `path` has had, and tells whether `piece` got any.
     pub fn uncover(&self, path: &Path, piece: &mut [u8]) -> bool {
-        self.unmask_known_copies(path, piece)
+        !self.unmask_copies(path, piece).restored.is_empty()
     }
 
     /// Calls [`Self::prepare_move`].

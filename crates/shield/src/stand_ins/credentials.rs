@@ -1,212 +1,211 @@
-//! The values that are withheld, in the form that the broker works from.
+//! Collects the values that are withheld, and publishes them for the broker.
+//!
+//! Security property: a value is marked as withheld, and its names and hosts are remembered, before
+//! the broker can send it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use hushgate_core::access::Credential;
-use hushgate_core::{HostRule, Part, Secret};
+use hushgate_core::Secret;
 use hushgate_inventory::Error;
-use hushgate_inventory::rules::{Occurrence as RuleOccurrence, Rulebook};
-use hushgate_redact::{Builder, Role};
+use hushgate_inventory::rules::{self, Rulebook};
 
+use super::passing::Located;
+use super::publisher::Publisher;
 use super::scanned_file::Occurrence;
+use super::snapshot::{Contents, KnownText, KnownValue};
+use super::state::{Mark, Salt};
 use super::{Snapshot, StandIn, StandIns};
 
-/// The echo of a shorter value could not be found in every encoding.
-const SHORTEST_SENT: usize = 5;
+/// The length of the shortest value that is hidden wherever it is. A shorter one turns up by chance.
+pub(super) const SHORTEST_HIDDEN: usize = 8;
 
+/// A value that the agent has a stand-in for.
 #[derive(Clone)]
-pub struct Pair {
-    pub keys: BTreeSet<String>,
-    pub fake: String,
-    pub real: Secret,
-    /// The public start of the token, which both have before them.
-    pub prefix: Vec<u8>,
-    pub hosts: Vec<HostRule>,
-    pub send_in: Vec<Part>,
-    raw: Secret,
-    is_weak: bool,
-    /// One for each name. Only a weak value has other rules under each.
-    occurrences: Vec<RuleOccurrence>,
-    credentials: Vec<Credential<StandIn>>,
+pub(crate) struct WithheldValue {
+    pub(crate) stand_in: StandIn,
+    /// The value as a program reads it.
+    pub(crate) value: Secret,
+    /// The value as it is written in its source.
+    pub(super) raw: Secret,
+    pub(super) is_weak: bool,
+    /// What the rulebook needs to know of each name. Only a weak value has other rules under each.
+    pub(crate) names: Vec<rules::Occurrence>,
 }
 
-impl Pair {
-    /// Works out the value's rules afresh.
-    fn apply(&mut self, rulebook: &Rulebook) {
-        self.credentials.clear();
-        self.hosts.clear();
-        if self.real.expose().len() < SHORTEST_SENT {
-            return;
+/// The values that are withheld.
+pub(super) struct Credentials {
+    /// The values, by stand-in.
+    values: BTreeMap<String, Arc<WithheldValue>>,
+    /// The values that are too common to cover, whether or not they are withheld.
+    weak: HashSet<Vec<u8>>,
+    publisher: Publisher,
+    /// Whether the publisher has been given all that a snapshot is made from.
+    is_published: bool,
+}
+
+impl Credentials {
+    pub(super) fn new(rulebook: Rulebook, salt: Salt) -> Self {
+        Self {
+            values: BTreeMap::new(),
+            weak: HashSet::new(),
+            publisher: Publisher::new(rulebook, Contents::empty(salt)),
+            is_published: false,
         }
-        for occurrence in &self.occurrences {
-            let rules = rulebook.of_occurrence(occurrence);
-            for host in rules.web_hosts() {
-                if !self.hosts.contains(&host) {
-                    self.hosts.push(host);
-                }
-            }
-            self.credentials.push(Credential::with_stand_in(
-                StandIn {
-                    text: self.fake.clone(),
-                    keys: self.keys.clone(),
-                    prefix: self.prefix.clone(),
+    }
+
+    pub(super) fn publisher(&self) -> &Publisher {
+        &self.publisher
+    }
+
+    /// Returns every value that has been withheld, also one that has passed since.
+    pub(super) fn values(&self) -> impl Iterator<Item = &WithheldValue> {
+        self.values.values().map(Arc::as_ref)
+    }
+
+    /// Tells whether `value` is too common to cover.
+    pub(super) fn is_weak(&self, value: &[u8]) -> bool {
+        self.weak.contains(value)
+    }
+
+    /// Records that `value` is too common to cover.
+    pub(super) fn note_weak(&mut self, value: &[u8]) {
+        if self.weak.insert(value.to_vec()) {
+            self.note_change();
+        }
+    }
+
+    /// Records that the next [`StandIns::publish`] has something to publish.
+    pub(super) fn note_change(&mut self) {
+        self.is_published = false;
+    }
+
+    /// Adds the value at an `occurrence`, or one more `name` for it.
+    fn add(&mut self, stand_in: String, occurrence: &Occurrence, name: rules::Occurrence) {
+        let withheld = self.values.entry(stand_in).or_insert_with_key(|stand_in| {
+            Arc::new(WithheldValue {
+                stand_in: StandIn {
+                    text: stand_in.clone(),
+                    keys: BTreeSet::new(),
+                    prefix: occurrence.prefix.clone(),
                 },
-                self.real.clone(),
-                rules,
-            ));
+                value: occurrence.value.clone(),
+                raw: occurrence.raw.clone(),
+                is_weak: occurrence.is_weak,
+                names: Vec::new(),
+            })
+        });
+
+        let is_new_key = !withheld.stand_in.keys.contains(&occurrence.key);
+        let is_new_place =
+            occurrence.is_weak && !withheld.names.iter().any(|known| known.is_like(&name));
+        if is_new_key || is_new_place {
+            let withheld = Arc::make_mut(withheld);
+            withheld.stand_in.keys.insert(occurrence.key.clone());
+            withheld.names.push(name);
+            self.note_change();
         }
     }
 }
 
 impl StandIns {
-    /// Remembers the names and hosts of secrets that are seen together, before they are withheld.
-    ///
-    /// A variable's path is empty.
-    pub(super) fn learn_rules<'s>(
-        &mut self,
-        spots: impl Iterator<Item = (&'s Path, &'s Occurrence)>,
-    ) -> Result<(), Error> {
-        let strong = spots.filter(|(_, spot)| !spot.is_weak);
-        let occurrences: Vec<_> = strong
-            .map(|(path, spot)| self.occurrence(path, spot))
-            .collect();
-        if !occurrences.is_empty() && self.rules.learn(&occurrences)? {
-            self.apply_rules();
+    /// Returns the current snapshot, without looking for a change of rules.
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.credentials.publisher.snapshot()
+    }
+
+    /// Returns the current snapshot, under the rules as a person has last set them.
+    pub(crate) fn refreshed_snapshot(&self) -> Arc<Snapshot> {
+        self.credentials.publisher.refreshed_snapshot()
+    }
+
+    /// Returns every value that has been withheld, for the released API.
+    pub(crate) fn withheld_values(&self) -> impl Iterator<Item = &WithheldValue> {
+        self.credentials.values()
+    }
+
+    /// Withholds values that were found together. Call [`Self::publish`] afterwards.
+    pub(super) fn withhold(&mut self, hidden: &[Located]) -> Result<(), Error> {
+        let values = hidden.iter().map(|found| found.occurrence.value.expose());
+        self.state.remember(values.map(Mark::Withheld))?;
+        self.learn_rules(hidden)?;
+
+        for Located { occurrence, .. } in hidden {
+            let stand_in = self.state.stand_in_for(occurrence.raw.expose());
+            let name = self.describe_for_rules(Path::new(""), occurrence);
+            self.credentials.add(stand_in, occurrence, name);
         }
         Ok(())
     }
 
-    /// Hands the secret at `spot`, which is written as `raw`, to the broker.
-    pub(super) fn withhold(&mut self, raw: &[u8], spot: &Occurrence) {
-        let fake = self.memory.fake(raw);
-        let occurrence = self.occurrence(Path::new(""), spot);
-        let pair = self.pairs.entry(fake.clone()).or_insert_with(|| Pair {
-            keys: BTreeSet::new(),
-            fake,
-            real: spot.value.clone(),
-            prefix: spot.prefix.clone(),
-            hosts: Vec::new(),
-            send_in: Vec::new(),
-            raw: Secret::new(raw),
-            is_weak: spot.is_weak,
-            occurrences: Vec::new(),
-            credentials: Vec::new(),
-        });
-        let is_new_name = pair.keys.insert(spot.key.clone());
-        if is_new_name
-            || (spot.is_weak
-                && !pair
-                    .occurrences
-                    .iter()
-                    .any(|known| known.is_like(&occurrence)))
-        {
-            pair.send_in
-                .extend(self.inventory.policy().send_in(&spot.key));
-            pair.occurrences.push(occurrence);
-            pair.apply(&self.rules);
-            self.forget_table();
+    /// Remembers the names and hosts of the strong values among `hidden`.
+    fn learn_rules(&mut self, hidden: &[Located]) -> Result<(), Error> {
+        let mut strong = Vec::new();
+        for Located { path, occurrence } in hidden {
+            if !occurrence.is_weak {
+                strong.push(self.describe_for_rules(path, occurrence));
+            }
         }
+        if !strong.is_empty() && self.credentials.publisher.learn(&strong)? {
+            self.credentials.note_change();
+        }
+        Ok(())
     }
 
-    fn occurrence(&self, path: &Path, spot: &Occurrence) -> RuleOccurrence {
-        let mut occurrence = RuleOccurrence::in_shield(
+    /// Describes an `occurrence` in the file at `path` as the rulebook needs it.
+    fn describe_for_rules(&self, path: &Path, occurrence: &Occurrence) -> rules::Occurrence {
+        let mut described = rules::Occurrence::in_shield(
             &self.inventory,
             path,
-            &spot.key,
-            spot.value.expose(),
-            &spot.hosts,
+            &occurrence.key,
+            occurrence.value.expose(),
+            &occurrence.hosts,
         );
-        occurrence.trace_to(self.rules.named(&spot.key));
-        if spot.is_weak {
-            occurrence.parts.clear();
+        self.credentials.publisher.trace(&mut described);
+        if occurrence.is_weak {
+            described.parts.clear();
         }
-        occurrence
+        described
     }
 
-    fn apply_rules(&mut self) {
-        for pair in self.pairs.values_mut() {
-            pair.apply(&self.rules);
+    /// Makes all that has changed since the last call a part of every later snapshot.
+    pub(super) fn publish(&mut self) {
+        if self.credentials.is_published {
+            return;
         }
-        self.forget_table();
-    }
 
-    fn forget_table(&mut self) {
-        self.generation += 1;
-        self.table = None;
-        self.needles = None;
-    }
-
-    /// Each value that the agent must not see, with its key. A weak one counts only if the broker may send it.
-    pub(super) fn hidden(&self) -> impl Iterator<Item = (&str, &[u8])> {
-        let sent = self.withheld_values().filter(|pair| {
-            !pair.hosts.is_empty() || (!pair.is_weak && pair.real.expose().len() >= 8)
-        });
-        let sent = sent.flat_map(|pair| {
-            [&pair.real, &pair.raw]
-                .map(|value| (pair.keys.last().map_or("", String::as_str), value.expose()))
-        });
-        let known = self
-            .finder
-            .parts
-            .iter()
-            .map(|(key, part)| (key.as_str(), part.expose()))
-            .filter(|(_, part)| part.len() >= 8);
-        let mut seen = HashSet::new();
-        sent.chain(known)
-            .filter(move |(_, value)| !self.passing.contains(*value) && seen.insert(*value))
-    }
-
-    /// Returns what the broker works from, under the rules as a person has last set them.
-    pub(crate) fn refreshed_snapshot(&mut self) -> Arc<Snapshot> {
-        if self.rules.refresh() {
-            self.apply_rules();
+        let composed = self.composed_values();
+        let mut contents = Contents::empty(self.state.salt().clone());
+        for withheld in self.credentials.values.values() {
+            let key = withheld.stand_in.keys.last().map_or("", String::as_str);
+            contents.values.push(KnownValue {
+                value: self.describe_text(key, &withheld.value, &composed),
+                raw: self.describe_text(key, &withheld.raw, &composed),
+                withheld: withheld.clone(),
+            });
         }
-        let snapshot = self.snapshot();
-        self.table.insert(snapshot).clone()
-    }
-
-    /// Returns the current snapshot, without looking for a change of rules.
-    pub fn snapshot(&self) -> Arc<Snapshot> {
-        let build = || {
-            // How an echo is masked would tell whether a value that an agent chose overlaps a real one.
-            let composed = self.composed_values();
-            let is_vouched = |value: &[u8]| !composed.contains(value) && !self.is_agents_own(value);
-            let pairs = self
-                .withheld_values()
-                .filter(|pair| is_vouched(pair.real.expose()));
-            let mut builder = Builder::for_programs(
-                pairs
-                    .map(|pair| (pair.real.clone(), pair.fake.clone()))
-                    .collect(),
-            );
-            for (key, value) in self.hidden().filter(|(_, value)| is_vouched(value)) {
-                builder.secret(
-                    if key.is_empty() { "secret" } else { key },
-                    value,
-                    Role::Value,
-                );
+        for (key, part) in &self.finder.parts {
+            if part.expose().len() >= SHORTEST_HIDDEN {
+                contents
+                    .parts
+                    .push(self.describe_text(key, part, &composed));
             }
-            let mut snapshot = Snapshot {
-                generation: self.generation,
-                credentials: Vec::new(),
-                hosts: Vec::new(),
-                keys_with_hosts: BTreeSet::new(),
-                keys_without_hosts: BTreeSet::new(),
-                masker: Arc::new(builder.build()),
-            };
-            for pair in self.withheld_values() {
-                if pair.hosts.is_empty() {
-                    snapshot.keys_without_hosts.extend(pair.keys.clone());
-                } else {
-                    snapshot.keys_with_hosts.extend(pair.keys.clone());
-                    snapshot.hosts.extend(pair.hosts.clone());
-                    snapshot.credentials.extend(pair.credentials.clone());
-                }
-            }
-            Arc::new(snapshot)
-        };
-        self.table.clone().unwrap_or_else(build)
+        }
+
+        self.credentials.publisher.publish(contents);
+        self.credentials.is_published = true;
+    }
+
+    /// Describes one `text` of a value as a snapshot needs it.
+    fn describe_text(&self, key: &str, text: &Secret, composed: &HashSet<&[u8]>) -> KnownText {
+        let bytes = text.expose();
+        KnownText {
+            key: key.to_owned(),
+            text: text.clone(),
+            is_passing: self.passing.contains(bytes),
+            is_weak: self.credentials.is_weak(bytes),
+            is_vouched: !composed.contains(bytes) && !self.is_agents_own(bytes),
+        }
     }
 }

@@ -38,7 +38,7 @@ pub struct Occurrence {
 
 pub struct ScannedFile {
     pub text: Zeroizing<Vec<u8>>,
-    pub spots: Vec<Occurrence>,
+    pub occurrences: Vec<Occurrence>,
     pub is_env_file: bool,
 }
 
@@ -131,14 +131,14 @@ fn with_weakness(mut spots: Vec<Occurrence>, keys: &[Key]) -> Vec<Occurrence> {
 
 impl StandIns {
     /// Finds the secrets in a source, with the copies of other sources' values.
-    pub(super) fn sight_file(&mut self, path: &Path, bytes: &[u8]) -> Result<ScannedFile, Error> {
+    pub(super) fn scan_file(&self, path: &Path, bytes: &[u8]) -> Result<ScannedFile, Error> {
         let copies = self.copy_matcher();
-        self.sight_text(path, self.opened(path, bytes), Some(&copies))
+        self.scan_text(path, self.opened(path, bytes), Some(&copies))
     }
 
     /// Finds them as a later run would if this file were the only source left.
-    pub(super) fn sight_alone(&self, path: &Path, bytes: &[u8]) -> Result<ScannedFile, Error> {
-        self.sight_text(path, self.opened(path, bytes), None)
+    pub(super) fn scan_alone(&self, path: &Path, bytes: &[u8]) -> Result<ScannedFile, Error> {
+        self.scan_text(path, self.opened(path, bytes), None)
     }
 
     fn opened(&self, path: &Path, bytes: &[u8]) -> Zeroizing<Vec<u8>> {
@@ -201,7 +201,7 @@ impl StandIns {
     }
 
     /// Finds the secrets in a source's `text`.
-    pub(super) fn sight_text(
+    pub(super) fn scan_text(
         &self,
         path: &Path,
         text: Zeroizing<Vec<u8>>,
@@ -224,7 +224,7 @@ impl StandIns {
                 spot(&text, hit, &key, used_for, hosts)
             };
             return Ok(ScannedFile {
-                spots: with_weakness(hits.into_iter().map(describe).collect(), &keys),
+                occurrences: with_weakness(hits.into_iter().map(describe).collect(), &keys),
                 text,
                 is_env_file: false,
             });
@@ -289,7 +289,7 @@ impl StandIns {
         drop(places);
         Ok(ScannedFile {
             text,
-            spots,
+            occurrences: spots,
             is_env_file: true,
         })
     }
@@ -308,7 +308,7 @@ impl StandIns {
     }
 
     /// Each text is `NAME=value`. Variables with no secret are left out.
-    pub(super) fn sight_environment(
+    pub(super) fn scan_environment(
         &self,
         environment: &Environment,
     ) -> Vec<(OsString, ScannedFile)> {
@@ -347,7 +347,7 @@ impl StandIns {
                     own_name.clone(),
                     ScannedFile {
                         text,
-                        spots,
+                        occurrences: spots,
                         is_env_file: false,
                     },
                 )

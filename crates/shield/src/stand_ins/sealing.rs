@@ -3,70 +3,56 @@
 use std::path::{Path, PathBuf};
 
 use hushgate_formats::env_file::EnvFile;
-use hushgate_formats::spans::{self};
 use hushgate_inventory::kept::{KeptValue, OnDisk};
 use hushgate_inventory::sealed::{self, Sealed};
 use hushgate_inventory::{Error, files};
 
 use super::StandIns;
-use super::scanned_file::ScannedFile;
+
+const IS_NOT_EXACT: &str =
+    "could not be restored byte for byte, so it was not sealed; save it as UTF-8";
 
 impl StandIns {
-    /// The env file with a stand-in for every secret, and what the store must keep for that.
+    /// Returns the env file with a stand-in for every secret, and what the store must keep for that.
     pub fn seal(&self, path: &Path, bytes: &[u8]) -> Result<(Vec<u8>, Vec<Sealed>), Error> {
-        let unusable = |reason: String| Error::Unusable {
-            path: path.to_owned(),
-            reason,
-        };
-        let ScannedFile { text, spots, .. } = self.sight_alone(path, bytes)?;
-        let placed = self.placed(&text, &Vec::from_iter(&spots));
-        let sealed_text = spans::replaced(
-            &text,
-            spots
-                .iter()
-                .zip(&placed)
-                .map(|(spot, (_, fake, _))| (spot.range.clone(), fake))
-                .collect(),
-        );
-        let places = EnvFile::parse(&sealed_text);
-        let entry = |(raw, fake, range)| {
-            Sealed::new(self.context(), path, places.at(&range), fake, raw)
-                .map_err(|error| unusable(error.to_string()))
-        };
-        let entries = placed
-            .into_iter()
-            .map(entry)
-            .collect::<Result<Vec<_>, _>>()?;
+        let scanned = self.scan_alone(path, bytes)?;
+        let substituted = self.substitute(&scanned.text, &scanned.occurrences);
+        let new_text = &substituted.text;
+
+        let file = EnvFile::parse(new_text);
+        let mut entries = Vec::new();
+        for substitute in substituted.substitutes {
+            let place = file.at(&substitute.range);
+            let raw = substitute.occurrence.raw.expose();
+            let entry = Sealed::new(self.context(), path, place, substitute.stand_in, raw);
+            entries.push(entry.map_err(|error| unusable(path, error.to_string()))?);
+        }
+
         let is_exact = files::decodes_exactly(bytes)
             && entries
                 .iter()
                 .all(|entry| str::from_utf8(entry.raw.expose()).is_ok())
-            && sealed::open(&entries, self.context(), path, &sealed_text) == text;
+            && sealed::open(&entries, self.context(), path, new_text) == scanned.text;
         if !is_exact {
-            return Err(unusable(
-                "could not be restored byte for byte, so it was not sealed; save it as UTF-8"
-                    .to_owned(),
-            ));
+            return Err(unusable(path, IS_NOT_EXACT.to_owned()));
         }
-        Ok((files::encode_like(bytes, &sealed_text), entries))
+        Ok((files::encode_like(bytes, new_text), entries))
     }
 
-    /// Drops the copies of values that `seal` has put into the store for the file at `path`.
+    /// Drops the kept copies of the values that `seal` has put into the store for the file at
+    /// `path`.
     #[doc(hidden)]
     pub fn note_sealed(&mut self, path: &Path, entries: &[Sealed]) -> Result<(), Error> {
-        for other in self.files_that_had(&Vec::from_iter(entries)) {
-            self.change_record(&other, |record| {
+        for file in self.files_that_had(&Vec::from_iter(entries)) {
+            self.kept.change(&file, |record| {
                 for value in &mut record.values {
-                    let mut same = entries
+                    let same: Vec<_> = entries
                         .iter()
-                        .filter(|sealed| sealed.stand_in == value.stand_in)
-                        .peekable();
-                    if same.peek().is_none() {
-                        continue;
-                    }
-                    if other == path && same.any(|sealed| sealed.key == value.key) {
+                        .filter(|sealed| is_entry_for(sealed, value))
+                        .collect();
+                    if file == path && same.iter().any(|sealed| sealed.key == value.key) {
                         value.on_disk = OnDisk::Sealed(value.stand_in.clone());
-                    } else if matches!(value.on_disk, OnDisk::Value(_)) {
+                    } else if !same.is_empty() && matches!(value.on_disk, OnDisk::Value(_)) {
                         value.on_disk = OnDisk::Stored;
                     }
                 }
@@ -78,18 +64,17 @@ impl StandIns {
     /// Keeps the values that `unseal` is about to take out of the store, wherever a shield saw them.
     #[doc(hidden)]
     pub fn note_unsealed(&mut self, entries: &[&Sealed]) -> Result<(), Error> {
-        for path in self.files_that_had(entries) {
-            let own: Vec<_> = entries
+        for file in self.files_that_had(entries) {
+            let is_unsealed = entries
                 .iter()
-                .filter(|sealed| sealed.is_for(self.context(), &path))
-                .collect();
-            self.change_record(&path, |record| {
+                .any(|sealed| sealed.is_for(self.context(), &file));
+            self.kept.change(&file, |record| {
                 for value in &mut record.values {
-                    let is_sealed_apart =
-                        matches!(value.on_disk, OnDisk::Sealed(_)) && own.is_empty();
-                    if let Some(sealed) = entries
-                        .iter()
-                        .find(|sealed| sealed.stand_in == value.stand_in && !is_sealed_apart)
+                    // Another file that is sealed has an entry of its own, which stays.
+                    if matches!(value.on_disk, OnDisk::Sealed(_)) && !is_unsealed {
+                        continue;
+                    }
+                    if let Some(sealed) = entries.iter().find(|sealed| is_entry_for(sealed, value))
                     {
                         value.on_disk = OnDisk::Value(sealed.raw.expose().into());
                     }
@@ -99,16 +84,52 @@ impl StandIns {
         Ok(())
     }
 
+    /// Returns the files whose records have the value of one of the `entries`.
     fn files_that_had(&self, entries: &[&Sealed]) -> Vec<PathBuf> {
-        let is_among = |value: &KeptValue| {
-            entries
-                .iter()
-                .any(|sealed| sealed.stand_in == value.stand_in)
-        };
-        let records = self
-            .records
-            .values()
-            .filter(|record| record.values.iter().any(is_among));
-        records.map(|record| record.path().to_owned()).collect()
+        self.kept.paths_where(|record| {
+            let mut values = record.values.iter();
+            values.any(|value| entries.iter().any(|sealed| is_entry_for(sealed, value)))
+        })
+    }
+}
+
+fn is_entry_for(sealed: &Sealed, value: &KeptValue) -> bool {
+    sealed.stand_in == value.stand_in
+}
+
+fn unusable(path: &Path, reason: String) -> Error {
+    Error::Unusable {
+        path: path.to_owned(),
+        reason,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::test_project::{TestProject, value};
+    use super::*;
+
+    #[test]
+    fn a_sealed_value_is_in_neither_its_file_nor_its_record_until_it_is_unsealed() {
+        let project = TestProject::new();
+        let path = project.path(".env");
+        let text = format!("API_KEY={}\nPORT=80\n", value(1));
+        project.write(".env", &text);
+        let mut stand_ins = project.shield();
+
+        let (new, entries) = stand_ins.seal(&path, text.as_bytes()).unwrap();
+        assert_eq!(new, project.view(&mut stand_ins, ".env").as_bytes());
+        assert_eq!(
+            *sealed::open(&entries, &project.context(), &path, &new),
+            text.as_bytes()
+        );
+
+        stand_ins.note_sealed(&path, &entries).unwrap();
+        let kept = &stand_ins.kept.record(&path).unwrap().values[0];
+        assert!(kept.on_disk == OnDisk::Sealed(entries[0].stand_in.clone()));
+
+        stand_ins.note_unsealed(&[&entries[0]]).unwrap();
+        let kept = &stand_ins.kept.record(&path).unwrap().values[0];
+        assert!(kept.on_disk == OnDisk::Value(value(1).as_bytes().into()));
     }
 }

@@ -1,39 +1,67 @@
-//! The handle through which the views and the broker use one [`StandIns`].
+//! Lets the views and the broker use one [`StandIns`] from several threads.
+//!
+//! There are two locks, which are only ever taken in this order:
+//!
+//! 1. The lock on the [`StandIns`], which the views take. It is held while a source is scanned and
+//!    its values and marks are saved, because no stand-in may be shown before that is done. It is
+//!    also held while the known sources are read again, so that no copy is judged by old values.
+//!    [`Shared::view`] and [`Shared::find_copies`] release it while git runs for their own file.
+//!    Git runs under it for a source that a catch-up or an edit finds changed from outside.
+//! 2. The lock of the [`Publisher`], which is the only one that [`Shared::snapshot`] takes.
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hushgate_inventory::Error;
 
+use super::publisher::Publisher;
 use super::{Snapshot, StandIns, ValueCopy};
 
 /// A handle on one [`StandIns`], for the views and the broker.
 #[derive(Clone)]
-pub struct Shared(Arc<Mutex<StandIns>>);
+pub struct Shared {
+    stand_ins: Arc<Mutex<StandIns>>,
+    publisher: Publisher,
+}
 
 impl Shared {
     pub(super) fn new(stand_ins: StandIns) -> Self {
-        Self(Arc::new(Mutex::new(stand_ins)))
+        Self {
+            publisher: stand_ins.credentials.publisher().clone(),
+            stand_ins: Arc::new(Mutex::new(stand_ins)),
+        }
     }
 
-    /// Waits for sole use of the stand-ins.
+    /// Waits for sole use of the stand-ins. A panic in another thread does not make this fail.
     pub fn lock(&self) -> MutexGuard<'_, StandIns> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.stand_ins
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Returns the current snapshot, under the rules as a person has last set them.
+    /// Returns the current snapshot, without waiting for [`Self::lock`].
+    ///
+    /// It has every value whose stand-in has been shown, under the rules as a person has last set
+    /// them. Take a new one for each request.
     pub fn snapshot(&self) -> Arc<Snapshot> {
-        self.lock().refreshed_snapshot()
+        self.publisher.refreshed_snapshot()
     }
 
     /// Returns a source as the agent sees it. See [`StandIns::view`].
     pub fn view(&self, path: &Path, bytes: &[u8]) -> Result<Vec<u8>, Error> {
-        self.lock().view(path, bytes)
+        let mut stand_ins = self.lock();
+        if let Some(view) = stand_ins.unchanged_view(path, bytes) {
+            return Ok(view);
+        }
+        if stand_ins.must_ask_git(path) && stand_ins.may_hide_a_value(path, bytes) {
+            stand_ins = self.ask_git_unlocked(stand_ins, path);
+        }
+        stand_ins.view(path, bytes)
     }
 
     /// Tells whether the view of a source with these `bytes` differs from them, or cannot be made.
     pub fn hides_something(&self, path: &Path, bytes: &[u8]) -> bool {
-        self.lock().hides_something(path, bytes)
+        !self.view(path, bytes).is_ok_and(|view| view == bytes)
     }
 
     /// Finds the copies in `piece`, which is from the file at `path`, that the agent must not see.
@@ -47,6 +75,32 @@ impl Shared {
     ) -> Vec<ValueCopy> {
         let mut stand_ins = self.lock();
         stand_ins.catch_up(read);
+        if stand_ins.must_ask_git(path) {
+            if !stand_ins.may_have_copies(piece) {
+                return Vec::new();
+            }
+            stand_ins = self.ask_git_unlocked(stand_ins, path);
+        }
         stand_ins.find_copies(path, piece)
     }
+
+    /// Releases the lock while git is asked about the file at `path`, and leaves the answer ready.
+    ///
+    /// Anything may change meanwhile, so the caller must decide afresh.
+    fn ask_git_unlocked<'s>(
+        &'s self,
+        stand_ins: MutexGuard<'s, StandIns>,
+        path: &Path,
+    ) -> MutexGuard<'s, StandIns> {
+        let question = stand_ins.git_question(path);
+        drop(stand_ins);
+        let answer = question.ask();
+
+        let mut stand_ins = self.lock();
+        stand_ins.git_index.remember(answer);
+        stand_ins
+    }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,11 +1,23 @@
-//! What the broker works from.
+//! The withheld values and their rules at one moment, which the broker and the views work from.
+//!
+//! Security property: outside `stand_ins`, a snapshot gives a value only as a [`Credential`], and
+//! so only for a permit.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::{Arc, OnceLock};
 
-use hushgate_core::HostRule;
 use hushgate_core::access::Credential;
-use hushgate_redact::Masker;
+use hushgate_core::{HostRule, Secret};
+use hushgate_inventory::rules::Rulebook;
+use hushgate_redact::{Builder, Masker, Role};
+
+use super::copies::CopyMatcher;
+use super::credentials::{SHORTEST_HIDDEN, WithheldValue};
+use super::state::Salt;
+
+/// The length of the shortest value that the broker sends. The echo of a shorter one could not be
+/// found in every encoding.
+const SHORTEST_SENT: usize = 5;
 
 /// What the agent holds in place of a value. Nothing in it is secret.
 #[derive(Clone, Debug)]
@@ -18,17 +30,113 @@ pub struct StandIn {
     pub prefix: Vec<u8>,
 }
 
+/// One text that a value is found as, and what is known of it.
+pub(super) struct KnownText {
+    pub(super) key: String,
+    pub(super) text: Secret,
+    /// Whether the agent may see it.
+    pub(super) is_passing: bool,
+    /// Whether it is too common to cover.
+    pub(super) is_weak: bool,
+    /// Whether no agent can have chosen it.
+    pub(super) is_vouched: bool,
+}
+
+/// A withheld value, and the texts that it is found as.
+pub(super) struct KnownValue {
+    pub(super) withheld: Arc<WithheldValue>,
+    /// The value as a program reads it.
+    pub(super) value: KnownText,
+    /// The value as it is written in its source.
+    pub(super) raw: KnownText,
+}
+
+/// All that a snapshot is made from, except the rules.
+pub(super) struct Contents {
+    salt: Salt,
+    pub(super) values: Vec<KnownValue>,
+    /// The secret parts of the inventory's values, and of those that sources had in earlier runs.
+    pub(super) parts: Vec<KnownText>,
+}
+
+impl Contents {
+    pub(super) fn empty(salt: Salt) -> Self {
+        Self {
+            salt,
+            values: Vec::new(),
+            parts: Vec::new(),
+        }
+    }
+}
+
 /// The withheld values and their rules at one moment. It never changes, and is replaced whole.
 pub struct Snapshot {
-    pub(super) generation: u64,
-    pub(super) credentials: Vec<Credential<StandIn>>,
-    pub(super) hosts: Vec<HostRule>,
-    pub(super) keys_with_hosts: BTreeSet<String>,
-    pub(super) keys_without_hosts: BTreeSet<String>,
-    pub(super) masker: Arc<Masker>,
+    generation: u64,
+    contents: Arc<Contents>,
+    credentials: Vec<Credential<StandIn>>,
+    /// The web hosts of each value that has any, by stand-in.
+    hosts_by_stand_in: BTreeMap<String, Vec<HostRule>>,
+    hosts: Vec<HostRule>,
+    keys_with_hosts: BTreeSet<String>,
+    keys_without_hosts: BTreeSet<String>,
+    // These two are costly, and many snapshots are replaced before anyone needs them.
+    masker: OnceLock<Arc<Masker>>,
+    copy_matcher: OnceLock<Arc<CopyMatcher>>,
 }
 
 impl Snapshot {
+    /// Puts each value of `contents` under the rules that `rulebook` has for it.
+    pub(super) fn new(generation: u64, contents: Arc<Contents>, rulebook: &Rulebook) -> Self {
+        let mut snapshot = Self {
+            generation,
+            contents: contents.clone(),
+            credentials: Vec::new(),
+            hosts_by_stand_in: BTreeMap::new(),
+            hosts: Vec::new(),
+            keys_with_hosts: BTreeSet::new(),
+            keys_without_hosts: BTreeSet::new(),
+            masker: OnceLock::new(),
+            copy_matcher: OnceLock::new(),
+        };
+        for known in &contents.values {
+            snapshot.add(&known.withheld, rulebook);
+        }
+        snapshot
+    }
+
+    fn add(&mut self, withheld: &WithheldValue, rulebook: &Rulebook) {
+        let mut rules_by_name = Vec::new();
+        if withheld.value.expose().len() >= SHORTEST_SENT {
+            rules_by_name.extend(
+                withheld
+                    .names
+                    .iter()
+                    .map(|name| rulebook.of_occurrence(name)),
+            );
+        }
+        let mut hosts = Vec::new();
+        for host in rules_by_name.iter().flat_map(|rules| rules.web_hosts()) {
+            if !hosts.contains(&host) {
+                hosts.push(host);
+            }
+        }
+
+        let stand_in = &withheld.stand_in;
+        if hosts.is_empty() {
+            self.keys_without_hosts
+                .extend(stand_in.keys.iter().cloned());
+            return;
+        }
+        for rules in rules_by_name {
+            let value = withheld.value.clone();
+            self.credentials
+                .push(Credential::with_stand_in(stand_in.clone(), value, rules));
+        }
+        self.keys_with_hosts.extend(stand_in.keys.iter().cloned());
+        self.hosts.extend(hosts.iter().cloned());
+        self.hosts_by_stand_in.insert(stand_in.text.clone(), hosts);
+    }
+
     /// Returns a number that is higher in each later snapshot.
     pub fn generation(&self) -> u64 {
         self.generation
@@ -44,6 +152,12 @@ impl Snapshot {
         &self.hosts
     }
 
+    /// Returns the web hosts at which `stand_in` works.
+    pub fn hosts_of(&self, stand_in: &StandIn) -> &[HostRule] {
+        let hosts = self.hosts_by_stand_in.get(&stand_in.text);
+        hosts.map(Vec::as_slice).unwrap_or_default()
+    }
+
     /// Returns the keys that have a stand-in which works at some host.
     pub fn keys_with_hosts(&self) -> &BTreeSet<String> {
         &self.keys_with_hosts
@@ -56,6 +170,62 @@ impl Snapshot {
 
     /// Returns the masker that turns values back into stand-ins or markers.
     pub fn masker(&self) -> &Arc<Masker> {
-        &self.masker
+        self.masker.get_or_init(|| Arc::new(self.build_masker()))
+    }
+
+    /// Returns the matcher for copies of the hidden values, and for their covers.
+    pub(super) fn copy_matcher(&self) -> &Arc<CopyMatcher> {
+        self.copy_matcher
+            .get_or_init(|| Arc::new(CopyMatcher::new(self.hidden(), &self.contents.salt)))
+    }
+
+    /// Tells whether `value` is one that the agent must not see anywhere.
+    pub(super) fn hides(&self, value: &[u8]) -> bool {
+        self.hidden().any(|hidden| hidden.text.expose() == value)
+    }
+
+    /// Returns each text that the agent must not see anywhere, once.
+    ///
+    /// A weak or short value counts only if the broker may send it.
+    fn hidden(&self) -> impl Iterator<Item = &KnownText> {
+        let mut texts = Vec::new();
+        for known in &self.contents.values {
+            let withheld = &known.withheld;
+            let may_be_sent = !self.hosts_of(&withheld.stand_in).is_empty();
+            let is_strong = !withheld.is_weak && withheld.value.expose().len() >= SHORTEST_HIDDEN;
+            if may_be_sent || is_strong {
+                texts.extend([&known.value, &known.raw]);
+            }
+        }
+        texts.extend(&self.contents.parts);
+
+        let mut seen = HashSet::new();
+        texts
+            .into_iter()
+            .filter(move |known| !known.is_passing && seen.insert(known.text.expose()))
+    }
+
+    /// Builds a masker for the values that no agent can have chosen.
+    ///
+    /// How an echo is masked would tell whether a value that an agent chose overlaps a real one.
+    fn build_masker(&self) -> Masker {
+        let mut stand_ins = Vec::new();
+        for known in &self.contents.values {
+            if known.value.is_vouched {
+                let withheld = &known.withheld;
+                stand_ins.push((withheld.value.clone(), withheld.stand_in.text.clone()));
+            }
+        }
+
+        let mut builder = Builder::for_programs(stand_ins);
+        for hidden in self.hidden().filter(|hidden| hidden.is_vouched) {
+            let label = if hidden.key.is_empty() {
+                "secret"
+            } else {
+                &hidden.key
+            };
+            builder.secret(label, hidden.text.expose(), Role::Value);
+        }
+        builder.build()
     }
 }

@@ -1,4 +1,6 @@
-//! What outlasts a run: the key that makes stand-ins stable, and which secrets a project's shield has withheld.
+//! Keeps what outlasts a run: the key that makes stand-ins stable, and a project's marks.
+//!
+//! Security property: a mark is a keyed hash, so its file lets nobody test a guess at a value.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -12,97 +14,238 @@ use hushgate_redact::stand_in;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-const VERSION: u32 = 1;
+/// The file of a project's marks, in the project's own folder.
+const MARKS_FILE: &str = "withheld.json";
+const MARKS_VERSION: u32 = 1;
+/// How many bytes of its hash are saved for a mark.
+const MARK_BYTES: usize = 12;
+/// How many random bytes the salt has. It is saved, and used, in hexadecimal.
+const SALT_BYTES: usize = 32;
+/// How many digits of the digest of a project's root name its folder.
+const FOLDER_NAME_LENGTH: usize = 16;
+const PRIVATE_MODE: u32 = 0o600;
 
-#[derive(Default, Deserialize, Serialize)]
-struct Ledger {
-    withheld: BTreeSet<String>,
-}
+/// The user's key for stand-ins and marks. Without it, a stand-in would let anyone test guesses.
+#[derive(Clone)]
+pub(super) struct Salt(Secret);
 
-pub struct ShieldState {
-    /// Without it, a stand-in would let anyone test guesses.
-    salt: Secret,
-    pub folder: PathBuf,
-    ledger: Ledger,
-}
-
-impl ShieldState {
-    pub fn open(context: &Context, root: &Path) -> Result<Self, Error> {
-        let no_home = || Error::Unusable {
-            path: "HOME".into(),
-            reason: "is not set".to_owned(),
-        };
-        let (store, state) = context
-            .store()
-            .zip(context.state_folder())
-            .ok_or_else(no_home)?;
-        let path = store.key_folder.join("stand-ins");
-        let _lock = files::lock_folder_of(&path)?;
+impl Salt {
+    /// Reads the salt at `path`, and makes it if there is none.
+    fn open(path: &Path) -> Result<Self, Error> {
+        let _lock = files::lock_folder_of(path)?;
         if !path.exists() {
-            let mut salt = [0; 32];
-            getrandom::fill(&mut salt).map_err(|error| Error::io(&path)(error.into()))?;
-            files::write_atomic(&path.with_file_name(".gitignore"), b"*\n", 0o600)?;
-            files::write_atomic(&path, HEXLOWER.encode(&salt).as_bytes(), 0o600)?;
+            let mut salt = [0; SALT_BYTES];
+            getrandom::fill(&mut salt).map_err(|error| Error::io(path)(error.into()))?;
+            files::write_atomic(&path.with_file_name(".gitignore"), b"*\n", PRIVATE_MODE)?;
+            files::write_atomic(path, HEXLOWER.encode(&salt).as_bytes(), PRIVATE_MODE)?;
         }
-        let salt = match files::read(&path)? {
-            Content::Bytes(salt) if salt.len() >= 64 => Secret::new(salt.trim_ascii()),
-            _ => {
-                return Err(Error::Unusable {
-                    path,
-                    reason: "damaged; delete it, and stand-ins are made afresh".to_owned(),
-                });
+
+        match files::read(path)? {
+            Content::Bytes(salt) if salt.len() >= 2 * SALT_BYTES => {
+                Ok(Self(Secret::new(salt.trim_ascii())))
             }
-        };
-        let folder = state
-            .join("shield")
-            .join(&files::digest(root.as_os_str().as_encoded_bytes())[..16]);
-        let ledger =
-            files::read_record(&folder.join("withheld.json"), VERSION)?.unwrap_or_default();
-        Ok(Self {
-            salt,
-            folder,
-            ledger,
-        })
+            _ => Err(Error::Unusable {
+                path: path.to_owned(),
+                reason: "damaged; delete it, and stand-ins are made afresh".to_owned(),
+            }),
+        }
     }
 
-    fn hash(&self, purpose: u64, text: &[u8]) -> [u8; 32] {
-        Sha256::new_with_prefix(purpose.to_le_bytes())
+    /// Returns one block of the keyed hash of `text`. Marks use block 0, and stand-ins the others.
+    fn hash(&self, block: u64, text: &[u8]) -> [u8; 32] {
+        Sha256::new_with_prefix(block.to_le_bytes())
             .chain_update(Sha256::digest(text))
-            .chain_update(self.salt.expose())
+            .chain_update(self.0.expose())
             .finalize()
             .into()
     }
 
-    pub fn fake(&self, secret: &[u8]) -> String {
+    /// Returns the stand-in of `secret`, which is the same in every run and every project.
+    pub(super) fn stand_in_for(&self, secret: &[u8]) -> String {
         stand_in::make(secret, (1..).flat_map(|block| self.hash(block, secret)))
     }
+}
 
-    fn mark(&self, text: &[u8]) -> String {
-        HEXLOWER.encode(&self.hash(0, text)[..12])
+/// A fact that a project's shields remember for good.
+#[derive(Clone, Copy)]
+pub(super) enum Mark<'m> {
+    /// A shield has withheld this value.
+    Withheld(&'m [u8]),
+    /// An agent has written this value into a source.
+    WrittenByAgent(&'m [u8]),
+    /// The key stays withheld in any file of this name, whatever its value and its host are.
+    Pinned { path: &'m Path, key: &'m str },
+}
+
+impl Mark<'_> {
+    /// Returns the mark as it is saved.
+    fn hashed(self, salt: &Salt) -> String {
+        let hash = match self {
+            Self::Withheld(value) => salt.hash(0, value),
+            Self::WrittenByAgent(value) => {
+                salt.hash(0, &[b"\0written by an agent\0", value].concat())
+            }
+            Self::Pinned { path, key } => {
+                let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+                salt.hash(0, &[name, b"\0", key.as_bytes()].concat())
+            }
+        };
+        HEXLOWER.encode(&hash[..MARK_BYTES])
+    }
+}
+
+/// The stored format of a project's marks.
+#[derive(Default, Deserialize, Serialize)]
+struct SavedMarks {
+    /// The marks of every kind.
+    withheld: BTreeSet<String>,
+}
+
+impl SavedMarks {
+    fn read(folder: &Path) -> Result<Self, Error> {
+        Ok(files::read_record(&folder.join(MARKS_FILE), MARKS_VERSION)?.unwrap_or_default())
+    }
+}
+
+/// What the shields of one project remember from one run to the next.
+pub(super) struct ShieldState {
+    salt: Salt,
+    folder: PathBuf,
+    marks: SavedMarks,
+}
+
+impl ShieldState {
+    /// Reads the state of the project at `root`.
+    pub(super) fn open(context: &Context, root: &Path) -> Result<Self, Error> {
+        let (Some(store), Some(state_folder)) = (context.store(), context.state_folder()) else {
+            return Err(Error::Unusable {
+                path: "HOME".into(),
+                reason: "is not set".to_owned(),
+            });
+        };
+        let salt = Salt::open(&store.key_folder.join("stand-ins"))?;
+
+        let digest = files::digest(root.as_os_str().as_encoded_bytes());
+        let folder = state_folder
+            .join("shield")
+            .join(&digest[..FOLDER_NAME_LENGTH]);
+        let marks = SavedMarks::read(&folder)?;
+        Ok(Self {
+            salt,
+            folder,
+            marks,
+        })
     }
 
-    pub fn was_withheld(&self, text: &[u8]) -> bool {
-        self.ledger.withheld.contains(&self.mark(text))
+    pub(super) fn salt(&self) -> &Salt {
+        &self.salt
     }
 
-    pub fn remember<'t>(&mut self, texts: impl Iterator<Item = &'t [u8]>) -> Result<(), Error> {
-        let marks: Vec<_> = texts
-            .map(|text| self.mark(text))
-            .filter(|mark| !self.ledger.withheld.contains(mark))
-            .collect();
-        if marks.is_empty() {
+    /// Returns the project's own folder.
+    pub(super) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Returns the stand-in of `secret`.
+    pub(super) fn stand_in_for(&self, secret: &[u8]) -> String {
+        self.salt.stand_in_for(secret)
+    }
+
+    /// Tells whether this or an earlier shield has made `mark`.
+    pub(super) fn has(&self, mark: Mark) -> bool {
+        self.marks.withheld.contains(&mark.hashed(&self.salt))
+    }
+
+    /// Saves those of the `marks` that are new, along with any that another shield has saved.
+    pub(super) fn remember<'m>(
+        &mut self,
+        marks: impl IntoIterator<Item = Mark<'m>>,
+    ) -> Result<(), Error> {
+        let mut new = Vec::new();
+        for mark in marks {
+            let hashed = mark.hashed(&self.salt);
+            if !self.marks.withheld.contains(&hashed) {
+                new.push(hashed);
+            }
+        }
+        if new.is_empty() {
             return Ok(());
         }
-        let path = self.folder.join("withheld.json");
+
         let _lock = disk::lock(&self.folder).map_err(Error::io(&self.folder))?;
-        let others: Ledger = files::read_record(&path, VERSION)?.unwrap_or_default();
-        self.ledger
-            .withheld
-            .extend(marks.into_iter().chain(others.withheld));
-        files::write_atomic(
-            &path,
-            &files::record_bytes(&path, VERSION, &self.ledger)?,
-            0o600,
-        )
+        let others = SavedMarks::read(&self.folder)?;
+        self.marks.withheld.extend(new);
+        self.marks.withheld.extend(others.withheld);
+
+        let path = self.folder.join(MARKS_FILE);
+        let bytes = files::record_bytes(&path, MARKS_VERSION, &self.marks)?;
+        files::write_atomic(&path, &bytes, PRIVATE_MODE)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::test_project::{TestProject, value};
+    use super::*;
+
+    fn open(project: &TestProject) -> ShieldState {
+        ShieldState::open(&project.context(), &project.path("")).unwrap()
+    }
+
+    #[test]
+    fn a_stand_in_is_stable_for_one_user_and_differs_for_another() {
+        let project = TestProject::new();
+        let secret = value(1);
+        let stand_in = open(&project).stand_in_for(secret.as_bytes());
+
+        assert_eq!(open(&project).stand_in_for(secret.as_bytes()), stand_in);
+        assert_ne!(
+            open(&TestProject::new()).stand_in_for(secret.as_bytes()),
+            stand_in
+        );
+    }
+
+    #[test]
+    fn the_saved_form_of_each_mark_is_fixed() {
+        let salt = Salt(Secret::new("0".repeat(64)));
+        let pinned = Mark::Pinned {
+            path: Path::new("/a/.env"),
+            key: "KEY",
+        };
+
+        assert_eq!(
+            Mark::Withheld(b"text").hashed(&salt),
+            "2f04fcbb335cf1fa4ea8113a"
+        );
+        assert_eq!(
+            Mark::WrittenByAgent(b"text").hashed(&salt),
+            "360c20747029ab5f99d21019"
+        );
+        assert_eq!(pinned.hashed(&salt), "fb6ff0332e01138430d027c4");
+    }
+
+    #[test]
+    fn two_shields_lose_none_of_each_others_marks() {
+        let project = TestProject::new();
+        let mut first = open(&project);
+        let mut second = open(&project);
+
+        first.remember([Mark::Withheld(b"one")]).unwrap();
+        second.remember([Mark::Withheld(b"two")]).unwrap();
+
+        let later = open(&project);
+        assert!(later.has(Mark::Withheld(b"one")));
+        assert!(later.has(Mark::Withheld(b"two")));
+        assert!(!later.has(Mark::WrittenByAgent(b"one")));
+    }
+
+    #[test]
+    fn a_salt_that_is_cut_short_is_an_error_and_is_not_replaced() {
+        let project = TestProject::new();
+        let path = project.path("salt");
+        std::fs::write(&path, "0123").unwrap();
+
+        assert!(Salt::open(&path).is_err());
+        assert_eq!(std::fs::read(&path).unwrap(), b"0123");
     }
 }

@@ -9,37 +9,79 @@ use hushgate_formats::holds;
 use hushgate_inventory::files;
 use hushgate_inventory::kept::Record;
 use hushgate_inventory::save::{Location, MissingFolders};
+use hushgate_platform::log::{Name, debug};
 
 use super::{Recovery, Remedy, Repair, Trouble, read, rebuild};
 use crate::stand_ins::StandIns;
-use crate::stand_ins::origins::{Matching, Origin};
+use crate::stand_ins::edits::restoring::{Fit, Layout, Matching, Restorable};
+
+const IS_NOT_TEXT: &str = "the file is not text; save it as UTF-8";
+const HAS_NO_PLACE: &str =
+    "its place has changed, or is beside another host; name a new file with --to";
 
 /// The values that may go into one file, and the terms.
-pub struct Job<'j> {
-    pub path: &'j Path,
-    /// Each goes where its stand-in lies.
-    pub origins: Vec<Origin>,
-    /// Each is added to the file, with the record that it is from.
-    pub missing: Vec<(&'j Record, Origin)>,
-    pub matching: Matching,
+pub(super) struct FileJob<'j> {
+    pub(super) path: &'j Path,
+    /// The values that go where their stand-ins lie.
+    pub(super) restorables: Vec<Restorable>,
+    /// The values that are added to the file, oldest first.
+    pub(super) missing: Vec<Missing<'j>>,
+    pub(super) matching: Matching,
+}
+
+/// A value to add to a file, with the record that it is from.
+pub(super) struct Missing<'r> {
+    pub(super) record: &'r Record,
+    pub(super) value: Restorable,
+}
+
+impl Missing<'_> {
+    /// Returns the text that the value was last seen in, with stand-ins.
+    fn earlier_text(&self) -> &[u8] {
+        self.record.text(&self.value.kept.text)
+    }
+}
+
+/// Puts the newest value of each key before the older ones, so that it becomes the one in force.
+fn newest_first(missing: Vec<Missing>) -> Vec<Missing> {
+    let keys = keys_of(&missing);
+    let mut newest = Vec::new();
+    let mut older = Vec::new();
+    for (position, missing) in missing.into_iter().enumerate() {
+        if keys[position + 1..].contains(&keys[position]) {
+            older.push(missing);
+        } else {
+            newest.push(missing);
+        }
+    }
+    newest.append(&mut older);
+    newest
+}
+
+fn keys_of(missing: &[Missing]) -> Vec<String> {
+    missing
+        .iter()
+        .map(|missing| missing.value.kept.key.clone())
+        .collect()
 }
 
 impl StandIns {
     /// Adds the outcome of `job` to `recovery`.
-    pub(super) fn plan_file(&mut self, job: Job, recovery: &mut Recovery) {
+    pub(super) fn plan_file(&mut self, job: FileJob, recovery: &mut Recovery) {
         let path = job.path;
-        let wanted: Vec<String> = job
-            .missing
-            .iter()
-            .map(|(_, origin)| origin.value.key.clone())
-            .collect();
-        let mut planned = Recovery::default();
-        match self.mend(job, &mut planned) {
-            Ok(repair) => {
+        let wanted = keys_of(&job.missing);
+
+        match self.mend(job) {
+            Ok(mut planned) => {
                 recovery.findings.append(&mut planned.findings);
-                recovery.repairs.extend(repair);
+                recovery.repairs.append(&mut planned.repairs);
             }
             Err(reason) => {
+                debug!(
+                    "cannot put values back",
+                    path = path,
+                    because = Name(&reason)
+                );
                 for key in wanted {
                     recovery.note(path, &key, Trouble::Missing, Remedy::None(reason.clone()));
                 }
@@ -47,164 +89,181 @@ impl StandIns {
         }
     }
 
-    /// Returns the change that `job` makes to its file, if any, and notes what becomes of each value.
-    fn mend(&mut self, job: Job, planned: &mut Recovery) -> Result<Option<Repair>, String> {
-        let Job {
+    /// Returns the change that `job` makes to its file, if any, and what becomes of each value.
+    fn mend(&mut self, job: FileJob) -> Result<Recovery, String> {
+        let FileJob {
             path,
-            mut origins,
+            mut restorables,
             missing,
             matching,
         } = job;
         let old = read(path).map_err(|error| error.to_string())?;
         if !files::decodes_exactly(old.expose()) {
-            return Err("the file is not text; save it as UTF-8".to_owned());
+            return Err(IS_NOT_TEXT.to_owned());
         }
         let old_text = files::decode_source(old.expose());
+
+        // The file takes after the one that the newest hidden value was in.
         let model = missing
             .iter()
-            .rfind(|(_, origin)| origin.value.was_hidden)
+            .rfind(|missing| missing.value.kept.was_hidden)
             .or(missing.last());
-        let mode = model
-            .map(|(record, _)| *record)
-            .or(self.records.get(path))
-            .and_then(|record| record.mode);
+        let mode = match model {
+            Some(model) => model.record.mode,
+            None => self.kept.record(path).and_then(|record| record.mode),
+        };
         let mut text = old_text.to_vec();
         let mut encoded_like = old.expose();
-        if let Some((record, origin)) =
-            model.filter(|(record, _)| record.path() == path || !self.is_env_file(path))
+        if let Some(model) = model
+            && (model.record.path() == path || !self.is_env_file(path))
             && old_text.trim_ascii().is_empty()
         {
-            text = record.text(&origin.value.text).to_vec();
+            let record = model.record;
+            text = model.earlier_text().to_vec();
             encoded_like = &record.byte_order_mark.0;
-            origins.extend(
-                self.origins(record)
-                    .into_iter()
-                    .filter(|_| record.path() != path),
-            );
+            if record.path() != path {
+                restorables.extend(self.restorables(record));
+            }
         }
 
-        // The newest value of a key comes first, and so becomes the one in force.
-        let keys: Vec<String> = missing
-            .iter()
-            .map(|(_, origin)| origin.value.key.clone())
-            .collect();
-        let mut missing: Vec<_> = missing.into_iter().enumerate().collect();
-        missing.sort_by_key(|(position, _)| keys[position + 1..].contains(&keys[*position]));
-        for (_, (record, origin)) in missing {
-            let remedy = self.add_missing(path, &mut text, record, &origin, matching);
-            if !holds(&old_text, origin.value.stand_in.as_bytes()) || remedy != Remedy::PutBack {
-                planned.note(path, &origin.value.key, Trouble::Missing, remedy);
+        let mut planned = Recovery::default();
+        for missing in newest_first(missing) {
+            let remedy = self.add_missing(path, &mut text, &missing, matching);
+            let kept = &missing.value.kept;
+            // A stand-in that was in the file already is noted below, as such.
+            if !holds(&old_text, kept.stand_in.as_bytes()) || remedy != Remedy::PutBack {
+                planned.note(path, &kept.key, Trouble::Missing, remedy);
             }
-            origins.push(origin);
+            restorables.push(missing.value);
         }
+
         let layout = self.layout(path, &text);
-        let mut placed = layout.fitting(&origins, matching);
-        let is_sealed_here = |origin: &Origin, key: &str| {
-            let mut entries = self.inventory.sealed.iter();
-            entries.any(|entry| {
-                entry.stand_in == origin.value.stand_in
-                    && entry.key == key
-                    && entry.is_for(self.context(), path)
-            })
-        };
-        placed.retain(|(range, origin)| !is_sealed_here(origin, &layout.at(range).key));
+        let mut fits = layout.fits(&restorables, matching);
+        fits.retain(|fit| !self.is_sealed_at(path, &layout, fit));
         if self.is_env_file(path) && matching != Matching::AnyKey {
-            self.check_references(path, &text, &placed)?;
+            self.check_references(path, &text, &fits)
+                .map_err(|refusal| refusal.to_string())?;
         }
-        let new = self.filled(path, encoded_like, &text, &placed)?;
-        for (range, origin) in &placed {
-            let stand_in = origin.value.stand_in.as_bytes();
-            if holds(&old_text, stand_in) && origin.on_disk.expose() != stand_in {
-                let key = if self.is_env_file(path) {
-                    layout.at(range).key
-                } else {
-                    origin.value.key.clone()
-                };
+        let new = self.fill(path, encoded_like, &text, &fits);
+        let new = new.map_err(|refusal| refusal.to_string())?;
+
+        for fit in &fits {
+            let stand_in = fit.value.kept.stand_in.as_bytes();
+            if holds(&old_text, stand_in) && fit.value.on_disk.expose() != stand_in {
+                let key = self.key_at(path, &layout, fit);
                 planned.note(path, &key, Trouble::StandIn, Remedy::PutBack);
             }
         }
-        let returned = placed
-            .iter()
-            .map(|(_, origin)| origin.value.stand_in.clone())
-            .collect();
-        let has_changed = new != old.expose();
-        let is_moved = matching == Matching::AnyKey;
-        Ok(has_changed.then(|| Repair {
-            file: path.to_owned(),
-            old,
-            new: Secret::new(new),
-            mode,
-            returned,
-            is_moved,
-        }))
+        if new != old.expose() {
+            planned.repairs.push(Repair {
+                file: path.to_owned(),
+                old,
+                new: Secret::new(new),
+                mode,
+                returned: fits
+                    .iter()
+                    .map(|fit| fit.value.kept.stand_in.clone())
+                    .collect(),
+                is_moved: matching == Matching::AnyKey,
+            });
+        }
+        Ok(planned)
     }
 
-    /// Adds the stand-in of `origin` to `text`, in a place that will get its value, unless it is there.
+    /// Tells whether the stand-in of `fit` is one that `seal` put there, which must stay.
+    fn is_sealed_at(&self, path: &Path, layout: &Layout, fit: &Fit) -> bool {
+        let key = layout.at(&fit.range).key;
+        self.inventory.sealed.iter().any(|sealed| {
+            sealed.stand_in == fit.value.kept.stand_in
+                && sealed.key == key
+                && sealed.is_for(self.context(), path)
+        })
+    }
+
+    /// Returns the key that the value of `fit` has in the file at `path`.
+    fn key_at(&self, path: &Path, layout: &Layout, fit: &Fit) -> String {
+        if self.is_env_file(path) {
+            layout.at(&fit.range).key
+        } else {
+            fit.value.kept.key.clone()
+        }
+    }
+
+    /// Adds the stand-in of a `missing` value to `text`, in a place that will get the value, unless
+    /// it is there.
     fn add_missing(
         &self,
         path: &Path,
         text: &mut Vec<u8>,
-        record: &Record,
-        origin: &Origin,
+        missing: &Missing,
         matching: Matching,
     ) -> Remedy {
-        let fits = |text: &[u8]| {
-            !self
-                .layout(path, text)
-                .fitting(std::slice::from_ref(origin), matching)
-                .is_empty()
-        };
-        if fits(text) {
+        let value = &missing.value;
+        if self.has_place_for(path, text, value, matching) {
             return Remedy::PutBack;
         }
-        let earlier = record.text(&origin.value.text);
-        let added = if self.is_env_file(path) {
-            Some(rebuild::with_entry(text, earlier, &origin.value))
+
+        let earlier = missing.earlier_text();
+        let rebuilt = if self.is_env_file(path) {
+            Some(rebuild::with_entry(text, earlier, &value.kept))
         } else {
-            rebuild::with_line(path, text, earlier, &origin.value)
-                .map(|text| (text, Remedy::PutBack))
+            rebuild::with_line(path, text, earlier, &value.kept)
         };
-        match added.filter(|(added, _)| fits(added)) {
-            Some((added, remedy)) => {
-                *text = added;
-                remedy
+        match rebuilt {
+            Some(rebuilt) if self.has_place_for(path, &rebuilt.text, value, matching) => {
+                *text = rebuilt.text;
+                rebuilt.remedy
             }
-            None => Remedy::None(
-                "its place has changed, or is beside another host; name a new file with --to"
-                    .to_owned(),
-            ),
+            _ => Remedy::None(HAS_NO_PLACE.to_owned()),
         }
     }
 
-    /// Adds the covers that are in their places in the file at `path`, which is no source.
-    pub(super) fn plan_covers(&mut self, path: &Path, recovery: &mut Recovery) {
+    /// Tells whether `text` has the stand-in of `value` in a place that will get the value.
+    fn has_place_for(
+        &self,
+        path: &Path,
+        text: &[u8],
+        value: &Restorable,
+        matching: Matching,
+    ) -> bool {
+        let layout = self.layout(path, text);
+        !layout
+            .fits(std::slice::from_ref(value), matching)
+            .is_empty()
+    }
+
+    /// Adds to `recovery` the covers that are in their places in the file at `path`, which is no
+    /// source.
+    pub(super) fn plan_covers(&self, path: &Path, recovery: &mut Recovery) {
         if !self.has_covered(path) {
             return;
         }
+        // Under its other name, the file never had the value.
         let metadata =
             Location::of(path, MissingFolders::Fail).and_then(|location| location.metadata());
         let has_one_name = metadata.is_ok_and(|found| found.nlink() == 1);
-        let Some(old) = read(path)
-            .ok()
-            .filter(|old| has_one_name && files::is_text(old.expose()))
-        else {
+        let Ok(old) = read(path) else {
             return;
         };
+        if !has_one_name || !files::is_text(old.expose()) {
+            return;
+        }
+
         let mut new = old.expose().to_vec();
         let restored = self.unmask_copies(path, &mut new).restored;
+        if restored.is_empty() {
+            return;
+        }
         for (_, key) in &restored {
             recovery.note(path, key, Trouble::StandIn, Remedy::PutBack);
         }
-        if !restored.is_empty() {
-            let new = Secret::new(new);
-            recovery.repairs.push(Repair {
-                file: path.to_owned(),
-                old,
-                new,
-                mode: None,
-                returned: BTreeSet::new(),
-                is_moved: false,
-            });
-        }
+        recovery.repairs.push(Repair {
+            file: path.to_owned(),
+            old,
+            new: Secret::new(new),
+            mode: None,
+            returned: BTreeSet::new(),
+            is_moved: false,
+        });
     }
 }

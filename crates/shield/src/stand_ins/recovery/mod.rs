@@ -1,25 +1,34 @@
 //! Finds values that left the disk and stand-ins that lie on it, and puts the values back.
 //!
+//! `plan` decides which values go into which files, `mend` works out each file's new content, and
+//! this module writes it. `reports` tells a person what a shield has left to attend to.
+//!
 //! Security property: no link is followed, no real value is overwritten, and no value is put beside
 //! another host.
 
+mod leftovers;
 mod mend;
 mod plan;
 mod rebuild;
+mod reports;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use hushgate_core::Secret;
-use hushgate_inventory::kept::{self, Kept, Presence, Record};
+use hushgate_inventory::kept::{Kept, Record};
 use hushgate_inventory::save::{Location, MissingFolders};
-use hushgate_inventory::{Error, files, git};
+use hushgate_inventory::{Error, files};
+use hushgate_platform::log::{Cause, debug};
 use hushgate_redact::stand_in;
 
-use self::mend::Job;
+use self::mend::FileJob;
 use super::StandIns;
-use super::keeping::Held;
-use super::origins::Matching;
+use super::edits::restoring::Matching;
+
+/// The mode of a file that is made anew, if none is kept for it.
+const PRIVATE_MODE: u32 = 0o600;
 
 /// What is wrong with a key in a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,7 +39,7 @@ pub enum Trouble {
     StandIn,
 }
 
-/// What can be done about it.
+/// What can be done about a [`Trouble`].
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Remedy {
     /// The value goes back where it was.
@@ -41,24 +50,30 @@ pub enum Remedy {
     CopyFrom(PathBuf),
     /// A person has given the key another value, so this one stays out unless the key is named.
     Superseded,
-    /// Nothing, for this reason.
+    /// Nothing can be done, for this reason.
     None(String),
 }
 
 /// One line of what `recover` lists.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Finding {
+    /// The file that has the trouble.
     pub file: PathBuf,
+    /// The key that it concerns. That of a value in a comment is empty.
     pub key: String,
+    /// What is wrong.
     pub trouble: Trouble,
+    /// What can be done.
     pub remedy: Remedy,
 }
 
 /// The new content of one file.
 pub struct Repair {
+    /// The file to change.
     pub file: PathBuf,
     old: Secret,
     new: Secret,
+    /// The file's permissions when it last had values.
     mode: Option<u32>,
     /// The stand-ins whose values are then back.
     returned: BTreeSet<String>,
@@ -66,10 +81,26 @@ pub struct Repair {
     is_moved: bool,
 }
 
+impl Repair {
+    fn write(&self) -> io::Result<()> {
+        let location = Location::of(&self.file, MissingFolders::Create)?;
+        // Values that return are no more widely readable than they were.
+        if location.metadata().is_ok()
+            && let Some(mode) = self.mode
+        {
+            location.narrow(mode)?;
+        }
+        let mode = self.mode.unwrap_or(PRIVATE_MODE);
+        location.save(self.old.expose(), self.new.expose(), mode)
+    }
+}
+
 /// What is wrong, and the changes that mend it.
 #[derive(Default)]
 pub struct Recovery {
+    /// What to tell a person.
     pub findings: BTreeSet<Finding>,
+    /// What to give to [`StandIns::repair`].
     pub repairs: Vec<Repair>,
 }
 
@@ -85,34 +116,46 @@ impl Recovery {
 }
 
 /// Reads a file through no link. One that does not exist is empty.
-fn read(path: &Path) -> std::io::Result<Secret> {
-    match Location::of(path, MissingFolders::Fail) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Secret::new("")),
-        location => Ok(Secret::new(&location?.read()?[..])),
+fn read(path: &Path) -> io::Result<Secret> {
+    let bytes = match Location::of(path, MissingFolders::Fail) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Secret::new("")),
+        location => location.and_then(|location| location.read()),
+    };
+    if let Err(error) = &bytes {
+        debug!(
+            "could not read a file for recovery",
+            path = path,
+            cause = error
+        );
     }
+    Ok(Secret::new(&bytes?[..]))
 }
 
+/// Tells whether `key` is among the `keys` that a person named. Naming none asks for all.
 fn is_asked_for(keys: &[String], key: &str) -> bool {
     keys.is_empty() || keys.iter().any(|asked| asked == key)
 }
 
+fn has_stand_in(bytes: &[u8]) -> bool {
+    stand_in::is_in(&files::decode_source(bytes))
+}
+
 impl StandIns {
-    /// Gives each stand-in that is in its own file and place its value. Returns the files that changed.
+    /// Gives each stand-in that is in its own file and place its value, in the files `below` a
+    /// folder. Returns the files that changed.
     #[doc(hidden)]
     pub fn return_values(&mut self, below: &Path) -> Vec<PathBuf> {
         let mut recovery = Recovery::default();
-        for path in Vec::from_iter(
-            self.records
-                .keys()
-                .filter(|path| path.starts_with(below))
-                .cloned(),
-        ) {
+        for path in self
+            .kept
+            .paths_where(|record| record.path().starts_with(below))
+        {
             if self.has_kept_values(&path)
                 && read(&path).is_ok_and(|bytes| has_stand_in(bytes.expose()))
             {
-                let job = Job {
+                let job = FileJob {
                     path: &path,
-                    origins: self.origins_in(&path),
+                    restorables: self.restorables_in(&path),
                     missing: Vec::new(),
                     matching: Matching::Exact,
                 };
@@ -120,125 +163,29 @@ impl StandIns {
             }
             self.plan_covers(&path, &mut recovery);
         }
-        recovery
-            .repairs
-            .retain(|repair| self.repair(repair).is_ok());
-        recovery
-            .repairs
-            .into_iter()
-            .map(|repair| repair.file)
-            .collect()
-    }
 
-    /// Returns, by file, the keys whose values left the disk, and unmarks those that are still on it.
-    #[doc(hidden)]
-    pub fn absent_keys(&mut self) -> BTreeMap<PathBuf, BTreeSet<String>> {
-        self.reload_records();
-        let mut absent = BTreeMap::<_, BTreeSet<_>>::new();
-        for record in Vec::from_iter(
-            self.records
-                .values()
-                .filter(|record| record.has_absences())
-                .cloned(),
-        ) {
-            let mut present = BTreeSet::new();
-            for origin in self
-                .origins(&record)
-                .into_iter()
-                .filter(|origin| origin.value.absence.is_some())
-            {
-                match kept::presence(record.path(), &origin.value, origin.on_disk.expose()) {
-                    Presence::InFile | Presence::Nearby => {
-                        _ = present.insert(origin.value.stand_in)
-                    }
-                    Presence::Absent => {
-                        _ = absent
-                            .entry(record.path().to_owned())
-                            .or_default()
-                            .insert(origin.value.key)
-                    }
-                    Presence::Superseded => {}
+        let mut changed = Vec::new();
+        for repair in recovery.repairs {
+            match self.repair(&repair) {
+                Ok(()) => changed.push(repair.file),
+                Err(error) => {
+                    debug!(
+                        "could not return values",
+                        path = repair.file,
+                        cause = Cause(&error)
+                    );
                 }
             }
-            // They stay marked if this fails, and are looked for again next time.
-            let _ = self.unmark(record.path(), &present);
         }
-        absent
-    }
-
-    /// Returns the sources that the agent has staged, or renamed to a name that git tracks. Outside, git would
-    /// take their values.
-    #[doc(hidden)]
-    pub fn newly_tracked(&mut self) -> Vec<PathBuf> {
-        const MOST_FILES: usize = 200;
-        self.staged = None;
-        let mut tracked = Vec::new();
-        let paths = self
-            .held
-            .keys()
-            .filter(|path| self.is_writable(path))
-            .take(MOST_FILES);
-        for path in Vec::from_iter(paths.cloned()) {
-            let Held {
-                stand_ins,
-                was_renamed_to,
-                ..
-            } = self.held.get(&path).cloned().unwrap_or_default();
-            if !read(&path).is_ok_and(|bytes| self.hides_something(&path, bytes.expose())) {
-                continue;
-            }
-            let is_staged = stand_ins
-                .iter()
-                .any(|stand_in| self.git_has(&path, stand_in.as_bytes()));
-            if is_staged || (was_renamed_to && git::is_tracked(&path)) {
-                tracked.push(path);
-            }
-        }
-        tracked
-    }
-
-    /// Returns the keys whose covers lie in the file at `path`, which is no source.
-    #[doc(hidden)]
-    pub fn covers_in(&mut self, path: &Path) -> BTreeSet<String> {
-        let mut bytes = read(path)
-            .map(|bytes| bytes.expose().to_vec())
-            .unwrap_or_default();
-        self.unmask_copies(path, &mut bytes)
-            .left
-            .into_iter()
-            .collect()
-    }
-
-    fn unmark(&mut self, path: &Path, stand_ins: &BTreeSet<String>) -> Result<(), Error> {
-        self.change_record(path, |record| {
-            for value in record
-                .values
-                .iter_mut()
-                .filter(|value| stand_ins.contains(&value.stand_in))
-            {
-                value.absence = None;
-            }
-        })
+        changed
     }
 
     /// Writes one file, and unmarks the values that are back.
     #[doc(hidden)]
     pub fn repair(&mut self, repair: &Repair) -> Result<(), Error> {
-        let mode = repair.mode.unwrap_or(0o600);
-        let write = || {
-            let location = Location::of(&repair.file, MissingFolders::Create)?;
-            if let Some(mode) = repair.mode.filter(|_| location.metadata().is_ok()) {
-                location.narrow(mode)?;
-            }
-            location.save(repair.old.expose(), repair.new.expose(), mode)
-        };
-        write().map_err(Error::io(&repair.file))?;
-        for path in Vec::from_iter(
-            self.records
-                .iter()
-                .filter(|(_, record)| record.has_absences())
-                .map(|(path, _)| path.clone()),
-        ) {
+        repair.write().map_err(Error::io(&repair.file))?;
+
+        for path in self.kept.paths_where(Record::has_absences) {
             // A value that a person moved is missing from its old file no more.
             if path == repair.file || repair.is_moved {
                 self.unmark(&path, &repair.returned)?;
@@ -247,26 +194,39 @@ impl StandIns {
         Ok(())
     }
 
+    /// Records that the values of `stand_ins` are not missing from the file at `path`.
+    fn unmark(&mut self, path: &Path, stand_ins: &BTreeSet<String>) -> Result<(), Error> {
+        self.kept.change(path, |record| {
+            for value in &mut record.values {
+                if stand_ins.contains(&value.stand_in) {
+                    value.absence = None;
+                }
+            }
+        })
+    }
+
     /// Drops what is kept of `keys`, or of everything, in this project's `sources` and former ones.
     /// Returns how many values that was.
     #[doc(hidden)]
     pub fn forget(&mut self, sources: &[PathBuf], keys: &[String]) -> Result<usize, Error> {
         let mut count = 0;
-        for path in Vec::from_iter(self.records.keys().cloned()) {
-            self.change_record(&path, |record| {
-                count += record
+        for path in self.kept.paths_where(|_| true) {
+            self.kept.change(&path, |record| {
+                let before = record.values.len();
+                record
                     .values
-                    .extract_if(.., |value| is_asked_for(keys, &value.key))
-                    .count();
+                    .retain(|value| !is_asked_for(keys, &value.key));
+                count += before - record.values.len();
                 if keys.is_empty() {
                     *record = Record::new(&path);
                 }
             })?;
         }
-        // Also the records that cannot be read.
-        if let Some(kept) = self.kept.as_ref().filter(|_| keys.is_empty()) {
+
+        // This also removes the records that cannot be read.
+        if keys.is_empty() {
             for path in sources {
-                kept.remove(path)?;
+                self.kept.remove_saved(path)?;
             }
         }
         Ok(count)
@@ -279,6 +239,5 @@ impl StandIns {
     }
 }
 
-fn has_stand_in(bytes: &[u8]) -> bool {
-    stand_in::is_in(&files::decode_source(bytes))
-}
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,245 @@
+//! Puts kept values in the place of their stand-ins.
+//!
+//! Security property: a value goes only where it was, and stays as hidden there as it was before.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::path::Path;
+
+use hushgate_core::{HostRule, Secret};
+use hushgate_formats::env_file::{EnvFile, Surroundings};
+use hushgate_formats::spans::{self, line_around};
+use hushgate_formats::usage::CredentialFile;
+use hushgate_inventory::files;
+use hushgate_inventory::kept::{KeptValue, OnDisk, Record};
+use hushgate_platform::log::{Name, debug};
+use memchr::memmem;
+
+use super::Refusal;
+use crate::stand_ins::StandIns;
+use crate::stand_ins::state::Mark;
+
+/// How closely a stand-in's place must be its old one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::stand_ins) enum Matching {
+    /// The key and the route are the same. This is for what the agent does. A file that is no env
+    /// file must be unchanged, since any of its settings may redirect a value.
+    Exact,
+    /// In a file that is no env file, only the line and the hosts need be the same. This is for what
+    /// a person confirms.
+    SameLine,
+    /// The key may differ too. This is for a file that a person names.
+    AnyKey,
+}
+
+/// A kept value that can be put back, and where it was.
+pub(in crate::stand_ins) struct Restorable {
+    pub kept: KeptValue,
+    place: Surroundings,
+    /// What to write in the place of its stand-in. In a sealed file, that is a stand-in too.
+    pub on_disk: Secret,
+}
+
+/// A stand-in that is where its value was.
+pub(in crate::stand_ins) struct Fit<'r> {
+    pub range: Range<usize>,
+    pub value: &'r Restorable,
+}
+
+/// The places in one text of a source.
+pub(in crate::stand_ins) struct Layout<'t> {
+    text: &'t [u8],
+    /// The name that a [`Record`] would give the text.
+    name: String,
+    syntax: Syntax<'t>,
+}
+
+enum Syntax<'t> {
+    Env(EnvFile<'t>),
+    Credentials(CredentialFile<'t>),
+}
+
+impl Layout<'_> {
+    /// Describes the place of the stand-in at `range`.
+    pub fn at(&self, range: &Range<usize>) -> Surroundings {
+        match &self.syntax {
+            Syntax::Env(file) => file.at(range),
+            Syntax::Credentials(file) => Surroundings {
+                host: HostRule::list(&file.usage_at(range).web),
+                route: self.text[line_around(self.text, range)]
+                    .trim_ascii()
+                    .to_vec(),
+                ..Surroundings::default()
+            },
+        }
+    }
+
+    /// Finds each stand-in of `values` that is where its value was.
+    pub fn fits<'r>(&self, values: &'r [Restorable], matching: Matching) -> Vec<Fit<'r>> {
+        let mut fits = Vec::new();
+        for value in values {
+            for range in spans::occurrences(self.text, &value.kept.stand_in) {
+                if self.is_place_of(value, &range, matching) {
+                    fits.push(Fit { range, value });
+                }
+            }
+        }
+        fits
+    }
+
+    fn is_place_of(&self, value: &Restorable, range: &Range<usize>, matching: Matching) -> bool {
+        if matches!(self.syntax, Syntax::Credentials(_)) && matching == Matching::Exact {
+            return value.kept.text == self.name && value.kept.start == range.start;
+        }
+
+        let old = &value.place;
+        let new = self.at(range);
+        let has_same_key = old.key == new.key || matching == Matching::AnyKey;
+        let has_no_new_host_beside =
+            value.kept.is_weak || new.hosts_beside.is_subset(&old.hosts_beside);
+        let reads_alike = old.quote == new.quote || needs_no_quotes(value.on_disk.expose());
+        has_same_key
+            && old.route == new.route
+            && old.host == new.host
+            && has_no_new_host_beside
+            && reads_alike
+    }
+}
+
+/// Tells whether `value` reads the same in any quotes, and in none.
+fn needs_no_quotes(value: &[u8]) -> bool {
+    value
+        .iter()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"_-.+/=".contains(byte))
+}
+
+impl StandIns {
+    /// Reads the places in a `text` for the source at `path`.
+    pub(in crate::stand_ins) fn layout<'t>(&self, path: &'t Path, text: &'t [u8]) -> Layout<'t> {
+        let syntax = if self.is_env_file(path) {
+            Syntax::Env(EnvFile::parse(text))
+        } else {
+            Syntax::Credentials(CredentialFile::new(path, text))
+        };
+        Layout {
+            text,
+            name: files::digest(text),
+            syntax,
+        }
+    }
+
+    /// Returns the values of `record` that can be had, with their places.
+    pub(in crate::stand_ins) fn restorables(&self, record: &Record) -> Vec<Restorable> {
+        let mut stored = HashMap::new();
+        if record
+            .values
+            .iter()
+            .any(|kept| kept.on_disk == OnDisk::Stored)
+        {
+            for raw in self.stored_values() {
+                stored.insert(self.state.stand_in_for(raw), raw);
+            }
+        }
+
+        let mut layouts = HashMap::new();
+        let mut restorables = Vec::new();
+        for kept in &record.values {
+            let on_disk = match &kept.on_disk {
+                OnDisk::Value(bytes) => Some(&bytes.0[..]),
+                OnDisk::Stored => stored.get(&kept.stand_in).copied(),
+                OnDisk::Sealed(stand_in) => Some(stand_in.as_bytes()),
+            };
+            let Some(on_disk) = on_disk else {
+                debug!(
+                    "cannot put a value back, because the store is locked or lacks it",
+                    path = record.path(),
+                    key = Name(&kept.key),
+                );
+                continue;
+            };
+
+            let layout = layouts
+                .entry(&kept.text)
+                .or_insert_with(|| self.layout(record.path(), record.text(&kept.text)));
+            restorables.push(Restorable {
+                kept: kept.clone(),
+                place: layout.at(&kept.range()),
+                on_disk: Secret::new(on_disk),
+            });
+        }
+        restorables
+    }
+
+    /// Returns the values that the file at `path` has had.
+    pub(in crate::stand_ins) fn restorables_in(&self, path: &Path) -> Vec<Restorable> {
+        match self.kept.record(path) {
+            Some(record) => self.restorables(record),
+            None => Vec::new(),
+        }
+    }
+
+    /// Returns `text` with the value of each of the `fits`, in the encoding of `encoded_like`.
+    ///
+    /// The keys of the hidden ones stay withheld at `path`, whatever host is put beside them later.
+    pub(in crate::stand_ins) fn fill(
+        &mut self,
+        path: &Path,
+        encoded_like: &[u8],
+        text: &[u8],
+        fits: &[Fit],
+    ) -> Result<Vec<u8>, Refusal> {
+        let mut replacements = Vec::new();
+        let mut hidden = Vec::new();
+        for Fit { range, value } in fits {
+            replacements.push((range.clone(), value.on_disk.expose()));
+            if value.kept.was_hidden {
+                hidden.push(*value);
+            }
+        }
+        let filled = files::encode_like(encoded_like, &spans::replaced(text, replacements));
+
+        self.check_still_hidden(path, text, &filled, &hidden)?;
+        self.state
+            .remember(hidden.iter().map(|value| Mark::Pinned {
+                path,
+                key: &value.kept.key,
+            }))?;
+        Ok(filled)
+    }
+
+    /// Refuses a `text` if the view of its `filled` form would show one of the `hidden` values.
+    fn check_still_hidden(
+        &self,
+        path: &Path,
+        text: &[u8],
+        filled: &[u8],
+        hidden: &[&Restorable],
+    ) -> Result<(), Refusal> {
+        let scanned = self.scan_file(path, filled)?;
+        let mut recognised = HashSet::new();
+        let mut blanks = Vec::new();
+        for occurrence in &scanned.occurrences {
+            recognised.insert(occurrence.raw.expose());
+            blanks.push((occurrence.range.clone(), "\n"));
+        }
+        let shown = spans::replaced(&scanned.text, blanks);
+
+        for restorable in hidden {
+            let value = restorable.on_disk.expose();
+            let is_sealed = matches!(restorable.kept.on_disk, OnDisk::Sealed(_));
+            if is_sealed || self.passing.contains(value) {
+                continue;
+            }
+            // A weak value may be a word that the agent's own text has too.
+            if count(&shown, value) > count(text, value) || !recognised.contains(value) {
+                return Err(Refusal::WouldBeShown);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Counts how often `value` is in `text`.
+fn count(text: &[u8], value: &[u8]) -> usize {
+    memmem::find_iter(text, value).count()
+}

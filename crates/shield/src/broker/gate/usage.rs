@@ -1,0 +1,254 @@
+//! The values that one request uses, and its entries in the audit log.
+//!
+//! Security property: a request that has a key's value in it is logged, however soon the client
+//! hangs up.
+
+use std::collections::BTreeSet;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+
+use hushgate_connect::{Destination, Error};
+use hushgate_core::access::{Credential, Decision, Permit, Purpose, Slot, Target, decide};
+use hushgate_inventory::audit::{Event, Outcome, Tally};
+use hushgate_platform::debug;
+use hushgate_platform::log::{self, Cause, Name};
+use hushgate_redact::Masker;
+use memchr::memmem;
+
+use crate::stand_ins::{Snapshot, StandIn};
+
+/// The name under which the audit log has the broker's events.
+const TOOL: &str = "broker";
+
+/// A value that may go to the host of one request. Only a [`Usage`] can read it.
+pub struct Permitted<'s> {
+    credential: &'s Credential<StandIn>,
+    permit: Permit<'s>,
+}
+
+impl Permitted<'_> {
+    /// Returns what the client holds in place of the value.
+    pub fn stand_in(&self) -> &StandIn {
+        &self.credential.stand_in
+    }
+
+    /// Tells whether the value may go at `slot`.
+    pub fn allows(&self, slot: Slot) -> bool {
+        self.permit.allows(slot)
+    }
+
+    fn value(&self) -> &[u8] {
+        let stand_in = self.stand_in().text.as_bytes();
+        self.credential.reveal(&self.permit).unwrap_or(stand_in)
+    }
+}
+
+/// One request's use of values. If it is dropped before any entry, it is logged as cancelled.
+pub struct Usage<'u> {
+    tally: &'u Tally,
+    snapshot: &'u Snapshot,
+    destination: &'u Destination,
+    /// The keys whose values were revealed.
+    keys: BTreeSet<String>,
+    is_logged: bool,
+}
+
+impl<'u> Usage<'u> {
+    pub(super) fn new(
+        tally: &'u Tally,
+        snapshot: &'u Snapshot,
+        destination: &'u Destination,
+    ) -> Self {
+        Self {
+            tally,
+            snapshot,
+            destination,
+            keys: BTreeSet::new(),
+            is_logged: false,
+        }
+    }
+
+    /// Returns where the request goes.
+    pub fn destination(&self) -> &'u Destination {
+        self.destination
+    }
+
+    /// Returns the masker for whatever comes back. It knows every value that may be revealed.
+    pub fn masker(&self) -> &'u Arc<Masker> {
+        self.snapshot.masker()
+    }
+
+    /// Lists the values that may go to the destination for `purpose`.
+    ///
+    /// Any other value keeps its stand-in. That includes one that has no hosts.
+    pub fn permitted(&self, purpose: Purpose) -> Vec<Permitted<'u>> {
+        let target = Target {
+            purpose,
+            ..self.destination.target()
+        };
+        let mut permitted = Vec::new();
+        for credential in self.snapshot.credentials() {
+            if let Decision::Allow(permit) = decide(credential.rules(), &target) {
+                permitted.push(Permitted { credential, permit });
+            }
+        }
+        permitted
+    }
+
+    /// Returns a real value, whose text goes into the `part` of the request that the log names.
+    pub fn reveal_to_send<'p>(&mut self, value: &'p Permitted, part: &'static str) -> &'p [u8] {
+        debug!(
+            "sending a key, because this is one of its hosts",
+            key = Name(value.credential.rules().key()),
+            host = self.destination.as_rule(),
+            part = part
+        );
+        let keys = value.stand_in().keys.iter();
+        self.keys
+            .extend(keys.filter(|key| !key.is_empty()).cloned());
+        value.value()
+    }
+
+    /// Returns a real value, which signs the request and does not go into it.
+    pub fn reveal_to_sign<'p>(&mut self, value: &'p Permitted) -> &'p [u8] {
+        debug!(
+            "signing with a key, because its stand-in had signed for one of its hosts",
+            key = Name(value.credential.rules().key()),
+            host = self.destination.as_rule()
+        );
+        self.keys.extend(value.stand_in().keys.iter().cloned());
+        value.value()
+    }
+
+    /// Tells the diagnostic log why each stand-in that is left in `text` goes out as it is.
+    ///
+    /// `permitted` are the values that could have gone into this `part` of the request.
+    pub fn explain_unsent(&self, text: &[u8], permitted: &[Permitted], part: &'static str) {
+        if !log::is_on() || !hushgate_redact::stand_in::is_in(text) {
+            return;
+        }
+
+        let host = self.destination.as_rule();
+        let mut is_explained = false;
+        for credential in self.snapshot.credentials() {
+            if memmem::find(text, credential.stand_in.text.as_bytes()).is_none() {
+                continue;
+            }
+            is_explained = true;
+            debug!(
+                "sending a stand-in in place of its key",
+                key = Name(credential.rules().key()),
+                host = host,
+                part = part,
+                reason = self.reason_for_keeping(credential, permitted),
+                its_hosts = credential.rules().web_hosts()
+            );
+        }
+        if !is_explained {
+            debug!(
+                "sending a stand-in that belongs to no key with hosts",
+                host = host,
+                part = part
+            );
+        }
+    }
+
+    fn reason_for_keeping(
+        &self,
+        credential: &Credential<StandIn>,
+        permitted: &[Permitted],
+    ) -> &'static str {
+        let is_permitted = permitted
+            .iter()
+            .any(|value| std::ptr::eq(value.credential, credential));
+        if is_permitted {
+            "it may not go at this place in a request"
+        } else if self
+            .destination
+            .is_among(&credential.rules().signing_hosts())
+        {
+            "it goes here only with a request that the broker signs"
+        } else {
+            "this is not one of its hosts"
+        }
+    }
+
+    /// Awaits `sending`, and meanwhile logs the request as sent, so that the log delays nothing.
+    pub async fn send<T>(&mut self, sending: impl Future<Output = T>) -> T {
+        let logging = async {
+            tokio::task::yield_now().await;
+            self.record(Outcome::Sent);
+        };
+        let (outcome, ()) = tokio::join!(sending, logging);
+        outcome
+    }
+
+    /// Logs that the request was refused, or that it failed.
+    pub fn fail(&mut self, error: &Error) {
+        let host = self.destination.as_rule();
+        if let Error::Failed(_) = error {
+            debug!("a request failed", host = host, cause = Cause(error));
+            self.record(Outcome::Failed);
+        } else {
+            // The message may quote the request, so the reason is logged where it is found.
+            debug!("refused a request", host = host);
+            self.record(Outcome::Refused);
+        }
+    }
+
+    /// Writes an entry, if the request has a key or was refused.
+    fn record(&mut self, outcome: Outcome) {
+        self.is_logged = true;
+        if self.keys.is_empty() && outcome != Outcome::Refused {
+            return;
+        }
+
+        let mut event = Event::new(TOOL, outcome).with_keys(self.keys.clone());
+        event.destination = Some(self.destination.authority());
+        // This also runs while a panic unwinds, when a second one would end the process.
+        let _ = panic::catch_unwind(AssertUnwindSafe(|| {
+            self.tally.record(&event, self.masker())
+        }));
+    }
+}
+
+impl Drop for Usage<'_> {
+    fn drop(&mut self) {
+        if !self.is_logged {
+            self.record(Outcome::Cancelled);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::broker::testing::World;
+
+    #[test]
+    fn the_reason_for_keeping_a_key_names_what_is_wrong() {
+        let world = World::new();
+        let snapshot = world.stand_ins.snapshot();
+
+        for (key, url, reason) in [
+            ("SHOP_KEY", "https://shop.test", "at this place"),
+            ("SHOP_KEY", "https://mail.test", "not one of its hosts"),
+            (
+                "AWS_SESSION_TOKEN",
+                "https://s3.amazonaws.com",
+                "that the broker signs",
+            ),
+        ] {
+            let admitted = world.admitted(url);
+            let usage = admitted.begin(&snapshot);
+            let mut credentials = snapshot.credentials().iter();
+            let credential = credentials
+                .find(|found| found.rules().key() == key)
+                .unwrap();
+
+            let given = usage.reason_for_keeping(credential, &usage.permitted(Purpose::Send));
+
+            assert!(given.contains(reason), "{key} at {url}: {given}");
+        }
+    }
+}

@@ -29,10 +29,43 @@ pub mod failure {
 /// Runs a command where it sees only stand-ins.
 pub mod sandbox {
     use std::io;
+    use std::net::TcpListener;
     use std::process::ExitCode;
 
     use hushgate_platform::os;
-    pub use hushgate_shield::sandbox::{Ended, INSIDE, MOUNT, Plan, Start, old_node, run};
+    pub use hushgate_shield::sandbox::{Ended, INSIDE, MOUNT, Plan, Start, old_node};
+    use hushgate_shield::stand_ins::Shared;
+
+    /// The agents' files that [`run`] protects, since its callers name none.
+    const AGENT_FILES: &[&str] = &[
+        ".claude",
+        ".codex",
+        ".cursor",
+        ".gemini",
+        ".opencode",
+        ".github/hooks",
+        ".github/copilot",
+        ".mcp.json",
+        "opencode.json",
+        "opencode.jsonc",
+        "hushgate.toml",
+    ];
+
+    /// Runs the command of `plan`.
+    ///
+    /// `serve` gets the socket for the broker, if the sandbox has a network of its own.
+    pub fn run(
+        plan: Plan,
+        stand_ins: &Shared,
+        serve: impl FnOnce(TcpListener),
+    ) -> io::Result<Ended> {
+        let kept = stand_ins.lock().keep_below(&plan.projects);
+        kept.map_err(io::Error::other)?;
+
+        let finished =
+            hushgate_shield::sandbox::run_protecting(plan, AGENT_FILES, stand_ins, serve)?;
+        Ok(finished.ended)
+    }
 
     /// Takes the last steps inside the sandbox. `channel` is the descriptor that was handed down.
     #[allow(unsafe_code)]

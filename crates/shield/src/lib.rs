@@ -3,8 +3,11 @@
 //! This crate is internal to hushgate. Its API promises nothing, and may change in any release.
 
 pub mod broker;
+pub mod launch;
 mod released;
 pub mod sandbox;
+#[cfg(test)]
+mod scratch;
 pub mod stand_ins;
 #[cfg(target_os = "linux")]
 mod view;

@@ -1,5 +1,10 @@
 //! Runs a command where it sees stand-ins, its project, the system's programs and little else.
 //!
+//! A [`Plan`] says what the sandbox shows, and [`inputs`] and [`home`] work out its parts.
+//! [`run_protecting`] carries it out, with bubblewrap and the view on Linux, and with sandbox-exec
+//! on macOS. On both, this program runs once more [`inside`] the sandbox, where it receives a
+//! [`Start`] and becomes the command.
+//!
 //! Security property: if any part cannot be set up, the command does not run.
 
 pub mod home;
@@ -7,116 +12,96 @@ pub mod inputs;
 mod inside;
 #[cfg(target_os = "linux")]
 mod linux;
-#[cfg(not(target_os = "linux"))]
+// It calls nothing that only macOS has, so tests compile it everywhere.
+#[cfg(any(test, not(target_os = "linux")))]
+#[cfg_attr(target_os = "linux", allow(dead_code))]
 mod macos;
+mod node_version;
 pub(crate) mod protected;
+mod start;
 
-use std::ffi::OsString;
-use std::io::{self, Read, Write};
-use std::net::TcpListener;
-use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 
-use serde::{Deserialize, Serialize};
-
-pub use self::inside::{inside, old_node};
+pub use self::inside::inside;
 #[cfg(target_os = "linux")]
-pub use self::linux::mount_projects;
-#[cfg(target_os = "linux")]
-#[doc(hidden)]
-pub use self::linux::run_protecting;
+pub use self::linux::{mount_projects, run_protecting};
 #[cfg(not(target_os = "linux"))]
-#[doc(hidden)]
 pub use self::macos::run_protecting;
-use crate::stand_ins::{Environment, Shared};
+pub use self::node_version::old_node;
+pub use self::start::Start;
+use crate::stand_ins::Environment;
 
-/// The program's hidden commands that set a sandbox up.
+/// The program's hidden command that takes the last steps inside the sandbox.
 pub const INSIDE: &str = "shield-inside";
+
+/// The program's hidden command that mounts the views.
 pub const MOUNT: &str = "shield-mount";
 
+/// All that a sandbox shows, and the command that runs in it.
 pub struct Plan {
     /// The folders that the command may change. The first is the project.
     pub projects: Vec<PathBuf>,
+    /// The user's home folder.
     pub home: PathBuf,
-    /// What it gets in place of the home folder.
+    /// The folder that the command gets in place of the home folder.
     pub own_home: PathBuf,
+    /// The files and folders that the command may also read.
     pub read_only: Vec<PathBuf>,
-    /// Files in `read_only` folders that it must not read.
+    /// The files in `read_only` folders that the command must not read.
     pub hidden: Vec<PathBuf>,
-    /// It may write there, but the writes stay in the sandbox.
+    /// The folders that the command may write to, but whose changes stay in the sandbox.
     pub layered: Vec<PathBuf>,
-    /// The agent's login, which it must be able to renew.
+    /// The files with the agent's login, which it must be able to renew.
     pub writable_files: Vec<PathBuf>,
+    /// The command's environment, which has its stand-ins already.
     pub environment: Environment,
+    /// What is done inside the sandbox.
     pub start: Start,
 }
 
-/// What is done inside, where a link that an earlier run left can lead nowhere else.
-#[derive(Deserialize, Serialize)]
-pub struct Start {
-    pub directory: PathBuf,
-    pub command: Vec<OsString>,
-    /// Paths and their contents.
-    #[serde(skip)]
-    pub files: Vec<(PathBuf, Vec<u8>)>,
-    /// In a network of its own, the port on which the broker is to be reached.
-    pub confined_port: Option<u16>,
-}
-
+/// How the command in a sandbox ended.
 pub struct Ended {
-    pub status: std::process::ExitStatus,
+    /// The command's exit status.
+    pub status: ExitStatus,
     /// Why writes were refused, which the command learns only as an error's number.
     pub refusals: Vec<String>,
 }
 
 /// How the command ended, and all that the person should then be told.
-#[doc(hidden)]
-pub struct Outcome {
+pub struct Finished {
+    /// The command's exit status, and the writes that were refused.
     pub ended: Ended,
     /// Why reads were refused.
-    pub unshown: Vec<String>,
+    pub refused_reads: Vec<String>,
     /// The files that may have been left with a cover in a value's place.
-    pub watched: Vec<PathBuf>,
+    pub maybe_covered: Vec<PathBuf>,
 }
 
-/// Runs the command of `plan`. `serve` gets the socket for the broker, if the sandbox has a network of its own.
-pub fn run(plan: Plan, disguise: &Shared, serve: impl FnOnce(TcpListener)) -> io::Result<Ended> {
-    disguise
-        .lock()
-        .keep_below(&plan.projects)
-        .map_err(io::Error::other)?;
-    Ok(run_protecting(plan, &protected::RELEASED_AGENT_FILES, disguise, serve)?.ended)
+/// Returns whether `path` is one of the `projects`, or is in one.
+pub(crate) fn is_in_a_project(path: &Path, projects: &[PathBuf]) -> bool {
+    projects.iter().any(|root| path.starts_with(root))
 }
 
-impl Start {
-    fn send(&self, mut channel: &UnixStream) -> io::Result<()> {
-        let paths: Vec<_> = self.files.iter().map(|(path, _)| path).collect();
-        for part in [&serde_json::to_vec(&(self, paths))?]
-            .into_iter()
-            .chain(self.files.iter().map(|(_, bytes)| bytes))
-        {
-            channel.write_all(&(part.len() as u64).to_le_bytes())?;
-            channel.write_all(part)?;
+#[cfg(test)]
+impl Plan {
+    /// Returns a plan that shows only `top/project`, to a user whose home is `top/home`.
+    fn below(top: &Path) -> Self {
+        Self {
+            projects: vec![top.join("project")],
+            home: top.join("home"),
+            own_home: top.join("own-home"),
+            read_only: Vec::new(),
+            hidden: Vec::new(),
+            layered: Vec::new(),
+            writable_files: Vec::new(),
+            environment: Environment::new(),
+            start: Start {
+                directory: top.join("project"),
+                command: vec!["true".into()],
+                files: Vec::new(),
+                confined_port: None,
+            },
         }
-        Ok(())
-    }
-
-    fn receive(mut channel: &UnixStream) -> io::Result<Self> {
-        let mut part = || {
-            let (mut length, mut bytes) = ([0; 8], Vec::new());
-            channel.read_exact(&mut length)?;
-            channel
-                .take(u64::from_le_bytes(length))
-                .read_to_end(&mut bytes)
-                .map(|_| bytes)
-        };
-        let (start, paths): (Self, Vec<PathBuf>) = serde_json::from_slice(&part()?)?;
-        Ok(Self {
-            files: paths
-                .into_iter()
-                .map(|path| Ok((path, part()?)))
-                .collect::<io::Result<_>>()?,
-            ..start
-        })
     }
 }

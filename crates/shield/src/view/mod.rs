@@ -1,129 +1,129 @@
-//! The project as the sandbox sees it: a FUSE file system that this process serves from the real folder.
+//! The files as the sandbox sees them: a FUSE file system that this process serves from the disk.
 //!
-//! A mount over `.env` cannot be renamed over, and falls away when an editor outside replaces the file. Here each name
-//! is judged when it is used, so that neither happens, and a file that appears later is covered from its first byte.
+//! A mount over `.env` cannot be renamed over, and falls away when an editor outside replaces the
+//! file. Here each name is judged when it is used, so that neither happens, and a file that appears
+//! later is covered from its first byte. Each project has a [`View`]. One more, which is read-only,
+//! serves the other folders that the sandbox shows.
 //!
-//! The other folders that the sandbox shows are served in the same way, read-only.
+//! Security property: a source is read only with its stand-ins, and a write puts a value only where
+//! it was.
 //!
-//! Security property: a source is read only with its stand-ins, and a write puts a value only where it was.
+//! # How bytes reach the agent
+//!
+//! Every call of the kernel arrives in [`fuse`]. The content of a file leaves only as the result of
+//! [`View::read`], which has two ways to get it:
+//!
+//! - A source is read whole, and [`View::with_stand_ins`] replaces its values. The agent reads that
+//!   text, or its own draft of it. Even the length that it is told is that text's.
+//! - Any other file is read in pieces by [`View::read_covered`], which covers each copy of a value,
+//!   and fails where it cannot.
+//!
+//! Names, the targets of links, and other attributes are shown as they are.
+//!
+//! # How bytes reach the disk
+//!
+//! [`View::may_change`] comes before every change, and refuses what [`PathRules`] protects.
+//!
+//! - Writes to a source collect in [`drafts`]. When the file is closed, or another is renamed over
+//!   it, [`View::save`] has the stand-ins turned back into values or refuses the text.
+//!   [`View::write_source`] keeps the old values and writes the new text.
+//! - Writes to any other file go through [`View::write_covered`]. [`View::uncover`] then gives its
+//!   value back to each cover that is where the value was.
+//! - A file that is only named like a key goes from the first way to the second in
+//!   [`View::make_ordinary`].
+//! - Before a file is renamed in [`moves`], [`strip`] writes to it the stand-ins and covers that
+//!   the agent sees. Values that have come home with a folder are put back by
+//!   [`StandIns::return_values`](crate::stand_ins::StandIns::return_values).
+//! - Git's config is protected, but a rename may make the one change that [`git_config`] allows.
+//! - [`entries`] makes and removes names. It gives no second name to a file with a value.
+//!
+//! All paths in this module are absolute, and are those of the real folder.
 
-mod calls;
-mod contents;
+mod access;
+mod attributes;
+mod content_type;
 mod covers;
 mod disk;
 mod drafts;
-mod locks;
+mod entries;
+#[cfg(test)]
+mod fixture;
+mod fuse;
+mod git_config;
+mod journal;
+mod lookup;
 mod moves;
-mod names;
-mod nature;
 mod nodes;
-mod notes;
-mod rules;
+mod open_files;
+mod path_rules;
+mod refusal;
 mod sources;
-mod take_out;
+mod strip;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::io;
-use std::os::fd::OwnedFd;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::PathBuf;
 
-use fuser::{Config, Session, SessionACL};
-use rustix::io::Errno;
-
-use self::contents::Open;
+pub use self::access::Access;
+use self::content_type::ContentTypeCache;
 use self::disk::Disk;
-use self::nature::Natures;
+pub use self::fuse::{Served, serve};
+pub use self::journal::Journal;
+use self::lookup::ListedName;
 use self::nodes::Nodes;
-pub use self::notes::Notes;
-pub use self::rules::Rules;
+use self::open_files::OpenFile;
+pub use self::path_rules::{KnownPaths, PathRules};
 use crate::stand_ins::Shared;
 
-/// What the sandbox may do in a view.
-pub enum Access {
-    /// Change all that the rules do not protect.
-    ReadWrite,
-    /// Read all that is not `hidden`.
-    ReadOnly { hidden: Vec<PathBuf> },
-}
-
 /// A folder, and the terms on which it is served.
-pub struct View<'v> {
-    pub root: &'v Path,
+pub struct Terms {
+    pub root: PathBuf,
     pub access: Access,
-    pub rules: Rules,
+    pub rules: PathRules,
 }
 
-/// Paths are the real folder's, and absolute.
-struct Project {
+/// One folder that is being served. Each module beside this one adds the methods for its job.
+struct View {
     disk: Disk,
     access: Access,
+    rules: PathRules,
+    /// The user that this process and the sandbox run as.
     user: u32,
-    rules: Rules,
-    disguise: Shared,
+    stand_ins: Shared,
+    journal: Journal,
     nodes: Nodes,
-    natures: RefCell<Natures>,
-    /// For each file whose values were taken out for a move, where it had them.
-    homes: HashMap<PathBuf, PathBuf>,
-    open: HashMap<u64, Open>,
-    listings: HashMap<u64, Vec<names::Listed>>,
-    next_handle: u64,
-    notes: Notes,
+    content_types: RefCell<ContentTypeCache>,
+    /// For each file whose values were stripped for a move, the path at which it had them.
+    stripped_at: HashMap<PathBuf, PathBuf>,
+    /// The open files, by handle.
+    open_files: HashMap<u64, OpenFile>,
+    /// The open folders, by handle.
+    listings: HashMap<u64, Vec<ListedName>>,
+    last_handle: u64,
 }
 
-pub struct Served(Arc<Mutex<Project>>);
-
-impl Served {
-    /// The kernel may not have told of the last files being closed yet.
-    pub fn finish(self) {
-        let mut project = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        for handle in Vec::from_iter(project.open.keys().copied()) {
-            calls::contained(|| _ = project.release(handle));
-        }
-    }
-}
-
-/// Serves `view` on a thread of its own, to the mount that `device` belongs to.
-pub fn serve(device: OwnedFd, view: View, disguise: &Shared, notes: &Notes) -> io::Result<Served> {
-    let calls = calls::Calls::new(Project {
-        disk: Disk::open(view.root)?,
-        access: view.access,
-        user: rustix::process::geteuid().as_raw(),
-        rules: view.rules,
-        disguise: disguise.clone(),
-        nodes: Nodes::new(view.root),
-        natures: RefCell::default(),
-        homes: HashMap::new(),
-        open: HashMap::new(),
-        listings: HashMap::new(),
-        next_handle: 0,
-        notes: notes.clone(),
-    });
-    let served = Served(calls.shared_project());
-    let session = Session::from_fd(calls, device, SessionACL::All, Config::default())?;
-    std::thread::Builder::new().spawn(|| session.run())?;
-    Ok(served)
-}
-
-impl Project {
-    /// Notes why the file at `path` is not changed, and returns the error for that.
-    fn refuse(&self, path: &Path, reason: &str) -> io::Error {
-        self.notes
-            .refused_write(&self.disguise.lock().context().shorten(path), reason);
-        Errno::PERM.into()
+impl View {
+    fn new(terms: Terms, stand_ins: &Shared, journal: &Journal) -> io::Result<Self> {
+        Ok(Self {
+            disk: Disk::open(&terms.root)?,
+            access: terms.access,
+            rules: terms.rules,
+            user: rustix::process::geteuid().as_raw(),
+            stand_ins: stand_ins.clone(),
+            journal: journal.clone(),
+            nodes: Nodes::new(&terms.root),
+            content_types: RefCell::default(),
+            stripped_at: HashMap::new(),
+            open_files: HashMap::new(),
+            listings: HashMap::new(),
+            last_handle: 0,
+        })
     }
 
-    /// Notes why the file at `path` is not shown, and returns the error for that.
-    fn refuse_to_show(&self, path: &Path, reason: &str) -> io::Error {
-        self.notes
-            .refused_read(&self.disguise.lock().context().shorten(path), reason);
-        // SQLite takes an I/O error for a sign that the database is corrupt.
-        Errno::ACCESS.into()
-    }
-
+    /// Returns a number for an open file or folder that none has had before.
     fn new_handle(&mut self) -> u64 {
-        self.next_handle += 1;
-        self.next_handle
+        self.last_handle += 1;
+        self.last_handle
     }
 }

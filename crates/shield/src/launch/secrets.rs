@@ -1,0 +1,212 @@
+//! Finds the secrets at a shield's start, and puts stand-ins in their place.
+
+use std::path::{Path, PathBuf};
+
+use hushgate_inventory::{Context, Injection, Inventory, Warning, WarningKind};
+
+use super::{Error, Notice};
+use crate::broker::Broker;
+use crate::sandbox::inputs;
+use crate::stand_ins::{Environment, Exemptions, StandIns};
+
+/// The secrets of a project, before any has its stand-in.
+pub(super) struct Found {
+    pub stand_ins: StandIns,
+    /// The sandbox's environment. It has real values, so only [`Self::substitute`] hands it out.
+    environment: Environment,
+}
+
+/// What the sandbox is given, with stand-ins.
+pub(super) struct Substituted {
+    pub stand_ins: StandIns,
+    pub environment: Environment,
+    /// The first sources and the settings, each as its path and its content.
+    pub files: Vec<(PathBuf, Vec<u8>)>,
+}
+
+/// Mends what an earlier shield left in the `projects`, and then finds the secrets.
+pub(super) fn find(
+    context: &Context,
+    home: &Path,
+    projects: &[PathBuf],
+    exemptions: Exemptions,
+    notify: &mut dyn FnMut(Notice),
+) -> Result<Found, Error> {
+    let inventory = load_after_mending(context, projects, notify)?;
+    for line in inventory.warning_lines(concerns_the_shield) {
+        notify(Notice::Warning(&line));
+    }
+
+    let mut environment = inputs::environment(&inventory, home);
+    Broker::clear_proxies(&mut environment);
+
+    let mut stand_ins = open(inventory, exemptions, projects)?;
+    stand_ins.find_repositories(&places_of_repositories(context, projects));
+    for link in inputs::untrusted_links(&stand_ins, projects) {
+        notify(Notice::UntrustedLink(&link));
+    }
+    Ok(Found {
+        stand_ins,
+        environment,
+    })
+}
+
+impl Found {
+    /// Reads the first sources and the `settings`, and gives them and the environment stand-ins.
+    pub fn substitute(
+        self,
+        context: &Context,
+        projects: &[PathBuf],
+        settings: Vec<PathBuf>,
+    ) -> Result<Substituted, Error> {
+        let Self {
+            mut stand_ins,
+            mut environment,
+        } = self;
+
+        let mut files = inputs::read_sources(context, &mut stand_ins, projects, settings);
+        stand_ins
+            .begin(&mut environment, &mut files)
+            .map_err(Error::NoStandIns)?;
+        Ok(Substituted {
+            stand_ins,
+            environment,
+            files,
+        })
+    }
+}
+
+/// Fails unless each of the keys that a person has `named` was found, and so passes.
+pub fn check_passed(stand_ins: &StandIns, named: &[String]) -> Result<(), Error> {
+    if named.iter().all(|key| stand_ins.passed.contains_key(key)) {
+        Ok(())
+    } else {
+        Err(Error::UnknownKey)
+    }
+}
+
+/// Gives their values to the stand-ins that are back in their places, and then loads the secrets.
+fn load_after_mending(
+    context: &Context,
+    projects: &[PathBuf],
+    notify: &mut dyn FnMut(Notice),
+) -> Result<Inventory, Error> {
+    let inventory = Inventory::load(context.clone(), Injection::None)?;
+    let mut stand_ins = open(inventory.clone(), Exemptions::default(), projects)?;
+
+    let litter = stand_ins.clear_litter();
+    let mended = stand_ins.return_values(Path::new("/"));
+    for file in &mended {
+        notify(Notice::ValuesReturned(file));
+    }
+
+    if litter.is_empty() && mended.is_empty() {
+        return Ok(inventory);
+    }
+    Ok(Inventory::load(context.clone(), Injection::None)?)
+}
+
+/// Returns stand-ins that keep the values of the sources in `projects`.
+fn open(
+    inventory: Inventory,
+    exemptions: Exemptions,
+    projects: &[PathBuf],
+) -> Result<StandIns, Error> {
+    let mut stand_ins = StandIns::new(inventory, exemptions)?;
+    stand_ins.keep_below(projects).map_err(Error::CannotKeep)?;
+    Ok(stand_ins)
+}
+
+fn concerns_the_shield(warning: &Warning) -> bool {
+    matches!(
+        warning.kind,
+        WarningKind::Unavailable | WarningKind::Untrusted
+    )
+}
+
+/// Returns the folders in which git is asked for its repository.
+fn places_of_repositories(context: &Context, projects: &[PathBuf]) -> Vec<PathBuf> {
+    let mut places = projects.to_vec();
+    places.push(context.directory.clone());
+    places
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ffi::OsStr;
+
+    use super::*;
+    use crate::scratch::{Scratch, made_up_value};
+
+    /// The outcome of the steps up to the sandbox, with the files that got their values back.
+    struct Started {
+        given: Substituted,
+        mended: Vec<PathBuf>,
+    }
+
+    fn start(scratch: &Scratch, context: &Context, passed: &[&str]) -> Started {
+        let projects = [scratch.path("project")];
+        let exemptions = Exemptions {
+            named: passed.iter().map(|&key| key.to_owned()).collect(),
+            ..Exemptions::default()
+        };
+        let mut mended = Vec::new();
+        let found = find(
+            context,
+            &scratch.path("home"),
+            &projects,
+            exemptions,
+            &mut |notice| {
+                if let Notice::ValuesReturned(file) = notice {
+                    mended.push(file.to_owned());
+                }
+            },
+        );
+        let given = found.unwrap().substitute(context, &projects, Vec::new());
+        Started {
+            given: given.unwrap(),
+            mended,
+        }
+    }
+
+    #[test]
+    fn only_a_key_that_is_passed_keeps_its_value() {
+        let scratch = Scratch::new();
+        let mut context = scratch.context();
+        for (name, seed) in [("API_KEY", 1), ("SIGNING_KEY", 2), ("HTTPS_PROXY", 3)] {
+            context
+                .environment
+                .insert(name.into(), made_up_value(seed).into());
+        }
+
+        let given = start(&scratch, &context, &["SIGNING_KEY"]).given;
+
+        assert_ne!(given.environment[OsStr::new("API_KEY")], *made_up_value(1));
+        assert_eq!(
+            given.environment[OsStr::new("SIGNING_KEY")],
+            *made_up_value(2)
+        );
+        assert!(!given.environment.contains_key(OsStr::new("HTTPS_PROXY")));
+        assert!(check_passed(&given.stand_ins, &["SIGNING_KEY".to_owned()]).is_ok());
+        let unknown = check_passed(&given.stand_ins, &["OTHER".to_owned()]);
+        assert!(unknown.unwrap_err().is_wrong_call());
+    }
+
+    #[test]
+    fn a_stand_in_that_is_back_in_its_place_gets_its_value_before_the_secrets_are_found() {
+        let scratch = Scratch::new();
+        let text = format!("API_KEY={}\n", made_up_value(1));
+        let path = scratch.write("project/.env", &text);
+        let first = start(&scratch, &scratch.context(), &[]);
+        assert!(first.mended.is_empty());
+        let (_, seen) = &first.given.files[0];
+        assert_ne!(seen, text.as_bytes());
+        scratch.write("project/.env", seen);
+
+        let second = start(&scratch, &scratch.context(), &["API_KEY"]);
+
+        assert_eq!(std::fs::read_to_string(&path).unwrap(), text);
+        assert_eq!(second.given.files, [(path.clone(), text.into_bytes())]);
+        assert_eq!(second.mended, [path]);
+    }
+}

@@ -1,0 +1,214 @@
+//! Reads and writes a file that is no source, and covers the copies of values in it.
+//!
+//! Security property: a copy is covered in a text file, and makes the read of any other fail. It is
+//! changed whole or not at all, since what is left of one would not be recognised.
+
+#[cfg(test)]
+mod tests;
+mod window;
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::Path;
+
+use hushgate_inventory::files;
+use hushgate_platform::debug;
+use hushgate_platform::log::Name;
+
+use self::window::Window;
+use super::View;
+use super::refusal::Refusal;
+use crate::stand_ins::ValueCopy;
+
+/// How much of a whole file is searched at once.
+const STRETCH: usize = 1 << 20;
+
+/// How much of a file that is not text is searched before it moves.
+///
+/// The rest still cannot be read where it has a value.
+const MOST_SEARCHED: u64 = 64 << 20;
+
+/// What to do with the copies that the search of a whole file finds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OnCopy {
+    /// Leave them on the disk.
+    Leave,
+    /// Write their covers to the disk.
+    Overwrite,
+}
+
+impl View {
+    /// Reads a piece of a file, with no value in it.
+    pub fn read_covered(
+        &self,
+        file: &File,
+        path: &Path,
+        offset: u64,
+        size: usize,
+    ) -> io::Result<Vec<u8>> {
+        let mut window = Window::read(file, offset, size)?;
+        let copies = self.copies_in(path, &window);
+
+        if let Some(first) = copies.iter().find(|copy| window.touches(&copy.range)) {
+            if !files::is_text(&window.bytes) || !self.may_be_covered(file, path) {
+                let key = first.key.clone();
+                return Err(self.refuse_to_show(path, Refusal::CopyNotCoverable { key }));
+            }
+            debug!(
+                "served a file with covers",
+                path = path,
+                first_key = Name(&first.key)
+            );
+            self.cover(path, &mut window, &copies);
+        }
+        Ok(window.into_piece())
+    }
+
+    /// Sets a file's length, unless that cuts a copy.
+    pub fn resize_covered(&self, file: &File, path: &Path, length: u64) -> io::Result<()> {
+        let window = Window::read(file, length, 0)?;
+        let copies = self.copies_in(path, &window);
+
+        if copies.iter().any(|copy| window.touches(&copy.range)) {
+            return Err(self.refuse_to_change(path, Refusal::CutsACopy));
+        }
+        file.set_len(length)
+    }
+
+    /// Writes a piece of a file, unless that changes a part of a copy.
+    pub fn write_covered(
+        &self,
+        file: &File,
+        path: &Path,
+        offset: u64,
+        data: &[u8],
+    ) -> io::Result<()> {
+        let overwrites = offset < file.metadata()?.len();
+        if !overwrites {
+            return file.write_all_at(data, offset);
+        }
+
+        let window = Window::read(file, offset, data.len())?;
+        let piece = &window.piece;
+        let mut data = Cow::Borrowed(data);
+        for copy in self.copies_in(path, &window) {
+            let shared = copy.range.start.max(piece.start)..copy.range.end.min(piece.end);
+            if shared.is_empty() || shared == copy.range {
+                continue;
+            }
+
+            // The write has a part of this copy. It may only repeat what the agent sees there, and
+            // then the value's own bytes stay.
+            let mut seen = window.bytes.clone();
+            copy.cover(&mut seen);
+            let written = &mut data.to_mut()[shared.start - piece.start..shared.end - piece.start];
+            if *written != seen[shared.clone()] || !self.may_be_covered(file, path) {
+                return Err(self.refuse_to_change(path, Refusal::CutsACopy));
+            }
+            written.copy_from_slice(&window.bytes[shared]);
+        }
+        file.write_all_at(&data, offset)
+    }
+
+    /// Gives their values to the covers in and around a piece that are where those values were.
+    ///
+    /// It works on the disk, since a cover may come in two writes.
+    pub fn uncover(&self, file: &File, path: &Path, offset: u64, size: usize) -> io::Result<()> {
+        if !self.has_been_covered(path) {
+            return Ok(());
+        }
+        let mut window = Window::read(file, offset, size)?;
+        let uncovered = self.stand_ins.lock().unmask_copies(path, &mut window.bytes);
+        if uncovered.left.is_empty() && uncovered.restored.is_empty() {
+            return Ok(());
+        }
+        self.journal.watch_for_covers(path);
+
+        // Under its other name, the file never had the value.
+        if file.metadata()?.nlink() > 1
+            || !files::is_text(&window.bytes)
+            || !self.may_be_covered(file, path)
+        {
+            debug!(
+                "left covers in a file that has two names or is not text",
+                path = path
+            );
+            return Ok(());
+        }
+
+        for (range, _) in &uncovered.restored {
+            window.write_back(file, range)?;
+        }
+        debug!(
+            "gave their values to the covers that are in their places",
+            path = path,
+            restored = uncovered.restored.len(),
+            elsewhere = uncovered.left.len()
+        );
+        Ok(())
+    }
+
+    /// Does as [`Self::uncover`] for a whole file.
+    pub fn uncover_all(&self, file: &File, path: &Path) -> io::Result<()> {
+        if !self.has_been_covered(path) {
+            return Ok(());
+        }
+        for offset in (0..file.metadata()?.len()).step_by(STRETCH) {
+            self.uncover(file, path, offset, STRETCH)?;
+        }
+        Ok(())
+    }
+
+    /// Searches a whole file, and returns the key of a value that it holds, if any.
+    pub fn search(&self, file: &File, path: &Path, on_copy: OnCopy) -> io::Result<Option<String>> {
+        let mut length = file.metadata()?.len();
+        if length > MOST_SEARCHED && !self.may_be_covered(file, path) {
+            debug!(
+                "searched only the start of a large file that is not text",
+                path = path
+            );
+            length = MOST_SEARCHED;
+        }
+
+        let mut key = None;
+        for offset in (0..length).step_by(STRETCH) {
+            let mut window = Window::read(file, offset, STRETCH)?;
+            let copies = self.copies_in(path, &window);
+            let Some(first) = copies.first() else {
+                continue;
+            };
+            key = Some(first.key.clone());
+            if !self.may_be_covered(file, path) {
+                break;
+            }
+
+            self.cover(path, &mut window, &copies);
+            if on_copy == OnCopy::Overwrite {
+                for copy in copies.iter().filter(|copy| window.touches(&copy.range)) {
+                    window.write_back(file, &copy.range)?;
+                }
+            }
+        }
+        Ok(key)
+    }
+
+    /// Returns whether the agent has ever been shown a cover in the file at `path`.
+    fn has_been_covered(&self, path: &Path) -> bool {
+        self.stand_ins.lock().has_covered(path)
+    }
+
+    /// Finds the copies in `window`, also of values that were just put into a source from outside.
+    fn copies_in(&self, path: &Path, window: &Window) -> Vec<ValueCopy> {
+        self.stand_ins
+            .find_copies(path, &window.bytes, |source| self.disk.read(source).ok())
+    }
+
+    /// Covers `copies` in a `window` of a text file, and keeps the places of those in its piece.
+    fn cover(&self, path: &Path, window: &mut Window, copies: &[ValueCopy]) {
+        self.stand_ins
+            .lock()
+            .mask_copies(path, &mut window.bytes, copies, &window.piece);
+    }
+}

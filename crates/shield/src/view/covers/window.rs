@@ -1,0 +1,61 @@
+//! Reads a piece of a file together with enough around it to recognise a copy at its edges.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+
+use crate::stand_ins::StandIns;
+use crate::view::disk;
+
+/// A piece of a file with a margin around it, as it is on the disk until it is covered.
+pub struct Window {
+    pub bytes: Vec<u8>,
+    /// Where the piece is in `bytes`. It reaches past their end where the file ends sooner.
+    pub piece: Range<usize>,
+    /// Where `bytes` start in the file.
+    start: u64,
+}
+
+impl Window {
+    /// Reads the `size` bytes at `offset` of `file`, with their margin.
+    pub fn read(file: &File, offset: u64, size: usize) -> io::Result<Self> {
+        let start = offset.saturating_sub(StandIns::MARGIN as u64);
+        let lead = (offset - start) as usize;
+        let available = file.metadata()?.len().saturating_sub(start) as usize;
+
+        let mut bytes = vec![0; available.min(lead + size + StandIns::MARGIN)];
+        let length = match file.read_at(&mut bytes, start) {
+            Ok(length) => length,
+            // The sandbox may have opened it only for writing.
+            Err(_) => File::open(disk::alias(file))?.read_at(&mut bytes, start)?,
+        };
+        bytes.truncate(length);
+
+        Ok(Self {
+            bytes,
+            piece: lead..lead + size,
+            start,
+        })
+    }
+
+    /// Returns whether a `range` of the bytes reaches into the piece, or across it if it is empty.
+    pub fn touches(&self, range: &Range<usize>) -> bool {
+        range.start < self.piece.end && self.piece.start < range.end
+    }
+
+    /// Writes a `range` of the bytes to their place in `file`.
+    pub fn write_back(&self, file: &File, range: &Range<usize>) -> io::Result<()> {
+        // The sandbox's own descriptor may only append.
+        let own = File::options().write(true).open(disk::alias(file))?;
+        own.write_all_at(&self.bytes[range.clone()], self.start + range.start as u64)
+    }
+
+    /// Returns the piece without its margin.
+    pub fn into_piece(self) -> Vec<u8> {
+        let mut bytes = self.bytes;
+        bytes.truncate(self.piece.end);
+        bytes.drain(..self.piece.start.min(bytes.len()));
+        bytes
+    }
+}

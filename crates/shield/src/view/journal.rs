@@ -1,0 +1,83 @@
+//! Collects, from all of a sandbox's views, what the person is told when the shield ends.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use hushgate_core::quote::printable;
+
+use super::refusal::Refusal;
+
+/// How many refused writes are recorded, and how many refused reads.
+const MOST_REFUSALS: usize = 20;
+
+/// How many files are checked for covers at the end.
+const MOST_WATCHED: usize = 1000;
+
+/// All that a [`Journal`] has recorded.
+#[derive(Default)]
+pub struct Entries {
+    /// Each write that was refused, with its file and its reason.
+    pub refused_writes: BTreeSet<String>,
+    /// Each read that was refused, with its file and its reason.
+    pub refused_reads: BTreeSet<String>,
+    /// The files that may have been left with a cover in a value's place.
+    pub maybe_covered: BTreeSet<PathBuf>,
+}
+
+/// A record of refusals and of files to check. Its clones share their [`Entries`].
+#[derive(Clone, Default)]
+pub struct Journal(Arc<Mutex<Entries>>);
+
+impl Journal {
+    /// Records that the file which a person knows as `name` was not changed.
+    pub(super) fn add_refused_write(&self, name: &str, refusal: &Refusal) {
+        add(&mut self.entries().refused_writes, name, refusal);
+    }
+
+    /// Records that the file which a person knows as `name` was not shown.
+    pub(super) fn add_refused_read(&self, name: &str, refusal: &Refusal) {
+        add(&mut self.entries().refused_reads, name, refusal);
+    }
+
+    /// Has the file at `path` checked for covers when the shield ends.
+    pub(super) fn watch_for_covers(&self, path: &Path) {
+        let mut entries = self.entries();
+        if entries.maybe_covered.len() < MOST_WATCHED {
+            entries.maybe_covered.insert(path.to_owned());
+        }
+    }
+
+    /// Removes and returns all entries so far.
+    pub fn take(&self) -> Entries {
+        std::mem::take(&mut self.entries())
+    }
+
+    fn entries(&self) -> MutexGuard<'_, Entries> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn add(lines: &mut BTreeSet<String>, name: &str, refusal: &Refusal) {
+    if lines.len() < MOST_REFUSALS {
+        lines.insert(printable(&format!("{name}: {refusal}")));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_agent_cannot_flood_the_terminal_or_steer_it() {
+        let journal = Journal::default();
+        for number in 0..2 * MOST_REFUSALS {
+            journal.add_refused_write(&format!("\x1b[2J{number}"), &Refusal::Protected);
+        }
+
+        let lines = journal.take().refused_writes;
+
+        assert_eq!(lines.len(), MOST_REFUSALS);
+        assert!(lines.iter().all(|line| !line.contains('\x1b')));
+    }
+}

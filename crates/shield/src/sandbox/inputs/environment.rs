@@ -6,7 +6,7 @@ use std::path::Path;
 
 use hushgate_inventory::{Context, Inventory, Source};
 use hushgate_platform::debug;
-use hushgate_platform::log::Name;
+use hushgate_platform::log::{self, Name};
 use hushgate_store::{ScopeLocation, forge};
 
 use crate::stand_ins::Environment;
@@ -41,6 +41,9 @@ pub fn environment(inventory: &Inventory, home: &Path) -> Environment {
     }
     add_stored_secrets(&mut environment, inventory);
     add_git_logins(&mut environment, context, home);
+
+    // The log's file is the person's. This comes last, so that no stored key sets it either.
+    environment.remove(OsStr::new(log::FILE_VARIABLE));
     environment
 }
 
@@ -124,10 +127,10 @@ mod tests {
     use crate::scratch::Scratch;
 
     #[test]
-    fn the_desktops_sockets_are_left_out() {
+    fn the_logs_file_and_the_desktops_sockets_are_left_out() {
         let scratch = Scratch::new();
         let mut context = scratch.context();
-        for name in ["SSH_AUTH_SOCK", "DISPLAY", "EDITOR"] {
+        for name in [log::FILE_VARIABLE, "SSH_AUTH_SOCK", "DISPLAY", "EDITOR"] {
             context.environment.insert(name.into(), "x".into());
         }
         let inventory = Inventory::load(context, Injection::None).unwrap();

@@ -127,7 +127,10 @@ fn concerns_the_shield(warning: &Warning) -> bool {
 /// Returns the folders in which git is asked for its repository.
 fn places_of_repositories(context: &Context, projects: &[PathBuf]) -> Vec<PathBuf> {
     let mut places = projects.to_vec();
-    places.push(context.directory.clone());
+    // Each costs a run of git, and the working directory is usually the project itself.
+    if !places.contains(&context.directory) {
+        places.push(context.directory.clone());
+    }
     places
 }
 

@@ -31,6 +31,8 @@ mod reports;
 pub mod rules;
 mod search;
 mod set_aside;
+#[cfg(test)]
+mod testing;
 
 pub use self::error::{Error, Warning, WarningKind};
 pub use self::files::{is_backup_of, save};

@@ -1,4 +1,4 @@
-//! What a person has accepted of a project: its configs, and its links that lead out of it.
+//! Records what a person has accepted of a project: its configs, and its links that lead out of it.
 //!
 //! Security property: a config that has changed or moved is not trusted, and neither is a link
 //! that has moved or leads elsewhere.
@@ -6,41 +6,47 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use hushgate_platform::log::{Cause, debug};
 use serde::{Deserialize, Serialize};
 
 use crate::config::ConfigFile;
 use crate::{Context, Error, files, is_env_file, sources_below};
 
+/// The version of `trusted.json`.
 const VERSION: u32 = 1;
+
 /// How many of a project's folders are searched for links.
 const MOST_FOLDERS: usize = 5_000;
 
+/// The content of `trusted.json`. Each file is entered under its [`identity`].
 #[derive(Default, Deserialize, Serialize)]
-struct Record {
-    /// The SHA-256 of each config, by its real path.
+struct Trusted {
+    /// The SHA-256 of each config.
     configs: BTreeMap<String, String>,
-    /// Where each link leads, by its real path. An older release ignores them.
+    /// Where each link leads. An older release ignores them.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     links: BTreeMap<String, String>,
 }
 
 /// An env file or a `.git` that leads out of its project.
-#[doc(hidden)]
 pub struct Link {
     pub path: PathBuf,
-    /// Canonical. For a `.git`, it is the folder that this names.
+    /// The canonical path that it leads to. For a `.git`, that is the folder which it names.
     pub target: PathBuf,
 }
 
+/// Tells whether a person has trusted exactly these bytes at this path.
 pub fn is_trusted(context: &Context, file: &ConfigFile) -> Result<bool, Error> {
-    let record = read(context)?;
-    Ok(record.configs.get(&place(&file.path)?) == Some(&files::digest(&file.bytes)))
+    let trusted = read(context)?;
+    let pinned = trusted.configs.get(&identity(&file.path)?);
+    Ok(pinned == Some(&files::digest(&file.bytes)))
 }
 
+/// Pins a config to the bytes that it had when it was read.
 pub fn trust(context: &Context, file: &ConfigFile) -> Result<(), Error> {
-    let place = place(&file.path)?;
-    update(context, &file.path, |record| {
-        record.configs.insert(place, files::digest(&file.bytes));
+    let identity = identity(&file.path)?;
+    update(context, &file.path, |trusted| {
+        trusted.configs.insert(identity, files::digest(&file.bytes));
     })
 }
 
@@ -48,40 +54,48 @@ pub fn trust(context: &Context, file: &ConfigFile) -> Result<(), Error> {
 ///
 /// For a `.git`, the target is the folder that it names. A record that cannot be read trusts
 /// nothing.
-#[doc(hidden)]
 pub fn is_link_trusted(context: &Context, link: &Path, target: &Path) -> bool {
-    let (Ok(record), Ok(place)) = (read(context), place(link)) else {
-        return false;
+    let is_trusted = match pinned_target(context, link) {
+        Ok(pinned) => pinned.is_some_and(|pinned| Path::new(&pinned) == target),
+        Err(error) => {
+            debug!(
+                "cannot tell whether a link is trusted",
+                cause = Cause(&error)
+            );
+            false
+        }
     };
-    record
-        .links
-        .get(&place)
-        .is_some_and(|pinned| Path::new(pinned) == target)
+    debug!(
+        "a link leads out of the project",
+        link = link,
+        target = target,
+        trusted = is_trusted
+    );
+    is_trusted
 }
 
 /// Pins a link to its present target.
-#[doc(hidden)]
 pub fn trust_link(context: &Context, link: &Link) -> Result<(), Error> {
-    let place = place(&link.path)?;
-    update(context, &link.path, |record| {
-        record
-            .links
-            .insert(place, link.target.to_string_lossy().into_owned());
+    let identity = identity(&link.path)?;
+    let target = link.target.to_string_lossy().into_owned();
+    update(context, &link.path, |trusted| {
+        trusted.links.insert(identity, target);
     })
 }
 
 /// Lists the project's links that lead out of it, trusted or not.
-#[doc(hidden)]
 pub fn outward_links(context: &Context) -> Vec<Link> {
-    let folders = context.project_folders(&context.directory);
     let root = context.project_root();
     let real_root = root.canonicalize().unwrap_or_else(|_| root.clone());
 
-    let mut sources = BTreeSet::from_iter(sources_below(&root, MOST_FOLDERS));
     let mut links = Vec::new();
-    for folder in &folders {
-        sources.extend(sources_below(folder, 1));
-        links.extend(one_way_git_link(folder));
+    let mut sources = BTreeSet::from_iter(sources_below(&root, MOST_FOLDERS));
+    for folder in context.project_folders(&context.directory) {
+        // The search above may have stopped before it came to this folder.
+        sources.extend(sources_below(&folder, 1));
+        if let Some(link) = one_way_git_link(&folder) {
+            links.push(link);
+        }
     }
     for path in sources {
         if is_env_file(&path)
@@ -91,6 +105,7 @@ pub fn outward_links(context: &Context) -> Vec<Link> {
             links.push(Link { path, target });
         }
     }
+
     links.retain(|link| !link.target.starts_with(&real_root));
     links
 }
@@ -98,27 +113,41 @@ pub fn outward_links(context: &Context) -> Vec<Link> {
 /// Returns where the `.git` of `folder` leads, unless that links back, as a worktree's does.
 fn one_way_git_link(folder: &Path) -> Option<Link> {
     let path = folder.join(".git");
-    let target = if path.is_dir() {
-        path.canonicalize().ok()?
+    let named = if path.is_dir() {
+        path.clone()
     } else {
         let text = files::read_text(&path).ok()??;
-        folder
-            .join(text.strip_prefix("gitdir:")?.trim())
-            .canonicalize()
-            .ok()?
+        folder.join(text.strip_prefix("gitdir:")?.trim())
     };
-    let way_back = files::read_text(&target.join("gitdir")).ok().flatten();
-    let way_back = way_back.and_then(|text| place(&target.join(text.trim())).ok());
-    (way_back != Some(place(&path).ok()?)).then_some(Link { path, target })
+    let target = named.canonicalize().ok()?;
+
+    if way_back(&target) == Some(identity(&path).ok()?) {
+        return None;
+    }
+    Some(Link { path, target })
 }
 
+/// Returns the identity of the `.git` that a worktree's `git_folder` names as its own.
+fn way_back(git_folder: &Path) -> Option<String> {
+    let text = files::read_text(&git_folder.join("gitdir")).ok()??;
+    identity(&git_folder.join(text.trim())).ok()
+}
+
+/// Returns where the record of what is trusted is.
 pub(crate) fn record_path(context: &Context) -> Option<PathBuf> {
     Some(context.data_folder()?.join("trusted.json"))
 }
 
-fn read(context: &Context) -> Result<Record, Error> {
+/// Returns the target that `link` had when a person accepted it, if one did.
+fn pinned_target(context: &Context, link: &Path) -> Result<Option<String>, Error> {
+    let mut trusted = read(context)?;
+    Ok(trusted.links.remove(&identity(link)?))
+}
+
+/// Reads the record, which is empty if there is no such file.
+fn read(context: &Context) -> Result<Trusted, Error> {
     let Some(path) = record_path(context) else {
-        return Ok(Record::default());
+        return Ok(Trusted::default());
     };
     Ok(files::read_record(&path, VERSION)?.unwrap_or_default())
 }
@@ -127,27 +156,100 @@ fn read(context: &Context) -> Result<Record, Error> {
 fn update(
     context: &Context,
     subject: &Path,
-    change: impl FnOnce(&mut Record),
+    change: impl FnOnce(&mut Trusted),
 ) -> Result<(), Error> {
-    let reason = "cannot be trusted, because HOME is not set".to_owned();
-    let path = record_path(context).ok_or(Error::Unusable {
-        path: subject.to_owned(),
-        reason,
-    })?;
+    let Some(path) = record_path(context) else {
+        return Err(Error::unusable(
+            subject,
+            "cannot be trusted, because HOME is not set",
+        ));
+    };
+
     let _lock = files::lock_folder_of(&path)?;
-    let mut record = read(context)?;
-    change(&mut record);
-    files::write_atomic(&path, &files::record_bytes(&path, VERSION, &record)?, 0o600)
+    let mut trusted = read(context)?;
+    change(&mut trusted);
+    let bytes = files::record_bytes(&path, VERSION, &trusted)?;
+    files::write_atomic(&path, &bytes, files::PRIVATE)
 }
 
-/// The folder is resolved, not the file: a link to a trusted config must not carry its trust into another project.
-fn place(path: &Path) -> Result<String, Error> {
+/// Returns the path under which a file is trusted.
+///
+/// The folder is resolved and the file is not, because a link to a trusted config must not carry
+/// its trust into another project.
+fn identity(path: &Path) -> Result<String, Error> {
     let folder = path
         .with_file_name(".")
         .canonicalize()
         .map_err(Error::io(path))?;
-    Ok(folder
-        .join(path.file_name().unwrap_or_default())
-        .to_string_lossy()
-        .into_owned())
+    let name = path.file_name().unwrap_or_default();
+    Ok(folder.join(name).to_string_lossy().into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+    use crate::testing::Scratch;
+
+    fn config_in(scratch: &Scratch, folder: &str) -> ConfigFile {
+        ConfigFile::of_project(&[scratch.path(folder)])
+            .unwrap()
+            .unwrap()
+    }
+
+    #[test]
+    fn a_config_that_is_changed_or_linked_from_elsewhere_is_not_trusted() {
+        let scratch = Scratch::new();
+        let context = &scratch.context;
+        let path = scratch.write("hushgate.toml", "# one\n");
+        trust(context, &config_in(&scratch, ".")).unwrap();
+        assert!(is_trusted(context, &config_in(&scratch, ".")).unwrap());
+
+        fs::create_dir(scratch.path("~/other")).unwrap();
+        symlink(path, scratch.path("~/other/hushgate.toml")).unwrap();
+        assert!(!is_trusted(context, &config_in(&scratch, "~/other")).unwrap());
+
+        scratch.write("hushgate.toml", "# two\n");
+        assert!(!is_trusted(context, &config_in(&scratch, ".")).unwrap());
+    }
+
+    #[test]
+    fn a_link_is_trusted_for_one_target_and_only_while_the_record_is_whole() {
+        let scratch = Scratch::new();
+        let context = &scratch.context;
+        let target = scratch.write("~/elsewhere", "");
+        let path = scratch.path(".env");
+        symlink(&target, &path).unwrap();
+        symlink(scratch.write("inside", ""), scratch.path(".env.local")).unwrap();
+
+        let links = outward_links(context);
+        assert_eq!(links.len(), 1);
+        assert!(!is_link_trusted(context, &path, &target));
+
+        trust_link(context, &links[0]).unwrap();
+        assert!(is_link_trusted(context, &path, &target));
+        assert!(!is_link_trusted(context, &path, &scratch.path("~/another")));
+
+        fs::write(record_path(context).unwrap(), "{").unwrap();
+        assert!(!is_link_trusted(context, &path, &target));
+        assert!(trust_link(context, &links[0]).is_err());
+    }
+
+    #[test]
+    fn a_git_file_is_a_link_unless_its_repository_names_it_too() {
+        let scratch = Scratch::new();
+        let tree = scratch.path("~/tree");
+        scratch.write("~/tree/.git", "gitdir: ../project/.git/worktrees/tree\n");
+
+        scratch.write(".git/worktrees/tree/gitdir", "/another/.git\n");
+        assert!(one_way_git_link(&tree).is_some());
+
+        scratch.write(
+            ".git/worktrees/tree/gitdir",
+            &format!("{}/.git\n", tree.display()),
+        );
+        assert!(one_way_git_link(&tree).is_none());
+    }
 }

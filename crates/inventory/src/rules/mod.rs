@@ -21,12 +21,11 @@ use hushgate_formats::classify::Class;
 use self::history::{History, Presence};
 use self::learning::Lesson;
 use self::ledger::{Fingerprint, Ledger};
+pub use self::occurrence::Occurrence;
 use self::occurrence::{Origin, SHORTEST_PIECE};
+pub use self::sweep::remember;
 use crate::files::Stamp;
 use crate::{Context, Error, Inventory, Key, config, trust};
-
-pub use self::occurrence::Occurrence;
-pub use self::sweep::remember;
 
 /// How far a file's times may lag behind the clock.
 const CLOCK_TICK: Duration = Duration::from_millis(10);
@@ -232,8 +231,8 @@ impl Rulebook {
             self.is_broken = reloaded.and(self.ledger.reload()).is_err();
         }
         // The project's own files are within an agent's reach, so they are read only after `trust`.
-        if has_trust_changed && let Ok(project) = config::of_project(&self.context) {
-            self.policy.project = project;
+        if has_trust_changed && let Ok(policy) = config::policy_here(&self.context) {
+            self.policy.project = policy.project;
         }
         has_changed
     }

@@ -1,21 +1,29 @@
-//! Makes a password weak in every key that has it, once any source shows it as a name.
+//! Finds the passwords that are names which the project uses anyway: its user's, its database's,
+//! its folders'.
+//!
+//! Hiding such a value everywhere would hide the name too, in paths, prompts and source code. So it
+//! is weak, and is hidden only where a credential sits. Once any source shows a password as a name,
+//! it is weak in every key that has it.
+//!
+//! Security property: a value that looks random is never weak, whatever else has it as its name.
 
 mod names;
 mod project;
 
-use std::path::Path;
-
 use hushgate_formats::classify::Class;
 use hushgate_formats::classify::names_in;
+use hushgate_platform::log::{Name, debug};
 
 pub(super) use self::names::Names;
 use super::{Inventory, Key, Source};
 use crate::WarningKind;
 
 impl Inventory {
-    /// Takes note of the names that `value` shows, and weakens the keys that were added with one as their password.
+    /// Takes note of the names that `value` shows, and weakens the keys that were added with one of
+    /// them as their password.
     ///
-    /// `value` must be as it was written. Expanded, `DB_USER=${DB_PASSWORD}` would make a name of any password.
+    /// `value` must be as it was written. Expanded, `DB_USER=${DB_PASSWORD}` would make a name of
+    /// any password.
     pub(super) fn note_names(&mut self, key: &str, value: &[u8]) {
         let mut has_weakened = false;
         for name in names_in(key, value) {
@@ -24,47 +32,46 @@ impl Inventory {
         if !has_weakened {
             return;
         }
+
         let mut keys = std::mem::take(&mut self.keys);
         for key in &mut keys {
+            let class_before = key.class();
             self.weaken(key);
+            if key.is_listed && key.class() != class_before {
+                debug!("a later source made a key weak", key = Name(&key.name));
+            }
         }
         self.keys = keys;
     }
 
-    /// Makes each part of `key` that is a name weak, and tells the user if that leaves nothing to hide everywhere.
+    /// Makes each part of `key` that is a name weak, and tells the user if that leaves nothing to
+    /// hide everywhere.
     pub(super) fn weaken(&mut self, key: &mut Key) {
-        weaken_parts(&mut self.names, key);
-        if key.class() != Class::Weak || !key.is_listed {
-            return;
-        }
-        let path = match &key.source {
-            Source::File(path) => path.as_path(),
-            Source::Environment => Path::new("the environment"),
-            Source::Store(..) => Path::new("the store"),
+        let file = match &key.source {
+            Source::File(path) => Some(path.as_path()),
+            Source::Environment | Source::Store(..) => None,
         };
-        let message =
-            "is too common a value to hide everywhere; it is masked only after its key and in URLs";
-        self.warn(
-            WarningKind::Weak,
-            path,
-            format!("{} {message}", key.name.escape_debug()),
-        );
-    }
-}
+        key.parts.weaken(|part| self.names.judge(part, file));
 
-fn weaken_parts(names: &mut Names, key: &mut Key) {
-    let source = match &key.source {
-        Source::File(path) => Some(path.as_path()),
-        Source::Environment | Source::Store(..) => None,
-    };
-    key.parts.weaken(|value| names.judge(value, source));
+        if key.class() == Class::Weak && key.is_listed {
+            let message = format!(
+                "{} is too common a value to hide everywhere; it is masked only after its key and \
+                 in URLs",
+                key.name.escape_debug()
+            );
+            self.warn(WarningKind::Weak, key.source.subject(), message);
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use hushgate_formats::Format;
 
     use super::*;
+    use crate::testing::{Scratch, made_up};
     use crate::{Context, Injection};
 
     #[test]
@@ -85,5 +92,36 @@ mod tests {
             .map(|key| [key.parts.secret.len(), key.parts.weak.len()])
             .collect();
         assert_eq!(counts, [[0, 1], [0, 1], [1, 0]]);
+    }
+
+    fn class_of_first_key(scratch: &Scratch) -> Class {
+        scratch.load().keys[0].class()
+    }
+
+    #[test]
+    fn a_name_in_a_later_source_weakens_an_earlier_password() {
+        let mut scratch = Scratch::new();
+        scratch.write(".env", "DB_PASSWORD=bluewren\n");
+        assert_eq!(class_of_first_key(&scratch), Class::Secret);
+
+        scratch.export("PGUSER", "bluewren");
+        assert_eq!(class_of_first_key(&scratch), Class::Weak);
+    }
+
+    #[test]
+    fn a_reference_makes_no_name_of_a_password() {
+        let scratch = Scratch::new();
+        scratch.write(".env", "DB_PASSWORD=bluewren\nDB_USER=${DB_PASSWORD}\n");
+        assert_eq!(class_of_first_key(&scratch), Class::Secret);
+    }
+
+    #[test]
+    fn a_random_value_stays_secret_whatever_is_named_after_it() {
+        let mut scratch = Scratch::new();
+        let value = made_up("a");
+        scratch.write(".env", &format!("DB_PASSWORD={value}\n"));
+        scratch.write(&value, "");
+        scratch.export("PGUSER", &value);
+        assert_eq!(class_of_first_key(&scratch), Class::Secret);
     }
 }

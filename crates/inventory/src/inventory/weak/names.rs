@@ -1,32 +1,36 @@
-//! Passwords that are names which the project uses anyway: its user's, its database's, its folders'.
-//!
-//! Hiding such a value everywhere would hide the name too, in paths, prompts and source code. So it is weak, and is
-//! hidden only where a credential sits.
-//!
-//! Security property: a value that looks random is never weak, whatever else has it as its name.
+//! Collects the names that are in plain sight, and tells whether a value is one of them.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hushgate_core::Secret;
+use hushgate_formats::classify::is_name_like;
 use memchr::memmem;
 
 use super::project::Project;
-use hushgate_formats::classify::is_name_like;
 
-/// Names in lower case, one to a line.
+/// A list of names in lower case, one to a line.
 ///
-/// Masking heeds neither letter case nor word boundaries, so a value damages every name that it is a part of.
+/// Masking heeds neither letter case nor word boundaries, so a value damages every name that it is
+/// a part of.
 #[derive(Clone, Default)]
 pub(super) struct NameList(Vec<u8>);
 
 impl NameList {
-    pub(super) fn add(&mut self, name: &[u8]) {
+    /// Makes a list of one name.
+    fn of(name: &[u8]) -> Self {
+        let mut list = Self::default();
+        list.add(name);
+        list
+    }
+
+    pub fn add(&mut self, name: &[u8]) {
         self.0.extend(name.iter().map(u8::to_ascii_lowercase));
         self.0.push(b'\n');
     }
 
-    fn has(&self, value: &[u8]) -> bool {
+    /// Tells whether `value` is a part of any name, in any letter case.
+    pub fn has(&self, value: &[u8]) -> bool {
         memmem::find(&self.0, &value.to_ascii_lowercase()).is_some()
     }
 }
@@ -34,6 +38,7 @@ impl NameList {
 /// The names that are in plain sight.
 #[derive(Clone)]
 pub struct Names {
+    /// The working directory, and the names that sources have shown.
     shown: NameList,
     project: Arc<Project>,
     /// The name-like values that were no name when they were judged. A later source may show one.
@@ -41,42 +46,46 @@ pub struct Names {
 }
 
 impl Names {
-    /// Starts with the path of the working `directory`. The project at `root` is not read until it is needed.
+    /// Starts with the path of the working `directory`.
+    ///
+    /// The project at `root` is not read until it is needed.
     pub fn new(directory: &Path, root: PathBuf) -> Self {
-        let mut shown = NameList::default();
-        shown.add(directory.as_os_str().as_encoded_bytes());
         Self {
-            shown,
+            shown: NameList::of(directory.as_os_str().as_encoded_bytes()),
             project: Arc::new(Project::new(root)),
             strong: Vec::new(),
         }
     }
 
-    /// Adds a name. Returns whether a value that was judged before has now become weak.
+    /// Adds a name. Returns whether that makes a value weak which was judged before.
     pub fn add(&mut self, name: &[u8]) -> bool {
-        let mut added = NameList::default();
-        added.add(name);
-        self.shown.0.extend(&added.0);
-        let before = self.strong.len();
+        self.shown.add(name);
+
+        let added = NameList::of(name);
+        let strong_before = self.strong.len();
         self.strong.retain(|value| !added.has(value.expose()));
-        self.strong.len() < before
+        self.strong.len() < strong_before
     }
 
-    /// Decides whether `value`, from the file at `source` if it has one, is one of the names.
-    pub fn judge(&mut self, value: &[u8], source: Option<&Path>) -> bool {
+    /// Decides whether `value` is one of the names, or names a folder above its `file`.
+    pub fn judge(&mut self, value: &[u8], file: Option<&Path>) -> bool {
         if !is_name_like(value) {
             return false;
         }
-        let mut folders = NameList::default();
-        if let Some(folder) = source.and_then(Path::parent) {
-            folders.add(folder.as_os_str().as_encoded_bytes());
+
+        let folders = match file.and_then(Path::parent) {
+            Some(folder) => NameList::of(folder.as_os_str().as_encoded_bytes()),
+            None => NameList::default(),
+        };
+        // The project comes last, because reading its names takes a search of the disk.
+        if self.shown.has(value) || folders.has(value) || self.project.names().has(value) {
+            return true;
         }
-        let is_name =
-            self.shown.has(value) || folders.has(value) || self.project.names().has(value);
-        if !is_name && !self.strong.iter().any(|known| known.expose() == value) {
+
+        if !self.strong.iter().any(|known| known.expose() == value) {
             self.strong.push(Secret::new(value));
         }
-        is_name
+        false
     }
 }
 

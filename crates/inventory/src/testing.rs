@@ -9,7 +9,6 @@ use crate::{Context, Injection, Inventory};
 
 /// A temporary home folder with one repository in it, which is the working directory.
 pub(crate) struct Scratch {
-    pub home: PathBuf,
     pub context: Context,
     _folder: TempDir,
 }
@@ -27,7 +26,6 @@ impl Scratch {
             policy_file: home.join("policy.toml"),
         };
         Self {
-            home,
             context,
             _folder: folder,
         }

@@ -222,7 +222,6 @@ mod tests {
 
         assert_eq!(root_of(&scratch, "~/a/b"), scratch.path("~/a"));
         assert_eq!(root_of(&scratch, "~/shared/a/b"), shared.join("a"));
-        assert_eq!(root_of(&scratch, "~"), scratch.home);
     }
 
     #[test]

@@ -1,13 +1,23 @@
-//! The rules of each value, which follow it through a rename, a reference and a second name.
+//! Tells to which hosts each value may go. Its rules follow it through a rename, a reference and a
+//! second name.
 //!
-//! Security property: a value gains a host only by what a person does. See `history` for the rules.
+//! An [`Occurrence`] is a value under one name in one source. `learning` enters occurrences into
+//! the `ledger`, a file that has the `history` of each value under its fingerprint. To answer for
+//! an occurrence, the [`Rulebook`] has `lookup` find the remembered values in it, and `claims` turn
+//! each history into rules. `changes` is what a person does to histories.
+//!
+//! Security property: a value gains a host only by what a person does.
 
 mod changes;
+mod claims;
 mod history;
 mod learning;
 mod ledger;
+mod lookup;
 mod occurrence;
-mod sweep;
+mod remembering;
+#[cfg(test)]
+mod tests;
 
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
@@ -17,13 +27,15 @@ use std::time::{Duration, UNIX_EPOCH};
 use hushgate_core::access::{Credential, KeyRules};
 use hushgate_core::{Policy, Secret};
 use hushgate_formats::classify::Class;
+use hushgate_platform::log::{Cause, Name, debug};
 
-use self::history::{History, Presence};
-use self::learning::Lesson;
+use self::claims::CurrentUse;
+use self::history::History;
+use self::learning::Batch;
 use self::ledger::{Fingerprint, Ledger};
 pub use self::occurrence::Occurrence;
 use self::occurrence::{Origin, SHORTEST_PIECE};
-pub use self::sweep::remember;
+pub use self::remembering::remember;
 use crate::files::Stamp;
 use crate::{Context, Error, Inventory, Key, config, trust};
 
@@ -37,54 +49,45 @@ pub struct Rulebook {
     ledger: Ledger,
     /// The inventory's keys, by name.
     keys: HashMap<String, Vec<Occurrence>>,
-    at_hand: Vec<Secret>,
-    presence: HashMap<Fingerprint, Presence>,
-    /// The files through which a person changes rules, as they were when they were read.
-    watched: Vec<(PathBuf, Option<Stamp>)>,
-    /// One of them can no longer be read, so no value may go anywhere.
+    /// The secrets that this process has seen. The ledger has only their fingerprints.
+    known_secrets: Vec<Secret>,
+    /// What this process sees of each value.
+    uses: HashMap<Fingerprint, CurrentUse>,
+    /// The files through which a person changes rules.
+    watched: Vec<WatchedFile>,
+    /// Whether one of those has become unreadable, so that no value may go anywhere.
     is_broken: bool,
+}
+
+/// A file, with its stamp from just before it was last read.
+struct WatchedFile {
+    path: PathBuf,
+    stamp: Option<Stamp>,
 }
 
 impl Rulebook {
     /// Reads what is remembered, and adds the inventory's keys to it.
     pub fn open(inventory: &Inventory) -> Result<Self, Error> {
         let context = inventory.context().clone();
-        let paths = [
-            Some(context.policy_file.clone()),
-            config::user_path(&context),
-            trust::record_path(&context),
-            ledger::values_path(&context),
-        ];
+        // The stamps come first, so that a change during the reading is noticed.
+        let watched = watched_files(&context);
+        let ledger = Ledger::open(&context)?;
         let mut rulebook = Self {
-            watched: paths
-                .into_iter()
-                .flatten()
-                .map(|path| (path.clone(), Stamp::of(&path)))
-                .collect(),
-            ledger: Ledger::open(&context)?,
-            policy: inventory.policy().clone(),
-            keys: HashMap::new(),
-            at_hand: Vec::new(),
-            presence: HashMap::new(),
-            is_broken: false,
             context,
+            policy: inventory.policy().clone(),
+            ledger,
+            keys: HashMap::new(),
+            known_secrets: Vec::new(),
+            uses: HashMap::new(),
+            watched,
+            is_broken: false,
         };
-        let mut occurrences = Occurrence::all(inventory);
-        // A slip in a file can turn a value into a name, and names are saved.
-        let masker = LazyCell::new(|| inventory.masker());
-        let may_be_value = |name: &str| {
-            name.len() >= SHORTEST_PIECE && name.contains(|c: char| c.is_ascii_digit())
-        };
-        occurrences.retain(|Occurrence { name, .. }| {
-            !may_be_value(name) || masker.find(name.as_bytes()).is_empty()
-        });
+
+        let occurrences = occurrences_with_safe_names(inventory);
         rulebook.learn(&occurrences)?;
         for occurrence in occurrences {
-            rulebook
-                .keys
-                .entry(occurrence.name.clone())
-                .or_default()
-                .push(occurrence);
+            let name = occurrence.name.clone();
+            rulebook.keys.entry(name).or_default().push(occurrence);
         }
         Ok(rulebook)
     }
@@ -94,12 +97,51 @@ impl Rulebook {
         self.of_value(&key.name, key.value.expose())
     }
 
-    /// Returns the rules of `value` under the name `name`. Leave it empty if it is not known.
+    /// Returns the rules of `value` under the name `name`. Leave that empty if it is not known.
     pub fn of_value(&self, name: &str, value: &[u8]) -> KeyRules {
         match self.occurrence(name, value) {
             Some(occurrence) => self.of_occurrence(occurrence),
             None => self.of_occurrence(&Occurrence::bare(name, value)),
         }
+    }
+
+    /// Returns the rules of each value that has the name `key` here.
+    pub fn of_name(&self, key: &str) -> Vec<KeyRules> {
+        self.present_under(key)
+            .map(|occurrence| self.of_occurrence(occurrence))
+            .collect()
+    }
+
+    /// Returns the rules of an occurrence, which are those of every remembered value in it.
+    pub fn of_occurrence(&self, occurrence: &Occurrence) -> KeyRules {
+        let name = &occurrence.name;
+        if self.is_broken {
+            debug!(
+                "a key may go nowhere while its rules cannot be read",
+                key = Name(name)
+            );
+            return KeyRules::bound(name, Vec::new());
+        }
+
+        let mut combined: Option<KeyRules> = None;
+        for (fingerprint, history) in self.histories(occurrence) {
+            let mut history = history.clone();
+            history.note_later_name(name, &self.policy);
+            let current = self.uses.get(fingerprint).cloned().unwrap_or_default();
+            let rules = history.rules(name, &self.policy, &current);
+            match &mut combined {
+                Some(combined) => combined.restrict(rules),
+                None => combined = Some(rules),
+            }
+        }
+
+        let rules = combined.unwrap_or_else(|| self.by_name_alone(occurrence));
+        debug!(
+            "worked out where a key may go",
+            key = Name(name),
+            bound_to = rules.hosts()
+        );
+        rules
     }
 
     /// Puts `value` under its rules, so that only a permit reveals it.
@@ -115,54 +157,27 @@ impl Rulebook {
         if self.first_names(key).is_empty() {
             return false;
         }
+        debug!(
+            "a setting holds a value that was first seen as a secret",
+            key = Name(&key.name)
+        );
         // `secret = false` goes by name, and so does not free a value from the hosts of another.
         self.policy.is_secret(&key.name) != Some(false) || self.of_key(key).hosts().is_some()
     }
 
     /// Lists the other names that the value of `key` was first seen with, if its own is not one.
     pub fn first_names(&self, key: &Key) -> BTreeSet<&str> {
-        let bare = Occurrence::bare(&key.name, key.value.expose());
-        let occurrence = self
-            .occurrence(&key.name, key.value.expose())
-            .unwrap_or(&bare);
-        let mut names = BTreeSet::new();
-        for (_, history) in self
-            .histories(occurrence)
-            .into_iter()
-            .filter(|(_, history)| !history.is_first_name(&key.name))
-        {
-            names.extend(
-                history
-                    .names
-                    .keys()
-                    .filter(|name| history.is_first_name(name))
-                    .map(String::as_str),
-            );
-        }
-        names
-    }
+        let value = key.value.expose();
+        let bare = Occurrence::bare(&key.name, value);
+        let occurrence = self.occurrence(&key.name, value).unwrap_or(&bare);
 
-    /// Returns the rules of an occurrence: those of every remembered value in it.
-    pub fn of_occurrence(&self, occurrence: &Occurrence) -> KeyRules {
-        let name = &occurrence.name;
-        if self.is_broken {
-            return KeyRules::bound(name, Vec::new());
-        }
-        let mut all: Option<KeyRules> = None;
-        for (fingerprint, history) in self.histories(occurrence) {
-            let mut history = history.clone();
-            history.note_later_name(name, &self.policy);
-            let rules = history.rules(
-                name,
-                &self.policy,
-                &self.presence.get(fingerprint).cloned().unwrap_or_default(),
-            );
-            match &mut all {
-                Some(all) => all.restrict(rules),
-                None => all = Some(rules),
+        let mut names = BTreeSet::new();
+        for (_, history) in self.histories(occurrence) {
+            if !history.is_first_name(&key.name) {
+                names.extend(history.first_names());
             }
         }
-        all.unwrap_or_else(|| self.by_name_alone(occurrence))
+        names
     }
 
     /// Lists the inventory's keys of one name.
@@ -176,40 +191,25 @@ impl Rulebook {
         if parts.is_empty() && self.ledger.values.is_empty() {
             return Ok(false);
         }
+
         self.ledger.ensure_key()?;
         for part in parts {
             if !self
-                .presence
+                .uses
                 .contains_key(&self.ledger.fingerprint(part.expose()))
             {
-                self.at_hand.push(part.clone());
+                self.known_secrets.push(part.clone());
             }
         }
-        let now = UNIX_EPOCH
-            .elapsed()
-            .unwrap_or_default()
-            .saturating_sub(CLOCK_TICK);
-        let lesson = Lesson {
-            occurrences,
-            policy: &self.policy,
-            at_hand: &self.at_hand,
-            now: u64::try_from(now.as_millis()).unwrap_or(u64::MAX),
-            store_changed: self
-                .context
-                .store()
-                .map_or(0, |store| occurrence::last_change(&store.path)),
-        };
+
         let histories_before = self.ledger.values.clone();
-        match self.ledger.update(|ledger| lesson.apply(ledger)) {
-            // A home folder that cannot be written, as in an agent's own sandbox, stops nothing.
-            Ok(()) | Err(Error::Io { .. }) => {}
-            Err(error) => return Err(error),
-        }
-        let presence_before = self.presence.clone();
+        self.enter_into_ledger(occurrences)?;
+
+        let uses_before = self.uses.clone();
         for occurrence in occurrences {
-            self.note_presence(occurrence);
+            self.note_use(occurrence);
         }
-        Ok(self.ledger.values != histories_before || self.presence != presence_before)
+        Ok(self.ledger.values != histories_before || self.uses != uses_before)
     }
 
     /// Takes in what a person has changed since the last call. Returns whether there was anything.
@@ -217,51 +217,96 @@ impl Rulebook {
         let trust_record = trust::record_path(&self.context);
         let mut has_changed = false;
         let mut has_trust_changed = false;
-        for (path, stamp) in self
-            .watched
-            .iter_mut()
-            .filter(|(path, stamp)| Stamp::is_outdated(*stamp, path))
-        {
-            has_changed = true;
-            has_trust_changed |= trust_record.as_ref() == Some(path);
-            *stamp = Stamp::of(path);
+        for file in &mut self.watched {
+            if Stamp::is_outdated(file.stamp, &file.path) {
+                debug!("a file with rules may have changed", path = file.path);
+                has_changed = true;
+                has_trust_changed |= trust_record.as_ref() == Some(&file.path);
+                file.stamp = Stamp::of(&file.path);
+            }
         }
+
         if has_changed {
-            let reloaded = config::reload(&self.context, &mut self.policy);
-            self.is_broken = reloaded.and(self.ledger.reload()).is_err();
+            self.reload();
         }
         // The project's own files are within an agent's reach, so they are read only after `trust`.
-        if has_trust_changed && let Ok(policy) = config::policy_here(&self.context) {
-            self.policy.project = policy.project;
+        if has_trust_changed {
+            match config::policy_here(&self.context) {
+                Ok(policy) => self.policy.project = policy.project,
+                Err(error) => debug!("kept the project's earlier config", cause = Cause(&error)),
+            }
         }
         has_changed
     }
 
-    fn note_presence(&mut self, occurrence: &Occurrence) {
+    /// Reads the ledger again, and the organisation's and the user's configs.
+    fn reload(&mut self) {
+        let config = config::reload(&self.context, &mut self.policy);
+        let ledger = self.ledger.reload();
+        self.is_broken = false;
+        if let Err(error) = config.and(ledger) {
+            debug!("the rules cannot be read", cause = Cause(&error));
+            self.is_broken = true;
+        }
+    }
+
+    /// Adds the values, names and hosts of `occurrences` to their histories, and saves those.
+    fn enter_into_ledger(&mut self, occurrences: &[Occurrence]) -> Result<(), Error> {
+        let now = UNIX_EPOCH
+            .elapsed()
+            .unwrap_or_default()
+            .saturating_sub(CLOCK_TICK);
+        let store_changed = match self.context.store() {
+            Some(store) => occurrence::last_change(&store.path),
+            None => 0,
+        };
+        let batch = Batch {
+            occurrences,
+            policy: &self.policy,
+            known_secrets: &self.known_secrets,
+            now: u64::try_from(now.as_millis()).unwrap_or(u64::MAX),
+            store_changed,
+        };
+
+        match self.ledger.update(|ledger| batch.apply(ledger)) {
+            // A home folder that cannot be written, as in an agent's own sandbox, stops nothing.
+            Err(error @ Error::Io { .. }) => {
+                debug!(
+                    "histories last only for this process",
+                    cause = Cause(&error)
+                );
+                Ok(())
+            }
+            updated => updated,
+        }
+    }
+
+    /// Records the name and the stored hosts that `occurrence` gives to the values in it.
+    fn note_use(&mut self, occurrence: &Occurrence) {
         if occurrence.parts.is_empty() && occurrence.template.is_none() {
             return;
         }
-        for fingerprint in learning::secrets_in(&self.ledger, &self.at_hand, occurrence) {
-            let is_first_name = self
-                .ledger
-                .values
-                .get(&fingerprint)
-                .is_some_and(|history| history.is_first_name(&occurrence.name));
-            let presence = self.presence.entry(fingerprint).or_default();
+
+        let name = &occurrence.name;
+        for fingerprint in lookup::secrets_in(&self.ledger, &self.known_secrets, occurrence) {
+            let history = self.ledger.values.get(&fingerprint);
+            let is_first_name = history.is_some_and(|history| history.is_first_name(name));
+
+            let current = self.uses.entry(fingerprint).or_default();
             if occurrence.is_present {
-                presence.names.insert(occurrence.name.clone());
+                current.names.insert(name.clone());
             }
             if let Some(hosts) = &occurrence.stored_hosts
                 && (is_first_name || occurrence.origin == Origin::Store)
             {
-                presence
-                    .stored_hosts
-                    .insert(occurrence.name.clone(), hosts.clone());
+                current.stored_hosts.insert(name.clone(), hosts.clone());
             }
         }
     }
 
-    /// Returns the rules of a weak value or a setting. Unrelated keys share those, so they have no history.
+    /// Returns the rules of a weak value or a setting.
+    ///
+    /// Unrelated keys share such values, so they have no history.
     fn by_name_alone(&self, occurrence: &Occurrence) -> KeyRules {
         let name = &occurrence.name;
         let mut history = History {
@@ -269,28 +314,64 @@ impl Rulebook {
             ..History::default()
         };
         history.note_first_name(name);
-        let presence = Presence {
-            names: BTreeSet::from([name.clone()]),
-            stored_hosts: occurrence
-                .stored_hosts
-                .iter()
-                .map(|hosts| (name.clone(), hosts.clone()))
-                .collect(),
-        };
-        history.rules(name, &self.policy, &presence)
+
+        let mut current = CurrentUse::default();
+        current.names.insert(name.clone());
+        if let Some(hosts) = &occurrence.stored_hosts {
+            current.stored_hosts.insert(name.clone(), hosts.clone());
+        }
+        history.rules(name, &self.policy, &current)
     }
 
+    /// Finds the inventory's key that has this name and this value.
     fn occurrence(&self, name: &str, value: &[u8]) -> Option<&Occurrence> {
         self.named(name)
             .iter()
             .find(|occurrence| occurrence.value.expose() == value)
     }
 
+    /// Lists the keys of one name that are not commented out, overridden or for another folder.
+    fn present_under(&self, name: &str) -> impl Iterator<Item = &Occurrence> {
+        self.named(name)
+            .iter()
+            .filter(|occurrence| occurrence.is_present)
+    }
+
+    /// Returns the history of each remembered value in `occurrence`.
     fn histories(&self, occurrence: &Occurrence) -> Vec<(&Fingerprint, &History)> {
-        let secrets = learning::secrets_in(&self.ledger, &self.at_hand, occurrence);
-        secrets
+        lookup::secrets_in(&self.ledger, &self.known_secrets, occurrence)
             .iter()
             .filter_map(|fingerprint| self.ledger.values.get_key_value(fingerprint))
             .collect()
     }
+}
+
+/// Stamps the files through which a person changes rules.
+fn watched_files(context: &Context) -> Vec<WatchedFile> {
+    let paths = [
+        Some(context.policy_file.clone()),
+        config::user_path(context),
+        trust::record_path(context),
+        ledger::values_path(context),
+    ];
+    let mut watched = Vec::new();
+    for path in paths.into_iter().flatten() {
+        let stamp = Stamp::of(&path);
+        watched.push(WatchedFile { path, stamp });
+    }
+    watched
+}
+
+/// Lists the occurrences of the inventory's keys, except for those with a secret in their name.
+///
+/// A slip in a file can turn a value into a name, and names are saved.
+fn occurrences_with_safe_names(inventory: &Inventory) -> Vec<Occurrence> {
+    let masker = LazyCell::new(|| inventory.masker());
+    let mut occurrences = Occurrence::all(inventory);
+    occurrences.retain(|occurrence| {
+        let name = occurrence.name.as_bytes();
+        let may_be_value = name.len() >= SHORTEST_PIECE && name.iter().any(u8::is_ascii_digit);
+        !may_be_value || masker.find(name).is_empty()
+    });
+    occurrences
 }

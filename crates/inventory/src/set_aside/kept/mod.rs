@@ -1,6 +1,8 @@
-//! The values that a shield's agent could destroy, kept encrypted where it cannot reach them.
+//! Keeps the values that a shield's agent could destroy, encrypted, where it cannot reach them.
 //!
-//! Each source has a file of its own, named by a digest of its path, so that any later shield finds it.
+//! Each source has a file of its own, named by a digest of its path, so that any later shield finds
+//! it. `record` describes what is in such a file, `cipher` encrypts it, and `absent` tells whether
+//! a kept value is still in its source.
 //!
 //! Security property: values reach the disk only encrypted, and a file that cannot be read is never
 //! replaced.
@@ -14,87 +16,50 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use hushgate_platform::disk;
+use hushgate_platform::log::{self, Cause, debug};
 
 pub use self::absent::{Presence, absent_keys, is_placeholder, presence};
 use self::cipher::{Cipher, Unreadable};
 pub use self::record::{Absence, KeptValue, OnDisk, Record};
 use crate::{Context, Error, files};
 
-/// Has an empty file for each record with absent values, so that a hook reads only those.
+/// The folder that has an empty file for each record with absent values, so that a hook reads only
+/// those.
 const ABSENT: &str = "absent";
 
-/// The folder of kept values.
+/// How many hex digits of a digest the name of a record has.
+const NAME_LENGTH: usize = 32;
+
+const DAMAGED: &str =
+    "damaged, or its key was lost; restore them from a backup, or run `hushgate recover --forget`";
+
+/// The folder of kept values, with its key.
 pub struct Kept {
     folder: PathBuf,
     cipher: Cipher,
 }
 
-fn folder(context: &Context) -> Option<PathBuf> {
-    Some(context.data_folder()?.join("kept"))
-}
-
-fn name_for(source: &Path) -> String {
-    files::digest(source.as_os_str().as_encoded_bytes())[..32].to_owned()
-}
-
-/// Returns the names of the records that `folder` has a file for.
-fn names_in(folder: &Path) -> Vec<String> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-    names.filter(|name| name.len() == 32).collect()
-}
-
-fn remove_file(path: &Path) -> Result<(), Error> {
-    match fs::remove_file(path) {
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::io(path)(error)),
-        _ => Ok(()),
-    }
-}
-
 impl Kept {
     /// Opens the folder, and makes its key if there is none.
     pub fn open(context: &Context) -> Result<Self, Error> {
-        let (Some(folder), Some(store)) = (folder(context), context.store()) else {
-            return Err(Error::Unusable {
-                path: "HOME".into(),
-                reason: "is not set".to_owned(),
-            });
-        };
-        Ok(Self {
-            folder,
-            cipher: Cipher::open(&store.key_folder.join("kept"))?,
-        })
+        if let Some(folder) = folder(context)
+            && let Some(store) = context.store()
+        {
+            let cipher = Cipher::open(&store.key_folder.join("kept"))?;
+            return Ok(Self { folder, cipher });
+        }
+        Err(Error::unusable("HOME", "is not set"))
     }
 
-    /// Whether anything has ever been kept.
+    /// Tells whether anything has ever been kept.
     pub fn exists(context: &Context) -> bool {
         folder(context).is_some_and(|folder| folder.exists())
     }
 
-    fn read_named(&self, name: &str) -> Result<Option<Record>, Error> {
-        let path = self.folder.join(name);
-        let file = match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            file => file.map_err(Error::io(&path))?,
-        };
-        let reason = match self.cipher.decrypt(&file) {
-            Ok(record) => return Ok(Some(record)),
-            Err(Unreadable::Newer) => "written by a newer hushgate; upgrade this one",
-            Err(Unreadable::Damaged) => {
-                "damaged, or its key was lost; restore them from a backup, or run `hushgate recover --forget`"
-            }
-        };
-        Err(Error::Unusable {
-            path,
-            reason: reason.to_owned(),
-        })
-    }
-
     /// Returns the record of the file at `source`, which is empty if nothing is kept of it.
     pub fn read(&self, source: &Path) -> Result<Record, Error> {
-        Ok(self
-            .read_named(&name_for(source))?
-            .unwrap_or_else(|| Record::new(source)))
+        let record = self.read_named(&name_for(source))?;
+        Ok(record.unwrap_or_else(|| Record::new(source)))
     }
 
     /// Returns every record that opens. One that does not is an error only for its own source.
@@ -102,14 +67,8 @@ impl Kept {
         self.read_each(&names_in(&self.folder))
     }
 
-    fn read_each(&self, names: &[String]) -> Vec<Record> {
-        names
-            .iter()
-            .filter_map(|name| self.read_named(name).ok().flatten())
-            .collect()
-    }
-
-    /// Runs `change` on the newest record of `source` while no other writer can, and saves the result.
+    /// Runs `change` on the newest record of `source` while no other writer can, and saves and
+    /// returns the result.
     pub fn change(&self, source: &Path, change: impl FnOnce(&mut Record)) -> Result<Record, Error> {
         let _lock = disk::lock(&self.folder).map_err(Error::io(&self.folder))?;
         let old = self.read(source)?;
@@ -119,35 +78,197 @@ impl Kept {
         if new == old {
             return Ok(new);
         }
+
+        withhold_from_log(&new);
         if new.is_empty() {
             self.remove(source)?;
-            return Ok(new);
-        }
-        let path = self.folder.join(name_for(source));
-        let marker = self.folder.join(ABSENT).join(name_for(source));
-        if new.has_absences() && !marker.exists() {
-            files::write_atomic(&marker, b"", 0o600)?;
-        }
-        files::write_atomic(
-            &path,
-            &self.cipher.encrypt(&new).map_err(Error::io(&path))?,
-            0o600,
-        )?;
-        if !new.has_absences() {
-            remove_file(&marker)?;
+        } else {
+            self.save(source, &new)?;
         }
         Ok(new)
     }
 
     /// Drops all that is kept of the file at `source`, even if that cannot be read.
     pub fn remove(&self, source: &Path) -> Result<(), Error> {
-        remove_file(&self.folder.join(name_for(source)))?;
-        remove_file(&self.folder.join(ABSENT).join(name_for(source)))
+        let name = name_for(source);
+        remove_if_present(&self.folder.join(&name))?;
+        remove_if_present(&self.absence_mark(&name))?;
+        debug!("dropped all that was kept of a file", source = source);
+        Ok(())
     }
 
     /// Drops all that is kept, for every project.
     pub fn remove_all(&self) -> Result<(), Error> {
         let _lock = disk::lock(&self.folder).map_err(Error::io(&self.folder))?;
         fs::remove_dir_all(&self.folder).map_err(Error::io(&self.folder))
+    }
+
+    /// Writes the record of `source`, and marks it if it has absent values.
+    ///
+    /// The mark is made before the record and removed after it, so a crash cannot hide an absence.
+    fn save(&self, source: &Path, record: &Record) -> Result<(), Error> {
+        let name = name_for(source);
+        let path = self.folder.join(&name);
+        let mark = self.absence_mark(&name);
+
+        if record.has_absences() && !mark.exists() {
+            files::write_atomic(&mark, b"", files::PRIVATE)?;
+        }
+        let encrypted = self.cipher.encrypt(record).map_err(Error::io(&path))?;
+        files::write_atomic(&path, &encrypted, files::PRIVATE)?;
+        if !record.has_absences() {
+            remove_if_present(&mark)?;
+        }
+
+        debug!(
+            "saved the kept values of a file",
+            source = source,
+            values = record.values.len(),
+            has_absences = record.has_absences(),
+        );
+        Ok(())
+    }
+
+    /// Returns the records of these `names`, except for those that do not open.
+    fn read_each(&self, names: &[String]) -> Vec<Record> {
+        let _hold = log::hold();
+        let mut records = Vec::new();
+        for name in names {
+            match self.read_named(name) {
+                Ok(Some(record)) => records.push(record),
+                Ok(None) => {}
+                Err(error) => debug!("skipped a record of kept values", cause = Cause(&error)),
+            }
+        }
+        records
+    }
+
+    /// Reads and decrypts the record of this `name`, if there is one.
+    fn read_named(&self, name: &str) -> Result<Option<Record>, Error> {
+        let path = self.folder.join(name);
+        let encrypted = match fs::read(&path) {
+            Ok(encrypted) => encrypted,
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            Err(error) => return Err(Error::Io { path, error }),
+        };
+
+        let record = match self.cipher.decrypt(&encrypted) {
+            Ok(record) => record,
+            Err(Unreadable::Newer) => return Err(Error::unusable(path, files::NEWER_VERSION)),
+            Err(Unreadable::Damaged) => return Err(Error::unusable(path, DAMAGED)),
+        };
+        withhold_from_log(&record);
+        Ok(Some(record))
+    }
+
+    fn absence_mark(&self, name: &str) -> PathBuf {
+        self.folder.join(ABSENT).join(name)
+    }
+}
+
+/// Masks the values of `record` in the diagnostic log, except for weak ones.
+///
+/// No source may have them any more, so an inventory need not have done that.
+fn withhold_from_log(record: &Record) {
+    if !log::is_on() {
+        return;
+    }
+    for value in &record.values {
+        if let OnDisk::Value(bytes) = &value.on_disk
+            && !value.is_weak
+        {
+            log::withhold(&value.key, &bytes.0);
+        }
+    }
+}
+
+fn folder(context: &Context) -> Option<PathBuf> {
+    Some(context.data_folder()?.join("kept"))
+}
+
+/// Returns the name of the record of the file at `source`.
+fn name_for(source: &Path) -> String {
+    let digest = files::digest(source.as_os_str().as_encoded_bytes());
+    digest[..NAME_LENGTH].to_owned()
+}
+
+/// Returns the names of the records that `folder` has a file for.
+fn names_in(folder: &Path) -> Vec<String> {
+    files::entries(folder)
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .filter(|name| name.len() == NAME_LENGTH)
+        .collect()
+}
+
+fn remove_if_present(path: &Path) -> Result<(), Error> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::io(path)(error)),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Scratch, made_up};
+
+    fn keep_removed_value(record: &mut Record) {
+        let text = record.add_text(b"TOKEN=STANDIN\n");
+        record.values.push(KeptValue {
+            key: "TOKEN".to_owned(),
+            stand_in: "STANDIN".to_owned(),
+            on_disk: OnDisk::Value(made_up("kept").as_bytes().into()),
+            text,
+            start: "TOKEN=".len(),
+            is_weak: false,
+            was_hidden: true,
+            absence: Some(Absence::Removed),
+        });
+    }
+
+    #[test]
+    fn a_removed_value_is_reported_in_its_own_project_until_it_is_back() {
+        let scratch = Scratch::new();
+        let context = &scratch.context;
+        let source = scratch.write(".env", "");
+        let kept = Kept::open(context).unwrap();
+        kept.change(&source, keep_removed_value).unwrap();
+
+        assert!(absent_keys(context, &context.directory)[&source].contains("TOKEN"));
+        assert!(absent_keys(context, &scratch.path("~/.local")).is_empty());
+
+        scratch.write(".env", &format!("TOKEN={}\n", made_up("kept")));
+        assert!(absent_keys(context, &context.directory).is_empty());
+    }
+
+    #[test]
+    fn a_record_that_becomes_empty_leaves_no_file() {
+        let scratch = Scratch::new();
+        let source = scratch.path(".env");
+        let kept = Kept::open(&scratch.context).unwrap();
+        kept.change(&source, keep_removed_value).unwrap();
+        assert_eq!(kept.all().len(), 1);
+
+        kept.change(&source, |record| record.values.clear())
+            .unwrap();
+
+        assert!(names_in(&kept.folder).is_empty());
+        assert!(names_in(&kept.folder.join(ABSENT)).is_empty());
+    }
+
+    #[test]
+    fn a_damaged_record_is_not_replaced_and_spoils_no_other() {
+        let scratch = Scratch::new();
+        let source = scratch.path(".env");
+        let kept = Kept::open(&scratch.context).unwrap();
+        kept.change(&scratch.path(".env.local"), keep_removed_value)
+            .unwrap();
+        let path = kept.folder.join(name_for(&source));
+        fs::write(&path, "damaged").unwrap();
+
+        assert!(kept.change(&source, keep_removed_value).is_err());
+
+        assert_eq!(fs::read(path).unwrap(), b"damaged");
+        assert_eq!(kept.all().len(), 1);
     }
 }

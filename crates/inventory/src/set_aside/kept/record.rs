@@ -1,4 +1,4 @@
-//! What is kept of one file. This is the stored format, once it is decrypted.
+//! Describes what is kept of one file. This is the stored format, once it is decrypted.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
@@ -15,6 +15,16 @@ use crate::files;
 /// Bytes that may be secret, and need not be UTF-8. They are stored in base64.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Bytes(pub Zeroizing<Vec<u8>>);
+
+impl Bytes {
+    fn of_path(path: &Path) -> Self {
+        path.as_os_str().as_bytes().into()
+    }
+
+    fn as_path(&self) -> &Path {
+        Path::new(OsStr::from_bytes(&self.0))
+    }
+}
 
 impl From<&[u8]> for Bytes {
     fn from(bytes: &[u8]) -> Self {
@@ -63,17 +73,20 @@ pub enum Absence {
 /// One value in one place.
 #[derive(Clone, PartialEq, Eq, Deserialize, Serialize)]
 pub struct KeptValue {
-    /// Empty in a comment.
+    /// The key that it is under. It is empty in a comment.
     pub key: String,
+    /// What the shield shows in its place.
     pub stand_in: String,
     pub on_disk: OnDisk,
-    /// Names the text in [`Record::texts`] that it was last seen in.
+    /// The name of the text in [`Record::texts`] that it was last seen in.
     pub text: String,
     /// Where its stand-in starts in that text.
     pub start: usize,
+    /// Whether it is too common to hide everywhere.
     pub is_weak: bool,
     /// Whether a shield has ever shown the stand-in, and not the value.
     pub was_hidden: bool,
+    /// How it left its file, if it has.
     pub absence: Option<Absence>,
 }
 
@@ -92,19 +105,21 @@ impl KeptValue {
 /// All that is kept of one file.
 #[derive(Clone, Default, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Record {
+    /// The file's real path.
     path: Bytes,
-    /// For a file that is a source only as the target of a link, that link.
+    /// The link that leads to the file, if only that makes it a source.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     link: Option<Bytes>,
     /// The file's permissions when it last had values.
     pub mode: Option<u32>,
+    /// The byte-order mark that the file had, which tells its encoding.
     pub byte_order_mark: Bytes,
     /// The file at several times, with stand-ins, by digest. A value's place is read from these.
     pub texts: BTreeMap<String, Bytes>,
     pub values: Vec<KeptValue>,
-    /// Names the last texts that referred to variables, oldest first.
+    /// The names of the last texts that referred to variables, oldest first.
     pub referring_texts: Vec<String>,
-    /// For a file that is no source, a digest of each cover that it showed and its surroundings.
+    /// A digest of each cover that the file showed, with its surroundings, if it is no source.
     pub covers: BTreeSet<String>,
 }
 
@@ -112,29 +127,27 @@ impl Record {
     /// Makes an empty record for the file at `path`.
     pub fn new(path: &Path) -> Self {
         Self {
-            path: path.as_os_str().as_bytes().into(),
+            path: Bytes::of_path(path),
             ..Self::default()
         }
     }
 
     /// Returns the file's real path.
     pub fn path(&self) -> &Path {
-        Path::new(OsStr::from_bytes(&self.path.0))
+        self.path.as_path()
     }
 
     /// Returns the link whose name made the file a source, if one did.
     pub fn link(&self) -> Option<&Path> {
-        self.link
-            .as_ref()
-            .map(|link| Path::new(OsStr::from_bytes(&link.0)))
+        self.link.as_ref().map(Bytes::as_path)
     }
 
     /// Records that `link` leads to the file.
     pub fn set_link(&mut self, link: &Path) {
-        self.link = Some(link.as_os_str().as_bytes().into());
+        self.link = Some(Bytes::of_path(link));
     }
 
-    /// Returns the text that has this `name`.
+    /// Returns the text that has this `name`. It is empty if there is none.
     pub fn text(&self, name: &str) -> &[u8] {
         self.texts.get(name).map_or(&[], |text| &text.0)
     }
@@ -155,7 +168,7 @@ impl Record {
         self.texts.retain(|name, _| used.contains(name));
     }
 
-    /// Whether there is nothing to keep.
+    /// Tells whether there is nothing to keep.
     pub fn is_empty(&self) -> bool {
         self.values.is_empty()
             && self.referring_texts.is_empty()
@@ -163,18 +176,63 @@ impl Record {
             && self.link.is_none()
     }
 
-    /// Whether a value left the file inside a shield, and has not been seen there since.
+    /// Tells whether a value left the file inside a shield, and has not been seen there since.
     pub fn has_absences(&self) -> bool {
         self.values.iter().any(|value| value.absence.is_some())
     }
 
-    /// Whether each stand-in is where its value says.
+    /// Tells whether each stand-in is where its value says.
     pub fn is_consistent(&self) -> bool {
-        let is_there = |value: &KeptValue| {
-            self.text(&value.text).get(value.range()) == Some(value.stand_in.as_bytes())
-        };
-        self.values
-            .iter()
-            .all(|value| !value.stand_in.is_empty() && is_there(value))
+        self.values.iter().all(|value| self.has_stand_in_of(value))
+    }
+
+    fn has_stand_in_of(&self, value: &KeptValue) -> bool {
+        let found = self.text(&value.text).get(value.range());
+        !value.stand_in.is_empty() && found == Some(value.stand_in.as_bytes())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn record_with_one_value() -> Record {
+        let mut record = Record::new(Path::new("/p/.env"));
+        let text = record.add_text(b"A=STANDIN");
+        record.values.push(KeptValue {
+            key: "A".to_owned(),
+            stand_in: "STANDIN".to_owned(),
+            on_disk: OnDisk::Stored,
+            text,
+            start: 2,
+            is_weak: false,
+            was_hidden: true,
+            absence: None,
+        });
+        record
+    }
+
+    #[test]
+    fn a_stand_in_that_is_not_where_its_value_says_is_inconsistent() {
+        let mut record = record_with_one_value();
+        assert!(record.is_consistent());
+
+        for start in [1, 3, usize::MAX] {
+            record.values[0].start = start;
+            assert!(!record.is_consistent(), "{start}");
+        }
+    }
+
+    #[test]
+    fn a_text_stays_while_a_value_or_a_reference_needs_it() {
+        let mut record = record_with_one_value();
+        let referring = record.add_text(b"B=${A}");
+        record.referring_texts.push(referring);
+        let unused = record.add_text(b"C=1");
+
+        record.drop_unused_texts();
+
+        assert_eq!(record.texts.len(), 2);
+        assert_eq!(record.text(&unused), b"");
     }
 }

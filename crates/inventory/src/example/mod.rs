@@ -1,282 +1,173 @@
 //! Keeps `.env.example` in step with `.env`.
 //!
-//! Security property: the result is made of key names, placeholders and comments that were checked word by word.
+//! Both files are split into lines (`line`). `publishable` takes the values out of those, going by
+//! `scrub`, which decides what may be published. `merge` then adds to the example what it lacks.
+//!
+//! Security property: the result is made of key names, placeholders and comments that were checked
+//! word by word.
 
+mod line;
+mod looks;
 mod merge;
 mod placeholder;
+mod publishable;
 mod scrub;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use hushgate_formats::dotenv::{self, Entry, EntryKind};
+use hushgate_formats::dotenv;
+use hushgate_platform::log::debug;
 
+use self::line::Line;
 use self::merge::merge;
+use self::publishable::{CheckedExample, skeleton};
 use self::scrub::Scrubber;
 use crate::files::{self, Content};
 use crate::{Error, Inventory};
 
+/// The mode of a new example, which anyone may read.
+const MODE: u32 = 0o644;
+
 /// What `.env.example` should become.
 pub struct Example {
+    /// The path of `.env.example`.
     pub path: PathBuf,
     /// The keys of `.env`.
     pub keys: BTreeSet<String>,
-    /// Those that the example lacks.
+    /// The keys of `.env` that the example lacks.
     pub added: Vec<String>,
-    /// The example's lines that hold what may be a real value.
+    /// The numbers of the example's lines that hold what may be a real value.
     pub unsafe_lines: Vec<usize>,
-    /// `None` if there is nothing to write.
+    /// The new text of the example, if there is anything to write.
     text: Option<String>,
 }
 
-#[derive(Clone, PartialEq)]
-enum Line {
-    Blank,
-    Comment(String),
-    /// `id` is the key, after a `#` if it is commented out.
-    Key {
-        id: String,
-        lead: String,
-        value: String,
-        comment: String,
-    },
-}
-
 impl Example {
+    /// Works out the example for the `.env` in the inventory's directory. It writes nothing.
     pub fn plan(inventory: &Inventory) -> Result<Self, Error> {
         let directory = &inventory.context().directory;
-        let (source, path) = (directory.join(".env"), directory.join(".env.example"));
-        let unusable = |path: &PathBuf, reason: &str| Error::Unusable {
-            path: path.clone(),
-            reason: reason.to_owned(),
-        };
+        let source = directory.join(".env");
+        let path = directory.join(".env.example");
         if inventory.escaping_links().contains(&source) {
             return Err(Error::Escapes(source));
         }
-        if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
-            return Err(unusable(
-                &path,
-                "a symbolic link or no regular file, so it is neither read nor written; remove it first",
-            ));
-        }
-        let text_of = |path: &PathBuf| match files::read(path)? {
-            Content::Bytes(bytes) => Ok(Some(files::decode(&bytes).into_owned())),
-            Content::Pipe => Err(unusable(
-                path,
-                "a named pipe, which only commands that inject its values read",
-            )),
-            Content::Absent => Ok(None),
-        };
-        let (live, old) = (text_of(&source)?, text_of(&path)?.unwrap_or_default());
-        if old.contains(char::REPLACEMENT_CHARACTER) {
-            return Err(unusable(
-                &path,
-                "not UTF-8, so it would be damaged; save it as UTF-8 first",
-            ));
-        }
-        let live_entries = dotenv::parse(live.as_deref().unwrap_or_default().as_bytes());
+        check_is_regular(&path)?;
+
+        let live = read(&source)?;
+        let old = read_example(&path)?;
+        let live_text = live.as_deref().unwrap_or_default();
+        let live_entries = dotenv::parse(live_text.as_bytes());
+
         let scrubber = Scrubber::new(inventory, &live_entries);
-        let (old_lines, unsafe_lines) = checked_example(&old, &scrubber);
-        let lines = skeleton(
-            live.as_deref().unwrap_or_default(),
-            &live_entries,
-            &scrubber,
+        let checked = CheckedExample::of(&old, &scrubber);
+        let wanted = skeleton(live_text, &live_entries, &scrubber);
+
+        let keys: Vec<String> = active_keys(&wanted).map(str::to_owned).collect();
+        let old_keys: HashSet<&str> = active_keys(&checked.lines).collect();
+        let mut added = keys.clone();
+        added.retain(|key| !old_keys.contains(key.as_str()));
+
+        let new = joined_like(&old, &merge(wanted, checked.lines));
+        let is_outdated = live.is_some() && (!has_same_lines(&old, &new) || !path.exists());
+        debug!(
+            "compared the example with its env file",
+            path = path,
+            is_outdated = is_outdated,
+            unsafe_lines = checked.unsafe_lines,
         );
 
-        let active = |line: &Line| {
-            line.id()
-                .filter(|id| !id.starts_with('#'))
-                .map(str::to_owned)
-        };
-        let had: HashSet<String> = old_lines.iter().filter_map(active).collect();
-        let keys: Vec<String> = lines.iter().filter_map(active).collect();
-        let added = keys
-            .iter()
-            .filter(|key| !had.contains(*key))
-            .cloned()
-            .collect();
-        let newline = if old.contains("\r\n") { "\r\n" } else { "\n" };
-        let text: String = merge(lines, old_lines)
-            .iter()
-            .map(|line| line.text() + newline)
-            .collect();
-        let is_needed = live.is_some()
-            && (!text.trim_end().lines().eq(old.trim_end().lines()) || !path.exists());
         Ok(Self {
             path,
-            keys: keys.into_iter().collect(),
+            keys: BTreeSet::from_iter(keys),
             added,
-            unsafe_lines,
-            text: is_needed.then_some(text),
+            unsafe_lines: checked.unsafe_lines,
+            text: if is_outdated { Some(new) } else { None },
         })
     }
 
+    /// Tells whether [`Self::write`] would change anything.
     pub fn is_outdated(&self) -> bool {
         self.text.is_some()
     }
 
+    /// Returns what to tell the user if the example may hold a real value.
     pub fn warning(&self) -> Option<String> {
-        let lines: Vec<_> = self.unsafe_lines.iter().map(usize::to_string).collect();
-        let advice = "A sync removes it; if it was ever committed, replace that secret";
-        (!lines.is_empty()).then(|| {
-            format!(
-                ".env.example: line {} may hold a real value. {advice}",
-                lines.join(", ")
-            )
-        })
+        if self.unsafe_lines.is_empty() {
+            return None;
+        }
+        let numbers: Vec<String> = self.unsafe_lines.iter().map(usize::to_string).collect();
+        Some(format!(
+            ".env.example: line {} may hold a real value. A sync removes it; if it was ever \
+             committed, replace that secret",
+            numbers.join(", ")
+        ))
     }
 
+    /// Writes the example, if it is outdated.
     pub fn write(&self) -> Result<(), Error> {
-        self.text.as_ref().map_or(Ok(()), |text| {
-            files::replace(&self.path, text.as_bytes(), 0o644)
-        })
-    }
-}
-
-impl Line {
-    fn id(&self) -> Option<&str> {
-        if let Self::Key { id, .. } = self {
-            Some(id)
-        } else {
-            None
-        }
-    }
-
-    fn text(&self) -> String {
-        match self {
-            Self::Blank => String::new(),
-            Self::Comment(text) => text.clone(),
-            Self::Key {
-                lead,
-                value,
-                comment,
-                ..
-            } => format!("{lead}{value}{comment}"),
+        match &self.text {
+            Some(text) => files::replace(&self.path, text.as_bytes(), MODE),
+            None => Ok(()),
         }
     }
 }
 
-/// Each line as written, with its entry if it has one. An entry that spans lines is one line.
-fn lines<'e>(text: &str, entries: &'e [Entry]) -> Vec<(Line, Option<&'e Entry>)> {
-    let (mut lines, mut entries, mut at) = (Vec::new(), entries.iter().peekable(), 0);
-    let line_end = |from: usize| {
-        text[from..]
-            .find(['\r', '\n'])
-            .map_or(text.len(), |end| from + end)
-    };
-    while at < text.len() {
-        let entry = entries.next_if(|entry| entry.span.start <= line_end(at));
-        let end = line_end(entry.map_or(at, |entry| entry.span.end));
-        let line = match entry.filter(|entry| entry.kind != EntryKind::Stray) {
-            Some(Entry {
-                kind, key, span, ..
-            }) => Line::Key {
-                id: if *kind == EntryKind::CommentedOut {
-                    format!("#{key}")
-                } else {
-                    key.clone()
-                },
-                lead: text[at..span.start].to_owned(),
-                value: text[span.clone()].to_owned(),
-                comment: text[span.end..end].trim_end().to_owned(),
-            },
-            None if text[at..end].trim().is_empty() => Line::Blank,
-            None => Line::Comment(text[at..end].to_owned()),
-        };
-        lines.push((line, entry));
-        at = end
-            + if text[end..].starts_with("\r\n") {
-                2
-            } else {
-                1
-            };
+/// Fails if there is anything at `path` but a regular file.
+fn check_is_regular(path: &Path) -> Result<(), Error> {
+    if path
+        .symlink_metadata()
+        .is_ok_and(|metadata| !metadata.is_file())
+    {
+        return Err(Error::unusable(
+            path,
+            "a symbolic link or no regular file, so it is neither read nor written; remove it first",
+        ));
     }
+    Ok(())
+}
+
+/// Returns the text of the file at `path`, if there is one.
+fn read(path: &Path) -> Result<Option<String>, Error> {
+    match files::read(path)? {
+        Content::Bytes(bytes) => Ok(Some(files::decode(&bytes).into_owned())),
+        Content::Absent => Ok(None),
+        Content::Pipe => Err(Error::unusable(
+            path,
+            "a named pipe, which only commands that inject its values read",
+        )),
+    }
+}
+
+/// Returns the text of the example, which is empty if there is none yet.
+fn read_example(path: &Path) -> Result<String, Error> {
+    let text = read(path)?.unwrap_or_default();
+    if text.contains(char::REPLACEMENT_CHARACTER) {
+        return Err(Error::unusable(
+            path,
+            "not UTF-8, so it would be damaged; save it as UTF-8 first",
+        ));
+    }
+    Ok(text)
+}
+
+/// Lists the keys of `lines` that are not commented out.
+fn active_keys(lines: &[Line]) -> impl Iterator<Item = &str> {
     lines
+        .iter()
+        .filter_map(Line::id)
+        .filter(|id| !id.starts_with('#'))
 }
 
-/// `.env` without its values.
-fn skeleton(text: &str, entries: &[Entry], scrubber: &Scrubber) -> Vec<Line> {
-    let mut seen = HashSet::new();
-    let without_value = |(line, entry): (Line, Option<&Entry>)| match (line, entry) {
-        (line, Some(entry)) if scrub::is_prose(entry) => {
-            Some(Line::Comment(scrubber.comment(&line.text(), "")))
-        }
-        (
-            Line::Key {
-                id, lead, comment, ..
-            },
-            Some(entry),
-        ) => {
-            let is_wanted = scrubber.is_name(&entry.key) && seen.insert(id.clone());
-            let lead = lead
-                .trim_end()
-                .trim_end_matches([':', '='])
-                .trim_end()
-                .to_owned()
-                + "=";
-            // Without a space after it, a `#` may be meant as part of the value.
-            let comment = Some(comment.trim_start()).filter(|comment| comment.starts_with("# "));
-            let comment = comment
-                .map(|comment| format!(" {}", scrubber.comment(comment, &entry.key)))
-                .unwrap_or_default();
-            is_wanted.then(|| Line::Key {
-                id,
-                lead,
-                value: scrubber.placeholder(entry),
-                comment,
-            })
-        }
-        (_, Some(_stray)) => None,
-        (Line::Comment(text), None) => Some(Line::Comment(scrubber.comment(&text, ""))),
-        (blank, None) => Some(blank),
-    };
-    lines(text, entries)
-        .into_iter()
-        .filter_map(without_value)
-        .collect()
+/// Joins `lines` with the kind of line break that `old` has.
+fn joined_like(old: &str, lines: &[Line]) -> String {
+    let line_break = if old.contains("\r\n") { "\r\n" } else { "\n" };
+    lines.iter().map(|line| line.text() + line_break).collect()
 }
 
-/// The example without what may be real, and the numbers of the lines that may have held a secret.
-fn checked_example(text: &str, scrubber: &Scrubber) -> (Vec<Line>, Vec<usize>) {
-    let entries = dotenv::parse(text.as_bytes());
-    let (mut checked, mut unsafe_lines, mut number) = (Vec::new(), Vec::new(), 1);
-    for (line, entry) in lines(text, &entries) {
-        let mut safe = match (line.clone(), entry) {
-            (line, Some(entry)) if scrub::is_prose(entry) => {
-                Line::Comment(scrubber.published_comment(&line.text()))
-            }
-            (
-                Line::Key {
-                    id,
-                    lead,
-                    value,
-                    comment,
-                },
-                Some(entry),
-            ) => {
-                let value = if scrubber.may_be_secret(entry) {
-                    String::new()
-                } else {
-                    value
-                };
-                Line::Key {
-                    id,
-                    lead,
-                    value,
-                    comment: scrubber.published_comment(&comment),
-                }
-            }
-            (Line::Comment(text), _) => Line::Comment(scrubber.published_comment(&text)),
-            (other, _) => other,
-        };
-        unsafe_lines.extend((safe.text() != line.text()).then_some(number));
-        if let (Line::Key { value, .. }, Some(entry)) = (&mut safe, entry)
-            && scrubber.is_private_setting(entry)
-        {
-            value.clear();
-        }
-        number += 1 + line.text().matches('\n').count();
-        checked.push(safe);
-    }
-    (checked, unsafe_lines)
+/// Tells whether two texts differ only in their line breaks, and in the space at their ends.
+fn has_same_lines(one: &str, other: &str) -> bool {
+    one.trim_end().lines().eq(other.trim_end().lines())
 }

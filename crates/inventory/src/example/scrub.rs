@@ -1,95 +1,53 @@
-//! Decides what may be published. It is stricter than masking, because a file that is pushed cannot be taken back.
+//! Decides what may be published.
+//!
+//! It is stricter than masking, because a file that is pushed cannot be taken back.
 
 use std::collections::{HashMap, HashSet};
 
-use hushgate_core::url::UrlParts;
-use hushgate_core::{name, text};
+use hushgate_core::name;
+use hushgate_core::text::is_common_word;
+use hushgate_core::url::{self, UrlParts};
 use hushgate_formats::classify::{self, Class};
-use hushgate_formats::dotenv::{Entry, EntryKind, Quote};
+use hushgate_formats::dotenv::{Entry, EntryKind};
 use hushgate_redact::Masker;
 
+use super::looks::{self, is_made_up};
 use super::placeholder::{is_secret_name, placeholder};
 use crate::Inventory;
 
+/// What a comment has in the place of a word that was taken out.
 const REMOVED: &str = "<removed>";
 
-pub struct Scrubber {
+/// The signs around a word of a comment that are no part of it.
+const PUNCTUATION: &str = "#\"'`(),;.";
+
+/// The length of the shortest value that counts as an address.
+const SHORTEST_ADDRESS: usize = 8;
+
+/// The length from which a word with a digit may be a password.
+const SHORTEST_PASSWORD: usize = 4;
+
+/// What is known of the project's real values.
+pub(super) struct Scrubber {
     masker: Masker,
     /// The values of `.env`, by key.
     live: HashMap<String, String>,
     /// Every value that is a secret, weak or not.
     secrets: HashSet<String>,
-    /// The values that are addresses of the project's own, such as a host's name.
-    particulars: HashSet<String>,
+    /// The values of `.env` that are addresses of the project's own, such as a host's name.
+    addresses: HashSet<String>,
 }
 
-fn value_of(entry: &Entry) -> String {
-    String::from_utf8_lossy(entry.value.raw()).into_owned()
-}
-
-/// `# DEBUG=true enables the verbose log`
-pub fn is_prose(entry: &Entry) -> bool {
-    let value = value_of(entry);
-    let starts_plainly = value
-        .split_once(' ')
-        .is_some_and(|(first, _)| ["true", "false", "0", "1"].contains(&first));
-    entry.kind == EntryKind::CommentedOut && entry.value.quote == Quote::None && starts_plainly
-}
-
-/// Whether `value` says itself that it is a stand-in.
-fn is_obvious(value: &str) -> bool {
-    const STOCK: [&str; 6] = ["", "pass", "secret", "token", "todo", "replaceme"];
-    let lower = value.to_lowercase();
-    let is_instruction = ["your", "my-", "replace", "insert", "change"]
-        .iter()
-        .any(|start| lower.starts_with(start))
-        && !has_digit(value);
-    let trails_off = ["...", "xxx", "_", "*"]
-        .iter()
-        .any(|end| lower.ends_with(end))
-        || (lower.ends_with("password") && !has_digit(value));
-    let is_announced = is_instruction
-        || trails_off
-        || lower.contains("generate ")
-        || text::is_sample(value.as_bytes());
-    STOCK.contains(&lower.as_str())
-        || text::is_slot(value.as_bytes())
-        || (is_announced && !words(value).any(looks_generated))
-}
-
-fn is_local(value: &str) -> bool {
-    ["localhost", "127.0.0.1", "0.0.0.0", "example."]
-        .iter()
-        .any(|host| value.contains(host))
-}
-
-fn has_digit(text: &str) -> bool {
-    text.contains(|c: char| c.is_ascii_digit())
-}
-
-fn is_long_and_mixed(word: &str) -> bool {
-    word.len() >= 20 && has_digit(word) && word.contains(|c: char| c.is_ascii_alphabetic())
-}
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty())
-}
-
-fn looks_generated(word: &str) -> bool {
-    let has_both_cases =
-        word.contains(char::is_lowercase) && word.chars().skip(1).any(char::is_uppercase);
-    match word.bytes().filter(u8::is_ascii_digit).count() {
-        0 => word.len() >= 12 && text::is_random(word.as_bytes(), 35),
-        digits if digits == word.len() => digits >= 6 && !classify::is_round(word.as_bytes()),
-        digits => {
-            word.len() >= 8
-                && ((digits > 1 && has_both_cases) || text::is_random(word.as_bytes(), 35))
-        }
-    }
+/// What the earlier words of a comment say of the next one.
+struct Sentence {
+    /// Whether one of them, or the comment's key, is a secret's name.
+    is_about_secret: bool,
+    /// Whether the latest announces a value, as a colon or "is" does.
+    announces_value: bool,
 }
 
 impl Scrubber {
+    /// Learns the values of `inventory`, and those in the `entries` of `.env`.
     pub fn new(inventory: &Inventory, entries: &[Entry]) -> Self {
         let live: HashMap<_, _> = entries
             .iter()
@@ -99,133 +57,257 @@ impl Scrubber {
         let secrets = inventory
             .keys()
             .filter(|key| key.class() != Class::Setting)
-            .map(|key| String::from_utf8_lossy(key.value.expose()).into_owned());
+            .map(|key| String::from_utf8_lossy(key.value.expose()).into_owned())
+            .collect();
+        let addresses = live
+            .values()
+            .filter(|value| is_own_address(value))
+            .cloned()
+            .collect();
 
-        let is_particular =
-            |value: &&String| value.len() >= 8 && value.contains(['.', '@']) && !is_local(value);
         Self {
             masker: inventory.masker(),
-            particulars: live.values().filter(is_particular).cloned().collect(),
-            secrets: secrets.collect(),
             live,
+            secrets,
+            addresses,
         }
     }
 
-    /// The rest of a value that spans lines can pass for a key.
+    /// Tells whether `key` is really a name. The rest of a value that spans lines can pass for one.
     pub fn is_name(&self, key: &str) -> bool {
-        let is_base64 = key.len() >= 16
-            && key.contains(char::is_lowercase)
-            && text::is_random(key.as_bytes(), 50);
-        !is_base64 && self.masker.find(key.as_bytes()).is_empty()
+        !looks::is_base64(key) && !self.would_mask(key)
     }
 
+    /// Returns what the example has for an `entry` of `.env`. That is never a secret's value.
     pub fn placeholder(&self, entry: &Entry) -> String {
         let value = value_of(entry);
         let placeholder = placeholder(&entry.key, &value);
         if placeholder == value && self.secrets.contains(&value) {
-            String::new()
-        } else {
-            placeholder.to_owned()
+            return String::new();
         }
+        placeholder.to_owned()
     }
 
-    /// Whether the example's own value for a key may be a secret that slipped in.
+    /// Tells whether the example's own value for a key may be a secret that slipped in.
     pub fn may_be_secret(&self, entry: &Entry) -> bool {
-        let (key, value) = (&entry.key, value_of(entry));
-        let url = UrlParts::parse(value.as_bytes());
-        let password = url.as_ref().and_then(|url| url.password.clone());
-        // `postgres://postgres:postgres@localhost` is every example's.
-        let is_common = password
-            .clone()
-            .is_some_and(|password| text::is_common_word(value[password].as_bytes()));
-        if is_common && is_local(&value) && !value.contains('?') {
+        let value = value_of(entry);
+        if is_stock_url(&value) {
             return false;
         }
-        let mut parameters = value
-            .split(['?', '&'])
-            .skip(1)
-            .filter_map(|parameter| parameter.split_once('='));
-        let has_secret_name = name::hint(key.as_bytes()).is_secret()
-            || (is_secret_name(key) && !classify::is_plain_setting(value.as_bytes()));
-        let is_stand_in =
-            is_obvious(&value) || classify::is_always_setting(value.as_bytes()) || url.is_some();
-        (has_secret_name && !is_stand_in)
-            || password.is_some_and(|password| !is_obvious(&value[password]))
-            || (url.is_some()
-                && parameters.any(|(name, value)| is_secret_name(name) && !is_obvious(value)))
-            || words(&value).any(is_long_and_mixed)
-            || (self.secrets.contains(&value)
-                && !is_obvious(&value)
-                && self.live.get(key) == Some(&value))
-            || (!is_obvious(&value) && !self.masker.find(value.as_bytes()).is_empty())
+
+        let is_live_secret = self.secrets.contains(&value) && self.is_live(&entry.key, &value);
+        is_real_under_secret_name(&entry.key, &value)
+            || has_real_password(&value)
+            || has_real_parameter(&value)
+            || looks::first_token(&value).is_some()
+            || (!is_made_up(&value) && (is_live_secret || self.would_mask(&value)))
     }
 
-    /// Whether the example's own value is a live address that is no secret, but not for publishing either.
+    /// Tells whether the example's own value is a live address, which is no secret, but is not for
+    /// publishing either.
     pub fn is_private_setting(&self, entry: &Entry) -> bool {
         let value = value_of(entry);
-        let is_own = self.live.get(&entry.key) == Some(&value);
-        self.particulars.contains(&value)
-            && !(is_own && ["", &value].contains(&placeholder(&entry.key, &value)))
+        if !self.addresses.contains(&value) {
+            return false;
+        }
+        // Under its own key, it goes only if a placeholder will take its place.
+        let placeholder = placeholder(&entry.key, &value);
+        let has_placeholder = !placeholder.is_empty() && placeholder != value;
+        !self.is_live(&entry.key, &value) || has_placeholder
     }
 
-    /// For a comment that the example has already: without what is surely a value.
-    pub fn published_comment(&self, text: &str) -> String {
-        let mut kept = text.to_owned();
-        self.masker
-            .find(text.as_bytes())
-            .into_iter()
-            .rev()
-            .for_each(|found| kept.replace_range(found.range, REMOVED));
-        let pieces = kept.split_inclusive(char::is_whitespace);
-        let without_token = |piece: &str| {
-            let token = words(piece).find(|word| is_long_and_mixed(word) && !piece.contains("://"));
-            token.map_or_else(|| piece.to_owned(), |token| piece.replace(token, REMOVED))
-        };
-        pieces.map(without_token).collect()
-    }
+    /// Returns a comment that the example has already, without what is surely a value.
+    pub fn published_comment(&self, comment: &str) -> String {
+        let mut bytes = comment.as_bytes().to_vec();
+        for found in self.masker.find(comment.as_bytes()).into_iter().rev() {
+            bytes.splice(found.range, REMOVED.bytes());
+        }
 
-    /// For a comment of `.env`, perhaps on the line of `key`: without any word that could be a value.
-    pub fn comment(&self, text: &str, key: &str) -> String {
-        let text = self.published_comment(text);
-        let pieces: Vec<&str> = text.split_inclusive(char::is_whitespace).collect();
-        let (mut kept, mut is_about_secret, mut follows_colon) =
-            (String::new(), is_secret_name(key), false);
-        for (number, piece) in pieces.iter().enumerate() {
-            let word = piece.trim_matches(|c: char| c.is_whitespace() || "#\"'`(),;.".contains(c));
-            let assignment = word.split_once('=').filter(|(name, _)| !name.contains('/'));
-            let (name, value) = assignment
-                .or(word
-                    .strip_prefix("-p")
-                    .filter(|rest| has_digit(rest))
-                    .map(|rest| ("pass", rest)))
-                .unwrap_or(("", word));
-            let is_url = value.contains("://");
-            let is_last_word = follows_colon
-                && number + 1 == pieces.len()
-                && !text::is_common_word(value.as_bytes());
-            let could_be_password = is_last_word
-                || (has_digit(value) && value.len() >= 4)
-                || self.secrets.contains(value);
-            let is_value = (is_about_secret && could_be_password && !is_url && value != REMOVED)
-                || (is_secret_name(name) && !is_obvious(value))
-                || (self.secrets.contains(value) && !text::is_common_word(value.as_bytes()))
-                || self.particulars.contains(value)
-                || words(value).any(looks_generated)
-                || (value.len() >= 20 && !is_url && text::is_random(value.as_bytes(), 55))
-                || UrlParts::parse(value.as_bytes())
-                    .and_then(|url| url.password)
-                    .is_some_and(|password| !is_obvious(&value[password]));
-            let start = piece
-                .rfind(value)
-                .filter(|_| is_value && value.contains(|c: char| c.is_ascii_alphanumeric()));
-            kept.extend(start.map_or([piece, "", ""], |start| {
-                [&piece[..start], REMOVED, &piece[start + value.len()..]]
-            }));
-            is_about_secret |= !is_url && is_secret_name(word.trim_end_matches(':'));
-            follows_colon = word.ends_with(':')
-                || ["is", "was", "="].contains(&word)
-                || (follows_colon && word.is_empty());
+        let mut kept = String::new();
+        for piece in String::from_utf8_lossy(&bytes).split_inclusive(char::is_whitespace) {
+            match looks::first_token(piece) {
+                Some(token) if !has_url(piece) => kept.push_str(&piece.replace(token, REMOVED)),
+                _ => kept.push_str(piece),
+            }
         }
         kept
     }
+
+    /// Returns a comment of `.env` without any word that could be a value.
+    ///
+    /// `key` is the key on the comment's line. It is empty if the comment has a line of its own.
+    pub fn live_comment(&self, comment: &str, key: &str) -> String {
+        let comment = self.published_comment(comment);
+        let mut sentence = Sentence {
+            is_about_secret: is_secret_name(key),
+            announces_value: false,
+        };
+
+        let mut kept = String::new();
+        let mut pieces = comment.split_inclusive(char::is_whitespace).peekable();
+        while let Some(piece) = pieces.next() {
+            let word = Word::of(piece, pieces.peek().is_none());
+            if self.is_value(&word)
+                || (sentence.is_about_secret && self.may_be_password(&word, &sentence))
+            {
+                kept.push_str(&with_removed(piece, word.value));
+            } else {
+                kept.push_str(piece);
+            }
+            sentence.advance(&word);
+        }
+        kept
+    }
+
+    /// Tells whether `word` has a value, whatever the rest of its comment says.
+    fn is_value(&self, word: &Word) -> bool {
+        let value = word.value;
+        (is_secret_name(word.name) && !is_made_up(value))
+            || (self.secrets.contains(value) && !is_common_word(value.as_bytes()))
+            || self.addresses.contains(value)
+            || looks::has_generated_word(value)
+            || (!has_url(value) && looks::is_long_and_random(value))
+            || has_real_password(value)
+    }
+
+    /// Tells whether `word` may be the secret that its `sentence` is about.
+    fn may_be_password(&self, word: &Word, sentence: &Sentence) -> bool {
+        let value = word.value;
+        if has_url(value) || value == REMOVED {
+            return false;
+        }
+        (sentence.announces_value && word.is_last && !is_common_word(value.as_bytes()))
+            || (looks::has_digit(value) && value.len() >= SHORTEST_PASSWORD)
+            || self.secrets.contains(value)
+    }
+
+    /// Tells whether `.env` has this `value` under `key`.
+    fn is_live(&self, key: &str, value: &str) -> bool {
+        self.live.get(key).is_some_and(|live| live == value)
+    }
+
+    fn would_mask(&self, text: &str) -> bool {
+        !self.masker.find(text.as_bytes()).is_empty()
+    }
+}
+
+/// One word of a comment, which may be an assignment.
+struct Word<'c> {
+    /// The word, without the punctuation around it.
+    whole: &'c str,
+    /// The name that it assigns to. It is empty if the word is no assignment.
+    name: &'c str,
+    /// What it assigns, or else the whole word.
+    value: &'c str,
+    /// Whether it ends its comment.
+    is_last: bool,
+}
+
+impl<'c> Word<'c> {
+    /// Reads a `piece` of a comment, which reaches up to and includes the next space.
+    fn of(piece: &'c str, is_last: bool) -> Self {
+        let whole = piece.trim_matches(|c: char| c.is_whitespace() || PUNCTUATION.contains(c));
+        let mut word = Self {
+            whole,
+            name: "",
+            value: whole,
+            is_last,
+        };
+
+        if let Some((name, value)) = whole.split_once('=')
+            && !name.contains('/')
+        {
+            word.name = name;
+            word.value = value;
+        } else if let Some(password) = whole.strip_prefix("-p")
+            && looks::has_digit(password)
+        {
+            // MySQL's programs take a password as `-pPASSWORD`.
+            word.name = "pass";
+            word.value = password;
+        }
+        word
+    }
+}
+
+impl Sentence {
+    /// Takes in one more word.
+    fn advance(&mut self, word: &Word) {
+        let whole = word.whole;
+        if !has_url(word.value) && is_secret_name(whole.trim_end_matches(':')) {
+            self.is_about_secret = true;
+        }
+        if !whole.is_empty() {
+            self.announces_value = whole.ends_with(':') || ["is", "was", "="].contains(&whole);
+        }
+    }
+}
+
+/// Returns the value of `entry` as it is written, without its quotes.
+pub(super) fn value_of(entry: &Entry) -> String {
+    String::from_utf8_lossy(entry.value.raw()).into_owned()
+}
+
+/// Returns `piece` with its last `value` taken out, unless that has no letter or digit.
+fn with_removed(piece: &str, value: &str) -> String {
+    match piece.rsplit_once(value) {
+        Some((before, after)) if value.contains(|c: char| c.is_ascii_alphanumeric()) => {
+            format!("{before}{REMOVED}{after}")
+        }
+        _ => piece.to_owned(),
+    }
+}
+
+/// Tells whether `value` looks like a host or an e-mail address, and not like an example's.
+fn is_own_address(value: &str) -> bool {
+    value.len() >= SHORTEST_ADDRESS
+        && value.contains(['.', '@'])
+        && !looks::mentions_example_host(value)
+}
+
+/// Tells whether `key` is a secret's name, and `value` could be that secret. A URL is judged by its
+/// parts instead.
+fn is_real_under_secret_name(key: &str, value: &str) -> bool {
+    let bytes = value.as_bytes();
+    let has_secret_name = name::hint(key.as_bytes()).is_secret()
+        || (is_secret_name(key) && !classify::is_plain_setting(bytes));
+    has_secret_name && !is_made_up(value) && !classify::is_always_setting(bytes) && !is_url(value)
+}
+
+/// Tells whether `value` is a URL that every example has, as `postgres://app:postgres@localhost`
+/// is.
+fn is_stock_url(value: &str) -> bool {
+    password_in(value).is_some_and(|password| is_common_word(password.as_bytes()))
+        && looks::mentions_example_host(value)
+        && !value.contains('?')
+}
+
+/// Tells whether `value` is a URL whose password is not plainly made up.
+fn has_real_password(value: &str) -> bool {
+    password_in(value).is_some_and(|password| !is_made_up(password))
+}
+
+/// Tells whether `value` is a URL with a secret's name in its query, whose value is not plainly
+/// made up.
+fn has_real_parameter(value: &str) -> bool {
+    let mut parameters = value
+        .split(['?', '&'])
+        .skip(1)
+        .filter_map(|parameter| parameter.split_once('='));
+    is_url(value) && parameters.any(|(name, value)| is_secret_name(name) && !is_made_up(value))
+}
+
+fn password_in(value: &str) -> Option<&str> {
+    let password = UrlParts::parse(value.as_bytes())?.password?;
+    Some(&value[password])
+}
+
+/// Tells whether `text` starts as a URL does.
+fn is_url(text: &str) -> bool {
+    url::scheme(text.as_bytes()).is_some()
+}
+
+/// Tells whether a URL starts anywhere in `text`.
+fn has_url(text: &str) -> bool {
+    text.contains(url::SCHEME_END)
 }

@@ -89,6 +89,11 @@ impl Inventory {
             let name = entry.file_name();
             if Format::of_name(&name.to_string_lossy()).is_some() {
                 sources.insert(name);
+            } else if log::is_on() && name.as_bytes().starts_with(b".env") {
+                debug!(
+                    "skipped a file, because its name is not a source's",
+                    path = entry.path()
+                );
             }
         }
         debug!(

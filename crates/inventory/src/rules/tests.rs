@@ -42,11 +42,14 @@ fn a_renamed_value_keeps_its_hosts_and_gains_none() {
 }
 
 #[test]
-fn a_value_inside_a_longer_one_keeps_its_hosts() {
+fn a_value_inside_a_longer_one_gains_no_host_from_that_ones_name() {
     let scratch = after_first_sight();
-    let rulebook = open_with(&scratch, "UNKNOWN_TOKEN=xVALUEy\n");
 
-    assert_eq!(hosts(&rulebook, "UNKNOWN_TOKEN"), "a.test");
+    let unrelated = open_with(&scratch, &format!("B_TOKEN={}\n", made_up("other")));
+    assert_eq!(hosts(&unrelated, "B_TOKEN"), "b.test");
+
+    let wrapped = open_with(&scratch, "B_TOKEN=xVALUEy\n");
+    assert_eq!(hosts(&wrapped, "B_TOKEN"), "");
 }
 
 #[test]

@@ -49,7 +49,7 @@ pub fn check(
                 "hushgate stopped this prompt, because it would attach {}, which holds a secret ({names}), and the \
                  hushgate mod, which masks attachments, is not active. Name the file without an @, so that the agent \
                  reads it masked, or take the value out of it.",
-                context.shorten(file)
+                masker.text(&context.shorten(file))
             ))));
         }
     }
@@ -130,4 +130,25 @@ fn mentions(context: &Context, base: &Path, text: &str) -> Vec<PathBuf> {
         .map(|name| context.resolve(base, Path::new(name)))
         .filter(|path| path.is_file())
         .collect()
+}
+
+#[test]
+fn the_name_of_an_attached_file_is_masked() {
+    const VALUE: &str = "fakeZq81Lm42Rt07";
+    let scratch = tempfile::tempdir().unwrap();
+    let root = scratch.path();
+    let folder = root.join(VALUE);
+    std::fs::create_dir(&folder).unwrap();
+    std::fs::write(folder.join("CLAUDE.md"), VALUE).unwrap();
+    std::fs::write(root.join(".env"), format!("API_KEY={VALUE}\n")).unwrap();
+    let context = Context {
+        directory: root.to_owned(),
+        environment: [("CLAUDE_CONFIG_DIR".into(), folder.into())].into(),
+        policy_file: root.join("policy.toml"),
+    };
+
+    let reply = check(context, "hello", "session", false).unwrap().unwrap();
+
+    assert!(reply.to_string().contains("[REDACTED:API_KEY]/CLAUDE.md"));
+    assert!(!reply.to_string().contains(VALUE));
 }

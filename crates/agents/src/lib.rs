@@ -27,9 +27,11 @@ pub mod network;
 mod released;
 mod restore;
 mod shell;
+#[cfg(test)]
+mod testing;
 mod tool;
 
 pub use crate::clients::{Agent, agent, agents, claude, project_files, usual_agent};
-pub use crate::json::mask as mask_json;
+pub use crate::json::{MaskedValue, mask as mask_json};
 pub use crate::released::*;
 pub use crate::restore::call::overwrite_refusal;

@@ -15,6 +15,7 @@ pub(crate) mod gemini;
 pub(crate) mod opencode;
 
 mod agent;
+mod entries;
 
 use std::path::{Path, PathBuf};
 

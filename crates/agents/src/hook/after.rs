@@ -1,179 +1,204 @@
-//! Masks what is on its way to the model.
+//! Masks a tool's result on its way to the model, or finds the secrets in text that can only be
+//! stopped.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use hushgate_inventory::audit::{Event, Outcome};
+use hushgate_inventory::audit::{self, Outcome};
 use hushgate_inventory::{Context, Inventory};
+use hushgate_platform::debug;
 use hushgate_platform::failure::Failure;
+use hushgate_platform::log::Name;
 use hushgate_redact::{Labels, Masker, marker};
 
-use super::Output;
-use crate::hook::notice;
-use crate::hook::payload::{self, Json, MaskedJson, Type};
-use crate::json::masking::Masks;
-use crate::json::{self, Holder};
-use crate::tool::{self, Kind};
+use super::payload::{self, MaskedJson};
+use super::{Text, ToolResult, notice};
+use crate::json::{self, MaskText};
+use crate::tool::{self, ToolKind};
 
+/// A result that has been checked.
 pub struct Checked {
-    /// `None` if it held no secret.
-    pub output: Option<MaskedJson>,
-    /// For the user.
-    pub message: Option<String>,
+    /// The result to send in its place, or `None` if it holds no secret.
+    pub masked: Option<MaskedJson>,
+    /// What the user is told.
+    pub message: Option<Text>,
 }
 
-/// Whether the client lets a hook replace a result.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Replacing {
-    Possible,
-    Impossible,
+/// The secrets that one text is checked against.
+pub struct Checker {
+    pub inventory: Inventory,
+    pub masker: Arc<Masker>,
 }
 
-pub fn mask(context: Context, output: &Output, session: &str) -> Result<Checked, Failure> {
-    check(context, output, session, Replacing::Possible)
-}
+/// Masks `result`.
+pub fn mask(context: Context, result: &ToolResult, session: &str) -> Result<Checked, Failure> {
+    let checker = Checker::for_result(context, result)?;
+    let mut labels = masked_by_filter(&checker.masker, result);
+    let masked = payload::mask(&checker.masker, result.content.root(), &mut labels);
 
-/// For output that the client lets no hook replace: tells the user what a filter has masked in it.
-pub fn report(context: Context, output: &Output, session: &str) -> Result<Checked, Failure> {
-    check(context, output, session, Replacing::Impossible)
-}
-
-fn check(
-    context: Context,
-    output: &Output,
-    session: &str,
-    replacing: Replacing,
-) -> Result<Checked, Failure> {
-    let result = output.result.root();
-    let mut inventory = tool::inventory(context, &output.input)?;
-    tool::add_shown(&mut inventory, result.strings())?;
-    let masker = Arc::new(inventory.masker());
-    let mut labels = labels_from_filter(&masker, output);
-    let masked = match replacing {
-        Replacing::Possible => payload::mask(&masker, result, &mut labels),
-        Replacing::Impossible => None,
-    };
-    notice::log_masking(&inventory, &masker, &output.tool, &labels);
+    let tool = Name(&result.tool);
+    if masked.is_some() {
+        debug!("masked a result", tool = tool, keys = names(&labels));
+    } else {
+        debug!(
+            "left a result unchanged",
+            tool = tool,
+            masked_by_filter = names(&labels)
+        );
+    }
+    checker.record_masking(&result.tool, &labels);
     Ok(Checked {
-        output: masked,
-        message: notice::for_user(&inventory, &labels, session),
+        masked,
+        message: notice::for_user(&checker.inventory, &labels, session),
     })
 }
 
-/// Finds what a shell filter has masked already. It has no way to tell the user.
-fn labels_from_filter(masker: &Masker, output: &Output) -> Labels {
-    let mut labels = Labels::new();
-    if matches!(output.kind, Kind::Shell { .. } | Kind::Mcp) {
-        for (_, label) in marker::find(output.result.root().text().as_bytes()) {
-            labels.extend(masker.is_label(label).then(|| label.to_owned()));
+/// Returns the message for the user on a `result` that the client lets no hook replace.
+///
+/// It names what a filter has masked in it.
+pub fn report(
+    context: Context,
+    result: &ToolResult,
+    session: &str,
+) -> Result<Option<Text>, Failure> {
+    let checker = Checker::for_result(context, result)?;
+    let labels = masked_by_filter(&checker.masker, result);
+
+    debug!(
+        "cannot replace the result of this event",
+        tool = Name(&result.tool),
+        masked_by_filter = names(&labels),
+    );
+    checker.record_masking(&result.tool, &labels);
+    Ok(notice::for_user(&checker.inventory, &labels, session))
+}
+
+impl Checker {
+    /// Builds the masker of `inventory`, which must have all the sources that matter by then.
+    pub fn new(inventory: Inventory) -> Self {
+        let masker = Arc::new(inventory.masker());
+        Self { inventory, masker }
+    }
+
+    /// Loads the project's secrets, and those of the files that `result` or its input names.
+    fn for_result(context: Context, result: &ToolResult) -> Result<Self, Failure> {
+        let mut inventory = tool::inventory(context, &result.input)?;
+        tool::add_shown(&mut inventory, result.content.root().strings())?;
+        Ok(Self::new(inventory))
+    }
+
+    /// Returns the names of the secrets in a `text` that can only be stopped, if it has any.
+    ///
+    /// The caller must then stop it, for the audit log says that `what` was refused.
+    pub fn secrets_in(&self, what: &'static str, text: &str) -> Option<Text> {
+        let mut labels = Labels::new();
+        MaskText::changed(&self.masker, text, &mut labels)?;
+
+        debug!(
+            "stopped text that cannot be masked",
+            what = what,
+            keys = names(&labels)
+        );
+        let listed = Text::names(&labels);
+        audit::Event::new(what, Outcome::Refused)
+            .with_keys(labels)
+            .record(self.inventory.context(), &self.masker);
+        Some(listed)
+    }
+
+    /// Records in the audit log that `labels` were masked in `what`, if there are any.
+    pub fn record_masking(&self, what: &str, labels: &Labels) {
+        if !labels.is_empty() {
+            audit::Event::new(what, Outcome::Masked)
+                .with_keys(labels.clone())
+                .record(self.inventory.context(), &self.masker);
         }
-        for (_, typed) in json::strings(&output.input)
-            .into_iter()
-            .flat_map(|text| marker::find(text.as_bytes()))
-        {
+    }
+}
+
+/// Finds what a filter has masked in `result` already. A filter has no way to tell the user.
+fn masked_by_filter(masker: &Masker, result: &ToolResult) -> Labels {
+    let mut labels = Labels::new();
+    if !matches!(result.kind, ToolKind::Shell { .. } | ToolKind::Mcp) {
+        return labels;
+    }
+
+    for (_, label) in marker::find(result.content.root().text().as_bytes()) {
+        if masker.is_label(label) {
+            labels.insert(label.to_owned());
+        }
+    }
+    // A marker that the model typed may only have been echoed.
+    for text in json::strings(&result.input) {
+        for (_, typed) in marker::find(text.as_bytes()) {
             labels.remove(typed);
         }
     }
     labels
 }
 
-/// For text that can only be stopped: the names of the secrets in it, if any. `what` is for the log.
-pub fn secrets_in(
-    inventory: &Inventory,
-    masker: &Arc<Masker>,
-    what: &str,
-    text: &str,
-) -> Option<String> {
-    let mut labels = Labels::new();
-    Masks::changed(masker, text, &mut labels)?;
-    let names = notice::list(&labels);
-    Event::new(what, Outcome::Refused)
-        .with_keys(labels)
-        .record(inventory.context(), masker);
-    Some(names)
+/// Returns `labels` as details for the diagnostic log.
+pub(super) fn names(labels: &Labels) -> Vec<Name<'_>> {
+    labels.iter().map(|label| Name(label)).collect()
 }
 
-/// Loads the project's secrets, and those of the files that `prompt` names.
-fn inventory_for(context: Context, prompt: &str) -> Result<Inventory, Failure> {
-    let mut inventory = tool::project_inventory(context)?;
-    tool::add_named_in(&mut inventory, prompt)?;
-    Ok(inventory)
-}
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
 
-/// `None` if it holds no secret.
-pub fn mask_prompt(context: Context, prompt: &str) -> Result<Option<String>, Failure> {
-    let mut inventory = inventory_for(context, prompt)?;
-    if prompt.len() < tool::LONGEST_PATH {
-        inventory.add_path(Path::new(prompt))?;
+    use super::*;
+    use crate::testing::{MARKER, Project, VALUE, document};
+
+    fn checked(project: &Project, kind: ToolKind, input: Value, content: &str) -> Checked {
+        let input = document(input);
+        let result = ToolResult::new("tool", kind, input.root(), document(json!(content)));
+        mask(project.context.clone(), &result, "session").unwrap()
     }
-    tool::add_shown(&mut inventory, [prompt])?;
-    let masker = Arc::new(inventory.masker());
-    let mut labels = Labels::new();
-    let masked = Holder::named("").string(&masker, prompt, &mut labels);
-    notice::log_masking(&inventory, &masker, "prompt", &labels);
-    Ok(masked)
-}
 
-/// Why a prompt must not be sent, for a client that cannot rewrite one.
-pub fn prompt_refusal(context: Context, prompt: &str) -> Result<Option<String>, Failure> {
-    let inventory = inventory_for(context, prompt)?;
-    Ok(
-        secrets_in(&inventory, &Arc::new(inventory.masker()), "prompt", prompt)
-            .map(|names| notice::stopped_prompt(&names)),
-    )
-}
+    #[test]
+    fn a_value_is_masked_and_the_user_is_told() {
+        let checked = checked(&Project::new(), ToolKind::Other, json!({}), VALUE);
 
-/// For a client that can only replace a result with the reason for blocking it, and does not shorten that.
-pub fn as_reason(masked: &MaskedJson) -> String {
-    const LONGEST: usize = 100_000;
-    let mut text = String::new();
-    add_text(&mut text, masked.root());
-    let masked = text;
-    let lead =
-        "hushgate masked secrets in this result. The call did run, and its result follows.\n";
-    if masked.len() <= LONGEST {
-        return format!("{lead}{masked}");
+        assert!(checked.masked.unwrap().root().is(MARKER));
+        assert_eq!(checked.message.unwrap().as_str(), "hushgate masked API_KEY");
     }
-    let edge = |from: usize| {
-        (from..)
-            .find(|&at| masked.is_char_boundary(at))
-            .unwrap_or(from)
-    };
-    let (head, tail) = (edge(LONGEST / 4), edge(masked.len() - LONGEST / 4));
-    format!(
-        "{lead}{}\n[hushgate left out {} bytes here; ask for a part]\n{}",
-        &masked[..head],
-        tail - head,
-        &masked[tail..]
-    )
-}
 
-/// Appends the text in a result's parts, as MCP and Gemini arrange them.
-fn add_text(text: &mut String, result: Json) {
-    let has = |key: &str, wanted: Type| result.get(key).kind() == wanted;
-    match result.kind() {
-        Type::Null => {}
-        Type::String => text.push_str(&result.as_str().unwrap_or_default()),
-        Type::Array => add_lines(text, result.elements()),
-        _ if has("text", Type::String) => add_text(text, result.get("text")),
-        _ if has("content", Type::Array) => add_lines(
-            text,
-            [result.get("content"), result.get("structuredContent")],
-        ),
-        _ if has("inlineData", Type::Object)
-            || (has("data", Type::String) && has("mimeType", Type::String)) =>
-        {
-            text.push_str("[an image or a sound was left out]");
+    #[test]
+    fn a_source_that_only_the_result_names_is_masked_too() {
+        let project = Project::new();
+        project.write("../other/.env", "OTHER=madeUpHq52Vn83Tc\n");
+        let found = "../other/.env:OTHER=madeUpHq52Vn83Tc";
+
+        let checked = checked(
+            &project,
+            ToolKind::BASH,
+            json!({"command": "./find"}),
+            found,
+        );
+
+        assert!(
+            checked
+                .masked
+                .unwrap()
+                .root()
+                .is("../other/.env:OTHER=[REDACTED:OTHER]")
+        );
+    }
+
+    #[test]
+    fn a_marker_counts_as_masked_only_where_a_filter_may_have_written_it() {
+        let project = Project::new();
+        let echo = format!("echo {MARKER}");
+
+        for (kind, command, content, expected) in [
+            (ToolKind::BASH, "env", MARKER, true),
+            (ToolKind::BASH, &echo, MARKER, false),
+            (ToolKind::BASH, "env", "[REDACTED:NO_SUCH_KEY]", false),
+            (ToolKind::Other, "env", MARKER, false),
+        ] {
+            let checked = checked(&project, kind, json!({"command": command}), content);
+
+            assert!(checked.masked.is_none());
+            assert_eq!(checked.message.is_some(), expected, "{command} {content}");
         }
-        _ => text.push_str(result.text()),
     }
-}
-
-fn add_lines<'p>(text: &mut String, parts: impl IntoIterator<Item = Json<'p>>) {
-    let start = text.len();
-    for part in parts {
-        add_text(text, part);
-        text.push('\n');
-    }
-    text.truncate(start + text[start..].trim_end().len());
 }

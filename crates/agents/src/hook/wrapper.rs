@@ -1,116 +1,88 @@
-//! Runs an agent's shell command with its output masked, for clients that let no hook replace all of that.
+//! Rewrites an agent's shell command so that it runs through [`super::shell_filter`].
+//!
+//! This is for clients that let no hook replace all of a command's output.
 
-use std::ffi::OsStr;
-use std::path::Path;
-use std::process::{Command, ExitCode};
-
-use hushgate_exec::{Filter, Masking};
-use hushgate_inventory::{Context, Injection, Inventory, config};
-use hushgate_platform::failure::{Failure, attempt};
+use hushgate_inventory::Context;
+use hushgate_platform::debug;
+use hushgate_platform::failure::Failure;
 
 use crate::install;
-use crate::shell::is_shell;
 
-/// The program and the arguments that run `command` through [`run`].
+/// The length of the longest wrapped command. Linux limits one argument to 128 KiB.
+const LONGEST_WRAPPED: usize = 100_000;
+
+/// Returns the program and the arguments that run `command` with its output masked.
 pub fn words(context: &Context, agent: &str, command: &str) -> Result<Vec<String>, Failure> {
     let program = install::this_program(context)?;
-    Ok(
-        [install::as_text(&program)?, "hook", agent, "shell", command]
-            .map(str::to_owned)
-            .into(),
-    )
+    let words = [install::as_text(&program)?, "hook", agent, "shell", command];
+    Ok(words.map(str::to_owned).into())
 }
 
+/// Joins `words` into a line for a shell.
 pub fn line(words: &[String]) -> String {
-    words
-        .iter()
-        .map(|word| quoted(word))
-        .collect::<Vec<_>>()
-        .join(" ")
+    let quoted: Vec<String> = words.iter().map(|word| quoted(word)).collect();
+    quoted.join(" ")
 }
 
-/// Linux limits one argument to 128 KiB, and a wrapped command can be there twice.
+/// Returns whether `command` has something to run, and is short enough to be wrapped.
+///
+/// A wrapped command can have the original in it twice.
 pub fn fits(command: &str) -> bool {
-    !command.trim().is_empty() && quoted(command).len() + command.len() < 100_000
+    !command.trim().is_empty() && quoted(command).len() + command.len() < LONGEST_WRAPPED
 }
 
-/// Not `shlex`: Codex reads a command itself, and gives up on a backslash outside quotes.
+/// Quotes `text` as one word for a shell.
+///
+/// `shlex` will not do: Codex reads a command itself, and gives up on a backslash outside quotes.
 pub fn quoted(text: &str) -> String {
-    let is_plain = !text.is_empty()
-        && text
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte));
-    if is_plain {
-        text.to_owned()
-    } else {
-        format!("'{}'", text.replace('\'', "'\"'\"'"))
+    if !text.is_empty() && text.bytes().all(needs_no_quotes) {
+        return text.to_owned();
     }
+    format!("'{}'", text.replace('\'', "'\"'\"'"))
 }
 
-/// Whether a rule for commands that start with `prefix` may apply to some part of `command`. Each word of the prefix
-/// is a list of alternatives. It errs towards yes.
-pub fn may_match(prefix: &[Vec<String>], command: &str) -> bool {
-    let bare = command.replace(['\'', '"', '\\'], "");
-    let is_separator = |c: char| c.is_whitespace() || ";|&()`<>".contains(c);
-    let words: Vec<&str> = bare
-        .split(is_separator)
-        .filter(|word| !word.is_empty())
-        .collect();
-    let is_plain = |word: &String| !word.contains(|c| is_separator(c) || "'\"\\".contains(c));
-    let prefix: Vec<_> = prefix
-        .iter()
-        .take_while(|alternatives| alternatives.iter().all(is_plain))
-        .collect();
-    let is_alike = |wanted: &str, word: &str| match wanted.split_once('*') {
-        Some((start, _)) => word.starts_with(start),
-        None => Path::new(wanted).file_name() == Path::new(word).file_name(),
-    };
-    prefix.is_empty()
-        || words.windows(prefix.len()).any(|run| {
-            run.iter()
-                .zip(&prefix)
-                .all(|(word, wanted)| wanted.iter().any(|wanted| is_alike(wanted, word)))
-        })
+fn needs_no_quotes(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"/._-".contains(&byte)
 }
 
-/// Serves `hook AGENT shell LINE`, in the user's shell if that is one whose syntax agents write.
-pub fn run(context: Context, line: &OsStr) -> ExitCode {
-    let is_usable = |shell: &&OsStr| {
-        is_shell(
-            &Path::new(shell)
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy(),
-        )
-    };
-    let chosen = context.variable("SHELL").filter(is_usable).map(Into::into);
-    let mut command = Command::new(
-        chosen
-            .or_else(|| install::on_path(&context, "bash"))
-            .unwrap_or("/bin/sh".into()),
-    );
-    command.arg("-c").arg(line);
-    filtered(command, &mut masking(context, &line.to_string_lossy()))
-}
+/// Returns the word that starts hushgate in a shell: its name if `PATH` has it, or else its path.
+pub fn own_command(context: &Context) -> String {
+    const NAME: &str = "hushgate";
+    if install::on_path(context, NAME).is_some() {
+        return NAME.to_owned();
+    }
 
-pub fn filtered(command: Command, filter: &mut dyn Filter) -> ExitCode {
-    let shell = command.get_program().to_owned();
-    match hushgate_exec::run_filtered(command, filter, hushgate_exec::Background::Filtered) {
-        Ok(status) => hushgate_exec::exit_like(status),
+    match install::this_program(context) {
+        Ok(program) => quoted(program.to_str().unwrap_or(NAME)),
         Err(error) => {
-            hushgate_platform::programs::report_no_start(&shell.to_string_lossy(), &error, "")
+            debug!("could not find this program's path", cause = &error);
+            NAME.to_owned()
         }
     }
 }
 
-pub fn masking(context: Context, command: &str) -> Masking {
-    let load = || {
-        let mut inventory = Inventory::load(context.clone(), Injection::None)?;
-        inventory.add_named_in_command(command)?;
-        Ok(inventory)
-    };
-    attempt(load).map_or_else(
-        |failure| Masking::failed(failure, config::on_error(&context)),
-        Masking::new,
-    )
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shell_reads_a_line_as_the_same_words() {
+        let words = ["/bin/a-b_c.d", "", "it's", "$(a) `b` \\ \"c\"\n*"].map(str::to_owned);
+
+        assert_eq!(shlex::split(&line(&words)).unwrap(), words);
+    }
+
+    #[test]
+    fn a_quote_is_written_without_a_backslash() {
+        assert_eq!(quoted("it's"), r#"'it'"'"'s'"#);
+        assert_eq!(quoted("/bin/ls"), "/bin/ls");
+    }
+
+    #[test]
+    fn a_command_fits_unless_it_is_blank_or_too_long_once_quoted() {
+        assert!(fits(&"x".repeat(LONGEST_WRAPPED / 2 - 1)));
+        assert!(!fits(&"x".repeat(LONGEST_WRAPPED / 2)));
+        assert!(!fits(&"'".repeat(LONGEST_WRAPPED / 5)));
+        assert!(!fits(" \n"));
+    }
 }

@@ -1,24 +1,20 @@
-//! The hooks in Claude Code's settings.
-
-use std::io::Read;
+//! The payloads of the hooks in Claude Code's settings, and the replies to them.
 
 use hushgate_inventory::Context;
 use hushgate_platform::failure::Failure;
-use serde_json::{Value, json};
 
-use super::{kind, prompt, scoped};
+use super::prompt::{self, ModMark};
+use super::tools::tool_kind;
+use super::{scoped, withheld};
 use crate::hook::before::{self, Asking, Verdict};
 use crate::hook::deadline::DEADLINE;
-use crate::hook::notice;
-use crate::hook::payload::{Json, Type};
-use crate::hook::{
-    self, Answer, Event, Output, Protocol, Reply, Request, after, deny, event, specific,
-    with_message,
-};
-use crate::json;
-use crate::tool::{Call, text};
+use crate::hook::payload::{Json, Type, field};
+use crate::hook::reply::{Part, shapes};
+use crate::hook::{Answer, Event, HookProtocol, Reply, Request, Text, ToolResult, after, notice};
+use crate::tool::Call;
 
-const EVENTS: [&str; 7] = [
+/// The events that hushgate has a hook for.
+pub const EVENTS: [&str; 7] = [
     "SessionStart",
     "CwdChanged",
     "SubagentStart",
@@ -27,185 +23,279 @@ const EVENTS: [&str; 7] = [
     "PostToolUse",
     "PostToolUseFailure",
 ];
-const HOLDS_SECRETS: &str =
-    "hushgate put this file's secrets back into the edit, so a person has to judge it";
 
-pub const PROTOCOL: Protocol = Protocol {
+/// How `hook claude EVENT` talks to the client.
+pub const PROTOCOL: HookProtocol = HookProtocol {
+    client: super::NAME,
     events: &EVENTS,
     usual_event: |_| "PostToolUse",
     is_foreign: is_from_cursor,
     parse,
     respond,
-    withhold,
+    withhold: withheld::reply,
     deadline: DEADLINE,
 };
 
-/// The reply to one payload, if it needs one. Without `event`, the payload says which it is.
-pub fn answer(context: Context, event: Option<&str>, input: impl Read) -> Option<Value> {
-    PROTOCOL
-        .answer(context, event, input)
-        .map(Reply::into_value)
-}
+/// Why the user is asked about an edit with restored values in auto mode.
+const HOLDS_SECRETS: &str =
+    "hushgate put this file's secrets back into the edit, so a person has to judge it";
 
-/// Cursor runs these hooks under its own names for the events. Its own hooks do the work.
+/// Returns whether Cursor sent `payload`.
+///
+/// It runs these hooks under its own names for the events. Its own hooks do the work.
 fn is_from_cursor(payload: Json) -> bool {
     payload.get("cursor_version").kind() == Type::String
         || payload.get("workspace_roots").kind() == Type::Array
-        || payload
-            .get("tool_name")
-            .as_str()
-            .is_some_and(|tool| tool == "Shell")
+        || payload.get("tool_name").is("Shell")
 }
 
-fn parse<'p>(name: &str, payload: Json<'p>) -> Result<Event<'p>, Failure> {
-    Ok(match name {
-        "SessionStart" | "SubagentStart" | "CwdChanged" => Event::Start,
-        "UserPromptSubmit" => Event::Prompt(event::string(payload, "prompt")?),
+fn parse<'p>(event: &str, payload: Json<'p>) -> Result<Event<'p>, Failure> {
+    match event {
+        "SessionStart" | "SubagentStart" | "CwdChanged" => Ok(Event::Start),
+        "UserPromptSubmit" => Ok(Event::Prompt(field::string(payload, "prompt")?)),
         "PreToolUse" => {
-            let tool = event::string(payload, "tool_name")?;
+            let tool = field::string(payload, "tool_name")?;
             let input = payload.get("tool_input");
-            Event::Before(Call::parse(&tool, kind(&tool, input), input)?)
+            Ok(Event::Before(Call::parse(
+                &tool,
+                tool_kind(&tool, input),
+                input,
+            )?))
         }
-        "PostToolUse" | "PostToolUseFailure" => {
-            let tool = event::optional_string(payload, "tool_name")?;
-            let input = payload.get("tool_input");
-            let result = event::result(
-                payload,
-                if name == "PostToolUse" {
-                    "tool_response"
-                } else {
-                    "error"
-                },
-            )?;
-            Event::After(Output::new(&tool, kind(&tool, input), input, result))
-        }
-        _ => Event::Ignored,
-    })
+        "PostToolUse" => parse_result(payload, "tool_response"),
+        "PostToolUseFailure" => parse_result(payload, "error"),
+        _ => Ok(Event::Ignored),
+    }
+}
+
+/// Reads a payload that has what a tool returned in the field `name`.
+fn parse_result<'p>(payload: Json<'p>, name: &str) -> Result<Event<'p>, Failure> {
+    let tool = field::optional_string(payload, "tool_name")?;
+    let input = payload.get("tool_input");
+    let content = field::result(payload, name)?;
+    let result = ToolResult::new(&tool, tool_kind(&tool, input), input, content);
+    Ok(Event::After(result))
 }
 
 fn respond(context: Context, request: Request) -> Answer {
     let session = request.session("session_id");
-    Ok(match &request.event {
-        Event::Start => start(&context, &request)?.map(Reply::from),
-        Event::Prompt(text) => {
-            let is_marked = request.payload.get("hushgate_mod").is_true();
-            prompt::check(context, text, &session, is_marked)?.map(Reply::from)
+    match &request.event {
+        Event::Start => respond_to_start(&context, &request),
+        Event::Prompt(text) => prompt::check(context, text, &session, ModMark::of(request.payload)),
+        Event::Before(call) => respond_to_call(context, &request, call),
+        Event::After(result) if request.name == "PostToolUseFailure" => {
+            Ok(after::report(context, result, &session)?.map(shapes::message))
         }
-        Event::Before(call) => {
-            decided(before::check(context, call, Asking::Possible)?, &request).map(Reply::from)
+        Event::After(result) => {
+            let checked = after::mask(context, result, &session)?;
+            let replacement = checked.masked.map(|masked| {
+                Reply::new()
+                    .with("hookEventName", request.name)
+                    .with("updatedToolOutput", masked)
+            });
+            let reply = Reply::new()
+                .with_some(shapes::MESSAGE, checked.message)
+                .with_some("hookSpecificOutput", replacement);
+            Ok(reply.unless_empty())
         }
-        Event::After(output) if request.name == "PostToolUseFailure" => {
-            with_message(None, after::report(context, output, &session)?.message)
-        }
-        Event::After(output) => {
-            let checked = after::mask(context, output, &session)?;
-            let path = &["hookSpecificOutput", "updatedToolOutput"];
-            let reply = checked
-                .output
-                .map(|masked| Reply::with_result(specific(request.name, json!({})), path, masked));
-            with_message(reply, checked.message)
-        }
-        Event::Reading { .. } | Event::Ignored => None,
-    })
+        Event::Reading { .. } | Event::Ignored => Ok(None),
+    }
 }
 
-fn start(
-    context: &Context,
-    Request { name, payload, .. }: &Request,
-) -> Result<Option<Value>, Failure> {
-    if *name != "SubagentStart" {
+fn respond_to_start(context: &Context, request: &Request) -> Answer {
+    if request.name != "SubagentStart" {
         scoped::announce(context)?;
     }
-    // A resumed conversation has been told already.
-    let is_told = *name == "CwdChanged"
-        || payload
-            .get("source")
-            .as_str()
-            .is_some_and(|source| source == "resume");
-    Ok((!is_told).then(|| {
-        specific(
-            name,
-            json!({"additionalContext": notice::for_model(context)}),
-        )
-    }))
+
+    // A conversation that moves or is resumed has been told already.
+    if request.name == "CwdChanged" || request.payload.get("source").is("resume") {
+        return Ok(None);
+    }
+    let notice = notice::for_model(context);
+    Ok(Some(shapes::added_context(request.name, notice)))
 }
 
-fn decided(verdict: Verdict, request: &Request) -> Option<Value> {
-    let mut fields = json!({});
-    let question = match verdict {
-        Verdict::Unchanged => return None,
-        Verdict::Refused(reason) => return Some(deny(&reason)),
-        Verdict::Question(reason) => Some(reason.to_string()),
+fn respond_to_call(context: Context, request: &Request, call: &Call) -> Answer {
+    let fields = match before::check(context, call, Asking::Possible)? {
+        Verdict::Unchanged => return Ok(None),
+        Verdict::Refused(reason) => return Ok(Some(shapes::deny_call(reason))),
+        Verdict::Question(reason) => asking(Reply::new(), reason.into()),
         Verdict::Restored(input) => {
-            fields["updatedInput"] = input;
+            let fields = Reply::new().with("updatedInput", Part::restored_input(input));
             // Auto mode would show the restored values to the model that judges calls.
-            let is_auto = request
-                .payload
-                .get("permission_mode")
-                .as_str()
-                .is_some_and(|mode| mode == "auto");
-            is_auto.then(|| HOLDS_SECRETS.to_owned())
+            if request.payload.get("permission_mode").is("auto") {
+                asking(fields, HOLDS_SECRETS.into())
+            } else {
+                fields
+            }
         }
     };
-    if let Some(reason) = question {
-        fields["permissionDecision"] = "ask".into();
-        fields["permissionDecisionReason"] = reason.into();
-    }
-    Some(specific(request.name, fields))
+    Ok(Some(shapes::specific(request.name, fields)))
 }
 
-fn withhold(event: &str, payload: &Value, failure: &Failure) -> Value {
-    let notice = failure.notice();
-    let mut reply = match event {
-        "UserPromptSubmit" => return prompt::block(&notice),
-        "PreToolUse" => deny(&hook::unchecked(failure)),
-        "PostToolUse" => specific(
-            event,
-            json!({"updatedToolOutput": withheld_output(payload, &notice)}),
-        ),
-        _ => return json!({"systemMessage": format!("hushgate: {failure}")}),
-    };
-    // The client sends the original in place of a result of the wrong shape, so the turn ends where that is unknown.
-    if event == "PostToolUse" && !holds_text(&payload["tool_response"]) {
-        reply["continue"] = false.into();
-        reply["stopReason"] = notice.into();
-    }
-    reply["systemMessage"] = format!("hushgate withheld a tool's result or call: {failure}").into();
-    reply
+/// Adds to `fields` that the user must be asked.
+fn asking(fields: Reply, reason: Text) -> Reply {
+    fields
+        .with("permissionDecision", "ask")
+        .with("permissionDecisionReason", reason)
 }
 
-fn withheld_output(payload: &Value, notice: &str) -> Value {
-    let response = &payload["tool_response"];
-    match text(payload, "tool_name") {
-        // An image or a notebook has no room for text.
-        "Read" => {
-            json!({"type": "text", "file": {"filePath": text(&payload["tool_input"], "file_path"), "content": notice, "numLines": 1, "startLine": 1, "totalLines": 1}})
-        }
-        tool if tool.starts_with("mcp__") && !response.is_string() => {
-            json!([{"type": "text", "text": notice}])
-        }
-        // A payload that was cut short may lack fields that the client insists on.
-        "Bash" | "" if response.is_object() || !holds_text(response) => {
-            let mut output = json!({"stdout": "", "stderr": "", "interrupted": false});
-            let kept = response
-                .as_object()
-                .into_iter()
-                .flatten()
-                .filter(|(key, _)| !key.starts_with("persisted"));
-            kept.for_each(|(key, value)| {
-                output[key] = if key == "isImage" {
-                    false.into()
-                } else {
-                    value.clone()
-                }
-            });
-            json::withhold(&output, notice)
-        }
-        _ if holds_text(response) => json::withhold(response, notice),
-        _ => notice.into(),
-    }
-}
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
 
-fn holds_text(response: &Value) -> bool {
-    response.is_object() || response.is_array() || response.is_string()
+    use super::*;
+    use crate::testing::{MARKER, Project, SENDING, SENDING_UNBOUND, VALUE, parsed, says};
+
+    fn before(project: &Project, payload: Value) -> Value {
+        project.answer(&PROTOCOL, "PreToolUse", payload)["hookSpecificOutput"].clone()
+    }
+
+    #[test]
+    fn each_event_is_read_from_its_own_fields() {
+        let payload = json!({
+            "prompt": "a", "tool_name": "Bash", "tool_input": {"command": "ls"},
+            "tool_response": {"stdout": "b"}, "error": "c",
+        });
+
+        for (event, expected) in [
+            ("CwdChanged", "start"),
+            ("UserPromptSubmit", "prompt a"),
+            ("PreToolUse", "before Bash shell"),
+            ("PostToolUse", r#"after Bash {"stdout":"b"}"#),
+            ("PostToolUseFailure", r#"after Bash "c""#),
+            ("Stop", "ignored"),
+        ] {
+            assert_eq!(parsed(&PROTOCOL, event, payload.clone()), expected);
+        }
+    }
+
+    #[test]
+    fn a_missing_or_renamed_field_is_a_failure() {
+        let renamed = json!({"tool_name": "Write", "tool_input": {"file_path": "a", "text": "b"}});
+
+        for (event, payload, field) in [
+            ("UserPromptSubmit", json!({"user_prompt": "a"}), "prompt"),
+            ("PreToolUse", json!({"tool": "Bash"}), "tool_name"),
+            (
+                "PreToolUse",
+                json!({"tool_name": "Bash", "input": {}}),
+                "command",
+            ),
+            ("PreToolUse", renamed, "content"),
+            ("PostToolUse", json!({"tool_output": "a"}), "tool_response"),
+            (
+                "PostToolUse",
+                json!({"tool_name": 1, "tool_response": "a"}),
+                "tool_name",
+            ),
+            ("PostToolUseFailure", json!({"tool_response": "a"}), "error"),
+        ] {
+            assert_eq!(parsed(&PROTOCOL, event, payload), format!("lacks {field}"));
+        }
+    }
+
+    #[test]
+    fn an_event_under_cursors_name_is_left_to_cursors_hooks() {
+        let project = Project::new();
+        let unknown = json!({"hook_event_name": "preToolUse"});
+        let from_cursor = json!({"hook_event_name": "preToolUse", "cursor_version": "2"});
+
+        assert_eq!(before(&project, unknown)["permissionDecision"], "deny");
+        assert_eq!(project.reply(&PROTOCOL, "PreToolUse", from_cursor), "");
+    }
+
+    #[test]
+    fn a_result_is_replaced_in_its_own_shape() {
+        let project = Project::new();
+        let secret = json!({"tool_name": "Read", "tool_response": {"file": {"content": VALUE}}});
+        let plain = json!({"tool_name": "Read", "tool_response": {"file": {"content": "a"}}});
+
+        let expected = json!({
+            "systemMessage": "hushgate masked API_KEY",
+            "hookSpecificOutput": {
+                "hookEventName": "PostToolUse",
+                "updatedToolOutput": {"file": {"content": MARKER}},
+            },
+        });
+        assert_eq!(
+            project.reply(&PROTOCOL, "PostToolUse", secret),
+            expected.to_string()
+        );
+        assert_eq!(project.reply(&PROTOCOL, "PostToolUse", plain), "");
+    }
+
+    #[test]
+    fn of_a_failed_call_only_what_a_filter_masked_is_reported() {
+        let project = Project::new();
+        let filtered = json!({"tool_name": "Bash", "error": MARKER});
+        let unfiltered = json!({"tool_name": "Bash", "error": VALUE});
+
+        let reply = project.answer(&PROTOCOL, "PostToolUseFailure", filtered);
+
+        assert_eq!(reply, json!({"systemMessage": "hushgate masked API_KEY"}));
+        assert_eq!(
+            project.reply(&PROTOCOL, "PostToolUseFailure", unfiltered),
+            ""
+        );
+    }
+
+    #[test]
+    fn a_command_is_refused_or_asked_about_and_never_approved() {
+        let project = Project::new();
+
+        for (command, expected) in [
+            (SENDING, json!("deny")),
+            (SENDING_UNBOUND, json!("ask")),
+            ("ls", json!(null)),
+        ] {
+            let payload = json!({"tool_name": "Bash", "tool_input": {"command": command}});
+
+            assert_eq!(before(&project, payload)["permissionDecision"], expected);
+        }
+    }
+
+    #[test]
+    fn restored_values_go_to_a_person_where_a_model_would_judge_them() {
+        let project = Project::new();
+        let input = json!({
+            "file_path": ".env",
+            "old_string": format!("API_KEY={MARKER}"),
+            "new_string": format!("# note\nAPI_KEY={MARKER}"),
+        });
+
+        for (mode, expected) in [("default", json!(null)), ("auto", json!("ask"))] {
+            let payload =
+                json!({"tool_name": "Edit", "tool_input": input, "permission_mode": mode});
+
+            let reply = before(&project, payload);
+
+            assert_eq!(
+                reply["updatedInput"]["old_string"],
+                format!("API_KEY={VALUE}")
+            );
+            assert_eq!(reply["permissionDecision"], expected);
+        }
+    }
+
+    #[test]
+    fn the_model_is_told_of_markers_once_for_each_conversation() {
+        let project = Project::new();
+
+        for (event, source, expected) in [
+            ("SessionStart", "startup", true),
+            ("SubagentStart", "", true),
+            ("SessionStart", "resume", false),
+            ("CwdChanged", "", false),
+        ] {
+            let reply = project.answer(&PROTOCOL, event, json!({"source": source}));
+
+            let notice = &reply["hookSpecificOutput"]["additionalContext"];
+            assert_eq!(
+                says(notice, "[REDACTED:NAME]"),
+                expected,
+                "{event} {source}"
+            );
+        }
+    }
 }

@@ -1,233 +1,277 @@
 //! Wires the three layers into Claude Code's settings, and takes them out again.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::hooks::EVENTS;
+use super::own_files::{self, PREFIX_SCRIPT};
 use super::shell::NEXT_PREFIX;
-use super::{Claude, FILES, config_folder, server};
+use super::tools::CHECKED_TOOLS;
+use super::{Claude, FILES, NAME, server};
+use crate::Agent;
 use crate::hook::deadline::TIMEOUT;
 use crate::install::entries::Entries;
-use crate::install::{InstallError, JsonFile, Plan, Receipt, Setup, SystemPath, as_text};
+use crate::install::{InstallError, JsonFile, Plan, Receipt, Receipts, Setup, as_text};
 
-/// Each event, with the tools that it is for.
-const HOOKS: [(&str, Option<&str>); 7] = [
-    ("SessionStart", None),
-    ("CwdChanged", None),
-    ("SubagentStart", None),
-    ("UserPromptSubmit", None),
-    (
-        "PreToolUse",
-        Some("Bash|Monitor|Edit|Write|NotebookEdit|WebFetch|WebSearch|mcp__.*"),
-    ),
-    ("PostToolUse", None),
-    ("PostToolUseFailure", None),
-];
+/// The variable that names the shell prefix, and the JSON pointer to it in the settings.
+const PREFIX_VARIABLE: &str = "CLAUDE_CODE_SHELL_PREFIX";
 pub const PREFIX: &str = "/env/CLAUDE_CODE_SHELL_PREFIX";
-const OWN_FILES_GO: &str = "remove the shell prefix's script and the mod";
-pub const PREFIX_NAME: &str = "hushgate-shell";
+
+/// The JSON pointer to the marketplace that has the mod.
 pub const MARKETPLACE: &str = "/extraKnownMarketplaces/hushgate";
+
+/// The client's name for the mod, and the JSON pointer to its switch.
+pub const PLUGIN_NAME: &str = "hushgate@hushgate";
 pub const PLUGIN: &str = "/enabledPlugins/hushgate@hushgate";
 
-pub const MANAGED: SystemPath = SystemPath(
-    "/etc/claude-code",
-    "/Library/Application Support/ClaudeCode",
-);
+/// Plans the changes of `init`.
+pub fn install(setup: &Setup) -> Result<Plan, InstallError> {
+    Plan::with_receipts(setup, |receipts, plan| add(setup, receipts, plan))
+}
 
-pub const DROP_IN: &str = "managed-settings.d/hushgate.json";
+/// Plans the changes of `uninstall`.
+pub fn uninstall(setup: &Setup) -> Result<Plan, InstallError> {
+    Plan::with_receipts(setup, |receipts, plan| remove(setup, receipts, plan))
+}
 
+/// Returns the hooks, and the file that they go into.
 pub fn hook_entries(setup: &Setup) -> Result<Entries, InstallError> {
     let program = as_text(&setup.program)?;
-    let group = |(event, matcher): (&str, Option<&str>)| {
-        let hook = json!({"type": "command", "command": program, "args": ["hook", "claude", event], "timeout": TIMEOUT.as_secs()});
-        let group = matcher.map_or(
-            json!({"hooks": [hook]}),
-            |matcher| json!({"matcher": matcher, "hooks": [hook]}),
-        );
-        (format!("/hooks/{event}"), group)
-    };
+    let mut hooks = Vec::new();
+    for event in EVENTS {
+        hooks.push((format!("/hooks/{event}"), hook_group(program, event)));
+    }
+
     Ok(Entries {
         path: setup.choose(&Claude, &FILES.hooks)?,
-        hooks: HOOKS.map(group).into(),
+        hooks,
         others: &[PREFIX, MARKETPLACE, PLUGIN],
         ..Entries::default()
     })
 }
 
-pub fn install(setup: &Setup) -> Result<Plan, InstallError> {
-    Plan::with_receipts(setup, |receipts, plan| {
-        let (entries, folder) = (hook_entries(setup)?, own_folder(setup)?);
-        write_own_files(plan, &setup.system_path(&folder), as_text(&setup.program)?)?;
-        entries.install_with("claude", setup, receipts, plan, |settings, receipt| {
-            add_layers(setup, &folder, settings, receipt)
-        })?;
-        if let Some(receipt) = receipts
-            .installs
-            .get_mut(as_text(&entries.path)?)
-            .filter(|_| setup.managed.is_none())
-        {
-            server::register(setup, receipt, plan);
-        }
-        Ok(())
-    })
+/// Makes the hook for `event`. With `args`, the client starts it without the shell prefix.
+fn hook_group(program: &str, event: &str) -> Value {
+    let hook = json!({
+        "type": "command",
+        "command": program,
+        "args": ["hook", NAME, event],
+        "timeout": TIMEOUT.as_secs(),
+    });
+    match event {
+        "PreToolUse" => json!({"matcher": CHECKED_TOOLS, "hooks": [hook]}),
+        _ => json!({"hooks": [hook]}),
+    }
 }
 
-/// The shell prefix and the mod.
-fn add_layers(
+fn add(setup: &Setup, receipts: &mut Receipts, plan: &mut Plan) -> Result<(), InstallError> {
+    let entries = hook_entries(setup)?;
+    let folder = own_files::folder(setup)?;
+    own_files::write(setup, plan)?;
+
+    entries.install_with(NAME, setup, receipts, plan, |settings, receipt| {
+        let mut summary = add_prefix(setup, &folder, settings, receipt)?;
+        summary.push(add_mod(setup, &folder, settings)?);
+        Ok(summary)
+    })?;
+
+    let receipt = receipts.installs.get_mut(as_text(&entries.path)?);
+    if let Some(receipt) = receipt
+        && setup.managed.is_none()
+    {
+        server::register(setup, receipt, plan);
+    }
+    Ok(())
+}
+
+fn remove(setup: &Setup, receipts: &mut Receipts, plan: &mut Plan) -> Result<(), InstallError> {
+    let entries = hook_entries(setup)?;
+    if setup.managed.is_some() {
+        plan.remove_own_file(&entries.path)?;
+        return own_files::remove(setup, plan);
+    }
+
+    let receipt = receipts.installs.get(as_text(&entries.path)?).cloned();
+    entries.uninstall_with(NAME, setup, receipts, plan, |settings| {
+        remove_prefix(settings, receipt.as_ref())?;
+        settings.remove(MARKETPLACE)?;
+        settings.remove(PLUGIN)
+    })?;
+
+    // The user's settings and every project's share one script and one mod.
+    for (path, other) in &receipts.installs {
+        if other.agent == NAME && Path::new(path).exists() {
+            plan.warnings
+                .push(format!("hushgate stays installed in {path}"));
+        }
+    }
+    if plan.warnings.is_empty() {
+        own_files::remove(setup, plan)?;
+    }
+
+    server::unregister(setup, receipt.as_ref(), plan);
+    Ok(())
+}
+
+/// Sets the shell prefix, and keeps the user's own running behind it. Returns the summary's lines.
+fn add_prefix(
     setup: &Setup,
     folder: &Path,
     settings: &mut JsonFile,
     receipt: &mut Receipt,
 ) -> Result<Vec<String>, InstallError> {
-    let in_file = foreign_prefix(settings.get(PREFIX));
-    if in_file.is_some() && !receipt.existed.iter().any(|pointer| pointer == PREFIX) {
-        receipt.existed.push(PREFIX.to_owned());
-    }
-    let next = in_file.or_else(|| {
-        (settings.get(PREFIX).is_none() && setup.managed.is_none())
-            .then(|| inherited_prefix(setup))?
-    });
-    settings.set(PREFIX, as_text(&folder.join(PREFIX_NAME))?.into())?;
+    let users_prefix = match settings.get(PREFIX) {
+        Some(prefix) => {
+            let in_file = foreign_prefix(prefix);
+            if in_file.is_some() && !had_prefix(receipt) {
+                receipt.existed.push(PREFIX.to_owned());
+            }
+            in_file
+        }
+        None if setup.managed.is_none() => inherited_prefix(setup),
+        None => None,
+    };
+
+    settings.set(PREFIX, as_text(&folder.join(PREFIX_SCRIPT))?.into())?;
     let mut summary =
         vec!["a shell prefix that masks the output of commands and MCP servers".to_owned()];
-    if let Some(next) = next {
-        settings.set(&format!("/env/{NEXT_PREFIX}"), next.into())?;
+    if let Some(prefix) = users_prefix {
+        settings.set(&next_prefix_pointer(), prefix.into())?;
         summary.push(format!(
             "your own shell prefix still runs, from {NEXT_PREFIX}"
         ));
     }
-    settings.set(
-        MARKETPLACE,
-        json!({"source": {"source": "directory", "path": as_text(folder)?}}),
-    )?;
-    settings.set(PLUGIN, true.into())?;
-    summary.push(format!(
-        "a mod that masks prompts, attachments and errors, from {}",
-        setup.context.shorten(folder)
-    ));
-    if setup.managed.is_some() {
-        // Under managed settings, only a mod that is ahead of the client's own guard sees attachments.
-        settings.set(
-            "/prependPlugins",
-            json!(["hushgate@hushgate", "sec-default@builtin"]),
-        )?;
-    }
     Ok(summary)
 }
 
-fn remove_layers(settings: &mut JsonFile, receipt: Option<&Receipt>) -> Result<(), InstallError> {
-    let had_prefix =
-        receipt.is_none_or(|receipt| receipt.existed.iter().any(|pointer| pointer == PREFIX));
-    let next = format!("/env/{NEXT_PREFIX}");
-    if foreign_prefix(settings.get(PREFIX)).is_none() {
-        match settings.get(&next).filter(|_| had_prefix).cloned() {
-            Some(previous) => settings.set(PREFIX, previous)?,
-            None if settings.get(PREFIX).is_some_and(|prefix| prefix != "") => {
-                settings.remove(PREFIX)?
-            }
-            None => {}
+/// Takes hushgate's prefix out, and puts the user's back if it came from this file.
+fn remove_prefix(settings: &mut JsonFile, receipt: Option<&Receipt>) -> Result<(), InstallError> {
+    let next = next_prefix_pointer();
+    let current = settings.get(PREFIX);
+    let is_replaced_by_user = current.and_then(foreign_prefix).is_some();
+    let is_set = current.is_some_and(|prefix| prefix != "");
+
+    if !is_replaced_by_user {
+        if receipt.is_none_or(had_prefix)
+            && let Some(previous) = settings.get(&next).cloned()
+        {
+            settings.set(PREFIX, previous)?;
+        } else if is_set {
+            settings.remove(PREFIX)?;
         }
     }
-    [&next, MARKETPLACE, PLUGIN]
-        .iter()
-        .try_for_each(|pointer| settings.remove(pointer))
+    settings.remove(&next)
 }
 
-pub fn uninstall(setup: &Setup) -> Result<Plan, InstallError> {
-    Plan::with_receipts(setup, |receipts, plan| {
-        let entries = hook_entries(setup)?;
-        if setup.managed.is_some() {
-            plan.remove_own_file(&entries.path)?;
-            plan.remove_own_folder(&setup.system_path(own_folder(setup)?), OWN_FILES_GO);
-            return Ok(());
-        }
-        let receipt = receipts.installs.get(as_text(&entries.path)?).cloned();
-        entries.uninstall_with("claude", setup, receipts, plan, |settings| {
-            remove_layers(settings, receipt.as_ref())
-        })?;
-        let others = receipts
-            .installs
-            .iter()
-            .filter(|(path, receipt)| receipt.agent == "claude" && Path::new(path).exists());
-        plan.warnings
-            .extend(others.map(|(path, _)| format!("hushgate stays installed in {path}")));
-        if plan.warnings.is_empty() {
-            plan.remove_own_folder(&own_folder(setup)?, OWN_FILES_GO);
-        }
-        server::unregister(setup, receipt.as_ref(), plan);
-        Ok(())
-    })
-}
+/// Enables the mod. Returns the summary's line.
+fn add_mod(setup: &Setup, folder: &Path, settings: &mut JsonFile) -> Result<String, InstallError> {
+    let marketplace = json!({"source": {"source": "directory", "path": as_text(folder)?}});
+    settings.set(MARKETPLACE, marketplace)?;
+    settings.set(PLUGIN, true.into())?;
 
-pub fn own_folder(setup: &Setup) -> Result<PathBuf, InstallError> {
-    let data = if setup.managed.is_some() {
-        Some("/etc/hushgate".into())
-    } else {
-        setup.context.data_folder()
-    };
-    Ok(data.ok_or(InstallError::NoHome)?.join("claude"))
-}
-
-fn write_own_files(plan: &mut Plan, folder: &Path, program: &str) -> Result<(), InstallError> {
-    let quoted = hushgate_core::quote::word(program);
-    let script = include_str!("../../../claude-plugin/hushgate-shell")
-        .replace("program=hushgate", &format!("program={quoted}"));
-    plan.write_own(&folder.join(PREFIX_NAME), script, 0o755)?;
-    let about = json!({"name": "hushgate", "version": env!("CARGO_PKG_VERSION"), "description": "Masks secrets before they reach the model"});
-    let marketplace = json!({"name": "hushgate", "owner": {"name": "hushgate"}, "plugins": [{"name": "hushgate", "source": "./mod"}]});
-    for (name, content) in [
-        (
-            ".claude-plugin/marketplace.json",
-            format!("{marketplace:#}\n"),
-        ),
-        ("mod/.claude-plugin/plugin.json", format!("{about:#}\n")),
-        (
-            "mod/hooks/hooks.json",
-            format!("{:#}\n", json!({"modules": ["./register.ts"]})),
-        ),
-        (
-            "mod/hooks/register.ts",
-            include_str!("../../../claude-plugin/hooks/register.ts").to_owned(),
-        ),
-        (
-            "mod/hooks/program.ts",
-            format!("export const PROGRAM = {};\n", Value::from(program)),
-        ),
-    ] {
-        plan.write_own(&folder.join(name), content, 0o644)?;
+    // Under managed settings, only a mod that is ahead of the client's own guard sees attachments.
+    if setup.managed.is_some() {
+        settings.set(
+            "/prependPlugins",
+            json!([PLUGIN_NAME, "sec-default@builtin"]),
+        )?;
     }
-    Ok(())
+
+    let folder = setup.context.shorten(folder);
+    Ok(format!(
+        "a mod that masks prompts, attachments and errors, from {folder}"
+    ))
 }
 
-fn foreign_prefix(prefix: Option<&Value>) -> Option<String> {
-    prefix?
-        .as_str()
-        .filter(|prefix| !prefix.is_empty() && !prefix.ends_with(PREFIX_NAME))
-        .map(str::to_owned)
+fn next_prefix_pointer() -> String {
+    format!("/env/{NEXT_PREFIX}")
 }
 
-/// A prefix that these settings would override: one from settings of lower rank, or from the environment.
+/// Returns whether the file of `receipt` had a prefix of the user's before `init`.
+fn had_prefix(receipt: &Receipt) -> bool {
+    receipt.existed.iter().any(|pointer| pointer == PREFIX)
+}
+
+/// Returns the text of `prefix`, unless it is empty or hushgate's own.
+fn foreign_prefix(prefix: &Value) -> Option<String> {
+    let prefix = prefix.as_str()?;
+    if prefix.is_empty() || prefix.ends_with(PREFIX_SCRIPT) {
+        return None;
+    }
+    Some(prefix.to_owned())
+}
+
+/// Finds the user's prefix that these settings would override.
+///
+/// It is in settings of lower rank, or else in the environment.
 fn inherited_prefix(setup: &Setup) -> Option<String> {
-    let shared = setup
-        .project
-        .iter()
-        .flat_map(|root| [Some(root.join(".claude")), config_folder(&setup.context)]);
-    let mut files = shared
-        .flatten()
-        .filter_map(|folder| JsonFile::open(&folder.join("settings.json")).ok());
-    let exported = || {
-        Some(
-            setup
-                .context
-                .variable("CLAUDE_CODE_SHELL_PREFIX")?
-                .to_str()?
-                .into(),
-        )
-    };
-    foreign_prefix(
-        files
-            .find_map(|file| file.get(PREFIX).cloned())
-            .or_else(exported)
-            .as_ref(),
-    )
+    let mut lower_folders = Vec::new();
+    if let Some(root) = &setup.project {
+        lower_folders.push(root.join(".claude"));
+        if let Some(users) = Claude.folder(&setup.context) {
+            lower_folders.push(users);
+        }
+    }
+
+    for folder in lower_folders {
+        if let Ok(file) = JsonFile::open(&folder.join("settings.json"))
+            && let Some(prefix) = file.get(PREFIX)
+        {
+            return foreign_prefix(prefix);
+        }
+    }
+
+    let exported = setup.context.variable(PREFIX_VARIABLE)?.to_str()?;
+    foreign_prefix(&exported.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::install::settings;
+    use crate::testing::Project;
+
+    const USERS_SETTINGS: &str = "../home/.claude/settings.json";
+    const WITH_PREFIX: &str = r#"{"env": {"CLAUDE_CODE_SHELL_PREFIX": "/bin/logger"}}"#;
+
+    fn setup(project: &Project) -> Setup {
+        Setup {
+            context: project.context.clone(),
+            project: None,
+            managed: None,
+            program: "/bin/hushgate".into(),
+        }
+    }
+
+    #[test]
+    fn the_users_prefix_runs_behind_hushgates_and_comes_back() {
+        let project = Project::new();
+        let path = project.write(USERS_SETTINGS, WITH_PREFIX);
+        let before = settings(&path).unwrap();
+
+        install(&setup(&project)).unwrap().apply().unwrap();
+        let installed = settings(&path).unwrap();
+        uninstall(&setup(&project)).unwrap().apply().unwrap();
+
+        assert_eq!(foreign_prefix(&installed["env"][PREFIX_VARIABLE]), None);
+        assert_eq!(installed["env"][NEXT_PREFIX], "/bin/logger");
+        assert_eq!(settings(&path).unwrap(), before);
+    }
+
+    #[test]
+    fn a_prefix_of_lower_rank_is_kept_running_and_not_copied_up() {
+        let project = Project::new();
+        project.write(USERS_SETTINGS, WITH_PREFIX);
+        let path = project.write(FILES.hooks.project, "{}");
+        let mut setup = setup(&project);
+        setup.project = Some(project.context.directory.clone());
+
+        install(&setup).unwrap().apply().unwrap();
+        let installed = settings(&path).unwrap();
+        uninstall(&setup).unwrap().apply().unwrap();
+
+        assert_eq!(installed["env"][NEXT_PREFIX], "/bin/logger");
+        assert_eq!(settings(&path).unwrap(), json!({}));
+    }
 }

@@ -1,36 +1,62 @@
-//! Claude Code, in three layers that each cover when another is off: `hooks`, the `shell` filter and the `plugin`.
+//! Claude Code.
+//!
+//! No one mechanism of this client sees all that goes to the model, so hushgate uses three layers.
+//! Each also covers what it can when another is switched off.
+//!
+//! | Layer | Module | What it covers |
+//! |---|---|---|
+//! | Hooks in the settings | `hooks` | Tool calls, results that succeed, and prompts |
+//! | The shell prefix | `shell` | All output of commands and of MCP servers |
+//! | The mod, which is a plugin | `plugin` | Errors, prompts, attachments and reminders |
 
+mod attachments;
 mod checkup;
 mod hooks;
 mod install;
+mod own_files;
 mod plugin;
 mod prompt;
 mod scoped;
 mod server;
 mod shell;
+mod tools;
+mod withheld;
 
 use std::ffi::OsString;
+use std::io::Read;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use hushgate_core::agent_files::{AgentFiles, HomeFiles, Login, Scoped};
 use hushgate_inventory::Context;
+use serde_json::Value;
 
-pub use self::hooks::answer;
 use crate::Agent;
 use crate::doctor::Checkup;
 use crate::history::{self, History};
-use crate::hook::payload::{Json, Type};
-use crate::install::{InstallError, Plan, Setup, settings};
-use crate::tool::Kind;
+use crate::hook::Reply;
+use crate::install::{InstallError, Plan, Setup, SystemPath, settings};
 
+/// The name that `--agent` and `hook` take.
+const NAME: &str = "claude";
+
+/// The variable that moves the client's folder.
+const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+
+/// The folder of the organisation's settings.
+const MANAGED: SystemPath = SystemPath(
+    "/etc/claude-code",
+    "/Library/Application Support/ClaudeCode",
+);
+
+/// Where the client keeps its files.
 const FILES: AgentFiles = AgentFiles {
-    managed_folder: install::MANAGED.folder(),
+    managed_folder: MANAGED.folder(),
     // A project's shared settings would carry this machine's paths to everyone else's.
     hooks: Scoped {
         user: "settings.json",
         project: ".claude/settings.local.json",
-        managed: install::DROP_IN,
+        managed: "managed-settings.d/hushgate.json",
     },
     // It goes into the client's own state file, for a project too.
     server: Scoped {
@@ -74,27 +100,24 @@ const FILES: AgentFiles = AgentFiles {
     },
 };
 
+/// What the client keeps of its sessions, from its folder.
+const HISTORY: &str = "projects file-history session-env shell-snapshots history.jsonl \
+                       paste-cache debug todos tasks plans";
+
+/// Anthropic's Claude Code.
 pub struct Claude;
 
 impl Agent for Claude {
     fn name(&self) -> &'static str {
-        "claude"
+        NAME
     }
 
     fn title(&self) -> &'static str {
         "Claude Code"
     }
 
-    fn folder(&self, context: &Context) -> Option<PathBuf> {
-        config_folder(context)
-    }
-
     fn files(&self) -> &'static AgentFiles {
         &FILES
-    }
-
-    fn shares_project_settings(&self) -> bool {
-        false
     }
 
     fn install(&self, setup: &Setup) -> Result<Plan, InstallError> {
@@ -103,6 +126,18 @@ impl Agent for Claude {
 
     fn uninstall(&self, setup: &Setup) -> Result<Plan, InstallError> {
         install::uninstall(setup)
+    }
+
+    fn examine(&self, checkup: &mut Checkup) -> Result<(), InstallError> {
+        checkup::examine(checkup)
+    }
+
+    fn shares_project_settings(&self) -> bool {
+        false
+    }
+
+    fn folder(&self, context: &Context) -> Option<PathBuf> {
+        context.path_in(FOLDER_VARIABLE, ".claude")
     }
 
     fn hook(&self, context: Context, arguments: &[OsString]) -> ExitCode {
@@ -114,52 +149,25 @@ impl Agent for Claude {
         }
     }
 
-    fn examine(&self, checkup: &mut Checkup) -> Result<(), InstallError> {
-        checkup::examine(checkup)
-    }
-
     fn history(&self, context: &Context) -> History {
-        let kept = "projects file-history session-env shell-snapshots history.jsonl paste-cache debug todos tasks plans";
-        let mut history = History::within(config_folder(context), kept);
+        let mut history = History::within(self.folder(context), HISTORY);
         // The client opens a transcript only while it appends to it, but it lists its sessions.
-        let sessions = History::within(config_folder(context), "sessions/*.json").roots;
-        let sessions = sessions.iter().filter_map(|path| settings(path).ok());
-        let running =
-            sessions.filter(|session| session["pid"].as_i64().is_some_and(history::is_running));
-        history.open_sessions = running
-            .filter_map(|session| Some(session["sessionId"].as_str()?.to_owned()))
-            .collect();
+        for path in History::within(self.folder(context), "sessions/*.json").roots {
+            if let Ok(session) = settings(&path)
+                && session["pid"].as_i64().is_some_and(history::is_running)
+                && let Some(id) = session["sessionId"].as_str()
+            {
+                history.open_sessions.push(id.to_owned());
+            }
+        }
         history
     }
 }
 
-fn config_folder(context: &Context) -> Option<PathBuf> {
-    context.path_in("CLAUDE_CONFIG_DIR", ".claude")
-}
-
-fn kind(name: &str, input: Json) -> Kind {
-    match name {
-        // It listens either to a command or to a WebSocket.
-        "Monitor"
-            if input.get("ws").kind() == Type::Object
-                && input.get("command").kind() == Type::Null =>
-        {
-            Kind::Web
-        }
-        "Bash" | "Monitor" => Kind::BASH,
-        "Edit" => Kind::Edit {
-            path: "file_path",
-            old: "old_string",
-            new: "new_string",
-            all: "replace_all",
-        },
-        "Write" => Kind::Write {
-            path: "file_path",
-            content: "content",
-        },
-        "NotebookEdit" => Kind::Notebook,
-        "WebFetch" | "WebSearch" => Kind::Web,
-        _ if name.starts_with("mcp__") => Kind::Mcp,
-        _ => Kind::Other,
-    }
+/// Returns the reply of the hook in the settings to the payload in `input`, if it needs one.
+///
+/// Without `event`, the payload says which it is.
+pub fn answer(context: Context, event: Option<&str>, input: impl Read) -> Option<Value> {
+    let reply = hooks::PROTOCOL.answer(context, event, input);
+    reply.map(Reply::into_value)
 }

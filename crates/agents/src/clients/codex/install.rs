@@ -1,185 +1,155 @@
-//! Wires the hooks, their trust and the MCP server into Codex.
+//! Wires the hooks, their trust and the MCP server into Codex, and takes them out again.
 
 use std::path::PathBuf;
 
 use hushgate_core::agent_files::Scoped;
 use serde_json::{Value, json};
-use toml_edit::{Array, ArrayOfTables, Item, Table, value};
+use toml_edit::Array;
 
-use super::{Codex, FILES, trust};
+use super::hooks::EVENTS;
+use super::{Codex, FILES, FOLDER_VARIABLE, NAME, requirements, trust};
 use crate::Agent;
 use crate::hook::deadline::TIMEOUT;
-use crate::install::entries::{Entries, runs_hushgate};
-use crate::install::{InstallError, Plan, Receipt, SERVER_SUMMARY, Setup, TomlFile, as_text};
+use crate::install::entries::Entries;
+use crate::install::{
+    InstallError, Plan, Receipt, Receipts, SERVER_SUMMARY, Setup, TomlFile, as_text,
+};
 
-pub const EVENTS: [&str; 4] = [
-    "SessionStart",
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PostToolUse",
-];
-const SERVER: [&str; 2] = ["mcp_servers", "hushgate"];
+/// The table of MCP servers in `config.toml`, and hushgate's name in it.
+const SERVERS: &str = "mcp_servers";
+const SERVER_NAME: &str = "hushgate";
 
-/// Managed hooks are in TOML, with the same structure.
+/// The last argument of [`TomlFile::save`], which says what becomes of a file that is left empty.
+const KEEP_IF_EMPTY: bool = false;
+const REMOVE_IF_EMPTY: bool = true;
+
+/// The two uses of a `config.toml`. They are in different files only for a project.
+struct Configs {
+    for_trust: PathBuf,
+    for_server: PathBuf,
+}
+
+/// Plans the changes of `init`.
+pub fn install(setup: &Setup) -> Result<Plan, InstallError> {
+    Plan::with_receipts(setup, |receipts, plan| add(setup, receipts, plan))
+}
+
+/// Plans the changes of `uninstall`.
+pub fn uninstall(setup: &Setup) -> Result<Plan, InstallError> {
+    Plan::with_receipts(setup, |receipts, plan| remove(setup, receipts, plan))
+}
+
+/// Returns the hooks, and the file that they go into.
 pub fn hook_entries(setup: &Setup) -> Result<Entries, InstallError> {
     let path = choose(setup, &FILES.hooks)?;
-    Entries::of_hooks(path, setup, "codex", &EVENTS, |event, command| {
-        let mut hook = json!({"type": "command", "command": command, "timeout": TIMEOUT.as_secs()});
-        if event != "SessionStart" {
-            hook["onFailure"] = "block".into();
-        }
-        json!({"hooks": [hook]})
-    })
+    Entries::of_hooks(path, setup, NAME, &EVENTS, hook_group)
 }
 
-/// Returns the file that `setup` is for. Codex resolves the links in `CODEX_HOME`, and the path is part of what it trusts.
-fn choose(setup: &Setup, file: &Scoped<&str>) -> Result<PathBuf, InstallError> {
-    let is_the_users = setup.project.is_none() && setup.managed.is_none();
-    let chosen_folder = setup
-        .context
-        .variable("CODEX_HOME")
-        .and_then(|_| Codex.folder(&setup.context));
-    match chosen_folder.and_then(|folder| folder.canonicalize().ok()) {
-        Some(folder) if is_the_users => Ok(folder.join(file.user)),
-        _ => setup.choose(&Codex, file),
+fn hook_group(event: &str, command: String) -> Value {
+    let mut hook = json!({"type": "command", "command": command, "timeout": TIMEOUT.as_secs()});
+    if event != "SessionStart" {
+        hook["onFailure"] = "block".into();
     }
+    json!({"hooks": [hook]})
 }
 
-/// The config that holds the trust, and the one for the server. They differ only for a project.
-fn configs(setup: &Setup) -> Result<(PathBuf, PathBuf), InstallError> {
-    let own = choose(setup, &FILES.server)?;
-    let user = choose(
-        &Setup {
+fn add(setup: &Setup, receipts: &mut Receipts, plan: &mut Plan) -> Result<(), InstallError> {
+    let entries = hook_entries(setup)?;
+    let configs = Configs::of(setup)?;
+    let mut config = TomlFile::open(&configs.for_trust)?;
+    let mut summary = Vec::new();
+
+    if setup.managed.is_some() {
+        let mut file = TomlFile::open(&entries.path)?;
+        requirements::add_hooks(&mut file, &entries)?;
+        let program = setup.program.display();
+        let added = format!("hooks that run {program}: {}", EVENTS.join(", "));
+        file.save(plan, vec![added], KEEP_IF_EMPTY);
+    } else {
+        let file = entries.install(NAME, setup, receipts, plan)?;
+        trust::record(&mut config, &trust::hooks(&entries.path, file.value()))?;
+        summary.push("your trust in these hooks, without which Codex skips them".to_owned());
+    }
+
+    if configs.for_server != configs.for_trust {
+        config.save(plan, std::mem::take(&mut summary), KEEP_IF_EMPTY);
+        config = TomlFile::open(&configs.for_server)?;
+        let warning =
+            "Codex reads a project's hooks only once you have told it to trust the project";
+        plan.warnings.push(warning.to_owned());
+    }
+
+    receipts
+        .installs
+        .entry(as_text(&configs.for_server)?.to_owned())
+        .or_insert_with(|| Receipt::of_path(NAME, &configs.for_server));
+    let server = [SERVERS, SERVER_NAME];
+    config.set(&server, "command", as_text(&setup.program)?)?;
+    config.set(&server, "args", Array::from_iter(["mcp"]))?;
+    summary.push(SERVER_SUMMARY.to_owned());
+    config.save(plan, summary, KEEP_IF_EMPTY);
+    Ok(())
+}
+
+fn remove(setup: &Setup, receipts: &mut Receipts, plan: &mut Plan) -> Result<(), InstallError> {
+    let entries = hook_entries(setup)?;
+    let configs = Configs::of(setup)?;
+    let mut config = TomlFile::open(&configs.for_trust)?;
+    let summary = vec!["remove hushgate's entries".to_owned()];
+
+    if setup.managed.is_some() {
+        let mut file = TomlFile::open(&entries.path)?;
+        requirements::remove_hooks(&mut file)?;
+        file.save(plan, summary.clone(), REMOVE_IF_EMPTY);
+    } else {
+        let old_file = entries.open()?;
+        let new_file = entries.uninstall(NAME, setup, receipts, plan)?;
+        let before = trust::hooks(&entries.path, old_file.value());
+        let after = trust::hooks(&entries.path, new_file.value());
+        trust::forget(&mut config, &before, &after)?;
+    }
+
+    if configs.for_server != configs.for_trust {
+        config.save(plan, summary.clone(), REMOVE_IF_EMPTY);
+        config = TomlFile::open(&configs.for_server)?;
+    }
+
+    config.remove(&[SERVERS], SERVER_NAME);
+    let if_empty = match receipts.installs.remove(as_text(&configs.for_server)?) {
+        Some(receipt) if !receipt.created_file => KEEP_IF_EMPTY,
+        _ => REMOVE_IF_EMPTY,
+    };
+    config.save(plan, summary, if_empty);
+    Ok(())
+}
+
+impl Configs {
+    fn of(setup: &Setup) -> Result<Self, InstallError> {
+        let for_server = choose(setup, &FILES.server)?;
+        let outside_project = Setup {
             project: None,
             ..setup.clone()
-        },
-        &FILES.server,
-    );
-    Ok((user.unwrap_or(own.clone()), own))
-}
-
-pub fn install(setup: &Setup) -> Result<Plan, InstallError> {
-    Plan::with_receipts(setup, |receipts, plan| {
-        let (entries, (for_trust, for_server)) = (hook_entries(setup)?, configs(setup)?);
-        let (mut config, mut summary) = (TomlFile::open(&for_trust)?, Vec::new());
-        if setup.managed.is_some() {
-            require(&entries, setup, plan)?;
-        } else {
-            let file = entries.install("codex", setup, receipts, plan)?;
-            trust::record(&mut config, &trust::hooks(&entries.path, file.value()))?;
-            summary.push("your trust in these hooks, without which Codex skips them".to_owned());
-        }
-        if for_server != for_trust {
-            config.save(plan, std::mem::take(&mut summary), false);
-            config = TomlFile::open(&for_server)?;
-            plan.warnings.push(
-                "Codex reads a project's hooks only once you have told it to trust the project"
-                    .to_owned(),
-            );
-        }
-        receipts
-            .installs
-            .entry(as_text(&for_server)?.to_owned())
-            .or_insert_with(|| Receipt::of_path("codex", &for_server));
-        config.set(&SERVER, "command", as_text(&setup.program)?)?;
-        config.set(&SERVER, "args", Array::from_iter(["mcp"]))?;
-        summary.push(SERVER_SUMMARY.to_owned());
-        config.save(plan, summary, false);
-        Ok(())
-    })
-}
-
-pub fn uninstall(setup: &Setup) -> Result<Plan, InstallError> {
-    Plan::with_receipts(setup, |receipts, plan| {
-        let (entries, (for_trust, for_server)) = (hook_entries(setup)?, configs(setup)?);
-        let (mut config, summary) = (TomlFile::open(&for_trust)?, || {
-            vec!["remove hushgate's entries".to_owned()]
-        });
-        if setup.managed.is_some() {
-            let mut requirements = TomlFile::open(&entries.path)?;
-            remove_required(&mut requirements)?;
-            requirements.save(plan, summary(), true);
-        } else {
-            let (before, after) = (
-                entries.open()?,
-                entries.uninstall("codex", setup, receipts, plan)?,
-            );
-            let [before, after] =
-                [&before, &after].map(|file| trust::hooks(&entries.path, file.value()));
-            trust::forget(&mut config, &before, &after)?;
-        }
-        if for_server != for_trust {
-            config.save(plan, summary(), true);
-            config = TomlFile::open(&for_server)?;
-        }
-        config.remove(&SERVER[..1], SERVER[1]);
-        let receipt = receipts.installs.remove(as_text(&for_server)?);
-        config.save(
-            plan,
-            summary(),
-            receipt.is_none_or(|receipt| receipt.created_file),
-        );
-        Ok(())
-    })
-}
-
-/// Hooks in `requirements.toml` need no trust, and no user can switch them off.
-fn require(entries: &Entries, setup: &Setup, plan: &mut Plan) -> Result<(), InstallError> {
-    let mut file = TomlFile::open(&entries.path)?;
-    remove_required(&mut file)?;
-    file.set(&["features"], "hooks", true)?;
-    for (event, (_, group)) in EVENTS.iter().zip(&entries.hooks) {
-        let field = |found: &Value| {
-            found
-                .as_i64()
-                .map_or_else(|| value(found.as_str().unwrap_or_default()), value)
         };
-        let fields = group["hooks"][0].as_object().into_iter().flatten();
-        let hook: Table = fields.map(|(key, found)| (key, field(found))).collect();
-        let groups = file
-            .table(&["hooks"])?
-            .entry(event)
-            .or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
-        let reason = format!("hooks.{event} is not written as [[hooks.{event}]]");
-        let groups = groups
-            .as_array_of_tables_mut()
-            .ok_or(InstallError::Settings {
-                path: entries.path.clone(),
-                reason,
-            })?;
-        groups.push(Table::from_iter([(
-            "hooks",
-            Item::ArrayOfTables(ArrayOfTables::from_iter([hook])),
-        )]));
+        // Without a home folder, the user has no config.
+        let for_trust = choose(&outside_project, &FILES.server).unwrap_or(for_server.clone());
+        Ok(Self {
+            for_trust,
+            for_server,
+        })
     }
-    file.save(
-        plan,
-        vec![format!(
-            "hooks that run {}: {}",
-            setup.program.display(),
-            EVENTS.join(", ")
-        )],
-        false,
-    );
-    Ok(())
 }
 
-fn remove_required(file: &mut TomlFile) -> Result<(), InstallError> {
-    let is_own = |group: &Table| {
-        let command = group
-            .get("hooks")
-            .and_then(|hooks| hooks.get(0)?.get("command")?.as_str());
-        runs_hushgate(&json!({"command": command}), "codex")
-    };
-    for event in EVENTS {
-        if file.get(&["hooks", event]).is_some()
-            && let Some(groups) = file
-                .table(&["hooks"])?
-                .get_mut(event)
-                .and_then(Item::as_array_of_tables_mut)
-        {
-            groups.retain(|group| !is_own(group));
-        }
+/// Returns the place of `file` that `setup` is for.
+///
+/// Codex resolves the links in `CODEX_HOME`, and the path is part of what it trusts.
+fn choose(setup: &Setup, file: &Scoped<&str>) -> Result<PathBuf, InstallError> {
+    let is_the_users = setup.project.is_none() && setup.managed.is_none();
+    if is_the_users
+        && setup.context.variable(FOLDER_VARIABLE).is_some()
+        && let Some(folder) = Codex.folder(&setup.context)
+        && let Ok(resolved) = folder.canonicalize()
+    {
+        return Ok(resolved.join(file.user));
     }
-    Ok(())
+    setup.choose(&Codex, file)
 }

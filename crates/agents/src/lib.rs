@@ -22,7 +22,6 @@ pub mod history;
 mod hook;
 pub mod install;
 mod json;
-pub mod kit;
 pub mod network;
 mod released;
 mod restore;

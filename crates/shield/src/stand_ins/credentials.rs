@@ -18,7 +18,8 @@ use super::snapshot::{Contents, KnownText, KnownValue};
 use super::state::{Mark, Salt};
 use super::{Snapshot, StandIn, StandIns};
 
-/// The length of the shortest value that is hidden wherever it is. A shorter one turns up by chance.
+/// The length of the shortest value that is hidden wherever it is. A shorter one turns up by
+/// chance.
 pub(super) const SHORTEST_HIDDEN: usize = 8;
 
 /// A value that the agent has a stand-in for.

@@ -6,16 +6,24 @@ use hushgate_formats::env_file::EnvFile;
 use hushgate_inventory::kept::{KeptValue, OnDisk};
 use hushgate_inventory::sealed::{self, Sealed};
 use hushgate_inventory::{Error, files};
+use hushgate_platform::log;
 
 use super::StandIns;
+use super::passing::withhold_from_log;
 
 const IS_NOT_EXACT: &str =
     "could not be restored byte for byte, so it was not sealed; save it as UTF-8";
 
 impl StandIns {
-    /// Returns the env file with a stand-in for every secret, and what the store must keep for that.
+    /// Returns the env file with a stand-in for every secret, and what the store must keep for
+    /// that.
     pub fn seal(&self, path: &Path, bytes: &[u8]) -> Result<(Vec<u8>, Vec<Sealed>), Error> {
+        let _hold = log::hold();
         let scanned = self.scan_alone(path, bytes)?;
+        for occurrence in &scanned.occurrences {
+            withhold_from_log(occurrence);
+        }
+
         let substituted = self.substitute(&scanned.text, &scanned.occurrences);
         let new_text = &substituted.text;
 
@@ -61,7 +69,8 @@ impl StandIns {
         Ok(())
     }
 
-    /// Keeps the values that `unseal` is about to take out of the store, wherever a shield saw them.
+    /// Keeps the values that `unseal` is about to take out of the store, wherever a shield saw
+    /// them.
     #[doc(hidden)]
     pub fn note_unsealed(&mut self, entries: &[&Sealed]) -> Result<(), Error> {
         for file in self.files_that_had(entries) {

@@ -6,7 +6,8 @@
 //!    its values and marks are saved, because no stand-in may be shown before that is done. It is
 //!    also held while the known sources are read again, so that no copy is judged by old values.
 //!    [`Shared::view`] and [`Shared::find_copies`] release it while git runs for their own file.
-//!    Git runs under it for a source that a catch-up or an edit finds changed from outside.
+//!    Git runs under it for a source that a catch-up or an edit finds changed from outside, and
+//!    when its answer has grown old by the time that it is needed.
 //! 2. The lock of the [`Publisher`], which is the only one that [`Shared::snapshot`] takes.
 
 use std::path::Path;
@@ -50,13 +51,10 @@ impl Shared {
     /// Returns a source as the agent sees it. See [`StandIns::view`].
     pub fn view(&self, path: &Path, bytes: &[u8]) -> Result<Vec<u8>, Error> {
         let mut stand_ins = self.lock();
-        if let Some(view) = stand_ins.unchanged_view(path, bytes) {
-            return Ok(view);
+        match stand_ins.view_without_git(path, bytes)? {
+            Some(view) => Ok(view),
+            None => self.ask_git_unlocked(stand_ins, path).view(path, bytes),
         }
-        if stand_ins.must_ask_git(path) && stand_ins.may_hide_a_value(path, bytes) {
-            stand_ins = self.ask_git_unlocked(stand_ins, path);
-        }
-        stand_ins.view(path, bytes)
     }
 
     /// Tells whether the view of a source with these `bytes` differs from them, or cannot be made.

@@ -13,7 +13,7 @@ use hushgate_formats::{classify, spans};
 use hushgate_inventory::{Error, files};
 use hushgate_platform::log::{self, Cause, debug};
 
-use super::passing::Located;
+use super::passing::{Located, withhold_from_log};
 use super::scanned_file::ScannedFile;
 use super::{Environment, StandIns};
 
@@ -88,7 +88,8 @@ impl StandIns {
         for ((path, bytes), mut scanned) in files.iter_mut().zip(scanned_files) {
             // A file may have a copy of a value that was first seen just now.
             if self.shows_a_copy(&self.render(path, &scanned)) {
-                scanned = self.scan_and_admit(path, bytes)?;
+                scanned = self.scan_file(path, bytes)?;
+                self.admit(&Vec::from_iter(Located::all(path, &scanned)))?;
             }
             *bytes = self
                 .keep_and_render(path, bytes, &scanned)?
@@ -104,12 +105,30 @@ impl StandIns {
         }
 
         let _hold = log::hold();
-        let scanned = self.scan_and_admit(path, bytes)?;
-        let view = self.keep_and_render(path, bytes, &scanned)?;
-        view.ok_or_else(|| Error::Unusable {
-            path: path.to_owned(),
-            reason: IS_NOT_TEXT.to_owned(),
-        })
+        let scanned = self.scan_file(path, bytes)?;
+        self.admit_and_view(path, bytes, &scanned)
+    }
+
+    /// Does as [`Self::view`], but changes nothing and returns `None` if git may have to be asked.
+    pub(super) fn view_without_git(
+        &mut self,
+        path: &Path,
+        bytes: &[u8],
+    ) -> Result<Option<Vec<u8>>, Error> {
+        if let Some(view) = self.unchanged_view(path, bytes) {
+            return Ok(Some(view));
+        }
+
+        let _hold = log::hold();
+        let scanned = self.scan_file(path, bytes)?;
+        let mut occurrences = scanned.occurrences.iter();
+        if self.must_ask_git(path) && occurrences.any(|found| !self.is_passing(path, found)) {
+            for occurrence in &scanned.occurrences {
+                withhold_from_log(occurrence);
+            }
+            return Ok(None);
+        }
+        self.admit_and_view(path, bytes, &scanned).map(Some)
     }
 
     /// Tells whether the view of a source with these `bytes` differs from them, or cannot be made.
@@ -141,7 +160,7 @@ impl StandIns {
 
     /// Returns the last view of a source, if it still has these `bytes` and shows no value that has
     /// been withheld since.
-    pub(super) fn unchanged_view(&self, path: &Path, bytes: &[u8]) -> Option<Vec<u8>> {
+    fn unchanged_view(&self, path: &Path, bytes: &[u8]) -> Option<Vec<u8>> {
         let last = self.views.by_path.get(path)?;
         if last.bytes.expose() != bytes || self.shows_a_copy(&files::decode_source(&last.view)) {
             return None;
@@ -149,22 +168,23 @@ impl StandIns {
         Some(last.view.clone())
     }
 
-    /// Tells whether a source has a value that does not pass so far. It changes nothing.
-    pub(super) fn may_hide_a_value(&self, path: &Path, bytes: &[u8]) -> bool {
-        self.scan_file(path, bytes).is_ok_and(|scanned| {
-            let mut occurrences = scanned.occurrences.iter();
-            occurrences.any(|occurrence| !self.is_passing(path, occurrence))
-        })
-    }
-
     fn shows_a_copy(&self, view: &[u8]) -> bool {
         !self.copy_matcher().copies(view).is_empty()
     }
 
-    fn scan_and_admit(&mut self, path: &Path, bytes: &[u8]) -> Result<ScannedFile, Error> {
-        let scanned = self.scan_file(path, bytes)?;
-        self.admit(&Vec::from_iter(Located::all(path, &scanned)))?;
-        Ok(scanned)
+    /// Judges the values that were `scanned` in one source, and returns its view.
+    fn admit_and_view(
+        &mut self,
+        path: &Path,
+        bytes: &[u8],
+        scanned: &ScannedFile,
+    ) -> Result<Vec<u8>, Error> {
+        self.admit(&Vec::from_iter(Located::all(path, scanned)))?;
+        let view = self.keep_and_render(path, bytes, scanned)?;
+        view.ok_or_else(|| Error::Unusable {
+            path: path.to_owned(),
+            reason: IS_NOT_TEXT.to_owned(),
+        })
     }
 
     /// Keeps a source's values and returns its view, or `None` if that would change what is not

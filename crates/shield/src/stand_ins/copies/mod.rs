@@ -52,7 +52,8 @@ pub struct Uncovered {
 }
 
 impl StandIns {
-    /// How much text is needed on each side of a piece in order to find its copies and their places.
+    /// How much text is needed on each side of a piece in order to find its copies and their
+    /// places.
     pub const MARGIN: usize = matcher::LONGEST_NEEDLE + 2 * place::AROUND;
 
     /// Returns the matcher of the current snapshot.

@@ -111,8 +111,8 @@ impl StandIns {
             .map_err(|refusal| refuse(path, &refusal))
     }
 
-    /// Returns the file as it last was with values, if the agent's `refused` text stands for some of
-    /// them.
+    /// Returns the file as it last was with values, if the agent's `refused` text stands for some
+    /// of them.
     ///
     /// Many programs remove or empty a file before they write it anew, and a refusal must undo that
     /// too.
@@ -158,7 +158,8 @@ impl StandIns {
         true
     }
 
-    /// Returns where the secrets would be found in `bytes`, if they were the only source, at `path`.
+    /// Returns where the secrets would be found in `bytes`, if they were the only source, at
+    /// `path`.
     fn secret_ranges(&self, path: &Path, bytes: &[u8]) -> Option<Vec<Range<usize>>> {
         match self.scan_alone(path, bytes) {
             Ok(scanned) => Some(
@@ -179,8 +180,8 @@ impl StandIns {
         }
     }
 
-    /// Keeps the keys that are withheld in the file at `from` withheld at `to`, whatever host is put
-    /// beside them.
+    /// Keeps the keys that are withheld in the file at `from` withheld at `to`, whatever host is
+    /// put beside them.
     fn pin_hidden_keys(&mut self, from: &Path, bytes: &[u8], to: &Path) -> Result<(), Error> {
         let mut hidden = self.scan_file(from, bytes)?.occurrences;
         hidden.retain(|occurrence| !self.is_passing(from, occurrence));

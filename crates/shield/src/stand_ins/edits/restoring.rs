@@ -25,8 +25,8 @@ pub(in crate::stand_ins) enum Matching {
     /// The key and the route are the same. This is for what the agent does. A file that is no env
     /// file must be unchanged, since any of its settings may redirect a value.
     Exact,
-    /// In a file that is no env file, only the line and the hosts need be the same. This is for what
-    /// a person confirms.
+    /// In a file that is no env file, only the line and the hosts need be the same. This is for
+    /// what a person confirms.
     SameLine,
     /// The key may differ too. This is for a file that a person names.
     AnyKey,

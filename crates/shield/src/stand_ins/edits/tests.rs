@@ -229,3 +229,85 @@ fn gits_config_gets_a_value_only_in_an_unchanged_line() {
     let restored = stand_ins.restore_lines(&path, text.as_bytes(), redirected.as_bytes());
     assert_eq!(restored.unwrap(), redirected.as_bytes());
 }
+
+#[test]
+fn a_value_is_not_put_where_the_next_view_would_show_it() {
+    let mut editing = Editing::of(".env", "DB_PASSWORD=postgres\n");
+    let path = editing.project.path(".env");
+    let text = editing.seen.replace("DB_PASSWORD", "DB_NAME");
+    let restorables = editing.stand_ins.restorables_in(&path);
+    let layout = editing.stand_ins.layout(&path, text.as_bytes());
+    let fits = layout.fits(&restorables, Matching::AnyKey);
+    assert_eq!(fits.len(), 1);
+
+    let filled = editing.stand_ins.fill(&path, b"", text.as_bytes(), &fits);
+
+    assert!(matches!(filled, Err(Refusal::WouldBeShown)));
+}
+
+#[test]
+fn a_text_with_values_must_stay_text() {
+    let mut editing = Editing::of(".env", &api_key());
+    let path = editing.project.path(".env");
+    let mut utf16 = vec![0xff, 0xfe];
+    utf16.extend(editing.seen.encode_utf16().flat_map(u16::to_le_bytes));
+    let old = api_key().into_bytes();
+
+    let whole = editing.stand_ins.restore(&path, &old, &utf16).unwrap();
+    assert_eq!(*files::decode_source(&whole), old);
+
+    // This is half of a surrogate pair.
+    utf16.extend([0x00, 0xd8]);
+    assert_eq!(
+        editing.stand_ins.restore(&path, &old, &utf16),
+        Err("it holds values, so it must stay a text file".to_owned())
+    );
+}
+
+/// Seals `api_key()` in `.env`, and starts a shield that passes `keys`.
+fn sealed(keys: &[&str]) -> Editing {
+    let project = TestProject::new();
+    let mut stand_ins = project.shield_passing(keys);
+    let (text, entries) = stand_ins
+        .seal(&project.path(".env"), api_key().as_bytes())
+        .unwrap();
+    project.write(".env", &String::from_utf8(text).unwrap());
+    stand_ins.inventory.sealed = entries;
+
+    let seen = project.view(&mut stand_ins, ".env");
+    Editing {
+        project,
+        stand_ins,
+        name: ".env",
+        seen,
+    }
+}
+
+#[test]
+fn a_sealed_file_stays_sealed_through_an_edit_even_if_its_value_passes() {
+    for keys in [&[][..], &["API_KEY"]] {
+        let mut editing = sealed(keys);
+        assert_eq!(editing.seen == api_key(), !keys.is_empty());
+
+        let saved = editing.save(&format!("{}PORT=80\n", editing.seen));
+
+        assert_eq!(
+            saved,
+            Ok(format!("API_KEY={}\nPORT=80\n", editing.stand_in()))
+        );
+    }
+}
+
+#[test]
+fn a_second_sealed_stand_in_may_not_have_other_text_beside_it() {
+    let mut editing = sealed(&[]);
+
+    let saved = editing.save(&format!(
+        "{}API_KEY=x-{}\n",
+        editing.seen,
+        editing.stand_in()
+    ));
+
+    let refusal = "the text or the host beside the stand-in of API_KEY changed";
+    assert_eq!(saved, Err(refusal.to_owned()));
+}

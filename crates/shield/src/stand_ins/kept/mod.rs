@@ -186,8 +186,8 @@ impl StandIns {
         values
     }
 
-    /// Tells whether a shield has ever hidden the value of an `occurrence` under its key in the file
-    /// at `path`.
+    /// Tells whether a shield has ever hidden the value of an `occurrence` under its key in the
+    /// file at `path`.
     pub(super) fn was_hidden_in(&self, path: &Path, occurrence: &Occurrence) -> bool {
         let Some(record) = self.kept.record(path) else {
             return false;
@@ -236,8 +236,8 @@ impl StandIns {
         if gains_a_value { record.mode } else { None }
     }
 
-    /// Removes the temporary files that a killed save left beside the project's sources, and returns
-    /// them.
+    /// Removes the temporary files that a killed save left beside the project's sources, and
+    /// returns them.
     #[doc(hidden)]
     pub fn clear_litter(&self) -> Vec<PathBuf> {
         let context = self.context();

@@ -24,8 +24,8 @@ fn presence(record: &Record, value: &Restorable) -> Presence {
 }
 
 impl StandIns {
-    /// Works out how to put values back where they were: those of `keys`, or else all that left in a
-    /// shield.
+    /// Works out how to put values back where they were: those of `keys`, or else all that left in
+    /// a shield.
     #[doc(hidden)]
     pub fn plan_recovery(&mut self, sources: Vec<PathBuf>, keys: &[String]) -> Recovery {
         let mut paths = BTreeSet::from_iter(self.kept.paths_where(|_| true));

@@ -19,7 +19,8 @@ pub(super) fn is_orphaned(record: &Record) -> bool {
 }
 
 impl StandIns {
-    /// Returns, by file, the keys whose values left the disk, and unmarks those that are still on it.
+    /// Returns, by file, the keys whose values left the disk, and unmarks those that are still on
+    /// it.
     #[doc(hidden)]
     pub fn absent_keys(&mut self) -> BTreeMap<PathBuf, BTreeSet<String>> {
         self.kept.reload();

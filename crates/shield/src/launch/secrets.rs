@@ -24,6 +24,15 @@ pub(super) struct Substituted {
     pub files: Vec<(PathBuf, Vec<u8>)>,
 }
 
+/// The secrets as they are once the projects are mended.
+struct Loaded {
+    inventory: Inventory,
+    /// Stand-ins for that inventory which have judged no value, if mending has left such.
+    ///
+    /// Building them is a good part of a start, and most starts have nothing to mend.
+    unused: Option<StandIns>,
+}
+
 /// Mends what an earlier shield left in the `projects`, and then finds the secrets.
 pub(super) fn find(
     context: &Context,
@@ -32,7 +41,7 @@ pub(super) fn find(
     exemptions: Exemptions,
     notify: &mut dyn FnMut(Notice),
 ) -> Result<Found, Error> {
-    let inventory = load_after_mending(context, projects, notify)?;
+    let Loaded { inventory, unused } = load_after_mending(context, projects, notify)?;
     for line in inventory.warning_lines(concerns_the_shield) {
         notify(Notice::Warning(&line));
     }
@@ -40,7 +49,10 @@ pub(super) fn find(
     let mut environment = inputs::environment(&inventory, home);
     Broker::clear_proxies(&mut environment);
 
-    let mut stand_ins = open(inventory, exemptions, projects)?;
+    let mut stand_ins = match unused {
+        Some(stand_ins) => stand_ins.with_exemptions(exemptions),
+        None => open(inventory, exemptions, projects)?,
+    };
     stand_ins.find_repositories(&places_of_repositories(context, projects));
     for link in inputs::untrusted_links(&stand_ins, projects) {
         notify(Notice::UntrustedLink(&link));
@@ -90,20 +102,25 @@ fn load_after_mending(
     context: &Context,
     projects: &[PathBuf],
     notify: &mut dyn FnMut(Notice),
-) -> Result<Inventory, Error> {
+) -> Result<Loaded, Error> {
     let inventory = Inventory::load(context.clone(), Injection::None)?;
     let mut stand_ins = open(inventory.clone(), Exemptions::default(), projects)?;
 
     let litter = stand_ins.clear_litter();
+    let judges_values = stand_ins.has_stand_ins_on_disk();
     let mended = stand_ins.return_values(Path::new("/"));
     for file in &mended {
         notify(Notice::ValuesReturned(file));
     }
 
-    if litter.is_empty() && mended.is_empty() {
-        return Ok(inventory);
+    if !litter.is_empty() || !mended.is_empty() {
+        return Ok(Loaded {
+            inventory: Inventory::load(context.clone(), Injection::None)?,
+            unused: None,
+        });
     }
-    Ok(Inventory::load(context.clone(), Injection::None)?)
+    let unused = if judges_values { None } else { Some(stand_ins) };
+    Ok(Loaded { inventory, unused })
 }
 
 /// Returns stand-ins that keep the values of the sources in `projects`.
@@ -193,6 +210,25 @@ mod tests {
         assert!(check_passed(&given.stand_ins, &["SIGNING_KEY".to_owned()]).is_ok());
         let unknown = check_passed(&given.stand_ins, &["OTHER".to_owned()]);
         assert!(unknown.unwrap_err().is_wrong_call());
+    }
+
+    #[test]
+    fn stand_ins_that_have_scanned_a_source_are_not_used_again() {
+        let scratch = Scratch::new();
+        let context = scratch.context();
+        let projects = [scratch.path("project")];
+        scratch.write("project/.env", format!("API_KEY={}\n", made_up_value(1)));
+        let (_, seen) = start(&scratch, &context, &[]).given.files.remove(0);
+        let untouched = load_after_mending(&context, &projects, &mut |_| {}).unwrap();
+        assert!(untouched.unused.is_some());
+
+        // Under another key the stand-in gets no value, so the file is scanned but not changed.
+        let moved = [b"OTHER_", &seen[..]].concat();
+        let path = scratch.write("project/.env", &moved);
+        let scanned = load_after_mending(&context, &projects, &mut |_| {}).unwrap();
+
+        assert!(scanned.unused.is_none());
+        assert_eq!(std::fs::read(path).unwrap(), moved);
     }
 
     #[test]

@@ -110,6 +110,12 @@ impl StandIns {
         Ok(stand_ins)
     }
 
+    /// Replaces the exemptions of stand-ins that have judged no value yet.
+    pub(crate) fn with_exemptions(mut self, exemptions: Exemptions) -> Self {
+        self.passing = Passing::new(exemptions);
+        self
+    }
+
     /// Hands the stand-ins over to the views and the broker.
     pub fn share(self) -> Shared {
         Shared::new(self)

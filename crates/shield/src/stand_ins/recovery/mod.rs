@@ -150,9 +150,7 @@ impl StandIns {
             .kept
             .paths_where(|record| record.path().starts_with(below))
         {
-            if self.has_kept_values(&path)
-                && read(&path).is_ok_and(|bytes| has_stand_in(bytes.expose()))
-            {
+            if self.may_await_values(&path) {
                 let job = FileJob {
                     path: &path,
                     restorables: self.restorables_in(&path),
@@ -178,6 +176,17 @@ impl StandIns {
             }
         }
         changed
+    }
+
+    /// Tells whether [`Self::return_values`] would scan any source, and so judge its values.
+    pub(crate) fn has_stand_ins_on_disk(&self) -> bool {
+        let mut records = self.kept.records();
+        records.any(|record| self.may_await_values(record.path()))
+    }
+
+    /// Tells whether the source at `path` has kept values, and a stand-in on the disk.
+    fn may_await_values(&self, path: &Path) -> bool {
+        self.has_kept_values(path) && read(path).is_ok_and(|bytes| has_stand_in(bytes.expose()))
     }
 
     /// Writes one file, and unmarks the values that are back.

@@ -17,8 +17,8 @@ use hushgate_shield::stand_ins::StandIns;
 use super::recover;
 use crate::console::{tell, wrong_call};
 
-const HOW_TO_RECOVER: &str = "  They are kept, and return with their file, as when a stash is popped. \
-                              `hushgate recover` puts them\n  \
+const HOW_TO_RECOVER: &str = "  They are kept, and return with their file, as when a stash \
+                              is popped. `hushgate recover` puts them\n  \
                               back where they were, and `hushgate recover --to FILE` into a file \
                               that has moved.";
 

@@ -14,15 +14,17 @@
 //! [`View::read`], which has two ways to get it:
 //!
 //! - A source is read whole, and [`View::with_stand_ins`] replaces its values. The agent reads that
-//!   text, or its own draft of it. Even the length that it is told is that text's.
+//!   text or its own draft of it, and where there is such a text, is told its length.
 //! - Any other file is read in pieces by [`View::read_covered`], which covers each copy of a value,
 //!   and fails where it cannot.
 //!
-//! Names, the targets of links, and other attributes are shown as they are.
+//! The kernel may serve a piece of such a file again, as [`open_files::Caching`] says, but never of
+//! a source. Names, the targets of links, and other attributes are shown as they are.
 //!
 //! # How bytes reach the disk
 //!
-//! [`View::may_change`] comes before every change, and refuses what [`PathRules`] protects.
+//! [`View::may_change`] judges each path that the agent opens for writing, makes, renames or
+//! removes, and refuses what [`PathRules`] protects. Each [`refusal`] goes into the [`Journal`].
 //!
 //! - Writes to a source collect in [`drafts`]. When the file is closed, or another is renamed over
 //!   it, [`View::save`] has the stand-ins turned back into values or refuses the text.

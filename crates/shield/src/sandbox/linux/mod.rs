@@ -196,7 +196,8 @@ fn advice() -> String {
     format!(
         "AppArmor restricts user namespaces here. To let hushgate have them, \
          save this as /etc/apparmor.d/hushgate:\n\n  \
-         abi <abi/4.0>,\n  profile hushgate {program:?} flags=(unconfined) {{\n    userns,\n  }}\n\n\
+         abi <abi/4.0>,\n  profile hushgate {program:?} flags=(unconfined) {{\n    \
+         userns,\n  }}\n\n\
          and run `sudo apparmor_parser -r /etc/apparmor.d/hushgate`"
     )
 }

@@ -1,7 +1,8 @@
 //! Lists the sandbox's file system. What is not listed here does not exist there.
 //!
-//! Security property: the only folders that the command can change for good are the projects, which
-//! are views, and its own home. A folder that people fill by hand is shown through the view too.
+//! Security property: the command can change nothing for good but the projects, which are views,
+//! its own home and the agent's login. A folder that people fill by hand comes through the view
+//! too. The system's folders, and a file or a socket that is named by itself, do not.
 
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};

@@ -1,3 +1,5 @@
+//! Tests of reading and writing files that have a copy of a value.
+
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 

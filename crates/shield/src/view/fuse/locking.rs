@@ -129,7 +129,7 @@ impl Server {
         }
     }
 
-    /// Returns the holder's own descriptor, or `None` for a source, whose locks mean nothing outside.
+    /// Returns the holder's own descriptor. A source has none, as its locks mean nothing outside.
     fn file_to_lock(&self, holder: Holder, handle: FileHandle) -> io::Result<Option<Arc<File>>> {
         let view = self.view();
         let Some(file) = view.real_file(handle.0) else {

@@ -1,4 +1,4 @@
-//! Connects a [`View`] to the kernel, and decides nothing about values or paths.
+//! Connects a [`View`] to the kernel, and decides nothing about values.
 //!
 //! [`calls`] takes each of FUSE's calls, and [`replies`] turns its outcome into an answer. Only the
 //! calls that open, close and lock files need more than the view, and go through [`locking`].

@@ -142,7 +142,7 @@ impl View {
         Ok(gets_a_sources_name || !is_backup || git::is_tracked(to))
     }
 
-    /// Returns whether an env file may take its values to `to`, and if so keeps them for both names.
+    /// Returns whether an env file may take its values to `to`, and keeps them for both names.
     fn prepare_to_carry_values(&self, from: &Path, to: &Path) -> io::Result<bool> {
         if !self.hides_something(from) || !is_env_files_other_name(from, to) {
             return Ok(false);

@@ -1,3 +1,5 @@
+//! Tests of what a rename takes along, and of the renames that are refused.
+
 use hushgate_platform::programs::git_in;
 
 use super::*;

@@ -1,3 +1,5 @@
+//! Tests of which paths are protected.
+
 use super::*;
 use crate::scratch::Scratch;
 

@@ -1,109 +1,136 @@
-//! Sets of positions in a text, as a word of bits for each block of bytes.
+//! Sets of positions in a text, held as bits.
+//!
+//! A text is cut into *blocks* of 64 bytes. A *mask* is a `u64` with one bit for each byte of a
+//! block, the first byte in the lowest bit. A slice of masks, one for each block, is a set of
+//! positions: `[0b101, 0b1]` holds 0, 2 and 64.
 
+use crate::vector;
 #[cfg(target_arch = "x86_64")]
-use crate::avx512::Avx512;
+use crate::vector::avx512::Avx512;
 
+/// The number of bytes in a block, and of bits in a mask.
 pub const BLOCK: usize = 64;
 
-/// The positions in 64 words, and room to write past the last.
-pub type List = [u16; BLOCK * BLOCK + BLOCK];
+/// The most masks whose positions are listed at once.
+const BATCH: usize = 64;
 
-/// The block at `start`, with spaces past the end.
+/// Room for the positions in a batch of masks, and for writing a little past the last of them.
+pub type PositionList = [u16; BATCH * BLOCK + BLOCK];
+
+/// Returns the block of `text` at `start`, filled up with spaces past the end.
 #[inline(always)]
 pub fn block(text: &[u8], start: usize) -> [u8; BLOCK] {
-    #[cold]
-    fn padded(rest: &[u8]) -> [u8; BLOCK] {
-        let mut bytes = [b' '; BLOCK];
-        bytes[..rest.len()].copy_from_slice(rest);
-        bytes
-    }
     let rest = text.get(start..).unwrap_or_default();
-    rest.first_chunk().copied().unwrap_or_else(|| padded(rest))
+    match rest.first_chunk() {
+        Some(&whole) => whole,
+        None => padded_with_spaces(rest),
+    }
 }
 
-/// A word for each block. `find` also sees the next three bytes.
+#[cold]
+fn padded_with_spaces(rest: &[u8]) -> [u8; BLOCK] {
+    let mut bytes = [b' '; BLOCK];
+    bytes[..rest.len()].copy_from_slice(rest);
+    bytes
+}
+
+/// Returns the `LENGTH` bytes of `text` at `start`, with zeros for those past the end.
+#[inline(always)]
+pub fn padded_with_zeros<const LENGTH: usize>(text: &[u8], start: usize) -> [u8; LENGTH] {
+    std::array::from_fn(|at| text.get(start + at).copied().unwrap_or(0))
+}
+
+/// Returns the mask that `find` gives for each block of `text`.
+///
+/// `find` also sees the three bytes after the block. Past the end of the text it sees zeros.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 pub fn map_blocks(text: &[u8], find: impl Fn(&[u8; BLOCK + 3]) -> u64) -> Vec<u64> {
-    let mut found = vec![0; text.len().div_ceil(BLOCK)];
-    let (mut slots, mut rest) = (found.iter_mut(), text);
+    let mut masks = vec![0; text.len().div_ceil(BLOCK)];
+    let mut slots = masks.iter_mut();
+    let mut rest = text;
     while let Some(bytes) = rest.first_chunk()
         && let Some(slot) = slots.next()
     {
-        (*slot, rest) = (find(bytes), &rest[BLOCK..]);
+        *slot = find(bytes);
+        rest = &rest[BLOCK..];
     }
+
+    // At most two blocks are too near the end to be read in place.
     for (slot, start) in slots.zip([0, BLOCK]) {
-        *slot = find(&std::array::from_fn(|at| {
-            rest.get(start + at).copied().unwrap_or(0)
-        }));
+        *slot = find(&padded_with_zeros(rest, start));
     }
-    found
+    masks
 }
 
-/// Runs `work`, compiled for the widest vectors that the processor has.
-#[inline(always)]
-pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(vectors) = Avx512::detect() {
-        vectors.run(work)
-    } else {
-        crate::avx2::preferred(work)
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    work()
-}
-
-/// Visits each position that `is_wanted`, in order.
+/// Visits each position in `masks` that `is_wanted`, in order.
 ///
-/// A loop over each word's bits would end unpredictably, and that costs more than the test. So positions are listed and
-/// then sifted, with few branches.
+/// A loop over each mask's bits would end unpredictably, and that costs more than the test. So the
+/// positions are first listed, and then tested 64 at a time, with few branches.
 #[inline(always)]
-pub fn each(words: &[u64], is_wanted: impl Fn(usize) -> bool, mut visit: impl FnMut(usize)) {
-    if words.iter().all(|&word| word == 0) {
+pub fn each(masks: &[u64], is_wanted: impl Fn(usize) -> bool, mut visit: impl FnMut(usize)) {
+    if masks.iter().all(|&mask| mask == 0) {
         return;
     }
-    let mut list: List = [0; _];
-    for (number, words) in words.chunks(BLOCK).enumerate() {
-        let (first, count) = (number * BLOCK * BLOCK, fill(&mut list, words));
-        for places in list[..count].chunks(BLOCK) {
-            let position = |at: usize| first + usize::from(places[at]);
-            let sift = || {
-                (0..places.len()).rfold(0, |set, at| set * 2 + u64::from(is_wanted(position(at))))
-            };
-            each_bit(vectorised(sift), |at| visit(position(at)));
+
+    let mut list: PositionList = [0; _];
+    for (number, batch) in masks.chunks(BATCH).enumerate() {
+        let batch_start = number * BATCH * BLOCK;
+        let count = list_positions(batch, &mut list);
+        for offsets in list[..count].chunks(u64::BITS as usize) {
+            // Bit `i` says whether `offsets[i]` is wanted.
+            let mut wanted = vector::with_widest(|| {
+                (0..offsets.len()).rfold(0, |set, i| {
+                    set * 2 + u64::from(is_wanted(batch_start + usize::from(offsets[i])))
+                })
+            });
+            while wanted != 0 {
+                let i = take_lowest(&mut wanted);
+                visit(batch_start + usize::from(offsets[i]));
+            }
         }
     }
 }
 
-fn fill(list: &mut List, words: &[u64]) -> usize {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(vectors) = Avx512::detect() {
-        return vectors.list(words, list);
-    }
-    fill_portably(list, words)
+/// Clears the lowest set bit of `bits`, and returns its number. With no bit set, that is 64.
+#[inline(always)]
+pub fn take_lowest(bits: &mut u64) -> usize {
+    let lowest = bits.trailing_zeros() as usize;
+    *bits &= bits.wrapping_sub(1);
+    lowest
 }
 
-fn fill_portably(list: &mut List, words: &[u64]) -> usize {
-    vectorised(
+/// Writes the positions in a `batch` of masks to `list`, and returns how many there are.
+fn list_positions(batch: &[u64], list: &mut PositionList) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = Avx512::detect() {
+        return avx512.list_positions(batch, list);
+    }
+    list_positions_portably(batch, list)
+}
+
+fn list_positions_portably(batch: &[u64], list: &mut PositionList) -> usize {
+    /// So many positions are written at a time, whether the mask has that many or not. The next
+    /// mask's positions overwrite the surplus.
+    const AT_A_TIME: usize = 4;
+
+    vector::with_widest(
         #[inline(always)]
         || {
-            let (mut occupied, mut count) = (
-                words
-                    .iter()
-                    .rfold(0, |set, &word| set * 2 + u64::from(word != 0)),
-                0,
-            );
+            // Bit `i` says whether `batch[i]` holds any position.
+            let mut occupied = batch
+                .iter()
+                .rfold(0, |set, &mask| set * 2 + u64::from(mask != 0));
+            let mut count = 0;
             while occupied != 0 {
-                let number = occupied.trailing_zeros() as usize;
-                occupied &= occupied - 1;
-                let (mut bits, end) = (words[number], count + words[number].count_ones() as usize);
-                // Four at a time, whether there are so many or not.
+                let number = take_lowest(&mut occupied);
+                let mut mask = batch[number];
+                let end = count + mask.count_ones() as usize;
                 while count < end {
-                    for slot in &mut list[count..count + 4] {
-                        *slot = (number * BLOCK) as u16 + bits.trailing_zeros() as u16;
-                        bits &= bits.wrapping_sub(1);
+                    for slot in &mut list[count..count + AT_A_TIME] {
+                        *slot = (number * BLOCK) as u16 + take_lowest(&mut mask) as u16;
                     }
-                    count += 4;
+                    count += AT_A_TIME;
                 }
                 count = end;
             }
@@ -112,30 +139,52 @@ fn fill_portably(list: &mut List, words: &[u64]) -> usize {
     )
 }
 
-#[inline(always)]
-fn each_bit(mut bits: u64, mut visit: impl FnMut(usize)) {
-    while bits != 0 {
-        visit(bits.trailing_zeros() as usize);
-        bits &= bits - 1;
-    }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-#[test]
-fn every_wanted_position_is_visited_in_order() {
-    let words: Vec<u64> = (0..200u64)
-        .map(|i| [0, !0, i.wrapping_mul(0x9E37_79B9_7F4A_7C15), 1 << (i % 64)][i as usize % 4])
-        .collect();
-    for words in [&words[..3], &words[..64], &words, &[!0; 130]] {
-        let (mut visited, mut lists, head) =
-            (Vec::new(), [[0; _]; 2], &words[..words.len().min(BLOCK)]);
-        let counts = [
-            fill(&mut lists[0], head),
-            fill_portably(&mut lists[1], head),
-        ];
-        assert_eq!(lists[0][..counts[0]], lists[1][..counts[1]]);
-        each(words, |at| at % 3 != 0, |at| visited.push(at));
-        let expected = (0..words.len() * BLOCK)
-            .filter(|at| at % 3 != 0 && words[at / BLOCK] >> (at % BLOCK) & 1 == 1);
-        assert_eq!(visited, expected.collect::<Vec<_>>());
+    /// Returns sets with empty, full, dense and sparse masks, of less and of more than a batch.
+    fn sets() -> [Vec<u64>; 4] {
+        let masks: Vec<u64> = (0..200u64)
+            .map(|i| [0, !0, i.wrapping_mul(0x9E37_79B9_7F4A_7C15), 1 << (i % 64)][i as usize % 4])
+            .collect();
+        [
+            masks[..3].to_vec(),
+            masks[..64].to_vec(),
+            masks,
+            vec![!0; 130],
+        ]
+    }
+
+    #[test]
+    fn every_wanted_position_is_visited_in_order() {
+        for masks in sets() {
+            let mut visited = Vec::new();
+            each(&masks, |at| at % 3 != 0, |at| visited.push(at));
+
+            let expected: Vec<usize> = (0..masks.len() * BLOCK)
+                .filter(|at| at % 3 != 0 && masks[at / BLOCK] >> (at % BLOCK) & 1 == 1)
+                .collect();
+            assert_eq!(visited, expected);
+        }
+    }
+
+    #[test]
+    fn the_fast_and_the_portable_list_agree() {
+        for masks in sets() {
+            let batch = &masks[..masks.len().min(BATCH)];
+            let mut fast = [0; _];
+            let mut portable = [0; _];
+            let fast_count = list_positions(batch, &mut fast);
+            let portable_count = list_positions_portably(batch, &mut portable);
+            assert_eq!(fast[..fast_count], portable[..portable_count]);
+        }
+    }
+
+    #[test]
+    fn bytes_past_the_end_are_padding() {
+        assert_eq!(block(b"abc", 1)[..4], *b"bc  ");
+        assert_eq!(block(b"abc", 9), [b' '; BLOCK]);
+        assert_eq!(padded_with_zeros(b"abc", 1), *b"bc\0\0");
     }
 }

@@ -1,17 +1,20 @@
-//! The text that stands where a secret was: `[REDACTED:LABEL]`.
+//! Writes and finds markers. A *marker* is the text that stands where a secret was, such as
+//! `[REDACTED:STRIPE_KEY]`. Its *label* names the key or the kind of secret.
 
 use std::ops::Range;
 
+use memchr::memmem;
+
+use crate::runs;
+
+/// The text that every marker starts with.
 pub const OPENING: &str = "[REDACTED:";
+const CLOSING: &str = "]";
+
 const LONGEST_LABEL: usize = 128;
-pub(crate) const LONGEST: usize = OPENING.len() + LONGEST_LABEL + 1;
+const LONGEST_MARKER: usize = OPENING.len() + LONGEST_LABEL + CLOSING.len();
 
-/// A label needs no escaping in JSON, a shell's quotes or a terminal.
-fn is_label_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"_-.".contains(&byte)
-}
-
-/// The label for a key, whatever characters its name has.
+/// Returns the label for `key`: its first 128 bytes, with `_` for each that a label cannot have.
 pub fn label(key: &str) -> String {
     key.bytes()
         .take(LONGEST_LABEL)
@@ -25,32 +28,84 @@ pub fn label(key: &str) -> String {
         .collect()
 }
 
+/// Returns the marker with `label`.
 pub fn marker(label: &str) -> String {
-    format!("{OPENING}{label}]")
+    format!("{OPENING}{label}{CLOSING}")
 }
 
-/// Every marker in `text`, with its label.
+/// Appends the marker with `label` to `out`.
+pub(crate) fn write(label: &str, out: &mut Vec<u8>) {
+    for part in [OPENING, label, CLOSING] {
+        out.extend_from_slice(part.as_bytes());
+    }
+}
+
+/// Returns the range and the label of every marker in `text`, in order.
 pub fn find(text: &[u8]) -> impl Iterator<Item = (Range<usize>, &str)> {
-    memchr::memmem::find_iter(text, OPENING).filter_map(|start| {
-        let rest = &text[start + OPENING.len()..];
-        let length = label_length(rest);
-        let label = str::from_utf8(&rest[..length]).ok()?;
-        (length > 0 && rest.get(length) == Some(&b']'))
-            .then_some((start..start + OPENING.len() + length + 1, label))
+    memmem::find_iter(text, OPENING).filter_map(|start| {
+        let label = closed_label(&text[start + OPENING.len()..])?;
+        let end = start + OPENING.len() + label.len() + CLOSING.len();
+        Some((start..end, label))
     })
 }
 
-/// Where `text` ends in a marker that is not closed yet.
+/// Returns where a marker starts that the end of `text` cuts short, after its opening.
 pub(crate) fn unfinished(text: &[u8]) -> Option<usize> {
-    let from = text.len().saturating_sub(LONGEST);
-    let start = from + memchr::memmem::rfind(&text[from..], OPENING.as_bytes())?;
+    let from = text.len().saturating_sub(LONGEST_MARKER);
+    let start = from + memmem::rfind(&text[from..], OPENING.as_bytes())?;
     let rest = &text[start + OPENING.len()..];
-    (label_length(rest) == rest.len()).then_some(start)
+    if label_length(rest) == rest.len() {
+        Some(start)
+    } else {
+        None
+    }
+}
+
+/// Returns the label that `text` starts with, if the closing bracket follows it.
+fn closed_label(text: &[u8]) -> Option<&str> {
+    let (label, rest) = text.split_at(label_length(text));
+    if label.is_empty() || !rest.starts_with(CLOSING.as_bytes()) {
+        return None;
+    }
+    str::from_utf8(label).ok()
 }
 
 fn label_length(text: &[u8]) -> usize {
-    text.iter()
-        .take(LONGEST_LABEL)
-        .take_while(|&&byte| is_label_byte(byte))
-        .count()
+    runs::leading(text, LONGEST_LABEL, is_label_byte)
+}
+
+/// Returns whether a label may have `byte`. None of these needs escaping in JSON, in a shell's
+/// quotes or on a terminal.
+fn is_label_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"_-.".contains(&byte)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_label_is_short_and_needs_no_escaping() {
+        assert_eq!(label("client.api-key_2"), "client.api-key_2");
+        assert_eq!(label("a\"]$é"), "a_____");
+        assert_eq!(label(&"k".repeat(200)).len(), LONGEST_LABEL);
+    }
+
+    #[test]
+    fn only_whole_markers_are_found() {
+        let too_long = marker(&"k".repeat(LONGEST_LABEL + 1));
+        let text = format!(
+            "a {} [REDACTED:] [REDACTED:a b] {too_long} [REDACTED:B",
+            marker("A")
+        );
+        assert_eq!(Vec::from_iter(find(text.as_bytes())), [(2..14, "A")]);
+    }
+
+    #[test]
+    fn a_marker_is_unfinished_while_its_label_reaches_the_end() {
+        assert_eq!(unfinished(b"a [REDACTED:"), Some(2));
+        assert_eq!(unfinished(b"a [REDACTED:KE"), Some(2));
+        assert_eq!(unfinished(b"a [REDACTED:KEY]"), None);
+        assert_eq!(unfinished(b"a [REDACTED:KEY b"), None);
+    }
 }

@@ -1,236 +1,234 @@
-//! Grows the index's hits into matches, and judges them.
+//! Searches one text: asks the indexes for hits, and grows each into a match for `judge`.
+//!
+//! A match is worth judging if it is a whole pattern, if it is as long as a fragment, or if it
+//! reaches the end of the text, where more input may complete it.
 
 use std::ops::Range;
 
-use hushgate_core::text;
-
 use super::forms::Form;
-use super::{FRAGMENT, Known, Pattern, Role, STRIDE, Value, WINDOW};
-use crate::classes::{Classified, is_blank};
-use crate::findings::{End, FIRM_MATCH, Findings, Rank, Span};
+use super::index::Hit;
+use super::judge::Match;
+use super::patterns::EDGE;
+use super::{FRAGMENT, KnownValues, STRIDE, WINDOW};
+use crate::classes::Classified;
+use crate::findings::{End, FIRM_MATCH, Findings, Hold};
 
-/// A fragment with fewer unguessable characters is ordinary text that the value happens to contain.
-const FRAGMENT_SURPRISES: usize = 4;
+impl KnownValues {
+    /// Adds the known values in `input` to `findings`, and holds what may be the start of one.
+    pub fn find<'k>(&'k self, input: &Classified, findings: &mut Findings<'k>) {
+        let end = findings.end;
+        let mut search = Search {
+            known: self,
+            input,
+            findings,
+            grown: Vec::new(),
+        };
 
-/// A stretch that the text's skeleton shares with a pattern.
-struct Match<'k> {
-    pattern: &'k Pattern,
-    value: &'k Value,
-    in_skeleton: Range<usize>,
-    in_pattern: Range<usize>,
+        if input.skeleton().len() >= FRAGMENT || end.may_continue() {
+            search.long_patterns();
+        }
+        if end == End::Paused {
+            search.last_windows();
+        }
+        search.short_patterns();
+        if end == End::Paused {
+            search.hold_halves();
+        }
+    }
 }
 
-impl Known {
-    pub fn find<'k>(&'k self, input: &Classified, findings: &mut Findings<'k>) {
-        let (arena, skeleton) = (&self.set.arena[..], &input.skeleton[..]);
-        let (paused, is_closed) = (findings.end == End::Paused, findings.end == End::Closed);
-        // Matches already grown, with their offsets from the arena: later hits inside them are repeats.
-        let mut grown: Vec<(usize, Range<usize>)> = Vec::new();
-        let mut hit = |at: usize, in_arena: usize, shortest: usize| {
-            let offset = at.wrapping_sub(in_arena);
-            grown.retain(|(_, range)| range.contains(&at));
-            if grown.iter().any(|&(known, _)| known == offset) {
-                return;
-            }
-            let same = |(a, b): &(&u8, &u8)| a == b;
-            let before = skeleton[..at]
-                .iter()
-                .rev()
-                .zip(arena[..in_arena].iter().rev())
-                .take_while(same)
-                .count();
-            let after = skeleton[at..]
-                .iter()
-                .zip(&arena[in_arena..])
-                .take_while(same)
-                .count();
-            let whole = arena[in_arena - before - 1] == 0 && arena[in_arena + after] == 0;
-            if whole || before + after >= shortest || at + after == skeleton.len() {
-                grown.push((offset, at - before..at + after));
-                let pattern = &self.set.patterns[self
-                    .set
-                    .patterns
-                    .partition_point(|p| p.range.end <= in_arena)];
-                let start = in_arena - before - pattern.range.start;
-                self.matched(pattern, at - before..at + after, start)
-                    .report(input, findings);
-            }
+/// The state of the search in one text.
+struct Search<'s, 'k> {
+    known: &'k KnownValues,
+    input: &'s Classified<'s>,
+    findings: &'s mut Findings<'k>,
+    /// The judged matches that cover the latest hit. More hits in them would only repeat them.
+    grown: Vec<Grown>,
+}
+
+/// A match that has been judged.
+struct Grown {
+    /// Its position in the skeleton less that in the arena, which all of its hits share.
+    offset: usize,
+    in_skeleton: Range<usize>,
+}
+
+impl Search<'_, '_> {
+    /// Finds the long patterns, and their fragments.
+    fn long_patterns(&mut self) {
+        let known = self.known;
+        let skeleton = self.input.skeleton();
+
+        // A narrow index would miss a pattern of which only the first few bytes have come.
+        let narrow = match self.findings.end {
+            End::Closed => known.narrow_index(skeleton),
+            End::Open | End::Paused => None,
         };
-        let sifted = (is_closed && skeleton.len() >= FRAGMENT)
-            .then(|| self.index_for(skeleton))
-            .flatten();
-        let long = || sifted.as_ref().unwrap_or_else(|| self.whole_index());
-        if skeleton.len() >= FRAGMENT || !is_closed {
-            long().search(arena, skeleton, STRIDE, |at, in_arena| {
-                hit(at, in_arena, FRAGMENT)
-            });
+        let index = match &narrow {
+            Some(narrow) => narrow,
+            None => known.long_index(),
+        };
+        index.search(known.patterns.arena(), skeleton, STRIDE, |hit| {
+            self.grow(hit, FRAGMENT)
+        });
+    }
+
+    /// Looks up the text's last windows, which the stride may have passed over.
+    ///
+    /// At a pause nothing waits unless it matches, so the start of a long pattern must be noticed
+    /// at once. As many windows are tried as the widest step, so that one of them is indexed.
+    fn last_windows(&mut self) {
+        let known = self.known;
+        let skeleton = self.input.skeleton();
+        let windows = (skeleton.len() + 1).saturating_sub(WINDOW);
+        for at in (0..windows).rev().take(Form::Hex.widest_step()) {
+            let arena = known.patterns.arena();
+            known
+                .long_index()
+                .look_up(arena, skeleton, at, &mut |hit| self.grow(hit, FRAGMENT));
         }
-        if paused {
-            for at in (0..(skeleton.len() + 1).saturating_sub(WINDOW))
-                .rev()
-                .take(Form::Hex.widest_step())
-            {
-                long().probe(arena, skeleton, at, &mut |at, in_arena| {
-                    hit(at, in_arena, FRAGMENT)
-                });
+    }
+
+    /// Finds the short patterns.
+    fn short_patterns(&mut self) {
+        /// No piece of a short pattern is long enough to be a fragment.
+        const NO_FRAGMENTS: usize = usize::MAX;
+
+        let known = self.known;
+        let arena = known.patterns.arena();
+        let skeleton = self.input.skeleton();
+        known
+            .short
+            .search(arena, skeleton, known.short_stride, |hit| {
+                self.grow(hit, NO_FRAGMENTS)
+            });
+    }
+
+    /// Extends `hit` both ways for as long as the bytes agree, and has the match judged.
+    #[inline]
+    fn grow(&mut self, hit: Hit, shortest_fragment: usize) {
+        let Hit { in_text, in_arena } = hit;
+        let offset = in_text.wrapping_sub(in_arena);
+        self.grown
+            .retain(|grown| grown.in_skeleton.contains(&in_text));
+        if self.grown.iter().any(|grown| grown.offset == offset) {
+            return;
+        }
+
+        let patterns = &self.known.patterns;
+        let arena = patterns.arena();
+        let skeleton = self.input.skeleton();
+        let before = common_suffix(&skeleton[..in_text], &arena[..in_arena]);
+        let after = common_prefix(&skeleton[in_text..], &arena[in_arena..]);
+
+        let is_whole = arena[in_arena - before - 1] == EDGE && arena[in_arena + after] == EDGE;
+        let reaches_end = in_text + after == skeleton.len();
+        if !(is_whole || before + after >= shortest_fragment || reaches_end) {
+            return;
+        }
+
+        let in_skeleton = in_text - before..in_text + after;
+        self.grown.push(Grown {
+            offset,
+            in_skeleton: in_skeleton.clone(),
+        });
+
+        let pattern = patterns.at(in_arena);
+        let start_in_pattern = in_arena - before - pattern.range.start;
+        Match::new(patterns, pattern, in_skeleton, start_in_pattern)
+            .report(self.input, self.findings);
+    }
+
+    /// Holds the end of the text through a pause, if it is half or more of a short value.
+    ///
+    /// Such a half can be less than a window, so the index cannot tell that the text ends in it.
+    fn hold_halves(&mut self) {
+        let patterns = &self.known.patterns;
+        let skeleton = self.input.skeleton();
+        for pattern in patterns.all() {
+            // Half of a longer value is a firm match, and is held for that.
+            if pattern.form != Form::Literal || pattern.len() >= 2 * FIRM_MATCH {
+                continue;
             }
-        }
-        self.short
-            .search(arena, skeleton, self.short_stride, |at, in_arena| {
-                hit(at, in_arena, usize::MAX)
-            });
-        if paused {
-            self.hold_halves(input, findings);
-        }
-    }
 
-    fn matched<'k>(
-        &'k self,
-        pattern: &'k Pattern,
-        in_skeleton: Range<usize>,
-        start: usize,
-    ) -> Match<'k> {
-        let in_pattern = start..start + in_skeleton.len();
-        Match {
-            pattern,
-            value: &self.set.values[pattern.value],
-            in_skeleton,
-            in_pattern,
-        }
-    }
-
-    /// Half of a short value is less than a window, so the index cannot tell that the text ends in it.
-    fn hold_halves(&self, input: &Classified, findings: &mut Findings) {
-        let end = input.skeleton.len();
-        for pattern in self
-            .set
-            .patterns
-            .iter()
-            .filter(|p| p.form == Form::Literal && p.range.len() < 2 * FIRM_MATCH)
-        {
-            let bytes = &self.set.arena[pattern.range.clone()];
-            for length in (bytes.len().div_ceil(2)..bytes.len())
-                .filter(|&n| input.skeleton.ends_with(&bytes[..n]))
-            {
-                let start = input.position(end - length);
-                if self
-                    .matched(pattern, end - length..end, 0)
-                    .has_plausible_gaps(&input.text[start..])
-                {
-                    findings.undecided(start, true);
+            let bytes = &patterns.arena()[pattern.range.clone()];
+            for length in bytes.len().div_ceil(2)..bytes.len() {
+                if !skeleton.ends_with(&bytes[..length]) {
+                    continue;
+                }
+                let in_skeleton = skeleton.len() - length..skeleton.len();
+                let start = self.input.position(in_skeleton.start);
+                let half = Match::new(patterns, pattern, in_skeleton, 0);
+                if half.has_plausible_gaps(&self.input.text[start..]) {
+                    self.findings.hold(start, Hold::ThroughPause);
                 }
             }
         }
     }
 }
 
-impl<'k> Match<'k> {
-    fn report(&self, input: &Classified, findings: &mut Findings<'k>) {
-        let exact =
-            input.position(self.in_skeleton.start)..input.position(self.in_skeleton.end - 1) + 1;
-        let range = self.with_edges(input.text, exact.clone());
-        let length = self.pattern.range.len();
-        if self.in_skeleton.end == input.skeleton.len() && self.in_pattern.end < length {
-            let from_start =
-                self.in_pattern.start == 0 && self.has_plausible_gaps(&input.text[exact.clone()]);
-            let firm = self.in_pattern.len() >= FIRM_MATCH
-                && (from_start || self.surprises() >= FRAGMENT_SURPRISES);
-            findings.undecided(range.start, firm);
-        }
-        let rank = if self.in_pattern.len() == length {
-            self.rank_whole(input.text, exact)
-        } else {
-            self.rank_piece()
-        };
-        if let Some(rank) = rank {
-            findings.spans.push(Span {
-                range,
-                label: &self.value.label,
-                rank,
-                order: self.pattern.value,
-            });
+/// Returns how many bytes at the start of `a` and of `b` are the same.
+#[inline(always)]
+fn common_prefix(a: &[u8], b: &[u8]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}
+
+/// Returns how many bytes at the end of `a` and of `b` are the same.
+#[inline(always)]
+fn common_suffix(a: &[u8], b: &[u8]) -> usize {
+    a.iter()
+        .rev()
+        .zip(b.iter().rev())
+        .take_while(|(a, b)| a == b)
+        .count()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::classes::Classified;
+    use crate::findings::{End, Findings};
+    use crate::testing::{VALUE, masker_of};
+
+    fn held_at_pause(value: &str, text: &str) -> Option<usize> {
+        let masker = masker_of(value);
+        let mut findings = Findings::new(End::Paused);
+        masker
+            .known
+            .find(&Classified::new(text.as_bytes()), &mut findings);
+        findings.held_from
+    }
+
+    #[test]
+    fn the_many_hits_in_one_copy_give_one_span() {
+        let masker = masker_of(VALUE);
+        let mut findings = Findings::new(End::Closed);
+        masker
+            .known
+            .find(&Classified::new(VALUE.repeat(2).as_bytes()), &mut findings);
+
+        let ranges = findings.spans.into_iter().map(|span| span.range);
+        assert_eq!(Vec::from_iter(ranges), [0..24, 24..48]);
+    }
+
+    #[test]
+    fn eight_characters_are_held_at_a_pause_wherever_the_stride_falls() {
+        for offset in 0..20 {
+            let lead = ".".repeat(offset);
+            assert_eq!(
+                held_at_pause(VALUE, &format!("{lead}{}", &VALUE[..8])),
+                Some(offset)
+            );
+            assert_eq!(
+                held_at_pause(VALUE, &format!("{lead}{}", &VALUE[..7])),
+                None
+            );
         }
     }
 
-    fn rank_whole(&self, text: &[u8], range: Range<usize>) -> Option<Rank> {
-        let (value, found) = (self.value.bytes.expose(), &text[range.clone()]);
-        let is_digit = |at: usize| text.get(at).is_some_and(u8::is_ascii_digit);
-        let in_number = is_digit(range.start.wrapping_sub(1)) || is_digit(range.end);
-        if in_number && found.len() < FIRM_MATCH && value.iter().all(u8::is_ascii_digit) {
-            return None;
-        }
-        match self.value.role {
-            _ if found != value.trim_ascii() => {
-                self.has_plausible_gaps(found).then_some(Rank::OtherForm)
-            }
-            Role::Part => Some(Rank::LiteralPart),
-            Role::Value | Role::Container => Some(Rank::Literal),
-        }
-    }
-
-    fn rank_piece(&self) -> Option<Rank> {
-        let long_enough = self.in_pattern.len() >= super::shortest_found(self.pattern.step);
-        let enough_of_value =
-            self.pattern.form == Form::Literal || self.in_value().len() >= FRAGMENT;
-        (long_enough && enough_of_value && self.surprises() >= FRAGMENT_SURPRISES)
-            .then_some(Rank::Fragment)
-    }
-
-    /// The stretch of the value that the match stands for; in an encoded form, to within a character.
-    fn in_value(&self) -> Range<usize> {
-        let length = self.value.bytes.expose().len();
-        let scale = |at: usize| at * length / self.pattern.range.len();
-        let (start, end) = (scale(self.in_pattern.start), scale(self.in_pattern.end));
-        if self.pattern.form == Form::Reversed {
-            length - end..length - start
-        } else {
-            start..end
-        }
-    }
-
-    fn surprises(&self) -> usize {
-        let (matched, random) = (self.in_value(), &self.value.random);
-        let shared = matched.start.max(random.start)..matched.end.min(random.end);
-        if shared.is_empty() {
-            0
-        } else {
-            text::surprises(self.value.bytes.expose(), shared)
-        }
-    }
-
-    /// Ordinary text can spell a short or wordy value across its spaces ("note book"). Such a value counts only with
-    /// gaps that a program would put in: line ends, or the same spacing throughout.
-    fn has_plausible_gaps(&self, found: &[u8]) -> bool {
-        let value = self.value.bytes.expose();
-        let mut pieces = found
-            .split(|&byte| is_blank(byte))
-            .filter(|piece| !piece.is_empty());
-        !found.iter().any(|byte| b" \t".contains(byte))
-            || self.pattern.form == Form::Hex
-            || value.iter().any(|&byte| is_blank(byte))
-            || (self.in_pattern.len() >= FIRM_MATCH && text::surprises(value, 0..value.len()) >= 3)
-            || (self.in_pattern.len() >= 4 && pieces.all(|piece| piece.len() == 1))
-    }
-
-    /// Adds the characters that mix bits of the value with those of its neighbours, and the padding.
-    fn with_edges(&self, text: &[u8], mut range: Range<usize>) -> Range<usize> {
-        let straddles = |at: usize| {
-            text.get(at)
-                .is_some_and(|&byte| self.pattern.form.may_straddle(byte))
-        };
-        if straddles(range.start.wrapping_sub(1)) {
-            range.start -= 1;
-        }
-        if straddles(range.end) {
-            range.end += 1;
-        }
-        if matches!(self.pattern.form, Form::Base64 | Form::Base32) {
-            range.end += text[range.end..]
-                .iter()
-                .take(6)
-                .take_while(|&&byte| byte == b'=')
-                .count();
-        }
-        range
+    #[test]
+    fn half_of_a_short_value_is_held_at_a_pause() {
+        assert_eq!(held_at_pause("x7Qz9", "> x7Q"), Some(2));
+        assert_eq!(held_at_pause("x7Qz9", "> x7"), None);
+        assert_eq!(held_at_pause("x7Qz9", "> x7 Q"), None);
     }
 }

@@ -1,93 +1,139 @@
-//! A URL's user part.
+//! Finds the credentials in a URL's user part: `scheme://user:password@host`.
+//!
+//! This is a scanner of running text, and not a second parser beside `hushgate_core::url`. That
+//! parser takes a value that is known to be one whole URL. Using it here would change the results:
+//!
+//! - Here nothing says where a URL ends. The parser allows a raw `/` in a password by looking for
+//!   the last `@` of the value, so in `http://host:$PORT/@scope/name` it would see a password. The
+//!   scanner stops at the first `/`, quote or space.
+//! - The parser needs a scheme, which a template such as `${scheme}://` does not have.
+//! - In a stream, the text may end before the `@`, and the scanner must then hold what it has read.
+//!
+//! A URL from a source does go through the parser, and its password is masked as a known value.
+
+use std::ops::Range;
 
 use hushgate_core::text;
 
-use super::{URL_CREDENTIAL, Weak};
-use crate::findings::{FIRM_MATCH, Findings, Rank};
+use super::URL_CREDENTIAL;
+use super::placeholder::is_placeholder;
+use super::weak::WeakValues;
+use crate::findings::{FIRM_MATCH, Findings, Hold, Rank};
+use crate::runs;
 
 const LONGEST_AUTHORITY: usize = 2048;
 
-/// `start` is just after `://`.
-pub fn examine<'p>(text: &[u8], start: usize, weak: &'p [Weak], findings: &mut Findings<'p>) {
-    let belongs = |byte: &&u8| {
-        !matches!(
-            byte,
-            0..=b' ' | b'/' | b'"' | b'\'' | b'`' | b'<' | b'>' | b'\\' | 0xff
-        )
-    };
-    let length = text[start..]
-        .iter()
-        .take(LONGEST_AUTHORITY)
-        .take_while(belongs)
-        .count();
+/// The shortest user name that is taken for a token.
+const SHORTEST_TOKEN: usize = 20;
+/// How much of a user name must be unguessable for it to be taken for a token.
+const TOKEN_PERCENT: usize = 55;
+
+/// Masks the credentials of the URL whose authority is at `start`, just after `://`.
+pub fn examine<'p>(text: &[u8], start: usize, weak: &'p WeakValues, findings: &mut Findings<'p>) {
+    let length = runs::leading(&text[start..], LONGEST_AUTHORITY, is_in_authority);
     let authority = &text[start..start + length];
     let colon = memchr::memchr(b':', authority);
+
     if start + length == text.len() {
-        let password = colon.map_or(&[][..], |colon| &authority[colon + 1..]);
-        findings.undecided(start, false);
-        findings.undecided(
-            text.len() - password.len(),
-            password.len() >= FIRM_MATCH && !password.contains(&b'@'),
-        );
+        let password = match colon {
+            Some(colon) => &authority[colon + 1..],
+            None => &[],
+        };
+        let is_firm = password.len() >= FIRM_MATCH && !password.contains(&b'@');
+        findings.hold(start, Hold::UntilPause);
+        findings.hold(text.len() - password.len(), Hold::through_pause_if(is_firm));
     }
-    let Some(at) = memchr::memrchr(b'@', authority) else {
+
+    // A password may have a raw `@`, so the last one counts. A colon after it starts the port.
+    let Some(at_sign) = memchr::memrchr(b'@', authority) else {
         return;
     };
-    let colon = colon.filter(|&colon| colon < at);
-    let user = &authority[..colon.unwrap_or(at)];
+    let user_end = colon.unwrap_or(at_sign).min(at_sign);
+    let user = &authority[..user_end];
+
+    // After one of these, the `@` is in a query, a fragment or a pattern.
     if user.iter().any(|byte| b"?#[(".contains(byte)) {
         return;
     }
-    if user.len() >= 20
-        && user.iter().any(u8::is_ascii_digit)
-        && !user.iter().any(|byte| b".%".contains(byte))
-        && text::is_random(user, 55)
-    {
-        findings.add(start..start + user.len(), URL_CREDENTIAL, Rank::Position);
+    if is_token(user) {
+        findings.add(start..start + user_end, URL_CREDENTIAL, Rank::Position);
     }
-    let Some(range) = colon.map(|colon| start + colon + 1..start + at) else {
-        return;
-    };
+    if user_end < at_sign {
+        examine_password(text, start + user_end + 1..start + at_sign, weak, findings);
+    }
+}
+
+fn examine_password<'p>(
+    text: &[u8],
+    range: Range<usize>,
+    weak: &'p WeakValues,
+    findings: &mut Findings<'p>,
+) {
     let password = &text[range.clone()];
-    if let Some(weak) = weak.iter().find(|weak| weak.value.expose() == password) {
-        findings.add(range, &weak.label, Rank::Weak);
+    if let Some(label) = weak.label_of(password) {
+        findings.add(range, label, Rank::Weak);
     } else if !is_placeholder(password) {
         findings.add(range, URL_CREDENTIAL, Rank::Position);
     }
 }
 
-/// Whether `password` is what documentation, tests and templates put in a password's place.
-pub fn is_placeholder(password: &[u8]) -> bool {
-    const STOCK: [&str; 15] = [
-        "pass", "password", "passwd", "pwd", "pw", "secret", "token", "key", "user", "foo", "bar",
-        "baz", "test", "abc", "sesame",
-    ];
-    let decoded = crate::views::escapes::decoded(password);
-    let password = decoded.as_deref().unwrap_or(password);
-    let words = || text::words(password).map(|word| &password[word]);
-    let is_stock = |word: &[u8]| {
-        STOCK
-            .iter()
-            .any(|stock| word.eq_ignore_ascii_case(stock.as_bytes()))
-    };
-    let is_template =
-        password.iter().any(|byte| b"{}".contains(byte)) || password.starts_with(b"$(");
-    // Random letters in both cases fall apart into many short words.
-    let is_prose = words().filter(|word| word.len() < 3).count() <= 2
-        && words().all(|word| word.len() < 3 || text::is_common_word(word))
-        && password
-            .iter()
-            .all(|byte| byte.is_ascii_alphabetic() || b"-_ ".contains(byte));
-    password.len() < 6
-        || is_template
-        || is_prose
-        || password
-            .iter()
-            .filter(|byte| byte.is_ascii_alphanumeric())
-            .eq(b"mypassword")
-        || (password.ends_with(b"password") && password.iter().all(u8::is_ascii_lowercase))
-        || text::is_slot(password)
-        || text::is_sample(password)
-        || !password.iter().any(u8::is_ascii_alphanumeric)
-        || (words().any(is_stock) && text::surprises(password, 0..password.len()) <= 3)
+/// Returns whether an authority in running text goes on with `byte`. The byte 0xff separates the
+/// stretches of a decoded copy.
+fn is_in_authority(byte: u8) -> bool {
+    !matches!(
+        byte,
+        0..=b' ' | b'/' | b'"' | b'\'' | b'`' | b'<' | b'>' | b'\\' | 0xff
+    )
+}
+
+/// Returns whether `user` is a token, as in `https://TOKEN@host`, and no name or mail address.
+fn is_token(user: &[u8]) -> bool {
+    user.len() >= SHORTEST_TOKEN
+        && user.iter().any(u8::is_ascii_digit)
+        && !user.iter().any(|byte| b".%".contains(byte))
+        && text::is_random(user, TOKEN_PERCENT)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Builder;
+    use crate::findings::End;
+    use crate::testing::{VALUE, assert_found, assert_left_alone, mask};
+
+    #[test]
+    fn a_password_or_a_token_as_the_user_is_masked() {
+        assert_found("postgres://app:<>@db:5432/x", "x7Qz9w", URL_CREDENTIAL);
+        assert_found("${scheme}://:<>@cache", "x7@Qz#9w", URL_CREDENTIAL);
+        assert_found("https://<>@host:443/x", VALUE, URL_CREDENTIAL);
+    }
+
+    #[test]
+    fn ports_paths_queries_and_placeholders_are_left_alone() {
+        assert_left_alone("ssh://git@host:2222x7Qz/x");
+        assert_left_alone("http://host:$PORT/@scope/name");
+        assert_left_alone("http://host?to=a:x7Qz9w@b");
+        assert_left_alone("postgres://app:password@db redis://app:@cache");
+        assert_left_alone(&format!("smtp://{VALUE}.mail@host"));
+    }
+
+    #[test]
+    fn a_weak_password_is_masked_with_its_own_label() {
+        let mut builder = Builder::default();
+        builder.weak("DB", b"shop");
+        assert_eq!(
+            mask(&builder.build(), "x://shop:shop@db/shop"),
+            "x://shop:[REDACTED:DB]@db/shop"
+        );
+    }
+
+    #[test]
+    fn what_may_be_a_password_is_held_through_a_pause_but_a_port_is_not() {
+        let weak = WeakValues::new(Vec::new());
+        for (authority, expected) in [("app:Zq81Lm42", Some(4)), ("localhost:8080", None)] {
+            let mut findings = Findings::new(End::Paused);
+            examine(authority.as_bytes(), 0, &weak, &mut findings);
+            assert_eq!(findings.held_from, expected);
+        }
+    }
 }

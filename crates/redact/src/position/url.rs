@@ -1,19 +1,19 @@
 //! Finds the credentials in a URL's user part: `scheme://user:password@host`.
 //!
-//! This is a scanner of running text, and not a second parser beside `hushgate_core::url`. That
-//! parser takes a value that is known to be one whole URL. Using it here would change the results:
+//! This is a scanner of running text, and not a second parser. It decides where the *authority*
+//! (the user part and the host) ends, and leaves splitting it to [`UrlParts::of_authority`].
+//! [`UrlParts::parse`] cannot find that end, because it takes a value that is one whole URL:
 //!
-//! - Here nothing says where a URL ends. The parser allows a raw `/` in a password by looking for
-//!   the last `@` of the value, so in `http://host:$PORT/@scope/name` it would see a password. The
-//!   scanner stops at the first `/`, quote or space.
-//! - The parser needs a scheme, which a template such as `${scheme}://` does not have.
+//! - It allows a raw `/` in a password by looking for the last `@` of the value, so in
+//!   `http://host:$PORT/@scope/name` it would see a password. The scanner stops at the first `/`,
+//!   quote or space.
+//! - It needs a scheme, which a template such as `${scheme}://` does not have.
 //! - In a stream, the text may end before the `@`, and the scanner must then hold what it has read.
-//!
-//! A URL from a source does go through the parser, and its password is masked as a known value.
 
 use std::ops::Range;
 
 use hushgate_core::text;
+use hushgate_core::url::UrlParts;
 
 use super::URL_CREDENTIAL;
 use super::placeholder::is_placeholder;
@@ -30,39 +30,43 @@ const TOKEN_PERCENT: usize = 55;
 
 /// Masks the credentials of the URL whose authority is at `start`, just after `://`.
 pub fn examine<'p>(text: &[u8], start: usize, weak: &'p WeakValues, findings: &mut Findings<'p>) {
-    let length = runs::leading(&text[start..], LONGEST_AUTHORITY, is_in_authority);
-    let authority = &text[start..start + length];
-    let colon = memchr::memchr(b':', authority);
-
-    if start + length == text.len() {
-        let password = match colon {
-            Some(colon) => &authority[colon + 1..],
-            None => &[],
-        };
-        let is_firm = password.len() >= FIRM_MATCH && !password.contains(&b'@');
-        findings.hold(start, Hold::UntilPause);
-        findings.hold(text.len() - password.len(), Hold::through_pause_if(is_firm));
+    let end = start + runs::leading(&text[start..], LONGEST_AUTHORITY, is_in_authority);
+    if end == text.len() {
+        hold_unfinished(text, start, findings);
     }
 
-    // A password may have a raw `@`, so the last one counts. A colon after it starts the port.
-    let Some(at_sign) = memchr::memrchr(b'@', authority) else {
-        return;
-    };
-    let user_end = colon.unwrap_or(at_sign).min(at_sign);
-    let user = &authority[..user_end];
-
-    // After one of these, the `@` is in a query, a fragment or a pattern.
-    if user.iter().any(|byte| b"?#[(".contains(byte)) {
-        return;
+    let parts = UrlParts::of_authority(text, start..end);
+    if let Some(range) = parts.user {
+        let user = &text[range.clone()];
+        // After one of these, the `@` is in a query, a fragment or a pattern.
+        if user.iter().any(|byte| b"?#[(".contains(byte)) {
+            return;
+        }
+        if is_token(user) {
+            findings.add(range, URL_CREDENTIAL, Rank::Position);
+        }
     }
-    if is_token(user) {
-        findings.add(start..start + user_end, URL_CREDENTIAL, Rank::Position);
-    }
-    if user_end < at_sign {
-        examine_password(text, start + user_end + 1..start + at_sign, weak, findings);
+    if let Some(range) = parts.password {
+        examine_password(text, range, weak, findings);
     }
 }
 
+/// Holds the authority that goes from `start` to the end of `text`.
+///
+/// What follows its colon may be a password whose `@` has not come yet.
+fn hold_unfinished(text: &[u8], start: usize, findings: &mut Findings) {
+    let password_start = match memchr::memchr(b':', &text[start..]) {
+        Some(colon) => start + colon + 1,
+        None => text.len(),
+    };
+    let password = &text[password_start..];
+    let is_firm = password.len() >= FIRM_MATCH && !password.contains(&b'@');
+
+    findings.hold(start, Hold::UntilPause);
+    findings.hold(password_start, Hold::through_pause_if(is_firm));
+}
+
+/// Masks the password at `range`, unless it is a placeholder that is no weak value.
 fn examine_password<'p>(
     text: &[u8],
     range: Range<usize>,

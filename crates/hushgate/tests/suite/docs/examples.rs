@@ -1,9 +1,8 @@
 //! Runs each `sh` block of the README and the docs, and reads each `toml` block as a config.
 
-use std::path::Path;
-
 use serde_json::json;
 
+use super::{blocks, pages};
 use crate::guests::{sshd, world};
 use crate::servers::{Daemon, forge};
 use crate::world::{SECRET, World};
@@ -20,15 +19,16 @@ const PRELUDE: &str = r#"set -eo pipefail
     sudo() { "$@" --root sudo; }
 "#;
 
-fn blocks(page: &str, language: &str) -> Vec<String> {
-    page.split("```")
-        .skip(1)
-        .step_by(2)
-        .filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.to_owned()))
+/// Returns the text of each block of `page` that is in `language`.
+fn texts<'p>(page: &'p str, language: &str) -> Vec<&'p str> {
+    let blocks = blocks(page).into_iter();
+    blocks
+        .filter(|block| block.language == language)
+        .map(|block| block.text)
         .collect()
 }
 
-/// With all that the examples refer to.
+/// Makes a world with all that the examples refer to.
 fn stage(page: &str) -> (World, [Daemon; 2]) {
     let world = world()
         .file(".env", format!("API_KEY={SECRET}\n"))
@@ -78,21 +78,16 @@ fn stage(page: &str) -> (World, [Daemon; 2]) {
 
 #[test]
 fn every_example_works() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let mut count = 0;
-    for path in root
-        .join("docs")
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .chain([root.join("README.md")])
-    {
-        let page = String::from_utf8_lossy(&std::fs::read(&path).unwrap()).into_owned();
-        blocks(&page, "toml")
-            .iter()
-            .for_each(|config| _ = hushgate_core::Config::parse(config).unwrap());
-        let (examples, mut script) = (blocks(&page, "sh").concat(), String::new());
-        if examples.is_empty() {
+    for path in pages() {
+        let page = std::fs::read_to_string(&path).unwrap();
+        for config in texts(&page, "toml") {
+            hushgate_core::Config::parse(config).unwrap();
+        }
+        let examples = texts(&page, "sh").concat();
+        let mut script = String::new();
+        // The guide has a test of its own, which also checks the output.
+        if examples.is_empty() || path.ends_with("guide.md") {
             continue;
         }
         let (world, _daemons) = stage(path.file_name().unwrap().to_str().unwrap());

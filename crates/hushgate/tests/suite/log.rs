@@ -1,0 +1,1 @@
+//! The diagnostic log tells why, and never holds a value.

@@ -5,6 +5,7 @@
 //! `docker` has a command somewhere among arguments of its own, and both are recorded. `find` fills
 //! in the names of files.
 
+use super::launcher::Launcher;
 use super::variables::VariableAssignment;
 use super::walker::Walker;
 use super::word::BETWEEN_ELEMENTS;
@@ -59,26 +60,6 @@ pub(crate) fn is_shell(program: &str) -> bool {
     SHELLS.contains(&program)
 }
 
-/// Returns the letters of the options that take a value, if `program` is a launcher.
-fn launcher_options(program: &str) -> Option<&'static str> {
-    Some(match program {
-        "command" | "builtin" | "nohup" | "setsid" | "busybox" | "torsocks" => "",
-        "sudo" => "ugChpU",
-        "doas" | "env" => "uC",
-        "exec" => "a",
-        "time" => "fo",
-        "timeout" => "sk",
-        "nice" | "watch" => "n",
-        "ionice" => "cn",
-        "stdbuf" => "ioe",
-        "xargs" => "IndPLsEa",
-        "sshpass" => "pfd",
-        "proxychains" => "f",
-        "caffeinate" => "tw",
-        _ => return None,
-    })
-}
-
 impl Walker {
     /// Reads the command whose expanded `words` are a program and its arguments.
     pub fn launch(&mut self, words: &[Word], input: Word) -> Word {
@@ -86,7 +67,8 @@ impl Walker {
             return Word::default();
         };
         let program = last_part(&path.text);
-        self.script.is_unclear |= program.contains('$');
+        // An escape that is left in the name was not understood, as in `$'\x63url'`.
+        self.script.is_unclear |= program.contains(['$', '\\']);
 
         self.nested(|this| match this.look_through(program, arguments, &input) {
             Some(output) => output,
@@ -138,7 +120,7 @@ impl Walker {
         arguments: &[Word],
         input: &Word,
     ) -> Option<Word> {
-        let options_with_value = launcher_options(program)?;
+        let launcher = Launcher::named(program)?;
 
         // `command -v` only tells where a program is.
         let first = arguments.first()?;
@@ -146,10 +128,10 @@ impl Walker {
             return Some(Word::default());
         }
 
-        let Launched {
-            assignments,
-            command,
-        } = Launched::parse(program, arguments, options_with_value);
+        let launched = launcher.parse(arguments);
+        self.script.is_unclear |= launched.is_unsure;
+        let assignments = launched.assignments;
+        let command = launched.command;
         match command {
             [] => None,
             [line] if program == "watch" => Some(self.run(&line.text, input)),
@@ -199,54 +181,6 @@ impl Walker {
             }
             _ if program == "find" => self.launch(&command_of_find(own, inner), input),
             _ => self.launch(inner, input),
-        }
-    }
-}
-
-/// What a launcher is told to start.
-struct Launched<'w> {
-    assignments: Vec<VariableAssignment>,
-    /// The program and its arguments. It is empty if there is none.
-    command: &'w [Word],
-}
-
-impl<'w> Launched<'w> {
-    /// Skips a launcher's options and durations, and parts its assignments from its command.
-    fn parse(launcher: &str, arguments: &'w [Word], options_with_value: &str) -> Self {
-        let mut assignments = Vec::new();
-        let mut words = arguments;
-
-        while let [word, rest @ ..] = words {
-            let text = word.text.as_str();
-            if let [b'-', letter] = text.as_bytes()
-                && options_with_value.as_bytes().contains(letter)
-            {
-                words = rest.get(1..).unwrap_or_default();
-                continue;
-            }
-
-            if text.starts_with(|first: char| first == '-' || first.is_ascii_digit()) {
-                // An option without a value, or a duration.
-            } else if let Some((name, value)) = text.split_once('=')
-                && !name.contains(' ')
-            {
-                assignments.push(VariableAssignment {
-                    name: name.to_owned(),
-                    value: word.with_text(value),
-                });
-            } else if matches!(launcher, "env" | "doas")
-                && text.starts_with("${")
-                && !rest.is_empty()
-            {
-                // Assignments that only running would tell, as in `env $(cat .env) …`.
-            } else {
-                break;
-            }
-            words = rest;
-        }
-        Self {
-            assignments,
-            command: words,
         }
     }
 }
@@ -320,6 +254,13 @@ mod tests {
             "command",
             "exec -a name",
             "sshpass -p word",
+            "sudo --user me -D app",
+            "sudo -Eu me",
+            "sudo -ume --login",
+            "sudo --user=me",
+            "timeout --sig KILL 5",
+            "env --chdir app --unset NAME",
+            "xargs --delimiter , --arg-file list",
         ] {
             let command = last_command(&format!("{launcher} /bin/curl -d x"));
 
@@ -407,5 +348,13 @@ mod tests {
         assert!(Script::parse("$RUN x").is_unclear);
         assert!(!Script::parse("RUN=ls; $RUN x").is_unclear);
         assert!(!Script::parse("$BIN/ls x").is_unclear);
+        assert!(Script::parse(r"$'\x63url' x").is_unclear);
+    }
+
+    #[test]
+    fn an_unknown_option_that_may_take_the_next_word_makes_the_script_unclear() {
+        assert!(Script::parse("sudo --new-option value curl x").is_unclear);
+        assert!(!Script::parse("sudo --new-option=value curl x").is_unclear);
+        assert!(!Script::parse("sudo --user me -- curl x").is_unclear);
     }
 }

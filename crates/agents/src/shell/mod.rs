@@ -14,6 +14,7 @@ mod command;
 mod expansion;
 mod flow;
 mod launch;
+mod launcher;
 pub(crate) mod options;
 mod origin;
 mod redirection;

@@ -1,6 +1,7 @@
 //! The MCP server: five tools that use a project's secrets by name.
 //!
-//! Security property: every string of every tool's reply passes through the masker last, in `tools::call`.
+//! Security property: a reply can hold only masked text or fixed words. The type `tools::Reply`
+//! takes nothing else.
 
 mod project;
 mod schemas;

@@ -1,4 +1,4 @@
-//! The rmcp adapter.
+//! Connects the tools to the rmcp library, and ends their work when the client leaves.
 
 use std::io;
 use std::sync::Arc;
@@ -12,48 +12,63 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::tools::{self, Reply};
-use crate::{schemas, transport};
+use crate::tools::Reply;
+use crate::{schemas, tools, transport};
 
-/// Long enough for a command to get its SIGKILL.
+/// How long the last calls are waited for. It is long enough for a command to get its SIGKILL.
 const LAST_CALLS: Duration = Duration::from_secs(4);
 
-/// Serves on the standard streams until the client leaves. Commands that still run then are ended.
+/// Serves the tools on the standard streams, until the client leaves or a signal comes.
+///
+/// Commands that are still running then are ended.
 pub fn serve(context: Context) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    let outcome = runtime.block_on(async {
-        let (mut terminate, mut interrupt, mut hangup) = (
-            signal(SignalKind::terminate())?,
-            signal(SignalKind::interrupt())?,
-            signal(SignalKind::hangup())?,
-        );
-        tokio::select! {
-            outcome = session(context) => outcome,
-            _ = terminate.recv() => Ok(()),
-            _ = interrupt.recv() => Ok(()),
-            _ = hangup.recv() => Ok(()),
-        }
-    });
-    // Dropping the runtime cancels every call and then waits for it; `shutdown_timeout` would wait first.
-    let (stopped, has_stopped) = std::sync::mpsc::channel::<()>();
-    std::thread::Builder::new().spawn(move || drop((runtime, stopped)))?;
-    let _ = has_stopped.recv_timeout(LAST_CALLS);
+    let outcome = runtime.block_on(serve_until_signal(context));
+    shut_down(runtime)?;
     outcome
 }
 
-async fn session(context: Context) -> io::Result<()> {
-    match Server(context).serve(transport::Stdio::open()?).await {
-        Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
-        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        // Its message could quote the request.
-        Err(_) => Err(io::Error::other("the MCP client's handshake failed")),
+async fn serve_until_signal(context: Context) -> io::Result<()> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    tokio::select! {
+        outcome = session(context) => outcome,
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+        _ = hangup.recv() => Ok(()),
     }
 }
 
+/// Cancels every call, and waits a short time for them to end.
+fn shut_down(runtime: Runtime) -> io::Result<()> {
+    // Dropping the runtime cancels the calls and then waits. `shutdown_timeout` would wait first.
+    let (stopped, has_stopped) = std::sync::mpsc::channel::<()>();
+    std::thread::Builder::new().spawn(move || {
+        drop(runtime);
+        drop(stopped);
+    })?;
+    let _ = has_stopped.recv_timeout(LAST_CALLS);
+    Ok(())
+}
+
+async fn session(context: Context) -> io::Result<()> {
+    let running = match Server(context).serve(transport::Stdio::open()?).await {
+        Ok(running) => running,
+        Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
+        // Its message could quote the request.
+        Err(_) => return Err(io::Error::other("the MCP client's handshake failed")),
+    };
+    running.waiting().await.map_err(io::Error::other)?;
+    Ok(())
+}
+
+/// The server, with the environment that it was started in.
 struct Server(Context);
 
 /// Tells the tool's thread to stop, however the call ends.
@@ -85,27 +100,35 @@ impl ServerHandler for Server {
         call: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let cancellation = Cancellation(Arc::default());
-        let (context, is_cancelled) = (self.0.clone(), cancellation.0.clone());
-        let work = move || {
-            tools::call(
-                context,
-                &request.name,
-                request.arguments.unwrap_or_default(),
-                &is_cancelled,
-            )
-        };
-        let reply = tokio::select! {
-            reply = tokio::task::spawn_blocking(work) => reply.map_err(|_| ErrorData::internal_error("an internal error", None))?,
-            () = call.ct.cancelled() => return Err(ErrorData::internal_error("cancelled", None)),
-        };
-        Ok(match reply {
-            Reply::Result(result) => {
-                CallToolResult::success(vec![ContentBlock::text(result.to_string())]).into()
-            }
-            Reply::Invalid(reason) => CallToolResult::error(vec![ContentBlock::text(format!(
-                "MCP error -32602: {reason}"
-            ))])
-            .into(),
-        })
+        let is_cancelled = cancellation.0.clone();
+        let context = self.0.clone();
+        let work = tokio::task::spawn_blocking(move || {
+            let arguments = request.arguments.unwrap_or_default();
+            tools::call(context, &request.name, arguments, &is_cancelled)
+        });
+
+        tokio::select! {
+            finished = work => match finished {
+                Ok(reply) => Ok(response(reply)),
+                Err(_) => Err(ErrorData::internal_error("an internal error", None)),
+            },
+            () = call.ct.cancelled() => Err(ErrorData::internal_error("cancelled", None)),
+        }
     }
+}
+
+/// Turns a tool's `reply` into the protocol's response.
+fn response(reply: Reply) -> CallToolResponse {
+    let result = match reply {
+        Reply::Result(result) => {
+            let text = result.into_value().to_string();
+            CallToolResult::success(vec![ContentBlock::text(text)])
+        }
+        Reply::Invalid(complaint) => {
+            let complaint = complaint.as_deref().unwrap_or("see the tool's schema");
+            let text = format!("MCP error -32602: Invalid arguments: {complaint}");
+            CallToolResult::error(vec![ContentBlock::text(text)])
+        }
+    };
+    result.into()
 }

@@ -1,16 +1,20 @@
+//! The tool `api_call`, which makes one HTTP request with secrets that are given by name.
+
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::num::NonZeroU64;
 
 use hushgate_inventory::WarningKind;
-use hushgate_net::{Basic, Request, Response};
+use hushgate_net::{Basic, Request};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, json};
 
 use super::Job;
 
+/// The methods that the tool takes.
 pub const METHODS: [&str; 6] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"];
 
+/// The tool's own arguments.
 #[derive(Deserialize)]
 pub struct Arguments {
     url: String,
@@ -30,6 +34,7 @@ struct BasicAuth {
     password_env_key: Option<String>,
 }
 
+/// Reads the argument `method`, which must be one of [`METHODS`].
 fn method<'d, D: Deserializer<'d>>(deserializer: D) -> Result<Option<String>, D::Error> {
     match Option::<String>::deserialize(deserializer)? {
         Some(method) if !METHODS.contains(&method.as_str()) => Err(de::Error::custom(
@@ -39,6 +44,7 @@ fn method<'d, D: Deserializer<'d>>(deserializer: D) -> Result<Option<String>, D:
     }
 }
 
+/// Makes the request, and returns the result, which is not masked yet.
 pub fn call(job: &mut Job, arguments: &Arguments) -> Value {
     let request = Request {
         method: arguments.method.clone().unwrap_or_else(|| "GET".to_owned()),
@@ -54,27 +60,29 @@ pub fn call(job: &mut Job, arguments: &Arguments) -> Value {
         // The server's environment holds the agent's own credentials.
         may_use_environment: false,
     };
+
     job.warn_of_sources(&[WarningKind::Untrusted]);
-    // The call logs itself.
+    // The call writes its own line of the audit log.
     job.event = None;
-    match hushgate_net::call(
+
+    let outcome = hushgate_net::call(
         &mut job.inventory,
         "api_call",
         &request,
         &mut job.warnings,
         job.is_cancelled,
-    ) {
-        Ok(Response {
-            status,
-            headers,
-            body,
-        }) => {
-            json!({"status": status, "headers": headers, "body": String::from_utf8_lossy(&body)})
-        }
+    );
+    match outcome {
+        Ok(response) => json!({
+            "status": response.status,
+            "headers": response.headers,
+            "body": String::from_utf8_lossy(&response.body),
+        }),
         Err(error) => failed(error),
     }
 }
 
+/// Returns the result of a call that got no response.
 pub fn failed(reason: impl Display) -> Value {
     json!({"status": 0, "headers": {}, "body": reason.to_string()})
 }

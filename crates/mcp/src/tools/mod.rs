@@ -1,40 +1,49 @@
-//! What every tool shares: its arguments are checked, its project is loaded, and its reply is masked.
+//! Does what every tool needs: checks its arguments, loads its project, and masks its reply.
 
 mod api_call;
 mod files;
+mod job;
 mod run_with_env;
 
 use std::num::NonZeroU64;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use hushgate_agents::MaskedValue;
 use hushgate_inventory::audit::{Event, Outcome};
-use hushgate_inventory::{Context, Error, Injection, Inventory, WarningKind};
+use hushgate_inventory::{Context, Injection, Inventory, rules};
 use hushgate_platform::failure::{Failure, attempt};
-use hushgate_redact::{Builder, Labels, Masker};
+use hushgate_platform::log::{Name, debug};
+use hushgate_redact::{Builder, Masked, Masker};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 pub use self::api_call::METHODS;
+use self::job::Job;
 use crate::project;
 
+/// How long a command or a request may take, unless the call says otherwise.
 pub const DEFAULT_TIMEOUT_MS: u64 = 30_000;
 
+/// What the client gets for a call.
 pub enum Reply {
-    /// Also a tool's own failure.
-    Result(Value),
-    /// The arguments do not fit the schema.
-    Invalid(String),
+    /// The tool's result, which may tell of a failure.
+    Result(MaskedValue),
+    /// The arguments do not fit the schema. It has the complaint, if that could be masked.
+    Invalid(Option<Masked>),
 }
 
+/// The arguments of a call, with the tool's name added as `tool`.
 #[derive(Deserialize)]
 struct Call {
+    /// It is here so that a call without it is invalid.
     #[serde(rename = "project_dir")]
     _project_dir: String,
     #[serde(flatten)]
     tool: Tool,
 }
 
+/// A tool, with its own arguments.
 #[derive(Deserialize)]
 #[serde(tag = "tool", rename_all = "snake_case")]
 enum Tool {
@@ -45,143 +54,113 @@ enum Tool {
     SyncEnvExample {},
 }
 
-/// A tool's surroundings.
-struct Job<'j> {
-    inventory: Inventory,
-    warnings: Vec<String>,
-    is_cancelled: &'j AtomicBool,
-    /// Logged when the tool is done, unless the tool takes it.
-    event: Option<Event>,
-}
-
+/// Calls the tool `name`, and returns its masked reply.
 pub fn call(
     mut context: Context,
     name: &str,
-    mut arguments: Map<String, Value>,
+    arguments: Map<String, Value>,
     is_cancelled: &AtomicBool,
 ) -> Reply {
-    let directory = project::directory(
-        arguments
-            .get("project_dir")
-            .and_then(Value::as_str)
-            .unwrap_or_default(),
-    );
-    context.directory = directory.clone().unwrap_or(context.directory);
-    arguments.insert("tool".to_owned(), name.into());
-    // To JSON Schema, 1000.0 is an integer.
-    if let Some(whole) = arguments
-        .get("timeout_ms")
-        .and_then(Value::as_f64)
-        .filter(|number| number.fract() == 0.0)
-    {
-        arguments["timeout_ms"] = (whole as u64).into();
+    let project_dir = arguments.get("project_dir").and_then(Value::as_str);
+    let directory = project::directory(project_dir.unwrap_or_default());
+    if let Ok(directory) = &directory {
+        context.directory.clone_from(directory);
     }
-    // Through text, because a flattened field cannot take a number from a `Value` of arbitrary precision.
-    let tool = match serde_json::from_str(&Value::Object(arguments).to_string()) {
-        Ok(Call { tool, .. }) => tool,
-        Err(error) => return Reply::Invalid(masked_complaint(&context, &error.to_string())),
+
+    let tool = match Tool::parse(name, arguments) {
+        Ok(tool) => tool,
+        Err(error) => return Reply::Invalid(masked_complaint(&context, &error)),
     };
-    let injects = matches!(tool, Tool::RunWithEnv(_) | Tool::ApiCall(_));
-    let failed = |failure: Failure| match tool {
-        Tool::ApiCall(_) => api_call::failed(format_args!("Error: {failure}")),
-        _ => json!({"error": failure.to_string()}),
-    };
-    let work = || {
+
+    let outcome = attempt(|| {
         directory?;
-        let inventory = Inventory::load(
-            context.clone(),
-            if injects {
-                Injection::Confined
-            } else {
+        let inventory = Inventory::load(context.clone(), tool.injection())?;
+        rules::remember(&inventory);
+        debug!("calling an MCP tool", tool = Name(name));
+        Ok(tool.answer(Job::new(name, inventory, is_cancelled)))
+    });
+    match outcome {
+        Ok(result) => Reply::Result(result),
+        Err(failure) => {
+            let masker = fallback_masker(&context).unwrap_or_else(|| Builder::default().build());
+            debug!("an MCP tool failed before it had a result", cause = failure);
+            Event::new(name, Outcome::Failed).record(&context, &masker);
+            Reply::Result(MaskedValue::of_result(&masker, tool.failed(&failure)))
+        }
+    }
+}
+
+impl Tool {
+    fn parse(name: &str, mut arguments: Map<String, Value>) -> serde_json::Result<Self> {
+        arguments.insert("tool".to_owned(), name.into());
+
+        // To JSON Schema, 1000.0 is an integer.
+        if let Some(timeout) = arguments.get_mut("timeout_ms")
+            && let Some(number) = timeout.as_f64()
+            && number.fract() == 0.0
+        {
+            *timeout = (number as u64).into();
+        }
+
+        // A flattened field cannot take a number from a `Value` of arbitrary precision, but it can
+        // from text.
+        let call: Call = serde_json::from_str(&Value::Object(arguments).to_string())?;
+        Ok(call.tool)
+    }
+
+    /// Returns which values the tool may give to a command or a request.
+    fn injection(&self) -> Injection<'static> {
+        match self {
+            Self::RunWithEnv(_) | Self::ApiCall(_) => Injection::Confined,
+            Self::GetEnvKeys {} | Self::ReadMycnf { .. } | Self::SyncEnvExample {} => {
                 Injection::None
-            },
-        )?;
-        hushgate_inventory::rules::remember(&inventory);
-        let mut job = Job {
-            inventory,
-            warnings: Vec::new(),
-            is_cancelled,
-            event: Some(Event::new(name, Outcome::Done)),
+            }
+        }
+    }
+
+    /// Does the tool's work, and returns its masked result, which may tell of a failure.
+    fn answer(&self, mut job: Job) -> MaskedValue {
+        let result = match self.run(&mut job) {
+            Ok(result) => result,
+            Err(failure) => {
+                debug!("an MCP tool failed", cause = failure);
+                job.set_outcome(Outcome::Failed);
+                self.failed(&failure)
+            }
         };
-        let result = job.run(&tool).unwrap_or_else(|failure| {
-            job.set_outcome(Outcome::Failed);
-            failed(failure)
-        });
-        Ok(job.finish(result))
-    };
-    Reply::Result(attempt(work).unwrap_or_else(|failure| {
-        let masker = fallback_masker(&context).unwrap_or_else(|| Builder::default().build());
-        Event::new(name, Outcome::Failed).record(&context, &masker);
-        masked(&masker, failed(failure))
-    }))
-}
+        job.finish(result)
+    }
 
-impl Job<'_> {
-    fn run(&mut self, tool: &Tool) -> Result<Value, Failure> {
-        match tool {
-            Tool::GetEnvKeys {} => Ok(files::get_env_keys(self)),
-            Tool::RunWithEnv(arguments) => run_with_env::run(self, arguments),
-            Tool::ApiCall(arguments) => Ok(api_call::call(self, arguments)),
-            Tool::ReadMycnf { section } => files::read_mycnf(self, section.as_deref()),
-            Tool::SyncEnvExample {} => files::sync_env_example(self),
+    fn run(&self, job: &mut Job) -> Result<Value, Failure> {
+        match self {
+            Self::GetEnvKeys {} => Ok(files::get_env_keys(job)),
+            Self::RunWithEnv(arguments) => run_with_env::run(job, arguments),
+            Self::ApiCall(arguments) => Ok(api_call::call(job, arguments)),
+            Self::ReadMycnf { section } => files::read_mycnf(job, section.as_deref()),
+            Self::SyncEnvExample {} => files::sync_env_example(job),
         }
     }
 
-    fn finish(self, mut result: Value) -> Value {
-        if !self.warnings.is_empty() {
-            result["warnings"] = self.warnings.into();
+    /// Returns the result by which this tool tells of a `failure`.
+    fn failed(&self, failure: &Failure) -> Value {
+        match self {
+            Self::ApiCall(_) => api_call::failed(format_args!("Error: {failure}")),
+            _ => json!({"error": failure.to_string()}),
         }
-        let masker = self.inventory.masker();
-        self.event
-            .iter()
-            .for_each(|event| event.record(self.inventory.context(), &masker));
-        masked(&masker, result)
-    }
-
-    fn set_outcome(&mut self, outcome: Outcome) {
-        self.event
-            .iter_mut()
-            .for_each(|event| event.outcome = outcome);
-    }
-
-    fn warn_of_sources(&mut self, kinds: &[WarningKind]) {
-        self.warnings.extend(
-            self.inventory
-                .warning_lines(|warning| kinds.contains(&warning.kind)),
-        );
-        self.warnings.extend(
-            self.inventory
-                .escaping_links()
-                .into_iter()
-                .map(|link| Error::Escapes(link).to_string()),
-        );
     }
 }
 
-/// A reply's own field names are left alone: they are the contract, and a short secret could be part of one.
-fn masked(masker: &Masker, mut result: Value) -> Value {
-    for value in result.as_object_mut().into_iter().flat_map(Map::values_mut) {
-        hushgate_agents::mask_json(masker, value, &mut Labels::new());
-    }
-    result
-}
-
+/// Makes a masker for a call that has no inventory of its own, if the sources can be read.
 fn fallback_masker(context: &Context) -> Option<Masker> {
     attempt(|| Ok(Inventory::load(context.clone(), Injection::None)?.masker())).ok()
 }
 
-/// The parser's message quotes the argument that it rejects.
-fn masked_complaint(context: &Context, complaint: &str) -> String {
-    let complaint = complaint
-        .split(" at line ")
-        .next()
-        .unwrap_or_default()
-        .replace("unknown variant", "there is no");
-    let masked = fallback_masker(context).map(|masker| masker.text(&complaint).to_string());
-    format!(
-        "Invalid arguments: {}",
-        masked.as_deref().unwrap_or("see the tool's schema")
-    )
+/// Masks the parser's complaint, which quotes the argument that it rejects.
+fn masked_complaint(context: &Context, error: &serde_json::Error) -> Option<Masked> {
+    let message = error.to_string();
+    let without_position = message.split(" at line ").next().unwrap_or_default();
+    let complaint = without_position.replace("unknown variant", "there is no");
+    Some(fallback_masker(context)?.text(&complaint))
 }
 
 fn timeout(milliseconds: Option<NonZeroU64>) -> Duration {

@@ -112,6 +112,8 @@ pub(super) struct ShieldState {
     salt: Salt,
     folder: PathBuf,
     marks: SavedMarks,
+    /// Whether `marks` has some that a failed write left off the disk.
+    has_unsaved_marks: bool,
 }
 
 impl ShieldState {
@@ -131,6 +133,7 @@ impl ShieldState {
             .join(&digest[..FOLDER_NAME_LENGTH]);
         let marks = SavedMarks::read(&folder)?;
         Ok(Self {
+            has_unsaved_marks: false,
             salt,
             folder,
             marks,
@@ -168,18 +171,21 @@ impl ShieldState {
                 new.push(hashed);
             }
         }
-        if new.is_empty() {
+        if new.is_empty() && !self.has_unsaved_marks {
             return Ok(());
         }
 
         let _lock = disk::lock(&self.folder).map_err(Error::io(&self.folder))?;
         let others = SavedMarks::read(&self.folder)?;
+        self.has_unsaved_marks = true;
         self.marks.withheld.extend(new);
         self.marks.withheld.extend(others.withheld);
 
         let path = self.folder.join(MARKS_FILE);
         let bytes = files::record_bytes(&path, MARKS_VERSION, &self.marks)?;
-        files::write_atomic(&path, &bytes, PRIVATE_MODE)
+        files::write_atomic(&path, &bytes, PRIVATE_MODE)?;
+        self.has_unsaved_marks = false;
+        Ok(())
     }
 }
 
@@ -237,6 +243,21 @@ mod tests {
         assert!(later.has(Mark::Withheld(b"one")));
         assert!(later.has(Mark::Withheld(b"two")));
         assert!(!later.has(Mark::WrittenByAgent(b"one")));
+    }
+
+    #[test]
+    fn a_mark_whose_write_failed_is_saved_by_the_next_call() {
+        let project = TestProject::new();
+        let mut state = open(&project);
+        let obstacle = state.folder().join(MARKS_FILE);
+        std::fs::create_dir_all(&obstacle).unwrap();
+
+        assert!(state.remember([Mark::Withheld(b"one")]).is_err());
+        assert!(state.remember([Mark::Withheld(b"one")]).is_err());
+        std::fs::remove_dir(&obstacle).unwrap();
+        state.remember([Mark::Withheld(b"one")]).unwrap();
+
+        assert!(open(&project).has(Mark::Withheld(b"one")));
     }
 
     #[test]

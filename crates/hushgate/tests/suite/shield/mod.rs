@@ -30,7 +30,7 @@ fn newer(program: &str) -> String {
 }
 
 /// With `API_TOKEN` bound to api.test. The same server is other.test.
-fn with_api(world: World) -> (World, Daemon) {
+pub fn with_api(world: World) -> (World, Daemon) {
     let names = [
         "api.test",
         "other.test",
@@ -121,7 +121,7 @@ fn shield_with(world: &World, options: &str, script: &str) -> Ran {
     ))
 }
 
-fn shield(world: &World, script: &str) -> Ran {
+pub fn shield(world: &World, script: &str) -> Ran {
     shield_with(world, "", script)
 }
 

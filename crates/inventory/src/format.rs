@@ -1,22 +1,91 @@
-//! Which files are sources, going by their names.
+//! Tells which files are sources, and where other programs keep the user's credentials.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
-use hushgate_formats::Format;
-use hushgate_formats::mysql::Include;
+use hushgate_formats::{Format, Include};
+use hushgate_platform::debug;
 
 use crate::Context;
 
-/// Whether the file's name makes it a source of secrets.
+/// The user's credential files, in the order that they are read.
+const CREDENTIAL_FILES: [Location; 17] = [
+    Location::at(".config/hushgate/drupalorg.token", Format::Unknown)
+        .or_below("XDG_CONFIG_HOME", "hushgate/drupalorg.token"),
+    Location::at(".config/sandbar/drupalorg.token", Format::Unknown)
+        .or_below("XDG_CONFIG_HOME", "sandbar/drupalorg.token"),
+    Location::at(".aws/credentials", Format::Fields).or_named_by("AWS_SHARED_CREDENTIALS_FILE"),
+    Location::at(".aws/config", Format::Fields).or_named_by("AWS_CONFIG_FILE"),
+    Location::at(".npmrc", Format::Fields).or_named_by("NPM_CONFIG_USERCONFIG"),
+    Location::at(".pypirc", Format::Fields),
+    Location::at(".netrc", Format::Netrc).or_named_by("NETRC"),
+    Location::at(".pgpass", Format::Pgpass).or_named_by("PGPASSFILE"),
+    Location::at(".my.cnf", Format::MySql),
+    Location::at(".git-credentials", Format::GitCredentials),
+    Location::at(".config/git/credentials", Format::GitCredentials)
+        .or_below("XDG_CONFIG_HOME", "git/credentials"),
+    Location::at(".config/gh/hosts.yml", Format::Fields)
+        .or_below("XDG_CONFIG_HOME", "gh/hosts.yml"),
+    Location::nowhere(Format::Fields).or_below("GH_CONFIG_DIR", "hosts.yml"),
+    Location::at(".docker/config.json", Format::Fields).or_below("DOCKER_CONFIG", "config.json"),
+    Location::at(".cargo/credentials.toml", Format::Fields)
+        .or_below("CARGO_HOME", "credentials.toml"),
+    Location::at(".cargo/credentials", Format::Fields).or_below("CARGO_HOME", "credentials"),
+    Location::at(".kube/config", Format::Fields).or_named_by("KUBECONFIG"),
+];
+
+/// Where a program looks for one of its files.
+struct Location {
+    format: Format,
+    /// The usual path, below the home folder.
+    usual: Option<&'static str>,
+    /// The variable that sends the program elsewhere. It may list several paths.
+    variable: Option<&'static str>,
+    /// The path below the variable's. It is empty if the variable names the file itself.
+    below: &'static str,
+}
+
+impl Location {
+    const fn nowhere(format: Format) -> Self {
+        Self {
+            format,
+            usual: None,
+            variable: None,
+            below: "",
+        }
+    }
+
+    const fn at(usual: &'static str, format: Format) -> Self {
+        Self {
+            usual: Some(usual),
+            ..Self::nowhere(format)
+        }
+    }
+
+    const fn or_below(self, variable: &'static str, below: &'static str) -> Self {
+        Self {
+            variable: Some(variable),
+            below,
+            ..self
+        }
+    }
+
+    const fn or_named_by(self, variable: &'static str) -> Self {
+        self.or_below(variable, "")
+    }
+}
+
+/// Returns whether the file's name makes it a source of secrets.
 pub fn is_source(path: &Path) -> bool {
     Format::of_path(path).is_some()
 }
 
+/// Returns whether the file's name makes it an env file, such as `.env` or `.envrc`.
 pub fn is_env_file(path: &Path) -> bool {
-    matches!(Format::of_path(path), Some(Format::Dotenv | Format::Envrc))
+    Format::of_path(path).is_some_and(Format::is_env_file)
 }
 
-/// Those of other programs.
+/// Lists where other programs keep the user's credentials, whether or not the files exist.
 pub fn credential_paths(context: &Context) -> impl Iterator<Item = PathBuf> {
     credential_files(context)
         .into_iter()
@@ -24,100 +93,84 @@ pub fn credential_paths(context: &Context) -> impl Iterator<Item = PathBuf> {
         .map(|(path, _)| path)
 }
 
-/// The user's credential files: where each program looks by default, and where a variable sends it instead.
+/// Lists the user's credential files, each with its format.
+///
+/// A file that a variable has moved is listed both there and at its usual path.
 pub fn credential_files(context: &Context) -> Vec<(PathBuf, Format)> {
-    const FILES: [(&str, &str, &str, Format); 17] = [
-        (
-            ".config/hushgate/drupalorg.token",
-            "XDG_CONFIG_HOME",
-            "hushgate/drupalorg.token",
-            Format::Unknown,
-        ),
-        (
-            ".config/sandbar/drupalorg.token",
-            "XDG_CONFIG_HOME",
-            "sandbar/drupalorg.token",
-            Format::Unknown,
-        ),
-        (
-            ".aws/credentials",
-            "AWS_SHARED_CREDENTIALS_FILE",
-            "",
-            Format::Fields,
-        ),
-        (".aws/config", "AWS_CONFIG_FILE", "", Format::Fields),
-        (".npmrc", "NPM_CONFIG_USERCONFIG", "", Format::Fields),
-        (".pypirc", "", "", Format::Fields),
-        (".netrc", "NETRC", "", Format::Netrc),
-        (".pgpass", "PGPASSFILE", "", Format::Pgpass),
-        (".my.cnf", "", "", Format::MySql),
-        (".git-credentials", "", "", Format::GitCredentials),
-        (
-            ".config/git/credentials",
-            "XDG_CONFIG_HOME",
-            "git/credentials",
-            Format::GitCredentials,
-        ),
-        (
-            ".config/gh/hosts.yml",
-            "XDG_CONFIG_HOME",
-            "gh/hosts.yml",
-            Format::Fields,
-        ),
-        ("", "GH_CONFIG_DIR", "hosts.yml", Format::Fields),
-        (
-            ".docker/config.json",
-            "DOCKER_CONFIG",
-            "config.json",
-            Format::Fields,
-        ),
-        (
-            ".cargo/credentials.toml",
-            "CARGO_HOME",
-            "credentials.toml",
-            Format::Fields,
-        ),
-        (
-            ".cargo/credentials",
-            "CARGO_HOME",
-            "credentials",
-            Format::Fields,
-        ),
-        (".kube/config", "KUBECONFIG", "", Format::Fields),
-    ];
     let mut files = Vec::new();
-    for (default, variable, below, format) in FILES {
-        files.extend(
-            context
-                .home()
-                .filter(|_| !default.is_empty())
-                .map(|home| (home.join(default), format)),
-        );
-        let moved = context
-            .variable(variable)
-            .into_iter()
-            .flat_map(std::env::split_paths);
-        files.extend(moved.map(|path| {
-            (
-                context.resolve(&context.directory, &path.join(below)),
-                format,
-            )
-        }));
+    for location in CREDENTIAL_FILES {
+        if let Some(usual) = location.usual
+            && let Some(home) = context.home()
+        {
+            files.push((home.join(usual), location.format));
+        }
+
+        let Some(moved) = location.variable.and_then(|name| context.variable(name)) else {
+            continue;
+        };
+        for path in std::env::split_paths(moved) {
+            let path = context.resolve(&context.directory, &path.join(location.below));
+            files.push((path, location.format));
+        }
     }
     files
 }
 
 /// Lists the files that a line of a MySQL option file includes, in the order that they are read.
 pub(crate) fn included_files(include: Include) -> Vec<PathBuf> {
-    let folder = match include {
-        Include::File(path) => return vec![path],
-        Include::Folder(folder) => folder,
-    };
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    let mut found: Vec<_> = entries
+    match include {
+        Include::File(path) => vec![path],
+        Include::Folder(folder) => option_files_in(&folder).unwrap_or_else(|error| {
+            debug!(
+                "cannot list an included folder",
+                path = folder,
+                cause = error
+            );
+            Vec::new()
+        }),
+    }
+}
+
+fn option_files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files: Vec<PathBuf> = folder
+        .read_dir()?
+        .flatten()
         .map(|entry| entry.path())
-        .filter(|path| path.extension().is_some_and(|end| end == "cnf"))
+        .filter(|path| path.extension().is_some_and(|extension| extension == "cnf"))
         .collect();
-    found.sort();
-    found
+    files.sort();
+    Ok(files)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Scratch;
+
+    #[test]
+    fn a_moved_file_is_listed_beside_its_usual_path() {
+        let mut scratch = Scratch::new();
+        scratch.export("KUBECONFIG", "one:two");
+        scratch.export("GH_CONFIG_DIR", "gh");
+
+        let paths: Vec<_> = credential_paths(&scratch.context).collect();
+
+        for name in ["~/.kube/config", "one", "two", "gh/hosts.yml"] {
+            assert!(paths.contains(&scratch.path(name)), "{name}");
+        }
+        assert!(!paths.iter().any(|path| path.ends_with("drupalorg.token")));
+    }
+
+    #[test]
+    fn an_included_folder_gives_its_option_files_in_order() {
+        let scratch = Scratch::new();
+        let second = scratch.write("conf/b.cnf", "");
+        let first = scratch.write("conf/a.cnf", "");
+        scratch.write("conf/notes.txt", "");
+
+        let listed = included_files(Include::Folder(scratch.path("conf")));
+
+        assert_eq!(listed, [first, second]);
+        assert!(included_files(Include::Folder(scratch.path("none"))).is_empty());
+    }
 }

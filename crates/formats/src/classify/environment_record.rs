@@ -1,15 +1,19 @@
-//! Variables in which direnv, mise and their kind record the environment that they changed, in order to undo it.
+//! Recognises the variables in which direnv, mise and their kind record the environment that they
+//! changed, in order to undo that.
 //!
-//! A record holds values compressed and encoded, where no search for them can succeed. So all of it is a secret.
+//! A record holds values compressed and encoded, where no search for them can succeed. So all of it
+//! is a secret.
 
 use std::ffi::OsStr;
 use std::io::{self, Read};
 
-use crate::LARGEST_SOURCE;
 use data_encoding::BASE64_NOPAD;
 use flate2::read::{GzDecoder, ZlibDecoder};
 use zeroize::Zeroizing;
 
+use crate::LARGEST_SOURCE;
+
+/// The records that are known by their names.
 const RECORDS: [&str; 6] = [
     "DIRENV_DIFF",
     "DIRENV_BACKUP",
@@ -19,7 +23,8 @@ const RECORDS: [&str; 6] = [
     "__shadowenv_data",
 ];
 
-/// These hold no values. They say that a record is current, so their tool would go wrong if they stayed without it.
+/// The variables that say that a record is current. They hold no values, but their tool would go
+/// wrong if they stayed without it.
 const COMPANIONS: [&str; 7] = [
     "DIRENV_DIR",
     "DIRENV_FILE",
@@ -30,11 +35,11 @@ const COMPANIONS: [&str; 7] = [
     "__RTX_WATCH",
 ];
 
-/// Opens mise's cache of environments on the disk.
+/// The variable with the key that opens mise's cache of environments on the disk.
 const CACHE_KEY: &str = "__MISE_ENV_CACHE_KEY";
 
-/// Whether a sandbox must go without this variable: it is a record of other variables' values, or belongs to one.
-#[doc(hidden)]
+/// Returns whether a sandbox must go without this variable, because it is a record of other
+/// variables' values or belongs to one.
 pub fn is_environment_record(name: &OsStr, value: &OsStr) -> bool {
     let name = name.to_string_lossy();
     COMPANIONS.contains(&&*name)
@@ -42,13 +47,13 @@ pub fn is_environment_record(name: &OsStr, value: &OsStr) -> bool {
         || holds_values(&name, value.as_encoded_bytes())
 }
 
-/// Whether the variable is a record: by its name, or because it is compressed data in base64.
+/// Returns whether the variable is a record: by its name, or as compressed data in base64.
 pub fn holds_values(name: &str, value: &[u8]) -> bool {
     RECORDS.contains(&name)
         || (is_compressed_start(value) && !COMPANIONS.contains(&name) && unpacks(value))
 }
 
-/// Whether `value` starts as zlib, at any level, or gzip does in base64.
+/// Returns whether `value` starts as zlib, at any level, or gzip does in base64.
 fn is_compressed_start(value: &[u8]) -> bool {
     matches!(
         value,
@@ -56,18 +61,9 @@ fn is_compressed_start(value: &[u8]) -> bool {
     )
 }
 
-/// Whether `value` is a whole stream with the right checksum, which no random token is.
+/// Returns whether `value` is a whole stream with the right checksum, which no random token is.
 fn unpacks(value: &[u8]) -> bool {
-    let mut standard = Zeroizing::new(Vec::with_capacity(value.len()));
-    for &byte in value {
-        match byte {
-            b'-' => standard.push(b'+'),
-            b'_' => standard.push(b'/'),
-            b'=' | b'\r' | b'\n' => {}
-            _ => standard.push(byte),
-        }
-    }
-    let Ok(packed) = BASE64_NOPAD.decode(&standard).map(Zeroizing::new) else {
+    let Some(packed) = from_any_base64(value) else {
         return false;
     };
     if value.starts_with(b"e") {
@@ -77,6 +73,21 @@ fn unpacks(value: &[u8]) -> bool {
     }
 }
 
+/// Decodes base64 in either alphabet, with or without padding and line breaks.
+fn from_any_base64(value: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
+    let mut standard = Zeroizing::new(Vec::with_capacity(value.len()));
+    for &byte in value {
+        match byte {
+            b'-' => standard.push(b'+'),
+            b'_' => standard.push(b'/'),
+            b'=' | b'\r' | b'\n' => {}
+            _ => standard.push(byte),
+        }
+    }
+    BASE64_NOPAD.decode(&standard).ok().map(Zeroizing::new)
+}
+
+/// Returns whether `decoder` gives any bytes and no error, as far as a source's size is read.
 fn has_content(decoder: impl Read) -> bool {
     io::copy(&mut decoder.take(LARGEST_SOURCE as u64), &mut io::sink())
         .is_ok_and(|length| length > 0)

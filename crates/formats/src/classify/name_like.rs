@@ -2,14 +2,36 @@
 
 use hushgate_core::text;
 
+use super::plain::{has_one_case, has_vowels_throughout};
+use crate::spans::is_spelled_with;
+
+/// What joins the parts of a name.
+const JOINERS: &[u8] = b"-_.";
+
 const LONGEST_NAME: usize = 64;
+
+/// The most parts of a name that are abbreviations or numbers.
+const MOST_UNSPOKEN_PARTS: usize = 2;
+
 /// Up to this length, an abbreviation such as `pgsql` or `k8s` cannot be told from chance.
 const LONGEST_ABBREVIATION: usize = 5;
+const MOST_DIGITS_IN_ABBREVIATION: usize = 2;
+
+/// The most letters that are stuck to a word, as `DB` is in `AcmeDB`.
+const LONGEST_TAG: usize = 3;
+
+/// A shorter run of letters is too often a word by chance.
+const SHORTEST_WORD: usize = 3;
+
+/// The lengths of a word that counts only because it can be said.
+const SHORTEST_COINAGE: usize = 4;
 const LONGEST_COINAGE: usize = 10;
-/// As in a year.
+
+/// A number in a name is no longer than a year.
 const MOST_DIGITS: usize = 4;
 
-/// Whether a person may have called something `value`: words, real or made up, with a number at most.
+/// Returns whether a person may have called something `value`: words, real or made up, with a
+/// number at most.
 pub fn is_name_like(value: &[u8]) -> bool {
     if value.is_empty() || value.len() > LONGEST_NAME {
         return false;
@@ -17,21 +39,24 @@ pub fn is_name_like(value: &[u8]) -> bool {
     if !value.is_ascii() {
         return is_foreign_name(value);
     }
-    if !value
-        .iter()
-        .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte))
-    {
+    if !is_spelled_with(value, JOINERS) {
         return false;
     }
-    let parts: Vec<&[u8]> = value.split(|byte| b"-_.".contains(byte)).collect();
+
+    let parts: Vec<&[u8]> = value.split(|byte| JOINERS.contains(byte)).collect();
     if let [only] = parts[..] {
-        return is_spoken(only)
-            || (is_abbreviation(only) && !only.iter().any(u8::is_ascii_uppercase));
+        let is_lower_case = !only.iter().any(u8::is_ascii_uppercase);
+        return is_spoken(only) || (is_abbreviation(only) && is_lower_case);
     }
-    let (spoken, others): (Vec<&[u8]>, Vec<&[u8]>) = parts.iter().partition(|part| is_spoken(part));
-    !spoken.is_empty()
-        && others.len() <= 2
-        && others
+
+    let unspoken: Vec<&[u8]> = parts
+        .iter()
+        .copied()
+        .filter(|part| !is_spoken(part))
+        .collect();
+    unspoken.len() < parts.len()
+        && unspoken.len() <= MOST_UNSPOKEN_PARTS
+        && unspoken
             .iter()
             .all(|part| is_abbreviation(part) || is_number(part))
 }
@@ -45,9 +70,9 @@ fn is_foreign_name(value: &[u8]) -> bool {
 }
 
 fn is_abbreviation(part: &[u8]) -> bool {
-    let has_one_case =
-        !part.iter().any(u8::is_ascii_uppercase) || !part.iter().any(u8::is_ascii_lowercase);
-    part.len() <= LONGEST_ABBREVIATION && has_one_case && digits_in(part) <= 2
+    part.len() <= LONGEST_ABBREVIATION
+        && has_one_case(part)
+        && digits_in(part) <= MOST_DIGITS_IN_ABBREVIATION
 }
 
 fn is_number(part: &[u8]) -> bool {
@@ -58,41 +83,46 @@ fn digits_in(part: &[u8]) -> usize {
     part.iter().filter(|byte| byte.is_ascii_digit()).count()
 }
 
-/// Whether `part` is words that can be said, with either one number or a few other letters: `shop2`, `AcmeDB`.
+/// Returns whether `part` is words that can be said, with either one number or a few other letters.
+///
+/// `shop2` and `AcmeDB` are.
 fn is_spoken(part: &[u8]) -> bool {
-    let mut spoken = 0;
-    let mut others = Vec::new();
+    let mut has_word = false;
+    let mut tags = 0;
     for range in text::words(part) {
-        let word = &part[range];
-        if text::is_wordlike(word)
-            || (word.len() > 2 && text::is_ordinary_word(word))
-            || is_coinage(word)
-        {
-            spoken += word.len();
+        let letters = &part[range];
+        if is_word(letters) {
+            has_word = true;
+        } else if letters.len() <= LONGEST_TAG {
+            tags += 1;
         } else {
-            others.push(word.len());
+            return false;
         }
     }
+
     let numbers = part
         .split(|byte| !byte.is_ascii_digit())
         .filter(|run| !run.is_empty())
         .count();
-    spoken > 0
-        && numbers + others.len() <= 1
-        && digits_in(part) <= MOST_DIGITS
-        && others.iter().all(|&length| length <= 3)
+    has_word && numbers + tags <= 1 && digits_in(part) <= MOST_DIGITS
 }
 
-/// Whether `word` is spelled so that it can be said, as brands are.
+fn is_word(letters: &[u8]) -> bool {
+    text::is_wordlike(letters)
+        || (letters.len() >= SHORTEST_WORD && text::is_ordinary_word(letters))
+        || is_coinage(letters)
+}
+
+/// Returns whether `word` is spelled so that it can be said, as brands are.
 fn is_coinage(word: &[u8]) -> bool {
+    /// At least one letter in this many is a vowel.
+    const LETTERS_PER_VOWEL: usize = 4;
+
     let word = word.to_ascii_lowercase();
-    let is_vowel = |byte: &u8| b"aeiouy".contains(byte);
-    let vowels = word.iter().filter(|byte| is_vowel(byte)).count();
-    let rare = word.iter().filter(|byte| b"jqxz".contains(byte)).count();
-    (4..=LONGEST_COINAGE).contains(&word.len())
-        && vowels * 4 >= word.len()
-        && rare <= 1
-        && word.split(is_vowel).all(|consonants| consonants.len() <= 3)
+    let rare_letters = word.iter().filter(|byte| b"jqxz".contains(byte)).count();
+    (SHORTEST_COINAGE..=LONGEST_COINAGE).contains(&word.len())
+        && rare_letters <= 1
+        && has_vowels_throughout(&word, LETTERS_PER_VOWEL)
 }
 
 #[cfg(test)]

@@ -1,124 +1,127 @@
-//! The names that a setting shows: a user's, a database's, a host's.
+//! Finds the names that a setting shows: a user's, a database's or a host's.
+//!
+//! A password that is also such a name is in plain sight anyway, and is too common to hide
+//! everywhere.
+//!
+//! Security property: nothing that may be a credential is taken for a name.
 
 use hushgate_core::name::{self, Hint};
 use hushgate_core::url::{UrlParts, without_port};
-use memchr::memmem;
 
-use super::structured;
+use super::structured::{each_field, go_mysql_socket};
+use crate::spans::{after_last, split_once, up_to};
 
 /// Longer values are lists or documents, and name nothing.
 const LONGEST_VALUE: usize = 4096;
+
+const SHORTEST_NAME: usize = 4;
 const LONGEST_NAME: usize = 128;
 
-/// The names that `value` shows, as the value of `key`.
+/// How the key of a user's name ends.
+const USER_KEY_ENDS: [&str; 4] = ["user", "username", "login", "logname"];
+
+/// How the keys of other names end.
+const OTHER_KEY_ENDS: [&str; 4] = ["database", "dbname", "machine", "catalog"];
+
+/// Lists the names that `value` shows, as the value of `key`.
 pub fn names_in(key: &str, value: &[u8]) -> Vec<Vec<u8>> {
     let value = value.trim_ascii();
-    let mut names = Vec::new();
     if value.len() > LONGEST_VALUE {
-        return names;
+        return Vec::new();
     }
-    add_if_named(&mut names, key, value);
+
+    let mut names = Names::default();
+    names.add_if_named(key, value);
     if let Some(parts) = UrlParts::parse(value) {
-        add_from_url(&mut names, value, &parts);
-    } else if let Some(socket) =
-        memmem::rfind(value, b"@tcp(").or_else(|| memmem::rfind(value, b"@unix("))
-    {
-        add(&mut names, up_to(value, b":@"));
-        add(
-            &mut names,
-            up_to(
-                value[socket..]
-                    .rsplit(|&byte| byte == b'/')
-                    .next()
-                    .unwrap_or_default(),
-                b"?",
-            ),
-        );
+        names.add_from_url(value, &parts);
+    } else if let Some(socket) = go_mysql_socket(value) {
+        let user = up_to(value, b":@");
+        let database = up_to(after_last(&value[socket..], b"/"), b"?");
+        names.add(user);
+        names.add(database);
     } else if value.starts_with(b"{")
         && let Ok(json) = serde_json::from_slice(value)
     {
-        structured::each_field("", &json, &mut |field, text| {
-            add_if_named(&mut names, field, text.as_bytes())
+        each_field("", &json, &mut |key, text| {
+            names.add_if_named(key, text.as_bytes());
         });
     }
     if value.contains(&b'=') {
-        add_from_parameters(&mut names, value);
+        names.add_from_parameters(value);
     }
-    names
+    names.0
 }
 
-fn add_from_url(names: &mut Vec<Vec<u8>>, url: &[u8], parts: &UrlParts) {
-    // Without a password after it, the user part may be the credential.
-    if let (Some(user), Some(_)) = (&parts.user, &parts.password) {
-        add(names, &url[user.clone()]);
-    }
-    add(names, without_port(&url[parts.host.clone()]));
-    // A web address has no database, and its path may be a webhook's secret.
-    if !url.starts_with(b"http")
-        && let Some(path) = url[parts.host.end..].strip_prefix(b"/")
-    {
-        add(names, up_to(path, b"/?;#, "));
-    }
-}
-
-/// `Server=db;User Id=shop`, `host=db dbname=shop` or `?user=shop`.
-fn add_from_parameters(names: &mut Vec<Vec<u8>>, value: &[u8]) {
-    let separators: &[u8] = if value.contains(&b';') {
-        b"?&;"
-    } else {
-        b"?& "
-    };
-    for parameter in value.split(|byte| separators.contains(byte)) {
-        let key = up_to(parameter, b"=");
-        if let Some(text) = parameter.get(key.len() + 1..) {
-            add_if_named(
-                names,
-                &String::from_utf8_lossy(key.trim_ascii()),
-                text.trim_ascii(),
-            );
-        }
-    }
-}
-
-fn add_if_named(names: &mut Vec<Vec<u8>>, key: &str, value: &[u8]) {
-    if is_spelled_as_name(value) && names_something(key) {
-        names.push(value.to_vec());
-    }
-}
-
-fn add(names: &mut Vec<Vec<u8>>, name: &[u8]) {
-    if is_spelled_as_name(name) {
-        names.push(name.to_vec());
-    }
-}
-
-fn is_spelled_as_name(value: &[u8]) -> bool {
-    let belongs =
-        |byte: &u8| !byte.is_ascii() || byte.is_ascii_alphanumeric() || b"-_.@".contains(byte);
-    (4..=LONGEST_NAME).contains(&value.len()) && value.iter().all(belongs)
-}
-
-/// Whether the value of `key` is in plain sight: `DB_USER` or `PGDATABASE`, but not `PASSWORD_DB`.
+/// Returns whether the value of `key` is in plain sight.
+///
+/// That of `DB_USER` or `PGDATABASE` is, but not that of `PASSWORD_DB`.
 pub fn names_something(key: &str) -> bool {
-    const USERS: [&str; 4] = ["user", "username", "login", "logname"];
-    const OTHERS: [&str; 4] = ["database", "dbname", "machine", "catalog"];
     let lower = key.to_ascii_lowercase();
-    let is_user = lower == "uid" || USERS.iter().any(|end| lower.ends_with(end));
+    let is_user = lower == "uid" || USER_KEY_ENDS.iter().any(|end| lower.ends_with(end));
     match name::mention(key.as_bytes()) {
         Hint::Password => false,
         Hint::Token => is_user && !name::hint(key.as_bytes()).is_secret(),
         Hint::Setting | Hint::Neutral => {
             is_user
-                || OTHERS.iter().any(|end| lower.ends_with(end))
+                || OTHER_KEY_ENDS.iter().any(|end| lower.ends_with(end))
                 || name::hint(key.as_bytes()) == Hint::Setting
         }
     }
 }
 
-fn up_to<'t>(text: &'t [u8], ends: &[u8]) -> &'t [u8] {
-    text.split(|byte| ends.contains(byte))
-        .next()
-        .unwrap_or_default()
+/// The names that have been found in one value.
+#[derive(Default)]
+struct Names(Vec<Vec<u8>>);
+
+impl Names {
+    fn add_from_url(&mut self, url: &[u8], parts: &UrlParts) {
+        // Without a password after it, the user part may be the credential.
+        if let (Some(user), Some(_)) = (&parts.user, &parts.password) {
+            self.add(&url[user.clone()]);
+        }
+        self.add(without_port(&url[parts.host.clone()]));
+        // A web address has no database, and its path may be a webhook's secret.
+        if !url.starts_with(b"http")
+            && let Some(path) = url[parts.host.end..].strip_prefix(b"/")
+        {
+            self.add(up_to(path, b"/?;#, "));
+        }
+    }
+
+    /// Adds the names in `Server=db;User Id=shop`, `host=db dbname=shop` or `?user=shop`.
+    fn add_from_parameters(&mut self, value: &[u8]) {
+        let separators = if value.contains(&b';') {
+            b"?&;"
+        } else {
+            b"?& "
+        };
+        for parameter in value.split(|byte| separators.contains(byte)) {
+            if let Some((key, value)) = split_once(parameter, b'=') {
+                let key = String::from_utf8_lossy(key.trim_ascii());
+                self.add_if_named(&key, value.trim_ascii());
+            }
+        }
+    }
+
+    /// Adds `value` if its `key` says that it is a name.
+    fn add_if_named(&mut self, key: &str, value: &[u8]) {
+        if is_spelled_as_name(value) && names_something(key) {
+            self.0.push(value.to_vec());
+        }
+    }
+
+    fn add(&mut self, name: &[u8]) {
+        if is_spelled_as_name(name) {
+            self.0.push(name.to_vec());
+        }
+    }
+}
+
+fn is_spelled_as_name(value: &[u8]) -> bool {
+    (SHORTEST_NAME..=LONGEST_NAME).contains(&value.len())
+        && value
+            .iter()
+            .all(|byte| !byte.is_ascii() || byte.is_ascii_alphanumeric() || b"-_.@".contains(byte))
 }
 
 #[cfg(test)]

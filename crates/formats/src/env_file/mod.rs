@@ -1,4 +1,7 @@
-//! Where in an env file a stand-in sits.
+//! Describes where in an env file a stand-in sits, so that an edit which moves it can be told.
+//!
+//! Security property: a value is put back only where its [`Surroundings`] are as they were. So they
+//! include all that decides where the value is sent, also through references.
 
 pub mod references;
 pub mod route;
@@ -8,38 +11,48 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use hushgate_core::name;
-use hushgate_core::url::UrlParts;
+use hushgate_core::url::{UrlParts, without_port};
 use hushgate_redact::stand_in;
 
 use crate::dotenv::{self, Entry, EntryKind, Quote};
 use crate::spans::{line_around, replaced};
-use hushgate_core::url::without_port;
+use crate::usage::password_stem;
 
 /// How far references are followed in order to learn a value's host.
 const DEEPEST_REFERENCE: usize = 4;
+
+/// How many bytes references may add to a value meanwhile.
 const LONGEST_EXPANSION: usize = 4096;
 
+/// How the key of a host ends, where that of its password ends in `PASSWORD`.
+const HOST_KEY_ENDS: [&str; 4] = ["HOST", "HOSTNAME", "HOSTADDR", "SERVER"];
+
+/// What stands around a stand-in, as far as that decides where its value goes.
 #[derive(Clone, Default)]
 pub struct Surroundings {
-    /// Empty in a comment.
+    /// The key that it is under. It is empty in a comment.
     pub key: String,
-    /// A URL's, without its port.
+    /// The host of the URL that it is in, without the port.
     pub host: String,
-    /// All that must stay as it is: the value, what decides where a URL leads, or a comment's line.
+    /// All that must stay as it is: the [`route`] of the value, or a comment's line.
     pub route: Vec<u8>,
+    /// The quotes around the value. A comment has no value.
     pub quote: Option<Quote>,
     /// The remote hosts beside a password, as `DB_HOST` is beside `DB_PASSWORD`.
     pub hosts_beside: BTreeSet<Vec<u8>>,
 }
 
+/// The text of an env file, with its entries.
 pub struct EnvFile<'t> {
     text: &'t [u8],
+    /// The entries, in their order.
     pub entries: Vec<Entry>,
     /// The positions in `entries` of each key's assignments.
     assignments: OnceCell<HashMap<String, Vec<usize>>>,
 }
 
 impl<'t> EnvFile<'t> {
+    /// Reads `text`.
     pub fn parse(text: &'t [u8]) -> Self {
         Self {
             text,
@@ -48,24 +61,26 @@ impl<'t> EnvFile<'t> {
         }
     }
 
+    /// Returns the entry in whose value `range` starts, unless that is a stray line.
     pub fn entry(&self, range: &Range<usize>) -> Option<&Entry> {
-        let nearest = self.entries.get(
-            self.entries
-                .partition_point(|entry| entry.span.end <= range.start),
-        );
-        nearest.filter(|entry| entry.span.start <= range.start && entry.kind != EntryKind::Stray)
+        let passed = self
+            .entries
+            .partition_point(|entry| entry.span.end <= range.start);
+        self.entries
+            .get(passed)
+            .filter(|entry| entry.span.start <= range.start && entry.kind != EntryKind::Stray)
     }
 
-    /// Describes the place of the stand-in at `range`.
+    /// Describes what stands around the stand-in at `range`.
     pub fn at(&self, range: &Range<usize>) -> Surroundings {
         let Some(entry) = self.entry(range) else {
+            let line = &self.text[line_around(self.text, range)];
             return Surroundings {
-                route: self.text[line_around(self.text, range)]
-                    .trim_ascii()
-                    .to_vec(),
+                route: line.trim_ascii().to_vec(),
                 ..Surroundings::default()
             };
         };
+
         let raw = entry.value.raw();
         let host = UrlParts::parse(raw)
             .map(|url| without_port(&raw[url.host]))
@@ -86,44 +101,53 @@ impl<'t> EnvFile<'t> {
 
     /// Returns every assignment of `key`. Loaders disagree on which one wins.
     pub fn assignments_of(&self, key: &str) -> impl Iterator<Item = &Entry> {
-        let by_key = self.assignments.get_or_init(|| {
-            let mut by_key = HashMap::<_, Vec<_>>::new();
-            for (position, entry) in self.entries.iter().enumerate() {
-                if entry.kind == EntryKind::Assignment {
-                    by_key.entry(entry.key.clone()).or_default().push(position);
-                }
+        let by_key = self.assignments.get_or_init(|| self.index_assignments());
+        let positions = by_key.get(key).map(Vec::as_slice).unwrap_or_default();
+        positions.iter().map(|&position| &self.entries[position])
+    }
+
+    fn index_assignments(&self) -> HashMap<String, Vec<usize>> {
+        let mut by_key: HashMap<String, Vec<usize>> = HashMap::new();
+        for (position, entry) in self.entries.iter().enumerate() {
+            if entry.kind == EntryKind::Assignment {
+                by_key.entry(entry.key.clone()).or_default().push(position);
             }
-            by_key
-        });
+        }
         by_key
-            .get(key)
-            .into_iter()
-            .flatten()
-            .map(|&position| &self.entries[position])
     }
 
     /// Returns `raw` with the settings of this file in place of references to them.
     fn expanded(&self, raw: &[u8]) -> Vec<u8> {
+        let longest = raw.len() + LONGEST_EXPANSION;
         let mut value = raw.to_vec();
         for _ in 0..DEEPEST_REFERENCE {
-            let mut replacements = Vec::new();
-            let mut length = value.len();
-            for reference in references::in_value(&value) {
-                let Some(setting) = self.setting(&reference.name) else {
-                    continue;
-                };
-                length += setting.len();
-                if length > raw.len() + LONGEST_EXPANSION {
-                    break;
-                }
-                replacements.push((reference.range, setting));
+            match self.expanded_once(&value, longest) {
+                Some(expanded) => value = expanded,
+                None => break,
             }
-            if replacements.is_empty() {
-                break;
-            }
-            value = replaced(&value, replacements).to_vec();
         }
         value
+    }
+
+    /// Replaces references while `value` stays within `longest`, or returns `None` if it has none
+    /// to replace.
+    fn expanded_once(&self, value: &[u8], longest: usize) -> Option<Vec<u8>> {
+        let mut replacements = Vec::new();
+        let mut length = value.len();
+        for reference in references::in_value(value) {
+            let Some(setting) = self.setting(&reference.name) else {
+                continue;
+            };
+            length += setting.len();
+            if length > longest {
+                break;
+            }
+            replacements.push((reference.range, setting));
+        }
+        if replacements.is_empty() {
+            return None;
+        }
+        Some(replaced(value, replacements).to_vec())
     }
 
     /// Returns each value that this file gives to `key`, unless that is empty or a secret.
@@ -133,22 +157,22 @@ impl<'t> EnvFile<'t> {
             .map(|entry| entry.value.raw())
             .collect();
         let joined = values.join(&b'|');
-        let is_secret = stand_in::is_in(&joined) || name::hint(key.as_bytes()).is_secret();
-        (!joined.is_empty() && !is_secret).then_some(joined)
+        if joined.is_empty() || stand_in::is_in(&joined) || name::hint(key.as_bytes()).is_secret() {
+            return None;
+        }
+        Some(joined)
     }
 
+    /// Returns the remote hosts that this file sets for the password under `key`.
     fn hosts_beside(&self, key: &str) -> BTreeSet<Vec<u8>> {
         let mut hosts = BTreeSet::new();
-        let Some(stem) = ["PASSWORD", "PASS", "PWD"]
-            .iter()
-            .find_map(|end| key.strip_suffix(end))
-        else {
+        let Some(stem) = password_stem(key) else {
             return hosts;
         };
-        let stem = stem.strip_suffix("ROOT_").unwrap_or(stem);
-        // As in Django's `EMAIL_HOST_PASSWORD`.
+        // Django has `EMAIL_HOST_PASSWORD` beside `EMAIL_HOST`.
         let stem = stem.strip_suffix("HOST_").unwrap_or(stem);
-        for end in ["HOST", "HOSTNAME", "HOSTADDR", "SERVER"] {
+
+        for end in HOST_KEY_ENDS {
             for entry in self.assignments_of(&format!("{stem}{end}")) {
                 hosts.insert(without_port(&self.expanded(entry.value.raw())).to_vec());
             }
@@ -161,37 +185,54 @@ impl<'t> EnvFile<'t> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::spans::occurrences;
 
-    fn place_in(text: &str) -> Surroundings {
-        let range = crate::spans::occurrences(text.as_bytes(), stand_in::MARK)
-            .next()
-            .unwrap();
+    fn surroundings(text: &str) -> Surroundings {
+        let range = occurrences(text.as_bytes(), stand_in::MARK).next().unwrap();
         EnvFile::parse(text.as_bytes()).at(&range)
+    }
+
+    fn route_after(settings: &str) -> Vec<u8> {
+        surroundings(&format!("{settings}\nURL=mysql://a:HUSHFAKE@${{H}}:$P/x")).route
     }
 
     #[test]
     fn a_host_that_is_referred_to_is_part_of_the_route() {
-        let route = |settings: &str| {
-            place_in(&format!("{settings}\nURL=mysql://a:HUSHFAKE@${{H}}:$P/x")).route
-        };
-        assert_eq!(route("H=db.test\nP=1"), route("A=db\nH=${A}.test\nP=2"));
-        assert_ne!(route("H=db.test\nP=1"), route("H=other.test\nP=1"));
-        assert_ne!(
-            route("H=db.test\nP=1"),
-            route("H=other.test\nH=db.test\nP=1")
-        );
+        let route = route_after("H=db.test\nP=1");
+        assert_eq!(route, route_after("A=db\nH=${A}.test\nP=2"));
+        assert_ne!(route, route_after("H=other.test\nP=1"));
+        assert_ne!(route, route_after("H=other.test\nH=db.test\nP=1"));
     }
 
     #[test]
-    fn only_remote_hosts_are_hosts_beside() {
-        let count = |host: &str| {
-            place_in(&format!("DB_HOST={host}\nDB_PASSWORD=HUSHFAKE"))
-                .hosts_beside
-                .len()
-        };
-        assert_eq!(
-            ["localhost", "db", "127.0.0.1:5432", "db.test", "16843009"].map(count),
-            [0, 0, 0, 1, 1]
-        );
+    fn references_that_multiply_are_followed_only_so_far() {
+        let route = route_after(&format!("H={}", "${H}".repeat(100)));
+        assert!(route.len() < 2 * LONGEST_EXPANSION);
+    }
+
+    #[test]
+    fn only_remote_hosts_are_beside_a_password() {
+        for (host, count) in [
+            ("localhost", 0),
+            ("db", 0),
+            ("127.0.0.1:5432", 0),
+            ("db.test", 1),
+            ("16843009", 1),
+        ] {
+            let found = surroundings(&format!("DB_HOST={host}\nDB_PASSWORD=HUSHFAKE"));
+            assert_eq!(found.hosts_beside.len(), count, "{host}");
+        }
+    }
+
+    #[test]
+    fn a_stand_in_has_its_key_and_host_or_else_its_line() {
+        let in_url = surroundings("URL='redis://:HUSHFAKE@db.test:1'\r\n");
+        assert_eq!(in_url.key, "URL");
+        assert_eq!(in_url.host, "db.test");
+        assert_eq!(in_url.quote, Some(Quote::Single));
+
+        let in_comment = surroundings("A=1\r\n # it was HUSHFAKE \r\n");
+        assert_eq!(in_comment.key, "");
+        assert_eq!(in_comment.route, b"# it was HUSHFAKE");
     }
 }

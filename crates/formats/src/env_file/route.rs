@@ -1,11 +1,13 @@
-//! The part of a value that decides where a secret in it goes.
+//! Reduces a value to its route: the part that decides where a secret in it goes.
 //!
 //! Security property: only what is known to be harmless is left out, so a change to anything else
-//! makes another frame.
+//! makes another route.
 
-use hushgate_core::HostRule;
 use hushgate_core::url::{UrlParts, without_port};
 use hushgate_redact::stand_in;
+
+use crate::endpoint::is_loopback;
+use crate::spans::{is_spelled_with, split_once};
 
 /// Parameters of a database's URL that choose no server and weaken nothing.
 const TUNING: [&str; 17] = [
@@ -27,6 +29,8 @@ const TUNING: [&str; 17] = [
     "timezone",
     "w",
 ];
+
+/// Parameters that can only make a connection safer.
 const STRICT: [&str; 5] = [
     "sslmode=require",
     "sslmode=verify-ca",
@@ -35,7 +39,8 @@ const STRICT: [&str; 5] = [
     "tls=true",
 ];
 
-/// Returns `value` without what may change: a remote URL's port, a plain path, and tuning parameters.
+/// Returns `value` without what may change: a remote URL's port, a plain path, and harmless
+/// parameters.
 pub fn of(value: &[u8]) -> Vec<u8> {
     let Some(url) = UrlParts::parse(value) else {
         return value.to_vec();
@@ -45,83 +50,94 @@ pub fn of(value: &[u8]) -> Vec<u8> {
     if address.is_empty() || stand_in::is_in(rest) {
         return value.to_vec();
     }
-    let mut frame = value[..url.host.start].to_vec();
-    // On this machine, anyone can listen on another port.
-    frame.extend(if is_loopback(address) {
-        address
+
+    let mut route = value[..url.host.start].to_vec();
+    if is_loopback(address) {
+        // On this machine, anyone can listen on another port.
+        route.extend(address);
     } else {
-        without_port(address)
-    });
-    let (path, query) = rest.split_at(memchr::memchr(b'?', rest).unwrap_or(rest.len()));
-    if !is_plain(path, b"_-./") {
-        frame.extend(path);
+        route.extend(without_port(address));
     }
-    for parameter in query
-        .get(1..)
-        .unwrap_or_default()
-        .split(|&byte| byte == b'&')
-    {
+
+    let (path, query) = split_once(rest, b'?').unwrap_or((rest, b""));
+    if !is_spelled_with(path, b"_-./") {
+        route.extend(path);
+    }
+    for parameter in query.split(|&byte| byte == b'&') {
         if !is_harmless(parameter) {
-            frame.push(b'&');
-            frame.extend(parameter);
+            route.push(b'&');
+            route.extend(parameter);
         }
     }
-    frame
+    route
 }
 
-/// Whether `host` is this machine, or a bare name such as a container's.
+/// Returns whether `host` is this machine, or a bare name such as a container's.
 pub fn is_nearby(host: &[u8]) -> bool {
-    let is_bare_name = host.first().is_none_or(u8::is_ascii_alphabetic) && is_plain(host, b"_-");
+    // A bare number is an IP address.
+    let is_bare_name =
+        host.first().is_none_or(u8::is_ascii_alphabetic) && is_spelled_with(host, b"_-");
     is_bare_name || is_loopback(host)
 }
 
-/// Whether `frame` is only a login at a host that [`is_nearby`].
-pub fn is_nearby_login(frame: &[u8]) -> bool {
-    let url =
-        UrlParts::parse(frame).filter(|url| url.password.is_some() && url.host.end == frame.len());
-    url.is_some_and(|url| !url.host.is_empty() && is_nearby(without_port(&frame[url.host])))
-}
-
-fn is_loopback(address: &[u8]) -> bool {
-    String::from_utf8_lossy(address)
-        .parse()
-        .is_ok_and(|rule: HostRule| rule.is_loopback())
-}
-
-fn is_plain(text: &[u8], signs: &[u8]) -> bool {
-    text.iter()
-        .all(|byte| byte.is_ascii_alphanumeric() || signs.contains(byte))
+/// Returns whether `route` is only a login at a host that [`is_nearby`].
+pub fn is_nearby_login(route: &[u8]) -> bool {
+    let Some(url) = UrlParts::parse(route) else {
+        return false;
+    };
+    url.password.is_some()
+        && url.host.end == route.len()
+        && !url.host.is_empty()
+        && is_nearby(without_port(&route[url.host]))
 }
 
 fn is_harmless(parameter: &[u8]) -> bool {
     let parameter = String::from_utf8_lossy(parameter).to_ascii_lowercase();
     let (name, value) = parameter.split_once('=').unwrap_or_default();
-    let is_tuning = TUNING.contains(&name) && is_plain(value.as_bytes(), b"_-.");
+    let is_tuning = TUNING.contains(&name) && is_spelled_with(value.as_bytes(), b"_-.");
     parameter.is_empty() || is_tuning || STRICT.contains(&parameter.as_str())
 }
 
-#[test]
-fn a_frame_changes_with_anything_that_may_choose_a_server() {
-    let frame = |rest: &str| of(format!("postgres://app:HUSHFAKE@{rest}").as_bytes());
-    for same in [
-        "db.test",
-        "db.test:5433/two",
-        "db.test/one?schema=public&sslmode=require",
-    ] {
-        assert_eq!(frame(same), frame("db.test/one"), "{same}");
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn route(rest: &str) -> Vec<u8> {
+        of(format!("postgres://app:HUSHFAKE@{rest}").as_bytes())
     }
-    for other in [
-        "other.test/one",
-        "db.test,other.test/one",
-        "db.test:5432,other.test:5432/one",
-        "db.test/one?host=other.test",
-        "db.test/one?%68ost=other.test",
-        "db.test/one?schema=a;host=other.test",
-        "db.test/one?sslmode=disable",
-        "db.test/one;serverName=other.test",
-        "db.test/one@other.test",
-    ] {
-        assert_ne!(frame(other), frame("db.test/one"), "{other}");
+
+    #[test]
+    fn a_route_changes_with_anything_that_may_choose_a_server() {
+        for same in [
+            "db.test",
+            "db.test:5433/two",
+            "db.test/one?schema=public&sslmode=require",
+        ] {
+            assert_eq!(route(same), route("db.test/one"), "{same}");
+        }
+        for other in [
+            "other.test/one",
+            "db.test,other.test/one",
+            "db.test:5432,other.test:5432/one",
+            "db.test/one?host=other.test",
+            "db.test/one?%68ost=other.test",
+            "db.test/one?schema=a;host=other.test",
+            "db.test/one?sslmode=disable",
+            "db.test/one;serverName=other.test",
+            "db.test/one@other.test",
+        ] {
+            assert_ne!(route(other), route("db.test/one"), "{other}");
+        }
+        assert_ne!(route("localhost:5432/one"), route("localhost:5433/one"));
     }
-    assert_ne!(frame("localhost:5432/one"), frame("localhost:5433/one"));
+
+    #[test]
+    fn a_login_is_nearby_only_with_nothing_after_its_host() {
+        for rest in ["db/one", "localhost:5432/one?schema=a"] {
+            assert!(is_nearby_login(&route(rest)), "{rest}");
+        }
+        for rest in ["db.test/one", "db/one?host=db.test", "16843009", ""] {
+            assert!(!is_nearby_login(&route(rest)), "{rest}");
+        }
+    }
 }

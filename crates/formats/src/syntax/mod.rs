@@ -1,137 +1,65 @@
-//! Other programs' credential files. Only their secrets matter here, so the readers take what they can from any text.
+//! The readers, one for each syntax.
+//!
+//! Only secrets matter here, so no reader fails. Each takes what it can from any text, and also
+//! reads lines that are commented out.
+//!
+//! Security property: a reader is generous about what may be a value, but strict about what names
+//! a host, because a host is somewhere that a secret may be sent.
 
-mod config;
+pub(crate) mod config;
 pub mod dotenv;
+pub mod envrc;
+pub(crate) mod git_credentials;
+mod lines;
 pub mod mysql;
-mod netrc;
+pub(crate) mod netrc;
+pub(crate) mod pgpass;
+mod spaces;
+#[cfg(test)]
+mod tests;
+pub(crate) mod whole_file;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use hushgate_core::Secret;
+use crate::Field;
 
-pub use self::config::fields;
-pub use self::netrc::netrc;
-use crate::classify::DefaultClass;
+/// The reader of one syntax.
+pub(crate) trait Syntax {
+    /// Lists the values in the `text` of the file at `path`.
+    fn fields(&self, path: &Path, text: &[u8]) -> Vec<Field>;
 
-/// A value, named `section.field` or `program.field`.
-pub struct Field {
-    pub name: String,
-    pub value: Secret,
-    /// Other forms of the value: as written, or decoded.
-    pub readings: Vec<Vec<u8>>,
-    pub default_class: DefaultClass,
-}
-
-impl Field {
-    fn new(section: &str, field: &str, value: &[u8], default_class: DefaultClass) -> Self {
-        Self {
-            name: format!("{section}.{field}"),
-            value: Secret::new(value),
-            readings: Vec::new(),
-            default_class,
-        }
+    /// Lists the other files that the `text` of the file at `path` includes.
+    fn includes(&self, _path: &Path, _text: &[u8]) -> Vec<Include> {
+        Vec::new()
     }
 
-    /// npm, Docker and kubectl keep these fields in base64; what they stand for is the secret.
-    fn decoding_base64(mut self, field: &str) -> Self {
-        if ["auth", "_auth", "_password", "client-key-data"].contains(&field)
-            && let Ok(decoded) = data_encoding::BASE64.decode(self.value.expose())
-        {
-            let password = decoded
-                .splitn(2, |&byte| byte == b':')
-                .nth(1)
-                .filter(|_| field.ends_with("auth"));
-            match password {
-                Some(password) => self.readings.push(password.to_vec()),
-                None if field == "client-key-data" => self.value = Secret::new(decoded),
-                None => self.readings.push(decoded),
-            }
-        }
-        self
+    /// Returns whether the fields are variables, which [`dotenv::parse`] gives in more detail.
+    fn sets_variables(&self) -> bool {
+        false
+    }
+
+    /// Returns what tells the hosts of a secret in the `text` of the file at `path`.
+    fn hosts_from(&self, _path: &Path, _text: &[u8]) -> HostsFrom {
+        HostsFrom::Field
     }
 }
 
-fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split(|byte| b"\r\n".contains(byte))
-        .map(dotenv::trim)
-        .filter(|line| !line.is_empty())
+/// What tells the hosts of a secret in a credential file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum HostsFrom {
+    /// The endpoints of the field that it is in.
+    Field,
+    /// Those endpoints or, if there are none, the HTTPS URL that it is in.
+    FieldOrUrl,
+    /// The endpoints of every field and the host of every HTTPS URL that hold a copy of it.
+    EveryCopy,
 }
 
-/// `line` without the signs that make it a comment. A line that is commented out still holds a secret.
-fn uncommented(line: &[u8]) -> &[u8] {
-    let signs = line
-        .iter()
-        .take_while(|byte| b"#; \t".contains(byte))
-        .count();
-    dotenv::trim(&line[signs..])
-}
-
-fn unquote(value: &[u8]) -> &[u8] {
-    match value {
-        [b'"', inside @ .., b'"'] | [b'\'', inside @ .., b'\''] => inside,
-        _ => value,
-    }
-}
-
-/// `.npmrc` gives `npmrc`, and `.kube/config` gives `kube`.
-fn program(path: &Path) -> String {
-    let names = path.iter().rev().map(|name| name.to_string_lossy());
-    let is_generic = |name: &str| {
-        ["config", "credentials", "hosts"].contains(&name.split('.').next().unwrap_or_default())
-    };
-    names
-        .take(2)
-        .find(|name| !is_generic(name))
-        .unwrap_or_default()
-        .trim_start_matches('.')
-        .to_owned()
-}
-
-/// `host:port:database:user:password`, where a backslash escapes the next character.
-pub fn pgpass(text: &[u8]) -> Vec<Field> {
-    let mut fields = Vec::new();
-    for line in lines(text) {
-        let [host, port, database, user, password] = pgpass_columns(uncommented(line));
-        // Many such files start with a comment that names the columns.
-        let has_port = port == b"*" || port.iter().all(u8::is_ascii_digit);
-        if line.starts_with(b"#") && !has_port {
-            continue;
-        }
-        for (name, value) in [("host", host), ("database", database), ("user", user)] {
-            fields.push(Field::new("pgpass", name, &value, DefaultClass::Setting));
-        }
-        fields.push(Field::new(
-            "pgpass",
-            "password",
-            dotenv::trim(&password),
-            DefaultClass::Credential,
-        ));
-    }
-    fields
-}
-
-fn pgpass_columns(line: &[u8]) -> [Vec<u8>; 5] {
-    let mut columns: [Vec<u8>; 5] = Default::default();
-    let mut column = 0;
-    let mut bytes = line.iter();
-    while let Some(&byte) = bytes.next() {
-        match byte {
-            b':' if column < 4 => column += 1,
-            b'\\' => columns[column].extend(bytes.next()),
-            _ => columns[column].push(byte),
-        }
-    }
-    columns
-}
-
-pub fn git_credentials(text: &[u8]) -> Vec<Field> {
-    let field = |line| {
-        Field::new(
-            "git-credentials",
-            "password",
-            uncommented(line),
-            DefaultClass::Setting,
-        )
-    };
-    lines(text).map(field).collect()
+/// A line that makes a program read other files.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Include {
+    /// One file.
+    File(PathBuf),
+    /// The `.cnf` files in a folder, which the caller lists.
+    Folder(PathBuf),
 }

@@ -1,44 +1,51 @@
-//! Turns an env file's entries into keys.
+//! Turns the entries of an env file into keys, and warns of those that may not mean what they seem.
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use hushgate_core::{Secret, name};
-use hushgate_formats::Format;
+use hushgate_core::Secret;
 use hushgate_formats::classify::{Class, DefaultClass};
 use hushgate_formats::dotenv::{Entry, EntryKind, Quote};
+use hushgate_formats::{Format, LARGEST_SOURCE, envrc, holds};
+use hushgate_platform::debug;
 
-use super::{Inventory, Key, Source};
-use crate::files::LARGEST_SOURCE;
+use super::{Inventory, Key, MOST_SECRETS, Source};
 use crate::{Error, WarningKind};
 
-fn unclosed_quote(entry: &Entry) -> Option<String> {
-    let is_unclosed = entry.kind == EntryKind::Assignment && entry.value.quote == Quote::Unclosed;
-    is_unclosed.then(|| {
-        format!(
-            "line {}: the quote that opens {}'s value is never closed",
-            entry.line, entry.key
-        )
-    })
+/// Refuses a file with a quote that is never closed.
+///
+/// A command must not start with a value that is only a guess.
+pub fn check_quotes(path: &Path, entries: &[Entry]) -> Result<(), Error> {
+    match entries.iter().find_map(unclosed_quote) {
+        None => Ok(()),
+        Some(reason) => Err(Error::Unusable {
+            path: path.to_owned(),
+            reason,
+        }),
+    }
 }
 
-/// A command must not start with a value that is only a guess.
-pub fn check(path: &Path, entries: &[Entry]) -> Result<(), Error> {
-    entries
-        .iter()
-        .find_map(unclosed_quote)
-        .map_or(Ok(()), |reason| {
-            Err(Error::Unusable {
-                path: path.to_owned(),
-                reason,
-            })
-        })
+/// What the entries of one file have given so far.
+struct Gathered<'e> {
+    path: &'e Path,
+    keys: Vec<Key>,
+    variables: HashMap<String, Secret>,
+    /// Where in `keys` the latest assignment of each name is.
+    latest: HashMap<&'e str, usize>,
+    /// The size of all values, with their references expanded.
+    size: usize,
+}
+
+/// The value of an entry, with its references expanded.
+struct Expanded {
+    value: Vec<u8>,
+    refers_to_unset: bool,
 }
 
 impl Inventory {
-    /// Returns what the file sets.
+    /// Adds the keys of the `entries` of `text`, and returns the variables that they set.
     pub(super) fn add_entries(
         &mut self,
         path: &Path,
@@ -46,145 +53,260 @@ impl Inventory {
         entries: &[Entry],
         format: Format,
     ) -> Result<HashMap<String, Secret>, Error> {
-        let mut variables: HashMap<String, Secret> = HashMap::new();
-        let mut keys: Vec<Key> = Vec::new();
-        let mut latest: HashMap<&str, usize> = HashMap::new();
-        let (mut size, mut secrets) = (0, 0);
+        let mut gathered = Gathered {
+            path,
+            keys: Vec::new(),
+            variables: HashMap::new(),
+            latest: HashMap::new(),
+            size: 0,
+        };
+        let mut secrets = 0;
         for entry in entries {
             if entry.kind != EntryKind::Stray {
                 self.note_names(&entry.key, entry.value.raw());
             }
-            let mut unset = false;
-            let value = entry.value.read(|name| {
-                let text = str::from_utf8(name).unwrap_or_default();
-                let in_files = variables
-                    .get(text)
-                    .or_else(|| self.variables.get(text))
-                    .map(Secret::expose);
-                let exported = self
-                    .context
-                    .environment
-                    .get(OsStr::from_bytes(name))
-                    .map(|value| value.as_bytes());
-                let found = exported
-                    .filter(|value| self.environment_wins && !value.is_empty())
-                    .or(in_files)
-                    .or(exported);
-                unset |= found.is_none();
-                found
-            });
-            size += value.as_ref().map_or(0, Vec::len);
-            let value = value.filter(|_| size <= LARGEST_SOURCE);
-            let value = value.ok_or_else(|| Error::Expansion {
-                path: path.to_owned(),
-                line: entry.line,
-            })?;
-            let before = keys.len();
-            match (entry.kind, format) {
-                (EntryKind::Assignment, Format::Envrc) if entry.value.quote == Quote::None => {
-                    keys.extend(self.shell_assignments(
-                        path,
-                        entry,
-                        &[entry.key.as_bytes(), b"=", &value].concat(),
-                    ));
-                }
-                (EntryKind::Assignment, Format::Envrc)
-                    if entry.value.quote == Quote::Double && value.starts_with(b"$(") => {}
-                (EntryKind::Stray, Format::Envrc) => {
-                    keys.extend(self.shell_assignments(path, entry, &value))
-                }
-                (EntryKind::Assignment, _) => {
-                    let readings = entry.value.other_readings();
-                    keys.push(self.judge(
-                        &entry.key,
-                        Source::File(path.to_owned()),
-                        &value,
-                        &readings,
-                        DefaultClass::Secret,
-                    ));
-                    if let Some(overridden) = latest.insert(&entry.key, before) {
-                        keys[overridden].is_listed = false;
-                        let message = format!(
-                            "line {}: {} is set again; the last value wins",
-                            entry.line, entry.key
-                        );
-                        self.warn(WarningKind::Reading, path, message);
-                    }
-                    variables.insert(entry.key.clone(), Secret::new(value));
-                }
-                (EntryKind::Stray, _) => keys.extend(self.in_stray_line(path, entry)),
-                (EntryKind::CommentedOut, _) => {
-                    keys.extend(self.commented_out(path, entry, &value))
-                }
+            let expanded = self.expand(&mut gathered, entry)?;
+
+            let count_before = gathered.keys.len();
+            match format {
+                Format::Envrc => self.gather_shell_entry(&mut gathered, entry, expanded.value),
+                _ => self.gather_entry(&mut gathered, entry, expanded.value),
             }
-            if format == Format::Dotenv {
-                self.warn_about(path, entry, unset);
+            if format == Format::Dotenv
+                && let Some(message) = warning_for(entry, expanded.refers_to_unset)
+            {
+                self.warn(WarningKind::Reading, path, message);
             }
-            secrets += keys[before..]
-                .iter()
-                .filter(|key| key.class() != Class::Setting)
-                .count();
-            if secrets > super::MOST_SECRETS {
+
+            let new_keys = gathered.keys[count_before..].iter();
+            secrets += new_keys.filter(|key| key.class() != Class::Setting).count();
+            if secrets > MOST_SECRETS {
                 return Err(Error::TooMany(path.to_owned()));
             }
         }
-        keys.extend(self.in_comments(path, text, entries));
-        keys.into_iter().try_for_each(|key| self.push(key))?;
-        Ok(variables)
+
+        gathered.keys.extend(self.in_comments(path, text, entries));
+        for key in gathered.keys {
+            self.push(key)?;
+        }
+        debug!("read an env file", path = path, entries = entries.len());
+        Ok(gathered.variables)
     }
 
-    /// `export A=1 B="$A"`
-    fn shell_assignments(&mut self, path: &Path, entry: &Entry, line: &[u8]) -> Vec<Key> {
-        let is_literal = !entry.value.raw().contains(&b'$');
-        let is_command = memchr::memmem::find(line, b"$(").is_some() || line.contains(&b'`');
-        let words = shlex::bytes::split(line)
-            .filter(|_| !is_command)
-            .unwrap_or_default();
-        let mut keys = Vec::new();
-        for word in &words {
-            let Some(equals) =
-                memchr::memchr(b'=', word).filter(|&at| name::is_variable(&word[..at]))
-            else {
-                continue;
-            };
-            let key = String::from_utf8_lossy(&word[..equals]);
-            let value = word[equals + 1..]
-                .strip_suffix(b";")
-                .unwrap_or(&word[equals + 1..]);
-            if is_literal {
-                self.note_names(&key, value);
+    /// Expands the value of `entry`, unless the file's values would then be too large together.
+    fn expand(&self, gathered: &mut Gathered, entry: &Entry) -> Result<Expanded, Error> {
+        let mut refers_to_unset = false;
+        let value = entry.value.read(|name| {
+            let found = self.referred_value(&gathered.variables, name);
+            refers_to_unset |= found.is_none();
+            found
+        });
+
+        match value {
+            Some(value) if gathered.size + value.len() <= LARGEST_SOURCE => {
+                gathered.size += value.len();
+                Ok(Expanded {
+                    value,
+                    refers_to_unset,
+                })
             }
-            keys.push(self.judge(
-                &key,
-                Source::File(path.to_owned()),
-                value,
-                &[],
-                DefaultClass::Secret,
-            ));
+            _ => Err(Error::Expansion {
+                path: gathered.path.to_owned(),
+                line: entry.line,
+            }),
         }
-        keys
     }
 
-    fn warn_about(&mut self, path: &Path, entry: &Entry, refers_to_unset: bool) {
-        let (line, key) = (entry.line, &entry.key);
-        let has_default = memchr::memmem::find(entry.value.raw(), b":-").is_some();
-        let message = match entry.kind {
-            EntryKind::CommentedOut => None,
-            EntryKind::Stray => Some(format!(
-                "line {line} is not KEY=VALUE and is skipped; quote a value that spans lines"
-            )),
-            EntryKind::Assignment if refers_to_unset && !has_default => Some(format!(
-                "line {line}: {key} refers to a variable that is not set; single quotes keep ${{…}} as it is"
-            )),
-            EntryKind::Assignment => unclosed_quote(entry).or_else(|| {
-                entry
-                    .value
-                    .dispute()
-                    .map(|why| format!("line {line}: {key} {why}; in single quotes they all agree"))
-            }),
-        };
-        if let Some(message) = message {
-            self.warn(WarningKind::Reading, path, message);
+    /// Returns what `${name}` stands for in a file whose earlier lines set `own` variables.
+    fn referred_value<'v>(
+        &'v self,
+        own: &'v HashMap<String, Secret>,
+        name: &[u8],
+    ) -> Option<&'v [u8]> {
+        let exported = self.context.environment.get(OsStr::from_bytes(name));
+        let exported = exported.map(|value| value.as_bytes());
+        if self.environment_wins && exported.is_some_and(|value| !value.is_empty()) {
+            return exported;
         }
+
+        let name = str::from_utf8(name).unwrap_or_default();
+        let in_files = own.get(name).or_else(|| self.variables.get(name));
+        in_files.map(Secret::expose).or(exported)
+    }
+
+    /// Gathers the keys of an `entry` that expands to `value`.
+    fn gather_entry<'e>(&mut self, gathered: &mut Gathered<'e>, entry: &'e Entry, value: Vec<u8>) {
+        let path = gathered.path;
+        match entry.kind {
+            EntryKind::Assignment => self.gather_assignment(gathered, entry, value),
+            EntryKind::Stray => gathered.keys.extend(self.in_stray_line(path, entry)),
+            EntryKind::CommentedOut => {
+                let keys = self.in_commented_entry(path, entry, &value);
+                gathered.keys.extend(keys);
+            }
+        }
+    }
+
+    /// Gathers the keys of an `entry` of a shell script, which expands to `value`.
+    fn gather_shell_entry<'e>(
+        &mut self,
+        gathered: &mut Gathered<'e>,
+        entry: &'e Entry,
+        value: Vec<u8>,
+    ) {
+        match (entry.kind, entry.value.quote) {
+            (EntryKind::Assignment, Quote::None) => {
+                let line = [entry.key.as_bytes(), b"=", &value].concat();
+                self.gather_shell_line(gathered, entry, &line);
+            }
+            (EntryKind::Stray, _) => self.gather_shell_line(gathered, entry, &value),
+            // The value is the output of a command, which is never run.
+            (EntryKind::Assignment, Quote::Double) if value.starts_with(b"$(") => {}
+            _ => self.gather_entry(gathered, entry, value),
+        }
+    }
+
+    fn gather_assignment<'e>(
+        &mut self,
+        gathered: &mut Gathered<'e>,
+        entry: &'e Entry,
+        value: Vec<u8>,
+    ) {
+        let Entry { key, line, .. } = entry;
+        let position = gathered.keys.len();
+        gathered.keys.push(self.judge(
+            key,
+            Source::File(gathered.path.to_owned()),
+            &value,
+            &entry.value.other_readings(),
+            DefaultClass::Secret,
+        ));
+
+        if let Some(overridden) = gathered.latest.insert(key, position) {
+            gathered.keys[overridden].is_listed = false;
+            let message = format!("line {line}: {key} is set again; the last value wins");
+            self.warn(WarningKind::Reading, gathered.path, message);
+        }
+        gathered.variables.insert(key.clone(), Secret::new(value));
+    }
+
+    /// Gathers the keys of a `line` such as `export A=1 B="$A"`, which is that of `entry`.
+    fn gather_shell_line(&mut self, gathered: &mut Gathered, entry: &Entry, line: &[u8]) {
+        // What comes from a reference is not in plain sight here.
+        let is_literal = !entry.value.raw().contains(&b'$');
+        for envrc::Assignment { key, value } in envrc::assignments(line) {
+            if is_literal {
+                self.note_names(&key, &value);
+            }
+            let source = Source::File(gathered.path.to_owned());
+            let key = self.judge(&key, source, &value, &[], DefaultClass::Secret);
+            gathered.keys.push(key);
+        }
+    }
+}
+
+/// Says what is doubtful about `entry`, if anything is.
+fn warning_for(entry: &Entry, refers_to_unset: bool) -> Option<String> {
+    let Entry { key, line, .. } = entry;
+    match entry.kind {
+        EntryKind::CommentedOut => None,
+        EntryKind::Stray => Some(format!(
+            "line {line} is not KEY=VALUE and is skipped; quote a value that spans lines"
+        )),
+        EntryKind::Assignment if refers_to_unset && !holds(entry.value.raw(), b":-") => {
+            Some(format!(
+                "line {line}: {key} refers to a variable that is not set; single quotes keep \
+                 ${{…}} as it is"
+            ))
+        }
+        EntryKind::Assignment => unclosed_quote(entry).or_else(|| {
+            let why = entry.value.dispute()?;
+            Some(format!(
+                "line {line}: {key} {why}; in single quotes they all agree"
+            ))
+        }),
+    }
+}
+
+/// Says that the quote of `entry` is never closed, if that is so.
+fn unclosed_quote(entry: &Entry) -> Option<String> {
+    if entry.kind != EntryKind::Assignment || entry.value.quote != Quote::Unclosed {
+        return None;
+    }
+    let Entry { key, line, .. } = entry;
+    Some(format!(
+        "line {line}: the quote that opens {key}'s value is never closed"
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Injection;
+    use crate::testing::Scratch;
+
+    fn listed(inventory: &Inventory) -> Vec<String> {
+        inventory
+            .keys()
+            .map(|key| format!("{}={}", key.name, key.value.expose().escape_ascii()))
+            .collect()
+    }
+
+    #[test]
+    fn the_last_assignment_is_listed_and_the_first_is_still_a_key() {
+        let scratch = Scratch::new();
+        scratch.write(".env", "A=fakeZq81\nB=${A}\nA=fakeLm42\n");
+
+        let inventory = scratch.load();
+
+        assert_eq!(listed(&inventory), ["B=fakeZq81", "A=fakeLm42"]);
+        assert_eq!(inventory.keys.len(), 3);
+        let warnings = inventory.warning_lines(|_| true);
+        assert_eq!(
+            warnings,
+            [".env: line 3: A is set again; the last value wins"]
+        );
+    }
+
+    #[test]
+    fn an_exported_value_wins_only_for_a_command_and_only_if_it_is_not_empty() {
+        let mut scratch = Scratch::new();
+        scratch.export("A", "shell");
+        scratch.export("B", "");
+        scratch.write(".env", "A=file\nB=file\nC=${A}-${B}\n");
+
+        for (injection, expected) in [
+            (Injection::Project, "shell-file"),
+            (Injection::None, "file-file"),
+        ] {
+            let inventory = Inventory::load(scratch.context.clone(), injection).unwrap();
+            assert_eq!(inventory.variables()["C"].expose(), expected.as_bytes());
+        }
+    }
+
+    #[test]
+    fn references_that_double_a_value_again_and_again_are_an_error() {
+        let scratch = Scratch::new();
+        let many = "${A}".repeat(300);
+        scratch.write(
+            ".env",
+            &format!("A={}\nA={many}\nA={many}\n", "a".repeat(100)),
+        );
+
+        let loaded = Inventory::load(scratch.context.clone(), Injection::None);
+
+        assert!(matches!(loaded, Err(Error::Expansion { line: 3, .. })));
+    }
+
+    #[test]
+    fn a_shell_script_gives_its_assignments_but_not_its_commands() {
+        let scratch = Scratch::new();
+        let script = "export A=1 B='x y'\nC=\"$(pass c)\"\nD=$(pass d)\nreadonly E=2\nuse nix\n";
+        scratch.write(".envrc", script);
+
+        let inventory = scratch.load();
+
+        assert_eq!(listed(&inventory), ["A=1", "B=x y", "E=2"]);
+        assert!(inventory.warning_lines(|_| true).is_empty());
     }
 }

@@ -1,62 +1,72 @@
-//! Turns one file into keys.
+//! Reads one source file, and adds its values to the inventory as keys.
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use hushgate_core::Secret;
-use hushgate_core::text::{is_common_word, is_ordinary_word};
-use hushgate_formats::Format;
-use hushgate_formats::classify::{Class, DefaultClass, has_private_key};
-use hushgate_formats::dotenv::{self, EntryKind};
-use hushgate_formats::mysql::{self, Item};
-use hushgate_formats::{self as credentials, Field};
+use hushgate_formats::classify::Class;
+use hushgate_formats::{Field, Format, dotenv};
+use hushgate_platform::{debug, log};
 use hushgate_redact::stand_in;
 use zeroize::Zeroizing;
 
-use super::{Injection, Inventory, Source};
+use super::{Injection, Inventory, Source, env_file};
 use crate::files::{self, Content, Stamp};
+use crate::format::included_files;
 use crate::{Error, WarningKind, is_backup_of, sealed};
 
 impl Inventory {
+    /// Reads an env file whose variables a command gets, and records them.
+    ///
+    /// With [`Injection::None`], a file that cannot be read is left for [`Self::read`] to warn of.
     pub(super) fn read_injected(&mut self, path: &Path, injection: Injection) -> Result<(), Error> {
+        let is_for_command = !matches!(injection, Injection::None);
         let (mut stamp, content) = files::read_stamped(path);
-        let bytes = match (content, injection) {
-            (Ok(Content::Bytes(bytes)), _) => bytes,
-            (Ok(Content::Absent), Injection::Files(_)) => {
+        let bytes = match content {
+            Ok(Content::Bytes(bytes)) => bytes,
+            Ok(Content::Absent) if matches!(injection, Injection::Files(_)) => {
                 return Err(Error::Unusable {
                     path: path.to_owned(),
                     reason: "no such file".to_owned(),
                 });
             }
-            (Ok(Content::Absent), _) | (_, Injection::None) => return Ok(()),
-            (Ok(Content::Pipe), _) => {
-                files::read_pipe(path).inspect(|_| stamp = Stamp::of(path))?
+            Ok(Content::Absent) => return Ok(()),
+            Ok(Content::Pipe) | Err(_) if !is_for_command => return Ok(()),
+            Ok(Content::Pipe) => {
+                let bytes = files::read_pipe(path)?;
+                // Reading a pipe changes its stamp.
+                stamp = Stamp::of(path);
+                bytes
             }
-            (Err(error), _) => return Err(error),
+            Err(error) => return Err(error),
         };
 
         self.note_file(path, Format::Dotenv, stamp);
-        let variables = self.add_env_file(path, &bytes, !matches!(injection, Injection::None))?;
+        let variables = self.add_env_file(path, &bytes, is_for_command)?;
         self.variables.extend(variables);
         Ok(())
     }
 
-    /// Returns what it sets. If `is_strict`, a value that is only a guess is an error.
+    /// Adds the keys of an env file with these `bytes`, and returns the variables that it sets.
+    ///
+    /// If `is_strict`, a value whose quote is never closed is an error, since it is only a guess.
     pub fn add_env_file(
         &mut self,
         path: &Path,
         bytes: &[u8],
         is_strict: bool,
     ) -> Result<HashMap<String, Secret>, Error> {
-        let _hold = hushgate_platform::log::hold();
+        let _hold = log::hold();
         let text = self.unsealed(path, bytes);
         let entries = dotenv::parse(&text);
         if is_strict {
-            super::env_file::check(path, &entries)?;
+            env_file::check_quotes(path, &entries)?;
         }
         self.add_entries(path, &text, &entries, Format::Dotenv)
     }
 
+    /// Adds the keys of the file at `path`, unless it has been read already.
+    ///
     /// A file that cannot be read is a warning, so that the others are still masked.
     pub(super) fn read(&mut self, path: &Path, format: Format) -> Result<(), Error> {
         if self.seen.contains_key(path) {
@@ -64,30 +74,60 @@ impl Inventory {
         }
         let (stamp, content) = files::read_stamped(path);
         self.note_file(path, format, stamp);
-        let unavailable = match content {
+
+        let problem = match content {
             Ok(Content::Bytes(bytes)) => {
                 let text = self.unsealed(path, &bytes);
                 return self.add_text(path, &text, format);
             }
             Ok(Content::Absent) => return Ok(()),
-            Err(_) if format == Format::KeyFile => return Ok(()),
+            Err(_) if format == Format::KeyFile => {
+                debug!("skipped an unreadable file with a key's name", path = path);
+                return Ok(());
+            }
             Ok(Content::Pipe) => "a named pipe, which only `hushgate run` reads".to_owned(),
-            Err(Error::Io { error, .. }) => format!("cannot be read ({})", error.kind()),
+            Err(Error::Io { error, .. }) => {
+                debug!("cannot read a source", path = path, cause = error);
+                format!("cannot be read ({})", error.kind())
+            }
             Err(error) => return Err(error),
         };
-        self.warn(
-            WarningKind::Unavailable,
-            path,
-            format!("{unavailable}; its values are unavailable for masking"),
-        );
+        let message = format!("{problem}; its values are unavailable for masking");
+        self.warn(WarningKind::Unavailable, path, message);
         Ok(())
     }
 
+    /// Adds the keys of a source's `text`, and before them those of the files that it includes.
+    pub(super) fn add_text(
+        &mut self,
+        path: &Path,
+        text: &[u8],
+        format: Format,
+    ) -> Result<(), Error> {
+        if format.sets_variables(text) {
+            self.add_entries(path, text, &dotenv::parse(text), format)?;
+            return Ok(());
+        }
+
+        for include in format.includes(path, text) {
+            for included in included_files(include) {
+                // By its real path, a file that includes itself is read once.
+                match included.canonicalize() {
+                    Ok(real) => self.read(&real, format)?,
+                    Err(error) => debug!("skipped an include", path = path, cause = error),
+                }
+            }
+        }
+        self.add_fields(path, &format.fields(path, text))
+    }
+
+    /// Returns the text of a source, with each sealed value in place of its stand-in.
     fn unsealed(&mut self, path: &Path, bytes: &[u8]) -> Zeroizing<Vec<u8>> {
         let text = files::decode_source(bytes);
         if !stand_in::is_in(&text) {
             return text;
         }
+
         let text = sealed::open(&self.sealed, &self.context, path, &text);
         let is_backup = is_backup_of(path, &path.with_extension(""));
         if stand_in::is_in(&text) && !self.context.is_brokered() && !is_backup {
@@ -97,105 +137,86 @@ impl Inventory {
         text
     }
 
-    pub(super) fn add_text(
-        &mut self,
-        path: &Path,
-        text: &[u8],
-        format: Format,
-    ) -> Result<(), Error> {
-        let whole = || vec![whole_file(path, text)];
-        let is_key = has_private_key(text) && text.trim_ascii_start().starts_with(b"-----BEGIN");
-        let fields = match format {
-            Format::Dotenv | Format::Envrc => {
-                return self
-                    .add_entries(path, text, &dotenv::parse(text), format)
-                    .map(drop);
-            }
-            Format::Fields => credentials::fields(path, text, DefaultClass::Setting),
-            Format::Netrc => credentials::netrc(text),
-            Format::Pgpass => credentials::pgpass(text),
-            Format::GitCredentials => credentials::git_credentials(text),
-            Format::MySql => {
-                let mut fields = Vec::new();
-                for item in mysql::parse(path, text) {
-                    match item {
-                        Item::Setting(setting) => fields.extend(setting.into_field()),
-                        // By its real path, so that a file that includes itself is read once.
-                        Item::Include(include) => {
-                            for included in crate::format::included_files(include) {
-                                if let Ok(real) = included.canonicalize() {
-                                    self.read(&real, Format::MySql)?;
-                                }
-                            }
-                        }
-                    }
-                }
-                fields
-            }
-            Format::KeyFile | Format::Unknown if is_key => whole(),
-            Format::KeyFile | Format::Store => Vec::new(),
-            Format::Unknown if matches!(text.trim_ascii_start(), [b'{' | b'[', ..]) => {
-                credentials::fields(path, text, DefaultClass::Secret)
-            }
-            Format::Unknown => {
-                let entries = dotenv::parse(text);
-                if entries
-                    .iter()
-                    .any(|entry| entry.kind == EntryKind::Assignment)
-                {
-                    return self.add_entries(path, text, &entries, format).map(drop);
-                }
-                whole()
-            }
-        };
-        for field in &fields {
-            self.note_names(
-                field.name.rsplit('.').next().unwrap_or_default(),
-                field.value.expose(),
-            );
+    /// Adds the secrets among the `fields` of another program's file. Its settings are not listed.
+    fn add_fields(&mut self, path: &Path, fields: &[Field]) -> Result<(), Error> {
+        // A password is weak if any field shows it as a name, even a later one.
+        for field in fields {
+            let own_name = field.name.rsplit('.').next().unwrap_or_default();
+            self.note_names(own_name, field.value.expose());
         }
-        for Field {
-            name,
-            value,
-            readings,
-            default_class,
-        } in fields
-        {
+
+        let count_before = self.keys.len();
+        for field in fields {
             let key = self.judge(
-                &name,
+                &field.name,
                 Source::File(path.to_owned()),
-                value.expose(),
-                &readings,
-                default_class,
+                field.value.expose(),
+                &field.readings,
+                field.default_class,
             );
             if key.class() != Class::Setting {
                 self.push(key)?;
             }
         }
+        debug!(
+            "read a credential file",
+            path = path,
+            fields = fields.len(),
+            secrets = self.keys.len() - count_before,
+        );
         Ok(())
     }
 }
 
-/// The field of a file that is one value.
-fn whole_file(path: &Path, text: &[u8]) -> Field {
-    let name = path
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned();
-    let value = text.trim_ascii();
-    // A weak value is masked only after its key. This one has none, so reading its file would show it.
-    let would_show = (hushgate_formats::classify::is_name_like(value) || is_ordinary_word(value))
-        && !is_common_word(value);
-    let default_class = if would_show {
-        DefaultClass::Declared
-    } else {
-        DefaultClass::Credential
-    };
-    Field {
-        name,
-        value: Secret::new(value),
-        readings: Vec::new(),
-        default_class,
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Scratch, made_up};
+
+    fn names(inventory: &Inventory) -> Vec<&str> {
+        inventory.keys().map(|key| key.name.as_str()).collect()
+    }
+
+    #[test]
+    fn only_the_secrets_of_a_credential_file_are_keys() {
+        let scratch = Scratch::new();
+        let text = format!("machine a.test login me password {}", made_up("netrc"));
+        scratch.write("~/.netrc", &text);
+
+        assert_eq!(names(&scratch.load()), ["netrc.password"]);
+    }
+
+    #[test]
+    fn included_files_are_read_first_and_once() {
+        let scratch = Scratch::new();
+        let own = format!("[own]\npassword={}\n!includedir conf\n", made_up("own"));
+        let other = format!(
+            "!include ../.my.cnf\n[other]\npassword={}",
+            made_up("other")
+        );
+        scratch.write("~/.my.cnf", &own);
+        scratch.write("~/conf/a.cnf", &other);
+
+        assert_eq!(names(&scratch.load()), ["other.password", "own.password"]);
+    }
+
+    #[test]
+    fn an_open_quote_stops_a_command_but_not_masking() {
+        let scratch = Scratch::new();
+        scratch.write(".env", &format!("TOKEN=\"{}\n", made_up("open")));
+
+        assert_eq!(names(&scratch.load()), ["TOKEN"]);
+        let loaded = Inventory::load(scratch.context.clone(), Injection::Project);
+        assert!(matches!(loaded, Err(Error::Unusable { .. })));
+    }
+
+    #[test]
+    fn an_env_file_that_was_asked_for_must_exist() {
+        let scratch = Scratch::new();
+        let files = [scratch.path("missing.env")];
+
+        let loaded = Inventory::load(scratch.context.clone(), Injection::Files(&files));
+
+        assert!(matches!(loaded, Err(Error::Unusable { .. })));
     }
 }

@@ -11,11 +11,11 @@ use memchr::memmem;
 use super::history::History;
 use super::ledger::{Fingerprint, Ledger};
 use super::lookup;
-use super::occurrence::{Occurrence, Origin, SHORTEST_PIECE};
+use super::occurrence::{KeyOccurrence, Origin, SHORTEST_PIECE};
 
 /// The occurrences that are seen at one time.
 pub struct Batch<'b> {
-    pub occurrences: &'b [Occurrence],
+    pub occurrences: &'b [KeyOccurrence],
     pub policy: &'b Policy,
     /// The secrets that this process has seen.
     pub known_secrets: &'b [Secret],
@@ -61,7 +61,7 @@ struct Learner<'l> {
 
 impl Learner<'_> {
     /// Starts the history of `part`, unless it has one.
-    fn add_value(&mut self, occurrence: &Occurrence, part: &[u8]) {
+    fn add_value(&mut self, occurrence: &KeyOccurrence, part: &[u8]) {
         let fingerprint = self.ledger.fingerprint(part);
         if !self.ledger.values.contains_key(&fingerprint) {
             let history = History {
@@ -84,7 +84,7 @@ impl Learner<'_> {
     }
 
     /// Notes the name of `occurrence` in the history of each value that it has or refers to.
-    fn add_names(&mut self, occurrence: &Occurrence) {
+    fn add_names(&mut self, occurrence: &KeyOccurrence) {
         let own = self.own_values(occurrence);
         let referred_to = match occurrence.template {
             Some(_) => lookup::secrets_in(self.ledger, self.batch.known_secrets, occurrence),
@@ -105,7 +105,7 @@ impl Learner<'_> {
     /// Returns the values that `occurrence` has in its own right, and not by a reference.
     ///
     /// Those that are new get a history, which says what they were made from.
-    fn own_values(&mut self, occurrence: &Occurrence) -> BTreeSet<Fingerprint> {
+    fn own_values(&mut self, occurrence: &KeyOccurrence) -> BTreeSet<Fingerprint> {
         let mut own = BTreeSet::new();
         for part in occurrence.parts.iter().map(Secret::expose) {
             if !occurrence.spells_out(part) {
@@ -131,7 +131,7 @@ impl Learner<'_> {
     }
 
     /// Finds the values that overlap a new `part`, as the old value does after `A=` became `B=x`.
-    fn made_from(&self, occurrence: &Occurrence, part: &[u8]) -> BTreeSet<Fingerprint> {
+    fn made_from(&self, occurrence: &KeyOccurrence, part: &[u8]) -> BTreeSet<Fingerprint> {
         let value = occurrence.value.expose();
         let position = memmem::find(value, part);
         // A part that had to be decoded is not in the value, so it is searched alone.
@@ -146,7 +146,7 @@ impl Learner<'_> {
     }
 
     /// Notes the name and the inferred hosts of an occurrence that spells the value out.
-    fn note_own_value(&mut self, occurrence: &Occurrence, fingerprint: &Fingerprint) {
+    fn note_own_value(&mut self, occurrence: &KeyOccurrence, fingerprint: &Fingerprint) {
         let is_new = self.new.contains(fingerprint);
         let is_new_outside_store = is_new && !self.new_in_store.contains(fingerprint);
         let Some(history) = self.ledger.values.get_mut(fingerprint) else {

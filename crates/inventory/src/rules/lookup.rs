@@ -11,13 +11,13 @@ use hushgate_core::Secret;
 use memchr::memmem;
 
 use super::ledger::{Fingerprint, Ledger};
-use super::occurrence::{Occurrence, SHORTEST_PIECE};
+use super::occurrence::{KeyOccurrence, SHORTEST_PIECE};
 
 /// Returns all the remembered values in `occurrence`, with those that they were made from.
 pub fn secrets_in(
     ledger: &Ledger,
     known_secrets: &[Secret],
-    occurrence: &Occurrence,
+    occurrence: &KeyOccurrence,
 ) -> BTreeSet<Fingerprint> {
     let value = occurrence.value.expose();
 

@@ -1,7 +1,7 @@
 //! Tells to which hosts each value may go. Its rules follow it through a rename, a reference and a
 //! second name.
 //!
-//! An [`Occurrence`] is a value under one name in one source. `learning` enters occurrences into
+//! A [`KeyOccurrence`] is a value under one name in one source. `learning` enters occurrences into
 //! the `ledger`, a file that has the `history` of each value under its fingerprint. To answer for
 //! an occurrence, the [`Rulebook`] has `lookup` find the remembered values in it, and `claims` turn
 //! each history into rules. `changes` is what a person does to histories.
@@ -33,7 +33,7 @@ use self::claims::CurrentUse;
 use self::history::History;
 use self::learning::Batch;
 use self::ledger::{Fingerprint, Ledger};
-pub use self::occurrence::Occurrence;
+pub use self::occurrence::KeyOccurrence;
 use self::occurrence::{Origin, SHORTEST_PIECE};
 pub use self::remembering::remember;
 use crate::files::Stamp;
@@ -48,7 +48,7 @@ pub struct Rulebook {
     policy: Policy,
     ledger: Ledger,
     /// The inventory's keys, by name.
-    keys: HashMap<String, Vec<Occurrence>>,
+    keys: HashMap<String, Vec<KeyOccurrence>>,
     /// The secrets that this process has seen. The ledger has only their fingerprints.
     known_secrets: Vec<Secret>,
     /// What this process sees of each value.
@@ -101,7 +101,7 @@ impl Rulebook {
     pub fn of_value(&self, name: &str, value: &[u8]) -> KeyRules {
         match self.occurrence(name, value) {
             Some(occurrence) => self.of_occurrence(occurrence),
-            None => self.of_occurrence(&Occurrence::bare(name, value)),
+            None => self.of_occurrence(&KeyOccurrence::bare(name, value)),
         }
     }
 
@@ -113,7 +113,7 @@ impl Rulebook {
     }
 
     /// Returns the rules of an occurrence, which are those of every remembered value in it.
-    pub fn of_occurrence(&self, occurrence: &Occurrence) -> KeyRules {
+    pub fn of_occurrence(&self, occurrence: &KeyOccurrence) -> KeyRules {
         let name = &occurrence.name;
         if self.is_broken {
             debug!(
@@ -168,7 +168,7 @@ impl Rulebook {
     /// Lists the other names that the value of `key` was first seen with, if its own is not one.
     pub fn first_names(&self, key: &Key) -> BTreeSet<&str> {
         let value = key.value.expose();
-        let bare = Occurrence::bare(&key.name, value);
+        let bare = KeyOccurrence::bare(&key.name, value);
         let occurrence = self.occurrence(&key.name, value).unwrap_or(&bare);
 
         let mut names = BTreeSet::new();
@@ -181,12 +181,12 @@ impl Rulebook {
     }
 
     /// Lists the inventory's keys of one name.
-    pub fn named(&self, name: &str) -> &[Occurrence] {
+    pub fn named(&self, name: &str) -> &[KeyOccurrence] {
         self.keys.get(name).map(Vec::as_slice).unwrap_or_default()
     }
 
     /// Adds occurrences that are seen together. Returns whether any rules may have changed.
-    pub fn learn(&mut self, occurrences: &[Occurrence]) -> Result<bool, Error> {
+    pub fn learn(&mut self, occurrences: &[KeyOccurrence]) -> Result<bool, Error> {
         let parts = Vec::from_iter(occurrences.iter().flat_map(|occurrence| &occurrence.parts));
         if parts.is_empty() && self.ledger.values.is_empty() {
             return Ok(false);
@@ -251,7 +251,7 @@ impl Rulebook {
     }
 
     /// Adds the values, names and hosts of `occurrences` to their histories, and saves those.
-    fn enter_into_ledger(&mut self, occurrences: &[Occurrence]) -> Result<(), Error> {
+    fn enter_into_ledger(&mut self, occurrences: &[KeyOccurrence]) -> Result<(), Error> {
         let now = UNIX_EPOCH
             .elapsed()
             .unwrap_or_default()
@@ -282,7 +282,7 @@ impl Rulebook {
     }
 
     /// Records the name and the stored hosts that `occurrence` gives to the values in it.
-    fn note_use(&mut self, occurrence: &Occurrence) {
+    fn note_use(&mut self, occurrence: &KeyOccurrence) {
         if occurrence.parts.is_empty() && occurrence.template.is_none() {
             return;
         }
@@ -307,7 +307,7 @@ impl Rulebook {
     /// Returns the rules of a weak value or a setting.
     ///
     /// Unrelated keys share such values, so they have no history.
-    fn by_name_alone(&self, occurrence: &Occurrence) -> KeyRules {
+    fn by_name_alone(&self, occurrence: &KeyOccurrence) -> KeyRules {
         let name = &occurrence.name;
         let mut history = History {
             places: occurrence.places.clone(),
@@ -324,21 +324,21 @@ impl Rulebook {
     }
 
     /// Finds the inventory's key that has this name and this value.
-    fn occurrence(&self, name: &str, value: &[u8]) -> Option<&Occurrence> {
+    fn occurrence(&self, name: &str, value: &[u8]) -> Option<&KeyOccurrence> {
         self.named(name)
             .iter()
             .find(|occurrence| occurrence.value.expose() == value)
     }
 
     /// Lists the keys of one name that are not commented out, overridden or for another folder.
-    fn present_under(&self, name: &str) -> impl Iterator<Item = &Occurrence> {
+    fn present_under(&self, name: &str) -> impl Iterator<Item = &KeyOccurrence> {
         self.named(name)
             .iter()
             .filter(|occurrence| occurrence.is_present)
     }
 
     /// Returns the history of each remembered value in `occurrence`.
-    fn histories(&self, occurrence: &Occurrence) -> Vec<(&Fingerprint, &History)> {
+    fn histories(&self, occurrence: &KeyOccurrence) -> Vec<(&Fingerprint, &History)> {
         lookup::secrets_in(&self.ledger, &self.known_secrets, occurrence)
             .iter()
             .filter_map(|fingerprint| self.ledger.values.get_key_value(fingerprint))
@@ -365,9 +365,9 @@ fn watched_files(context: &Context) -> Vec<WatchedFile> {
 /// Lists the occurrences of the inventory's keys, except for those with a secret in their name.
 ///
 /// A slip in a file can turn a value into a name, and names are saved.
-fn occurrences_with_safe_names(inventory: &Inventory) -> Vec<Occurrence> {
+fn occurrences_with_safe_names(inventory: &Inventory) -> Vec<KeyOccurrence> {
     let masker = LazyCell::new(|| inventory.masker());
-    let mut occurrences = Occurrence::all(inventory);
+    let mut occurrences = KeyOccurrence::all(inventory);
     occurrences.retain(|occurrence| {
         let name = occurrence.name.as_bytes();
         let may_be_value = name.len() >= SHORTEST_PIECE && name.iter().any(u8::is_ascii_digit);

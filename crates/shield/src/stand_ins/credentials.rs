@@ -11,6 +11,7 @@ use hushgate_core::Secret;
 use hushgate_inventory::Error;
 use hushgate_inventory::rules::{self, Rulebook};
 
+use super::finder::KnownPart;
 use super::passing::Located;
 use super::publisher::Publisher;
 use super::scanned_file::Occurrence;
@@ -32,7 +33,7 @@ pub(crate) struct WithheldValue {
     pub(super) raw: Secret,
     pub(super) is_weak: bool,
     /// What the rulebook needs to know of each name. Only a weak value has other rules under each.
-    pub(crate) names: Vec<rules::Occurrence>,
+    pub(crate) names: Vec<rules::KeyOccurrence>,
 }
 
 /// The values that are withheld.
@@ -83,7 +84,7 @@ impl Credentials {
     }
 
     /// Adds the value at an `occurrence`, or one more `name` for it.
-    fn add(&mut self, stand_in: String, occurrence: &Occurrence, name: rules::Occurrence) {
+    fn add(&mut self, stand_in: String, occurrence: &Occurrence, name: rules::KeyOccurrence) {
         let withheld = self.values.entry(stand_in).or_insert_with_key(|stand_in| {
             Arc::new(WithheldValue {
                 stand_in: StandIn {
@@ -155,8 +156,8 @@ impl StandIns {
     }
 
     /// Describes an `occurrence` in the file at `path` as the rulebook needs it.
-    fn describe_for_rules(&self, path: &Path, occurrence: &Occurrence) -> rules::Occurrence {
-        let mut described = rules::Occurrence::in_shield(
+    fn describe_for_rules(&self, path: &Path, occurrence: &Occurrence) -> rules::KeyOccurrence {
+        let mut described = rules::KeyOccurrence::in_shield(
             &self.inventory,
             path,
             &occurrence.key,
@@ -186,7 +187,7 @@ impl StandIns {
                 withheld: withheld.clone(),
             });
         }
-        for (key, part) in &self.finder.parts {
+        for KnownPart { key, value: part } in &self.finder.parts {
             if part.expose().len() >= SHORTEST_HIDDEN {
                 contents
                     .parts

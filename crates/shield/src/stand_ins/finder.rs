@@ -1,122 +1,199 @@
-//! Finds the secret parts of known values in a text.
+//! Finds the secret parts of known values in a text, in any form that the masker knows.
 //!
-//! It is given no public prefix. Otherwise an agent could write that and a few guessed characters, and learn from what
-//! gets hidden whether they were right.
+//! Security property: the search is given no public prefix. Otherwise an agent could write that and
+//! a few guessed characters, and learn from what gets hidden whether they were right.
 
 use std::collections::HashSet;
 use std::ops::Range;
 
 use hushgate_core::{Policy, Secret};
 use hushgate_inventory::Key;
-use hushgate_redact::{Builder, Masker, Role, stand_in};
+use hushgate_redact::{Builder, Found, Masker, Role, stand_in};
 
+/// Searches for the secrets of some keys, for weak values after their keys, and for tokens.
 pub struct Finder {
     masker: Masker,
-    /// Each key's name and secret parts. A label is a position here.
-    pub parts: Vec<(String, Secret)>,
+    /// The parts that it searches for. The masker's label for each is its position here.
+    pub parts: Vec<KnownPart>,
 }
 
+/// One secret part of a value, without its public prefix.
+pub struct KnownPart {
+    /// The key that the value is under.
+    pub key: String,
+    /// The part itself.
+    pub value: Secret,
+}
+
+/// A secret that was found in a text.
 pub struct Hit {
+    /// Where it is, without its public prefix.
     pub range: Range<usize>,
+    /// The key of the value, or else the masker's name for what it found.
     pub label: String,
     /// What a program reads there, which escapes make differ from the text.
     pub value: Secret,
+    /// Whether it is a part of a known value, and was not found only by its shape or its place.
     pub is_known: bool,
 }
 
-/// Whether `raw`, in which `part` was found, is all of that with escapes in it.
-fn is_escaped_form(raw: &[u8], part: &[u8]) -> bool {
-    (raw.contains(&b'\\') || raw.contains(&b'\r')) && raw.len() >= part.len()
-}
-
 impl Finder {
+    /// Makes a finder for all secret parts of `keys`.
     pub fn new(keys: &[Key], policy: &Policy) -> Self {
         Self::with_former(keys, policy, Vec::new())
     }
 
-    /// Finds only the secret parts that are `wanted`, beside weak values and unknown tokens.
+    /// Makes a finder for only the secret parts that are wanted, beside weak values and tokens.
     pub fn of_some(keys: &[Key], policy: &Policy, is_wanted: impl Fn(&[u8]) -> bool) -> Self {
-        Self::build(keys, policy, Vec::new(), is_wanted)
+        UnfinishedFinder::of(keys, policy, is_wanted).finish()
     }
 
-    /// Also finds the `former` secret parts, each with its key, which no source may have any more.
-    pub fn with_former(keys: &[Key], policy: &Policy, former: Vec<(String, Secret)>) -> Self {
-        Self::build(keys, policy, former, |_| true)
-    }
-
-    fn build(
-        keys: &[Key],
-        policy: &Policy,
-        mut former: Vec<(String, Secret)>,
-        is_wanted: impl Fn(&[u8]) -> bool,
-    ) -> Self {
-        let (mut builder, mut parts) = (Builder::default(), Vec::new());
-        for key in keys {
-            for (value, _) in key
-                .parts
-                .secret
-                .iter()
-                .filter(|(_, role)| *role != Role::Container)
-            {
-                let part = &value.expose()[stand_in::secret_part(value.expose())];
-                if !is_wanted(part) {
-                    continue;
-                }
-                builder.secret(&parts.len().to_string(), part, Role::Value);
-                parts.push((key.name.clone(), Secret::new(part)));
-            }
-            key.parts.weak.iter().for_each(|value| {
-                _ = builder.weak_in(&key.name, key.value.expose(), value.expose())
-            });
-            if policy.is_secret(&key.name) == Some(false) {
-                builder.setting(key.value.expose());
-            }
-        }
-        let mut known: HashSet<Vec<u8>> = parts
+    /// Makes a finder that also knows `former` parts, which no source may have any more.
+    pub fn with_former(keys: &[Key], policy: &Policy, former: Vec<KnownPart>) -> Self {
+        let mut draft = UnfinishedFinder::of(keys, policy, |_| true);
+        let mut known: HashSet<Vec<u8>> = draft
+            .parts
             .iter()
-            .map(|(_, part)| part.expose().to_vec())
+            .map(|part| part.value.expose().to_vec())
             .collect();
-        former.retain(|(_, part)| known.insert(part.expose().to_vec()));
-        for (key, part) in former {
-            builder.secret(&parts.len().to_string(), part.expose(), Role::Value);
-            parts.push((key, part));
+        for part in former {
+            if known.insert(part.value.expose().to_vec()) {
+                draft.add(part);
+            }
         }
-        Self {
-            masker: builder.build(),
-            parts,
-        }
+        draft.finish()
     }
 
+    /// Lists the secrets in `text`, in their order.
     pub fn find(&self, text: &[u8]) -> Vec<Hit> {
-        let hit = |found: hushgate_redact::Found| {
-            let part = stand_in::secret_part(&text[found.range.clone()]);
-            let range = found.range.start + part.start..found.range.start + part.end;
-            let (raw, known) = (
-                &text[range.clone()],
-                found
-                    .label
-                    .parse()
-                    .ok()
-                    .and_then(|at: usize| self.parts.get(at)),
-            );
-            let decoded: Vec<u8> = percent_encoding::percent_decode(raw).collect();
-            let value = match known {
-                Some((_, part)) if is_escaped_form(raw, part.expose()) => part.clone(),
-                _ if text.get(range.end) == Some(&b'@') => Secret::new(decoded),
-                _ => Secret::new(raw),
-            };
-            Hit {
-                range,
-                label: known.map_or(found.label, |(name, _)| name).to_owned(),
-                value,
-                is_known: known.is_some(),
-            }
-        };
         self.masker
             .find(text)
             .into_iter()
-            .map(hit)
+            .map(|found| self.hit(text, &found))
             .filter(|hit| !hit.range.is_empty())
             .collect()
+    }
+
+    /// Describes the secret part of what the masker has `found` in `text`.
+    fn hit(&self, text: &[u8], found: &Found) -> Hit {
+        let secret = stand_in::secret_part(&text[found.range.clone()]);
+        let range = found.range.start + secret.start..found.range.start + secret.end;
+        let written = &text[range.clone()];
+        let known = self.part_labelled(found.label);
+
+        let is_in_login = text.get(range.end) == Some(&b'@');
+        let value = match known {
+            Some(part) if is_escaped_form(written, part.value.expose()) => part.value.clone(),
+            _ if is_in_login => {
+                Secret::new(Vec::from_iter(percent_encoding::percent_decode(written)))
+            }
+            _ => Secret::new(written),
+        };
+        Hit {
+            range,
+            label: known.map_or(found.label, |part| &part.key).to_owned(),
+            value,
+            is_known: known.is_some(),
+        }
+    }
+
+    fn part_labelled(&self, label: &str) -> Option<&KnownPart> {
+        let position: usize = label.parse().ok()?;
+        self.parts.get(position)
+    }
+}
+
+/// A finder that is still being told what to search for.
+#[derive(Default)]
+struct UnfinishedFinder {
+    builder: Builder,
+    parts: Vec<KnownPart>,
+}
+
+impl UnfinishedFinder {
+    fn of(keys: &[Key], policy: &Policy, is_wanted: impl Fn(&[u8]) -> bool) -> Self {
+        let mut draft = Self::default();
+        for key in keys {
+            for (whole, role) in &key.parts.secret {
+                let part = &whole.expose()[stand_in::secret_part(whole.expose())];
+                if *role != Role::Container && is_wanted(part) {
+                    draft.add(KnownPart {
+                        key: key.name.clone(),
+                        value: Secret::new(part),
+                    });
+                }
+            }
+
+            let value = key.value.expose();
+            for weak in &key.parts.weak {
+                draft.builder.weak_in(&key.name, value, weak.expose());
+            }
+            if policy.is_secret(&key.name) == Some(false) {
+                draft.builder.setting(value);
+            }
+        }
+        draft
+    }
+
+    fn add(&mut self, part: KnownPart) {
+        let label = self.parts.len().to_string();
+        self.builder
+            .secret(&label, part.value.expose(), Role::Value);
+        self.parts.push(part);
+    }
+
+    fn finish(self) -> Finder {
+        Finder {
+            masker: self.builder.build(),
+            parts: self.parts,
+        }
+    }
+}
+
+/// Returns whether `written`, in which `part` was found, is all of that with escapes in it.
+fn is_escaped_form(written: &[u8], part: &[u8]) -> bool {
+    (written.contains(&b'\\') || written.contains(&b'\r')) && written.len() >= part.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::test_project::value;
+    use super::*;
+
+    fn finder_of(values: &[&str]) -> Finder {
+        let parts = values.iter().map(|value| KnownPart {
+            key: "KEY".to_owned(),
+            value: Secret::new(*value),
+        });
+        Finder::with_former(&[], &Policy::default(), parts.collect())
+    }
+
+    #[test]
+    fn an_escaped_copy_gives_the_value_that_a_program_reads() {
+        let secret = format!("{}\"{}", value(1), value(2));
+        let text = format!("x = \"{}\"", secret.replace('"', "\\\""));
+
+        let hits = finder_of(&[&secret]).find(text.as_bytes());
+
+        assert_eq!(hits.len(), 1);
+        assert_eq!(hits[0].range, 5..text.len() - 1);
+        assert_eq!(hits[0].value.expose(), secret.as_bytes());
+        assert_eq!(hits[0].label, "KEY");
+        assert!(hits[0].is_known);
+    }
+
+    #[test]
+    fn an_unknown_password_in_a_url_is_found_and_decoded() {
+        let text = format!("https://me:{}%40x@a.test", value(1));
+
+        let hits = finder_of(&[]).find(text.as_bytes());
+
+        assert_eq!(hits[0].value.expose(), format!("{}@x", value(1)).as_bytes());
+        assert!(!hits[0].is_known);
+    }
+
+    #[test]
+    fn a_former_part_is_known_once() {
+        assert_eq!(finder_of(&[&value(1), &value(2), &value(1)]).parts.len(), 2);
     }
 }

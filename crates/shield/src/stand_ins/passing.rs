@@ -14,7 +14,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use hushgate_formats::holds;
-use hushgate_formats::usage::Purpose;
+use hushgate_formats::usage::UsedFor;
 use hushgate_inventory::Error;
 use hushgate_platform::log::{self, Name, debug};
 use percent_encoding::percent_decode;
@@ -149,7 +149,7 @@ impl StandIns {
         let mut used_elsewhere = HashSet::new();
         for Located { occurrence, .. } in found {
             withhold_from_log(occurrence);
-            if occurrence.used_for == Purpose::Other {
+            if occurrence.used_for == UsedFor::Other {
                 used_elsewhere.insert(occurrence.value.expose());
             }
         }
@@ -228,7 +228,7 @@ impl StandIns {
     /// Otherwise the agent could get a password by changing the host beside its stand-in.
     fn is_for_loopback(&self, path: &Path, occurrence: &Occurrence) -> bool {
         let key = &occurrence.key;
-        occurrence.used_for == Purpose::LocalDatabase
+        occurrence.used_for == UsedFor::LocalDatabase
             && !self.state.has(Mark::Pinned { path, key })
             && !self.was_hidden_in(path, occurrence)
     }
@@ -300,7 +300,7 @@ pub(super) fn withhold_from_log(occurrence: &Occurrence) {
 }
 
 fn log_stand_in(Located { path, occurrence }: Located) {
-    let because = if occurrence.used_for == Purpose::LocalDatabase {
+    let because = if occurrence.used_for == UsedFor::LocalDatabase {
         "it is for loopback, but was withheld before, has another use, or holds another value"
     } else {
         "nothing lets it pass"

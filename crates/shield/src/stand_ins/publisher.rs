@@ -12,7 +12,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hushgate_inventory::Error;
-use hushgate_inventory::rules::{Occurrence, Rulebook};
+use hushgate_inventory::rules::{KeyOccurrence, Rulebook};
 use hushgate_platform::log::debug;
 
 use super::snapshot::{Contents, Snapshot};
@@ -77,7 +77,7 @@ impl Publisher {
     }
 
     /// Adds `occurrences` that were seen together to the rules, and tells whether those changed.
-    pub(super) fn learn(&self, occurrences: &[Occurrence]) -> Result<bool, Error> {
+    pub(super) fn learn(&self, occurrences: &[KeyOccurrence]) -> Result<bool, Error> {
         let mut inputs = self.lock();
         let has_changed = inputs.rulebook.learn(occurrences)?;
         if has_changed {
@@ -87,7 +87,7 @@ impl Publisher {
     }
 
     /// Takes a variable for the reference that it was expanded from, if the rulebook knows one.
-    pub(super) fn trace(&self, occurrence: &mut Occurrence) {
+    pub(super) fn trace(&self, occurrence: &mut KeyOccurrence) {
         let inputs = self.lock();
         occurrence.trace_to(inputs.rulebook.named(&occurrence.name));
     }

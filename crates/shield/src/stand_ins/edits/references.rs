@@ -14,6 +14,7 @@ use hushgate_inventory::files;
 use super::Refusal;
 use super::restoring::Fit;
 use crate::stand_ins::StandIns;
+use crate::stand_ins::finder::KnownPart;
 
 /// One way in which a file uses references.
 #[derive(PartialEq, Eq, Hash)]
@@ -129,7 +130,7 @@ impl StandIns {
     /// Returns the names that give a hidden value once `text` is saved, or once a kept one is back.
     fn names_of_hidden_values(&self, text: &[u8]) -> HashSet<String> {
         let mut names = HashSet::new();
-        for (key, part) in &self.finder.parts {
+        for KnownPart { key, value: part } in &self.finder.parts {
             if !self.passing.contains(part.expose()) {
                 names.insert(key.clone());
             }

@@ -18,7 +18,7 @@ use hushgate_platform::log;
 
 use super::StandIns;
 use super::authorship::secret_part;
-use super::finder::Finder;
+use super::finder::{Finder, KnownPart};
 use super::scanned_file::Occurrence;
 
 /// The values and the covers that each file has had.
@@ -151,7 +151,7 @@ impl StandIns {
 
         // Copies of a value stay covered after its source is gone.
         let former = self.former_values();
-        for (key, value) in &former {
+        for KnownPart { key, value } in &former {
             log::withhold(key, value.expose());
         }
         self.finder = Finder::with_former(&self.inventory.keys, self.inventory.policy(), former);
@@ -160,8 +160,8 @@ impl StandIns {
         Ok(())
     }
 
-    /// Returns each strong value that an earlier shield has hidden, after its key.
-    fn former_values(&self) -> Vec<(String, Secret)> {
+    /// Returns each strong value that an earlier shield has hidden, with its key.
+    fn former_values(&self) -> Vec<KnownPart> {
         let mut former = Vec::new();
         for value in self.kept.records().flat_map(|record| &record.values) {
             let is_secret = self.inventory.policy().is_secret(&value.key) != Some(false);
@@ -170,7 +170,10 @@ impl StandIns {
                 && !value.is_weak
                 && is_secret
             {
-                former.push((value.key.clone(), Secret::new(&bytes.0[..])));
+                former.push(KnownPart {
+                    key: value.key.clone(),
+                    value: Secret::new(&bytes.0[..]),
+                });
             }
         }
         former

@@ -1,7 +1,7 @@
 //! The coding agents that hushgate knows, with one module for each.
 //!
 //! To add an agent, write a module that implements [`Agent`], and name it in [`ALL`]. `gemini` is
-//! the shortest example. Each module has the same three parts:
+//! the shortest example. Each module has at least these three parts:
 //!
 //! - `hooks` turns the client's payloads into events, and the outcome into the client's replies.
 //! - `install` says what `init` puts into the client's settings.

@@ -15,7 +15,7 @@ use crate::install::entries::Entries;
 use crate::install::{InstallError, JsonFile, Plan, Receipt, Receipts, Setup, as_text};
 
 /// The variable that names the shell prefix, and the JSON pointer to it in the settings.
-const PREFIX_VARIABLE: &str = "CLAUDE_CODE_SHELL_PREFIX";
+pub const PREFIX_VARIABLE: &str = "CLAUDE_CODE_SHELL_PREFIX";
 pub const PREFIX: &str = "/env/CLAUDE_CODE_SHELL_PREFIX";
 
 /// The JSON pointer to the marketplace that has the mod.

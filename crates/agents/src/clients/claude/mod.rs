@@ -120,6 +120,15 @@ impl Agent for Claude {
         &FILES
     }
 
+    fn hook_switches(&self) -> &'static [&'static str] {
+        &[
+            install::PREFIX_VARIABLE,
+            "CLAUDE_CODE_SIMPLE",
+            "CLAUDE_CODE_SAFE_MODE",
+            "prependPlugins",
+        ]
+    }
+
     fn install(&self, setup: &Setup) -> Result<Plan, InstallError> {
         install::install(setup)
     }

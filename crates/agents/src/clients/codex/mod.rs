@@ -81,6 +81,10 @@ impl Agent for Codex {
         &FILES
     }
 
+    fn hook_switches(&self) -> &'static [&'static str] {
+        &["trust_level", "trusted_hash"]
+    }
+
     fn install(&self, setup: &Setup) -> Result<Plan, InstallError> {
         install::install(setup)
     }

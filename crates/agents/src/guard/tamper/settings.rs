@@ -8,17 +8,8 @@ use hushgate_platform::log::debug;
 use serde_json::Value;
 
 use super::FOLDER_VARIABLES;
+use crate::agents;
 use crate::install::parse_settings;
-
-/// The switches whose names say neither "hook" nor "hushgate".
-const OTHER_SWITCHES: &[&str] = &[
-    "CLAUDE_CODE_SHELL_PREFIX",
-    "CLAUDE_CODE_SIMPLE",
-    "CLAUDE_CODE_SAFE_MODE",
-    "prependPlugins",
-    "trust_level",
-    "trusted_hash",
-];
 
 /// The keys of the table `hooks` that name no event.
 const SWITCHES_AMONG_HOOKS: &[&str] = &["state", "enabled", "disabled"];
@@ -47,7 +38,9 @@ pub(super) fn is_switch(name: &str) -> bool {
     let lower = name.to_ascii_lowercase();
     let is_about_hooks = lower.replace("webhook", "").contains("hook")
         && !matches!(lower.as_str(), "hook" | "hooks");
-    is_about_hooks || lower.contains("hushgate") || OTHER_SWITCHES.contains(&name)
+    is_about_hooks
+        || lower.contains("hushgate")
+        || agents().any(|agent| agent.hook_switches().contains(&name))
 }
 
 /// Tells whether a command, or a piece of settings, may set a switch.

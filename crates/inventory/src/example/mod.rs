@@ -123,7 +123,8 @@ fn check_is_regular(path: &Path) -> Result<(), Error> {
     {
         return Err(Error::unusable(
             path,
-            "a symbolic link or no regular file, so it is neither read nor written; remove it first",
+            "a symbolic link or no regular file, so it is neither read nor written; remove it \
+             first",
         ));
     }
     Ok(())

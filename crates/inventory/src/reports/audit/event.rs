@@ -24,7 +24,7 @@ const LONGEST_TEXT: usize = 512;
 const COMMAND_HASH_LENGTH: usize = 16;
 
 /// How an event ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     /// The work was done.
     Done,

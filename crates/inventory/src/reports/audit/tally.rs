@@ -8,6 +8,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::{self, Seek, Write};
+use std::mem::{self, Discriminant};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -104,7 +105,7 @@ enum Precision {
 #[derive(PartialEq, Eq, Hash)]
 struct EventKind {
     tool: String,
-    outcome: Outcome,
+    outcome: Discriminant<Outcome>,
     keys: BTreeSet<String>,
     destination: Option<String>,
 }
@@ -113,7 +114,7 @@ impl EventKind {
     fn of(event: &Event) -> Self {
         Self {
             tool: event.tool.clone(),
-            outcome: event.outcome,
+            outcome: mem::discriminant(&event.outcome),
             keys: event.keys.clone(),
             destination: event.destination.clone(),
         }

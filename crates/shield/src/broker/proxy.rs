@@ -1,4 +1,4 @@
-//! Accepts clients, which speak to the broker as to an HTTP proxy, and learns where each wants to go.
+//! Accepts clients, which take the broker for an HTTP proxy, and learns where each wants to go.
 //!
 //! Security property: without the run's login, a client reaches nothing.
 

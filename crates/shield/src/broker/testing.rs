@@ -1,4 +1,4 @@
-//! What the broker's tests share: made-up keys with their stand-ins, and bodies that come in pieces.
+//! What the broker's tests share: made-up keys with their stand-ins, and bodies in pieces.
 
 use std::collections::VecDeque;
 use std::ffi::OsStr;

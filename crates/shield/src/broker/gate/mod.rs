@@ -48,7 +48,7 @@ impl Gate {
         self.stand_ins.snapshot()
     }
 
-    /// Returns the way to servers. It checks `--only-hosts` again for each connection that it makes.
+    /// Returns the way to servers, which checks `--only-hosts` again for each connection.
     pub fn upstream(&self) -> &Upstream {
         &self.upstream
     }

@@ -198,7 +198,7 @@ impl<'s, 'u> Swapper<'s, 'u> {
         Some(swapped)
     }
 
-    /// Finds the stand-ins that may be swapped, in order. Of two at one offset, the longer is first.
+    /// Finds the stand-ins that may be swapped, in order. At one offset, the longer is first.
     fn find(&self, text: &[u8], part: RequestPart) -> Vec<Hit<'s>> {
         let mut hits = Vec::new();
         for value in self.permitted {

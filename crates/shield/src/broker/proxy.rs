@@ -98,7 +98,7 @@ impl Proxy {
         };
         outcome.unwrap_or_else(|error| {
             debug!(
-                "did not connect a client",
+                "a request to the proxy was refused or failed",
                 host = uri.host().map(Name),
                 cause = Cause(&error)
             );

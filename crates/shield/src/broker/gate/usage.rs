@@ -12,7 +12,7 @@ use hushgate_core::access::{Credential, Decision, Permit, Purpose, Slot, Target,
 use hushgate_inventory::audit::{Event, Outcome, Tally};
 use hushgate_platform::debug;
 use hushgate_platform::log::{self, Cause, Name};
-use hushgate_redact::Masker;
+use hushgate_redact::{Masker, stand_in};
 use memchr::memmem;
 
 use crate::stand_ins::{Snapshot, StandIn};
@@ -124,17 +124,15 @@ impl<'u> Usage<'u> {
     ///
     /// `permitted` are the values that could have gone into this `part` of the request.
     pub fn explain_unsent(&self, text: &[u8], permitted: &[Permitted], part: &'static str) {
-        if !log::is_on() || !hushgate_redact::stand_in::is_in(text) {
+        if !log::is_on() || !stand_in::is_in(text) {
             return;
         }
 
         let host = self.destination.as_rule();
-        let mut is_explained = false;
         for credential in self.snapshot.credentials() {
-            if memmem::find(text, credential.stand_in.text.as_bytes()).is_none() {
+            if memmem::find(text, without_padding(&credential.stand_in)).is_none() {
                 continue;
             }
-            is_explained = true;
             debug!(
                 "sending a stand-in in place of its key",
                 key = Name(credential.rules().key()),
@@ -144,13 +142,25 @@ impl<'u> Usage<'u> {
                 its_hosts = credential.rules().web_hosts()
             );
         }
-        if !is_explained {
+        if self.has_stand_in_without_hosts(text) {
             debug!(
                 "sending a stand-in that belongs to no key with hosts",
                 host = host,
                 part = part
             );
         }
+    }
+
+    /// Tells whether `text` has a stand-in that is none of the snapshot's credentials.
+    fn has_stand_in_without_hosts(&self, text: &[u8]) -> bool {
+        let mut rest = text.to_vec();
+        for credential in self.snapshot.credentials() {
+            let known = without_padding(&credential.stand_in);
+            for start in memmem::find_iter(text, known) {
+                rest[start..start + known.len()].fill(b' ');
+            }
+        }
+        stand_in::is_in(&rest)
     }
 
     fn reason_for_keeping(
@@ -220,10 +230,29 @@ impl Drop for Usage<'_> {
     }
 }
 
+/// Returns the part of a stand-in that is the same whether or not a client escapes it.
+fn without_padding(stand_in: &StandIn) -> &[u8] {
+    stand_in.text.trim_end_matches('=').as_bytes()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::broker::testing::World;
+
+    #[test]
+    fn a_stand_in_without_hosts_is_noticed_beside_others() {
+        let world = World::new();
+        let snapshot = world.stand_ins.snapshot();
+        let admitted = world.admitted("https://shop.test");
+        let usage = admitted.begin(&snapshot);
+        let escaped = world.stand_in("PADDED_KEY").replace('=', "%3D");
+        let with_hosts = format!("{} {escaped}", world.stand_in("MAIL_KEY"));
+        let mixed = format!("{with_hosts} {}", world.stand_in("LOOSE_KEY"));
+
+        assert!(!usage.has_stand_in_without_hosts(with_hosts.as_bytes()));
+        assert!(usage.has_stand_in_without_hosts(mixed.as_bytes()));
+    }
 
     #[test]
     fn the_reason_for_keeping_a_key_names_what_is_wrong() {

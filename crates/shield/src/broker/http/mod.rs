@@ -146,7 +146,7 @@ impl Http {
         let accepted = TlsAcceptor::from(Arc::new(config)).accept(client).await;
         accepted.map_err(|error| {
             debug!(
-                "the TLS handshake with a client failed; it may not trust this run's authority",
+                "the TLS handshake with a client failed; perhaps it does not trust the authority",
                 host = destination.as_rule(),
                 cause = &error
             );

@@ -214,6 +214,21 @@ mod tests {
     }
 
     #[test]
+    fn adding_a_subfolder_does_not_hide_a_new_source_from_a_refresh() {
+        let scratch = Scratch::new();
+        scratch.write("web/index.html", "");
+        let mut inventory = scratch.load();
+
+        scratch.write(".env", &line("new"));
+        // A folder that has only just changed is listed again in any case.
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        inventory.add_project(&scratch.path("web")).unwrap();
+        inventory.refresh().unwrap();
+
+        assert!(is_masked(&inventory, "new"));
+    }
+
+    #[test]
     fn a_file_is_added_by_its_name_or_by_the_name_that_it_links_to() {
         let scratch = Scratch::new();
         let notes = scratch.write("notes", &line("notes"));

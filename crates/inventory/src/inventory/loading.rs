@@ -76,13 +76,15 @@ impl Inventory {
 
     /// Reads the files in `folder` whose names make them sources, unless it was listed before.
     pub(super) fn read_folder(&mut self, folder: &Path) -> Result<(), Error> {
+        // The stamp must stay that of the listing, or `refresh` would miss a file made since.
+        if self.seen.contains_key(folder) {
+            return Ok(());
+        }
         let seen = Seen {
             format: None,
             stamp: Stamp::of(folder),
         };
-        if self.seen.insert(folder.to_owned(), seen).is_some() {
-            return Ok(());
-        }
+        self.seen.insert(folder.to_owned(), seen);
 
         let mut sources = BTreeSet::new();
         for entry in files::entries(folder) {

@@ -170,7 +170,7 @@ fn respond_to_call(context: Context, request: &Request, call: &Call) -> Result<R
             Ok(Reply::new().with("updated_input", Part::wrapped_command(input, wrapped)))
         }
         (_, Action::Search(wanted)) => {
-            let roots = workspace_roots(request.payload);
+            let roots = workspace_roots(request.payload)?;
             match search::refusal(context, wanted, &roots)? {
                 Some(reason) => Ok(permission("deny", reason)),
                 None => Ok(Reply::new()),
@@ -188,15 +188,18 @@ fn judge(context: Context, call: &Call, asking: Asking) -> Result<Reply, Failure
     }
 }
 
-fn workspace_roots(payload: Json) -> Vec<PathBuf> {
-    let roots = payload
-        .get("workspace_roots")
-        .elements()
-        .filter_map(Json::as_str);
-    roots
-        .take(MOST_ROOTS)
-        .map(|root| PathBuf::from(&*root))
-        .collect()
+/// Lists the folders of the workspace. Too many are a failure, because a search covers them all.
+fn workspace_roots(payload: Json) -> Result<Vec<PathBuf>, Failure> {
+    let mut roots = Vec::new();
+    for root in payload.get("workspace_roots").elements().filter_map(Json::as_str) {
+        if roots.len() == MOST_ROOTS {
+            return Err(Failure::new(format_args!(
+                "the workspace has more than {MOST_ROOTS} folders; search in the terminal"
+            )));
+        }
+        roots.push(PathBuf::from(&*root));
+    }
+    Ok(roots)
 }
 
 /// Refuses to show a file that holds a secret, since no hook can mask it.
@@ -329,6 +332,21 @@ mod tests {
             ("preToolUse", json!({"tool_name": "MCP:a"}), "ignored"),
         ] {
             assert_eq!(parsed(&PROTOCOL, event, payload), expected);
+        }
+    }
+
+    #[test]
+    fn a_search_is_refused_if_not_every_root_can_be_checked() {
+        for (count, permission) in [(MOST_ROOTS, Value::Null), (MOST_ROOTS + 1, json!("deny"))] {
+            let payload = json!({
+                "tool_name": "Grep",
+                "tool_input": {"pattern": "no such text"},
+                "workspace_roots": vec!["/no/such/folder"; count],
+            });
+
+            let reply = Project::new().answer(&PROTOCOL, "preToolUse", payload);
+
+            assert_eq!(reply["permission"], permission);
         }
     }
 

@@ -102,16 +102,21 @@ impl<'t> Machine<'t> {
 
         for word in passed.split_whitespace() {
             let word = word.trim_start_matches('#');
-            if self.awaits_name {
+            if ends_an_entry(word) {
+                self.endpoints = Endpoints::default();
+            } else if self.awaits_name {
                 self.endpoints = Endpoint::new(Scheme::Https, word.trim_matches('"')).into();
             }
             self.awaits_name = word.eq_ignore_ascii_case("machine");
-            if self.awaits_name || word.eq_ignore_ascii_case("default") {
-                self.endpoints = Endpoints::default();
-            }
         }
         self.endpoints.clone()
     }
+}
+
+/// Returns whether `word` starts the next entry, also in a spelling such as `;machine` or `machine=`.
+fn ends_an_entry(word: &str) -> bool {
+    let keyword = up_to(word.trim_start_matches(['#', ';']).as_bytes(), b"=:");
+    keyword.eq_ignore_ascii_case(b"machine") || keyword.eq_ignore_ascii_case(b"default")
 }
 
 /// Lists the fields of `line`. `awaited` is the keyword whose value has not come yet.
@@ -286,6 +291,14 @@ mod tests {
             passwords("machine a password one\r\nMACHINE\r\n\t\"b:81\"\r\n password 'x\\'y'\r\n"),
             ["one <one> a", r"x'y <x\'y> b:81"]
         );
+    }
+
+    #[test]
+    fn an_entry_in_another_spelling_does_not_get_the_earlier_machine() {
+        for start in ["machine=b", "machine: b", ";machine b"] {
+            let found = passwords(&format!("machine a password one\n{start} password two"));
+            assert!(found[1].ends_with("two <two>"), "{start}: {found:?}");
+        }
     }
 
     #[test]

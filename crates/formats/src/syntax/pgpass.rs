@@ -26,12 +26,12 @@ struct Columns<'t> {
 impl Syntax for Pgpass {
     fn fields(&self, _path: &Path, text: &[u8]) -> Vec<Field> {
         let mut fields = Vec::new();
-        let mut endpoints = Endpoints::default();
         for line in lines(text) {
             let columns = Columns::of(line.uncommented());
-            if let Some(whole) = line.for_hosts() {
-                endpoints = columns.endpoint(host_of(&whole)).into();
-            }
+            let endpoints = match line.for_hosts() {
+                Some(whole) => columns.endpoint(host_of(&whole)).into(),
+                None => Endpoints::default(),
+            };
             // Many such files start with a comment that names the columns.
             let is_heading = line.trimmed.starts_with(b"#") && !columns.has_port();
             if is_heading || line.is_blank() {
@@ -157,5 +157,13 @@ mod tests {
     #[test]
     fn a_value_after_a_lone_carriage_return_is_found() {
         assert_eq!(passwords("db:*:*:me:one\rdb:*:*:me:two").len(), 2);
+    }
+
+    #[test]
+    fn an_entry_after_a_lone_carriage_return_does_not_get_the_earlier_host() {
+        assert_eq!(
+            passwords("localhost:*:*:me:one\rdb.test:*:*:me:two"),
+            ["one <one> me@localhost", "two <two>"]
+        );
     }
 }

@@ -191,7 +191,11 @@ fn judge(context: Context, call: &Call, asking: Asking) -> Result<Reply, Failure
 /// Lists the folders of the workspace. Too many are a failure, because a search covers them all.
 fn workspace_roots(payload: Json) -> Result<Vec<PathBuf>, Failure> {
     let mut roots = Vec::new();
-    for root in payload.get("workspace_roots").elements().filter_map(Json::as_str) {
+    for root in payload
+        .get("workspace_roots")
+        .elements()
+        .filter_map(Json::as_str)
+    {
         if roots.len() == MOST_ROOTS {
             return Err(Failure::new(format_args!(
                 "the workspace has more than {MOST_ROOTS} folders; search in the terminal"

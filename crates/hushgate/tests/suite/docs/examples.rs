@@ -66,6 +66,7 @@ fn stage(page: &str) -> (World, [Daemon; 2]) {
     );
     let set_up = match page {
         "guests.md" => "",
+        "troubleshooting.md" => "hushgate init --yes",
         "publish.md" => {
             "hushgate guest create vm --repo https://git.drupalcode.org/project/demo
              hushgate guest shell vm -- sh -c 'cd git.*/*/demo; touch new; git add new; git commit -qm New'"

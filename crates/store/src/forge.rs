@@ -1,18 +1,25 @@
-//! The keys that are git's credentials.
+//! Decides which stored secrets are git's credentials, and for which host.
 
 use hushgate_core::HostRule;
 
-use crate::{Entry, Slot};
+use crate::scope::is_segment;
+use crate::{Entry, Scope, Slot};
 
+/// A service that hosts git repositories.
 pub struct Forge {
+    /// The name by which a user chooses it.
     pub name: &'static str,
+    /// The key under which its token is stored.
     pub key: &'static str,
+    /// The user name that goes with a token.
     pub user: &'static str,
+    /// The host of its public service.
     pub public_host: &'static str,
-    /// Its host is then the first part of the scope.
+    /// Whether anyone can run one. Its host is then the first part of a token's scope.
     pub is_self_hosted: bool,
 }
 
+/// The forges whose tokens git can get from the store.
 pub const FORGES: [Forge; 2] = [
     Forge {
         name: "github",
@@ -30,64 +37,135 @@ pub const FORGES: [Forge; 2] = [
     },
 ];
 
-/// For HTTPS to `host` alone.
+impl Forge {
+    /// Returns the host that gets this forge's token in `scope`, if the scope names a fitting one.
+    fn host_for(&self, scope: &Scope) -> Option<String> {
+        let host = if self.is_self_hosted {
+            scope.below_home()?.split('/').next()?
+        } else {
+            self.public_host
+        };
+        let host = host.to_ascii_lowercase();
+
+        let is_of_another_forge = FORGES
+            .iter()
+            .any(|other| other.key != self.key && other.public_host == host);
+        if is_of_another_forge || !is_segment(&host) || !host.contains('.') {
+            return None;
+        }
+        Some(host)
+    }
+}
+
+/// A credential that git may send over HTTPS to one host.
 pub struct Login<'e> {
+    /// The host, in lower case.
     pub host: String,
+    /// The user name that the forge expects.
     pub user: &'static str,
+    /// The stored value, without white space around it.
     pub token: &'e str,
 }
 
 impl Login<'_> {
-    /// git's protocol has one field a line.
+    /// Returns whether git's protocol, which has one field a line, can carry the token.
     pub fn is_usable(&self) -> bool {
         !self.token.contains(char::is_control)
     }
 }
 
+/// Returns the login that a stored secret gives git, if it gives one.
 pub fn login<'e>(slot: &Slot, entry: &'e Entry) -> Option<Login<'e>> {
     explain(slot, entry)?.ok()
 }
 
-/// For a forge's key: its login, or why git gets none.
+/// Returns the login that a forge's token gives git, or why it gives none.
+///
+/// Returns `None` for a key that is no forge's.
 pub fn explain<'e>(slot: &Slot, entry: &'e Entry) -> Option<Result<Login<'e>, &'static str>> {
     let forge = FORGES.iter().find(|forge| forge.key == slot.key)?;
-    let first_folder = slot
-        .scope
-        .below_home()
-        .and_then(|path| path.split('/').next())
-        .unwrap_or_default();
-    let host = if forge.is_self_hosted {
-        first_folder
-    } else {
-        forge.public_host
+    Some(login_at(forge, &slot.scope, entry))
+}
+
+fn login_at<'e>(forge: &Forge, scope: &Scope, entry: &'e Entry) -> Result<Login<'e>, &'static str> {
+    const NO_HOST: &str =
+        "a GitLab scope is below the home folder, and starts with that GitLab's host name";
+
+    if scope.is_global() {
+        return Err("it has no --scope");
     }
-    .to_ascii_lowercase();
-    let is_anothers = FORGES
-        .iter()
-        .any(|other| other.key != forge.key && other.public_host == host);
-    let is_host = crate::scope::is_segment(&host) && host.contains('.') && !is_anothers;
+    let host = forge.host_for(scope).ok_or(NO_HOST)?;
+    let Ok(https_to_host) = format!("{host}:443").parse::<HostRule>() else {
+        return Err(NO_HOST);
+    };
+
+    let is_allowed =
+        entry.hosts.is_empty() || entry.hosts.iter().any(|rule| rule.covers(&https_to_host));
+    if !is_allowed {
+        return Err("its hosts do not include the forge");
+    }
+
     let token = entry.expose().trim();
-    Some(
-        match format!("{host}:443")
-            .parse::<HostRule>()
-            .ok()
-            .filter(|_| is_host)
-        {
-            _ if slot.scope.is_global() => Err("it has no --scope"),
-            None => Err(
-                "a GitLab scope is below the home folder, and starts with that GitLab's host name",
-            ),
-            Some(own)
-                if !entry.hosts.is_empty() && !entry.hosts.iter().any(|rule| rule.covers(&own)) =>
-            {
-                Err("its hosts do not include the forge")
-            }
-            Some(_) if token.is_empty() => Err("it is empty"),
-            Some(_) => Ok(Login {
-                host,
-                user: forge.user,
-                token,
-            }),
-        },
-    )
+    if token.is_empty() {
+        return Err("it is empty");
+    }
+    Ok(Login {
+        host,
+        user: forge.user,
+        token,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{entry, slot};
+
+    fn host(scope: &str, key: &str, hosts: &[&str]) -> Option<String> {
+        login(&slot(scope, key), &entry("t", hosts)).map(|login| login.host)
+    }
+
+    #[test]
+    fn githubs_token_goes_only_to_github_and_needs_a_scope() {
+        assert_eq!(host("evil.test/a", "GH_TOKEN", &[]).unwrap(), "github.com");
+        assert_eq!(host("", "GH_TOKEN", &[]), None);
+        assert!(explain(&slot("a", "OTHER"), &entry("t", &[])).is_none());
+    }
+
+    #[test]
+    fn gitlabs_host_is_the_first_folder_below_home() {
+        assert_eq!(
+            host("Git.Corp.test/a", "GITLAB_TOKEN", &[]).unwrap(),
+            "git.corp.test"
+        );
+        for scope in [
+            "~",
+            "work/gitlab.com",
+            "/gitlab.com",
+            "GitHub.com/a",
+            "a.test:8443",
+        ] {
+            assert_eq!(host(scope, "GITLAB_TOKEN", &[]), None, "{scope}");
+        }
+    }
+
+    #[test]
+    fn a_token_that_is_bound_elsewhere_is_not_gits() {
+        assert!(host("a", "GH_TOKEN", &["a.test", "github.com"]).is_some());
+        assert!(host("a", "GH_TOKEN", &["api.github.com"]).is_none());
+        assert!(host("a", "GH_TOKEN", &["github.com:8443"]).is_none());
+    }
+
+    #[test]
+    fn a_token_is_trimmed_and_must_be_one_line() {
+        let slot = slot("a", "GH_TOKEN");
+
+        assert_eq!(login(&slot, &entry(" t\n", &[])).unwrap().token, "t");
+        assert!(login(&slot, &entry(" \n", &[])).is_none());
+        assert!(
+            !login(&slot, &entry("t\nhost=a.test", &[]))
+                .unwrap()
+                .is_usable()
+        );
+    }
 }

@@ -1,154 +1,209 @@
-//! A file of hushgate's own, and the lines at the end of the user's git config that include it.
+//! Makes git ask hushgate for the hosts that have a stored token.
+//!
+//! The settings are in a file of hushgate's own, which the user's global git config includes.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use hushgate_core::quote;
-use hushgate_platform::disk;
+use hushgate_platform::{debug, disk};
 
+use super::include;
 use crate::{Contents, Error, Problem, forge};
 
-const HEADER: &str = "[include] # hushgate: keep this last";
-/// Written before the header if the user's last line had no end.
-const ENDED: &str = " (it ends the line above)";
+/// The mode of a git config that hushgate has to make.
+const NEW_CONFIG_MODE: u32 = 0o644;
 
+/// The folders that have a token, for each host.
+type FoldersByHost = BTreeMap<String, BTreeSet<PathBuf>>;
+
+/// The files through which git finds hushgate.
 pub struct Wiring {
+    /// The config that hushgate writes whole.
     pub own_file: PathBuf,
-    /// The global configs, in the order in which git reads them.
+    /// The user's global configs, in the order in which git reads them.
     pub user_files: Vec<PathBuf>,
+    /// The folder that `~` in a scope stands for.
     pub home: PathBuf,
 }
 
-pub fn config_quoted(text: &str) -> String {
-    format!(
-        "\"{}\"",
-        text.replace('\\', "\\\\")
-            .replace('"', "\\\"")
-            .replace('\n', "\\n")
-    )
+/// Whether a user's config is to include hushgate's.
+#[derive(Clone, Copy)]
+enum Include {
+    Present,
+    Absent,
 }
 
 impl Wiring {
+    /// Returns whether hushgate's own config exists.
     pub fn is_wired(&self) -> bool {
         self.own_file.exists()
     }
 
-    /// Makes git ask `program` for the hosts of the tokens in `contents`. Returns the config that includes it, if any.
+    /// Makes git ask `program` for the hosts of the tokens in `contents`.
+    ///
+    /// Returns the user's config that includes hushgate's. With no token, it undoes the wiring and
+    /// returns `None`.
     pub fn update(&self, contents: &Contents, program: &Path) -> Result<Option<&Path>, Error> {
-        let mut scopes: BTreeMap<String, BTreeSet<PathBuf>> = BTreeMap::new();
-        for (slot, entry) in contents.of(&None) {
-            if let Some(login) = forge::login(slot, entry) {
-                scopes
-                    .entry(login.host)
-                    .or_default()
-                    .insert(slot.scope.folder(&self.home));
+        let folders = self.folders_by_host(contents);
+        let including = match self.last_config() {
+            Some(path) if !folders.is_empty() => path,
+            _ => {
+                self.remove()?;
+                return Ok(None);
             }
-        }
-        let target = self
-            .user_files
-            .iter()
-            .rfind(|path| path.exists())
-            .or(self.user_files.last());
-        let Some(target) = target.filter(|_| !scopes.is_empty()) else {
-            return self.remove().map(|()| None);
         };
-        let helper = config_quoted(&format!(
-            "!{} git-credential",
-            quote::word(&program.to_string_lossy())
-        ));
-        let mut own = "# hushgate writes this file. It holds no secret.\n".to_owned();
-        for (host, folders) in scopes {
-            own += &format!("[credential \"https://{host}\"]\n\thelper =\n\thelper = {helper}\n");
-            // So that the helper knows a scope even while the store is locked.
-            own += &format!("[hushgate \"{host}\"]\n");
-            own.extend(
-                folders.iter().map(|folder| {
-                    format!("\tscope = {}\n", config_quoted(&folder.to_string_lossy()))
-                }),
-            );
-        }
-        disk::write_private(&self.own_file, own.as_bytes())
+
+        disk::write_private(&self.own_file, own_config(&folders, program).as_bytes())
             .map_err(|error| Problem::Io(error).at(&self.own_file))?;
-        self.user_files
-            .iter()
-            .try_for_each(|path| self.edit(path, path == target))?;
-        Ok(Some(target))
+        for path in &self.user_files {
+            let include = if path == including {
+                Include::Present
+            } else {
+                Include::Absent
+            };
+            self.edit(path, include)
+                .map_err(|error| Problem::Io(error).at(path))?;
+        }
+        debug!("git is set to ask hushgate for tokens", config = including);
+        Ok(Some(including))
     }
 
+    /// Takes hushgate out of the user's configs, and deletes its own.
     pub fn remove(&self) -> Result<(), Error> {
         if !self.is_wired() {
             return Ok(());
         }
-        self.user_files
-            .iter()
-            .try_for_each(|path| self.edit(path, false))?;
-        std::fs::remove_file(&self.own_file).map_err(|error| Problem::Io(error).at(&self.own_file))
+
+        for path in &self.user_files {
+            self.edit(path, Include::Absent)
+                .map_err(|error| Problem::Io(error).at(path))?;
+        }
+        fs::remove_file(&self.own_file).map_err(|error| Problem::Io(error).at(&self.own_file))
     }
 
-    fn edit(&self, path: &Path, includes: bool) -> Result<(), Error> {
-        let edit = || -> io::Result<()> {
-            if path.exists() && !path.is_file() {
-                return if includes {
-                    Err(io::Error::other("not a regular file"))
-                } else {
-                    Ok(())
-                };
+    fn folders_by_host(&self, contents: &Contents) -> FoldersByHost {
+        let mut folders = FoldersByHost::new();
+        for (slot, entry) in contents.of(&None) {
+            if let Some(login) = forge::login(slot, entry) {
+                let folder = slot.scope.folder(&self.home);
+                folders.entry(login.host).or_default().insert(folder);
             }
-            let old = std::fs::read(path).or_else(|e| {
-                if e.kind() == ErrorKind::NotFound {
-                    Ok(Vec::new())
-                } else {
-                    Err(e)
-                }
-            })?;
-            let setting = format!(
-                "\tpath = {}",
-                config_quoted(&self.own_file.to_string_lossy())
+        }
+        folders
+    }
+
+    /// Returns the last of the user's configs that exists, or else the last that could.
+    fn last_config(&self) -> Option<&Path> {
+        let existing = self.user_files.iter().rfind(|path| path.exists());
+        existing.or(self.user_files.last()).map(PathBuf::as_path)
+    }
+
+    /// Adds the include to the user's config at `path`, or takes it out.
+    fn edit(&self, path: &Path, include: Include) -> io::Result<()> {
+        if path.exists() && !path.is_file() {
+            debug!(
+                "left a git config alone, because it is not a regular file",
+                path = path
             );
-            let mut new = without(&old, &setting);
-            if includes {
-                let (end, note) = if new.last().is_some_and(|&last| last != b'\n') {
-                    ("\n", ENDED)
-                } else {
-                    ("", "")
-                };
-                new.extend(format!("{end}{HEADER}{note}\n{setting}\n").bytes());
-            }
-            match new {
-                _ if new == old => Ok(()),
-                _ if new.is_empty() && !path.is_symlink() => std::fs::remove_file(path),
-                _ => disk::write_atomic(path, &new, 0o644),
-            }
+            return match include {
+                Include::Present => Err(io::Error::other("not a regular file")),
+                Include::Absent => Ok(()),
+            };
+        }
+
+        let old = match fs::read(path) {
+            Ok(bytes) => bytes,
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            Err(error) => return Err(error),
         };
-        edit().map_err(|error| Problem::Io(error).at(path))
+        let setting = format!("path = {}", config_quoted(&self.own_file.to_string_lossy()));
+        let new = match include {
+            Include::Present => include::with(&old, &setting),
+            Include::Absent => include::without(&old, &setting),
+        };
+
+        if new == old {
+            Ok(())
+        } else if new.is_empty() && !path.is_symlink() {
+            fs::remove_file(path)
+        } else {
+            disk::write_atomic(path, &new, NEW_CONFIG_MODE)
+        }
     }
 }
 
-fn without(config: &[u8], setting: &str) -> Vec<u8> {
-    let lines = config.split_inclusive(|&byte| byte == b'\n');
-    let mut lines: Vec<&[u8]> = lines
-        .filter(|line| line.trim_ascii() != setting.trim().as_bytes())
-        .collect();
-    let Some(at) = lines
-        .iter()
-        .position(|line| line.starts_with(HEADER.as_bytes()))
-    else {
-        return lines.concat();
-    };
-    // `git config --add include.path` puts the user's own paths under this header.
-    let next = lines[at + 1..].iter().find_map(|line| {
-        line.trim_ascii()
-            .first()
-            .filter(|first| !b"#;".contains(first))
-    });
-    if next.is_some_and(|&first| first != b'[') {
-        lines[at] = b"[include]\n";
-        return lines.concat();
+/// Returns the text of hushgate's own config.
+fn own_config(folders: &FoldersByHost, program: &Path) -> String {
+    let command = format!(
+        "!{} git-credential",
+        quote::word(&program.to_string_lossy())
+    );
+    let helper = config_quoted(&command);
+
+    let mut config = "# hushgate writes this file. It holds no secret.\n".to_owned();
+    for (host, folders) in folders {
+        // The empty helper drops all that were set before it.
+        config += &format!("[credential \"https://{host}\"]\n\thelper =\n\thelper = {helper}\n");
+
+        // With these, the helper knows a scope even while the store is locked.
+        config += &format!("[hushgate \"{host}\"]\n");
+        for folder in folders {
+            config += &format!("\tscope = {}\n", config_quoted(&folder.to_string_lossy()));
+        }
     }
-    let ended_a_line =
-        lines.remove(at).trim_ascii().ends_with(ENDED.as_bytes()) && at == lines.len();
-    let mut rest = lines.concat();
-    rest.truncate(rest.len().saturating_sub(ended_a_line.into()));
-    rest
+    config
+}
+
+/// Returns `text` as a quoted value of a git config.
+pub fn config_quoted(text: &str) -> String {
+    let escaped = text
+        .replace('\\', "\\\\")
+        .replace('"', "\\\"")
+        .replace('\n', "\\n");
+    format!("\"{escaped}\"")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::contents;
+
+    #[test]
+    fn a_quoted_value_cannot_start_another_setting() {
+        assert_eq!(config_quoted("a\"\n[b]\\"), r#""a\"\n[b]\\""#);
+    }
+
+    #[test]
+    fn the_wiring_holds_no_token_and_goes_with_the_last_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let existing = folder.path().join("config");
+        let missing = folder.path().join(".gitconfig");
+        fs::write(&existing, "[user]\n").unwrap();
+        let wiring = Wiring {
+            own_file: folder.path().join("own"),
+            user_files: vec![existing.clone(), missing.clone()],
+            home: "/h".into(),
+        };
+        let program = Path::new("/my bin/hg");
+
+        let including = wiring.update(&contents("[work]\nGH_TOKEN=made-up"), program);
+
+        assert_eq!(including.unwrap(), Some(existing.as_path()));
+        assert_eq!(
+            fs::read_to_string(&wiring.own_file).unwrap(),
+            "# hushgate writes this file. It holds no secret.\n\
+             [credential \"https://github.com\"]\n\
+             \thelper =\n\
+             \thelper = \"!'/my bin/hg' git-credential\"\n\
+             [hushgate \"github.com\"]\n\
+             \tscope = \"/h/work\"\n"
+        );
+
+        assert_eq!(wiring.update(&contents("OTHER=v"), program).unwrap(), None);
+        assert_eq!(fs::read_to_string(&existing).unwrap(), "[user]\n");
+        assert!(!wiring.is_wired() && !missing.exists());
+    }
 }

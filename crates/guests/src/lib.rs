@@ -1,9 +1,17 @@
-//! VMs and remote hosts, driven through the system's `ssh` and `limactl`.
+//! Delivers secrets to VMs and remote hosts, through the system's `ssh` and `limactl`.
 //!
-//! Security property: a value travels only on standard input, and nothing that a guest sends is trusted.
+//! The [`Registry`] lists the guests, a [`Machine`] runs scripts in one, and the [`Fleet`] keeps
+//! them all in step with the store. [`publish`] sends a guest's commits to drupal.org.
+//!
+//! Security property: a value travels only on standard input, and nothing that a guest sends is
+//! trusted.
+//!
+//! The diagnostic log may not know the store's values, and so cannot mask them. This crate logs
+//! only fixed sentences, names of keys, paths and I/O errors. It never logs what a guest or a
+//! server sent, and so never an [`Error`], which may quote that.
 
-mod checkout;
 mod delivery;
+mod error;
 mod fleet;
 mod lifecycle;
 mod lima;
@@ -13,40 +21,14 @@ mod profile;
 pub mod publish;
 mod registry;
 mod repository;
+mod ssh;
+#[cfg(test)]
+mod testing;
 
-use hushgate_core::quote::printable;
-
+pub use error::{Error, Result};
 pub use fleet::{Fleet, Followed};
 pub use lifecycle::Keep;
 pub use machine::{Machine, State};
 pub use profile::{Profile, sandbar_profiles};
 pub use registry::{Guest, Kind, Recipe, Registry};
 pub use repository::Repository;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The request is wrong in itself.
-    #[error("{0}")]
-    Invalid(String),
-    #[error("{0}")]
-    Failed(String),
-    #[error(transparent)]
-    Store(#[from] hushgate_store::Error),
-    #[error(transparent)]
-    Io(#[from] std::io::Error),
-}
-
-pub type Result<T> = std::result::Result<T, Error>;
-
-fn invalid<T>(reason: impl ToString) -> Result<T> {
-    Err(Error::Invalid(reason.to_string()))
-}
-
-fn failed<T>(reason: impl ToString) -> Result<T> {
-    Err(Error::Failed(reason.to_string()))
-}
-
-/// Safe as an argument of `ssh` or `limactl`, and as a folder's name.
-fn is_name(text: &str) -> bool {
-    hushgate_store::GuestId::new(text, hushgate_store::GuestId::LOCAL).is_ok()
-}

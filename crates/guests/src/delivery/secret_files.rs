@@ -1,136 +1,238 @@
-//! The text of the files that hold values.
+//! Writes the text of a guest's files that hold values.
+//!
+//! Security property: a value is always quoted for the program that reads it. Keys and hosts are
+//! written as they are, because the store admits only plain ones.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use data_encoding::BASE64;
 use hushgate_core::quote;
 use hushgate_store::forge::{self, Login};
-use hushgate_store::{Contents, Scope};
+use hushgate_store::{Contents, Entry, Scope, Slot};
 
 const WARNING: &str = "# hushgate replaces this file on each apply.\n";
-/// Whether `$here` is in a scope, also through links.
-const WITHIN: &str = r#"( scope=$(cd "$HOME/$1" 2>/dev/null && pwd -P) && case $here/ in "$scope"/*) ;; *) false ;; esac )"#;
 
-/// One guest's. A scope sorts before those below it.
-pub struct Secrets<'c>(pub &'c Contents);
+/// The shell's test of whether `$here` is in the scope `$1`, also through links.
+const WITHIN: &str = concat!(
+    r#"( scope=$(cd "$HOME/$1" 2>/dev/null && pwd -P) && "#,
+    r#"case $here/ in "$scope"/*) ;; *) false ;; esac )"#
+);
 
-fn export(key: &str, value: &str) -> String {
-    format!("export {key}={}\n", quote::word(value))
+/// What the credential helper does in the place of giving a token that git's protocol cannot carry.
+const REFUSE_TOKEN: &str =
+    "echo 'hushgate: the token has a line break in it' >&2; echo quit=1; exit";
+
+/// The files that one guest's secrets become.
+///
+/// A scope sorts before those below it, so in each file the deepest value comes last and wins.
+pub struct SecretFiles<'c>(&'c Contents);
+
+impl<'c> SecretFiles<'c> {
+    /// Takes the `contents` of one guest alone.
+    pub fn new(contents: &'c Contents) -> Self {
+        Self(contents)
+    }
+
+    /// Returns the scopes that have secrets, except for the global one.
+    pub fn scopes(&self) -> BTreeSet<Scope> {
+        self.scoped().map(|(slot, _)| slot.scope.clone()).collect()
+    }
+
+    /// Returns the script that exports the global secrets, if there are any.
+    pub fn global_exports(&self) -> Option<String> {
+        let exports = self.exports(&Scope::default());
+        if exports.is_empty() {
+            return None;
+        }
+        Some(format!("{WARNING}{exports}"))
+    }
+
+    /// Returns the lines of a scope's `.env`.
+    ///
+    /// They include what the scope inherits, since direnv loads only the nearest file.
+    pub fn dotenv(&self, scope: &Scope) -> String {
+        let mut deepest_values = BTreeMap::new();
+        for (slot, entry) in self.scoped() {
+            if slot.scope.holds(scope) {
+                deepest_values.insert(&slot.key, entry.expose());
+            }
+        }
+
+        let mut lines = String::new();
+        for (key, value) in deepest_values {
+            lines += &format!("{key}={}\n", quoted_for_direnv(value));
+        }
+        lines
+    }
+
+    /// Returns the script that sets the working directory's secrets, if there are any secrets.
+    ///
+    /// It first drops those of a scope that was left, and needs no direnv.
+    pub fn directory_script(&self) -> Option<String> {
+        self.0.iter().next()?;
+        let mut script = format!("{WARNING}_hushgate_within() (here=$(pwd -P); {WITHIN})\n");
+
+        for (Slot { key, .. }, entry) in self.scoped() {
+            let value = quote::word(entry.expose());
+            script += &format!("case ${{{key}-}} in {value}) unset {key} ;; esac\n");
+        }
+
+        script += &self.exports(&Scope::default());
+        for scope in self.scopes() {
+            let folder = quote::word(&scope.to_string());
+            script += &format!(
+                "if _hushgate_within {folder}; then\n{}fi\n",
+                self.exports(&scope)
+            );
+        }
+        Some(script)
+    }
+
+    /// Returns the script that is git's credential helper, if any secret is a token for git.
+    pub fn git_helper(&self) -> Option<String> {
+        let mut choices = String::new();
+        for (slot, entry) in self.0.iter() {
+            if let Some(login) = forge::login(slot, entry) {
+                choices += &choice_of_login(&slot.scope, &login);
+            }
+        }
+        if choices.is_empty() {
+            return None;
+        }
+
+        let protocol = include_str!("../../scripts/git-credential.sh");
+        Some(format!(
+            "{WARNING}within() {WITHIN}\nchoose() {{\n{choices}}}\n{protocol}"
+        ))
+    }
+
+    /// Returns the config that makes that script git's only helper for each host with a token.
+    pub fn git_config(&self) -> Option<String> {
+        let hosts: BTreeSet<String> = self
+            .0
+            .iter()
+            .filter_map(|(slot, entry)| forge::login(slot, entry))
+            .map(|login| login.host)
+            .collect();
+        if hosts.is_empty() {
+            return None;
+        }
+
+        let mut config = WARNING.to_owned();
+        for host in hosts {
+            config += &format!("[credential \"https://{host}\"]\n");
+            config += "\thelper =\n\thelper = !sh ~/.config/hushgate/git-credential\n";
+        }
+        Some(config)
+    }
+
+    /// Returns the secrets that are not global.
+    fn scoped(&self) -> impl Iterator<Item = (&Slot, &Entry)> {
+        self.0.iter().filter(|(slot, _)| !slot.scope.is_global())
+    }
+
+    /// Returns the lines of shell that export the secrets of exactly this scope.
+    fn exports(&self, scope: &Scope) -> String {
+        let mut lines = String::new();
+        for (slot, entry) in self.0.iter() {
+            if slot.scope == *scope {
+                lines += &format!("export {}={}\n", slot.key, quote::word(entry.expose()));
+            }
+        }
+        lines
+    }
 }
 
-/// direnv knows no escape in single quotes. In double quotes it expands `\n`, then escapes, then `$`, each blind to the
-/// others, so `$` and `\` are written as the default of a variable with no name.
-fn for_direnv(value: &str) -> String {
+/// Returns the helper's line that chooses `login` for its own host, from inside `scope`.
+fn choice_of_login(scope: &Scope, login: &Login) -> String {
+    let Login { host, user, token } = login;
+    let action = if login.is_usable() {
+        let basic = BASE64.encode(format!("{user}:{token}").as_bytes());
+        format!("user={user} token={} basic={basic}", quote::word(token))
+    } else {
+        REFUSE_TOKEN.to_owned()
+    };
+
+    let folder = quote::word(&scope.to_string());
+    format!("if [ \"$host\" = {host} ] && within {folder}; then {action}; fi\n")
+}
+
+/// Quotes `value` so that direnv reads it back unchanged from a `.env`.
+///
+/// direnv knows no escape in single quotes. In double quotes it expands `\n`, then escapes, then
+/// `$`, each blind to the others, so `$` and `\` are written as the default of a variable with no
+/// name.
+fn quoted_for_direnv(value: &str) -> String {
     if !value.contains(['\'', '\n', '\r']) && !value.ends_with('\\') {
         return format!("'{value}'");
     }
+
     let mut quoted = String::from('"');
-    for c in value.chars() {
-        match c {
+    for character in value.chars() {
+        match character {
             '\n' => quoted += r"\n",
             '\r' => quoted += r"\r",
             '"' => quoted += "\\\"",
             '$' => quoted += "${:-$}",
             '\\' => quoted += r"${:-\\}",
-            _ => quoted.push(c),
+            _ => quoted.push(character),
         }
     }
     quoted + "\""
 }
 
-impl Secrets<'_> {
-    pub fn scopes(&self) -> BTreeSet<&Scope> {
-        self.0
-            .iter()
-            .map(|(slot, _)| &slot.scope)
-            .filter(|scope| !scope.is_global())
-            .collect()
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{contents, owner};
+
+    #[test]
+    fn direnv_gets_a_value_on_one_line_with_nothing_to_expand() {
+        assert_eq!(quoted_for_direnv(r#"$A "b" \c"#), r#"'$A "b" \c'"#);
+        assert_eq!(
+            quoted_for_direnv("it's $A\r\n\""),
+            r#""it's ${:-$}A\r\n\"""#
+        );
+        assert_eq!(quoted_for_direnv(r"a\"), r#""a${:-\\}""#);
     }
 
-    fn exports(&self, scope: &Scope) -> String {
-        self.0
-            .iter()
-            .filter(|(slot, _)| slot.scope == *scope)
-            .map(|(slot, entry)| export(&slot.key, entry.expose()))
-            .collect()
+    #[test]
+    fn a_dotenv_inherits_from_enclosing_scopes_only() {
+        let contents = contents("G=g\n[a]\nA=a\nK=outer\n[a/b]\nK=inner\n[a/b/c]\nC=c\n[ab]\nX=x");
+        let scope = Scope::parse(&owner(), "a/b").unwrap();
+
+        assert_eq!(
+            SecretFiles::new(&contents).dotenv(&scope),
+            "A='a'\nK='inner'\n"
+        );
     }
 
-    pub fn global(&self) -> Option<String> {
-        Some(self.exports(&Scope::default()))
-            .filter(|exports| !exports.is_empty())
-            .map(|exports| WARNING.to_owned() + &exports)
+    #[test]
+    fn no_file_is_made_for_secrets_that_are_not_there() {
+        let scoped = contents("[a]\nK=v");
+        let global = contents("GH_TOKEN=t");
+
+        assert_eq!(SecretFiles::new(&contents("")).directory_script(), None);
+        assert_eq!(SecretFiles::new(&scoped).global_exports(), None);
+        assert_eq!(SecretFiles::new(&global).git_helper(), None);
+        assert_eq!(SecretFiles::new(&global).git_config(), None);
     }
 
-    /// With what the scope inherits, since direnv loads only the nearest file.
-    pub fn dotenv(&self, scope: &Scope) -> String {
-        let applying = self
-            .0
-            .iter()
-            .filter(|(slot, _)| !slot.scope.is_global() && slot.scope.holds(scope));
-        let deepest: BTreeMap<_, _> = applying
-            .map(|(slot, entry)| (&slot.key, entry.expose()))
-            .collect();
-        deepest
-            .into_iter()
-            .map(|(key, value)| format!("{key}={}\n", for_direnv(value)))
-            .collect()
-    }
+    #[test]
+    fn the_helper_has_a_token_for_its_host_and_scope_unless_it_has_a_line_break() {
+        let contents = contents("[a]\nGH_TOKEN=t\n[b]\nGH_TOKEN:=\"made\\nup\"");
+        let files = SecretFiles::new(&contents);
 
-    /// Sets the working directory's secrets, and drops those of a scope that was left. It needs no direnv.
-    pub fn for_directory(&self) -> Option<String> {
-        let mut script = format!("{WARNING}_hushgate_within() (here=$(pwd -P); {WITHIN})\n");
-        for (slot, entry) in self.0.iter().filter(|(slot, _)| !slot.scope.is_global()) {
-            script += &format!(
-                "case ${{{0}-}} in {1}) unset {0} ;; esac\n",
-                slot.key,
-                quote::word(entry.expose())
-            );
-        }
-        script += &self.exports(&Scope::default());
-        for scope in self.scopes() {
-            script += &format!(
-                "if _hushgate_within {}; then\n{}fi\n",
-                quote::word(&scope.to_string()),
-                self.exports(scope)
-            );
-        }
-        self.0.iter().next().map(|_| script)
-    }
+        let helper = files.git_helper().unwrap();
 
-    fn logins(&self) -> impl Iterator<Item = (&Scope, Login<'_>)> {
-        self.0
-            .iter()
-            .filter_map(|(slot, entry)| Some((&slot.scope, forge::login(slot, entry)?)))
-    }
-
-    pub fn git_helper(&self) -> Option<String> {
-        let choice = |(scope, login): (&Scope, Login)| {
-            let Login { host, user, token } = &login;
-            let basic = BASE64.encode(format!("{user}:{token}").as_bytes());
-            let action = match login.is_usable() {
-                true => format!("user={user} token={} basic={basic}", quote::word(token)),
-                false => "echo 'hushgate: the token has a line break in it' >&2; echo quit=1; exit"
-                    .to_owned(),
-            };
-            format!(
-                "if [ \"$host\" = {host} ] && within {}; then {action}; fi\n",
-                quote::word(&scope.to_string())
-            )
-        };
-        let choices: String = self.logins().map(choice).collect();
-        let rest = include_str!("../../scripts/git-credential.sh");
-        (!choices.is_empty())
-            .then(|| format!("{WARNING}within() {WITHIN}\nchoose() {{\n{choices}}}\n{rest}"))
-    }
-
-    pub fn git_config(&self) -> Option<String> {
-        let hosts: BTreeSet<String> = self.logins().map(|(_, login)| login.host).collect();
-        let section = |host| {
-            format!(
-                "[credential \"https://{host}\"]\n\thelper =\n\thelper = !sh ~/.config/hushgate/git-credential\n"
-            )
-        };
-        (!hosts.is_empty())
-            .then(|| WARNING.to_owned() + &hosts.iter().map(section).collect::<String>())
+        assert!(helper.contains(
+            "if [ \"$host\" = github.com ] && within 'a'; then user=x-access-token token='t' "
+        ));
+        assert!(helper.contains(&format!("within 'b'; then {REFUSE_TOKEN}; fi\n")));
+        assert!(!helper.contains("made\nup"));
+        assert_eq!(
+            files.git_config().unwrap().matches("[credential").count(),
+            1
+        );
     }
 }

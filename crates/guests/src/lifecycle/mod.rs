@@ -1,44 +1,25 @@
-//! Adding, creating, resetting and removing a guest.
+//! Adds, creates and removes a guest.
+//!
+//! Each operation locks the guest, and checks all that it can before it changes anything.
 
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+mod clone;
+mod reset;
 
-use hushgate_core::quote;
+use std::fs;
+
+use hushgate_platform::debug;
 use hushgate_store::{Entry, GuestId};
 
-use crate::profile::check_destination;
-use crate::{
-    Error, Fleet, Guest, Kind, Recipe, Repository, Result, State, failed, invalid, is_name,
-};
-
-/// What a reset carries over to the new VM.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Keep {
-    Nothing,
-    Checkout,
-    Home,
-}
-
-fn check(guest: &Guest, token: Option<&Entry>) -> Result<()> {
-    match &guest.machine {
-        Kind::Ssh(destination) => check_destination(destination)?,
-        Kind::Lima(instance) if !is_name(instance) => {
-            return invalid("not the name of a Lima instance");
-        }
-        Kind::Lima(_) => {}
-    }
-    match (token, &guest.repository) {
-        (None, _) => Ok(()),
-        (Some(_), None) => invalid("a clone token needs a repository"),
-        (Some(token), _) if token.expose().contains(char::is_whitespace) => {
-            invalid("a token is one word, with no space or line break")
-        }
-        (_, Some(repository)) => repository.token_slot(&None).map(drop),
-    }
-}
+pub use self::reset::Keep;
+use crate::delivery::Goal;
+use crate::error::{Error, Result, failed, invalid};
+use crate::registry::is_name;
+use crate::{Fleet, Guest, Kind, Recipe, Repository, State, ssh};
 
 impl Fleet {
-    /// Adopts a machine. Adding the same one again is harmless, and is how a failed clone is repeated.
+    /// Adopts a machine that exists, clones `repository` in it, and delivers its secrets.
+    ///
+    /// Adding the same one again is harmless, and is how a failed clone is repeated.
     pub fn add(
         &self,
         id: GuestId,
@@ -46,29 +27,13 @@ impl Fleet {
         repository: Option<Repository>,
         token: Option<&Entry>,
     ) -> Result<()> {
-        let _held = self.hold(&id)?;
-        let (recipe, old_repository) = match self.registry()?.guest(&id).cloned() {
-            Some(old) if old.machine != machine => {
-                return failed(format!(
-                    "{} is another machine already; choose another name",
-                    id.name
-                ));
-            }
-            old => old
-                .map(|old| (old.recipe, old.repository))
-                .unwrap_or_default(),
-        };
-        let guest = Guest {
-            id,
-            machine,
-            recipe,
-            repository: repository.or(old_repository),
-            applied: None,
-        };
-        check(&guest, token)?;
-        self.wanted(&guest)?;
+        let _lock = self.lock_guest(&id)?;
+        let guest = self.adopted(id, machine, repository)?;
+        self.check_before_setup(&guest, token)?;
+
         let state = self.state(&guest);
         match &state {
+            State::Running | State::Stopped => self.warn_of_exposures(&guest)?,
             State::Missing => {
                 return failed("Lima has no such instance; `limactl list` shows them");
             }
@@ -77,20 +42,45 @@ impl Fleet {
                     "nothing was added, because it cannot be reached: {reason}"
                 ));
             }
-            State::Running | State::Stopped => self.warn_of_exposures(&guest)?,
         }
+
         self.register(&guest)?;
         if state == State::Stopped && guest.repository.is_none() {
-            (self.report)(format!(
-                "It is stopped, and gets its secrets at `hushgate guest start {}`.",
-                self.registry()?.label(&guest.id)
+            let label = self.registry()?.label(&guest.id);
+            self.tell(format!(
+                "It is stopped, and gets its secrets at `hushgate guest start {label}`."
             ));
             return Ok(());
         }
         self.power_on(&guest)?;
-        self.furnish(&guest, token)
+        self.clone_and_apply(&guest, token)
     }
 
+    /// Returns the entry for a machine that is being added, with what an earlier entry had.
+    fn adopted(&self, id: GuestId, machine: Kind, repository: Option<Repository>) -> Result<Guest> {
+        let mut guest = Guest {
+            id,
+            machine,
+            recipe: None,
+            repository,
+            applied: None,
+        };
+        let Some(old) = self.registry()?.guest(&guest.id).cloned() else {
+            return Ok(guest);
+        };
+
+        if old.machine != guest.machine {
+            let name = guest.id.name;
+            return failed(format!(
+                "{name} is another machine already; choose another name"
+            ));
+        }
+        guest.recipe = old.recipe;
+        guest.repository = guest.repository.or(old.repository);
+        Ok(guest)
+    }
+
+    /// Makes a new Lima VM from `recipe`, clones `repository` in it, and delivers its secrets.
     pub fn create(
         &self,
         id: GuestId,
@@ -98,7 +88,7 @@ impl Fleet {
         repository: Option<Repository>,
         token: Option<&Entry>,
     ) -> Result<()> {
-        let _held = self.hold(&id)?;
+        let _lock = self.lock_guest(&id)?;
         let guest = Guest {
             machine: Kind::Lima(id.name.clone()),
             id,
@@ -106,142 +96,89 @@ impl Fleet {
             repository,
             applied: None,
         };
-        check(&guest, token)?;
-        self.wanted(&guest)?;
-        match self.state(&guest) {
-            _ if self.registry()?.guest(&guest.id).is_some() => {
-                return failed(
-                    "there is such a guest already; `hushgate guest reset` builds it again",
-                );
-            }
-            State::Missing => {}
-            State::Unreachable(reason) => return failed(reason),
-            _ => {
-                return failed(format!(
-                    "Lima has such an instance already; adopt it with `hushgate guest add {0} --lima {0}`",
-                    guest.id.name
-                ));
-            }
-        }
+        self.check_before_setup(&guest, token)?;
+        self.check_name_is_free(&guest)?;
+
         self.register(&guest)?;
-        if let Err(error) = self.build(&guest) {
-            // Lima leaves a half-made instance behind.
-            let _ = self
-                .delete_vm(&guest)
-                .and_then(|()| self.unregister(&guest.id));
+        if let Err(error) = self.build_vm(&guest) {
+            self.discard_half_made(&guest);
             return Err(error);
         }
-        let furnished = self
+
+        let set_up = self
             .power_on(&guest)
-            .and_then(|()| self.furnish(&guest, token));
-        let again = format!(
-            "hushgate guest add {} --lima {}",
-            self.registry()?.label(&guest.id),
-            guest.id.name
-        );
-        furnished.or_else(|error| {
-            failed(format!("the VM was made, but: {error}. `{again}`, with --repo if you want one, goes on from here"))
+            .and_then(|()| self.clone_and_apply(&guest, token));
+        let label = self.registry()?.label(&guest.id);
+        set_up.or_else(|error| {
+            failed(format!(
+                "the VM was made, but: {error}. `hushgate guest add {label} --lima {}`, with \
+                 --repo if you want one, goes on from here",
+                guest.id.name
+            ))
         })
     }
 
-    /// Builds the VM again. What is kept waits on this machine, unopened, until it is back in a VM.
-    pub fn reset(&self, id: &GuestId, keep: Keep, token: Option<&Entry>) -> Result<()> {
-        let (guest, _held) = (self.resettable(id, keep)?, self.hold(id)?);
-        check(&guest, token)?;
-        self.wanted(&guest)?;
-        self.own_vm(&guest)?;
-        let template = guest
-            .recipe
-            .as_ref()
-            .and_then(|recipe| recipe.template.as_deref())
-            .map(Path::new);
-        if let Some(file) = template
-            .filter(|file| id.connection == GuestId::LOCAL && file.is_absolute() && !file.exists())
-        {
-            return failed(format!(
-                "nothing was reset, because its template {} is gone",
-                file.display()
-            ));
+    /// Fails if the registry or Lima has something of the new guest's name.
+    fn check_name_is_free(&self, guest: &Guest) -> Result<()> {
+        let state = self.state(guest);
+        if self.registry()?.guest(&guest.id).is_some() {
+            return failed("there is such a guest already; `hushgate guest reset` builds it again");
         }
+
+        let name = &guest.id.name;
+        match state {
+            State::Missing => Ok(()),
+            State::Unreachable(reason) => failed(reason),
+            State::Running | State::Stopped => failed(format!(
+                "Lima has such an instance already; adopt it with `hushgate guest add {name} \
+                 --lima {name}`"
+            )),
+        }
+    }
+
+    /// Deletes the instance that Lima leaves behind when it fails, and then forgets the guest.
+    fn discard_half_made(&self, guest: &Guest) {
+        if self.delete_vm(guest).is_err() {
+            debug!("a half-made VM could not be deleted, so its guest stays listed");
+        } else if self.unregister(&guest.id).is_err() {
+            debug!("a half-made VM was deleted, but its guest could not be taken off the list");
+        }
+    }
+
+    /// Deletes the guest's secrets, and its VM if hushgate made it and `keeps_vm` is false.
+    ///
+    /// From any other machine it takes the files back. Unless `is_forced`, it does all of that or
+    /// nothing.
+    pub fn remove(&self, id: &GuestId, keeps_vm: bool, is_forced: bool) -> Result<()> {
+        let _lock = self.lock_guest(id)?;
+        let has_store = self.store.open()?.is_some();
         let archive = self.archive(id);
         if archive.exists() {
-            // The VM may have been used since, so this is not for hushgate to choose.
-            if keep != Keep::Nothing {
-                return failed(format!(
-                    "an earlier reset left {}; reset without --keep to restore that, or delete it",
-                    archive.display()
-                ));
-            }
-            (self.report)("Restoring what an earlier reset kept.".to_owned());
-        } else if keep != Keep::Nothing {
-            self.power_on(&guest)?;
-            self.pack(&guest, keep, &archive)
-                .inspect_err(|_| _ = self.apply_held(&guest))?;
-        }
-        let rebuild = || {
-            self.delete_vm(&guest)
-                .inspect_err(|_| _ = self.apply_held(&guest))?;
-            self.register(&guest)?;
-            self.build(&guest)?;
-            self.power_on(&guest)?;
-            if archive.exists() {
-                self.machine(&guest)?
-                    .feed("tar -xpf -", File::open(&archive)?)?;
-                fs::remove_file(&archive)?;
-            }
-            self.furnish(&guest, token)
-        };
-        rebuild().map_err(|error| match archive.exists() {
-            true => Error::Failed(format!(
-                "{error}. What you kept is in {}, and the next reset restores it",
-                archive.display()
-            )),
-            false => error,
-        })
-    }
-
-    pub fn resettable(&self, id: &GuestId, keep: Keep) -> Result<Guest> {
-        match self.guest(id)? {
-            Guest { recipe: None, .. } => failed("hushgate resets only a VM that it created"),
-            Guest {
-                repository: None, ..
-            } if keep == Keep::Checkout => invalid("this guest has no repository to keep"),
-            guest => Ok(guest),
-        }
-    }
-
-    /// Deletes the guest's secrets, and its VM if hushgate made it. From any other machine it takes the files back.
-    /// Unless `is_forced`, it does all of that or nothing.
-    pub fn remove(&self, id: &GuestId, keeps_vm: bool, is_forced: bool) -> Result<()> {
-        let (_held, has_store) = (self.hold(id)?, self.store.open()?.is_some());
-        if self.archive(id).exists() {
             return failed(format!(
-                "nothing was removed, because a failed reset left your files in {}; move or delete that",
-                self.archive(id).display()
+                "nothing was removed, because a failed reset left your files in {}; move or delete \
+                 that",
+                archive.display()
             ));
         }
+
         if let Some(guest) = self.registry()?.guest(id) {
-            let cleaned = match self.state(guest) {
-                State::Missing => failed("Lima has no such instance here"),
-                _ if guest.recipe.is_some() && !keeps_vm => self.delete_vm(guest),
-                State::Stopped => {
-                    failed("it is stopped, and must run for its secrets to be taken out")
-                }
-                _ => self.deliver(guest, None).map(drop),
+            let cleanup = if guest.recipe.is_some() && !keeps_vm {
+                Cleanup::DeleteVm
+            } else {
+                Cleanup::TakeFilesBack
             };
-            match cleaned {
-                Err(error) if is_forced => self.warn(
-                    guest,
-                    &format!("secrets may still be on that machine, so rotate them ({error})"),
-                ),
-                Err(error) => {
+            if let Err(error) = self.clean_up(guest, cleanup) {
+                if !is_forced {
                     return failed(format!(
                         "it was not removed: {error}. With --force, hushgate only forgets it"
                     ));
                 }
-                Ok(()) => {}
+                let risk =
+                    format!("secrets may still be on that machine, so rotate them ({error})");
+                self.warn(guest, &risk);
             }
         }
+
         if has_store {
             self.store.change(|contents| {
                 contents.retain(|slot| slot.owner.as_ref() != Some(id));
@@ -252,92 +189,130 @@ impl Fleet {
         Ok(fs::remove_dir_all(self.folder(id))?)
     }
 
-    fn register(&self, guest: &Guest) -> Result<()> {
-        self.change(|registry| {
-            registry.guests.retain(|old| old.id != guest.id);
-            // Two guests on one machine would take back each other's secrets.
-            if let Some(twin) = registry.guests.iter().find(|old| {
-                old.machine == guest.machine && old.id.connection == guest.id.connection
-            }) {
-                return failed(format!(
-                    "this machine is the guest {} already",
-                    twin.id.name
-                ));
+    /// Gets the secrets off the guest's machine.
+    fn clean_up(&self, guest: &Guest, cleanup: Cleanup) -> Result<()> {
+        match (self.state(guest), cleanup) {
+            (State::Missing, _) => failed("Lima has no such instance here"),
+            (_, Cleanup::DeleteVm) => self.delete_vm(guest),
+            (State::Stopped, Cleanup::TakeFilesBack) => {
+                failed("it is stopped, and must run for its secrets to be taken out")
             }
-            registry.guests.push(Guest {
-                applied: None,
-                ..guest.clone()
-            });
-            registry.guests.sort_by(|a, b| a.id.cmp(&b.id));
-            Ok(())
-        })
+            (_, Cleanup::TakeFilesBack) => {
+                self.deliver(guest, Goal::TakeBack)?;
+                Ok(())
+            }
+        }
+    }
+
+    /// Fails if the request is wrong in itself, or if the store does not open.
+    fn check_before_setup(&self, guest: &Guest, token: Option<&Entry>) -> Result<()> {
+        check_machine(&guest.machine)?;
+        if let Some(token) = token {
+            check_token(token, guest.repository.as_ref())?;
+        }
+        self.secrets_for(guest)?;
+        Ok(())
+    }
+
+    fn register(&self, guest: &Guest) -> Result<()> {
+        self.change(|registry| registry.put_guest(guest))
     }
 
     fn unregister(&self, id: &GuestId) -> Result<()> {
         self.change(|registry| {
-            registry.guests.retain(|guest| guest.id != *id);
+            registry.remove_guest(id);
             Ok(())
         })
     }
 
-    fn build(&self, guest: &Guest) -> Result<()> {
-        (self.report)(format!("Creating {}.", guest.id.name));
-        self.machine(guest)?
-            .lima()
-            .zip(guest.recipe.as_ref())
-            .map_or(Ok(()), |(lima, recipe)| lima.create(recipe))?;
-        // Lima's own override.yaml has the last word.
+    /// Makes the guest's VM from its recipe, and does not start it.
+    fn build_vm(&self, guest: &Guest) -> Result<()> {
+        self.tell(format!("Creating {}.", guest.id.name));
+        if let Some(lima) = self.machine(guest)?.lima()
+            && let Some(recipe) = &guest.recipe
+        {
+            lima.create(recipe)?;
+        }
+
+        // Lima's own override.yaml has the last word, and may have added mounts.
         self.warn_of_exposures(guest)
     }
 
-    pub(crate) fn archive(&self, id: &GuestId) -> PathBuf {
-        self.folder(id).join("kept.tar")
-    }
+    /// Returns whether the guest's VM exists. One of its name that hushgate did not make is an
+    /// error.
+    fn has_own_vm(&self, guest: &Guest) -> Result<bool> {
+        let machine = self.machine(guest)?;
+        let Some(lima) = machine.lima() else {
+            return Ok(false);
+        };
 
-    /// Whether the VM exists. Another of its name is an error.
-    fn own_vm(&self, guest: &Guest) -> Result<bool> {
-        match self
-            .machine(guest)?
-            .lima()
-            .map(|lima| lima.find())
-            .transpose()?
-            .flatten()
-        {
-            Some(instance) if !instance.is_hushgates() => {
-                failed("Lima's instance of this name is not the one that hushgate made")
-            }
-            found => Ok(found.is_some()),
+        match lima.find()? {
+            None => Ok(false),
+            Some(instance) if instance.is_hushgates() => Ok(true),
+            Some(_) => failed("Lima's instance of this name is not the one that hushgate made"),
         }
     }
 
+    /// Deletes the guest's VM, if it exists and hushgate made it.
     fn delete_vm(&self, guest: &Guest) -> Result<()> {
-        let exists = self.own_vm(guest)?;
-        self.machine(guest)?
-            .lima()
-            .filter(|_| exists)
-            .map_or(Ok(()), |lima| lima.delete())
+        let exists = self.has_own_vm(guest)?;
+        match self.machine(guest)?.lima() {
+            Some(lima) if exists => lima.delete(),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The way in which a guest that is being removed loses its secrets.
+#[derive(Clone, Copy)]
+enum Cleanup {
+    /// Its VM is deleted, with all that is in it.
+    DeleteVm,
+    /// Its machine stays, without what was delivered to it.
+    TakeFilesBack,
+}
+
+/// Refuses a name that is not safe to give to `ssh` or `limactl`.
+fn check_machine(machine: &Kind) -> Result<()> {
+    match machine {
+        Kind::Ssh(destination) => ssh::check_destination(destination),
+        Kind::Lima(instance) if is_name(instance) => Ok(()),
+        Kind::Lima(_) => invalid("not the name of a Lima instance"),
+    }
+}
+
+/// Refuses a clone token that is not one word, or that there would be no slot for.
+fn check_token(token: &Entry, repository: Option<&Repository>) -> Result<()> {
+    let Some(repository) = repository else {
+        return invalid("a clone token needs a repository");
+    };
+    if token.expose().contains(char::is_whitespace) {
+        return invalid("a token is one word, with no space or line break");
+    }
+    repository.token_slot(&None)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_machines_name_cannot_be_an_option() {
+        assert!(check_machine(&Kind::Lima("vm".to_owned())).is_ok());
+        assert!(check_machine(&Kind::Lima("--help".to_owned())).is_err());
+        assert!(check_machine(&Kind::Ssh("-v".to_owned())).is_err());
     }
 
-    fn pack(&self, guest: &Guest, keep: Keep, archive: &Path) -> Result<()> {
-        (self.report)("Saving what is to be kept.".to_owned());
-        // So that the archive holds none of the secrets.
-        self.deliver(guest, None)?;
-        let folder = guest
-            .repository
-            .as_ref()
-            .filter(|_| keep == Keep::Checkout)
-            .map_or(".", |repository| &repository.checkout);
-        let mut file = hushgate_platform::disk::beside(archive)?;
-        let packed = self.machine(guest)?.run(
-            format!("tar -cf - {}/.", quote::word(folder)).as_bytes(),
-            &mut file,
-            None,
-        );
-        packed.or_else(|error| {
-            failed(format!(
-                "nothing was reset, because what is to be kept cannot be saved: {error}"
-            ))
-        })?;
-        Ok(hushgate_platform::disk::commit(file, archive, 0o600)?)
+    #[test]
+    fn a_clone_token_is_one_word_for_a_known_forge() {
+        let github = Repository::new("https://github.com/a/b", "auto").unwrap();
+        let unknown = Repository::new("https://a.test/a/b", "auto").unwrap();
+        let token = Entry::new("made-up").unwrap();
+
+        assert!(check_token(&token, Some(&github)).is_ok());
+        assert!(check_token(&token, Some(&unknown)).is_err());
+        assert!(check_token(&token, None).is_err());
+        assert!(check_token(&Entry::new("made-up\n").unwrap(), Some(&github)).is_err());
     }
 }

@@ -1,44 +1,39 @@
-//! What a person sees before anything is sent. Each line of the guest's text is marked, so that none can pose as ours.
+//! Shows a person what will be sent.
+//!
+//! Each line of the guest's text is marked and made printable, so that none can pose as ours.
 
 use std::io::{self, Write};
 
-use super::Publication;
-use super::commits::Change;
-use crate::printable;
+use hushgate_core::quote::printable;
 
+use super::Publication;
+use super::commits::{Change, Commit};
+
+/// The most lines that are shown of one file or message.
 const MOST_LINES: usize = 2000;
+/// The most bytes that are shown of one file or message.
 const MOST_BYTES: usize = 2 << 20;
 
 impl Publication<'_> {
+    /// Writes each commit, the files of the new ones, and where they will go.
     pub fn review(&self, out: &mut impl Write) -> io::Result<()> {
-        for (number, commit) in self.commits.iter().enumerate() {
-            let note = if number < self.present {
-                ", already there"
-            } else {
-                ""
-            };
-            writeln!(
-                out,
-                "Commit {:.12}{note}, by {} <{}>",
-                commit.id,
-                printable(&commit.author),
-                printable(&commit.email)
-            )?;
-            quoted(&commit.message, out)?;
-            commit
-                .changes
-                .iter()
-                .filter(|_| number >= self.present)
-                .try_for_each(|change| show(change, out))?;
+        let (present, new) = self.commits.split_at(self.present);
+        for commit in present {
+            write_heading(commit, ", already there", out)?;
             writeln!(out)?;
         }
+        for commit in new {
+            write_heading(commit, "", out)?;
+            for change in &commit.changes {
+                write_change(change, out)?;
+            }
+            writeln!(out)?;
+        }
+
+        let project = printable(&self.target.project);
+        let branch = printable(&self.target.branch);
         writeln!(out, "Destination:   {}", self.describe())?;
-        writeln!(
-            out,
-            "Target:        {}, branch {}",
-            printable(&self.parent),
-            printable(&self.target)
-        )?;
+        writeln!(out, "Target:        {project}, branch {branch}")?;
         match &self.merge_request {
             Some(url) => writeln!(out, "Merge request: {url}, which is open already"),
             None => writeln!(out, "Merge request: {}", printable(&self.title)),
@@ -46,27 +41,38 @@ impl Publication<'_> {
     }
 }
 
-fn show(change: &Change, out: &mut impl Write) -> io::Result<()> {
-    let origin = change
-        .previous_path
-        .as_ref()
-        .map(|path| format!("{} to ", printable(path)))
-        .unwrap_or_default();
-    let mode = change.executable.map_or("", |is| {
-        if is {
-            " (executable)"
-        } else {
-            " (no longer executable)"
-        }
-    });
+/// Writes a commit's id with a `note`, its author and its message.
+fn write_heading(commit: &Commit, note: &str, out: &mut impl Write) -> io::Result<()> {
+    let author = printable(&commit.author);
+    let email = printable(&commit.email);
     writeln!(
         out,
-        "  {} {origin}{}{mode}",
+        "Commit {}{note}, by {author} <{email}>",
+        commit.short_id()
+    )?;
+    write_quoted(&commit.message, out)
+}
+
+/// Writes what happens to a file, and its whole new content.
+fn write_change(change: &Change, out: &mut impl Write) -> io::Result<()> {
+    let moved_from = match &change.previous_path {
+        Some(path) => format!("{} to ", printable(path)),
+        None => String::new(),
+    };
+    let mode = match change.executable {
+        Some(true) => " (executable)",
+        Some(false) => " (no longer executable)",
+        None => "",
+    };
+    writeln!(
+        out,
+        "  {} {moved_from}{}{mode}",
         change.action,
         printable(&change.path)
     )?;
-    match super::as_text(&change.content) {
-        Some(text) => quoted(text, out),
+
+    match change.text() {
+        Some(text) => write_quoted(text, out),
         None => writeln!(
             out,
             "    ({} bytes that are not text)",
@@ -75,8 +81,10 @@ fn show(change: &Change, out: &mut impl Write) -> io::Result<()> {
     }
 }
 
-fn quoted(text: &str, out: &mut impl Write) -> io::Result<()> {
-    let (mut lines, mut room) = (text.lines().peekable(), MOST_BYTES);
+/// Writes the guest's `text` with a mark before each line, and says how many lines are left out.
+fn write_quoted(text: &str, out: &mut impl Write) -> io::Result<()> {
+    let mut lines = text.lines().peekable();
+    let mut room = MOST_BYTES;
     for _ in 0..MOST_LINES {
         let Some(line) = lines.next_if(|line| line.len() <= room) else {
             break;
@@ -84,8 +92,42 @@ fn quoted(text: &str, out: &mut impl Write) -> io::Result<()> {
         room -= line.len();
         writeln!(out, "    | {}", printable(line))?;
     }
+
     match lines.count() {
         0 => Ok(()),
-        more => writeln!(out, "    ({more} more lines are sent but not shown)"),
+        hidden => writeln!(out, "    ({hidden} more lines are sent but not shown)"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::commits::CREATE;
+    use super::super::commits::tests::change;
+    use super::*;
+
+    fn shown(content: &[u8]) -> String {
+        let mut change = change(CREATE, "a");
+        change.content = content.to_vec();
+        let mut out = Vec::new();
+        write_change(&change, &mut out).unwrap();
+        String::from_utf8(out).unwrap()
+    }
+
+    #[test]
+    fn a_file_cannot_pose_as_the_review() {
+        assert_eq!(
+            shown(b"x\rCommit 1\nDestination: \x1b[2J"),
+            "  create a\n    | x\\rCommit 1\n    | Destination: \\u{1b}[2J\n"
+        );
+    }
+
+    #[test]
+    fn what_is_not_shown_is_counted() {
+        let many_lines = "x\n".repeat(MOST_LINES + 3);
+        let long_line = "x".repeat(MOST_BYTES + 1);
+
+        assert!(shown(b"a\0b").ends_with("(3 bytes that are not text)\n"));
+        assert!(shown(many_lines.as_bytes()).ends_with("(3 more lines are sent but not shown)\n"));
+        assert!(shown(long_line.as_bytes()).ends_with("(1 more lines are sent but not shown)\n"));
     }
 }

@@ -12,6 +12,7 @@ use tempfile::TempDir;
 
 use crate::hook::HookProtocol;
 use crate::hook::payload::JsonDocument;
+use crate::install::Setup;
 
 /// The value of `API_KEY`.
 pub const VALUE: &str = "fakeZq81Lm42Rt07";
@@ -74,6 +75,16 @@ impl Project {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, content).unwrap();
         path
+    }
+
+    /// Returns the set-up for the user's own settings, with hooks that run `/bin/hushgate`.
+    pub fn setup(&self) -> Setup {
+        Setup {
+            context: self.context.clone(),
+            project: None,
+            managed: None,
+            program: "/bin/hushgate".into(),
+        }
     }
 
     /// Sets `on_error = "pass"` in the user's config.

@@ -45,14 +45,6 @@ pub trait Agent: Sync {
         &AgentFiles::NONE
     }
 
-    /// Lists the settings and variables that can switch the hooks off, for the guard to watch.
-    ///
-    /// It need not list a name that has "hook" or "hushgate" in it.
-    #[doc(hidden)]
-    fn hook_switches(&self) -> &'static [&'static str] {
-        &[]
-    }
-
     /// Returns whether `init --project` writes to settings that people usually commit.
     #[doc(hidden)]
     fn shares_project_settings(&self) -> bool {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::Agent;
-use crate::install::entries::Entries;
+use crate::install::entries::{Entries, Entry};
 use crate::install::{InstallError, Setup};
 
 /// Returns `hooks`, and the entry that registers the MCP server with the fields of `server`.
@@ -21,7 +21,7 @@ pub fn hooks_and_server(
 
     let server = Entries {
         path: setup.choose(agent, &agent.files().server)?,
-        server: Some(("/mcpServers/hushgate", server)),
+        server: Some(Entry::new("/mcpServers/hushgate", server)),
         may_have_comments: hooks.may_have_comments,
         ..Entries::default()
     };

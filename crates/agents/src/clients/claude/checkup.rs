@@ -9,7 +9,7 @@ use super::install::{MARKETPLACE, PLUGIN, PLUGIN_NAME, PREFIX, hook_entries};
 use super::own_files::{self, PREFIX_SCRIPT, PROGRAM_MODULE};
 use super::{FILES, MANAGED, NAME};
 use crate::clients::paths_from;
-use crate::doctor::{COMMANDS, Channel, Checkup, HOOKS, Route, SENDING, SHOWN, program_in};
+use crate::doctor::{COMMANDS, Channel, Checkup, HOOKS, Layers, Route, SENDING, SHOWN, program_in};
 use crate::install::{InstallError, settings};
 
 /// What `doctor` calls the layers other than the hooks.
@@ -57,14 +57,18 @@ pub fn examine(checkup: &mut Checkup) -> Result<(), InstallError> {
         && file.is_managed
         && !hooks.are_managed()
     {
-        checkup.switched_off(&[HOOKS, MOD], &file.path, "allowManagedHooksOnly");
+        checkup.switched_off(
+            Layers::Only(&[HOOKS, MOD]),
+            &file.path,
+            "allowManagedHooksOnly",
+        );
     }
     if let Some(file) = settings.switched_on_in("/disableAllHooks")
         && (file.is_managed || !hooks.are_managed())
     {
-        checkup.switched_off(&[HOOKS, MOD], &file.path, "disableAllHooks");
+        checkup.switched_off(Layers::Only(&[HOOKS, MOD]), &file.path, "disableAllHooks");
     }
-    checkup.needs_version(MOD_SINCE, &[MOD]);
+    checkup.needs_version(MOD_SINCE, Layers::Only(&[MOD]));
     check_order_of_plugins(checkup, &settings);
 
     let prefix = own_path(checkup, &settings, PREFIX, PREFIX_SCRIPT);
@@ -109,7 +113,7 @@ fn check_order_of_plugins(checkup: &mut Checkup, settings: &Settings) {
              have an administrator run `hushgate init --managed`",
             managed.path.display()
         );
-        checkup.fault(&[], reason);
+        checkup.fault(Layers::Only(&[]), reason);
     }
 }
 

@@ -11,7 +11,7 @@ use super::tools::CHECKED_TOOLS;
 use super::{Claude, FILES, NAME, server};
 use crate::Agent;
 use crate::hook::deadline::TIMEOUT;
-use crate::install::entries::Entries;
+use crate::install::entries::{Entries, Entry};
 use crate::install::{InstallError, JsonFile, Plan, Receipt, Receipts, Setup, as_text};
 
 /// The variable that names the shell prefix, and the JSON pointer to it in the settings.
@@ -40,7 +40,8 @@ pub fn hook_entries(setup: &Setup) -> Result<Entries, InstallError> {
     let program = as_text(&setup.program)?;
     let mut hooks = Vec::new();
     for event in EVENTS {
-        hooks.push((format!("/hooks/{event}"), hook_group(program, event)));
+        let group = hook_group(program, event);
+        hooks.push(Entry::new(format!("/hooks/{event}"), group));
     }
 
     Ok(Entries {
@@ -190,7 +191,7 @@ fn next_prefix_pointer() -> String {
 
 /// Returns whether the file of `receipt` had a prefix of the user's before `init`.
 fn had_prefix(receipt: &Receipt) -> bool {
-    receipt.existed.iter().any(|pointer| pointer == PREFIX)
+    receipt.had(PREFIX)
 }
 
 /// Returns the text of `prefix`, unless it is empty or hushgate's own.
@@ -235,24 +236,15 @@ mod tests {
     const USERS_SETTINGS: &str = "../home/.claude/settings.json";
     const WITH_PREFIX: &str = r#"{"env": {"CLAUDE_CODE_SHELL_PREFIX": "/bin/logger"}}"#;
 
-    fn setup(project: &Project) -> Setup {
-        Setup {
-            context: project.context.clone(),
-            project: None,
-            managed: None,
-            program: "/bin/hushgate".into(),
-        }
-    }
-
     #[test]
     fn the_users_prefix_runs_behind_hushgates_and_comes_back() {
         let project = Project::new();
         let path = project.write(USERS_SETTINGS, WITH_PREFIX);
         let before = settings(&path).unwrap();
 
-        install(&setup(&project)).unwrap().apply().unwrap();
+        install(&project.setup()).unwrap().apply().unwrap();
         let installed = settings(&path).unwrap();
-        uninstall(&setup(&project)).unwrap().apply().unwrap();
+        uninstall(&project.setup()).unwrap().apply().unwrap();
 
         assert_eq!(foreign_prefix(&installed["env"][PREFIX_VARIABLE]), None);
         assert_eq!(installed["env"][NEXT_PREFIX], "/bin/logger");
@@ -264,7 +256,7 @@ mod tests {
         let project = Project::new();
         project.write(USERS_SETTINGS, WITH_PREFIX);
         let path = project.write(FILES.hooks.project, "{}");
-        let mut setup = setup(&project);
+        let mut setup = project.setup();
         setup.project = Some(project.context.directory.clone());
 
         install(&setup).unwrap().apply().unwrap();

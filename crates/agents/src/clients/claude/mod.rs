@@ -27,7 +27,7 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use hushgate_core::agent_files::{AgentFiles, HomeFiles, Login, Scoped};
+use hushgate_core::agent_files::{AgentFiles, HistoryNames, HomeFiles, Login, Scoped, Switches};
 use hushgate_inventory::Context;
 use serde_json::Value;
 
@@ -44,10 +44,10 @@ const NAME: &str = "claude";
 const FOLDER_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 
 /// The folder of the organisation's settings.
-const MANAGED: SystemPath = SystemPath(
-    "/etc/claude-code",
-    "/Library/Application Support/ClaudeCode",
-);
+const MANAGED: SystemPath = SystemPath {
+    linux: "/etc/claude-code",
+    macos: "/Library/Application Support/ClaudeCode",
+};
 
 /// Where the client keeps its files.
 const FILES: AgentFiles = AgentFiles {
@@ -68,6 +68,16 @@ const FILES: AgentFiles = AgentFiles {
         user: &["settings.json"],
         project: &[".claude/settings.local.json", ".claude/settings.json"],
         managed: &["managed-settings.json"],
+    },
+    hook_command_field: None,
+    switches: Switches {
+        names: &[
+            "CLAUDE_CODE_SHELL_PREFIX",
+            "CLAUDE_CODE_SIMPLE",
+            "CLAUDE_CODE_SAFE_MODE",
+            "prependPlugins",
+        ],
+        ..Switches::NONE
     },
     project_config: &[".claude", ".mcp.json"],
     home: HomeFiles {
@@ -98,11 +108,26 @@ const FILES: AgentFiles = AgentFiles {
             "primaryApiKey",
         ],
     },
+    history: HistoryNames {
+        shell_snapshots: &["shell-snapshots"],
+        project_fields: &["cwd", "project"],
+        ..HistoryNames::NONE
+    },
 };
 
 /// What the client keeps of its sessions, from its folder.
-const HISTORY: &str = "projects file-history session-env shell-snapshots history.jsonl \
-                       paste-cache debug todos tasks plans";
+const HISTORY: &[&str] = &[
+    "projects",
+    "file-history",
+    "session-env",
+    "shell-snapshots",
+    "history.jsonl",
+    "paste-cache",
+    "debug",
+    "todos",
+    "tasks",
+    "plans",
+];
 
 /// Anthropic's Claude Code.
 pub struct Claude;
@@ -118,15 +143,6 @@ impl Agent for Claude {
 
     fn files(&self) -> &'static AgentFiles {
         &FILES
-    }
-
-    fn hook_switches(&self) -> &'static [&'static str] {
-        &[
-            install::PREFIX_VARIABLE,
-            "CLAUDE_CODE_SIMPLE",
-            "CLAUDE_CODE_SAFE_MODE",
-            "prependPlugins",
-        ]
     }
 
     fn install(&self, setup: &Setup) -> Result<Plan, InstallError> {
@@ -161,7 +177,7 @@ impl Agent for Claude {
     fn history(&self, context: &Context) -> History {
         let mut history = History::within(self.folder(context), HISTORY);
         // The client opens a transcript only while it appends to it, but it lists its sessions.
-        for path in History::within(self.folder(context), "sessions/*.json").roots {
+        for path in History::within(self.folder(context), &["sessions/*.json"]).roots {
             if let Ok(session) = settings(&path)
                 && session["pid"].as_i64().is_some_and(history::is_running)
                 && let Some(id) = session["sessionId"].as_str()

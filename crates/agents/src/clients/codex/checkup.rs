@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Codex, FILES, MANAGED, install, rules, trust};
 use crate::Agent;
-use crate::doctor::{COMMANDS, Channel, Checkup, EVERY_LAYER, PRINTING, SENDING, SHOWN};
+use crate::doctor::{COMMANDS, Channel, Checkup, Layers, PRINTING, SENDING, SHOWN};
 use crate::install::{InstallError, settings};
 
 /// The oldest version of the client that hushgate works with.
@@ -23,7 +23,7 @@ const SEEN_WHOLE: &[Channel] = &[
 /// Adds to `checkup` what is in the hooks' way, and a trial of each hook.
 pub fn examine(checkup: &mut Checkup) -> Result<(), InstallError> {
     let hooks = checkup.hooks(install::hook_entries)?;
-    checkup.needs_version(OLDEST_VERSION, EVERY_LAYER);
+    checkup.needs_version(OLDEST_VERSION, Layers::Every);
 
     let folder = Codex
         .folder(checkup.context())
@@ -36,7 +36,7 @@ pub fn examine(checkup: &mut Checkup) -> Result<(), InstallError> {
         && !hooks.are_managed()
     {
         if settings(&requirements)?["allow_managed_hooks_only"] == true {
-            checkup.switched_off(EVERY_LAYER, &requirements, "allow_managed_hooks_only");
+            checkup.switched_off(Layers::Every, &requirements, "allow_managed_hooks_only");
         }
         check_trust_in_hooks(checkup, path, &user_config)?;
         if hooks.are_of_project() {
@@ -92,7 +92,7 @@ fn check_feature(
             .or(features["codex_hooks"].as_bool());
         if let Some(is_on) = switch {
             if !is_on {
-                checkup.switched_off(EVERY_LAYER, path, "features.hooks");
+                checkup.switched_off(Layers::Every, path, "features.hooks");
             }
             break;
         }
@@ -109,7 +109,7 @@ fn check_trust_in_hooks(
     if !trust::is_recorded(&settings(user_config)?, &trust::hooks(hooks_file, &file)) {
         let reason =
             "the hooks are untrusted or disabled, so Codex skips them; run `hushgate init` again";
-        checkup.fault(EVERY_LAYER, reason.to_owned());
+        checkup.fault(Layers::Every, reason.to_owned());
     }
     Ok(())
 }
@@ -119,7 +119,7 @@ fn check_trust_in_project(checkup: &mut Checkup, user_config: &Path) -> Result<(
     if settings(user_config)?["projects"][&project]["trust_level"] != "trusted" {
         let reason = "Codex does not trust this project, so it skips its hooks; start Codex here \
                       and trust it";
-        checkup.fault(EVERY_LAYER, reason.to_owned());
+        checkup.fault(Layers::Every, reason.to_owned());
     }
     Ok(())
 }

@@ -12,16 +12,12 @@ use crate::Agent;
 use crate::hook::deadline::TIMEOUT;
 use crate::install::entries::Entries;
 use crate::install::{
-    InstallError, Plan, Receipt, Receipts, SERVER_SUMMARY, Setup, TomlFile, as_text,
+    IfBlank, InstallError, Plan, Receipt, Receipts, SERVER_SUMMARY, Setup, TomlFile, as_text,
 };
 
 /// The table of MCP servers in `config.toml`, and hushgate's name in it.
 const SERVERS: &str = "mcp_servers";
 const SERVER_NAME: &str = "hushgate";
-
-/// The last argument of [`TomlFile::save`], which says what becomes of a file that is left empty.
-const KEEP_IF_EMPTY: bool = false;
-const REMOVE_IF_EMPTY: bool = true;
 
 /// The two uses of a `config.toml`. They are in different files only for a project.
 struct Configs {
@@ -64,7 +60,7 @@ fn add(setup: &Setup, receipts: &mut Receipts, plan: &mut Plan) -> Result<(), In
         requirements::add_hooks(&mut file, &entries)?;
         let program = setup.program.display();
         let added = format!("hooks that run {program}: {}", EVENTS.join(", "));
-        file.save(plan, vec![added], KEEP_IF_EMPTY);
+        file.save(plan, vec![added], IfBlank::Keep);
     } else {
         let file = entries.install(NAME, setup, receipts, plan)?;
         trust::record(&mut config, &trust::hooks(&entries.path, file.value()))?;
@@ -72,7 +68,7 @@ fn add(setup: &Setup, receipts: &mut Receipts, plan: &mut Plan) -> Result<(), In
     }
 
     if configs.for_server != configs.for_trust {
-        config.save(plan, std::mem::take(&mut summary), KEEP_IF_EMPTY);
+        config.save(plan, std::mem::take(&mut summary), IfBlank::Keep);
         config = TomlFile::open(&configs.for_server)?;
         let warning =
             "Codex reads a project's hooks only once you have told it to trust the project";
@@ -87,7 +83,7 @@ fn add(setup: &Setup, receipts: &mut Receipts, plan: &mut Plan) -> Result<(), In
     config.set(&server, "command", as_text(&setup.program)?)?;
     config.set(&server, "args", Array::from_iter(["mcp"]))?;
     summary.push(SERVER_SUMMARY.to_owned());
-    config.save(plan, summary, KEEP_IF_EMPTY);
+    config.save(plan, summary, IfBlank::Keep);
     Ok(())
 }
 
@@ -100,7 +96,7 @@ fn remove(setup: &Setup, receipts: &mut Receipts, plan: &mut Plan) -> Result<(),
     if setup.managed.is_some() {
         let mut file = TomlFile::open(&entries.path)?;
         requirements::remove_hooks(&mut file)?;
-        file.save(plan, summary.clone(), REMOVE_IF_EMPTY);
+        file.save(plan, summary.clone(), IfBlank::Remove);
     } else {
         let old_file = entries.open()?;
         let new_file = entries.uninstall(NAME, setup, receipts, plan)?;
@@ -110,16 +106,16 @@ fn remove(setup: &Setup, receipts: &mut Receipts, plan: &mut Plan) -> Result<(),
     }
 
     if configs.for_server != configs.for_trust {
-        config.save(plan, summary.clone(), REMOVE_IF_EMPTY);
+        config.save(plan, summary.clone(), IfBlank::Remove);
         config = TomlFile::open(&configs.for_server)?;
     }
 
     config.remove(&[SERVERS], SERVER_NAME);
-    let if_empty = match receipts.installs.remove(as_text(&configs.for_server)?) {
-        Some(receipt) if !receipt.created_file => KEEP_IF_EMPTY,
-        _ => REMOVE_IF_EMPTY,
+    let if_blank = match receipts.installs.remove(as_text(&configs.for_server)?) {
+        Some(receipt) if !receipt.created_file => IfBlank::Keep,
+        _ => IfBlank::Remove,
     };
-    config.save(plan, summary, if_empty);
+    config.save(plan, summary, if_blank);
     Ok(())
 }
 

@@ -14,7 +14,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use hushgate_core::agent_files::{AgentFiles, HomeFiles, Login, Scoped};
+use hushgate_core::agent_files::{AgentFiles, HistoryNames, HomeFiles, Login, Scoped, Switches};
 use hushgate_inventory::Context;
 
 use crate::Agent;
@@ -50,6 +50,12 @@ const FILES: AgentFiles = AgentFiles {
         project: &[".codex/config.toml", ".codex/hooks.json"],
         managed: &["requirements.toml", "config.toml"],
     },
+    hook_command_field: None,
+    switches: Switches {
+        names: &["trust_level", "trusted_hash"],
+        among_hooks: &["state"],
+        spelled_off: &["enabled=false"],
+    },
     project_config: &[".codex", ".agents"],
     home: HomeFiles {
         settings: &["config.toml", "hooks.json", "AGENTS.md"],
@@ -59,11 +65,23 @@ const FILES: AgentFiles = AgentFiles {
         files: &["auth.json"],
         keys: &["CODEX_API_KEY"],
     },
+    history: HistoryNames {
+        shell_snapshots: &["shell_snapshots"],
+        project_fields: &["cwd"],
+        ..HistoryNames::NONE
+    },
 };
 
 /// What the client keeps of its sessions, from its folder.
-const HISTORY: &str =
-    "sessions archived_sessions shell_snapshots history.jsonl log memories *.sqlite";
+const HISTORY: &[&str] = &[
+    "sessions",
+    "archived_sessions",
+    "shell_snapshots",
+    "history.jsonl",
+    "log",
+    "memories",
+    "*.sqlite",
+];
 
 /// OpenAI's Codex.
 pub struct Codex;
@@ -79,10 +97,6 @@ impl Agent for Codex {
 
     fn files(&self) -> &'static AgentFiles {
         &FILES
-    }
-
-    fn hook_switches(&self) -> &'static [&'static str] {
-        &["trust_level", "trusted_hash"]
     }
 
     fn install(&self, setup: &Setup) -> Result<Plan, InstallError> {

@@ -16,7 +16,7 @@ pub fn add_hooks(file: &mut TomlFile, entries: &Entries) -> Result<(), InstallEr
     remove_hooks(file)?;
     file.set(&["features"], "hooks", true)?;
 
-    for (event, (_, group)) in EVENTS.iter().zip(&entries.hooks) {
+    for (event, group) in EVENTS.iter().zip(&entries.hooks) {
         let groups = file
             .table(&["hooks"])?
             .entry(event)
@@ -27,7 +27,7 @@ pub fn add_hooks(file: &mut TomlFile, entries: &Entries) -> Result<(), InstallEr
                 reason: format!("hooks.{event} is not written as [[hooks.{event}]]"),
             });
         };
-        groups.push(group_as_toml(group));
+        groups.push(group_as_toml(&group.value));
     }
     Ok(())
 }

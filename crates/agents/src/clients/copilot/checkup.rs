@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::install::hook_entries;
-use crate::doctor::{Channel, Checkup, EVERY_LAYER, SENDING, SHOWN};
+use crate::doctor::{Channel, Checkup, Layers, SENDING, SHOWN};
 use crate::install::{InstallError, settings};
 
 /// The oldest version of the client that hushgate works with.
@@ -22,7 +22,7 @@ const REPLACEABLE: &[Channel] = &[
 /// Adds to `checkup` what is in the hooks' way, and a trial of each hook.
 pub fn examine(checkup: &mut Checkup) -> Result<(), InstallError> {
     let hooks = checkup.hooks(hook_entries)?;
-    checkup.needs_version(OLDEST_VERSION, EVERY_LAYER);
+    checkup.needs_version(OLDEST_VERSION, Layers::Every);
 
     // No setting switches managed hooks off.
     if !hooks.are_managed() {
@@ -32,7 +32,7 @@ pub fn examine(checkup: &mut Checkup) -> Result<(), InstallError> {
         }
         for path in paths {
             if settings(&path)?["disableAllHooks"] == true {
-                checkup.switched_off(EVERY_LAYER, &path, "disableAllHooks");
+                checkup.switched_off(Layers::Every, &path, "disableAllHooks");
             }
         }
     }

@@ -11,7 +11,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use hushgate_core::agent_files::{AgentFiles, HomeFiles, Login, Scoped};
+use hushgate_core::agent_files::{AgentFiles, HistoryNames, HomeFiles, Login, Scoped, Switches};
 use hushgate_inventory::Context;
 
 use crate::Agent;
@@ -46,6 +46,8 @@ const FILES: AgentFiles = AgentFiles {
         ],
         managed: &[],
     },
+    hook_command_field: Some("bash"),
+    switches: Switches::NONE,
     project_config: &[
         ".github/hooks",
         ".github/copilot",
@@ -66,10 +68,19 @@ const FILES: AgentFiles = AgentFiles {
         files: &[],
         keys: &["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"],
     },
+    history: HistoryNames {
+        project_fields: &["cwd"],
+        ..HistoryNames::NONE
+    },
 };
 
 /// What the client keeps of its sessions, from its folder.
-const HISTORY: &str = "session-state session-store.db logs command-history-state.json";
+const HISTORY: &[&str] = &[
+    "session-state",
+    "session-store.db",
+    "logs",
+    "command-history-state.json",
+];
 
 /// The files that mark a session as open, each with the id of a process in its name.
 const SESSION_LOCKS: &str = "session-state/*/inuse.*.lock";
@@ -112,7 +123,7 @@ impl Agent for Copilot {
 
     fn history(&self, context: &Context) -> History {
         let mut history = History::within(self.folder(context), HISTORY);
-        for lock in History::within(self.folder(context), SESSION_LOCKS).roots {
+        for lock in History::within(self.folder(context), &[SESSION_LOCKS]).roots {
             if owner_of(&lock).is_some_and(history::is_running)
                 && let Some(session) = lock.parent()
             {

@@ -7,7 +7,7 @@ use super::{Cursor, FILES, NAME};
 use crate::clients::entries::hooks_and_server;
 use crate::hook::deadline::TIMEOUT;
 use crate::hook::{notice, wrapper};
-use crate::install::entries::{self, Entries};
+use crate::install::entries::{self, Entries, Entry};
 use crate::install::{InstallError, Plan, Setup, as_text};
 
 /// Plans the changes of `init`.
@@ -24,7 +24,7 @@ pub fn uninstall(setup: &Setup) -> Result<Plan, InstallError> {
 pub fn hook_entries(setup: &Setup) -> Result<Entries, InstallError> {
     let path = setup.choose(&Cursor, &FILES.hooks)?;
     let mut entries = Entries::of_hooks(path, setup, NAME, &EVENTS, hook)?;
-    entries.required.push(("/version", 1.into()));
+    entries.required.push(Entry::new("/version", 1));
     entries.may_have_comments = true;
     Ok(entries)
 }

@@ -13,7 +13,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use hushgate_core::agent_files::{AgentFiles, HomeFiles, Login, Scoped};
+use hushgate_core::agent_files::{AgentFiles, HistoryNames, HomeFiles, Login, Scoped, Switches};
 use hushgate_inventory::Context;
 
 use crate::Agent;
@@ -26,7 +26,10 @@ use crate::install::{InstallError, Plan, Setup, SystemPath};
 const NAME: &str = "cursor";
 
 /// The folder of the organisation's settings.
-const MANAGED: SystemPath = SystemPath("/etc/cursor", "/Library/Application Support/Cursor");
+const MANAGED: SystemPath = SystemPath {
+    linux: "/etc/cursor",
+    macos: "/Library/Application Support/Cursor",
+};
 
 /// Where the client keeps its files.
 const FILES: AgentFiles = AgentFiles {
@@ -46,6 +49,8 @@ const FILES: AgentFiles = AgentFiles {
         project: &[".cursor/hooks.json"],
         managed: &["hooks.json"],
     },
+    hook_command_field: None,
+    switches: Switches::NONE,
     project_config: &[".cursor", ".cursorignore"],
     home: HomeFiles {
         settings: &["hooks.json", "mcp.json", "cli-config.json"],
@@ -55,11 +60,14 @@ const FILES: AgentFiles = AgentFiles {
         files: &["../.config/cursor/auth.json"],
         keys: &["CURSOR_API_KEY"],
     },
+    history: HistoryNames::NONE,
 };
 
 /// The editor's databases, from the system's folder for the settings of applications.
-const EDITOR_HISTORY: &str =
-    "Cursor/User/globalStorage/state.vscdb* Cursor/User/workspaceStorage/*/state.vscdb*";
+const EDITOR_HISTORY: &[&str] = &[
+    "Cursor/User/globalStorage/state.vscdb*",
+    "Cursor/User/workspaceStorage/*/state.vscdb*",
+];
 
 /// Cursor's editor and its command-line agent.
 pub struct Cursor;
@@ -101,7 +109,7 @@ impl Agent for Cursor {
     }
 
     fn history(&self, context: &Context) -> History {
-        let mut history = History::within(self.folder(context), "chats projects");
+        let mut history = History::within(self.folder(context), &["chats", "projects"]);
         let editor = History::within(applications_folder(context), EDITOR_HISTORY);
         history.roots.extend(editor.roots);
         history

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::install::own_entries;
-use crate::doctor::{Channel, Checkup, EVERY_LAYER, RESULTS, SENDING, SHOWN};
+use crate::doctor::{Channel, Checkup, Layers, RESULTS, SENDING, SHOWN};
 use crate::install::{InstallError, settings};
 
 /// The oldest version of the client that hushgate works with.
@@ -12,7 +12,7 @@ const OLDEST_VERSION: &str = "0.26.0";
 /// Adds to `checkup` what is in the hooks' way, and a trial of each hook.
 pub fn examine(checkup: &mut Checkup) -> Result<(), InstallError> {
     let hooks = checkup.hooks(own_entries)?;
-    checkup.needs_version(OLDEST_VERSION, EVERY_LAYER);
+    checkup.needs_version(OLDEST_VERSION, Layers::Every);
     check_switches(checkup)?;
 
     let result = json!({"tool_name": "read_file", "tool_response": {"llmContent": SHOWN}});
@@ -36,12 +36,12 @@ fn check_switches(checkup: &mut Checkup) -> Result<(), InstallError> {
         let switches = &settings(&path)?["hooksConfig"];
 
         if switches["enabled"] == false && !is_decided {
-            checkup.switched_off(EVERY_LAYER, &path, "hooksConfig.enabled");
+            checkup.switched_off(Layers::Every, &path, "hooksConfig.enabled");
         }
         is_decided |= switches["enabled"].is_boolean();
 
         if switches["disabled"].to_string().contains("hushgate") {
-            checkup.switched_off(EVERY_LAYER, &path, "hooksConfig.disabled");
+            checkup.switched_off(Layers::Every, &path, "hooksConfig.disabled");
         }
     }
     Ok(())

@@ -6,7 +6,7 @@ use super::hooks::EVENTS;
 use super::{FILES, Gemini, NAME};
 use crate::hook::deadline::TIMEOUT;
 use crate::hook::{notice, wrapper};
-use crate::install::entries::{self, Entries};
+use crate::install::entries::{self, Entries, Entry};
 use crate::install::{InstallError, Plan, Setup, as_text};
 
 /// Plans the changes of `init`.
@@ -25,10 +25,12 @@ pub fn own_entries(setup: &Setup) -> Result<Entries, InstallError> {
     let mut entries = Entries::of_hooks(path, setup, NAME, &EVENTS, hook_group)?;
 
     let server = json!({"command": as_text(&setup.program)?, "args": ["mcp"]});
-    entries.server = Some(("/mcpServers/hushgate", server));
+    entries.server = Some(Entry::new("/mcpServers/hushgate", server));
     entries.may_have_comments = true;
     if setup.managed.is_some() {
-        entries.required.push(("/hooksConfig/enabled", true.into()));
+        entries
+            .required
+            .push(Entry::new("/hooksConfig/enabled", true));
     }
     Ok(entries)
 }

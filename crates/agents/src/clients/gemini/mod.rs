@@ -11,7 +11,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use hushgate_core::agent_files::{AgentFiles, HomeFiles, Login, Scoped};
+use hushgate_core::agent_files::{AgentFiles, HistoryNames, HomeFiles, Login, Scoped, Switches};
 use hushgate_inventory::Context;
 
 use crate::Agent;
@@ -23,7 +23,10 @@ use crate::install::{InstallError, Plan, Setup, SystemPath};
 const NAME: &str = "gemini";
 
 /// The folder of the organisation's settings.
-const MANAGED: SystemPath = SystemPath("/etc/gemini-cli", "/Library/Application Support/GeminiCli");
+const MANAGED: SystemPath = SystemPath {
+    linux: "/etc/gemini-cli",
+    macos: "/Library/Application Support/GeminiCli",
+};
 
 /// Where the client keeps its files.
 const FILES: AgentFiles = AgentFiles {
@@ -43,6 +46,12 @@ const FILES: AgentFiles = AgentFiles {
         project: &[".gemini/settings.json"],
         managed: &["settings.json", "system-defaults.json"],
     },
+    hook_command_field: None,
+    switches: Switches {
+        among_hooks: &["enabled", "disabled"],
+        spelled_off: &["hooks:{enabled", "hooks:{disabled"],
+        ..Switches::NONE
+    },
     project_config: &[".gemini", ".geminiignore", ".agents"],
     home: HomeFiles {
         settings: &[
@@ -56,6 +65,10 @@ const FILES: AgentFiles = AgentFiles {
     login: Login {
         files: &["oauth_creds.json"],
         keys: &["GEMINI_API_KEY"],
+    },
+    history: HistoryNames {
+        project_files: &[".project_root"],
+        ..HistoryNames::NONE
     },
 };
 
@@ -96,6 +109,6 @@ impl Agent for Gemini {
     }
 
     fn history(&self, context: &Context) -> History {
-        History::within(self.folder(context), "tmp")
+        History::within(self.folder(context), &["tmp"])
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::{FILES, NAME, OpenCode};
-use crate::doctor::{Channel, Checkup, EVERY_LAYER, RESULTS, Route, SENDING, SHOWN, program_in};
+use crate::doctor::{Channel, Checkup, Layers, RESULTS, Route, SENDING, SHOWN, program_in};
 use crate::install::{InstallError, Setup};
 
 /// The oldest version of the client that hushgate works with.
@@ -26,10 +26,10 @@ pub fn examine(checkup: &mut Checkup) -> Result<(), InstallError> {
         return Ok(());
     };
     checkup.installed_in(&path);
-    checkup.needs_version(OLDEST_VERSION, EVERY_LAYER);
+    checkup.needs_version(OLDEST_VERSION, Layers::Every);
     if checkup.context().variable("OPENCODE_PURE").is_some() {
         let reason = "OPENCODE_PURE is set, so OpenCode loads no plugins";
-        checkup.fault(EVERY_LAYER, reason.to_owned());
+        checkup.fault(Layers::Every, reason.to_owned());
     }
 
     let program = program_in(&path).and_then(|program| checkup.vetted(&setup, program));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::{FILES, NAME, OpenCode, PLUGIN};
-use crate::install::entries::{self, Entries};
+use crate::install::entries::{self, Entries, Entry};
 use crate::install::{InstallError, Plan, Setup, as_text};
 
 /// The plugin, which calls whichever `hushgate` is on `PATH`.
@@ -49,7 +49,7 @@ fn config_entries(setup: &Setup, path: PathBuf) -> Result<Entries, InstallError>
     let server = json!({"type": "local", "command": [as_text(&setup.program)?, "mcp"]});
     let mut entries = Entries {
         path,
-        server: Some(("/mcp/hushgate", server)),
+        server: Some(Entry::new("/mcp/hushgate", server)),
         may_have_comments: true,
         ..Entries::default()
     };
@@ -57,7 +57,7 @@ fn config_entries(setup: &Setup, path: PathBuf) -> Result<Entries, InstallError>
     // The managed folder is not searched for plugins.
     if setup.managed.is_some() {
         let plugin = format!("./{PLUGIN}");
-        entries.hooks.push(("/plugin".to_owned(), plugin.into()));
+        entries.hooks.push(Entry::new("/plugin", plugin));
     }
     Ok(entries)
 }

@@ -11,7 +11,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use hushgate_core::agent_files::{AgentFiles, HomeFiles, Login, Scoped};
+use hushgate_core::agent_files::{AgentFiles, HistoryNames, HomeFiles, Login, Scoped, Switches};
 use hushgate_inventory::Context;
 
 use crate::Agent;
@@ -23,7 +23,10 @@ use crate::install::{InstallError, Plan, Setup, SystemPath};
 const NAME: &str = "opencode";
 
 /// The folder of the organisation's settings.
-const MANAGED: SystemPath = SystemPath("/etc/opencode", "/Library/Application Support/opencode");
+const MANAGED: SystemPath = SystemPath {
+    linux: "/etc/opencode",
+    macos: "/Library/Application Support/opencode",
+};
 
 /// The plugin's file, from a folder of settings.
 const PLUGIN: &str = "plugins/hushgate.js";
@@ -47,6 +50,8 @@ const FILES: AgentFiles = AgentFiles {
         project: &[],
         managed: &["opencode.jsonc", "opencode.json"],
     },
+    hook_command_field: None,
+    switches: Switches::NONE,
     project_config: &[".opencode", "opencode.json", "opencode.jsonc", ".agents"],
     home: HomeFiles {
         settings: &["opencode.json", "opencode.jsonc", "AGENTS.md"],
@@ -56,6 +61,7 @@ const FILES: AgentFiles = AgentFiles {
         files: &["../../.local/share/opencode/auth.json"],
         keys: &[],
     },
+    history: HistoryNames::NONE,
 };
 
 /// The OpenCode client.
@@ -98,6 +104,6 @@ impl Agent for OpenCode {
     fn history(&self, context: &Context) -> History {
         let data = context.path_in("XDG_DATA_HOME", ".local/share");
         let folder = data.map(|data| data.join("opencode"));
-        History::within(folder, "*.db storage tool-output log")
+        History::within(folder, &["*.db", "storage", "tool-output", "log"])
     }
 }

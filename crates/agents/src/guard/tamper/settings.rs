@@ -1,9 +1,11 @@
 //! Tells whether a change to a client's settings may switch hushgate's hooks off.
 //!
-//! Clients add switches often, so a switch is told by its name and not by a list.
+//! Clients add switches often, so a switch is told by its name and not by a list. Those whose
+//! names do not tell are in each client's [`Switches`], and count in the settings of every client.
 
 use std::path::Path;
 
+use hushgate_core::agent_files::Switches;
 use hushgate_platform::log::debug;
 use serde_json::Value;
 
@@ -11,20 +13,16 @@ use super::FOLDER_VARIABLES;
 use crate::agents;
 use crate::install::parse_settings;
 
-/// The keys of the table `hooks` that name no event.
-const SWITCHES_AMONG_HOOKS: &[&str] = &["state", "enabled", "disabled"];
-
-/// The ways to switch hooks off with everyday names, without their blanks and quotes.
-const SWITCHED_OFF: &[&str] = &[
-    "hooks=false",
-    "hooks:false",
-    "enabled=false",
-    "hooks:{enabled",
-    "hooks:{disabled",
-];
+/// The ways to set `hooks` itself to false, without their blanks and quotes.
+const HOOKS_OFF: &[&str] = &["hooks=false", "hooks:false"];
 
 /// The start of a JSON escape, with which any name can be spelled.
 const ASCII_ESCAPE: &str = "\\u00";
+
+/// Iterates over the switches of every agent.
+fn listed_switches() -> impl Iterator<Item = &'static Switches> {
+    agents().map(|agent| &agent.files().switches)
+}
 
 /// Tells whether the settings in `text` wire hushgate in.
 pub(super) fn has_hooks(text: &str) -> bool {
@@ -40,7 +38,7 @@ pub(super) fn is_switch(name: &str) -> bool {
         && !matches!(lower.as_str(), "hook" | "hooks");
     is_about_hooks
         || lower.contains("hushgate")
-        || agents().any(|agent| agent.hook_switches().contains(&name))
+        || listed_switches().any(|switches| switches.names.contains(&name))
 }
 
 /// Tells whether a command, or a piece of settings, may set a switch.
@@ -57,7 +55,11 @@ pub(super) fn names_a_switch(text: &str) -> bool {
         |character: char| character.is_whitespace() || "\"'\\".contains(character),
         "",
     );
-    SWITCHED_OFF.iter().any(|setting| bare.contains(setting))
+    let listed = listed_switches().flat_map(|switches| switches.spelled_off);
+    HOOKS_OFF
+        .iter()
+        .chain(listed)
+        .any(|setting| bare.contains(setting))
 }
 
 /// Tells whether replacing `old` by `new` in `before`, the settings at `path`, weakens them.
@@ -131,7 +133,8 @@ fn flips_a_switch(table: &str, before: &Value, after: &Value) -> bool {
 fn is_switch_in(table: &str, key: &str, old: &Value, new: &Value) -> bool {
     is_switch(key)
         || (key == "hooks" && (old.is_boolean() || new.is_boolean()))
-        || (table == "hooks" && SWITCHES_AMONG_HOOKS.contains(&key))
+        || (table == "hooks"
+            && listed_switches().any(|switches| switches.among_hooks.contains(&key)))
         || (table == "env" && FOLDER_VARIABLES.contains(&key))
 }
 
@@ -174,6 +177,35 @@ mod tests {
             Some("]\n"),
             "]\nhooks=false\n"
         ));
+    }
+
+    #[test]
+    fn each_clients_switches_count_in_any_settings() {
+        for name in [
+            "CLAUDE_CODE_SHELL_PREFIX",
+            "CLAUDE_CODE_SIMPLE",
+            "CLAUDE_CODE_SAFE_MODE",
+            "prependPlugins",
+            "trust_level",
+            "trusted_hash",
+        ] {
+            assert!(is_switch(name), "{name}");
+        }
+        for key in ["state", "enabled", "disabled"] {
+            let among_hooks = format!(r#"{{"hooks": {{"{key}": 1}}}}"#);
+            let elsewhere = among_hooks.replace("hooks", "theme");
+            assert!(weakens_json("{}", None, &among_hooks), "{key}");
+            assert!(!weakens_json("{}", None, &elsewhere), "{key}");
+        }
+        for text in [
+            "hooks = false",
+            "hooks: false",
+            "enabled = false",
+            "hooks: { enabled",
+            "hooks: { disabled",
+        ] {
+            assert!(names_a_switch(text), "{text}");
+        }
     }
 
     #[test]

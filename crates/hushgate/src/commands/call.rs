@@ -1,19 +1,33 @@
+//! `hushgate call`, which makes one HTTP request with a secret.
+//!
+//! This has its arguments and its output. [`hushgate_net::call`] decides where a value may go, and
+//! masks the response.
+//!
+//! Security property: warnings and errors may quote the request or the server, so they are masked.
+
+use std::fs::File;
 use std::io::{self, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use anyhow::{Context as _, anyhow};
+use anyhow::{Context as _, anyhow, ensure};
 use hushgate_connect::Error;
 use hushgate_inventory::{Context, Injection, Inventory, WarningKind};
 use hushgate_net::{Basic, Request, Response};
+use hushgate_redact::Masker;
 use serde_json::json;
 
-use crate::console::{WrongCall, tell, warn};
+use crate::console::{tell, warn, wrong_call};
 
+/// The most bytes that `--data-file` may have.
 const LARGEST_BODY: u64 = 64 << 20;
 
+/// The lowest HTTP status for which the command fails.
+const FIRST_ERROR_STATUS: u16 = 400;
+
+/// The arguments of `hushgate call`.
 #[derive(clap::Args)]
 pub struct Arguments {
     url: String,
@@ -43,104 +57,176 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn call(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
-    let request = arguments.request()?;
-    let mut inventory = Inventory::load(context, Injection::Confined)?;
-    warn(&inventory, |warning| warning.kind == WarningKind::Untrusted);
-    let mut warnings: Vec<_> = inventory
-        .escaping_links()
-        .into_iter()
-        .map(|link| hushgate_inventory::Error::Escapes(link).to_string())
-        .collect();
-    let outcome = hushgate_net::call(
-        &mut inventory,
-        "call",
-        &request,
-        &mut warnings,
-        &AtomicBool::new(false),
-    );
-    let masker = inventory.masker();
-    let masked = |text: &str| masker.text(text).to_string();
-    warnings
-        .iter()
-        .for_each(|warning| tell(format_args!("hushgate: {}", masked(warning))));
-    let Response {
-        status,
-        headers,
-        body,
-    } = outcome.map_err(|error| match error {
-        Error::Invalid(reason) => WrongCall(masked(&reason)).into(),
-        error => anyhow!(masked(&error.to_string())),
-    })?;
-    if arguments.json {
-        writeln!(
-            io::stdout(),
-            "{:#}",
-            json!({"status": status, "headers": headers, "body": String::from_utf8_lossy(&body)})
-        )?;
-    } else {
-        io::stdout().write_all(&body)?;
-        io::stdout().flush()?;
-    }
-    anyhow::ensure!(status < 400, "the server answered with status {status}");
-    Ok(ExitCode::SUCCESS)
-}
-
 impl Arguments {
+    /// Returns the request, in which secrets are only named.
     fn request(&self) -> anyhow::Result<Request> {
-        let header = |line: &String| {
-            line.split_once(':')
-                .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        let body = match &self.data_file {
+            Some(path) => Some(read_body(path)?),
+            None => self.data.clone().map(String::into_bytes),
         };
-        let headers = self.headers.iter().map(header).collect::<Option<_>>();
-        let body = self.body()?;
-        let basic = |pair: &String| match pair.split_once(':') {
-            Some((username, key)) => Basic {
-                username: username.to_owned(),
-                password_key: Some(key.to_owned()).filter(|key| !key.is_empty()),
-            },
-            None => Basic {
-                username: pair.clone(),
-                password_key: None,
-            },
+        let method = match &self.method {
+            Some(method) => method.to_ascii_uppercase(),
+            None if body.is_some() => "POST".to_owned(),
+            None => "GET".to_owned(),
         };
+
+        let mut headers = Vec::new();
+        for line in &self.headers {
+            let Some((name, value)) = line.split_once(':') else {
+                return Err(wrong_call("a header is written as 'Name: value'"));
+            };
+            headers.push((name.to_owned(), value.to_owned()));
+        }
+
         Ok(Request {
-            method: self
-                .method
-                .as_deref()
-                .unwrap_or(if body.is_some() { "POST" } else { "GET" })
-                .to_ascii_uppercase(),
+            method,
             url: self.url.clone(),
-            headers: headers
-                .ok_or_else(|| WrongCall("a header is written as 'Name: value'".to_owned()))?,
+            headers,
             body,
             bearer: self.bearer.clone(),
-            basic: self.basic.as_ref().map(basic),
+            basic: self.basic.as_deref().map(parse_basic),
             timeout: Duration::from_secs(self.timeout.into()),
             may_use_environment: true,
         })
     }
+}
 
-    fn body(&self) -> anyhow::Result<Option<Vec<u8>>> {
-        let Some(path) = &self.data_file else {
-            return Ok(self.data.clone().map(String::into_bytes));
-        };
-        let named = || path.display().to_string();
-        let source: Box<dyn Read> = if path.as_os_str() == "-" {
-            Box::new(io::stdin())
-        } else {
-            Box::new(std::fs::File::open(path).with_context(named)?)
-        };
-        let mut body = Vec::new();
-        source
-            .take(LARGEST_BODY + 1)
-            .read_to_end(&mut body)
-            .with_context(named)?;
-        anyhow::ensure!(
-            body.len() as u64 <= LARGEST_BODY,
-            "{}: larger than 64 MiB, the limit for a request",
-            named()
-        );
-        Ok(Some(body))
+/// Sends the request, and prints the masked response.
+pub fn call(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
+    let request = arguments.request()?;
+    let mut inventory = Inventory::load(context, Injection::Confined)?;
+    warn(&inventory, |warning| warning.kind == WarningKind::Untrusted);
+
+    let response = send(&mut inventory, &request)?;
+    if arguments.json {
+        print_json(&response)?;
+    } else {
+        io::stdout().write_all(&response.body)?;
+        io::stdout().flush()?;
+    }
+
+    let status = response.status;
+    ensure!(
+        status < FIRST_ERROR_STATUS,
+        "the server answered with status {status}"
+    );
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Parses the `USER[:KEY]` of `--basic`.
+fn parse_basic(text: &str) -> Basic {
+    let (username, key) = text.split_once(':').unwrap_or((text, ""));
+    let password_key = match key {
+        "" => None,
+        key => Some(key.to_owned()),
+    };
+    Basic {
+        username: username.to_owned(),
+        password_key,
+    }
+}
+
+/// Reads the body from a file, or from standard input if `path` is `-`.
+fn read_body(path: &Path) -> anyhow::Result<Vec<u8>> {
+    let name = path.display();
+    let source: Box<dyn Read> = if path.as_os_str() == "-" {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path).with_context(|| name.to_string())?)
+    };
+
+    let mut body = Vec::new();
+    source
+        .take(LARGEST_BODY + 1)
+        .read_to_end(&mut body)
+        .with_context(|| name.to_string())?;
+    ensure!(
+        body.len() as u64 <= LARGEST_BODY,
+        "{name}: larger than 64 MiB, the limit for a request"
+    );
+    Ok(body)
+}
+
+/// Sends the request, and prints its warnings whether it succeeds or not.
+fn send(inventory: &mut Inventory, request: &Request) -> anyhow::Result<Response> {
+    let mut warnings = Vec::new();
+    for link in inventory.escaping_links() {
+        warnings.push(hushgate_inventory::Error::Escapes(link).to_string());
+    }
+    let is_cancelled = AtomicBool::new(false);
+    let outcome = hushgate_net::call(inventory, "call", request, &mut warnings, &is_cancelled);
+
+    // The call may have added secrets to the inventory, so the masker is made after it.
+    let masker = inventory.masker();
+    for warning in &warnings {
+        tell(format_args!("hushgate: {}", masker.text(warning)));
+    }
+    outcome.map_err(|error| masked_error(&masker, error))
+}
+
+fn masked_error(masker: &Masker, error: Error) -> anyhow::Error {
+    match error {
+        Error::Invalid(reason) => wrong_call(masker.text(&reason)),
+        error => anyhow!(masker.text(&error.to_string()).to_string()),
+    }
+}
+
+fn print_json(response: &Response) -> io::Result<()> {
+    let described = json!({
+        "status": response.status,
+        "headers": response.headers,
+        "body": String::from_utf8_lossy(&response.body),
+    });
+    writeln!(io::stdout(), "{described:#}")
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+    use crate::console::is_wrong_call;
+
+    #[derive(Parser)]
+    struct CommandLine {
+        #[command(flatten)]
+        arguments: Arguments,
+    }
+
+    fn request(options: &[&str]) -> anyhow::Result<Request> {
+        let words = ["call", "https://api.example.com/"].iter().chain(options);
+        CommandLine::try_parse_from(words)?.arguments.request()
+    }
+
+    #[test]
+    fn the_method_follows_the_body_unless_it_is_given() {
+        assert_eq!(request(&[]).unwrap().method, "GET");
+        assert_eq!(request(&["-d", ""]).unwrap().method, "POST");
+        assert_eq!(request(&["-d", "a", "-X", "put"]).unwrap().method, "PUT");
+    }
+
+    #[test]
+    fn a_header_is_split_at_its_first_colon() {
+        let headers = request(&["-H", "Link:a:b"]).unwrap().headers;
+
+        assert_eq!(headers, [("Link".to_owned(), "a:b".to_owned())]);
+    }
+
+    #[test]
+    fn a_header_without_a_colon_is_refused_and_not_repeated() {
+        let error = request(&["-H", "Bearer abc"]).err().unwrap();
+
+        assert!(is_wrong_call(&error));
+        assert!(!error.to_string().contains("abc"));
+    }
+
+    #[test]
+    fn the_key_of_a_basic_login_is_optional() {
+        for (text, key) in [("me:KEY", Some("KEY")), ("me:", None), ("me", None)] {
+            let basic = parse_basic(text);
+
+            assert_eq!(basic.username, "me");
+            assert_eq!(basic.password_key.as_deref(), key);
+        }
     }
 }

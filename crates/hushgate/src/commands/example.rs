@@ -1,13 +1,17 @@
+//! `hushgate example`, which brings `.env.example` in step with `.env`, without its values.
+
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{bail, ensure};
+use anyhow::ensure;
 use hushgate_inventory::audit::{Event, Outcome};
 use hushgate_inventory::example::Example;
 use hushgate_inventory::{Context, Injection, Inventory};
 
-use crate::console::tell;
+use crate::console::{success_if, tell};
 
+/// The arguments of `hushgate example`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Write nothing, and fail if the example lacks a key or seems to hold a real value
@@ -15,42 +19,59 @@ pub struct Arguments {
     check: bool,
 }
 
+/// Checks or writes the nearest example.
 pub fn example(arguments: &Arguments, mut context: Context) -> anyhow::Result<ExitCode> {
-    let has_either = |folder: &std::path::PathBuf| {
-        [".env", ".env.example"]
-            .iter()
-            .any(|name| folder.join(name).exists())
-    };
-    context.directory = context
-        .project_folders(&context.directory)
-        .into_iter()
-        .rfind(has_either)
-        .unwrap_or(context.directory);
+    if let Some(folder) = nearest_env_folder(&context) {
+        context.directory = folder;
+    }
     let inventory = Inventory::load(context, Injection::None)?;
     let example = Example::plan(&inventory)?;
-    example
-        .warning()
-        .iter()
-        .for_each(|warning| tell(format_args!("hushgate: {warning}")));
+    if let Some(warning) = example.warning() {
+        tell(format_args!("hushgate: {warning}"));
+    }
+
     if arguments.check {
-        ensure!(
-            example.added.is_empty(),
-            ".env.example lacks {}; run `hushgate example`",
-            example.added.join(", ")
-        );
-        return Ok(if example.unsafe_lines.is_empty() {
-            ExitCode::SUCCESS
-        } else {
-            ExitCode::FAILURE
-        });
+        return check(&example);
     }
-    if !inventory.context().directory.join(".env").is_file() {
-        bail!("there is no .env here, so nothing was written");
-    }
+    write(&example, &inventory)?;
+    print_summary(&example)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Returns the nearest folder of the project, from here upwards, with a `.env` or its example.
+fn nearest_env_folder(context: &Context) -> Option<PathBuf> {
+    context
+        .project_folders(&context.directory)
+        .into_iter()
+        .rfind(|folder| folder.join(".env").exists() || folder.join(".env.example").exists())
+}
+
+/// Fails if the example lacks a key, or seems to hold a real value.
+fn check(example: &Example) -> anyhow::Result<ExitCode> {
+    ensure!(
+        example.added.is_empty(),
+        ".env.example lacks {}; run `hushgate example`",
+        example.added.join(", ")
+    );
+    Ok(success_if(example.unsafe_lines.is_empty()))
+}
+
+/// Saves the example, and records that in the audit log.
+fn write(example: &Example, inventory: &Inventory) -> anyhow::Result<()> {
+    let context = inventory.context();
+    ensure!(
+        context.directory.join(".env").is_file(),
+        "there is no .env here, so nothing was written"
+    );
+
     example.write()?;
     Event::new("example", Outcome::Done)
         .with_keys(example.keys.clone())
-        .record(inventory.context(), &inventory.masker());
+        .record(context, &inventory.masker());
+    Ok(())
+}
+
+fn print_summary(example: &Example) -> io::Result<()> {
     let state = if example.is_outdated() {
         "Wrote"
     } else {
@@ -61,6 +82,5 @@ pub fn example(arguments: &Arguments, mut context: Context) -> anyhow::Result<Ex
         "{state} .env.example: {} keys, {} new.",
         example.keys.len(),
         example.added.len()
-    )?;
-    Ok(ExitCode::SUCCESS)
+    )
 }

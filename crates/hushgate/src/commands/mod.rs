@@ -1,3 +1,7 @@
+//! One module for each command, and the choice among them.
+//!
+//! A command's module has its arguments, then its steps, and then its printing.
+
 pub mod allow;
 pub mod call;
 pub mod demo;
@@ -21,3 +25,75 @@ pub mod shield;
 pub mod trust;
 pub mod uninstall;
 pub mod wiring;
+
+use std::process::ExitCode;
+
+use anyhow::ensure;
+use hushgate_inventory::Context;
+use hushgate_shield::sandbox;
+
+use crate::cli::Command;
+use crate::handed_down;
+use crate::tui::board;
+use crate::vault::{self, Vault};
+
+/// Runs `command`, and returns its exit code.
+pub fn dispatch(command: Command, context: Context) -> anyhow::Result<ExitCode> {
+    if context.variable(Context::SHIELD).is_some() {
+        ensure!(
+            command.works_in_the_shield(),
+            "inside the shield, that would see only a copy of the user's set-up. The user can run \
+             it outside, and then start the shield again"
+        );
+    }
+    if command.tries_to_unlock() {
+        vault::try_unlock(&context);
+    }
+
+    match command {
+        Command::Allow(arguments) => allow::allow(&arguments, context),
+        Command::Call(arguments) => call::call(&arguments, context),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Demo => demo::demo(),
+        Command::Doctor(arguments) => doctor::doctor(&arguments, context),
+        Command::Env(arguments) => env::env(&arguments, context),
+        Command::Example(arguments) => example::example(&arguments, context),
+        Command::GitCredential { operation } => git_credential::git_credential(&operation, context),
+        Command::Guest(command) => guest::guest(command, context),
+        Command::Hook { agent, event } => Ok(agent.hook(context, event.as_slice())),
+        Command::Init(arguments) => init::init(&arguments, context),
+        Command::Keys(arguments) => keys::keys(&arguments, context),
+        Command::Log(arguments) => log::log(&arguments, &context),
+        Command::Man { folder } => manual::man(&folder),
+        Command::Mcp => {
+            hushgate_mcp::serve(context)?;
+            Ok(ExitCode::SUCCESS)
+        }
+        Command::Publish(arguments) => publish::publish(&arguments, context),
+        Command::Recover(arguments) => recover::recover(&arguments, context),
+        Command::Redact => redact::redact(context),
+        Command::Run(arguments) => run::run(&arguments, context),
+        Command::Scan(arguments) => scan::scan(&arguments, &context),
+        Command::Seal(arguments) => seal::seal(&arguments, context),
+        Command::Secret(command) => secret::secret(command, context),
+        Command::Shield(arguments) => shield::shield(arguments, context),
+        Command::ShieldInside { channel } => Ok(sandbox::inside(handed_down::take(channel)?)?),
+        #[cfg(target_os = "linux")]
+        Command::ShieldMount {
+            channel,
+            projects,
+            next,
+        } => {
+            // This becomes the next program, and so returns only if it fails.
+            let Err(error) = sandbox::mount_projects(handed_down::take(channel)?, &projects, &next);
+            Err(error.into())
+        }
+        Command::Trust(arguments) => trust::trust(&arguments, &context),
+        Command::Ui => {
+            board::run(&Vault::new(context)?)?;
+            Ok(ExitCode::SUCCESS)
+        }
+        Command::Uninstall(arguments) => uninstall::uninstall(&arguments, context),
+        Command::Unseal(arguments) => seal::unseal(&arguments, context),
+    }
+}

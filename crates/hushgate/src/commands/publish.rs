@@ -1,12 +1,19 @@
+//! `hushgate publish`, which sends a guest's commits to drupal.org with a token that stays here.
+//!
+//! This has its arguments and its questions. [`hushgate_guests::publish`] does the work.
+
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::process::ExitCode;
 
+use anyhow::bail;
 use hushgate_guests::publish::{Checkout, Publication, Standing, Wishes};
 use hushgate_inventory::{Context, Injection, Inventory};
 
-use crate::console::{confirm, is_wrong_call, tell};
+use super::guest;
+use crate::console::{confirm, tell};
 use crate::vault::Vault;
 
+/// The arguments of `hushgate publish`.
 #[derive(clap::Args)]
 pub struct Arguments {
     guest: String,
@@ -25,69 +32,51 @@ pub struct Arguments {
     yes: bool,
 }
 
+/// Publishes the commits of a guest's checkout. An error may quote the guest, and so is masked.
 pub fn publish(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
     let vault = Vault::new(context)?;
-    run(arguments, &vault).map_err(|error| {
-        if is_wrong_call(&error) {
-            error
-        } else {
-            anyhow::anyhow!(vault.masked(error))
-        }
-    })
+    review_and_send(arguments, &vault).map_err(|error| vault.masked_error(error))?;
+    Ok(ExitCode::SUCCESS)
 }
 
-fn run(arguments: &Arguments, vault: &Vault) -> anyhow::Result<ExitCode> {
+/// Shows what would be published, asks, and sends it.
+fn review_and_send(arguments: &Arguments, vault: &Vault) -> anyhow::Result<()> {
     let fleet = vault.fleet();
-    let guest = fleet.guest(&super::guest::resolve(&arguments.guest, vault)?)?;
-    let (machine, inventory) = (
-        fleet.machine(&guest)?,
-        Inventory::load(vault.context.clone(), Injection::None)?,
-    );
+    let guest = fleet.guest(&guest::resolve(&arguments.guest, vault)?)?;
+    let machine = fleet.machine(&guest)?;
+    let inventory = Inventory::load(vault.context.clone(), Injection::None)?;
+    let checkout = Checkout {
+        machine: &machine,
+        path: &arguments.path,
+    };
     let wishes = Wishes {
         issue: arguments.issue,
         target: arguments.target.as_deref(),
         may_leave_namespace: arguments.allow_outside_issue_namespace,
     };
-    let mut publication = Publication::prepare(
-        &inventory,
-        Checkout {
-            machine: &machine,
-            path: &arguments.path,
-        },
-        &wishes,
-    )?;
-    let mut out = BufWriter::new(io::stdout());
-    publication.review(&mut out).and_then(|()| out.flush())?;
-    fleet.warn_of_exposures(&guest)?;
-    confirm(
-        &format!("Publish this to {}, as you?", publication.describe()),
-        arguments.yes || publication.is_done(),
-    )?;
-    let address =
-        publication.send(|status, commit| _ = writeln!(io::stdout(), "{status:15}  {commit}"))?;
-    writeln!(io::stdout(), "{address}")?;
+    let mut publication = Publication::prepare(&inventory, checkout, &wishes)?;
 
+    print_review(&publication)?;
+    fleet.warn_of_exposures(&guest)?;
+    if !arguments.yes && !publication.is_done() {
+        let destination = publication.describe();
+        confirm(&format!("Publish this to {destination}, as you?"))?;
+    }
+
+    let address = publication.send(print_progress)?;
+    writeln!(io::stdout(), "{address}")?;
+    compare_with_fork(&publication, vault)
+}
+
+/// Fetches what was published into the checkout, and says how the two stand.
+fn compare_with_fork(publication: &Publication, vault: &Vault) -> anyhow::Result<()> {
     match publication.fetch() {
         Ok(Standing::InStep) => {}
-        // `--yes` is not consent to this.
-        Ok(Standing::CanFollow) if io::stdin().is_terminal() => {
-            if confirm(
-                "The fork has the same files in new commits. Reset the checkout to those?",
-                false,
-            )
-            .is_ok()
-            {
-                publication.follow()?;
-            }
-        }
-        Ok(Standing::CanFollow) => tell(
-            "The fork has the same files in new commits. `git reset --hard FETCH_HEAD` in the checkout follows it.",
+        Ok(Standing::CanFollow) => offer_to_follow(publication)?,
+        Ok(Standing::Differs) if !publication.has_new_commits() => bail!(
+            "nothing was sent, yet the checkout's files differ from the fork's. If you amended a \
+             commit, put that change in a new one"
         ),
-        Ok(Standing::Differs) if !publication.has_new_commits() => {
-            anyhow::bail!(
-                "nothing was sent, yet the checkout's files differ from the fork's. If you amended a commit, put that change in a new one"
-            )
-        }
         Ok(Standing::Differs) => tell(
             "The checkout's files differ from the fork's; `git diff FETCH_HEAD` there shows how.",
         ),
@@ -96,5 +85,34 @@ fn run(arguments: &Arguments, vault: &Vault) -> anyhow::Result<ExitCode> {
             vault.masked(error)
         )),
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
+}
+
+/// Resets the checkout to the fork's commits, if a person agrees. `--yes` is not consent to this.
+fn offer_to_follow(publication: &Publication) -> anyhow::Result<()> {
+    if !io::stdin().is_terminal() {
+        tell(
+            "The fork has the same files in new commits. `git reset --hard FETCH_HEAD` in the \
+             checkout follows it.",
+        );
+        return Ok(());
+    }
+
+    let question = "The fork has the same files in new commits. Reset the checkout to those?";
+    if confirm(question).is_ok() {
+        publication.follow()?;
+    }
+    Ok(())
+}
+
+fn print_review(publication: &Publication) -> io::Result<()> {
+    let mut out = BufWriter::new(io::stdout());
+    publication.review(&mut out)?;
+    out.flush()
+}
+
+/// Prints what became of one commit.
+fn print_progress(status: &str, commit: &str) {
+    // A closed output must not stop a publication half way.
+    let _ = writeln!(io::stdout(), "{status:15}  {commit}");
 }

@@ -1,13 +1,26 @@
+//! `hushgate run`, which gives a command its secrets and masks its output.
+//!
+//! The command gets the real values in its environment, or stand-ins with `--broker`.
+//!
+//! Security property: an argument may be a value where a name was meant, so errors that repeat a
+//! key or the program's name are masked.
+
 use std::ffi::OsString;
+use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
-use hushgate_exec::Masking;
-use hushgate_inventory::{Context, Injection, Inventory, WarningKind, notices};
+use hushgate_exec::{Background, Masking};
+use hushgate_inventory::{Context, Injection, Inventory, WarningKind, notices, rules};
+use hushgate_platform::programs::report_no_start;
+use hushgate_shield::broker::{self, Brokered};
+use hushgate_shield::sandbox;
 
-use crate::console::{WrongCall, tell, warn};
+use super::shield;
+use crate::console::{tell, warn, wrong_call};
 
+/// The arguments of `hushgate run`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Give the command only these keys, and no other secret from the environment
@@ -35,72 +48,170 @@ pub struct Arguments {
     command: Vec<OsString>,
 }
 
+/// Runs the command, and ends as it does. Returns only if the command cannot be started.
 pub fn run(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
+    let inventory = load_inventory(arguments, context)?;
+    warn(&inventory, |warning| {
+        warning.kind != WarningKind::Weak || notices::is_news(inventory.context(), warning, "")
+    });
+
+    // The parser requires at least one word.
+    let program = &arguments.command[0];
+    let mut command = Command::new(program);
+    command.args(&arguments.command[1..]);
+    inject(&mut command, arguments, &inventory)?;
+    let brokered = if arguments.broker {
+        Some(start_broker(&mut command, arguments, &inventory)?)
+    } else {
+        None
+    };
+
+    let masked_program = masked(&inventory, &program.to_string_lossy());
+    let error = if arguments.no_mask {
+        command.exec()
+    } else {
+        run_masked(command, inventory, brokered)
+    };
+    Ok(report_no_start(&masked_program, &error, ""))
+}
+
+/// Finds the secrets to inject and to mask, with those of files that the command names.
+fn load_inventory(arguments: &Arguments, context: Context) -> anyhow::Result<Inventory> {
     let injection = if arguments.env_files.is_empty() {
         Injection::Project
     } else {
         Injection::Files(&arguments.env_files)
     };
     let mut inventory = Inventory::load(context, injection)?;
+
     let words: Vec<_> = arguments
         .command
         .iter()
         .map(|word| word.to_string_lossy())
         .collect();
     inventory.add_named_in_command(&words.join(" "))?;
-    hushgate_inventory::rules::remember(&inventory);
-    warn(&inventory, |warning| {
-        warning.kind != WarningKind::Weak || notices::is_news(inventory.context(), warning, "")
-    });
+    rules::remember(&inventory);
+    Ok(inventory)
+}
 
-    let mut command = Command::new(&arguments.command[0]);
-    command.args(&arguments.command[1..]);
-    let only: Option<Vec<_>> = arguments.only.as_ref().map(|keys| {
-        keys.iter()
-            .map(|key| key.trim().to_owned())
-            .filter(|key| !key.is_empty())
-            .collect()
-    });
-    // A wrong argument may be a value where its name was meant.
-    let masked = |inventory: &Inventory, text: &str| inventory.masker().text(text).to_string();
-    let injected = hushgate_exec::inject(&mut command, &inventory, only.as_deref())
-        .map_err(|error| WrongCall(masked(&inventory, &error.to_string())))?;
+/// Puts the real values into the environment of `command`.
+fn inject(
+    command: &mut Command,
+    arguments: &Arguments,
+    inventory: &Inventory,
+) -> anyhow::Result<()> {
+    let only = arguments.only.as_deref().map(trimmed_keys);
+    let injected = hushgate_exec::inject(command, inventory, only.as_deref())
+        .map_err(|error| wrong_call(masked(inventory, &error.to_string())))?;
+
     if !injected.overridden.is_empty() {
         tell(format_args!(
             "hushgate: the environment's value wins over the file's for {}",
             injected.overridden.join(", ")
         ));
     }
+    Ok(())
+}
 
-    let brokered = arguments
-        .broker
-        .then(|| {
-            hushgate_shield::broker::attach(&mut command, &inventory, arguments.passed.clone())
-        })
-        .transpose()?;
-    if let Some(brokered) = &brokered {
-        super::shield::report(&brokered.disguise.lock(), &arguments.passed)?;
-        hushgate_shield::sandbox::old_node(&inventory.context().directory)
-            .iter()
-            .for_each(tell);
+/// Returns the keys of `--only` without spaces around them, and without empty ones.
+fn trimmed_keys(keys: &[String]) -> Vec<String> {
+    keys.iter()
+        .map(|key| key.trim().to_owned())
+        .filter(|key| !key.is_empty())
+        .collect()
+}
+
+/// Starts the broker, swaps the values of `command` for stand-ins, and says what it did.
+fn start_broker(
+    command: &mut Command,
+    arguments: &Arguments,
+    inventory: &Inventory,
+) -> anyhow::Result<Brokered> {
+    let brokered = broker::attach(command, inventory, arguments.passed.clone())?;
+
+    shield::report(&brokered.disguise.lock(), &arguments.passed)?;
+    if let Some(warning) = sandbox::old_node(&inventory.context().directory) {
+        tell(warning);
     }
-    let program = masked(&inventory, &words[0]);
-    let error = if arguments.no_mask {
-        command.exec()
-    } else {
-        // The broker's threads share locks with the filter.
-        let background = match brokered {
-            Some(_) => hushgate_exec::Background::CutOff,
-            None => hushgate_exec::Background::Filtered,
-        };
-        let ended = hushgate_exec::run_filtered(command, &mut Masking::new(inventory), background);
-        drop(brokered);
-        match ended {
-            Ok(status) => hushgate_exec::exit_like(status),
-            Err(error) => error,
-        }
+    Ok(brokered)
+}
+
+/// Runs `command` with its output masked, and exits as it did, or returns why it could not run.
+fn run_masked(command: Command, inventory: Inventory, brokered: Option<Brokered>) -> io::Error {
+    // The broker's threads share locks with the filter, which therefore cannot be forked off.
+    let background = match brokered {
+        Some(_) => Background::CutOff,
+        None => Background::Filtered,
     };
-    Ok(hushgate_platform::programs::report_no_start(
-        &program, &error, "",
-    ))
+    let ended = hushgate_exec::run_filtered(command, &mut Masking::new(inventory), background);
+
+    // Exiting runs no destructor.
+    drop(brokered);
+    match ended {
+        Ok(status) => hushgate_exec::exit_like(status),
+        Err(error) => error,
+    }
+}
+
+fn masked(inventory: &Inventory, text: &str) -> String {
+    inventory.masker().text(text).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+    use crate::console::is_wrong_call;
+    use crate::scratch::{Scratch, made_up_value};
+
+    #[derive(Parser)]
+    struct CommandLine {
+        #[command(flatten)]
+        arguments: Arguments,
+    }
+
+    /// Returns a command with what `hushgate run --only ONLY` would give it.
+    fn injected_with(only: &str) -> anyhow::Result<Command> {
+        let scratch = Scratch::new();
+        let text = format!("API_TOKEN={}\nPORT=3000\n", made_up_value());
+        scratch.write("project/.env", &text);
+        let arguments = CommandLine::try_parse_from(["run", "--only", only, "true"])?.arguments;
+        let inventory = load_inventory(&arguments, scratch.context())?;
+
+        let mut command = Command::new("true");
+        inject(&mut command, &arguments, &inventory)?;
+        Ok(command)
+    }
+
+    fn has_token(command: &Command) -> bool {
+        let mut variables = command.get_envs();
+        variables.any(|(name, value)| name == "API_TOKEN" && value.is_some())
+    }
+
+    #[test]
+    fn spaces_and_empty_keys_in_only_are_ignored() {
+        assert!(has_token(&injected_with("PORT, API_TOKEN,").unwrap()));
+    }
+
+    #[test]
+    fn an_empty_only_gives_no_secret() {
+        assert!(!has_token(&injected_with("").unwrap()));
+    }
+
+    #[test]
+    fn a_value_in_place_of_a_key_is_not_repeated() {
+        let error = injected_with(&made_up_value()).unwrap_err();
+
+        assert!(is_wrong_call(&error));
+        assert!(!error.to_string().contains(&made_up_value()));
+    }
+
+    #[test]
+    fn options_after_the_program_are_the_commands_own() {
+        let arguments = CommandLine::parse_from(["run", "echo", "--no-mask"]).arguments;
+
+        assert!(!arguments.no_mask);
+        assert_eq!(arguments.command, ["echo", "--no-mask"]);
+    }
 }

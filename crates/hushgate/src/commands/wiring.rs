@@ -1,14 +1,17 @@
-//! What `init` and `uninstall` share: show the plan, ask, apply.
+//! What `init` and `uninstall` share: their arguments, and how a plan is shown and carried out.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use anyhow::anyhow;
 use hushgate_agents::Agent;
 use hushgate_agents::install::{Plan, Setup, this_program};
 use hushgate_inventory::{Context, Error};
+use rustix::fs::Mode;
 
-use crate::console::{WrongCall, confirm, tell};
+use crate::console::{confirm, tell, wrong_call};
 
+/// The arguments of `hushgate init` and `hushgate uninstall`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Only this agent; may be repeated
@@ -34,32 +37,41 @@ pub struct Arguments {
     pub yes: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Outcome {
+/// What became of a plan.
+#[derive(Clone, Copy)]
+pub enum PlanOutcome {
+    /// It had no changes.
     NothingToDo,
+    /// Its changes were only shown, for `--dry-run`.
     Shown,
+    /// Its changes were made.
     Applied,
 }
 
 impl Arguments {
+    /// Returns whose settings are meant, and which program their hooks are to run.
+    ///
+    /// With `--managed`, this also sets the process's umask.
     pub fn setup(&self, context: Context) -> anyhow::Result<Setup> {
-        let program = self
-            .program
-            .clone()
-            .map_or_else(|| this_program(&context), Ok)?;
-        anyhow::ensure!(
-            program.is_absolute(),
-            WrongCall("--program needs an absolute path".to_owned())
-        );
-        let managed = self.managed.then(|| {
-            self.root
-                .as_ref()
-                .map_or("/".into(), |root| context.directory.join(root))
-        });
-        if self.managed {
-            // Every user must be able to enter the folders, however strict the administrator's own mask is.
-            rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));
+        let program = match &self.program {
+            Some(program) => program.clone(),
+            None => this_program(&context)?,
+        };
+        if !program.is_absolute() {
+            return Err(wrong_call("--program needs an absolute path"));
         }
+
+        let mut managed = None;
+        if self.managed {
+            managed = Some(match &self.root {
+                Some(root) => context.directory.join(root),
+                None => PathBuf::from("/"),
+            });
+            // Every user must be able to enter the folders, however strict the administrator's own
+            // mask is.
+            rustix::process::umask(Mode::WGRP | Mode::WOTH);
+        }
+
         Ok(Setup {
             project: self.project.then(|| checkout_root(&context)),
             managed,
@@ -68,56 +80,68 @@ impl Arguments {
         })
     }
 
+    /// Shows `plan` under `title`, asks, and makes its changes.
     pub fn carry_out(
         &self,
         title: &str,
         plan: &Plan,
         context: &Context,
-    ) -> anyhow::Result<Outcome> {
-        let mut out = io::stdout();
-        for change in plan
-            .changes
-            .iter()
-            .filter(|change| !change.summary.is_empty())
-        {
-            writeln!(out, "{}: {}", title, context.shorten(&change.path))?;
-            change
-                .summary
-                .iter()
-                .try_for_each(|line| writeln!(out, "  - {line}"))?;
-        }
-        if !plan.changes.is_empty() && plan.changes.iter().all(|change| change.summary.is_empty()) {
-            plan.changes.iter().try_for_each(|change| {
-                writeln!(out, "{}: update {}", title, context.shorten(&change.path))
-            })?;
-        }
-        plan.warnings
-            .iter()
-            .for_each(|warning| tell(format_args!("hushgate: {warning}")));
+    ) -> anyhow::Result<PlanOutcome> {
+        print_plan(title, plan, context)?;
         if plan.changes.is_empty() {
-            return Ok(Outcome::NothingToDo);
+            return Ok(PlanOutcome::NothingToDo);
         }
         if self.dry_run {
             tell("Dry run: nothing was changed.");
-            return Ok(Outcome::Shown);
+            return Ok(PlanOutcome::Shown);
         }
-        confirm("Make these changes?", self.yes)?;
-        plan.apply().map_err(|error| match error {
-            Error::Io {
-                error: ref cause, ..
-            } if self.managed && cause.kind() == io::ErrorKind::PermissionDenied => {
-                anyhow::anyhow!("{error}; --managed needs root, or --root DIR")
+        if !self.yes {
+            confirm("Make these changes?")?;
+        }
+
+        match plan.apply() {
+            Ok(()) => Ok(PlanOutcome::Applied),
+            Err(error) if self.managed && is_permission_denied(&error) => {
+                Err(anyhow!("{error}; --managed needs root, or --root DIR"))
             }
-            other => other.into(),
-        })?;
-        Ok(Outcome::Applied)
+            Err(error) => Err(error.into()),
+        }
     }
 }
 
+/// Returns the nearest folder of the project that has a `.git`, or else the working directory.
 pub fn checkout_root(context: &Context) -> PathBuf {
-    let root = context
+    context
         .project_folders(&context.directory)
         .into_iter()
-        .rfind(|folder| folder.join(".git").exists());
-    root.unwrap_or_else(|| context.directory.clone())
+        .rfind(|folder| folder.join(".git").exists())
+        .unwrap_or_else(|| context.directory.clone())
+}
+
+fn is_permission_denied(error: &Error) -> bool {
+    matches!(error, Error::Io { error, .. } if error.kind() == io::ErrorKind::PermissionDenied)
+}
+
+/// Prints the plan's changes and its warnings.
+///
+/// A change without a summary is named only if no other has one, so that no question comes alone.
+fn print_plan(title: &str, plan: &Plan, context: &Context) -> io::Result<()> {
+    let mut out = io::stdout();
+    let has_summaries = plan.changes.iter().any(|change| !change.summary.is_empty());
+    for change in &plan.changes {
+        let file = context.shorten(&change.path);
+        if !has_summaries {
+            writeln!(out, "{title}: update {file}")?;
+        } else if !change.summary.is_empty() {
+            writeln!(out, "{title}: {file}")?;
+        }
+        for line in &change.summary {
+            writeln!(out, "  - {line}")?;
+        }
+    }
+
+    for warning in &plan.warnings {
+        tell(format_args!("hushgate: {warning}"));
+    }
+    Ok(())
 }

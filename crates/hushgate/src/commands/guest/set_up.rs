@@ -1,4 +1,4 @@
-//! `add`, `create` and `reset`.
+//! `hushgate guest add`, `create` and `reset`, which set a guest up and may clone into it.
 
 use hushgate_guests::{Keep, Kind, Recipe, Repository};
 use hushgate_store::{Entry, GuestId};
@@ -8,6 +8,7 @@ use crate::console::{confirm, tell, wrong_call};
 use crate::tui::prompt;
 use crate::vault::Vault;
 
+/// The arguments that `add` and `create` share.
 #[derive(clap::Args)]
 struct New {
     /// NAME, or NAME@PROFILE
@@ -23,6 +24,7 @@ struct New {
     clone_forge: String,
 }
 
+/// The arguments of `hushgate guest add`.
 #[derive(clap::Args)]
 pub struct Add {
     #[command(flatten)]
@@ -40,6 +42,7 @@ pub struct Add {
     lima: Option<String>,
 }
 
+/// The arguments of `hushgate guest create`.
 #[derive(clap::Args)]
 pub struct Create {
     #[command(flatten)]
@@ -55,6 +58,7 @@ pub struct Create {
     disk: Option<u16>,
 }
 
+/// The arguments of `hushgate guest reset`.
 #[derive(clap::Args)]
 pub struct Reset {
     guest: String,
@@ -69,113 +73,158 @@ pub struct Reset {
     yes: bool,
 }
 
-fn token(id: &GuestId, repository: Option<&Repository>, vault: &Vault) -> anyhow::Result<Entry> {
-    let repository = repository
-        .ok_or_else(|| wrong_call("this guest has no repository, so it takes no clone token"))?;
-    let key = repository.token_slot(&Some(id.clone()))?.key;
-    let token = Entry::new(prompt::text(&format!("{key}: "))?.trim())?;
-    vault.prepare().map(|()| token)
+/// A guest that is about to be added or created.
+struct NewGuest {
+    id: GuestId,
+    /// The repository to clone into it.
+    repository: Option<Repository>,
+    /// The token for that repository.
+    token: Option<Entry>,
 }
 
 impl New {
-    fn read(&self, vault: &Vault) -> anyhow::Result<(GuestId, Option<Repository>, Option<Entry>)> {
+    /// Checks the name and the repository, and then reads the token if one is to be given.
+    fn read(&self, vault: &Vault) -> anyhow::Result<NewGuest> {
         // A bare name is local here, even if a profile has a guest of that name.
-        let id = resolve(
-            &if self.name.contains('@') {
-                self.name.clone()
-            } else {
-                format!("{}@{}", self.name, GuestId::LOCAL)
-            },
-            vault,
-        )?;
-        let repository = self
-            .repo
-            .as_ref()
-            .map(|url| Repository::new(url, &self.clone_forge))
-            .transpose()?;
-        let token = self
-            .clone_token
-            .then(|| token(&id, repository.as_ref(), vault))
-            .transpose()?;
-        Ok((id, repository, token))
+        let id = if self.name.contains('@') {
+            resolve(&self.name, vault)?
+        } else {
+            resolve(&format!("{}@{}", self.name, GuestId::LOCAL), vault)?
+        };
+        let repository = match &self.repo {
+            Some(url) => Some(Repository::new(url, &self.clone_forge)?),
+            None => None,
+        };
+        let token = if self.clone_token {
+            Some(read_token(&id, repository.as_ref(), vault)?)
+        } else {
+            None
+        };
+
+        Ok(NewGuest {
+            id,
+            repository,
+            token,
+        })
     }
 }
 
-pub fn add(Add { new, ssh, lima }: &Add, vault: &Vault) -> anyhow::Result<()> {
-    let (id, repository, token) = new.read(vault)?;
-    let machine = ssh
-        .clone()
-        .map_or_else(|| Kind::Lima(lima.clone().unwrap_or_default()), Kind::Ssh);
-    vault.fleet().add(id, machine, repository, token.as_ref())?;
+/// Adopts a machine that exists already.
+pub fn add(arguments: &Add, vault: &Vault) -> anyhow::Result<()> {
+    let name = &arguments.new.name;
+    let guest = arguments.new.read(vault)?;
+    // The parser requires one of the two.
+    let machine = match &arguments.ssh {
+        Some(destination) => Kind::Ssh(destination.clone()),
+        None => Kind::Lima(arguments.lima.clone().unwrap_or_default()),
+    };
+
+    let fleet = vault.fleet();
+    fleet.add(guest.id, machine, guest.repository, guest.token.as_ref())?;
     tell(format_args!(
-        "Added {0}. `hushgate secret set KEY --guest {0}` gives it a secret.",
-        new.name
+        "Added {name}. `hushgate secret set KEY --guest {name}` gives it a secret."
     ));
     Ok(())
 }
 
-pub fn create(
-    Create {
-        new,
-        template,
-        cpus,
-        memory,
-        disk,
-    }: &Create,
-    vault: &Vault,
-) -> anyhow::Result<()> {
-    let (id, repository, token) = new.read(vault)?;
-    // A reset may run in another folder.
-    let file = template
-        .as_ref()
-        .map(|name| vault.context.directory.join(name))
-        .filter(|file| id.connection == GuestId::LOCAL && file.is_file());
-    let template = file
-        .map(|file| file.display().to_string())
-        .or(template.clone());
-    vault.fleet().create(
-        id,
-        Recipe {
-            template,
-            cpus: *cpus,
-            memory: *memory,
-            disk: *disk,
-        },
-        repository,
-        token.as_ref(),
-    )?;
+/// Builds a new Lima VM.
+pub fn create(arguments: &Create, vault: &Vault) -> anyhow::Result<()> {
+    let name = &arguments.new.name;
+    let guest = arguments.new.read(vault)?;
+    let template = arguments.template.as_deref();
+    let recipe = Recipe {
+        template: template.map(|template| lasting_template(template, &guest.id, vault)),
+        cpus: arguments.cpus,
+        memory: arguments.memory,
+        disk: arguments.disk,
+    };
+
+    let fleet = vault.fleet();
+    fleet.create(guest.id, recipe, guest.repository, guest.token.as_ref())?;
     tell(format_args!(
-        "{0} is running. `hushgate guest shell {0}` opens it.",
-        new.name
+        "{name} is running. `hushgate guest shell {name}` opens it."
     ));
     Ok(())
 }
 
-pub fn reset(
-    Reset {
-        guest: name,
-        keep,
-        clone_token,
-        yes,
-    }: &Reset,
-    vault: &Vault,
-) -> anyhow::Result<()> {
-    let (keep, lost) = match keep.as_deref() {
-        Some("home") => (Keep::Home, "All outside its home folder"),
-        Some(_) => (Keep::Checkout, "All but its checkout"),
-        None => (Keep::Nothing, "All that is on it"),
+/// Asks, and then builds a guest's VM again.
+pub fn reset(arguments: &Reset, vault: &Vault) -> anyhow::Result<()> {
+    let name = &arguments.guest;
+    let keep = match arguments.keep.as_deref() {
+        Some("home") => Keep::Home,
+        Some(_) => Keep::Checkout,
+        None => Keep::Nothing,
     };
     let guest = vault.fleet().resettable(&resolve(name, vault)?, keep)?;
-    confirm(
-        &format!("Build {name} again? {lost} is lost. Its secrets stay."),
-        *yes,
-    )?;
-    let token = clone_token
-        .then(|| token(&guest.id, guest.repository.as_ref(), vault))
-        .transpose()?;
+
+    if !arguments.yes {
+        let lost = match keep {
+            Keep::Home => "All outside its home folder",
+            Keep::Checkout => "All but its checkout",
+            Keep::Nothing => "All that is on it",
+        };
+        confirm(&format!(
+            "Build {name} again? {lost} is lost. Its secrets stay."
+        ))?;
+    }
+    let token = if arguments.clone_token {
+        Some(read_token(&guest.id, guest.repository.as_ref(), vault)?)
+    } else {
+        None
+    };
+
     vault.fleet().reset(&guest.id, keep, token.as_ref())?;
     tell(format_args!(
         "{name} is running again, and has its secrets."
     ));
     Ok(())
+}
+
+/// Reads the token for a guest's repository, and makes sure that the store can take it.
+fn read_token(
+    id: &GuestId,
+    repository: Option<&Repository>,
+    vault: &Vault,
+) -> anyhow::Result<Entry> {
+    let Some(repository) = repository else {
+        return Err(wrong_call(
+            "this guest has no repository, so it takes no clone token",
+        ));
+    };
+    let key = repository.token_slot(&Some(id.clone()))?.key;
+    let token = Entry::new(prompt::text(&format!("{key}: "))?.trim())?;
+
+    vault.prepare()?;
+    Ok(token)
+}
+
+/// Returns `template` with its full path if it is a local file, since a reset may run elsewhere.
+fn lasting_template(template: &str, id: &GuestId, vault: &Vault) -> String {
+    let file = vault.context.directory.join(template);
+    if id.connection == GuestId::LOCAL && file.is_file() {
+        file.display().to_string()
+    } else {
+        template.to_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scratch::Scratch;
+
+    #[test]
+    fn only_a_file_for_a_local_vm_gets_its_full_path() {
+        let scratch = Scratch::new();
+        scratch.write("project/vm.yaml", "");
+        let vault = scratch.vault();
+        let local = GuestId::new("box", GuestId::LOCAL).unwrap();
+        let mut remote = local.clone();
+        remote.connection = "elsewhere".to_owned();
+
+        let full = scratch.home.join("project/vm.yaml").display().to_string();
+        assert_eq!(lasting_template("vm.yaml", &local, &vault), full);
+        assert_eq!(lasting_template("vm.yaml", &remote, &vault), "vm.yaml");
+        assert_eq!(lasting_template("debian", &local, &vault), "debian");
+    }
 }

@@ -1,20 +1,23 @@
+//! `hushgate secret`, whose commands manage the encrypted store.
+
 mod edit;
 mod export;
 mod import;
 mod list;
 mod protect;
+mod selector;
 mod set;
-mod target;
 
 use std::process::ExitCode;
 
 use hushgate_inventory::Context;
 
 pub use self::edit::edit_on;
-use self::target::Target;
-use crate::console::{counted, tell};
+use self::selector::Selector;
+use crate::console::{success_if, tell};
 use crate::vault::{Change, Vault};
 
+/// A command of `hushgate secret`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Store a value, from a hidden prompt or standard input
@@ -24,7 +27,7 @@ pub enum Command {
     /// List the names and scopes, never the values
     List(list::Arguments),
     /// Edit the values in the terminal
-    Edit(Target),
+    Edit(Selector),
     /// Read a .env file, an export, or sandbar's secrets.json
     Import(import::Arguments),
     /// Write a backup under a passphrase, or plain text
@@ -37,13 +40,14 @@ pub enum Command {
     Lock,
 }
 
+/// Runs one of the commands.
 pub fn secret(command: Command, context: Context) -> anyhow::Result<ExitCode> {
     let vault = &Vault::new(context)?;
     match command {
         Command::Set(arguments) => set::set(&arguments, vault),
         Command::Rm(arguments) => set::remove(&arguments, vault),
         Command::List(arguments) => list::list(&arguments, vault),
-        Command::Edit(target) => edit::edit(&target, vault),
+        Command::Edit(selector) => edit::edit(&selector, vault),
         Command::Import(arguments) => import::import(&arguments, vault),
         Command::Export(arguments) => export::export(&arguments, vault),
         Command::Protect(arguments) => protect::protect(&arguments, vault),
@@ -52,14 +56,11 @@ pub fn secret(command: Command, context: Context) -> anyhow::Result<ExitCode> {
     }
 }
 
-/// Says what was `done`, and does what must follow.
-fn conclude<T>(vault: &Vault, change: &Change<T>, done: String) -> ExitCode {
-    tell(done);
-    let (lines, is_well) = vault.follow(change);
-    lines.iter().for_each(tell);
-    if is_well {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
+/// Brings git and the guests up to date with `change`, says how that went, and returns the exit code.
+fn follow_up<T>(vault: &Vault, change: &Change<T>) -> ExitCode {
+    let follow_up = vault.follow(change);
+    for line in &follow_up.lines {
+        tell(line);
     }
+    success_if(!follow_up.has_failed)
 }

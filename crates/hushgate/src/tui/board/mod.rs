@@ -1,215 +1,188 @@
-//! A tile for this machine and one for each guest. Whatever waits for a guest runs on a thread of its own.
+//! The board of `hushgate ui`, with a tile for this machine and one for each guest.
+//!
+//! Whatever waits for a guest runs on a thread of its own, and sends [`News`] to the loop here.
+//! What a guest says is masked before it reaches the screen.
 
 mod actions;
+mod dialog;
 mod draw;
 mod form;
+mod tiles;
 
-use std::collections::BTreeSet;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
-use hushgate_guests::{Guest, State};
+use crossterm::event::{self, Event, KeyCode, KeyEvent};
+use hushgate_guests::State;
 use hushgate_store::{GuestId, Owner};
 
-use self::form::Form;
-use super::Screen;
-use crate::vault::Vault;
+use self::dialog::Dialog;
+use self::tiles::Tile;
+use super::{Screen, is_cancel};
+use crate::vault::{Progress, Vault};
 
+/// How long to wait for a key before looking for news.
 const TICK: Duration = Duration::from_millis(100);
-const PROBE_EVERY: Duration = Duration::from_secs(10);
 
-#[derive(Default)]
-struct Tile {
-    owner: Owner,
-    label: String,
-    guest: Option<Guest>,
-    secrets: usize,
-    is_pending: bool,
-    state: Option<State>,
-    is_being_probed: bool,
-    work: Option<&'static str>,
-}
+/// How often the tiles are brought up to date, when no job ends sooner.
+const RELOAD_EVERY: Duration = Duration::from_secs(10);
 
-enum News {
-    State(GuestId, State),
-    Line(String),
-    Done(Owner, String),
-}
-
-enum Dialog {
-    Create(Form),
-    Reset(GuestId, Form),
-    Delete(GuestId, String),
-}
-
-struct Board {
-    vault: Vault,
-    news: mpsc::Sender<News>,
-    /// This machine's comes first.
-    tiles: Vec<Tile>,
-    current: usize,
-    columns: usize,
-    dialog: Option<Dialog>,
-    log: Vec<String>,
-}
-
+/// Shows the board until the user quits.
 pub fn run(vault: &Vault) -> anyhow::Result<()> {
+    // The passphrase can only be asked for before the board has the terminal.
     vault.contents()?;
+
     let (news, inbox) = mpsc::channel();
-    let lines = news.clone();
-    let vault = Vault {
-        board: Some(Arc::new(move |line| _ = lines.send(News::Line(line)))),
-        ..vault.clone()
-    };
-    let mut board = Board {
-        vault,
-        news,
-        tiles: Vec::new(),
-        current: 0,
-        columns: 1,
-        dialog: None,
-        log: Vec::new(),
-    };
+    let mut board = Board::new(vault, news);
     board.reload()?;
-    let (mut screen, mut loaded, mut was_warned) = (Screen::open()?, Instant::now(), false);
+
+    let mut screen = Screen::open()?;
+    let mut reloaded_at = Instant::now();
     loop {
-        let finished = inbox
-            .try_iter()
-            .map(|news| usize::from(board.take(news)))
-            .sum::<usize>();
-        if finished > 0 || loaded.elapsed() > PROBE_EVERY {
-            loaded = Instant::now();
-            let reloaded = board.reload();
-            board.note(reloaded);
+        let mut has_job_ended = false;
+        for news in inbox.try_iter() {
+            has_job_ended |= matches!(news, News::Done(..));
+            board.receive(news);
         }
-        screen.0.draw(|frame| board.draw(frame))?;
+        if has_job_ended || reloaded_at.elapsed() > RELOAD_EVERY {
+            reloaded_at = Instant::now();
+            if let Err(error) = board.reload() {
+                board.show_error(&error);
+            }
+        }
+
+        screen.draw(|frame| board.draw(frame))?;
         if !event::poll(TICK)? {
             continue;
         }
-        match (event::read()?, &mut board.dialog) {
-            (Event::Paste(text), Some(Dialog::Create(form) | Dialog::Reset(_, form))) => {
-                form.paste(&text)
-            }
-            (Event::Key(key), Some(_)) => board.answer(key),
-            (Event::Key(key), None) if is_cancel(key) || key.code == KeyCode::Char('q') => {
-                if std::mem::replace(&mut was_warned, true)
-                    || board.tiles.iter().all(|tile| tile.work.is_none())
-                {
+        match event::read()? {
+            Event::Paste(text) => board.paste(&text),
+            Event::Key(key) if board.dialog.is_some() => board.answer(key),
+            Event::Key(key) if is_quit(key) => {
+                if board.may_quit() {
                     return Ok(());
                 }
-                board
-                    .log
-                    .push("Work is still going on. q again leaves it unfinished.".to_owned());
             }
-            (Event::Key(key), None) => {
-                was_warned = false;
-                let done = board.press(key.code, &mut screen);
-                board.note(done);
+            Event::Key(key) => {
+                board.was_warned = false;
+                if let Err(error) = board.press(key.code, &mut screen) {
+                    board.show_error(&error);
+                }
             }
             _ => {}
         }
     }
 }
 
-fn is_cancel(key: KeyEvent) -> bool {
-    key.code == KeyCode::Esc
-        || (key.code == KeyCode::Char('c') && key.modifiers.contains(KeyModifiers::CONTROL))
+fn is_quit(key: KeyEvent) -> bool {
+    is_cancel(key) || key.code == KeyCode::Char('q')
+}
+
+/// What another thread tells the board. Any text in it has been masked.
+enum News {
+    /// A probe has found a guest's state.
+    State(GuestId, State),
+    /// A job has a line of progress.
+    Line(String),
+    /// The job on an owner's tile has ended, with this line.
+    Done(Owner, String),
+}
+
+impl News {
+    /// Sends this to the board, if it is still open.
+    fn send(self, board: &mpsc::Sender<Self>) {
+        let _ = board.send(self);
+    }
+}
+
+/// Everything that the board shows.
+struct Board {
+    vault: Vault,
+    /// The end of the channel that each new thread gets a copy of.
+    news: mpsc::Sender<News>,
+    /// The tiles, of which this machine's is the first.
+    tiles: Vec<Tile>,
+    /// The index of the selected tile.
+    current: usize,
+    /// How many tiles were in a row when they were last drawn.
+    columns: usize,
+    dialog: Option<Dialog>,
+    /// The lines below the tiles, oldest first.
+    messages: Vec<String>,
+    /// Whether the user has just been told that quitting would leave work unfinished.
+    was_warned: bool,
 }
 
 impl Board {
+    /// Returns a board that has no tiles until it is reloaded.
+    fn new(vault: &Vault, news: mpsc::Sender<News>) -> Self {
+        let lines = news.clone();
+        let progress = Progress::Board(Arc::new(move |line| News::Line(line).send(&lines)));
+        Self {
+            vault: vault.with_progress(progress),
+            news,
+            tiles: Vec::new(),
+            current: 0,
+            columns: 1,
+            dialog: None,
+            messages: Vec::new(),
+            was_warned: false,
+        }
+    }
+
     fn selected(&self) -> &Tile {
         &self.tiles[self.current]
     }
 
-    fn note(&mut self, outcome: anyhow::Result<()>) {
-        self.log.extend(
-            outcome
-                .err()
-                .map(|error| self.vault.masked(error))
-                .filter(|line| self.log.last() != Some(line)),
-        );
+    /// Returns whether the user may quit. While a job runs, the first try only warns.
+    fn may_quit(&mut self) -> bool {
+        let is_idle = self.tiles.iter().all(|tile| tile.job.is_none());
+        if is_idle || self.was_warned {
+            return true;
+        }
+
+        self.was_warned = true;
+        let warning = "Work is still going on. q again leaves it unfinished.";
+        self.messages.push(warning.to_owned());
+        false
     }
 
-    /// Returns whether some work has ended.
-    fn take(&mut self, news: News) -> bool {
-        let is_done = matches!(news, News::Done(..));
+    /// Adds an error to the messages, masked, unless it is the latest one already.
+    fn show_error(&mut self, error: &anyhow::Error) {
+        let line = self.vault.masked(error);
+        if self.messages.last() != Some(&line) {
+            self.messages.push(line);
+        }
+    }
+
+    /// Puts `news` on its tile or among the messages.
+    fn receive(&mut self, news: News) {
         match news {
             News::State(id, state) => {
-                for tile in self
-                    .tiles
-                    .iter_mut()
-                    .filter(|tile| tile.owner.as_ref() == Some(&id))
-                {
-                    (tile.state, tile.is_being_probed) = (Some(state.clone()), false);
+                for tile in self.tiles_of(&Some(id)) {
+                    tile.state = Some(state.clone());
+                    tile.is_being_probed = false;
                 }
             }
-            News::Line(line) => self.log.push(line),
+            News::Line(line) => self.messages.push(line),
             News::Done(owner, line) => {
-                for tile in self.tiles.iter_mut().filter(|tile| tile.owner == owner) {
-                    (tile.work, tile.state, tile.is_being_probed) = (None, None, false);
+                for tile in self.tiles_of(&owner) {
+                    tile.job = None;
+                    tile.state = None;
+                    tile.is_being_probed = false;
                 }
-                self.log.push(line);
+                self.messages.push(line);
             }
         }
-        is_done
     }
 
-    fn reload(&mut self) -> anyhow::Result<()> {
-        let (contents, fleet) = (self.vault.contents()?, self.vault.fleet());
-        let (registry, chosen) = (
-            fleet.registry()?,
-            self.tiles.get(self.current).map(|tile| tile.owner.clone()),
-        );
-        let mut owners: BTreeSet<Owner> = contents
-            .iter()
-            .map(|(slot, _)| slot.owner.clone())
-            .chain([None])
-            .collect();
-        owners.extend(registry.guests.iter().map(|guest| Some(guest.id.clone())));
-        owners.extend(
-            self.tiles
-                .iter()
-                .filter(|tile| tile.work.is_some())
-                .map(|tile| tile.owner.clone()),
-        );
-        let mut old = std::mem::take(&mut self.tiles);
-        for owner in owners {
-            let mut tile = old
-                .extract_if(.., |tile| tile.owner == owner)
-                .next()
-                .unwrap_or_default();
-            tile.label = owner
-                .as_ref()
-                .map_or("this machine".to_owned(), |id| registry.label(id));
-            tile.guest = owner.as_ref().and_then(|id| registry.guest(id)).cloned();
-            tile.is_pending = tile
-                .guest
-                .as_ref()
-                .is_some_and(|guest| fleet.is_pending(guest).unwrap_or(true));
-            (tile.secrets, tile.owner) = (contents.of(&owner).count(), owner);
-            if let Some(guest) = tile
-                .guest
-                .clone()
-                .filter(|_| !tile.is_being_probed && tile.work.is_none())
-            {
-                tile.is_being_probed = true;
-                let (vault, news) = (self.vault.clone(), self.news.clone());
-                std::thread::spawn(move || {
-                    let state = match vault.fleet().state(&guest) {
-                        State::Unreachable(reason) => State::Unreachable(vault.masked(reason)),
-                        state => state,
-                    };
-                    news.send(News::State(guest.id, state)).is_ok()
-                });
-            }
-            self.tiles.push(tile);
-        }
-        self.current = self
-            .tiles
-            .iter()
-            .position(|tile| Some(&tile.owner) == chosen.as_ref())
-            .unwrap_or(0);
-        Ok(())
+    /// Returns the tiles of `owner`. A name that is created again has two until the next reload.
+    fn tiles_of(&mut self, owner: &Owner) -> impl Iterator<Item = &mut Tile> {
+        self.tiles
+            .iter_mut()
+            .filter(move |tile| tile.owner == *owner)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -44,7 +44,7 @@ impl Summary {
         absent_at_start: &KeysByFile,
         broker: Broker,
     ) -> Self {
-        let masker = stand_ins.snapshot().masker().clone();
+        let masker = stand_ins.refreshed_snapshot().masker().clone();
 
         let mut values_gone = stand_ins.absent_keys();
         // The start has told of these.

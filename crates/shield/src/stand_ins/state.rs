@@ -112,8 +112,8 @@ pub(super) struct ShieldState {
     salt: Salt,
     folder: PathBuf,
     marks: SavedMarks,
-    /// Whether `marks` has some that a failed write left off the disk.
-    has_unsaved_marks: bool,
+    /// Those of the `marks` that a failed write left off the disk.
+    unsaved: BTreeSet<String>,
 }
 
 impl ShieldState {
@@ -133,7 +133,7 @@ impl ShieldState {
             .join(&digest[..FOLDER_NAME_LENGTH]);
         let marks = SavedMarks::read(&folder)?;
         Ok(Self {
-            has_unsaved_marks: false,
+            unsaved: BTreeSet::new(),
             salt,
             folder,
             marks,
@@ -167,24 +167,24 @@ impl ShieldState {
         let mut new = Vec::new();
         for mark in marks {
             let hashed = mark.hashed(&self.salt);
-            if !self.marks.withheld.contains(&hashed) {
+            if !self.marks.withheld.contains(&hashed) || self.unsaved.contains(&hashed) {
                 new.push(hashed);
             }
         }
-        if new.is_empty() && !self.has_unsaved_marks {
+        if new.is_empty() {
             return Ok(());
         }
 
         let _lock = disk::lock(&self.folder).map_err(Error::io(&self.folder))?;
         let others = SavedMarks::read(&self.folder)?;
-        self.has_unsaved_marks = true;
+        self.unsaved.extend(new.iter().cloned());
         self.marks.withheld.extend(new);
         self.marks.withheld.extend(others.withheld);
 
         let path = self.folder.join(MARKS_FILE);
         let bytes = files::record_bytes(&path, MARKS_VERSION, &self.marks)?;
         files::write_atomic(&path, &bytes, PRIVATE_MODE)?;
-        self.has_unsaved_marks = false;
+        self.unsaved.clear();
         Ok(())
     }
 }

@@ -177,16 +177,22 @@ pub enum Command {
     #[command(hide = true, name = hushgate_shield::sandbox::INSIDE)]
     ShieldInside { channel: i32 },
     /// Keep secrets in the encrypted store
-    #[command(subcommand, after_help = "Examples:\n  \
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  \
             hushgate secret set OPENAI_API_KEY\n  \
             hushgate secret set GH_TOKEN --scope ~/work\n  \
-            hushgate secret import .env --scope .")]
+            hushgate secret import .env --scope ."
+    )]
     Secret(secret::Command),
     /// Add or create a VM or a remote host, and deliver its secrets
-    #[command(subcommand, after_help = "Examples:\n  \
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  \
             hushgate guest add box --ssh dev@box.example.com\n  \
             hushgate guest create vm --repo https://github.com/acme/app --clone-token\n  \
-            hushgate secret set API_KEY --guest vm")]
+            hushgate secret set API_KEY --guest vm"
+    )]
     Guest(guest::Command),
     /// Show a board of this machine and the guests
     Ui,

@@ -14,7 +14,6 @@ use hushgate_inventory::audit::{self, Outcome};
 use hushgate_inventory::{Context, config};
 use hushgate_platform::debug;
 use hushgate_platform::failure::Failure;
-use hushgate_platform::log::Name;
 use hushgate_redact::Builder;
 use serde_json::Value;
 
@@ -205,7 +204,7 @@ impl HookProtocol {
             client = self.client,
             event = event,
             withheld = unchecked.is_none(),
-            cause = Name(&failure.to_string()),
+            cause = failure,
         );
         match unchecked {
             Some(unchecked) => shapes::message(unchecked.notice(failure)),
@@ -229,10 +228,7 @@ fn record_failure(context: Context, event: &str) -> OnError {
     });
 
     decided.unwrap_or_else(|failure| {
-        debug!(
-            "could not read on_error",
-            cause = Name(&failure.to_string())
-        );
+        debug!("could not read on_error", cause = failure);
         OnError::Withhold
     })
 }

@@ -11,7 +11,6 @@ use hushgate_exec::{Background, Filter, Masking};
 use hushgate_inventory::{Context, Injection, Inventory, config};
 use hushgate_platform::debug;
 use hushgate_platform::failure::{Failure, attempt};
-use hushgate_platform::log::Name;
 use hushgate_platform::programs::report_no_start;
 
 use crate::install;
@@ -42,7 +41,7 @@ pub fn masking(context: Context, command: &str) -> Masking {
         Err(failure) => {
             debug!(
                 "could not load the secrets for a command's output",
-                cause = Name(&failure.to_string()),
+                cause = failure,
             );
             Masking::failed(failure, config::on_error(&context))
         }

@@ -61,6 +61,10 @@ impl InferredUse {
             return usage;
         };
 
+        if may_be_in_password(value, &parts) {
+            return usage;
+        }
+
         let address = &value[parts.host];
         let is_web = match url::scheme(value) {
             Some(b"https" | b"wss") => true,
@@ -92,6 +96,13 @@ pub fn url_hosts(value: &[u8]) -> Vec<HostRule> {
     InferredUse::of_endpoints(Endpoint::of_https_url(value).as_slice()).web
 }
 
+/// Returns whether what was taken for the host of `url` may be a piece of a password with an `@`.
+fn may_be_in_password(url: &[u8], parts: &UrlParts) -> bool {
+    let address = &url[parts.host.clone()];
+    let looks_like_a_host = address.contains(&b'.') || is_local_server(address);
+    parts.password.is_some() && !looks_like_a_host && url[parts.host.end..].contains(&b'@')
+}
+
 fn is_local_database(endpoint: &Endpoint) -> bool {
     matches!(endpoint.scheme, Scheme::Postgres | Scheme::MySql)
         && is_local_server(endpoint.host.as_bytes())
@@ -110,6 +121,8 @@ mod tests {
             ("http://me:pw@localhost:81", "", "localhost"),
             ("mongodb://me:pw@a.test:1,b.test:2/x", "", "a.test, b.test"),
             ("https://me:pw@*.a.test", "", ""),
+            ("postgres://me:pw@more#of-it@db/shop", "", ""),
+            ("https://me:pw@a.test/@scope/name", "a.test", ""),
             ("a.test", "", ""),
         ] {
             let usage = InferredUse::of_url(url.as_bytes());

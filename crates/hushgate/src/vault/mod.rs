@@ -238,7 +238,10 @@ mod tests {
 
         let shown = format!("{:#}", scratch.vault().masked_error(error));
 
-        assert!(shown.starts_with("the clone failed: it printed "), "{shown}");
+        assert!(
+            shown.starts_with("the clone failed: it printed "),
+            "{shown}"
+        );
         assert!(!shown.contains(&value));
     }
 

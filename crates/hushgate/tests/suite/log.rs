@@ -37,6 +37,18 @@ fn it_is_off_by_default_and_changes_no_output() {
 }
 
 #[test]
+fn a_value_on_a_line_of_its_own_is_not_logged_as_a_name() {
+    let world = World::new()
+        .file(".env", format!("FERNET_KEY=\n{SECRET}_x=\n"))
+        .variable("HUSHGATE_LOG", "debug");
+
+    let log = world.hushgate(&["keys"]).err;
+
+    assert_has(&log, &["key=\"FERNET_KEY\""]);
+    assert_no_part_of_the_secret(&log);
+}
+
+#[test]
 fn a_file_gets_it_in_place_of_standard_error() {
     let world = logging(World::with_secret());
 

@@ -3,14 +3,17 @@
 //! Security property: every key gets in through [`Inventory::push`], which withholds its secrets
 //! from the diagnostic log before anything can fail or be logged about it.
 
-use hushgate_core::Secret;
 use hushgate_core::name::{self, Hint};
+use hushgate_core::{Secret, text};
 use hushgate_formats::classify::{Class, DefaultClass, SecretParts};
 use hushgate_platform::log::{self, Name, debug};
 use hushgate_redact::token_label;
 
 use super::{Inventory, Key, MOST_SECRETS, Source};
 use crate::Error;
+
+/// How much of a name is random, in percent, if it may be a value on a line of its own.
+const STRAY_RANDOMNESS: usize = 50;
 
 impl Inventory {
     /// Makes a listed key of `value`, and works out which parts of it are secret.
@@ -114,6 +117,12 @@ impl Inventory {
 /// A weak value is a common word or a name, so masking it would only show which one it is. A value
 /// that a later source makes weak stays withheld.
 fn withhold_from_log(key: &Key) {
+    // A line of base64 that ends in `=` reads as a name with no value.
+    let name = key.name.as_bytes();
+    if key.value.expose().len() <= 1 && text::is_random(name, STRAY_RANDOMNESS) {
+        log::withhold("a stray line", name);
+    }
+
     if key.class() != Class::Secret {
         return;
     }

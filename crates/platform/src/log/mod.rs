@@ -5,10 +5,10 @@
 //! debug!("refused a connection", key = Name(&key), host = Name(host), cause = &error);
 //! ```
 //!
-//! Security property: the log cannot hold a value. A line is a fixed sentence with [`Detail`]s, and
-//! no secret, byte string or formatted text is a detail. Names, paths and causes could still have a
-//! value in them, so each is masked with every value that this process has been told to
-//! [`withhold`]. Lines wait while secrets are being found, so that they are masked with those too.
+//! Security property: no value is passed to the log. A line is a fixed sentence with [`Detail`]s,
+//! and no secret or byte string is a detail. Names, paths and causes could still have a value in
+//! them, so each is masked with every value that this process has been told to [`withhold`]. Lines
+//! wait while secrets are being found, so that they are masked with those too.
 
 mod detail;
 mod writer;

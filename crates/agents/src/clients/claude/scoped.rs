@@ -11,7 +11,6 @@ use hushgate_core::quote;
 use hushgate_inventory::{Context, Injection, Inventory};
 use hushgate_platform::debug;
 use hushgate_platform::failure::Failure;
-use hushgate_platform::log::Name;
 
 use crate::install::{as_text, this_program};
 
@@ -44,10 +43,7 @@ pub fn print(context: Context) -> ExitCode {
     match write_script(context) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
-            debug!(
-                "could not export the stored secrets",
-                cause = Name(&failure.to_string())
-            );
+            debug!("could not export the stored secrets", cause = failure);
             ExitCode::FAILURE
         }
     }

@@ -9,7 +9,6 @@ use hushgate_exec::{Filter, Output};
 use hushgate_inventory::{Context, Injection, Inventory, Watch, config};
 use hushgate_platform::debug;
 use hushgate_platform::failure::{Failure, attempt};
-use hushgate_platform::log::Name;
 use hushgate_redact::Labels;
 
 use super::payload::{self, Json, JsonDocument, Outline, Oversize, Rejected, Type};
@@ -104,10 +103,7 @@ impl McpFilter {
             Err(rejected) => match Unchecked::allowed_by(config::on_error(&self.context)) {
                 Some(unchecked) => {
                     let failure = &rejected.failure;
-                    debug!(
-                        "let a line pass unchecked",
-                        cause = Name(&failure.to_string())
-                    );
+                    debug!("let a line pass unchecked", cause = failure);
                     unchecked.pass(Cow::Owned(line), out);
                 }
                 None => withhold(&rejected, out),
@@ -255,7 +251,7 @@ fn is_one_of(key: Json, names: &[&str]) -> bool {
 /// Sends an error in place of a reply, so that the call does not hang. Any other line is dropped.
 fn withhold(rejected: &Rejected, out: &mut Vec<u8>) {
     let Rejected { failure, outline } = rejected;
-    debug!("withheld a line", cause = Name(&failure.to_string()));
+    debug!("withheld a line", cause = failure);
 
     let Some(id) = outline.get("id") else {
         return;

@@ -211,7 +211,10 @@ mod tests {
     #[test]
     fn choices_go_round_and_take_no_text() {
         let mut form = form();
-        press(&mut form, &[KeyCode::Tab, KeyCode::Left, KeyCode::Char('x')]);
+        press(
+            &mut form,
+            &[KeyCode::Tab, KeyCode::Left, KeyCode::Char('x')],
+        );
         form.paste("pasted");
         assert_eq!(form.value("Size"), "large");
 

@@ -59,7 +59,8 @@ pub fn run(vault: &Vault) -> anyhow::Result<()> {
             Event::Paste(text) => board.paste(&text),
             Event::Key(key) if board.dialog.is_some() => board.answer(key),
             Event::Key(key) if is_quit(key) => {
-                if board.may_quit() {
+                let may_quit = board.may_quit();
+                if may_quit {
                     return Ok(());
                 }
             }

@@ -132,7 +132,10 @@ fn a_refused_form_stays_open_with_its_token_hidden() {
     board.answer(KeyCode::Enter.into());
 
     let shown = screen(&mut board, 80, 24);
-    assert!(shown.contains("a clone token needs a repository"), "{shown}");
+    assert!(
+        shown.contains("a clone token needs a repository"),
+        "{shown}"
+    );
     assert!(!shown.contains(&token));
     assert_eq!(board.tiles.len(), 1);
 

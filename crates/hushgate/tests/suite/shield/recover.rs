@@ -33,6 +33,24 @@ fn listing(world: &World) -> Vec<String> {
 }
 
 #[test]
+fn a_file_with_real_values_beside_hidden_ones_comes_back_as_it_was() {
+    let text = format!(
+        "DB_HOST=localhost\nDB_PASSWORD={}\nAPI_TOKEN={SECRET}\nURL=mysql://a:{}@localhost/x\n",
+        made_up("local", 20),
+        made_up("url", 20)
+    );
+    let world = World::new().file(".env", &text);
+
+    for _ in 0..2 {
+        shield(&world, "rm .env").ok();
+        world.hushgate(&["recover", "--yes"]).ok();
+
+        assert_eq!(world.read(".env"), text);
+        assert_eq!(listing(&world), [""; 0]);
+    }
+}
+
+#[test]
 fn it_lists_what_left_and_puts_files_back_as_they_were() {
     let world = project();
     let key = rsa_key(&world);

@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use hushgate_core::Secret;
+use hushgate_formats::env_file::EnvFile;
 use hushgate_formats::holds;
 use hushgate_inventory::files;
 use hushgate_inventory::kept::Record;
@@ -199,7 +200,7 @@ impl StandIns {
         matching: Matching,
     ) -> Remedy {
         let value = &missing.value;
-        if self.has_place_for(path, text, value, matching) {
+        if self.has_place_for(path, text, value, matching) || self.has_real(path, text, value) {
             return Remedy::PutBack;
         }
 
@@ -216,6 +217,18 @@ impl StandIns {
             }
             _ => Remedy::None(HAS_NO_PLACE.to_owned()),
         }
+    }
+
+    /// Tells whether `text` has `value` itself, as an earlier text has a value that was not hidden.
+    fn has_real(&self, path: &Path, text: &[u8], value: &Restorable) -> bool {
+        let real = value.on_disk.expose();
+        if !self.is_env_file(path) {
+            return !value.kept.was_hidden && holds(text, real);
+        }
+        EnvFile::parse(text)
+            .assignments_of(&value.kept.key)
+            .last()
+            .is_some_and(|entry| holds(&text[entry.span.clone()], real))
     }
 
     /// Tells whether `text` has the stand-in of `value` in a place that will get the value.

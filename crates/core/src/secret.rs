@@ -16,7 +16,7 @@ impl Secret {
         Self(bytes.into().into())
     }
 
-    /// Returns the value itself. Every use of a value starts with a call of this.
+    /// Returns the value itself.
     pub fn expose(&self) -> &[u8] {
         self.0.expose_secret()
     }

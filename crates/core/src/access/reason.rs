@@ -73,6 +73,9 @@ impl fmt::Display for Reason {
         let key = &self.key;
         let hosts = HostRule::list(&self.hosts);
         match self.cause {
+            Cause::OtherHost | Cause::Limit(_) if self.hosts.is_empty() => {
+                write!(f, "{key} may go to no host")
+            }
             Cause::OtherHost | Cause::Limit(_) => write!(f, "{key} may go only to [{hosts}]"),
             Cause::OnlySigns => write!(f, "{key} may only be used to sign requests to {hosts}"),
             Cause::PlainHttp => write!(f, "{key} may not travel over plain HTTP"),

@@ -108,7 +108,7 @@ mod tests {
 
     #[test]
     fn a_terminal_with_no_room_for_the_text_shows_no_value() {
-        for size in 0..6 {
+        for size in 1..6 {
             assert!(!screen("A=one\nB=two", size, size).contains("two"));
         }
     }

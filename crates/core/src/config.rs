@@ -9,11 +9,12 @@ use serde::Deserialize;
 
 use crate::{HostRule, InvalidHost, text};
 
-const UNKNOWN_KEY: &str = "unknown key; the keys are on_error, enforce, broker, files and \
-    allow_private, and hosts, send_in and secret under [keys.NAME]";
+const UNKNOWN_KEY: &str = "unknown key; the keys are on_error, notices, enforce, broker, files and \
+    allow_private, and hosts, send_in, secret and command under [keys.NAME]";
 
-const WRONG_VALUE: &str = "wrong value; on_error is \"withhold\" or \"pass\", secret, enforce and \
-    broker are true or false, send_in lists \"body\" or \"path\", the others are lists of strings";
+const WRONG_VALUE: &str = "wrong value; on_error is \"withhold\" or \"pass\", notices is \"once\" or \
+    \"quiet\", secret, enforce and broker are true or false, send_in lists \"body\" or \"path\", \
+    the others are lists of strings";
 
 /// What happens to output that could not be checked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -24,6 +25,18 @@ pub enum OnError {
     Withhold,
     /// The reader gets it unmasked.
     Pass,
+}
+
+/// Whether the user is told when a secret is masked.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Notices {
+    /// They are told once for each key in a conversation.
+    #[default]
+    Once,
+    /// They are not told.
+    Quiet,
 }
 
 /// A part of a request where the broker puts a value only if the key's config says so.
@@ -41,6 +54,7 @@ pub enum Part {
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub(crate) on_error: Option<OnError>,
+    pub(crate) notices: Option<Notices>,
     /// Whether no other config may declare a key not to be a secret. Only the organisation's counts.
     pub(crate) enforce: bool,
     /// More files to read for secrets.
@@ -59,6 +73,8 @@ pub(crate) struct KeyConfig {
     pub(crate) hosts: Option<Vec<HostRule>>,
     pub(crate) secret: Option<bool>,
     pub(crate) send_in: Option<Vec<Part>>,
+    /// The program that prints the key's value, and its arguments.
+    pub(crate) command: Option<Vec<String>>,
     /// The hosts of the stored value that has this name here.
     #[serde(skip)]
     pub(crate) stored_hosts: Option<Vec<HostRule>>,
@@ -110,6 +126,7 @@ impl Config {
         for key in self.keys.values_mut() {
             key.hosts = None;
             key.send_in = None;
+            key.command = None;
         }
         Self {
             files: self.files,
@@ -123,6 +140,7 @@ impl Config {
     pub fn overlay(&mut self, deeper: Self) {
         let Self {
             on_error,
+            notices,
             enforce,
             files,
             allow_private,
@@ -130,6 +148,7 @@ impl Config {
             keys,
         } = deeper;
         self.on_error = on_error.or(self.on_error);
+        self.notices = notices.or(self.notices);
         self.enforce |= enforce;
         self.files.extend(files);
         self.allow_private = allow_private.or(self.allow_private.take());
@@ -139,6 +158,7 @@ impl Config {
             settings.hosts = deeper.hosts.or(settings.hosts.take());
             settings.secret = deeper.secret.or(settings.secret);
             settings.send_in = deeper.send_in.or(settings.send_in.take());
+            settings.command = deeper.command.or(settings.command.take());
         }
     }
 
@@ -151,6 +171,9 @@ impl Config {
                 OnError::Pass => "passes UNMASKED",
             };
             lines.push(format!("output that cannot be checked {fate}"));
+        }
+        if self.notices == Some(Notices::Quiet) {
+            lines.push("you are not told when a secret is masked".to_owned());
         }
         for file in &self.files {
             lines.push(format!("{file:?} is read for secrets"));
@@ -205,6 +228,9 @@ impl KeyConfig {
         if let Some(parts) = &self.send_in {
             lines.push(format!("{key} may also be sent in a request's {parts:?}"));
         }
+        if let Some(command) = &self.command {
+            lines.push(format!("{key} is fetched by RUNNING {command:?}"));
+        }
     }
 }
 
@@ -215,6 +241,7 @@ pub(crate) mod tests {
     /// A config that loosens all that it can.
     pub(crate) const LOOSE: &str = "
         on_error = 'pass'
+        notices = 'quiet'
         files = ['in', '/out']
         allow_private = ['localhost']
         [keys.A]
@@ -222,6 +249,7 @@ pub(crate) mod tests {
         hosts = ['a.example.com', 'other.test']
         [keys.B]
         secret = true
+        command = ['pass', 'show', 'b']
     ";
 
     #[test]

@@ -17,7 +17,7 @@ mod secret;
 pub mod text;
 pub mod url;
 
-pub use config::{Config, ConfigError, OnError, Part};
+pub use config::{Config, ConfigError, Notices, OnError, Part};
 pub use hosts::{HostRule, InvalidHost};
 #[doc(hidden)]
 pub use policy::KeySettings;

@@ -2,9 +2,10 @@
 //!
 //! Security property: no lower layer loosens the organisation's.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::{Config, HostRule, OnError, Part, providers};
+use crate::{Config, HostRule, Notices, OnError, Part, providers};
 
 /// The layers together. The project's beats the user's, within the bounds of the organisation's.
 #[derive(Clone, Debug, Default)]
@@ -32,6 +33,35 @@ impl Policy {
     pub fn on_error(&self) -> OnError {
         self.strictest(|config| config.on_error, OnError::Withhold)
             .unwrap_or_default()
+    }
+
+    /// Returns whether the user is told when a secret is masked.
+    #[doc(hidden)]
+    pub fn notices(&self) -> Notices {
+        self.strictest(|config| config.notices, Notices::Once)
+            .unwrap_or_default()
+    }
+
+    /// Returns whether the organisation forbids anyone else to say that a value is no secret.
+    #[doc(hidden)]
+    pub fn is_enforced(&self) -> bool {
+        self.organisation.enforce
+    }
+
+    /// Returns the command of each key that has one.
+    ///
+    /// The organisation's counts if it has one, then the project's, then the user's.
+    #[doc(hidden)]
+    pub fn commands(&self) -> BTreeMap<&str, &[String]> {
+        let mut commands = BTreeMap::new();
+        for config in [&self.user, &self.project, &self.organisation] {
+            for (key, settings) in &config.keys {
+                if let Some(command) = &settings.command {
+                    commands.insert(key.as_str(), command.as_slice());
+                }
+            }
+        }
+        commands
     }
 
     /// Returns whether the config declares `key` a secret or a setting, if it says anything.

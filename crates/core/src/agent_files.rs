@@ -1,4 +1,5 @@
-//! The files that belong to one coding agent. `init`, `doctor`, the guard and the shield all read this one list.
+//! The files that belong to one coding agent. `init`, `doctor`, the guard and the shield all read
+//! this one list.
 
 /// Relative paths, with `/` between their parts.
 pub type Paths = &'static [&'static str];
@@ -35,7 +36,8 @@ pub struct AgentFiles {
     pub history: HistoryNames,
 }
 
-/// What the agent needs of its folder in order to work inside the shield. Its history is not among that.
+/// What the agent needs of its folder in order to work inside the shield. Its history is not among
+/// that.
 pub struct HomeFiles {
     /// The agent gets copies of these, with stand-ins.
     pub settings: Paths,

@@ -55,7 +55,8 @@ pub enum Part {
 pub struct Config {
     pub(crate) on_error: Option<OnError>,
     pub(crate) notices: Option<Notices>,
-    /// Whether no other config may declare a key not to be a secret. Only the organisation's counts.
+    /// Whether no other config may declare a key not to be a secret. Only the organisation's
+    /// counts.
     pub(crate) enforce: bool,
     /// More files to read for secrets.
     pub files: Vec<PathBuf>,

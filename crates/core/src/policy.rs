@@ -98,7 +98,8 @@ impl Policy {
         Some(built_in)
     }
 
-    /// Returns the hosts that `allow` adds to: the user's own, or else those that hold without them.
+    /// Returns the hosts that `allow` adds to: the user's own, or else those that hold without
+    /// them.
     pub fn hosts_to_extend(&self, key: &str) -> Vec<HostRule> {
         self.user
             .all_hosts(key)
@@ -149,7 +150,8 @@ impl Policy {
             .flat_map(|config| &config.files)
     }
 
-    /// Returns the `setting` of the nearest layer that has it, unless the organisation's is `strict`.
+    /// Returns the `setting` of the nearest layer that has it, unless the organisation's is
+    /// `strict`.
     fn strictest<T: PartialEq>(
         &self,
         setting: impl Fn(&Config) -> Option<T>,

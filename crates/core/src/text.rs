@@ -198,7 +198,8 @@ fn continues_run(before: u8, byte: u8) -> bool {
     step <= 1
 }
 
-/// Returns whether at least `percent` of `text` cannot be guessed, and it is not marked as a sample.
+/// Returns whether at least `percent` of `text` cannot be guessed, and it is not marked as a
+/// sample.
 pub fn is_random(text: &[u8], percent: usize) -> bool {
     let text = &text[..text.len().min(JUDGED_LENGTH)];
     let fewest_distinct = (text.len() / 3).clamp(1, 6);

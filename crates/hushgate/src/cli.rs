@@ -196,7 +196,8 @@ pub enum Command {
     Guest(guest::Command),
     /// Show a board of this machine and the guests
     Ui,
-    /// Send a guest's commits to their drupal.org issue fork, with a token that stays on this machine
+    /// Send a guest's commits to their drupal.org issue fork, with a token that stays on this
+    /// machine
     #[command(after_help = "Example:\n  \
             hushgate publish vm git.drupalcode.org/project/token 3412345")]
     Publish(publish::Arguments),

@@ -1,4 +1,5 @@
-//! Takes over the channel that `hushgate shield` hands to the hidden commands that set a sandbox up.
+//! Takes over the channel that `hushgate shield` hands to the hidden commands that set a sandbox
+//! up.
 
 use std::io;
 use std::os::fd::{OwnedFd, RawFd};

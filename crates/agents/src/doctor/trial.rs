@@ -14,7 +14,8 @@ use tempfile::TempDir;
 
 use crate::tool::PROJECT_VARIABLE;
 
-/// The name of the made-up secret. It has built-in hosts, so the guard refuses to send it elsewhere.
+/// The name of the made-up secret. It has built-in hosts, so the guard refuses to send it
+/// elsewhere.
 pub const KEY: &str = "AIRTABLE_TOKEN";
 
 /// The text that stands for the made-up value in a payload.

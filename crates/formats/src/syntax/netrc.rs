@@ -113,7 +113,8 @@ impl<'t> Machine<'t> {
     }
 }
 
-/// Returns whether `word` starts the next entry, also in a spelling such as `;machine` or `machine=`.
+/// Returns whether `word` starts the next entry, also in a spelling such as `;machine` or
+/// `machine=`.
 fn ends_an_entry(word: &str) -> bool {
     let keyword = up_to(word.trim_start_matches(['#', ';']).as_bytes(), b"=:");
     keyword.eq_ignore_ascii_case(b"machine") || keyword.eq_ignore_ascii_case(b"default")

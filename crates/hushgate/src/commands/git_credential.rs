@@ -1,4 +1,5 @@
-//! `hushgate git-credential`, the helper through which git gets the token of a working tree's scope.
+//! `hushgate git-credential`, the helper through which git gets the token of a working tree's
+//! scope.
 //!
 //! Security property: when this has no answer, git is told to stop. It would otherwise go on to a
 //! credential that the user did not mean for this folder.

@@ -164,7 +164,8 @@ impl Row {
 
     /// Returns the row for a name that the inventory lacks.
     ///
-    /// It may be one of the environment's settings, which are too many to list but can be asked for.
+    /// It may be one of the environment's settings, which are too many to list but can be asked
+    /// for.
     fn of_unlisted_name(context: &Context, name: &str) -> Self {
         let mut row = Self {
             name: name.to_owned(),

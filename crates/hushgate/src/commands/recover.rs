@@ -1,4 +1,5 @@
-//! `hushgate recover`, which lists the values that left their files in a shield, and puts them back.
+//! `hushgate recover`, which lists the values that left their files in a shield, and puts them
+//! back.
 //!
 //! Security property: a value is written only into a source, where it stays hidden, and is never
 //! printed.

@@ -30,7 +30,8 @@ pub struct Arguments {
     /// Reach no hosts but these, and nothing on this machine. Include the model's
     #[arg(long, value_name = "HOST,…", value_delimiter = ',')]
     only_hosts: Option<Vec<HostRule>>,
-    /// Also show this, read-only. In a folder, secrets are hidden as in the project; may be repeated
+    /// Also show this, read-only. In a folder, secrets are hidden as in the project; may be
+    /// repeated
     #[arg(long = "read", value_name = "PATH")]
     readable: Vec<PathBuf>,
     /// Treat this folder like the project too; may be repeated

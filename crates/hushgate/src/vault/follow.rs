@@ -58,7 +58,8 @@ impl Vault {
         follow_up
     }
 
-    /// Delivers a guest's secrets, and returns a line that says whether it has them or when it will.
+    /// Delivers a guest's secrets, and returns a line that says whether it has them or when it
+    /// will.
     ///
     /// The error is the reason why it does not, masked.
     pub fn apply(&self, id: &GuestId) -> Result<String, String> {

@@ -44,7 +44,8 @@ pub fn group_of(pointer: &str) -> &str {
     }
 }
 
-/// Lists the pointers to hushgate's hooks for `agent` in `list`, whether they are in a group or not.
+/// Lists the pointers to hushgate's hooks for `agent` in `list`, whether they are in a group or
+/// not.
 pub fn own_hooks(settings: &Value, list: &str, agent: &str) -> Vec<String> {
     let mut pointers = Vec::new();
     for element in elements(settings, list) {

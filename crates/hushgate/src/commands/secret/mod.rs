@@ -56,7 +56,8 @@ pub fn secret(command: Command, context: Context) -> anyhow::Result<ExitCode> {
     }
 }
 
-/// Brings git and the guests up to date with `change`, says how that went, and returns the exit code.
+/// Brings git and the guests up to date with `change`, says how that went, and returns the exit
+/// code.
 fn follow_up<T>(vault: &Vault, change: &Change<T>) -> ExitCode {
     let follow_up = vault.follow(change);
     for line in &follow_up.lines {

@@ -16,7 +16,8 @@ use zeroize::Zeroizing;
 
 use super::{Screen, has_control, is_cancel, with_line_feeds};
 
-/// How long the keys must pause before the screen is drawn, so that a paste is not drawn key by key.
+/// How long the keys must pause before the screen is drawn, so that a paste is not drawn key by
+/// key.
 const PAUSE_BEFORE_DRAWING: Duration = Duration::from_millis(1);
 
 /// Lets the user edit `text`. Returns what `save` returned, or `None` if the user leaves.

@@ -1,4 +1,6 @@
-//! Tests of the program as its users meet it. One binary, because linking takes longer than most of them.
+//! Tests of the program as its users meet it.
+//!
+//! They are one binary, because linking takes longer than most of them.
 
 mod access;
 mod claude;
@@ -7,7 +9,9 @@ mod config;
 mod docs;
 mod doctor;
 mod env_files;
+mod fetched;
 mod forms;
+mod found_files;
 mod fuzzed;
 mod guard;
 mod guests;
@@ -15,8 +19,11 @@ mod hook;
 mod init;
 mod installed;
 mod log;
+mod managers;
 mod mcp;
 mod model_server;
+mod not_secret;
+mod notices;
 mod payloads;
 mod records;
 mod restore;
@@ -28,6 +35,7 @@ mod sources;
 mod spellings;
 mod store;
 mod streams;
+mod syntaxes;
 mod tamper;
 mod terminal;
 mod unknown_secrets;

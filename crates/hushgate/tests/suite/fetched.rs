@@ -1,0 +1,1 @@
+//! What a command fetches from a secret manager is masked.

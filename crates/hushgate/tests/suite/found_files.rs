@@ -1,0 +1,1 @@
+//! Sources are found by their content and place, with no set-up.

@@ -1,0 +1,1 @@
+//! What is public by design, or what a person has freed, is left alone.

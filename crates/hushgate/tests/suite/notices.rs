@@ -1,0 +1,1 @@
+//! The user is told of each masked key once, or not at all.

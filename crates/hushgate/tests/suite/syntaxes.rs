@@ -1,0 +1,1 @@
+//! Secret files of every stack are read, whatever their syntax.

@@ -18,8 +18,13 @@ pub enum Scheme {
     Postgres,
     /// A MySQL or MariaDB server.
     MySql,
-    /// A Kubernetes cluster, which the broker does not speak to.
+    /// Any database. Its host is empty if the file names none.
+    Database,
+    /// A Kubernetes cluster, which hands out other secrets.
     Kubernetes,
+    /// A web server that hands out other secrets, such as Vault or a cloud's API. Its host is
+    /// empty if the file names none.
+    SecretStore,
 }
 
 /// A server that a secret is for.

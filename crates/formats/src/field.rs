@@ -11,6 +11,9 @@ use crate::classify::DefaultClass;
 pub struct Field {
     /// The key in an env file, and `section.field` or `program.field` in any other.
     pub name: String,
+    /// The name by which to judge the value, which is most often the last part of `name`. It is
+    /// empty if the name misleads, as `"jsonwebtoken": "^9.0.0"` does.
+    pub key: String,
     /// The value as its program reads it. An env file's is as it is written, because its
     /// references can only be expanded together with other files.
     pub value: Secret,
@@ -27,6 +30,8 @@ pub struct Field {
     pub default_class: DefaultClass,
     /// Whether the field is in a comment. An old value is as secret as a current one.
     pub is_commented_out: bool,
+    /// Whether what is written at `span` is base64, which the file's program decodes.
+    pub is_base64: bool,
 }
 
 impl Field {
@@ -37,7 +42,13 @@ impl Field {
         span: Range<usize>,
         default_class: DefaultClass,
     ) -> Self {
+        // In `section.field`, only the field says what a setting is.
+        let key = match name.rsplit_once('.') {
+            Some((_, field)) if default_class == DefaultClass::Setting => field,
+            _ => &name,
+        };
         Self {
+            key: key.to_owned(),
             name,
             value: Secret::new(value),
             readings: Vec::new(),
@@ -46,6 +57,7 @@ impl Field {
             endpoints: Endpoints::default(),
             default_class,
             is_commented_out: false,
+            is_base64: false,
         }
     }
 

@@ -24,7 +24,7 @@ pub mod usage;
 
 pub use endpoint::{Endpoint, Endpoints, Scheme};
 pub use field::Field;
-pub use format::Format;
+pub use format::{Format, Language, Parsed};
 pub use spans::holds;
 pub use syntax::{Include, dotenv, envrc, mysql};
 

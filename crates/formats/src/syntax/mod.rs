@@ -21,12 +21,20 @@ pub(crate) mod whole_file;
 
 use std::path::{Path, PathBuf};
 
-use crate::Field;
+use crate::{Field, Parsed};
 
 /// The reader of one syntax.
 pub(crate) trait Syntax {
     /// Lists the values in the `text` of the file at `path`.
     fn fields(&self, path: &Path, text: &[u8]) -> Vec<Field>;
+
+    /// Lists those values, and tells whether the text is broken.
+    fn parse(&self, path: &Path, text: &[u8]) -> Parsed {
+        Parsed {
+            fields: self.fields(path, text),
+            broken_line: None,
+        }
+    }
 
     /// Lists the other files that the `text` of the file at `path` includes.
     fn includes(&self, _path: &Path, _text: &[u8]) -> Vec<Include> {

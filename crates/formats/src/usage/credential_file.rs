@@ -7,15 +7,15 @@ use std::path::Path;
 use memchr::memmem;
 
 use super::InferredUse;
-use crate::format::syntax_of_hosts;
 use crate::syntax::HostsFrom;
-use crate::{Endpoint, Field, holds};
+use crate::{Endpoint, Field, Format, holds};
 
 /// Bounds the search for URLs that hold a secret which is repeated.
 const MOST_COPIES: usize = 16;
 
 /// The text of a source that is no env file. It is read once, when it is first asked about.
 pub struct CredentialFile<'t> {
+    format: Format,
     path: &'t Path,
     text: &'t [u8],
     reading: OnceCell<Reading>,
@@ -28,9 +28,15 @@ struct Reading {
 }
 
 impl<'t> CredentialFile<'t> {
-    /// Takes the `text` of the file at `path`.
+    /// Takes the `text` of the file at `path`, whose name tells its format.
     pub fn new(path: &'t Path, text: &'t [u8]) -> Self {
+        Self::in_format(Format::of_named(path), path, text)
+    }
+
+    /// Takes the `text` of the file at `path`, which is in `format`.
+    pub fn in_format(format: Format, path: &'t Path, text: &'t [u8]) -> Self {
         Self {
+            format,
             path,
             text,
             reading: OnceCell::new(),
@@ -52,8 +58,13 @@ impl<'t> CredentialFile<'t> {
         InferredUse::of_endpoints(endpoints)
     }
 
+    /// Returns the field that `range` starts in.
+    pub fn field_at(&self, range: &Range<usize>) -> Option<&Field> {
+        Field::at(&self.reading.get_or_init(|| self.read()).fields, range)
+    }
+
     fn read(&self) -> Reading {
-        let syntax = syntax_of_hosts(self.path);
+        let syntax = self.format.syntax_of_hosts(self.path, self.text);
         Reading {
             fields: syntax.fields(self.path, self.text),
             hosts_from: syntax.hosts_from(self.path, self.text),
@@ -114,7 +125,8 @@ mod tests {
     fn usage(name: &str, text: &str) -> InferredUse {
         let start = text.find("<>").unwrap();
         let text = text.replace("<>", "pw");
-        CredentialFile::new(Path::new(name), text.as_bytes()).usage_at(&(start..start + 2))
+        CredentialFile::in_format(Format::Fields, Path::new(name), text.as_bytes())
+            .usage_at(&(start..start + 2))
     }
 
     fn hosts(name: &str, text: &str) -> String {

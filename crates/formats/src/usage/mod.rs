@@ -35,6 +35,10 @@ pub struct InferredUse {
     /// The hosts of a database, or of another service that the broker does not speak to. They have
     /// no ports.
     pub services: Vec<HostRule>,
+    /// Whether it is a login that can fetch other secrets, and so needs a person's leave.
+    pub fetches_secrets: bool,
+    /// The web hosts of such a login. They are not among `web`.
+    pub once_allowed: Vec<HostRule>,
 }
 
 impl InferredUse {
@@ -42,15 +46,17 @@ impl InferredUse {
     pub fn of_endpoints(endpoints: &[Endpoint]) -> Self {
         let mut usage = Self::nowhere();
         for endpoint in endpoints {
+            if matches!(endpoint.scheme, Scheme::Kubernetes | Scheme::SecretStore) {
+                usage.fetches_secrets = true;
+                usage.once_allowed.extend(endpoint.host_rule());
+            }
             match (endpoint.scheme, endpoint.host_rule()) {
-                (_, None) => {}
+                (_, None) | (Scheme::SecretStore, _) => {}
                 (Scheme::Https, Some(host)) => usage.web.push(host),
                 (_, Some(host)) => usage.services.push(host.on_any_port()),
             }
         }
-        if !endpoints.is_empty() && endpoints.iter().all(is_local_database) {
-            usage.purpose = UsedFor::LocalDatabase;
-        }
+        usage.purpose = purpose_of_endpoints(endpoints);
         usage
     }
 
@@ -87,6 +93,8 @@ impl InferredUse {
             purpose: UsedFor::Other,
             web: Vec::new(),
             services: Vec::new(),
+            fetches_secrets: false,
+            once_allowed: Vec::new(),
         }
     }
 }
@@ -103,9 +111,25 @@ fn may_be_in_password(url: &[u8], parts: &UrlParts) -> bool {
     parts.password.is_some() && !looks_like_a_host && url[parts.host.end..].contains(&b'@')
 }
 
+fn purpose_of_endpoints(endpoints: &[Endpoint]) -> UsedFor {
+    let mut purpose = UsedFor::Other;
+    for endpoint in endpoints {
+        if is_local_database(endpoint) {
+            purpose = UsedFor::LocalDatabase;
+        } else if endpoint.scheme != Scheme::Database || !endpoint.host.is_empty() {
+            return UsedFor::Other;
+        } else if purpose == UsedFor::Other {
+            purpose = UsedFor::SomeDatabase;
+        }
+    }
+    purpose
+}
+
 fn is_local_database(endpoint: &Endpoint) -> bool {
-    matches!(endpoint.scheme, Scheme::Postgres | Scheme::MySql)
-        && is_local_server(endpoint.host.as_bytes())
+    matches!(
+        endpoint.scheme,
+        Scheme::Postgres | Scheme::MySql | Scheme::Database
+    ) && is_local_server(endpoint.host.as_bytes())
 }
 
 #[cfg(test)]

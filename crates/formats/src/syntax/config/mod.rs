@@ -76,6 +76,7 @@ fn decode_base64(field: &mut Field, name: &str) {
     let Ok(decoded) = BASE64.decode(field.value.expose()) else {
         return;
     };
+    field.is_base64 = true;
     match (name, split_once(&decoded, b':')) {
         ("client-key-data", _) => field.value = Secret::new(decoded),
         ("auth" | "_auth", Some((_user, password))) => field.readings.push(password.to_vec()),

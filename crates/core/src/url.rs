@@ -10,12 +10,20 @@
 
 use std::ops::Range;
 
+use crate::text;
+
 /// What stands between a URL's scheme and the rest of it.
 #[doc(hidden)]
 pub const SCHEME_END: &str = "://";
 
 /// The characters at which a program ends the user, the host and the port.
 const AUTHORITY_ENDS: [u8; 3] = *b"/?#";
+
+/// Bounds how far after a `/` the `@` that ends a password is looked for.
+const LONGEST_SLASHED_PASSWORD: usize = 256;
+
+/// How much of a password that starts like a port is random, in percent.
+const PORT_LIKE_RANDOMNESS: usize = 50;
 
 /// The positions of the user, the password and the host in a text that is one URL.
 #[derive(Debug, PartialEq, Eq)]
@@ -37,6 +45,8 @@ impl UrlParts {
         if may_be_cut_in_password(url, start..end)
             && let Some(sign) = url.iter().rposition(|&byte| byte == b'@')
         {
+            end = authority_end(url, sign + 1);
+        } else if let Some(sign) = sign_after_slash(url, start..end) {
             end = authority_end(url, sign + 1);
         }
         Some(Self::of_authority(url, start..end))
@@ -151,6 +161,51 @@ pub fn default_port(scheme: &str) -> Option<u16> {
     }
 }
 
+/// Finds the `@` of `me:a/b@host` in running text, where a `/` seems to end the `authority`.
+///
+/// It finds none in `host:$PORT/@scope/name`, `host:81/users/me@a.test` or `host:81/name@1.2`.
+#[doc(hidden)]
+pub fn sign_after_slash(text: &[u8], authority: Range<usize>) -> Option<usize> {
+    let login = &text[authority.clone()];
+    if text.get(authority.end) != Some(&b'/') || login.contains(&b'@') || login.contains(&b'[') {
+        return None;
+    }
+    let colon = login.iter().position(|&byte| byte == b':')?;
+    let length = text[authority.end..]
+        .iter()
+        .take(LONGEST_SLASHED_PASSWORD)
+        .position(|byte| !byte.is_ascii_graphic() || b"@\"'`<>".contains(byte))?;
+    let sign = authority.end + length;
+    if !matches!(text[sign..], [b'@', next, ..] if next.is_ascii_alphanumeric() || next == b'[') {
+        return None;
+    }
+
+    let user = &login[..colon];
+    let password = &text[authority.start + colon + 1..sign];
+    if !may_be_a_port(&login[colon + 1..]) {
+        return Some(sign);
+    }
+    let is_host = user.contains(&b'.') || user == b"localhost";
+    let is_generated = password
+        .iter()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte))
+        && password.iter().any(u8::is_ascii_uppercase)
+        && text::is_random(password, PORT_LIKE_RANDOMNESS);
+    (!is_host && is_generated).then_some(sign)
+}
+
+/// Returns whether `written` is a port, or stands for one in a template or in documentation.
+fn may_be_a_port(written: &[u8]) -> bool {
+    const MOST_DIGITS: usize = 5;
+
+    (written.len() <= MOST_DIGITS && written.iter().all(u8::is_ascii_digit))
+        || written.to_ascii_lowercase().ends_with(b"port")
+        || matches!(
+            written,
+            [b'$' | b'%' | b'{' | b'#' | b'*' | b'(' | b'\\', ..]
+        )
+}
+
 /// Returns where the path, the query or the fragment starts, searching `url` from `from`.
 fn authority_end(url: &[u8], from: usize) -> usize {
     url[from..]
@@ -196,6 +251,7 @@ mod tests {
             ("redis://:a@b@cache", Some("a@b"), "cache"),
             ("mysql://app:a/b#c@db/x", Some("a/b#c"), "db"),
             ("mysql://app:81/c@db/x", Some("81/c"), "db"),
+            ("https://app:81/Zq8Lm4+Rt@db/x", Some("81/Zq8Lm4+Rt"), "db"),
             ("mysql://app:@db/x", None, "db"),
             ("mysql://app@db:3306/x", None, "db:3306"),
             ("jdbc:postgresql://db:5432/x?user=a@b", None, "db:5432"),
@@ -209,6 +265,32 @@ mod tests {
             let parts = UrlParts::parse(url.as_bytes()).unwrap();
             assert_eq!(parts.password.map(|range| &url[range]), password, "{url}");
             assert_eq!(&url[parts.host], host, "{url}");
+        }
+    }
+
+    #[test]
+    fn a_slash_is_in_a_password_unless_a_port_precedes_it() {
+        for (text, is_password) in [
+            ("me:a/b@host/x y", true),
+            (":Summer/26!@10.0.0.1", true),
+            ("me:/Zq8Lm4Rt0=@host", true),
+            ("me:81/Zq8Lm4Rt0@host", true),
+            ("host:$PORT/@scope/name", false),
+            ("host:port/users/me@a.test", false),
+            ("host:81/users/me@a.test", false),
+            ("host:81/name@1.2", false),
+            ("a.test:81/Zq8Lm4Rt0@host", false),
+            ("[::1]/me@a.test", false),
+            ("me:a/b c@host", false),
+            ("me:a/b@", false),
+        ] {
+            let authority = 0..text.find('/').unwrap();
+            let expected = text.find('@').filter(|_| is_password);
+            assert_eq!(
+                sign_after_slash(text.as_bytes(), authority),
+                expected,
+                "{text}"
+            );
         }
     }
 

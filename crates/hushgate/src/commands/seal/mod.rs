@@ -27,6 +27,9 @@ pub struct Arguments {
     yes: bool,
 }
 
+/// The arguments of `hushgate unseal`.
+pub type UnsealArguments = Arguments;
+
 /// Moves the values of the chosen files into the store, and leaves stand-ins in their place.
 pub fn seal(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
     let vault = Vault::new(context)?;

@@ -9,12 +9,12 @@ use hushgate_inventory::{Context, files};
 use hushgate_redact::stand_in;
 
 use super::file::ChosenFile;
-use super::{Arguments, load_stand_ins};
+use super::{UnsealArguments, load_stand_ins};
 use crate::console::{confirm, tell};
 use crate::vault::Vault;
 
 /// Puts the real values back into the chosen files, and then takes them out of the store.
-pub fn unseal(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
+pub fn unseal(arguments: &UnsealArguments, context: Context) -> anyhow::Result<ExitCode> {
     let vault = Vault::new(context)?;
     let files = ChosenFile::read_all(&vault.context, &arguments.files)?;
     let all_sealed = sealed::all(&vault.contents()?);

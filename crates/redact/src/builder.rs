@@ -4,7 +4,7 @@ use hushgate_core::Secret;
 
 use crate::known::{KnownValues, Patterns, Role};
 use crate::marker;
-use crate::masker::{Audience, Labels, Masker, Substitute};
+use crate::masker::{Audience, IsFreed, Labels, Masker, Substitute};
 use crate::position::{self, PositionFinder, WeakValue};
 
 /// Collects the values to mask.
@@ -15,6 +15,7 @@ pub struct Builder {
     patterns: Patterns,
     weak: Vec<WeakValue>,
     settings: Vec<Secret>,
+    is_freed: Option<IsFreed>,
     labels: Labels,
     audience: Audience,
 }
@@ -74,12 +75,20 @@ impl Builder {
         self
     }
 
+    /// Keeps each value visible that passes `is_freed`, as [`Self::setting`] does for one value.
+    #[doc(hidden)]
+    pub fn leave_alone(&mut self, is_freed: IsFreed) -> &mut Self {
+        self.is_freed = Some(is_freed);
+        self
+    }
+
     /// Returns the masker for the values that were added.
     pub fn build(self) -> Masker {
         Masker {
             known: KnownValues::new(self.patterns),
             positions: PositionFinder::new(self.weak),
             settings: self.settings,
+            is_freed: self.is_freed,
             labels: self.labels,
             audience: self.audience,
         }
@@ -120,6 +129,17 @@ mod tests {
         let masker = builder.build();
 
         assert_eq!(mask(&masker, &token), token);
+        assert_eq!(mask(&masker, VALUE), "[REDACTED:K]");
+    }
+
+    #[test]
+    fn a_freed_value_stays_visible_unless_it_is_known() {
+        let mut builder = Builder::default();
+        builder.leave_alone(std::sync::Arc::new(|_| true));
+        builder.secret("K", VALUE.as_bytes(), Role::Value);
+        let masker = builder.build();
+
+        assert_eq!(mask(&masker, github_token()), github_token());
         assert_eq!(mask(&masker, VALUE), "[REDACTED:K]");
     }
 

@@ -46,5 +46,7 @@ mod vector;
 pub use builder::Builder;
 pub use known::Role;
 pub use masker::{Found, Labels, Masked, Masker};
+#[doc(hidden)]
+pub use shapes::is_publishable;
 pub use shapes::token_label;
 pub use stream::{PAUSE, PIECE, Stream};

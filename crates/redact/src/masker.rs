@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::{Deref, Range};
+use std::panic::RefUnwindSafe;
+use std::sync::Arc;
 
 use hushgate_core::Secret;
 
@@ -16,6 +18,9 @@ use crate::shapes;
 /// The labels of the markers that were written.
 pub type Labels = BTreeSet<String>;
 
+/// Tells whether a person has said that a value is no secret.
+pub(crate) type IsFreed = Arc<dyn Fn(&[u8]) -> bool + Send + Sync + RefUnwindSafe>;
+
 /// Replaces the secrets in a text with markers. A [`Builder`](crate::Builder) makes one.
 ///
 /// Masking is deterministic and idempotent, and text with no secret comes out byte for byte.
@@ -25,6 +30,7 @@ pub struct Masker {
     pub(crate) audience: Audience,
     /// Values that stay visible although they look like secrets.
     pub(crate) settings: Vec<Secret>,
+    pub(crate) is_freed: Option<IsFreed>,
     /// The labels of the known and the weak values.
     pub(crate) labels: Labels,
 }

@@ -159,9 +159,14 @@ impl Masker {
         });
     }
 
-    /// Returns whether `found` holds a stand-in, or is part of a value that is a setting.
+    /// Returns whether `found` holds a stand-in, is public or freed, or is part of a setting.
     fn is_harmless(&self, found: &[u8]) -> bool {
         stand_in::is_in(found)
+            || shapes::is_publishable(found)
+            || self
+                .is_freed
+                .as_ref()
+                .is_some_and(|is_freed| is_freed(found))
             || self
                 .settings
                 .iter()

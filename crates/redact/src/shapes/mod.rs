@@ -16,6 +16,7 @@
 mod checksum;
 pub mod jwt;
 mod prefixes;
+mod publishable;
 mod random_part;
 mod shape;
 mod table;
@@ -23,6 +24,7 @@ mod table;
 use hushgate_core::text;
 
 use self::prefixes::Candidate;
+pub use self::publishable::is_publishable;
 pub use self::random_part::{is_pem_frame, random_part};
 use self::shape::Alphabet;
 use self::table::SHAPES;
@@ -76,7 +78,7 @@ pub fn find(input: &Classified, more_starts: impl Iterator<Item = usize>, findin
 
 /// Returns the kind of provider token that `value` is as a whole, such as `github-token`.
 pub fn token_label(value: &[u8]) -> Option<&'static str> {
-    if value.len() < SHORTEST_TOKEN {
+    if value.len() < SHORTEST_TOKEN || is_publishable(value) {
         return None;
     }
 

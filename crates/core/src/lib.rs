@@ -8,6 +8,8 @@ mod config;
 mod hosts;
 #[doc(hidden)]
 pub mod loopback;
+#[doc(hidden)]
+pub mod managed;
 pub mod name;
 pub mod path;
 mod policy;

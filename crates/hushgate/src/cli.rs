@@ -161,10 +161,10 @@ pub enum Command {
             hushgate recover --to api/.env\n  \
             hushgate recover --forget OLD_KEY")]
     Recover(recover::Arguments),
-    /// Move the values of the project's env files into the store, and leave stand-ins
+    /// Move the values of env files, or of named sources, into the store, and leave stand-ins
     Seal(seal::Arguments),
     /// Put sealed values back into their files
-    Unseal(seal::Arguments),
+    Unseal(seal::UnsealArguments),
     // The shield runs these two itself, to set its sandbox up.
     #[cfg(target_os = "linux")]
     #[command(hide = true, name = hushgate_shield::sandbox::MOUNT)]

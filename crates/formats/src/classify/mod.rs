@@ -1,14 +1,18 @@
 //! Decides whether a value is a secret or a setting, and which parts of it to hide.
 //!
 //! [`SecretParts::of`] is the way in. It takes a URL, JSON or a connection string apart
-//! (`structured`), and judges any other value whole by its key and its looks (`verdict`).
+//! (`structured`), and judges any other value whole by its key and its looks (`verdict`). What
+//! looks like a secret and is none is told by `public` and `mentions`.
 //!
-//! Security property: in an env file, a value is a secret unless it is plainly a setting.
+//! Security property: in an env file, a value is a secret unless it is plainly a setting, or is
+//! public by design.
 
 mod environment_record;
+mod mentions;
 mod name_like;
 mod parts;
 mod plain;
+mod public;
 mod shown_names;
 mod structured;
 #[cfg(test)]
@@ -17,9 +21,11 @@ mod verdict;
 mod weak;
 
 pub use self::environment_record::is_environment_record;
+pub use self::mentions::telling_name;
 pub use self::name_like::is_name_like;
 pub use self::parts::SecretParts;
 pub use self::plain::{is_always_setting, is_plain_setting, is_reference, is_round};
+pub use self::public::is_public;
 pub use self::shown_names::names_in;
 pub use self::verdict::{has_private_key, is_short_password};
 pub use self::weak::is_weak;

@@ -1,11 +1,11 @@
 //! Collects the parts of one value that must be hidden.
 
-use hushgate_core::{Secret, text};
+use hushgate_core::{Secret, managed, text};
 use hushgate_redact::{Role, stand_in};
 
 use super::structured::{self, Remainder};
 use super::verdict::is_secret;
-use super::{Class, DefaultClass, environment_record, is_short_password, is_weak};
+use super::{Class, DefaultClass, environment_record, is_public, is_short_password, is_weak};
 
 /// Anything shorter cannot be masked everywhere, even on request.
 const SHORTEST_DECLARED: usize = 4;
@@ -33,6 +33,8 @@ pub struct SecretParts {
     pub secret: Vec<(Secret, Role)>,
     /// What is masked only after the key, and as a URL's password.
     pub weak: Vec<Secret>,
+    /// What looks like a secret, but is public by design or was unmasked. No guess may hide it.
+    pub public: Vec<Secret>,
     /// Whether a person has said that the value is to be masked everywhere, however common it is.
     is_declared: bool,
 }
@@ -78,6 +80,11 @@ impl SecretParts {
         readings: &[Vec<u8>],
         default_class: DefaultClass,
     ) -> Self {
+        // Another loader would cut a manager's reference at its `#`.
+        if managed::is_not_secret(key, value) {
+            return Self::default();
+        }
+
         let mut all = vec![value];
         all.extend(
             readings
@@ -118,6 +125,33 @@ impl SecretParts {
         }
     }
 
+    /// Makes each public part that `was_secret` a secret again. `whole` is the key's value.
+    pub fn reclaim(&mut self, whole: &[u8], was_secret: impl Fn(&[u8]) -> bool) {
+        for part in std::mem::take(&mut self.public) {
+            if !was_secret(part.expose()) {
+                self.public.push(part);
+            } else if part.expose() == whole.trim_ascii() {
+                self.add(part.expose(), Role::Value);
+            } else {
+                self.add(part.expose(), Role::Part);
+            }
+        }
+    }
+
+    /// Makes each secret or weak part that `is_unmasked` public.
+    pub fn free(&mut self, is_unmasked: impl Fn(&[u8]) -> bool) {
+        let strong = self
+            .secret
+            .extract_if(.., |(part, _)| is_unmasked(part.expose()));
+        self.public.extend(strong.map(|(part, _)| part));
+        let weak = self.weak.extract_if(.., |part| is_unmasked(part.expose()));
+        self.public.extend(weak);
+
+        if self.secret.iter().all(|(_, role)| *role == Role::Container) {
+            self.secret.clear();
+        }
+    }
+
     /// Returns the class of the whole value, which is that of its most secret part.
     pub fn class(&self) -> Class {
         if !self.secret.is_empty() {
@@ -153,6 +187,28 @@ impl SecretParts {
     /// Adds whatever is secret in `candidate`.
     pub(super) fn judge(&mut self, mut candidate: Candidate) {
         candidate.value = candidate.value.trim_ascii();
+        if managed::is_not_secret(candidate.key, candidate.value) {
+            return;
+        }
+        let secrets_before = self.secret.len();
+        let weak_before = self.weak.len();
+        self.add_secrets(candidate);
+
+        // Only what would be hidden is asked, which keeps the usual settings cheap.
+        let may_be_public = self.secret.len() > secrets_before
+            && matches!(
+                candidate.default_class,
+                DefaultClass::Setting | DefaultClass::Secret
+            );
+        if may_be_public && is_public(candidate.key, candidate.value) {
+            self.secret.truncate(secrets_before);
+            self.weak.truncate(weak_before);
+            self.public.push(Secret::new(candidate.value));
+        }
+    }
+
+    /// Adds whatever looks secret in `candidate`.
+    fn add_secrets(&mut self, candidate: Candidate) {
         let Candidate {
             key,
             value,

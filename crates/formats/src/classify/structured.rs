@@ -61,6 +61,18 @@ pub fn take_apart(parts: &mut SecretParts, candidate: Candidate) -> Remainder {
         return Remainder::Harmless;
     }
 
+    if within == DefaultClass::Setting
+        && let Some(default) = default_of_reference(value)
+    {
+        parts.judge(Candidate {
+            value: default,
+            role: Role::Part,
+            depth: candidate.depth + 1,
+            ..candidate
+        });
+        return Remainder::Harmless;
+    }
+
     let hint = name::hint(key.as_bytes());
     let is_one_credential =
         hint == Hint::Password || candidate.default_class == DefaultClass::Credential;
@@ -109,6 +121,19 @@ pub fn go_mysql_socket(value: &[u8]) -> Option<usize> {
     memmem::rfind(value, b"@tcp(").or_else(|| memmem::rfind(value, b"@unix("))
 }
 
+/// Returns the default in Spring's `${NAME:default}` or Compose's `${NAME:-default}`.
+fn default_of_reference(value: &[u8]) -> Option<&[u8]> {
+    let inside = value.strip_prefix(b"${")?.strip_suffix(b"}")?;
+    let (name, default) = split_once(inside, b':')?;
+
+    // `${env:NAME}` and `${ssm:/path}` name a place, and `${NAME:?text}` has a message.
+    let is_variable = name.contains(&b'.') || !name.iter().any(u8::is_ascii_lowercase);
+    if !is_variable || name.contains(&b'{') || default.starts_with(b"?") {
+        return None;
+    }
+    Some(default.strip_prefix(b"-").unwrap_or(default))
+}
+
 /// Returns what to assume of the values inside `candidate`. Not all of a credential's are secret.
 fn class_within(candidate: Candidate) -> DefaultClass {
     match candidate.default_class {
@@ -118,7 +143,7 @@ fn class_within(candidate: Candidate) -> DefaultClass {
 }
 
 fn count(parts: &SecretParts) -> usize {
-    parts.secret.len() + parts.weak.len()
+    parts.secret.len() + parts.weak.len() + parts.public.len()
 }
 
 /// Judges each string of `json`, which `candidate` spells.

@@ -98,7 +98,7 @@ fn what_is_not_plainly_a_setting_is_a_secret() {
             "K=https://example.test/?token=fakeZq81",
             "K={\"p\":\"fake#Zq81\"}",
             "K=Server=db;Password=fakeZq81",
-            "CLIENT_ID=Zq81Lm42Rt07Vw55",
+            "SESSION_ID=Zq81Lm42Rt07Vw55",
             "API_KEY=/Zq81Lm42/Rt07Vw55",
             "K=$2b$10$fakeZq81",
             "SECRET=test-secret-1234567890",

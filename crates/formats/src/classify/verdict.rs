@@ -6,6 +6,7 @@ use hushgate_core::name::{self, Hint};
 use hushgate_core::text;
 use hushgate_redact::token_label;
 
+use super::mentions::{has_generated_piece, is_only_a_mention, names_a_group};
 use super::plain::{self, is_always_setting, is_plain_setting};
 use super::shown_names::names_something;
 use super::{DefaultClass, is_name_like};
@@ -44,10 +45,11 @@ pub fn is_secret(key: &str, value: &[u8], default_class: DefaultClass) -> bool {
         return true;
     }
     let needs_a_name = default_class == DefaultClass::Setting;
-    if needs_a_name && matches!(hint, Hint::Setting | Hint::Neutral) {
-        return false;
+    if needs_a_name && !hint.is_secret() {
+        let is_in_a_group = hint == Hint::Neutral && names_a_group(key);
+        return is_in_a_group && !is_always_setting(value) && has_generated_piece(value);
     }
-    if is_pem || is_always_setting(value) {
+    if is_pem || is_always_setting(value) || (needs_a_name && is_only_a_mention(key, value)) {
         return false;
     }
 
@@ -80,10 +82,11 @@ fn is_misnamed(key: &str, value: &[u8], default_class: DefaultClass) -> bool {
         && !is_always_setting(value)
         && !is_plain_setting(value)
         && !plain::is_lower_case_name(value)
+        && (default_class == DefaultClass::Secret || !is_only_a_mention(key, value))
 }
 
 /// Returns whether only a generator would make `piece`.
-fn is_generated(piece: &[u8]) -> bool {
+pub fn is_generated(piece: &[u8]) -> bool {
     let shortest = if piece.iter().all(u8::is_ascii_digit) {
         SHORTEST_GENERATED_NUMBER
     } else {

@@ -3,9 +3,12 @@
 //! Security property: every key gets in through [`Inventory::push`], which withholds its secrets
 //! from the diagnostic log before anything can fail or be logged about it.
 
+use std::path::Path;
+
 use hushgate_core::name::{self, Hint};
 use hushgate_core::{Secret, text};
-use hushgate_formats::classify::{Class, DefaultClass, SecretParts};
+use hushgate_formats::Field;
+use hushgate_formats::classify::{self, Class, DefaultClass, SecretParts};
 use hushgate_platform::log::{self, Name, debug};
 use hushgate_redact::token_label;
 
@@ -14,6 +17,22 @@ use crate::Error;
 
 /// How much of a name is random, in percent, if it may be a value on a line of its own.
 const STRAY_RANDOMNESS: usize = 50;
+
+/// A value as its source has it.
+#[derive(Clone, Copy)]
+struct Written<'w> {
+    /// The name by which it is judged.
+    telling_name: &'w str,
+    value: &'w [u8],
+    readings: &'w [Vec<u8>],
+    default_class: DefaultClass,
+}
+
+impl Written<'_> {
+    fn parts_as(&self, default_class: DefaultClass) -> SecretParts {
+        SecretParts::of_readings(self.telling_name, self.value, self.readings, default_class)
+    }
+}
 
 impl Inventory {
     /// Makes a listed key of `value`, and works out which parts of it are secret.
@@ -28,15 +47,43 @@ impl Inventory {
         readings: &[Vec<u8>],
         default_class: DefaultClass,
     ) -> Key {
+        let telling_name = match default_class {
+            DefaultClass::Setting => classify::telling_name(name),
+            _ => name,
+        };
+        let written = Written {
+            telling_name,
+            value,
+            readings,
+            default_class,
+        };
+        self.judge_written(name, source, written)
+    }
+
+    /// Makes a listed key of a `field` of the file at `path`, as [`Self::judge`] does.
+    #[doc(hidden)]
+    pub fn judge_field(&self, field: &Field, path: &Path) -> Key {
+        // A reader may know better than the name what the value is.
+        let is_last_name = field.name.rsplit('.').next() == Some(&field.key);
+        let telling_name = match field.default_class {
+            DefaultClass::Setting if is_last_name => classify::telling_name(&field.name),
+            _ => &field.key,
+        };
+        let written = Written {
+            telling_name,
+            value: field.value.expose(),
+            readings: &field.readings,
+            default_class: field.default_class,
+        };
+        self.judge_written(&field.name, Source::File(path.to_owned()), written)
+    }
+
+    fn judge_written(&self, name: &str, source: Source, written: Written) -> Key {
+        let value = written.value;
         let parts = match self.policy.is_secret(name) {
             Some(false) => SecretParts::default(),
-            Some(true) => SecretParts::of_readings(name, value, readings, DefaultClass::Declared),
-            None if default_class == DefaultClass::Setting => {
-                // In `section.field`, only the field says what the value is.
-                let field = name.rsplit('.').next().unwrap_or(name);
-                SecretParts::of_readings(field, value, readings, default_class)
-            }
-            None => SecretParts::of_readings(name, value, readings, default_class),
+            Some(true) => written.parts_as(DefaultClass::Declared),
+            None => written.parts_as(written.default_class),
         };
         Key {
             name: name.to_owned(),

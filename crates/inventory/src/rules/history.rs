@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hushgate_core::access::provider_hosts;
 use hushgate_core::{HostRule, Policy};
+use hushgate_formats::classify::is_public;
 use serde::{Deserialize, Serialize};
 
 use super::claims::hosts_of_name;
@@ -28,6 +29,9 @@ pub struct History {
     /// The values that were known already, and that this one was made from.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub holds: BTreeSet<Fingerprint>,
+    /// Whether a release that tells public values from secrets has taken it for a secret.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub is_confirmed: bool,
     /// Whether only the store has the value. Its history is then not saved, so that a guess at it
     /// costs the store's passphrase.
     #[serde(skip)]
@@ -95,6 +99,13 @@ pub enum Standing {
 }
 
 impl History {
+    /// Tells whether `value`, which is or holds the remembered value, is a secret for that.
+    ///
+    /// Earlier releases remembered ids too. Those are told by the names that they had.
+    pub fn makes_secret(&self, value: &[u8]) -> bool {
+        self.is_confirmed || !self.first_names().all(|name| is_public(name, value))
+    }
+
     /// Notes one of the names that the value was first seen with.
     pub fn note_first_name(&mut self, key: &str) {
         let name = self.names.entry(key.to_owned()).or_default();

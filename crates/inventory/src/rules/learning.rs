@@ -167,6 +167,7 @@ impl Learner<'_> {
             history.note_later_name(&occurrence.name, self.batch.policy);
         }
 
+        history.is_confirmed = true;
         history.note_project_hosts(self.batch.policy);
         if matches!(occurrence.origin, Origin::File(_)) {
             history.is_transient = false;

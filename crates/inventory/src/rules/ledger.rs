@@ -74,14 +74,27 @@ pub fn values_path(context: &Context) -> Option<PathBuf> {
 impl Ledger {
     /// Reads the ledger. One that is damaged or newer is an error.
     pub fn open(context: &Context) -> Result<Self, Error> {
-        let mut ledger = Self {
-            folder: folder(context),
+        let mut ledger = Self::empty(folder(context));
+        ledger.reload()?;
+        Ok(ledger)
+    }
+
+    /// Reads only the key. The result makes fingerprints, and saves nothing.
+    pub fn without_histories(context: &Context) -> Result<Self, Error> {
+        let mut ledger = Self::empty(None);
+        if let Some(folder) = folder(context) {
+            ledger.key = read_key(&folder.join(KEY_FILE))?;
+        }
+        Ok(ledger)
+    }
+
+    fn empty(folder: Option<PathBuf>) -> Self {
+        Self {
+            folder,
             key: None,
             values: BTreeMap::new(),
             lengths: BTreeSet::new(),
-        };
-        ledger.reload()?;
-        Ok(ledger)
+        }
     }
 
     /// Takes in what other processes have written. Histories that only this one has are kept.

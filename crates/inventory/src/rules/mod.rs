@@ -6,6 +6,9 @@
 //! an occurrence, the [`Rulebook`] has `lookup` find the remembered values in it, and `claims` turn
 //! each history into rules. `changes` is what a person does to histories.
 //!
+//! The same fingerprints serve `recall`, which keeps a renamed secret from passing for a public
+//! value, and `unmasked`, the values that a person has freed.
+//!
 //! Security property: a value gains a host only by what a person does.
 
 mod changes;
@@ -15,9 +18,11 @@ mod learning;
 mod ledger;
 mod lookup;
 mod occurrence;
+mod recall;
 mod remembering;
 #[cfg(test)]
 mod tests;
+mod unmasked;
 
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
@@ -35,7 +40,9 @@ use self::learning::Batch;
 use self::ledger::{Fingerprint, Ledger};
 pub use self::occurrence::KeyOccurrence;
 use self::occurrence::{Origin, SHORTEST_PIECE};
+pub use self::recall::{Likeness, Recall};
 pub use self::remembering::remember;
+pub use self::unmasked::Unmasked;
 use crate::files::Stamp;
 use crate::{Context, Error, Inventory, Key, config, trust};
 
@@ -154,7 +161,7 @@ impl Rulebook {
         if key.class() != Class::Setting {
             return true;
         }
-        if self.first_names(key).is_empty() {
+        if self.first_names(key).is_empty() || self.is_freed(key) {
             return false;
         }
         debug!(
@@ -163,6 +170,25 @@ impl Rulebook {
         );
         // `secret = false` goes by name, and so does not free a value from the hosts of another.
         self.policy.is_secret(&key.name) != Some(false) || self.of_key(key).hosts().is_some()
+    }
+
+    /// Tells whether the value of `key` was unmasked, or was only remembered by mistake.
+    fn is_freed(&self, key: &Key) -> bool {
+        if key.parts.public.is_empty() {
+            return false;
+        }
+        let value = key.value.expose();
+        let histories = self.histories(&KeyOccurrence::bare(&key.name, value));
+        let is_public = !histories.is_empty()
+            && !histories
+                .iter()
+                .any(|(_, history)| history.makes_secret(value));
+        is_public || Recall::new(&self.context, &self.policy).is_unmasked(value)
+    }
+
+    /// Returns the config, as a person has last set it.
+    pub fn policy(&self) -> &Policy {
+        &self.policy
     }
 
     /// Lists the other names that the value of `key` was first seen with, if its own is not one.

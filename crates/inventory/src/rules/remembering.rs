@@ -57,6 +57,8 @@ pub fn remember(inventory: &Inventory) {
 /// Sums up the sources. No value goes into the sum, because it becomes a file's name.
 fn state_of(inventory: &Inventory) -> u64 {
     let mut hasher = DefaultHasher::new();
+    // Another release may class the same sources in another way.
+    env!("CARGO_PKG_VERSION").hash(&mut hasher);
     for file in inventory.files_read() {
         file.hash(&mut hasher);
     }

@@ -86,7 +86,7 @@ impl Entries {
             }
         }
 
-        if bare.get("/hooks").is_none() {
+        if bare.get("/hooks").is_none() || bare.is_empty_at("/hooks") {
             remove_empty(&mut bare, &self.containers(), receipt)?;
             *file = bare;
         }

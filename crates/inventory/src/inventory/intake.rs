@@ -119,7 +119,7 @@ impl Inventory {
 fn withhold_from_log(key: &Key) {
     // A line of base64 that ends in `=` reads as a name with no value.
     let name = key.name.as_bytes();
-    if key.value.expose().len() <= 1 && text::is_random(name, STRAY_RANDOMNESS) {
+    if matches!(key.value.expose(), b"" | b"=") && text::is_random(name, STRAY_RANDOMNESS) {
         log::withhold("a stray line", name);
     }
 

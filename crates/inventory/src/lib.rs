@@ -7,6 +7,8 @@
 //! |---|---|
 //! | `project` | Where does this process run, and what have people configured and trusted there? |
 //! | `format` | Which files are sources, and in which syntax? |
+//! | `home` | Where do other programs keep the user's credentials? |
+//! | `finding` | Which files of the whole project are sources, by their names or their content? |
 //! | `search` | Which other sources may a command read, or its output show? |
 //! | `inventory` | Which keys do the sources hold, and which of those are secret? |
 //! | `rules` | To which hosts may each value go? |
@@ -24,7 +26,10 @@
 mod error;
 pub mod example;
 pub mod files;
+#[doc(hidden)]
+pub mod finding;
 pub mod format;
+mod home;
 mod inventory;
 mod project;
 mod reports;

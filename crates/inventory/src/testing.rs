@@ -50,6 +50,12 @@ impl Scratch {
         self.context.environment.insert(name.into(), value.into());
     }
 
+    /// Runs git in the project.
+    pub fn git(&self, arguments: &[&str]) {
+        let mut git = hushgate_platform::programs::git_in(&self.context.directory).unwrap();
+        assert!(git.args(arguments).output().unwrap().status.success());
+    }
+
     /// Loads the inventory as a hook does.
     pub fn load(&self) -> Inventory {
         Inventory::load(self.context.clone(), Injection::None).unwrap()

@@ -7,6 +7,9 @@ use hushgate_platform::log::debug;
 use super::trial::Trial;
 use super::{Channel, Route};
 
+/// Why a channel is not called covered, though its layer works when it is tried alone.
+const UNKNOWN_VERSION: &str = "the client's version is unknown";
+
 /// What `doctor` has found out about one agent.
 pub struct Report {
     /// The file that wires hushgate in, if any does.
@@ -27,6 +30,14 @@ pub struct Coverage {
     pub is_covered: bool,
     /// The layer that covers it, or the reason that none does.
     pub why: String,
+}
+
+impl Coverage {
+    /// Tells whether the channel may be covered after all, if the client is new enough.
+    #[doc(hidden)]
+    pub fn is_in_doubt(&self) -> bool {
+        self.why == UNKNOWN_VERSION
+    }
 }
 
 /// The layers that a fault keeps from working.
@@ -57,6 +68,8 @@ pub(super) struct Findings {
     pub settings: Option<PathBuf>,
     pub routes: Vec<Route>,
     pub faults: Vec<Fault>,
+    /// The layers that need a version which the client may not have.
+    pub in_doubt: Vec<Layers>,
     pub gaps: Vec<Gap>,
     pub notes: Vec<String>,
 }
@@ -86,6 +99,8 @@ impl Findings {
             {
                 problems.push(reason.clone());
             }
+            let is_in_doubt = self.in_doubt.iter().any(|layers| layers.has(route.layer));
+            let failure = failure.or_else(|| is_in_doubt.then(|| UNKNOWN_VERSION.to_owned()));
             attempts.push(Attempt { route, failure });
         }
 

@@ -31,9 +31,12 @@ impl Checkup {
                 self.fault(layers, reason);
             }
             Some(_) => debug!("a client is new enough", path = client),
-            None => self.note(&format!(
-                "the client did not tell its version, which must be {oldest} or later"
-            )),
+            None => {
+                self.note(&format!(
+                    "the client did not tell its version, which must be {oldest} or later"
+                ));
+                self.findings.in_doubt.push(layers);
+            }
         }
     }
 }

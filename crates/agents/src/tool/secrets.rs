@@ -37,7 +37,7 @@ pub fn project_inventory(context: Context) -> Result<Inventory, Error> {
     let project = context.variable(PROJECT_VARIABLE).map(PathBuf::from);
     let mut inventory = Inventory::load(context, Injection::None)?;
     if let Some(project) = project {
-        inventory.add_project(&project)?;
+        inventory.add_whole_project(&project)?;
     }
 
     rules::remember(&inventory);
@@ -73,7 +73,7 @@ pub fn add_shown(
     let revision = inventory.revision();
     for text in texts {
         let text = text.as_ref();
-        // The name of every env file has a dot.
+        // A name counts only if it has a dot.
         if text.contains('.') {
             inventory.add_named_in_output(text.as_bytes())?;
         }

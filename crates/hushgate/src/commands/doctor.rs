@@ -67,7 +67,8 @@ pub fn doctor(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCod
         diagnosis.problems.push(problem.to_owned());
     }
     match project_warnings(&setup.context, &root) {
-        Ok(warnings) => diagnosis.warnings.extend(warnings),
+        warnings.extend(inventory.still_readable(root));
+    Ok(warnings) => diagnosis.warnings.extend(warnings),
         Err(error) => {
             let problem = format!("the secrets here cannot be read: {error}");
             diagnosis.problems.push(problem);
@@ -82,9 +83,10 @@ pub fn doctor(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCod
     Ok(success_if(diagnosis.is_well()))
 }
 
-/// Returns warnings of sources that git tracks, that cannot be read, or that are not trusted.
+/// Returns warnings of what an agent can still read, and of sources that cannot be read or trusted.
 fn project_warnings(context: &Context, root: &Path) -> Result<Vec<String>, Error> {
     let mut inventory = Inventory::load(context.clone(), Injection::None)?;
+    inventory.search_afresh()?;
 
     let mut warnings = Vec::new();
     for file in inventory.add_tracked(root)? {
@@ -147,10 +149,13 @@ impl Diagnosis {
             writeln!(out, "Problem: {}", printable(problem))?;
         }
 
-        if self.is_well() {
-            writeln!(out, "The protection works.")
-        } else {
+        let mut channels = self.agents.iter().flat_map(|one| &one.report.channels);
+        if !self.is_well() {
             writeln!(out, "The protection is broken, or not set up.")
+        } else if channels.any(Coverage::is_in_doubt) {
+            writeln!(out, "The protection could not be confirmed.")
+        } else {
+            writeln!(out, "The protection works.")
         }
     }
 }

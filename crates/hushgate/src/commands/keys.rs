@@ -31,17 +31,19 @@ pub struct Arguments {
 /// Prints the named keys, or all, and fails if one is missing.
 pub fn keys(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
     let names = &arguments.names;
-    let inventory = Inventory::load(context, Injection::None)?;
+    let mut inventory = Inventory::load(context, Injection::None)?;
+    inventory.search_afresh()?;
     let rulebook = Rulebook::open(&inventory)?;
     let masker = inventory.masker();
     let keys: Vec<&Key> = inventory
         .keys()
+        .chain(inventory.outside_keys())
         .filter(|key| names.is_empty() || names.contains(&key.name))
         .collect();
     let rows = masked_rows(inventory.context(), &rulebook, &masker, &keys, names);
 
     warn(&inventory, |warning| {
-        names.is_empty() || warning.kind == WarningKind::Unavailable
+        names.is_empty() || matches!(warning.kind, WarningKind::Unavailable | WarningKind::Untrusted)
     });
     for key in keys {
         if let Some(note) = explain_missing_host(&inventory, &rulebook, key) {
@@ -83,6 +85,7 @@ fn masked_rows(
 
     for row in &mut rows {
         row.name = masker.text(&row.name).to_string();
+        row.source = row.source.as_ref().map(|path| masker.text(path).to_string());
     }
     rows
 }

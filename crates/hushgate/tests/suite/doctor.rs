@@ -157,3 +157,17 @@ fn an_env_file_that_git_tracks_is_flagged() {
         "{report}"
     );
 }
+
+#[test]
+fn nothing_is_called_covered_if_the_client_does_not_tell_its_version() {
+    let world = installed("gemini").with_own_programs();
+    world.write("../bin/gemini", "#!/bin/sh\necho 999.0.0\n");
+    let report = || world.hushgate(&["doctor", "--agent", "gemini"]).ok();
+    assert!(!report().contains("NOT covered"));
+
+    world.write("../bin/gemini", "#!/bin/sh\necho unwell\n");
+    let report = report();
+
+    assert_eq!(report.matches("NOT covered").count(), 9, "{report}");
+    assert_has(&report, &["did not tell its version", "not be confirmed"]);
+}

@@ -130,13 +130,16 @@ pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
 
 /// Opens `path` without waiting, for one byte more than a source may have.
 fn open(path: &Path) -> Result<Take<File>, Error> {
+    let file = open_without_waiting(path).map_err(Error::io(path))?;
+    Ok(file.take(LARGEST_SOURCE as u64 + 1))
+}
+
+pub(super) fn open_without_waiting(path: &Path) -> io::Result<File> {
     let flags = OFlags::NONBLOCK | OFlags::NOCTTY;
-    let file = File::options()
+    File::options()
         .read(true)
         .custom_flags(flags.bits() as i32)
         .open(path)
-        .map_err(Error::io(path))?;
-    Ok(file.take(LARGEST_SOURCE as u64 + 1))
 }
 
 fn check_size(path: &Path, bytes: &[u8]) -> Result<(), Error> {
@@ -147,7 +150,7 @@ fn check_size(path: &Path, bytes: &[u8]) -> Result<(), Error> {
 }
 
 /// Tells whether `error` only means that there is nothing at a path.
-fn is_absence(error: &io::Error) -> bool {
+pub(crate) fn is_absence(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 

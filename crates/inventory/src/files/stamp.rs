@@ -1,6 +1,7 @@
 //! Tells whether a file has changed, without reading it.
 
 use std::fs::Metadata;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
@@ -9,10 +10,11 @@ use std::time::{Duration, UNIX_EPOCH};
 const TICK: Duration = Duration::from_millis(20);
 
 /// The state of a file, or of a folder's list of files. It changes whenever they do.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Stamp {
     inode: u64,
     size: u64,
+    is_folder: bool,
     changed_seconds: i64,
     changed_nanoseconds: i64,
     /// Whether a further change may leave no trace, so that the stamp proves nothing.
@@ -20,6 +22,9 @@ pub(crate) struct Stamp {
 }
 
 impl Stamp {
+    /// The fingerprint of every stamp that proves nothing.
+    pub const UNSETTLED: u64 = 0;
+
     /// Returns the stamp of what is at `path`, if there is anything.
     pub fn of(path: &Path) -> Option<Self> {
         let metadata = path.metadata().ok()?;
@@ -32,10 +37,42 @@ impl Stamp {
         Self {
             inode: metadata.ino(),
             size: metadata.len(),
+            is_folder: metadata.is_dir(),
             changed_seconds: metadata.ctime(),
             changed_nanoseconds: metadata.ctime_nsec(),
             is_unsettled: now.is_ok_and(|now| now.abs_diff(changed) < TICK),
         }
+    }
+
+    /// Makes a stamp that tells only a `size`, for a part of a file.
+    pub fn of_size(size: u64) -> Self {
+        Self {
+            size,
+            ..Self::default()
+        }
+    }
+
+    /// Sums up `stamp` in one number, which can be kept for a later run.
+    pub fn fingerprint(stamp: Option<Self>) -> u64 {
+        if stamp.is_some_and(|stamp| stamp.is_unsettled) {
+            return Self::UNSETTLED;
+        }
+        let mut hasher = DefaultHasher::new();
+        stamp.hash(&mut hasher);
+        hasher.finish()
+    }
+
+    pub fn size(self) -> u64 {
+        self.size
+    }
+
+    pub fn is_folder(self) -> bool {
+        self.is_folder
+    }
+
+    /// Returns the time of the last change, in seconds since 1970.
+    pub fn changed(self) -> u64 {
+        self.changed_seconds.max(0) as u64
     }
 
     /// Returns a stamp that is always outdated, for what must be read again each time.

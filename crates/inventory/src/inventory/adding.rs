@@ -7,8 +7,9 @@ use hushgate_formats::Format;
 use hushgate_formats::classify::{Class, DefaultClass};
 use hushgate_platform::log::{self, debug};
 
-use super::{Inventory, Source};
+use super::{Inventory, Seen, Source};
 use crate::files::Stamp;
+use crate::finding::Effort;
 use crate::{Error, git, is_source, search};
 
 impl Inventory {
@@ -38,15 +39,36 @@ impl Inventory {
         Ok(())
     }
 
-    /// Adds the file at `path`, if its name or its link's target makes it a source.
+    /// Adds the file at `path`, if its name, its link's target or its content makes it a source.
     pub fn add_file(&mut self, path: &Path) -> Result<(), Error> {
-        let path = self.resolve(path);
-        let Some(format) = format_by_name_or_target(&path) else {
-            return Ok(());
-        };
-
         let _hold = log::hold();
-        self.read(&path, format)
+        self.add_files(vec![self.resolve(path)])
+    }
+
+    /// Adds those of the files at the absolute `paths` that are sources.
+    fn add_files(&mut self, paths: Vec<PathBuf>) -> Result<(), Error> {
+        let mut added = Vec::new();
+        let mut others = Vec::new();
+        for path in paths {
+            let is_new = !self.seen.contains_key(&path);
+            let revision = self.revision();
+            self.add_by_name(&path)?;
+            if !self.seen.contains_key(&path) {
+                others.push(path);
+            } else if is_new && self.revision() != revision {
+                added.push(path);
+            }
+        }
+        self.catch_up_with(&added)?;
+        self.add_by_content(others)
+    }
+
+    /// Adds the file at the absolute `path`, if its name or its link's target makes it a source.
+    pub(super) fn add_by_name(&mut self, path: &Path) -> Result<(), Error> {
+        match format_by_name_or_target(path) {
+            Some(format) => self.read(path, format),
+            None => Ok(()),
+        }
     }
 
     /// Adds what a word that may be a path leads to: the file, and the sources of its project.
@@ -69,23 +91,34 @@ impl Inventory {
     /// Adds the sources that the shell command `command` may read.
     pub fn add_named_in_command(&mut self, command: &str) -> Result<(), Error> {
         let _hold = log::hold();
-        for path in search::in_command(&self.context, command)? {
-            self.add_file(&path)?;
+        let found = search::in_command(&self.context, command)?;
+        self.add_files(Vec::from_iter(found.sources))?;
+        self.add_by_content(found.named_settings)?;
+        if found.settings_below.is_empty() {
+            return Ok(());
         }
-        Ok(())
+
+        // The catalog spares reading the files that have not changed.
+        self.search_again(Effort::Sweep)?;
+        let cleared = self.cleared_files();
+        let mut paths = found.settings_below;
+        paths.retain(|path| !cleared.contains(path));
+        self.add_by_content(paths)
     }
 
-    /// Adds the env files whose lines `output` shows.
+    /// Adds the sources whose lines `output` shows.
     pub fn add_named_in_output(&mut self, output: &[u8]) -> Result<(), Error> {
         let _hold = log::hold();
-        for path in search::in_output(output) {
+        let mut paths = Vec::new();
+        for path in BTreeSet::from_iter(search::in_output(output)) {
             // A listing may name any number of files that are elsewhere, and each would be
             // remembered.
-            if self.resolve(path).symlink_metadata().is_ok() {
-                self.add_file(path)?;
+            let path = self.resolve(path);
+            if path.symlink_metadata().is_ok() {
+                paths.push(path);
             }
         }
-        Ok(())
+        self.add_files(paths)
     }
 
     /// Adds the sources in the index of the repository at `root`, and describes those that hold a
@@ -94,9 +127,9 @@ impl Inventory {
         let _hold = log::hold();
 
         let mut tracked = git::tracked_files(root);
-        tracked.retain(|path| is_source(path));
+        tracked.retain(|path| is_source(path) || self.seen.contains_key(path));
         for path in &tracked {
-            self.add_file(path)?;
+            self.add_by_name(path)?;
         }
 
         let mut committed = BTreeSet::new();
@@ -111,7 +144,7 @@ impl Inventory {
         Ok(committed)
     }
 
-    /// Reads again each file and folder that has changed.
+    /// Reads again each file and folder that has changed, and looks for new sources.
     ///
     /// Old values stay, because they may still be on their way out.
     pub fn refresh(&mut self) -> Result<(), Error> {
@@ -120,40 +153,35 @@ impl Inventory {
         let mut changed = Vec::new();
         for (path, seen) in &self.seen {
             if Stamp::is_outdated(seen.stamp, path) {
-                changed.push((path.clone(), seen.format));
+                changed.push(path.clone());
             }
         }
-        for (path, format) in changed {
-            self.read_again(path, format)?;
+        for path in changed {
+            self.read_again(path)?;
         }
-        Ok(())
+
+        self.read_home_files()?;
+        self.judge_named_again()?;
+        self.search_now_and_then()
     }
 
-    /// Reads the file at `path` again or, if there is no `format`, lists the folder again.
-    fn read_again(&mut self, path: PathBuf, format: Option<Format>) -> Result<(), Error> {
+    /// Reads the file at `path` again as it was read before, or lists the folder again.
+    pub(super) fn read_again(&mut self, path: PathBuf) -> Result<(), Error> {
         debug!(
             "a file or a folder may have changed, so it is read again",
             path = path
         );
-        self.seen.remove(&path);
-
-        // What the file held before does not count against the limit twice.
-        let source = Source::File(path.clone());
-        let is_store = format == Some(Format::Store);
-        self.secret_count = 0;
-        for key in &self.keys {
-            let is_read_again = key.source == source || (is_store && key.is_stored());
-            if !is_read_again {
-                self.secret_count += key.weight();
-            }
-        }
+        let Some(Seen { format, manner, .. }) = self.seen.remove(&path) else {
+            return Ok(());
+        };
+        self.release(&path, format);
 
         let first_new = self.keys.len();
         match format {
             Some(Format::Store) => {
                 self.read_store()?;
             }
-            Some(format) => self.read(&path, format)?,
+            Some(format) => self.read_as(&path, format, manner)?,
             None => self.read_folder(&path)?,
         }
         self.drop_repeats(first_new);

@@ -1,5 +1,5 @@
 //! Reads the sources of a directory: the store, the project's files, the files that the config
-//! lists, the environment, and the user's credential files.
+//! lists, the environment, the user's credential files, and what lies deeper in the project.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
@@ -10,9 +10,10 @@ use hushgate_formats::classify::{Class, DefaultClass};
 use hushgate_platform::log::{self, Name, debug};
 
 use super::weak::Names;
-use super::{Injection, Inventory, Key, Seen, Source};
+use super::{Injection, Inventory, Key, Manner, Seen, Source};
 use crate::files::{self, Stamp};
-use crate::{Context, Error, config, format};
+use crate::finding::Effort;
+use crate::{Context, Error, config};
 
 impl Inventory {
     /// Reads every source that applies in the directory of `context`.
@@ -36,6 +37,12 @@ impl Inventory {
         inventory.warnings = config.warnings;
         inventory.environment_wins = matches!(injection, Injection::Project | Injection::Files(_));
 
+        // A command that gets secrets can wait a little longer than a hook.
+        let effort = match injection {
+            Injection::None => Effort::Glance,
+            Injection::Project | Injection::Confined | Injection::Files(_) => Effort::Sweep,
+        };
+
         // The store comes first, so that env files can override its values and refer to them.
         let stored = inventory.read_store()?;
         for value in &stored {
@@ -51,9 +58,12 @@ impl Inventory {
         inventory.read_configured_files()?;
         inventory.warn_of_absent_values(folders.first().map_or(Path::new("/"), PathBuf::as_path));
         inventory.read_environment()?;
-        for (path, format) in format::credential_files(&inventory.context) {
-            inventory.read(&path, format)?;
-        }
+        inventory.read_home_files()?;
+
+        let mut pointers = inventory.pointers_in_environment();
+        pointers.extend(inventory.pointers_from(0));
+        inventory.follow(pointers)?;
+        inventory.read_project(&folders, effort)?;
         Ok(inventory)
     }
 
@@ -83,6 +93,7 @@ impl Inventory {
         let seen = Seen {
             format: None,
             stamp: Stamp::of(folder),
+            manner: Manner::Whole,
         };
         self.seen.insert(folder.to_owned(), seen);
 
@@ -105,22 +116,7 @@ impl Inventory {
         );
 
         for name in sources {
-            self.add_file(&folder.join(name))?;
-        }
-        Ok(())
-    }
-
-    /// Reads the files that the config lists under `files`.
-    fn read_configured_files(&mut self) -> Result<(), Error> {
-        let paths: Vec<PathBuf> = self.policy.files().cloned().collect();
-        for path in paths {
-            debug!("the config lists a source", path = path);
-            let format = match Format::of_path(&path) {
-                // A listed `api.key` is a source even if it holds no private key.
-                None | Some(Format::KeyFile) => Format::Unknown,
-                Some(format) => format,
-            };
-            self.read(&path, format)?;
+            self.add_by_name(&folder.join(name))?;
         }
         Ok(())
     }

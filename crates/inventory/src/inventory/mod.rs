@@ -5,6 +5,11 @@
 //! | File | Job |
 //! |---|---|
 //! | `loading` | Reads the sources of a directory, in their order of precedence. |
+//! | `listed` | Reads the files that the config lists, and the user's credential files. |
+//! | `found` | Reads the sources that lie anywhere in the project. |
+//! | `pointers` | Reads the files that variables point to. |
+//! | `named` | Judges by their content the files that a tool call names. |
+//! | `manner` | Decides how much of a source counts, by how it was come across. |
 //! | `adding` | Adds the sources that come up later, and reads again those that have changed. |
 //! | `reading`, `env_file`, `leftovers` | Turn one file into keys. |
 //! | `stored` | Turns the store into keys. |
@@ -12,7 +17,7 @@
 //! | `weak` | Finds the passwords that are names too. |
 //! | `injection` | Tells which keys a command is given. |
 //! | `masking` | Builds maskers, and tells which keys a text holds. |
-//! | `warnings` | Collects what the user should know. |
+//! | `warnings`, `readable` | Collect what the user should know. |
 //!
 //! Security property: each public method that reads a source holds the diagnostic log until it
 //! returns, and `intake` withholds each secret from that log. So a line about one file is masked
@@ -20,12 +25,18 @@
 
 mod adding;
 mod env_file;
+mod found;
 mod injection;
 mod intake;
 mod key;
 mod leftovers;
+mod listed;
 mod loading;
+mod manner;
 mod masking;
+mod named;
+mod pointers;
+mod readable;
 mod reading;
 mod stored;
 mod warnings;
@@ -39,6 +50,8 @@ use hushgate_core::{HostRule, Policy, Secret};
 use hushgate_formats::Format;
 use hushgate_formats::classify::Class;
 
+use self::found::Found;
+use self::manner::Manner;
 pub use self::injection::Injection;
 pub use self::key::{Key, Source};
 use self::stored::StoredValue;
@@ -65,6 +78,8 @@ pub struct Inventory {
     /// The stored values that have hosts, whatever their scope.
     bound_in_store: Vec<StoredValue>,
     warnings: Vec<Warning>,
+    /// What is not masked, and only `doctor` tells of.
+    gaps: Vec<Warning>,
     /// How much of [`MOST_SECRETS`] is used.
     secret_count: usize,
     /// The names in plain sight, which make a password weak.
@@ -77,6 +92,7 @@ pub struct Inventory {
     injected: Vec<PathBuf>,
     /// Every file that was read, and every folder that was listed.
     seen: BTreeMap<PathBuf, Seen>,
+    found: Found,
 }
 
 /// A file or a folder, as it was when the inventory looked at it.
@@ -86,6 +102,7 @@ struct Seen {
     format: Option<Format>,
     /// Its state just before that. There is none if it did not exist.
     stamp: Option<Stamp>,
+    manner: Manner,
 }
 
 impl Inventory {
@@ -98,12 +115,14 @@ impl Inventory {
             sealed: Vec::new(),
             bound_in_store: Vec::new(),
             warnings: Vec::new(),
+            gaps: Vec::new(),
             secret_count: 0,
             names,
             environment_wins: false,
             variables: BTreeMap::new(),
             injected: Vec::new(),
             seen: BTreeMap::new(),
+            found: Found::new(),
         }
     }
 
@@ -169,7 +188,21 @@ impl Inventory {
         self.seen
             .iter()
             .filter(|(_, seen)| seen.format.is_some())
-            .filter_map(|(path, seen)| Some((path.as_path(), seen.stamp?)))
+            .filter_map(|(path, seen)| Some((path.as_path(), self.lasting_stamp(path, seen)?)))
+    }
+
+    /// Returns the stamp of a file or, if its other parts change all the time, one of its keys.
+    fn lasting_stamp(&self, path: &Path, seen: &Seen) -> Option<Stamp> {
+        if !matches!(seen.manner, Manner::Objects(_)) {
+            return seen.stamp;
+        }
+        let mut size = 0;
+        for key in &self.keys {
+            if matches!(&key.source, Source::File(own) if own == path) {
+                size += key.name.len() + key.value.expose().len();
+            }
+        }
+        Some(Stamp::of_size(size as u64))
     }
 
     /// Returns the format that the file at `path` was read in.
@@ -179,9 +212,14 @@ impl Inventory {
 
     /// Records that the file at `path` was read in `format`, as it was at `stamp`.
     fn note_file(&mut self, path: &Path, format: Format, stamp: Option<Stamp>) {
+        self.note_file_as(path, format, stamp, Manner::Whole);
+    }
+
+    fn note_file_as(&mut self, path: &Path, format: Format, stamp: Option<Stamp>, manner: Manner) {
         let seen = Seen {
             format: Some(format),
             stamp,
+            manner,
         };
         self.seen.insert(path.to_owned(), seen);
     }

@@ -10,10 +10,14 @@ use hushgate_platform::{debug, log};
 use hushgate_redact::stand_in;
 use zeroize::Zeroizing;
 
-use super::{Injection, Inventory, Source, env_file};
+use super::{Injection, Inventory, Manner, env_file};
 use crate::files::{self, Content, Stamp};
+use crate::finding::content::{self, Evidence};
 use crate::format::included_files;
 use crate::{Error, WarningKind, is_backup_of, sealed};
+
+/// Of a larger file of settings, a hook reads only the objects that hold secrets.
+const LARGEST_READ_WHOLE: u64 = 4 << 10;
 
 impl Inventory {
     /// Reads an env file whose variables a command gets, and records them.
@@ -66,14 +70,32 @@ impl Inventory {
     }
 
     /// Adds the keys of the file at `path`, unless it has been read already.
+    pub(super) fn read(&mut self, path: &Path, format: Format) -> Result<(), Error> {
+        self.read_as(path, format, Manner::Whole)
+    }
+
+    /// Adds all keys of the file at `path`, and records the `manner` in which it was come across.
     ///
     /// A file that cannot be read is a warning, so that the others are still masked.
-    pub(super) fn read(&mut self, path: &Path, format: Format) -> Result<(), Error> {
-        if self.seen.contains_key(path) {
+    pub(super) fn read_file(
+        &mut self,
+        path: &Path,
+        format: Format,
+        manner: Manner,
+    ) -> Result<(), Error> {
+        if let Manner::Objects(name) = manner
+            && let Some(stamp) = Stamp::of(path)
+            && stamp.size() > LARGEST_READ_WHOLE
+        {
+            self.note_file_as(path, format, Some(stamp), manner);
+            for text in files::objects_named(path, name).map_err(Error::io(path))? {
+                self.add_fields(path, format, &format.fields(path, &text))?;
+            }
             return Ok(());
         }
+
         let (stamp, content) = files::read_stamped(path);
-        self.note_file(path, format, stamp);
+        self.note_file_as(path, format, stamp, manner);
 
         let problem = match content {
             Ok(Content::Bytes(bytes)) => {
@@ -118,7 +140,16 @@ impl Inventory {
                 }
             }
         }
-        self.add_fields(path, &format.fields(path, text))
+
+        let parsed = format.parse(path, text);
+        if let Some(line) = parsed.broken_line {
+            let message = format!(
+                "line {line} does not parse, so some values may be masked only by their shape and \
+                 position"
+            );
+            self.warn(WarningKind::Unavailable, path, message);
+        }
+        self.add_fields(path, format, &parsed.fields)
     }
 
     /// Returns the text of a source, with each sealed value in place of its stand-in.
@@ -138,7 +169,7 @@ impl Inventory {
     }
 
     /// Adds the secrets among the `fields` of another program's file. Its settings are not listed.
-    fn add_fields(&mut self, path: &Path, fields: &[Field]) -> Result<(), Error> {
+    fn add_fields(&mut self, path: &Path, format: Format, fields: &[Field]) -> Result<(), Error> {
         // A password is weak if any field shows it as a name, even a later one.
         for field in fields {
             let own_name = field.name.rsplit('.').next().unwrap_or_default();
@@ -146,15 +177,15 @@ impl Inventory {
         }
 
         let count_before = self.keys.len();
+        let needs_evidence = self.manner_of(path).needs_evidence();
+        let is_of_a_language = matches!(format, Format::Settings(_) | Format::Secrets(_));
         for field in fields {
-            let key = self.judge(
-                &field.name,
-                Source::File(path.to_owned()),
-                field.value.expose(),
-                &field.readings,
-                field.default_class,
-            );
-            if key.class() != Class::Setting {
+            let mut key = self.judge_field(field, path);
+            key.is_listed &= !(field.is_commented_out && is_of_a_language);
+            let is_doubtful = needs_evidence
+                && self.policy.is_secret(&key.name).is_none()
+                && content::evidence(field, &key.parts) == Evidence::None;
+            if key.class() != Class::Setting && !is_doubtful {
                 self.push(key)?;
             }
         }

@@ -9,6 +9,7 @@ use hushgate_core::{Config, OnError, Policy};
 use hushgate_platform::log::{Cause, debug};
 
 use crate::files::{self, Content};
+use crate::finding::patterns::FilePattern;
 use crate::{Context, Error, Warning, WarningKind, trust};
 
 /// The name of a project's config file.
@@ -191,8 +192,13 @@ fn accepted_part(
 }
 
 /// Tells whether `path` leads to something that exists outside the canonical `folder`.
+///
+/// Of a pattern, the folder that it starts in counts.
 fn leads_out_of(folder: &Path, path: &Path) -> bool {
-    path.canonicalize()
+    let pattern = FilePattern::of_listed(path);
+    let start = pattern.as_ref().map_or(path, |pattern| &pattern.base);
+    start
+        .canonicalize()
         .is_ok_and(|real| !real.starts_with(folder))
 }
 

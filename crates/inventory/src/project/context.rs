@@ -178,7 +178,7 @@ impl Context {
     }
 
     /// Tells whether `folder` is the home folder, the root, or one that all users share.
-    fn is_above_projects(&self, folder: &Path) -> bool {
+    pub(crate) fn is_above_projects(&self, folder: &Path) -> bool {
         Some(folder) == self.home() || folder.parent().is_none() || is_shared(folder)
     }
 }

@@ -9,6 +9,7 @@ use hushgate_platform::log::debug;
 
 use super::walk::{Depth, Exhausted, Search};
 use super::{LONGEST_PATH, programs};
+use crate::finding::may_be_source;
 use crate::{Context, Error, is_source};
 
 /// The limit on the search for one command. It is more than the largest repositories have.
@@ -24,7 +25,7 @@ const SEPARATORS: &str = "\"'`;|&<>()=,:@{}";
 const MOVES: [&str; 3] = ["cd", "pushd", "-C"];
 
 /// Returns the sources that `command` may read. They need not exist.
-pub(crate) fn in_command(context: &Context, command: &str) -> Result<BTreeSet<PathBuf>, Error> {
+pub(crate) fn in_command(context: &Context, command: &str) -> Result<Search, Error> {
     search(context, command, MOST_NAMES).map_err(|Exhausted(path)| Error::unusable(path, TOO_WIDE))
 }
 
@@ -33,7 +34,7 @@ fn search(
     context: &Context,
     command: &str,
     most_names: usize,
-) -> Result<BTreeSet<PathBuf>, Exhausted> {
+) -> Result<Search, Exhausted> {
     let expanded = command.replace("${HOME}", "~");
     let shell_words = shlex::split(command).unwrap_or_default();
     let words = rough_words(&expanded, &shell_words);
@@ -62,7 +63,7 @@ fn search(
         debug!("a command works out the path of a source, so the working directory is searched");
         search.walk.add_folder(&context.directory, Depth::Deep)?;
     }
-    Ok(search.walk.sources)
+    Ok(search.walk)
 }
 
 /// Splits a command at every character that could end a path, and adds its quoted words that have
@@ -171,7 +172,8 @@ impl CommandSearch<'_> {
             return Ok(Word::Other);
         }
         let names_source = is_source(Path::new(word));
-        if !names_source && self.depth == Depth::Flat && !word.contains(['/', '*', '?']) {
+        let may_be_path = may_be_source(Path::new(word)) || word.contains(['/', '*', '?']);
+        if !may_be_path && self.depth == Depth::Flat {
             return Ok(Word::Other);
         }
 
@@ -196,7 +198,7 @@ impl CommandSearch<'_> {
 
         for path in self.walk.expand(&before_stars)? {
             if !path.is_dir() {
-                self.walk.add_file(path);
+                self.walk.add_named(path);
             } else if path == before_stars {
                 // `//` or `../` is more often a part of what is searched for than a place to
                 // search.
@@ -255,15 +257,16 @@ mod tests {
 
         for command in ["grep -rh TOKEN .", "cat */.e*", "cat $app/.env"] {
             assert!(
-                search(&context, command, 200).unwrap().len() >= 20,
+                search(&context, command, 200).unwrap().sources.len() >= 20,
                 "{command}"
             );
             assert!(search(&context, command, 30).is_err(), "{command}");
         }
-        assert!(search(&context, "find . -name x", 30).unwrap().is_empty());
+        let found = search(&context, "find . -name x", 30).unwrap();
+        assert!(found.sources.is_empty());
 
         let found = search(&context, "grep -rn '// TODO' . | cut -d / -f2", 500).unwrap();
-        assert_eq!(found.len(), 20, "`/` is not searched");
+        assert_eq!(found.sources.len(), 20, "`/` is not searched");
     }
 
     #[test]
@@ -283,11 +286,12 @@ mod tests {
             ("rg TOKEN ~", &at_home),
         ] {
             let found = in_command(&scratch.context, command).unwrap();
-            assert!(found.contains(source), "{command}");
+            assert!(found.sources.contains(source), "{command}");
         }
         assert!(
             in_command(&scratch.context, "cargo test a")
                 .unwrap()
+                .sources
                 .is_empty()
         );
     }

@@ -1,4 +1,4 @@
-//! Finds the env files whose lines a command's output shows.
+//! Finds the sources whose lines a command's output shows.
 //!
 //! It runs over all output, so it must be fast on text that names none.
 
@@ -6,9 +6,10 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use memchr::{memchr_iter, memmem, memrchr};
+use memchr::{memchr, memchr_iter, memmem, memrchr, memrchr2};
 
 use super::LONGEST_PATH;
+use crate::finding::may_be_source;
 use crate::is_source;
 
 /// The system's own limit on the length of a file's name.
@@ -29,10 +30,49 @@ const BLOCK: usize = 128;
 /// Where both `.env` and `.dev.vars` have a `v`.
 const V_OFFSET: usize = 3;
 
-/// Lists the env files whose lines `output` shows, going by the names that grep, head, git and
-/// Claude Code put before them.
+/// The length of the longest extension of a settings file, with its dot.
+const LONGEST_EXTENSION: usize = ".properties".len();
+
+/// Lists the files that may be sources and whose lines `output` shows, going by the names that
+/// grep, head, git and Claude Code put before them.
 pub(crate) fn in_output(output: &[u8]) -> impl Iterator<Item = &Path> {
     extensions(output).filter_map(|extension| source_around(output, extension))
+        .chain(before_colons(output))
+        .chain(after_leads(output))
+        .filter(|path| may_be_source(path))
+}
+
+/// Lists the paths with an extension that start a line and end in a colon, as grep's do.
+fn before_colons(output: &[u8]) -> impl Iterator<Item = &Path> {
+    memchr_iter(b':', output).filter_map(|colon| {
+        let before = &output[..colon];
+        let mut end = before.iter().rev().take(LONGEST_EXTENSION);
+        if end.find(|byte| !byte.is_ascii_alphanumeric()) != Some(&b'.') {
+            return None;
+        }
+
+        // Going back no further than the last colon keeps the whole search linear.
+        let start = memrchr2(b'\n', b':', before).map_or(0, |at| at + 1);
+        let name = &before[start..];
+        let starts_line = start == 0 || output[start - 1] == b'\n';
+        let is_path = name.len() < LONGEST_PATH && !name.starts_with(b" ");
+        (starts_line && is_path).then(|| Path::new(OsStr::from_bytes(name)))
+    })
+}
+
+/// Lists the paths that follow what head and git put before the lines of a file.
+fn after_leads(output: &[u8]) -> impl Iterator<Item = &Path> {
+    LEADS[..2].iter().flat_map(move |lead| {
+        memmem::find_iter(output, lead).filter_map(move |at| {
+            if at > 0 && output[at - 1] != b'\n' {
+                return None;
+            }
+            let rest = &output[at + lead.len()..];
+            let line = rest[..memchr(b'\n', rest).unwrap_or(rest.len())].trim_ascii_end();
+            let name = line.strip_suffix(b" <==").unwrap_or(line);
+            (name.len() < LONGEST_PATH).then(|| Path::new(OsStr::from_bytes(name)))
+        })
+    })
 }
 
 /// Returns the path that has its extension at the position `extension`, if it is a source's.
@@ -117,7 +157,9 @@ mod tests {
     use super::*;
 
     fn named_in(output: &str) -> Vec<&Path> {
-        in_output(output.as_bytes()).collect()
+        let mut paths = Vec::from_iter(in_output(output.as_bytes()));
+        paths.dedup();
+        paths
     }
 
     #[test]
@@ -147,6 +189,17 @@ mod tests {
                 [Path::new("my app/.env.local")],
                 "{output}"
             );
+        }
+    }
+
+    #[test]
+    fn a_settings_file_counts_before_a_colon_or_after_a_heading() {
+        for output in [
+            "x\nmy app/a.yml:3:b.yml: c",
+            "==> my app/a.yml <==\n",
+            "x\n+++ b/my app/a.yml\t\n",
+        ] {
+            assert_eq!(named_in(output), [Path::new("my app/a.yml")], "{output}");
         }
     }
 

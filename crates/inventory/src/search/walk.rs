@@ -9,6 +9,7 @@ use std::fs::DirEntry;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use hushgate_formats::Format;
 use hushgate_platform::log::debug;
 
 use crate::{files, is_source};
@@ -39,9 +40,13 @@ struct FolderId {
 }
 
 /// A search that may look at a fixed number of names in all.
-pub(super) struct Search {
+pub(crate) struct Search {
     /// The sources that were found.
     pub sources: BTreeSet<PathBuf>,
+    /// The files that were named, and are sources if they hold a secret.
+    pub named_settings: Vec<PathBuf>,
+    /// Such files in the folders that were searched in depth, the nearest first.
+    pub settings_below: Vec<PathBuf>,
     names_left: usize,
     /// The folders that were searched in depth.
     searched: HashSet<FolderId>,
@@ -51,13 +56,15 @@ impl Search {
     pub fn new(most_names: usize) -> Self {
         Self {
             sources: BTreeSet::new(),
+            named_settings: Vec::new(),
+            settings_below: Vec::new(),
             names_left: most_names,
             searched: HashSet::new(),
         }
     }
 
     /// Counts one look at a name in or at `path`.
-    pub fn count(&mut self, path: &Path) -> Result<(), Exhausted> {
+    pub(super) fn count(&mut self, path: &Path) -> Result<(), Exhausted> {
         if self.names_left == 0 {
             return Err(Exhausted(path.to_owned()));
         }
@@ -65,15 +72,26 @@ impl Search {
         Ok(())
     }
 
-    /// Adds `path` if its name makes it a source.
-    pub fn add_file(&mut self, path: PathBuf) {
+    /// Adds `path`, which a command names, if it may be a source.
+    pub fn add_named(&mut self, path: PathBuf) {
         if is_source(&path) {
             self.sources.insert(path);
+        } else if Format::of_syntax(&path).is_some() {
+            self.named_settings.push(path);
+        }
+    }
+
+    /// Adds `path`, which a search of this `depth` has come across, if it may be a source.
+    fn add_file(&mut self, path: PathBuf, depth: Depth) {
+        if is_source(&path) {
+            self.sources.insert(path);
+        } else if depth != Depth::Flat && Format::of_syntax(&path).is_some() {
+            self.settings_below.push(path);
         }
     }
 
     /// Adds the sources in `root`, the nearest first.
-    pub fn add_folder(&mut self, root: &Path, depth: Depth) -> Result<(), Exhausted> {
+    pub(super) fn add_folder(&mut self, root: &Path, depth: Depth) -> Result<(), Exhausted> {
         let mut folders = VecDeque::from([root.to_owned()]);
         while let Some(folder) = folders.pop_front() {
             if depth != Depth::Flat && !self.enter(&folder) {
@@ -85,7 +103,7 @@ impl Search {
             for entry in files::entries(&folder) {
                 self.count(root)?;
                 if !is_folder(&entry, depth) {
-                    self.add_file(entry.path());
+                    self.add_file(entry.path(), depth);
                 } else if depth != Depth::Flat && !is_other_peoples(&entry.file_name()) {
                     folders.push_back(entry.path());
                 }
@@ -97,7 +115,7 @@ impl Search {
     /// Returns the paths that `pattern` matches, where `*` and `?` stand for parts of one name.
     ///
     /// A name without those is taken as it is, so the paths need not exist.
-    pub fn expand(&mut self, pattern: &Path) -> Result<Vec<PathBuf>, Exhausted> {
+    pub(super) fn expand(&mut self, pattern: &Path) -> Result<Vec<PathBuf>, Exhausted> {
         let mut paths = vec![PathBuf::new()];
         for name in pattern {
             paths = match wildcard(name) {
@@ -192,7 +210,7 @@ pub fn sources_below(root: &Path, most_folders: usize) -> Vec<PathBuf> {
         }
         for entry in files::entries(&folder) {
             if !is_folder(&entry, Depth::Deep) {
-                search.add_file(entry.path());
+                search.add_file(entry.path(), Depth::Flat);
             } else if is_projects_own(&entry.file_name()) {
                 folders.push_back(entry.path());
             }

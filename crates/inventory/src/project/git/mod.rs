@@ -7,8 +7,11 @@ mod index;
 mod layout;
 mod run;
 mod settings;
+mod unchanged;
 
 pub(crate) use self::index::tracked_files;
 pub use self::index::{is_tracked, staged};
 pub use self::layout::{Folders, Layout};
 pub use self::settings::configured_paths;
+pub use self::unchanged::has_bytes;
+pub(crate) use self::unchanged::unchanged_among;

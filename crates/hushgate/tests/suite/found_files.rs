@@ -1,1 +1,0 @@
-//! Sources are found by their content and place, with no set-up.

@@ -62,6 +62,27 @@ impl Project {
         project
     }
 
+    /// A project with 50 secrets in `.env`, one in a deep file, and 100,000 files in 5,000 folders.
+    /// A tenth of them are settings.
+    pub fn large() -> Self {
+        let mut project = Self::new(50);
+        for folder in 0..5_000 {
+            let folder = format!("packages/{}/src/{}", folder / 50, folder % 50);
+            std::fs::create_dir_all(project.path(&folder)).unwrap();
+            for file in 0..20 {
+                let extension = if file < 2 { "json" } else { "ts" };
+                let text = format!("{{\"name\": \"part {file}\"}}\n");
+                project.write(&format!("{folder}/{file}.{extension}"), text);
+            }
+        }
+
+        let deep = random(9000, 24);
+        let text = format!("production:\n  password: {deep}\n");
+        project.write("packages/77/src/33/database.yml", text);
+        project.secrets.push(deep);
+        project
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.outside("project").join(name)
     }
@@ -80,7 +101,8 @@ impl Project {
         command
             .args(arguments)
             .current_dir(self.path(""))
-            .env("XDG_DATA_HOME", self.outside("data"));
+            .env("XDG_DATA_HOME", self.outside("data"))
+            .env("XDG_STATE_HOME", self.outside("state"));
         command
     }
 }

@@ -36,6 +36,13 @@ pub fn files(corpus: &Path) {
         "shield, added to a start, 50 secrets: {:.1} ms (target: under 50)",
         (inside - outside) * 1e3
     );
+    let large = Project::large();
+    let [inside, _] = race(pair(&large, "true"), nothing, 21);
+    println!(
+        "shield, a whole start, 100,000 files: {:.1} ms (target: under 100)",
+        inside * 1e3
+    );
+    drop(large);
     toolchain(&project);
     let packages = format!(
         "cp -r {}/*[dm]-* .; git init -q; git add . ':!.env'",

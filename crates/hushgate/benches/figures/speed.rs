@@ -73,6 +73,19 @@ pub fn hook(corpus: &Corpus) {
     );
     std::fs::remove_file(project.path(".env")).unwrap();
     hook_in(corpus, &project, "200 stored secrets");
+
+    let project = Project::large();
+    let deep = project.secrets.last().unwrap();
+    let input = project.write("deep.txt", deep.clone());
+    let mut redact = project.command(HUSHGATE, &["redact"]);
+    let start = Instant::now();
+    let output = redact.stdin(File::open(input).unwrap()).output().unwrap();
+    assert!(output.stdout.starts_with(b"[REDACTED:"));
+    println!(
+        "the first search of 100,000 files: {:.0} ms",
+        start.elapsed().as_secs_f64() * 1e3
+    );
+    hook_in(corpus, &project, "50 secrets, 100,000 files");
 }
 
 fn hook_in(corpus: &Corpus, project: &Project, secrets: &str) {

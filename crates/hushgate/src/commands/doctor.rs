@@ -67,8 +67,7 @@ pub fn doctor(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCod
         diagnosis.problems.push(problem.to_owned());
     }
     match project_warnings(&setup.context, &root) {
-        warnings.extend(inventory.still_readable(root));
-    Ok(warnings) => diagnosis.warnings.extend(warnings),
+        Ok(warnings) => diagnosis.warnings.extend(warnings),
         Err(error) => {
             let problem = format!("the secrets here cannot be read: {error}");
             diagnosis.problems.push(problem);
@@ -101,6 +100,7 @@ fn project_warnings(context: &Context, root: &Path) -> Result<Vec<String>, Error
             WarningKind::Unavailable | WarningKind::Untrusted
         )
     }));
+    warnings.extend(inventory.still_readable(root));
     Ok(warnings)
 }
 

@@ -43,7 +43,11 @@ pub fn keys(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
     let rows = masked_rows(inventory.context(), &rulebook, &masker, &keys, names);
 
     warn(&inventory, |warning| {
-        names.is_empty() || matches!(warning.kind, WarningKind::Unavailable | WarningKind::Untrusted)
+        names.is_empty()
+            || matches!(
+                warning.kind,
+                WarningKind::Unavailable | WarningKind::Untrusted
+            )
     });
     for key in keys {
         if let Some(note) = explain_missing_host(&inventory, &rulebook, key) {
@@ -85,7 +89,10 @@ fn masked_rows(
 
     for row in &mut rows {
         row.name = masker.text(&row.name).to_string();
-        row.source = row.source.as_ref().map(|path| masker.text(path).to_string());
+        row.source = row
+            .source
+            .as_ref()
+            .map(|path| masker.text(path).to_string());
     }
     rows
 }

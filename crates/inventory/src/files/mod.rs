@@ -17,8 +17,8 @@ use sha2::{Digest, Sha256};
 
 pub use self::backup::is_backup_of;
 pub use self::encoding::{decode, decode_source, decodes_exactly, encode_like, is_text};
-pub use self::reading::{Content, read, read_pipe, read_text};
 pub(crate) use self::excerpt::objects_named;
+pub use self::reading::{Content, read, read_pipe, read_text};
 pub(crate) use self::reading::{entries, is_absence, read_stamped};
 pub(crate) use self::record::NEWER_VERSION;
 pub use self::record::{read_record, record_bytes};

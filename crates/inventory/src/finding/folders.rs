@@ -146,7 +146,9 @@ pub(crate) fn root_to_search(context: &Context, folders: &[PathBuf]) -> Option<P
     let root = root.unwrap_or(directory);
 
     let holds_home = context.home().is_some_and(|home| is_inside(root, home));
-    let is_kernels = ["/proc", "/sys", "/dev"].map(Path::new).contains(&root.as_path());
+    let is_kernels = ["/proc", "/sys", "/dev"]
+        .map(Path::new)
+        .contains(&root.as_path());
     if holds_home || is_kernels || context.is_above_projects(root) {
         debug!("did not search a folder that is no project", path = root);
         return None;

@@ -114,7 +114,8 @@ fn save(cache: &Cache, catalog: &Catalog, known: Option<&Catalog>) {
         known.is_some_and(|known| known.entries == catalog.entries && known.index == catalog.index);
 
     let near = choice::near_part(catalog);
-    if !near.is_whole() && !(is_same && cache.has(Part::Whole)) {
+    let is_saved = is_same && cache.has(Part::Whole);
+    if !near.is_whole() && !is_saved {
         cache.write(Part::Whole, catalog);
     }
     cache.write(Part::Near, &near);

@@ -148,7 +148,13 @@ mod tests {
     #[test]
     fn a_pattern_matches_its_own_files_and_follows_no_link_out() {
         let scratch = Scratch::new();
-        for name in ["s/a", "s/b.yml", "s/deep/c.yml", "s/README.md", "~/far/d.yml"] {
+        for name in [
+            "s/a",
+            "s/b.yml",
+            "s/deep/c.yml",
+            "s/README.md",
+            "~/far/d.yml",
+        ] {
             scratch.write(name, "");
         }
         symlink(scratch.path("~/far"), scratch.path("s/folder")).unwrap();

@@ -150,7 +150,11 @@ fn only_its_path_puts_a_file_into_a_package() {
         ("/node_modules/p/config/vendor/stripe.yml", false),
     ] {
         let root = Path::new("/node_modules/p");
-        assert_eq!(in_installed_package(root, Path::new(path)), expected, "{path}");
+        assert_eq!(
+            in_installed_package(root, Path::new(path)),
+            expected,
+            "{path}"
+        );
     }
 }
 

@@ -124,7 +124,11 @@ impl Inventory {
     }
 
     /// Reads the sources of the project that has these `folders`, unless it was searched before.
-    pub(super) fn read_project(&mut self, folders: &[PathBuf], effort: Effort) -> Result<(), Error> {
+    pub(super) fn read_project(
+        &mut self,
+        folders: &[PathBuf],
+        effort: Effort,
+    ) -> Result<(), Error> {
         let Some(root) = finding::root_to_search(&self.context, folders) else {
             return Ok(());
         };

@@ -85,7 +85,11 @@ impl Inventory {
     pub(super) fn read_home_files(&mut self) -> Result<(), Error> {
         for file in home_files(&self.context) {
             // Most do not, and remembering each would take longer than looking again.
-            if file.path.symlink_metadata().is_err_and(|error| files::is_absence(&error)) {
+            if file
+                .path
+                .symlink_metadata()
+                .is_err_and(|error| files::is_absence(&error))
+            {
                 continue;
             }
             let manner = match (file.kind, file.only) {

@@ -48,7 +48,9 @@ struct Before {
 impl Inventory {
     /// Returns how the file at `path` was come across.
     pub(super) fn manner_of(&self, path: &Path) -> Manner {
-        self.seen.get(path).map_or(Manner::Whole, |seen| seen.manner)
+        self.seen
+            .get(path)
+            .map_or(Manner::Whole, |seen| seen.manner)
     }
 
     /// Adds the keys of the file at `path` that count in this `manner`, and those of the files that

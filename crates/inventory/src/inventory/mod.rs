@@ -51,9 +51,9 @@ use hushgate_formats::Format;
 use hushgate_formats::classify::Class;
 
 use self::found::Found;
-use self::manner::Manner;
 pub use self::injection::Injection;
 pub use self::key::{Key, Source};
+use self::manner::Manner;
 use self::stored::StoredValue;
 pub use self::watch::Watch;
 use self::weak::Names;

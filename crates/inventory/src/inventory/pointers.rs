@@ -85,7 +85,11 @@ impl Inventory {
         let mut pointers = Vec::new();
         for (name, value) in &self.context.environment {
             let name = name.to_string_lossy();
-            pointers.extend(Pointer::new(&name, value.as_bytes(), &self.context.directory));
+            pointers.extend(Pointer::new(
+                &name,
+                value.as_bytes(),
+                &self.context.directory,
+            ));
         }
         pointers
     }

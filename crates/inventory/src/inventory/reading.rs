@@ -180,7 +180,13 @@ impl Inventory {
         let needs_evidence = self.manner_of(path).needs_evidence();
         let is_of_a_language = matches!(format, Format::Settings(_) | Format::Secrets(_));
         for field in fields {
-            let mut key = self.judge_field(field, path);
+            let mut key = self.judge(
+                &field.name,
+                super::Source::File(path.to_owned()),
+                field.value.expose(),
+                &field.readings,
+                field.default_class,
+            );
             key.is_listed &= !(field.is_commented_out && is_of_a_language);
             let is_doubtful = needs_evidence
                 && self.policy.is_secret(&key.name).is_none()

@@ -30,11 +30,7 @@ pub(crate) fn in_command(context: &Context, command: &str) -> Result<Search, Err
 }
 
 /// Does the work of [`in_command`], looking at no more than `most_names` names.
-fn search(
-    context: &Context,
-    command: &str,
-    most_names: usize,
-) -> Result<Search, Exhausted> {
+fn search(context: &Context, command: &str, most_names: usize) -> Result<Search, Exhausted> {
     let expanded = command.replace("${HOME}", "~");
     let shell_words = shlex::split(command).unwrap_or_default();
     let words = rough_words(&expanded, &shell_words);

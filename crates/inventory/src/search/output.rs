@@ -36,7 +36,8 @@ const LONGEST_EXTENSION: usize = ".properties".len();
 /// Lists the files that may be sources and whose lines `output` shows, going by the names that
 /// grep, head, git and Claude Code put before them.
 pub(crate) fn in_output(output: &[u8]) -> impl Iterator<Item = &Path> {
-    extensions(output).filter_map(|extension| source_around(output, extension))
+    extensions(output)
+        .filter_map(|extension| source_around(output, extension))
         .chain(before_colons(output))
         .chain(after_leads(output))
         .filter(|path| may_be_source(path))

@@ -130,7 +130,11 @@ fn a_file_that_a_command_writes_is_known_before_its_value_is_printed() {
     let world = World::new().file("../value", SECRET);
     let script = r#"mkdir -p a/b; printf '{"password": "%s"}' "$(cat ../value)" > a/b/app.js$0
         cat ../value"#;
-    let ran = |ending| world.hushgate(&["run", "--", "sh", "-c", script, ending]).ok();
+    let ran = |ending| {
+        world
+            .hushgate(&["run", "--", "sh", "-c", script, ending])
+            .ok()
+    };
 
     assert_eq!(ran("x"), SECRET, "the control");
     assert!(ran("on").starts_with("[REDACTED:"));
@@ -199,7 +203,11 @@ fn data_neither_stops_the_output_nor_crowds_out_a_source() {
     );
     let last = made_up("99", 24);
     assert!(!is_masked(&world, &last));
-    assert!(!world.after_bash("jq .token users/99.json", &last).contains(&last));
+    assert!(
+        !world
+            .after_bash("jq .token users/99.json", &last)
+            .contains(&last)
+    );
 }
 
 #[test]
@@ -232,7 +240,11 @@ fn a_variable_points_to_a_source_whose_values_outside_the_project_cannot_be_used
         .file("~/keys/db", format!("{OTHER}\n"))
         .file("run/mail", &third)
         .file("NOTES", "Remember the quokka\nand the axolotl too\n");
-    assert!(![SECRET, OTHER, &third].map(|value| is_masked(&world, value)).contains(&true));
+    assert!(
+        ![SECRET, OTHER, &third]
+            .map(|value| is_masked(&world, value))
+            .contains(&true)
+    );
 
     let text = "GOOGLE_APPLICATION_CREDENTIALS=./creds\nDB_PASSWORD_FILE=~/keys/db\n\
                 NOTES_KEY_FILE=NOTES\n";
@@ -240,7 +252,11 @@ fn a_variable_points_to_a_source_whose_values_outside_the_project_cannot_be_used
         .file(".env", text)
         .variable("MAIL_TOKEN_FILE", "run/mail");
 
-    assert!(![SECRET, OTHER, &third].map(|value| is_masked(&world, value)).contains(&false));
+    assert!(
+        ![SECRET, OTHER, &third]
+            .map(|value| is_masked(&world, value))
+            .contains(&false)
+    );
     world.assert_untouched("Remember the quokka\nand the axolotl too\n");
     assert!(keys(&world).contains(&"db ~/keys/db".to_owned()));
     let ran = world.hushgate(&["run", "--only", "db", "--", "touch", "ran"]);
@@ -254,11 +270,17 @@ fn patterns_match_and_an_untrusted_one_stays_inside_the_project() {
         .file("private/README.md", "Ask the quokka for these")
         .file("~/keys/mail", OTHER);
     assert!(!is_masked(&world, SECRET));
-    world.write("hushgate.toml", "files = ['private/*', '~/keys/*', 'gone/*']\n");
+    world.write(
+        "hushgate.toml",
+        "files = ['private/*', '~/keys/*', 'gone/*']\n",
+    );
 
     assert!(is_masked(&world, SECRET) && !is_masked(&world, OTHER));
     world.assert_untouched("Ask the quokka for these");
-    assert_has(&world.hushgate(&["keys", "stripe"]).err, &["hushgate trust"]);
+    assert_has(
+        &world.hushgate(&["keys", "stripe"]).err,
+        &["hushgate trust"],
+    );
     let no_match = "gone/*: this pattern under `files` matches no file";
     assert_has(&world.hushgate(&["keys"]).err, &[no_match]);
     assert_has(&doctor(&world), &[no_match]);

@@ -12,7 +12,11 @@ use hushgate_platform::programs::git_in;
 use super::run::output_of;
 
 /// How many bytes of paths git gets at once. They must fit into a pipe before it answers.
-const LONGEST_INPUT: usize = if cfg!(target_os = "linux") { 60_000 } else { 15_000 };
+const LONGEST_INPUT: usize = if cfg!(target_os = "linux") {
+    60_000
+} else {
+    15_000
+};
 
 /// Tells whether git's index has exactly these `bytes` for the file at `path`.
 pub fn has_bytes(path: &Path, bytes: &[u8]) -> bool {

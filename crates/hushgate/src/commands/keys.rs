@@ -40,7 +40,7 @@ pub fn keys(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
         .chain(inventory.outside_keys())
         .filter(|key| names.is_empty() || names.contains(&key.name))
         .collect();
-    let rows = masked_rows(inventory.context(), &rulebook, &masker, &keys, names);
+    let rows = masked_rows(&inventory, &rulebook, &masker, &keys, names);
 
     warn(&inventory, |warning| {
         names.is_empty()
@@ -71,7 +71,7 @@ pub fn keys(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
 
 /// Returns a row for each of `keys`, and for each of `names` that is not among them.
 fn masked_rows(
-    context: &Context,
+    inventory: &Inventory,
     rulebook: &Rulebook,
     masker: &Masker,
     keys: &[&Key],
@@ -79,11 +79,11 @@ fn masked_rows(
 ) -> Vec<Row> {
     let mut rows = Vec::new();
     for key in keys {
-        rows.push(Row::of_key(context, rulebook, key));
+        rows.push(Row::of_key(inventory, rulebook, key));
     }
     for name in names {
         if !rows.iter().any(|row| row.name == *name) {
-            rows.push(Row::of_unlisted_name(context, name));
+            rows.push(Row::of_unlisted_name(inventory.context(), name));
         }
     }
 
@@ -145,6 +145,8 @@ struct Row {
     /// The word "secret" or "setting", unless the name is missing.
     kind: Option<&'static str>,
     is_weak: bool,
+    /// Whether a person has said that the value is no secret.
+    is_unmasked: bool,
     state: KeyState,
     source: Option<String>,
     /// The hosts that it may go to, or `None` if it has no rule.
@@ -156,7 +158,7 @@ struct Row {
 impl Row {
     const HEADING: [&'static str; 5] = ["NAME", "KIND", "STATE", "SOURCE", "HOSTS"];
 
-    fn of_key(context: &Context, rulebook: &Rulebook, key: &Key) -> Self {
+    fn of_key(inventory: &Inventory, rulebook: &Rulebook, key: &Key) -> Self {
         let rules = rulebook.of_key(key);
         let value = key.value.expose();
         // A stand-in needs no masking, but it stands for a secret.
@@ -165,8 +167,9 @@ impl Row {
             name: key.name.clone(),
             kind: Some(if is_setting { "setting" } else { "secret" }),
             is_weak: key.class() == Class::Weak,
+            is_unmasked: is_setting && inventory.recall.is_unmasked(value),
             state: KeyState::of(value),
-            source: Some(key.source.describe(context)),
+            source: Some(key.source.describe(inventory.context())),
             hosts: rules.hosts(),
             signing_hosts: rules.signing_hosts().to_vec(),
         }
@@ -181,6 +184,7 @@ impl Row {
             name: name.to_owned(),
             kind: None,
             is_weak: false,
+            is_unmasked: false,
             state: KeyState::Missing,
             source: None,
             hosts: None,
@@ -203,6 +207,9 @@ impl Row {
             "source": self.source,
             "hosts": self.hosts,
         });
+        if self.is_unmasked {
+            described["unmasked"] = json!(true);
+        }
         if !self.signing_hosts.is_empty() {
             described["only_signs_at"] = json!(self.signing_hosts);
         }
@@ -212,6 +219,8 @@ impl Row {
     fn cells(&self) -> [String; 5] {
         let kind = if self.is_weak {
             Some("secret (weak)")
+        } else if self.is_unmasked {
+            Some("setting (unmasked)")
         } else {
             self.kind
         };
@@ -251,7 +260,7 @@ mod tests {
         let names = ["API_TOKEN".to_owned(), value.clone(), value.clone()];
 
         let masker = inventory.masker();
-        let rows = masked_rows(inventory.context(), &rulebook, &masker, &keys, &names);
+        let rows = masked_rows(&inventory, &rulebook, &masker, &keys, &names);
 
         assert_eq!(rows.len(), 2);
         assert_eq!(rows[0].cells(), ["API_TOKEN", "secret", "set", ".env", "-"]);

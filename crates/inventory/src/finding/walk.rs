@@ -61,7 +61,7 @@ pub(super) fn glance(catalog: &mut Catalog) -> Glance {
 fn is_still_the_same_kind(root: &Path, entry: &Entry, stamp: Option<Stamp>) -> bool {
     match entry.kind {
         Kind::Folder => sum_of(&folders::list(root, &entry.path)) == entry.measure,
-        Kind::Ordinary => judge(root, &entry.path, stamp).verdict == Verdict::Ordinary,
+        Kind::Ordinary => judge(root, entry, stamp).verdict == Verdict::Ordinary,
         _ => false,
     }
 }
@@ -213,7 +213,7 @@ impl Walk {
 
             let stamp = stamp.filter(|stamp| !stamp.is_folder());
             entry.restamp(stamp);
-            let Judged { verdict, cost } = judge(root, &entry.path, stamp);
+            let Judged { verdict, cost } = judge(root, entry, stamp);
             entry.measure = cost;
             entry.kind = match verdict {
                 Verdict::Ordinary => Kind::Ordinary,
@@ -259,9 +259,9 @@ struct Judged {
     cost: u64,
 }
 
-/// Judges the file that is called `name` below `root`, and has `stamp`.
-fn judge(root: &Path, name: &Path, stamp: Option<Stamp>) -> Judged {
-    let path = root.join(name);
+/// Judges the file of `entry`, which now has `stamp`.
+fn judge(root: &Path, entry: &Entry, stamp: Option<Stamp>) -> Judged {
+    let path = root.join(&entry.path);
     let size = stamp.map_or(0, Stamp::size);
     let mut verdict = Verdict::Source;
     let secrets = match (content::format_by_name(&path), content::syntax_of(&path)) {
@@ -278,7 +278,9 @@ fn judge(root: &Path, name: &Path, stamp: Option<Stamp>) -> Judged {
         }
     };
 
-    if secrets == 0 || !folders::is_inside(root, &path) {
+    // Giving a secret's field a harmless name must not keep its file from being read.
+    let was_source = entry.kind == Kind::Source && size > 0;
+    if (secrets == 0 && !was_source) || !folders::is_inside(root, &path) {
         verdict = Verdict::Ordinary;
     }
     Judged {

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use hushgate_formats::Format;
 use hushgate_formats::classify::{Class, DefaultClass};
@@ -80,6 +81,7 @@ impl Inventory {
             policy_file: PathBuf::new(),
         };
         let mut alone = Self::empty(context, self.policy.clone(), self.names.clone());
+        alone.recall = Arc::clone(&self.recall);
         alone.add_text(path, text, format)?;
         Ok(alone.keys)
     }
@@ -135,7 +137,8 @@ impl Inventory {
                 &[],
                 DefaultClass::Setting,
             );
-            if key.class() != Class::Setting || self.policy.is_secret(&name).is_some() {
+            let is_told = !key.parts.public.is_empty() || self.policy.is_secret(&name).is_some();
+            if key.class() != Class::Setting || is_told {
                 self.push(key)?;
             } else {
                 debug!("took a variable for a setting", key = Name(&name));

@@ -105,7 +105,8 @@ impl Inventory {
         for mut key in self.keys.split_off(before.keys) {
             let is_declared = self.policy.is_secret(&key.name) == Some(true);
             let is_guess = format.is_env_file() && is_only_unusual(&key);
-            if key.class() == Class::Secret && (is_declared || !is_guess) {
+            let is_strong = key.class() == Class::Secret && (is_declared || !is_guess);
+            if is_strong || !key.parts.public.is_empty() {
                 key.parts.weak.clear();
                 key.is_listed &= manner != Manner::Outside;
                 self.secret_count += key.weight();

@@ -1,6 +1,7 @@
 //! Builds maskers from the keys, and tells which keys a text holds.
 
 use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 
 use hushgate_formats::classify::Class;
 use hushgate_redact::{Builder, Masker, marker};
@@ -25,6 +26,13 @@ impl Inventory {
             if self.policy.is_secret(&key.name) == Some(false) {
                 builder.setting(key.value.expose());
             }
+            for value in &key.parts.public {
+                builder.setting(value.expose());
+            }
+        }
+        if self.recall.has_unmasked() {
+            let recall = Arc::clone(&self.recall);
+            builder.leave_alone(Arc::new(move |text| recall.is_part_of_unmasked(text)));
         }
         builder.build()
     }

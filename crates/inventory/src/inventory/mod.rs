@@ -45,6 +45,7 @@ mod weak;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use hushgate_core::{HostRule, Policy, Secret};
 use hushgate_formats::Format;
@@ -58,6 +59,7 @@ use self::stored::StoredValue;
 pub use self::watch::Watch;
 use self::weak::Names;
 use crate::files::Stamp;
+use crate::rules::Recall;
 use crate::sealed::Sealed;
 use crate::{Context, Warning};
 
@@ -93,6 +95,9 @@ pub struct Inventory {
     /// Every file that was read, and every folder that was listed.
     seen: BTreeMap<PathBuf, Seen>,
     found: Found,
+    /// What earlier runs and the user have said of values.
+    #[doc(hidden)]
+    pub recall: Arc<Recall>,
 }
 
 /// A file or a folder, as it was when the inventory looked at it.
@@ -109,6 +114,7 @@ impl Inventory {
     /// Makes an inventory that has read nothing.
     fn empty(context: Context, policy: Policy, names: Names) -> Self {
         Self {
+            recall: Arc::new(Recall::new(&context, &policy)),
             context,
             policy,
             keys: Vec::new(),

@@ -180,18 +180,13 @@ impl Inventory {
         let needs_evidence = self.manner_of(path).needs_evidence();
         let is_of_a_language = matches!(format, Format::Settings(_) | Format::Secrets(_));
         for field in fields {
-            let mut key = self.judge(
-                &field.name,
-                super::Source::File(path.to_owned()),
-                field.value.expose(),
-                &field.readings,
-                field.default_class,
-            );
+            let mut key = self.judge_field(field, path);
             key.is_listed &= !(field.is_commented_out && is_of_a_language);
             let is_doubtful = needs_evidence
                 && self.policy.is_secret(&key.name).is_none()
                 && content::evidence(field, &key.parts) == Evidence::None;
-            if key.class() != Class::Setting && !is_doubtful {
+            let is_secret = key.class() != Class::Setting && !is_doubtful;
+            if is_secret || !key.parts.public.is_empty() {
                 self.push(key)?;
             }
         }

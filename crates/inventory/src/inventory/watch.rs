@@ -71,13 +71,13 @@ mod tests {
     fn a_named_file_is_masked_even_if_another_source_fails() {
         let scratch = Scratch::new();
         let value = made_up("a");
-        scratch.write("deep/.env", &format!("TOKEN={value}\n"));
+        scratch.write("../far/.env", &format!("TOKEN={value}\n"));
         let mut watch = Watch::new(scratch.load());
         assert!(watch.masker().find(value.as_bytes()).is_empty());
 
         let large = std::fs::File::create(scratch.path(".env.large")).unwrap();
         large.set_len(LARGEST_SOURCE as u64 + 1).unwrap();
-        let updated = watch.update(&[b"deep/.env:TOKEN=x"]);
+        let updated = watch.update(&[b"../far/.env:TOKEN=x"]);
 
         assert!(matches!(updated, Err(Error::TooLarge(_))));
         assert_eq!(watch.masker().find(value.as_bytes()).len(), 1);

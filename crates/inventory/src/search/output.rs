@@ -10,7 +10,7 @@ use memchr::{memchr, memchr_iter, memmem, memrchr, memrchr2};
 
 use super::LONGEST_PATH;
 use crate::finding::may_be_source;
-use crate::is_source;
+use crate::{is_env_file, is_source};
 
 /// The system's own limit on the length of a file's name.
 const LONGEST_NAME: usize = 255;
@@ -38,7 +38,7 @@ const LONGEST_EXTENSION: usize = ".properties".len();
 pub(crate) fn in_output(output: &[u8]) -> impl Iterator<Item = &Path> {
     extensions(output)
         .filter_map(|extension| source_around(output, extension))
-        .chain(before_colons(output))
+        .chain(before_colons(output).filter(|path| !is_env_file(path)))
         .chain(after_leads(output))
         .filter(|path| may_be_source(path))
 }

@@ -8,8 +8,8 @@
 //! | Which hosts a secret is meant for | [`usage`] |
 //! | Whether an edit has moved a secret in an env file | [`env_file`] |
 //!
-//! To add a syntax, write a module in `syntax/` that implements `Syntax`, and list it in
-//! `format.rs`.
+//! To add a language, write a parser in `syntax/document/parsers`. For any other syntax, write a
+//! module in `syntax/` that implements `Syntax`. List the files of either in `format/`.
 //!
 //! This crate is internal to hushgate. Its API promises nothing, and may change in any release.
 

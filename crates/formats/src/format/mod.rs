@@ -8,10 +8,14 @@ mod places;
 
 use std::path::Path;
 
+use hushgate_core::name;
+
+use crate::spans::split_once;
+use crate::syntax::document::{Document, Purpose};
 use crate::syntax::{
-    Syntax, config, dotenv, envrc, git_credentials, mysql, netrc, pgpass, whole_file,
+    Syntax, config, dotenv, envrc, git_credentials, mysql, netrc, one_value, pgpass, whole_file,
 };
-use crate::{Field, Include};
+use crate::{Field, Include, holds};
 
 /// The kind of a source, which decides how it is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -166,20 +170,25 @@ impl Format {
             Self::Netrc => Box::new(netrc::Netrc),
             Self::Pgpass => Box::new(pgpass::Pgpass),
             Self::GitCredentials => Box::new(git_credentials::GitCredentials),
-            Self::Settings(_) => Box::new(config::SETTINGS),
-            Self::Secrets(_) => Box::new(config::SECRETS),
-            Self::OneValue => Box::new(whole_file::WholeFile),
+            Self::Settings(language) => document(language, Purpose::Settings),
+            Self::Secrets(language) => document(language, Purpose::Secrets),
+            Self::OneValue => Box::new(one_value::OneValue),
             Self::KeyFile | Self::Unknown if whole_file::is_private_key(text) => {
                 Box::new(whole_file::WholeFile)
             }
             Self::Unknown => guess_syntax(text),
-            Self::KeyFile | Self::Store => return None,
+            Self::KeyFile => Box::new(one_value::BareKey),
+            Self::Store => return None,
         })
     }
 
     /// Returns the reader that gives the hosts of the secrets in the credential file at `path`.
     pub(crate) fn syntax_of_hosts(self, path: &Path, text: &[u8]) -> Box<dyn Syntax> {
-        let is_own_reader = matches!(self, Self::Settings(_) | Self::Secrets(_) | Self::OneValue);
+        let is_own_reader = match self {
+            Self::Settings(_) | Self::Secrets(_) | Self::OneValue => true,
+            Self::Unknown => guess_language(text).is_some(),
+            _ => false,
+        };
         if is_own_reader && let Some(syntax) = self.syntax(text) {
             return syntax;
         }
@@ -200,15 +209,44 @@ impl Format {
     }
 }
 
+fn document(language: Language, purpose: Purpose) -> Box<dyn Syntax> {
+    Box::new(Document { language, purpose })
+}
+
 /// Chooses a reader for a file that a person has said holds secrets.
 fn guess_syntax(text: &[u8]) -> Box<dyn Syntax> {
-    if matches!(text.trim_ascii_start(), [b'{' | b'[', ..]) {
-        Box::new(config::SECRETS)
-    } else if dotenv::has_assignment(text) {
-        Box::new(dotenv::Dotenv)
-    } else {
-        Box::new(whole_file::WholeFile)
+    match guess_language(text) {
+        Some(Language::Json) => document(Language::Json, Purpose::Listed),
+        Some(language) => document(language, Purpose::Secrets),
+        None if text.trim_ascii_start().starts_with(b"[") => Box::new(config::SECRETS),
+        None if dotenv::has_assignment(text) => Box::new(dotenv::Dotenv),
+        None => Box::new(whole_file::WholeFile),
     }
+}
+
+/// Returns the language that the start of `text` gives away.
+fn guess_language(text: &[u8]) -> Option<Language> {
+    let text = text.trim_ascii();
+    let has_nested_map = holds(text, b":\n ") || holds(text, b":\r\n ") || holds(text, b":\n- ");
+    match text {
+        [b'{', ..] => Some(Language::Json),
+        [b'[', rest @ ..] if matches!(rest.trim_ascii_start(), [b'{' | b'"', ..]) => {
+            Some(Language::Json)
+        }
+        [b'<', b'?', b'p', b'h', b'p', ..] => Some(Language::Php),
+        [b'<', .., b'>'] if holds(text, b"</") => Some(Language::Xml),
+        [b'[', ..] => None,
+        _ if has_nested_map && !text.split(|&byte| byte == b'\n').any(is_assignment) => {
+            Some(Language::Yaml)
+        }
+        _ => None,
+    }
+}
+
+/// Returns whether `line` is `KEY=value`.
+fn is_assignment(line: &[u8]) -> bool {
+    let line = line.strip_prefix(b"export ").unwrap_or(line);
+    split_once(line, b'=').is_some_and(|(key, _)| name::is_variable(key.trim_ascii_end()))
 }
 
 #[cfg(test)]

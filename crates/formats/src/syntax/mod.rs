@@ -7,12 +7,14 @@
 //! a host, because a host is somewhere that a secret may be sent.
 
 pub(crate) mod config;
+pub(crate) mod document;
 pub mod dotenv;
 pub mod envrc;
 pub(crate) mod git_credentials;
 mod lines;
 pub mod mysql;
 pub(crate) mod netrc;
+pub(crate) mod one_value;
 pub(crate) mod pgpass;
 mod spaces;
 #[cfg(test)]

@@ -138,7 +138,12 @@ fn spans_lie_in_the_text_however_it_is_damaged() {
                 assert!(bounds.is_sorted(), "{name}: {}", text.escape_ascii());
 
                 let written = &text[span.clone()];
-                let has_escape = written.iter().any(|byte| b"\\\r".contains(byte));
+                // A listed file may be YAML, which folds lines, or have bytes that its parser
+                // cannot take.
+                let is_parsed_otherwise =
+                    format == Format::Unknown && (written.contains(&b'\n') || !written.is_ascii());
+                let has_escape =
+                    is_parsed_otherwise || written.iter().any(|byte| b"\\\r".contains(byte));
                 assert!(
                     has_escape || written == field.value.expose(),
                     "{name}: {}",

@@ -70,7 +70,8 @@ fn names_a_database(stem: &str) -> bool {
     stem.split('_').any(is_database)
 }
 
-fn is_database(word: &str) -> bool {
+/// Returns whether `word` names a database.
+pub(crate) fn is_database(word: &str) -> bool {
     DATABASES.iter().any(|name| word.eq_ignore_ascii_case(name))
 }
 

@@ -10,8 +10,8 @@ use hushgate_core::url::{self, UrlParts};
 
 pub use self::credential_file::CredentialFile;
 pub(crate) use self::credential_file::ends_url;
-pub(crate) use self::database::password_stem;
 pub use self::database::{Variable, purpose_of};
+pub(crate) use self::database::{is_database, password_stem};
 use crate::endpoint::{exact_host, is_local_server};
 use crate::{Endpoint, Scheme};
 

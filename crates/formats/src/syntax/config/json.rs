@@ -73,7 +73,8 @@ impl Owner {
     }
 }
 
-fn docker_registry(address: &str) -> Endpoints {
+/// Lists the hosts that get the login which Docker keeps under `address`.
+pub fn docker_registry(address: &str) -> Endpoints {
     let registry = Endpoint::of_address(Scheme::Https, address);
     if registry.host != DOCKER_HUB || registry.port.is_some() {
         return registry.into();

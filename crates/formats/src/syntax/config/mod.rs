@@ -13,6 +13,7 @@ use std::path::Path;
 use data_encoding::BASE64;
 use hushgate_core::Secret;
 
+pub(super) use self::json::docker_registry;
 use self::servers::Program;
 use super::{HostsFrom, Syntax};
 use crate::Field;
@@ -57,7 +58,7 @@ impl Syntax for Config {
 }
 
 /// Names the program whose file is at `path`: `npmrc` for `.npmrc`, and `kube` for `.kube/config`.
-fn program_name(path: &Path) -> String {
+pub(super) fn program_name(path: &Path) -> String {
     for name in path.iter().rev().take(2) {
         let name = name.to_string_lossy();
         let stem = name.split('.').next().unwrap_or_default();

@@ -1,10 +1,12 @@
 //! What each fuzz target does with an input, and what must hold. `fuzz/` includes this file.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use hushgate_agents::claude;
-use hushgate_formats::dotenv;
+use hushgate_formats::usage::CredentialFile;
+use hushgate_formats::{Format, dotenv};
 use hushgate_inventory::{Context, Injection, Inventory, example, mycnf, sealed};
 use hushgate_redact::{Builder, Labels, Masker, Role, Stream};
 use hushgate_shield::stand_ins::{Exemptions, StandIns};
@@ -27,6 +29,7 @@ pub fn run(target: &str, folder: &Path, input: &[u8]) {
     match target {
         "env_file" => env_file(context, input),
         "option_file" => option_file(context, input),
+        "settings" => settings(input),
         "editor" => editor(input),
         "masker" => masker(input),
         "hook" => hook(context, None, input),
@@ -93,6 +96,56 @@ fn option_file(context: Context, input: &[u8]) {
     });
     let _ = Inventory::load(context, Injection::None)
         .map(|inventory| inventory.masker().find(input).len());
+}
+
+/// Every reader of settings gives spans that lie in the text, in order, under distinct names.
+pub fn settings(input: &[u8]) {
+    const FILES: [&str; 11] = [
+        ".mcp.json",
+        "database.yml",
+        "secrets.toml",
+        "rclone.conf",
+        "key.properties",
+        "terraform.tfvars",
+        "NuGet.Config",
+        "wp-config.php",
+        "settings.py",
+        "secrets/db_password",
+        "listed",
+    ];
+    for name in FILES {
+        let path = Path::new(name);
+        let format = Format::of_named(path);
+        if format.sets_variables(input) {
+            continue;
+        }
+        let about = format!("{name}: {}", input.escape_ascii());
+        let parsed = format.parse(path, input);
+        let line_count = input.split(|&byte| byte == b'\n').count();
+        assert!(
+            parsed.broken_line.is_none_or(|line| line <= line_count),
+            "{about}"
+        );
+
+        let file = CredentialFile::in_format(format, path, input);
+        let mut names = HashSet::new();
+        let mut end = 0;
+        for field in &parsed.fields {
+            let bounds = [field.span.start, field.span.end, input.len()];
+            assert!(bounds.is_sorted(), "{about}");
+            let usage = file.usage_at(&field.span);
+            assert!(usage.web.iter().all(|host| !host.is_wildcard()), "{about}");
+            // The line reader of a listed INI file gives each way to read a line.
+            if format != Format::Unknown {
+                assert!(end <= field.span.start, "{about}");
+                assert!(
+                    field.is_commented_out || names.insert(&field.name),
+                    "{about}"
+                );
+            }
+            end = field.span.end;
+        }
+    }
 }
 
 fn editor(input: &[u8]) {

@@ -82,8 +82,23 @@ impl Inventory {
         };
         let mut alone = Self::empty(context, self.policy.clone(), self.names.clone());
         alone.recall = Arc::clone(&self.recall);
+        if self.needs_evidence_in(path) {
+            alone.note_file_as(path, format, None, Manner::ByContent);
+        }
         alone.add_text(path, text, format)?;
         Ok(alone.keys)
+    }
+
+    /// Tells whether only what looks like a credential counts in the file at `path`.
+    fn needs_evidence_in(&self, path: &Path) -> bool {
+        match self.seen.get(path) {
+            Some(seen) => seen.manner.needs_evidence(),
+            None => {
+                Format::of_syntax(path).is_some()
+                    && Format::of_path(path).is_none()
+                    && self.listed_format(path).is_none()
+            }
+        }
     }
 
     /// Reads the files in `folder` whose names make them sources, unless it was listed before.

@@ -99,7 +99,11 @@ impl Format {
     ///
     /// Examples, lock files, translations, schemas, and code that is not for settings have none.
     pub fn of_syntax(path: &Path) -> Option<Self> {
-        extensions::format_of(path.parent()?, &path.file_name()?.to_string_lossy())
+        let name = path.file_name()?.to_string_lossy();
+        if let Some(format) = extensions::format_of(path.parent()?, &name) {
+            return Some(format);
+        }
+        places::is_named_like_a_value(&name).then_some(Self::OneValue)
     }
 
     /// Returns the format of a file that a person has said holds secrets.

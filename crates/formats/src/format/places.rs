@@ -308,3 +308,23 @@ pub(super) fn is_named_like_a_key(name: &str) -> bool {
     let is_ssh_key = name.starts_with("id_") && !name.contains('.');
     name.ends_with(".pem") || name.ends_with(".key") || is_ssh_key
 }
+
+/// Returns whether `name` is what people call a file with one secret, as `api_key.txt` is.
+pub(super) fn is_named_like_a_value(name: &str) -> bool {
+    const ENDINGS: [&str; 7] = [
+        "password", "passwd", "pass", "token", "secret", "key", "apikey",
+    ];
+
+    let name = name.trim_start_matches('.');
+    let stem = name
+        .strip_suffix(".txt")
+        .unwrap_or(name)
+        .to_ascii_lowercase();
+    ENDINGS.iter().any(|end| stem.ends_with(end))
+        && name::hint(stem.as_bytes()).is_secret()
+        && !stem.contains("pub")
+        // `/etc/passwd` has no password.
+        && stem != "passwd"
+        && may_be_one_value(name)
+        && !is_example(name)
+}

@@ -73,15 +73,18 @@ fn is_text(value: &[u8]) -> bool {
 
 /// Says what the file at `path` tells of its only `field`.
 fn describe(path: &Path, field: &mut Field) {
-    let stem = field.name.strip_suffix(".txt").unwrap_or(&field.name);
-    field.key = stem.to_owned();
+    let name = field.name.trim_start_matches('.').to_owned();
+    field.key = name.strip_suffix(".txt").unwrap_or(&name).to_owned();
     field.endpoints = usual_servers(path);
-    if stem == "token" || stem == "access_token" {
-        let folder = path.parent().and_then(Path::file_name).unwrap_or_default();
-        let tool = folder.to_string_lossy();
-        field.name = format!("{}.{}", tool.trim_start_matches('.'), field.name);
-    }
-    field.name = field.name.trim_start_matches('.').to_owned();
+    field.name = match path.parent().and_then(Path::file_name) {
+        Some(folder) if name == "token" || name == "access_token" => {
+            format!(
+                "{}.{name}",
+                folder.to_string_lossy().trim_start_matches('.')
+            )
+        }
+        _ => name,
+    };
 
     let value = field.value.expose();
     let hint = name::hint(field.key.as_bytes());

@@ -15,6 +15,9 @@ use crate::{Field, Language};
 const SHORTEST_OLD_VALUE: usize = 12;
 const OLD_VALUE_RANDOMNESS: usize = 55;
 
+/// A comment that is farther from a value is not about it.
+const WIDEST_GAP: usize = 200;
+
 /// Finds the comments of `file`, which are outside the values of its `documents`.
 pub fn find(language: Language, file: &[u8], documents: &[Node]) -> Vec<Range<usize>> {
     let mut values = Vec::new();
@@ -46,7 +49,8 @@ pub fn values(file: &[u8], comment: Range<usize>, fields: &[Field]) -> Vec<Node>
     let Some(field) = fields[..before].last() else {
         return values;
     };
-    let is_beside = memchr::memchr(b'\n', &file[field.span.end..comment.start]).is_none();
+    let between = &file[field.span.end..comment.start];
+    let is_beside = between.len() <= WIDEST_GAP && !between.contains(&b'\n');
     if !is_beside || !name::hint(field.key.as_bytes()).is_secret() {
         return values;
     }

@@ -163,7 +163,9 @@ impl<'t> Collector<'t> {
                 stance: Stance::Setting,
             };
             let field = field_of(inner, scope);
-            if keys::is_more_than_prose(inner.value.expose()) && nested::has_secret(&field) {
+            let is_prose =
+                is_running_text(inner) || !keys::is_more_than_prose(inner.value.expose());
+            if !is_prose && nested::has_secret(&field) {
                 self.fields.push(field);
             }
         }

@@ -44,6 +44,12 @@ const SHORTEST_TOKEN: usize = 8;
 const SHORTEST_GENERATED: usize = 16;
 const GENERATED_RANDOMNESS: usize = 50;
 
+/// How much of a value is random, in percent, if only the name above its own is a secret's.
+const ISSUED_RANDOMNESS: usize = 65;
+
+/// A shorter value under a name such as `password_policy` or `pin` is a setting.
+const SHORTEST_PASSWORD: usize = 4;
+
 /// Where a value stands.
 #[derive(Clone, Copy)]
 pub struct Place<'n> {
@@ -77,7 +83,7 @@ pub fn of_setting(place: Place, value: &[u8]) -> String {
     if !hint.is_secret() && !name::mention(name.as_bytes()).is_secret() {
         // Under `api_keys`, the names are those of services.
         let is_listed = hint == Hint::Neutral && name::hint(place.above.as_bytes()).is_secret();
-        if is_listed && is_generated(value) && !points_elsewhere(place) {
+        if is_listed && is_issued(value) && !points_elsewhere(place) {
             return place.above.to_owned();
         }
         return name;
@@ -112,6 +118,14 @@ pub fn is_generated(value: &[u8]) -> bool {
         && text::is_random(value, GENERATED_RANDOMNESS)
 }
 
+/// Returns whether `value` is spelled as tokens are, and is no pattern, constant or class's name.
+fn is_issued(value: &[u8]) -> bool {
+    is_generated(value)
+        && is_spelled_with(value, b"-_+/=.:")
+        && text::is_random(value, ISSUED_RANDOMNESS)
+        && value.iter().any(u8::is_ascii_digit)
+}
+
 fn could_be_secret(place: Place, name: &str, value: &[u8]) -> bool {
     if value.starts_with(b"-----BEGIN") || matches!(value, [b'{', .., b'}']) {
         return true;
@@ -139,7 +153,9 @@ fn could_be_secret(place: Place, name: &str, value: &[u8]) -> bool {
             is_unlike_a_name(value) && (is_one_word || is_salt(value))
         }
         _ if !is_one_word => is_salt(value),
-        _ if name::mention(name.as_bytes()) == Hint::Password => !is_plain_setting(value),
+        _ if name::mention(name.as_bytes()) == Hint::Password => {
+            value.len() >= SHORTEST_PASSWORD && !is_plain_setting(value)
+        }
         _ => is_unlike_a_name(credential_in(value)),
     }
 }
@@ -158,7 +174,10 @@ fn is_salt(value: &[u8]) -> bool {
 }
 
 fn is_unlike_a_name(value: &[u8]) -> bool {
-    value.len() >= SHORTEST_TOKEN && !is_plain_setting(value) && !is_name_like(value)
+    // `Jobs[-1].id` and `aws.auth#sigv4` are paths.
+    let is_path =
+        is_spelled_with(value, b".[]#-_") && value.contains(&b'.') && !is_generated(value);
+    value.len() >= SHORTEST_TOKEN && !is_path && !is_plain_setting(value) && !is_name_like(value)
 }
 
 /// Returns what follows the scheme of an `Authorization` header, or else all of `value`.
@@ -197,7 +216,7 @@ fn is_name_of_a_variable(value: &[u8]) -> bool {
         && value
             .iter()
             .all(|&byte| byte.is_ascii_uppercase() || byte == b'_')
-        && name::hint(value).is_secret()
+        && name::mention(value).is_secret()
 }
 
 fn points_elsewhere(place: Place) -> bool {

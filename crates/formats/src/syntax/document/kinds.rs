@@ -126,7 +126,13 @@ fn mark_members(node: &mut Node) {
                 entry.stance = entry.text().map(|_| Stance::Nameless);
             }
         } else if MCP_LISTS.contains(&name) {
-            member.children_mut().iter_mut().for_each(mark_mcp_server);
+            // Other programs have a list called `servers` too.
+            let is_sure = name != "servers";
+            for server in member.children_mut() {
+                if is_sure || server.get("command").is_some() || server.get("url").is_some() {
+                    mark_mcp_server(server);
+                }
+            }
         } else if name == "client-key-data" {
             member.stance = Some(Stance::Base64);
         }
@@ -135,11 +141,8 @@ fn mark_members(node: &mut Node) {
 }
 
 fn mark_mcp_server(server: &mut Node) {
-    let starts = ["command", "url", "serverUrl", "httpUrl"];
-    if starts.iter().any(|name| server.get(name).is_some()) {
-        server.stance = Some(Stance::Setting);
-        for name in MCP_SECRETS {
-            set(server, name, Stance::Secret);
-        }
+    server.stance = Some(Stance::Setting);
+    for name in MCP_SECRETS {
+        set(server, name, Stance::Secret);
     }
 }

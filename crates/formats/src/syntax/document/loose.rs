@@ -10,6 +10,7 @@ use crate::spans::{run_length, span_of, up_to};
 use crate::syntax::lines::without_backslashes;
 
 const LONGEST_NAME: usize = 100;
+const WIDEST_INDENTATION: usize = 256;
 
 /// Bounds the search for a closing quote.
 const LONGEST_VALUE: usize = 16 << 10;
@@ -146,7 +147,9 @@ fn name_in_force(name: &[u8], before: Option<&Node>) -> String {
 /// Widens a password without quotes over its spaces, if it is all that its `line` sets.
 fn whole_value<'t>(line: &'t [u8], name: &str, value: &Value<'t>) -> &'t [u8] {
     let start = span_of(line, value.written).start;
-    let indentation = run_length(line, |byte| b" \t-".contains(byte));
+    let indentation = run_length(&line[..start.min(WIDEST_INDENTATION)], |byte| {
+        b" \t-".contains(byte)
+    });
     let is_alone = line[indentation..].starts_with(name.as_bytes())
         && start <= indentation + name.len() + " = ".len();
     let is_shell = line[..start].ends_with(b"=");

@@ -342,6 +342,11 @@ fn a_file_of_one_value_is_named_after_itself() {
         &["keys.txt §1", "keys.txt.2 §2"],
     );
 
+    for name in ["token.txt", "api_key.txt", "github.token", "db_password"] {
+        assert_secrets(name, "§1\n", &[&format!("{name} §1")]);
+    }
+    assert_secrets("app/.token", "§1\n", &["app.token §1"]);
+
     assert_secrets("secrets/db_user.txt", "shop\n", &[]);
     assert_secrets(
         "secrets/about.txt",

@@ -59,6 +59,11 @@ fn everyday_files_have_no_secrets() {
             r#"{"rows": [{"key": "§1", "signature": "§2"}], "nextPageToken": "§3"}"#,
         ),
         (
+            "model.json",
+            r#"{"ClientToken": {"pattern": "^[a-zA-Z0-9+/=]{1,64}$", "a": "AWSKMSKeyARNForSSE"},
+                "output_token": "Jobs[-1].JobId", "secret_key": "AWS_SECRET_KEY_ID"}"#,
+        ),
+        (
             "compose.yml",
             "secrets:\n  db_password:\n    file: ./secrets/db_password.txt\n",
         ),
@@ -144,6 +149,9 @@ fn files_that_only_describe_things_are_not_searched() {
         "src/views.py",
         "test_settings.py",
         "app/Login.php",
+        "monkey.txt",
+        "public_key.txt",
+        "token.rs",
     ] {
         assert_eq!(Format::of_syntax(Path::new(path)), None, "{path}");
     }

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use hushgate_core::name::{self, Hint};
 use hushgate_core::text;
-use hushgate_formats::classify::{DefaultClass, SecretParts, has_private_key};
+use hushgate_formats::classify::{self, DefaultClass, SecretParts, has_private_key};
 use hushgate_formats::{Field, Format};
 use hushgate_redact::{Role, stand_in, token_label};
 
@@ -89,8 +89,18 @@ pub(super) fn count_secrets(path: &Path, bytes: &[u8], format: Format, least: Ev
 
 fn is_secret(field: &Field, least: Evidence) -> bool {
     let value = field.value.expose();
-    let parts = SecretParts::of_readings(&field.key, value, &field.readings, field.default_class);
+    let parts = SecretParts::of_readings(telling_name(field), value, &field.readings, field.default_class);
     stand_in::is_in(value) || (!parts.secret.is_empty() && evidence(field, &parts) >= least)
+}
+
+/// Returns the name that `field` is judged by, which may take in that of its section.
+pub(crate) fn telling_name(field: &Field) -> &str {
+    // A reader may know better than the name what the value is.
+    let is_last_name = field.name.rsplit('.').next() == Some(&field.key);
+    match field.default_class {
+        DefaultClass::Setting if is_last_name => classify::telling_name(&field.name),
+        _ => &field.key,
+    }
 }
 
 /// Returns the most that speaks for any of the secret `parts` of `field`.
@@ -118,7 +128,7 @@ fn evidence_of_part(field: &Field, part: &[u8]) -> Evidence {
     let is_generated =
         part.len() >= SHORTEST_GENERATED && text::is_random(part, GENERATED_RANDOMNESS);
     let is_only_named = field.default_class == DefaultClass::Setting
-        && name::hint(field.key.as_bytes()) == Hint::Token
+        && name::hint(telling_name(field).as_bytes()) == Hint::Token
         && part == field.value.expose();
     if is_generated || !is_only_named {
         return Evidence::Strong;

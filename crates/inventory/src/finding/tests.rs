@@ -65,6 +65,12 @@ fn in_a_small_project_every_change_is_noticed_at_once() {
         sources(&scratch, Effort::Glance),
         ["a/moved/c/d/.env", "a/moved/app.json"]
     );
+
+    scratch.write("py/.env/bin/python", "");
+    assert_eq!(sources(&scratch, Effort::Glance).len(), 2);
+    fs::remove_dir_all(scratch.path("py/.env")).unwrap();
+    scratch.write("py/.env", "A=1");
+    assert_eq!(sources(&scratch, Effort::Glance).len(), 3);
 }
 
 #[test]

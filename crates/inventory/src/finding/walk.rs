@@ -88,13 +88,29 @@ pub(super) fn afresh(root: PathBuf, known: Option<Catalog>, time: Duration) -> C
     Walk::new(catalog, ordinary, time).finish()
 }
 
+/// What tells an entry from all others. A file such as `.env` may take the place of a folder.
+#[derive(PartialEq, Eq, Hash)]
+struct Identity {
+    path: PathBuf,
+    is_folder: bool,
+}
+
+impl Identity {
+    fn of(entry: &Entry) -> Self {
+        Self {
+            path: entry.path.clone(),
+            is_folder: entry.kind.is_folder(),
+        }
+    }
+}
+
 /// One pass over a catalog.
 struct Walk {
     catalog: Catalog,
     /// The files that an earlier catalog found no secret in.
     ordinary: HashMap<PathBuf, Entry>,
-    /// The paths of all entries. They are collected when the first folder is listed.
-    paths: Option<HashSet<PathBuf>>,
+    /// The identities of all entries. They are collected when the first folder is listed.
+    paths: Option<HashSet<Identity>>,
     deadline: Instant,
 }
 
@@ -174,14 +190,15 @@ impl Walk {
         let entries = &mut self.catalog.entries;
         let paths = self
             .paths
-            .get_or_insert_with(|| entries.iter().map(|entry| entry.path.clone()).collect());
+            .get_or_insert_with(|| entries.iter().map(Identity::of).collect());
         self.catalog.has_overflowed |= listing.is_cut_short;
 
         for entry in listing.entries {
             if entries.len() >= MOST_ENTRIES {
                 self.catalog.has_overflowed = true;
-            } else if paths.insert(entry.path.clone()) {
-                entries.push(self.ordinary.remove(&entry.path).unwrap_or(entry));
+            } else if paths.insert(Identity::of(&entry)) {
+                let known = self.ordinary.remove(&entry.path);
+                entries.push(known.filter(|_| !entry.kind.is_folder()).unwrap_or(entry));
             }
         }
     }
@@ -312,7 +329,7 @@ fn sum_of(listing: &Listing) -> u64 {
     let mut sum = 0_u64;
     for entry in &listing.entries {
         let mut hasher = DefaultHasher::new();
-        (&entry.path, entry.kind.is_folder()).hash(&mut hasher);
+        Identity::of(entry).hash(&mut hasher);
         sum = sum.wrapping_add(hasher.finish());
     }
     sum

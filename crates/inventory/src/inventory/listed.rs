@@ -9,7 +9,7 @@ use super::{Inventory, Manner};
 use crate::files::{self, Content};
 use crate::finding::is_inside;
 use crate::finding::patterns::{FilePattern, Matches};
-use crate::format::{HomeKind, home_files};
+use crate::home::{HomeKind, likely_home_files};
 use crate::{Error, WarningKind};
 
 const NO_MATCH: &str = "this pattern under `files` matches no file";
@@ -83,7 +83,7 @@ impl Inventory {
 
     /// Reads those of the user's credential files and agents' settings that exist.
     pub(super) fn read_home_files(&mut self) -> Result<(), Error> {
-        for file in home_files(&self.context) {
+        for file in likely_home_files(&self.context) {
             // Most do not, and remembering each would take longer than looking again.
             if file
                 .path

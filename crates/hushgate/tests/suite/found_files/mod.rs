@@ -47,7 +47,7 @@ fn assert_all_masked(samples: &[Sample], encode: fn(String) -> Vec<u8>) {
     let mut text = String::new();
     for sample in samples {
         for form in forms(&sample.secret()) {
-            text += &format!("got {form} here\n");
+            text += &format!("got ({form})\n");
         }
     }
     world.write("../output", &text);
@@ -67,7 +67,7 @@ fn assert_all_masked(samples: &[Sample], encode: fn(String) -> Vec<u8>) {
         };
         let leaks = Vec::from_iter(samples.iter().filter(shows).map(|sample| sample.path));
         assert_eq!(leaks, [""; 0]);
-        assert_eq!(shown.matches(" here\n").count(), 4 * samples.len());
+        assert_eq!(shown.matches("])\n").count(), 4 * samples.len(), "{shown}");
     }
 
     let listed = keys(&world).join("\n");
@@ -96,7 +96,7 @@ fn each_file_of_the_home_folder_is_masked_in_every_form_and_listed() {
 
 #[test]
 fn the_servers_are_found_among_megabytes_of_an_agents_history() {
-    let server = |secret| json!({"tracker": {"env": {"TRACKER_API_TOKEN": secret}}});
+    let server = |secret| json!({"tracker": {"command": "npx", "env": {"TRACKER_API_TOKEN": secret}}});
     let history = vec![json!({"display": "x".repeat(1000), "token": made_up("old", 24)}); 9000];
     let projects = json!({"/a": {"history": history, "mcpServers": server(OTHER)}});
     let text = json!({"projects": projects, "mcpServers": server(SECRET)}).to_string();

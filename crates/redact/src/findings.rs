@@ -103,6 +103,8 @@ pub struct Findings<'m> {
     /// Where the text starts that must wait. Further input cannot add or change a span that starts
     /// before it.
     pub held_from: Option<usize>,
+    /// The records whose spans are found only from their start, so that no cut may fall in one.
+    pub wholes: Vec<Range<usize>>,
     /// What follows the text.
     pub end: End,
 }
@@ -121,6 +123,7 @@ impl<'m> Findings<'m> {
         Self {
             spans: Vec::new(),
             held_from: None,
+            wholes: Vec::new(),
             end,
         }
     }
@@ -144,6 +147,13 @@ impl<'m> Findings<'m> {
         };
         if must_wait {
             self.held_from = Some(self.held_from.map_or(start, |held| held.min(start)));
+        }
+    }
+
+    /// Records that a stream must write `range` all at once, or else keep all of it.
+    pub fn keep_together(&mut self, range: Range<usize>) {
+        if self.end.may_continue() && !range.is_empty() {
+            self.wholes.push(range);
         }
     }
 

@@ -21,14 +21,19 @@
 //!    decoded copies.
 //! 4. Overlapping findings are merged, and `render` writes a [`marker`] in place of each.
 //!
-//! `bits`, `runs` and `vector` hold the inner loops, and know nothing about secrets. [`stand_in`]
+//! `fetched` is a second step for the output of commands that are known to print secrets.
+//!
+//! `bits`, `json`, `runs` and `vector` hold the inner loops, and know nothing about secrets. [`stand_in`]
 //! makes the fakes that the shield shows in place of values.
 
 mod bits;
 mod builder;
 mod classes;
 mod decode;
+#[doc(hidden)]
+pub mod fetched;
 mod findings;
+mod json;
 mod known;
 pub mod marker;
 mod masker;

@@ -49,6 +49,12 @@ pub fn find(text: &[u8]) -> impl Iterator<Item = (Range<usize>, &str)> {
     })
 }
 
+/// Returns the length of the marker that `text` starts with, if it starts with one.
+pub(crate) fn length_at_start(text: &[u8]) -> Option<usize> {
+    let label = closed_label(text.strip_prefix(OPENING.as_bytes())?)?;
+    Some(OPENING.len() + label.len() + CLOSING.len())
+}
+
 /// Returns where a marker starts that the end of `text` cuts short, after its opening.
 pub(crate) fn unfinished(text: &[u8]) -> Option<usize> {
     let from = text.len().saturating_sub(LONGEST_MARKER);

@@ -139,7 +139,7 @@ impl Masker {
 
     /// Returns whether this masker writes markers with `label`.
     pub fn is_label(&self, label: &str) -> bool {
-        self.labels.contains(label) || position::LABELS.contains(&label) || shapes::is_label(label)
+        self.labels.contains(label) || position::LABELS.contains(&label) || shapes::is_label(label) || label == crate::fetched::LABEL
     }
 }
 

@@ -40,6 +40,7 @@ impl Masker {
             widen_to_whole_characters(text, &mut span.range);
         }
         findings.merge();
+        findings.wholes.sort_by_key(|whole| whole.start);
         findings
     }
 
@@ -160,7 +161,7 @@ impl Masker {
     }
 
     /// Returns whether `found` holds a stand-in, is public or freed, or is part of a setting.
-    fn is_harmless(&self, found: &[u8]) -> bool {
+    pub(crate) fn is_harmless(&self, found: &[u8]) -> bool {
         stand_in::is_in(found)
             || shapes::is_publishable(found)
             || self
@@ -208,6 +209,12 @@ fn carry_back<'m>(inner: Findings<'m>, copy: &Decoded, findings: &mut Findings<'
             span.range = first.start..last.end;
             findings.spans.push(span);
         }
+    }
+
+    for whole in inner.wholes {
+        let first = copy.original(whole.start);
+        let last = copy.original(whole.end - 1);
+        findings.keep_together(first.start..last.end);
     }
 
     // The inner scan knew of any pause, so a hold that it still reports outlasts that pause.

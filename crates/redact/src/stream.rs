@@ -140,7 +140,12 @@ impl Stream {
     /// Returns how far the buffer can be written. A span that is partly held is held as a whole.
     fn cut(&self, findings: &Findings) -> usize {
         let length = self.buffer.len();
-        let held_from = findings.held_from.unwrap_or(length);
+        let mut held_from = findings.held_from.unwrap_or(length);
+        for whole in findings.wholes.iter().rev() {
+            if whole.start < held_from && held_from < whole.end {
+                held_from = whole.start;
+            }
+        }
         let decided = match span_across(&findings.spans, held_from) {
             Some(span) => span.range.start,
             None => held_from,

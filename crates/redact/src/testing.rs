@@ -1,6 +1,8 @@
 //! Made-up values and assertions that the unit tests share.
 
-use crate::{Builder, Labels, Masker, Role};
+use std::sync::Arc;
+
+use crate::{Builder, Labels, Masker, Role, Stream};
 
 /// A made-up secret with no word and no provider's prefix in it.
 pub const VALUE: &str = "Zq81Lm42Rt07Vw55Hk96Tb10";
@@ -52,15 +54,28 @@ pub fn mask(masker: &Masker, text: impl AsRef<[u8]>) -> String {
 /// `template` has `<>`, and changes nothing else.
 #[track_caller]
 pub fn assert_found(template: &str, secret: &str, label: &str) {
-    let masked = mask(&Builder::default().build(), template.replace("<>", secret));
-    assert_eq!(
-        masked,
-        template.replace("<>", &crate::marker::marker(label))
-    );
+    let expected = template.replace("<>", &crate::marker::marker(label));
+    assert_masked_as(&template.replace("<>", secret), &expected);
+}
+
+/// Asserts what a masker with no known values makes of `text`: whole, byte by byte, and twice.
+#[track_caller]
+fn assert_masked_as(text: &str, expected: &str) {
+    let masker = Arc::new(Builder::default().build());
+    assert_eq!(mask(&masker, text), expected);
+    assert_eq!(mask(&masker, expected), expected, "masked twice");
+
+    let mut stream = Stream::new(masker);
+    let mut out = Vec::new();
+    for byte in text.bytes() {
+        stream.push(&[byte], &mut out);
+    }
+    stream.finish(&mut out);
+    assert_eq!(String::from_utf8_lossy(&out), expected, "byte by byte");
 }
 
 /// Asserts that a masker with no known values leaves `text` as it is.
 #[track_caller]
 pub fn assert_left_alone(text: &str) {
-    assert_eq!(mask(&Builder::default().build(), text), text);
+    assert_masked_as(text, text);
 }

@@ -118,6 +118,12 @@ fn piece() -> impl Strategy<Value = Vec<u8>> {
         "username=u\npassword=",
         "sk-ant-api03-",
         "",
+        "\nCookie: a=b; sid=",
+        "\nDB_PASSWORD=x7;Q(",
+        "https://u:a/",
+        "https://a.test/hooks/",
+        "\nkind: Secret\ndata:\n  a: ",
+        "\n id | token\n----+---\n 1 | ",
     ];
     let frames = ["BEGIN", "END"]
         .map(|edge| format!("-----{edge} RSA {} KEY-----\n", "PRIVATE").into_bytes());
@@ -130,6 +136,7 @@ fn piece() -> impl Strategy<Value = Vec<u8>> {
         }),
         2 => (select(leads.to_vec()), "[a-zA-Z0-9]{4,64}").prop_map(|(lead, body)| format!("{lead}{body}").into_bytes()),
         1 => select(vec!["DB_PASSWORD=postgres", "postgres://app:postgres@db"]).prop_map(Vec::from),
+        1 => "[a-zA-Z0-9 ]{1,64}".prop_map(|body| format!(r#"{{"value": "{body}", "sensitive": true}}"#).into_bytes()),
         1 => select(frames.to_vec()),
         1 => vec(any::<u8>(), 1..4),
         1 => (innocent(), 1..1200usize).prop_map(|(sign, count)| sign.repeat(count / sign.len() + 1)),
@@ -229,6 +236,33 @@ fn a_large_piece_gives_the_same_output_as_small_ones() {
             whole == stream(&text, &[4096], false) && whole.contains("[REDACTED:"),
             "{before_middle}"
         );
+    }
+}
+
+#[test]
+fn a_long_record_gives_the_same_output_in_small_pieces() {
+    let value = "Hk96Tb10Yc74Jd38Wq52";
+    for (start, row, end) in [
+        ("data:\n", "  a: <>\n", "kind: Secret\n"),
+        ("kind: Secret\ndata:\n", "  a: <>\n", "type: a\n"),
+        (
+            "{\"data\": {",
+            "\"a\": \"<>\",",
+            "\"b\": \"\"}, \"kind\": \"Secret\"}",
+        ),
+        (
+            "{\"value\": [",
+            "\"<>\",",
+            "\"\"], \"type\": \"a\", \"sensitive\": true}",
+        ),
+        ("{\"SecretString\": \"{", "\\\"a\\\":\\\"<>\\\",", "}\"}"),
+        ("Cookie: ", "a=<>; ", "\n"),
+        ("a | token\n--+--\n", "1 | <>\n", "\n"),
+    ] {
+        let text = format!("{start}{}{end} more", row.replace("<>", value).repeat(120));
+        let whole = mask(text.as_bytes());
+        assert!(!whole.contains(value), "{start}");
+        assert_eq!(stream(text.as_bytes(), &[7], false), whole, "{start}");
     }
 }
 

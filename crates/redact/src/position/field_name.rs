@@ -5,6 +5,7 @@
 //! | Name | Credential? |
 //! |---|---|
 //! | `apiKey`, `secret_key_base`, `STRIPE_KEY` | yes |
+//! | `ticketmaster_key`, `stripe.key` | yes: a name that is no word is taken for a service's |
 //! | `public_key`, `password_hash` | no: a word denies it |
 //! | `nextPageToken` | no: it marks a position |
 //! | `cache_key` | no: no word says which kind of key |
@@ -14,6 +15,8 @@ use std::ops::Range;
 
 use hushgate_core::name::{self, Hint};
 use hushgate_core::text;
+
+use crate::{runs, shapes};
 
 /// Words which say that a value is public, derived or made up.
 #[rustfmt::skip]
@@ -34,7 +37,8 @@ const BOOKMARKS: &[&str] = &[
 #[rustfmt::skip]
 const KINDS_OF_KEY: &[&str] = &[
     "api", "access", "private", "app", "account", "master", "license", "encryption", "signing",
-    "subscription",
+    "subscription", "admin", "consumer", "decryption", "deploy", "developer", "integration",
+    "licence", "service", "shared", "write",
 ];
 
 /// Words that may follow the telling word, as in `secretValue` and `secret_key_base`.
@@ -53,6 +57,10 @@ const PASSWORD_PERCENT: usize = 45;
 /// How much of a token or a key must be unguessable.
 const TOKEN_PERCENT: usize = 50;
 const SHORTEST_TOKEN: usize = 16;
+/// The shortest key under the name of a service.
+const SHORTEST_SERVICE_KEY: usize = 20;
+/// How far before a name the word that qualifies it may start.
+const LONGEST_QUALIFIER: usize = 24;
 
 /// Returns whether the name at `range` of `text` promises a secret, and `value` is long and random
 /// enough to be that kind of secret.
@@ -61,7 +69,7 @@ pub fn suits(text: &[u8], range: Range<usize>, value: &[u8]) -> bool {
         return false;
     }
 
-    let written = &text[range];
+    let written = &text[with_qualifier(text, range)];
     let lower = String::from_utf8_lossy(written).to_ascii_lowercase();
     let words = text::words(written).map(|word| &lower[word]).collect();
     let name = FieldName {
@@ -75,8 +83,9 @@ pub fn suits(text: &[u8], range: Range<usize>, value: &[u8]) -> bool {
 
     // A variable of the environment holds a setting, so its name is taken at its word.
     if !name.is_variable() {
-        let is_identifier = is_uuid(value) && !name.has(KINDS_OF_UUID);
-        if name.is_plain_key() || !name.ends_tellingly() || is_identifier {
+        let is_doubtful = name.is_plain_key() || (is_uuid(value) && !name.has(KINDS_OF_UUID));
+        let is_of_service = || value.len() >= SHORTEST_SERVICE_KEY && name.names_service();
+        if !name.ends_tellingly() || (is_doubtful && !is_of_service()) {
             return false;
         }
     }
@@ -85,6 +94,51 @@ pub fn suits(text: &[u8], range: Range<usize>, value: &[u8]) -> bool {
         Hint::Password => text::is_random(value, PASSWORD_PERCENT),
         Hint::Token => value.len() >= SHORTEST_TOKEN && text::is_random(value, TOKEN_PERCENT),
         Hint::Setting | Hint::Neutral => false,
+    }
+}
+
+/// Returns whether the name at `range` of `text` ends in a word for a password.
+pub fn names_password(text: &[u8], range: Range<usize>) -> bool {
+    let written = &text[range.clone()];
+    let Some(last) = text::words(written).last() else {
+        return false;
+    };
+    let is_denied = |word: Range<usize>| {
+        let word = &written[word];
+        NOT_CREDENTIALS
+            .iter()
+            .any(|listed| word.eq_ignore_ascii_case(listed.as_bytes()))
+    };
+    // Alone, `pass` is as often a round of a compiler or a renderer.
+    let is_clear = last.len() > "pass".len()
+        || name::is_variable(written) && !written.iter().any(u8::is_ascii_lowercase);
+
+    name::hint(&written[last]) == Hint::Password
+        && is_clear
+        && name::hint(written) == Hint::Password
+        && !text::words(written).any(is_denied)
+        && !is_in_path(text, &range)
+}
+
+/// Returns `name` with the word before it, where that is part of it: `API key`, `stripe.key`.
+fn with_qualifier(text: &[u8], name: Range<usize>) -> Range<usize> {
+    let written = &text[name.clone()];
+    let is_lone = written.eq_ignore_ascii_case(b"key") || written.eq_ignore_ascii_case(b"token");
+    let [before @ .., sign @ (b' ' | b'.')] = &text[..name.start] else {
+        return name;
+    };
+    let length = runs::trailing(before, LONGEST_QUALIFIER, |byte| byte.is_ascii_alphabetic());
+    let word = String::from_utf8_lossy(&before[before.len() - length..]).to_ascii_lowercase();
+
+    let qualifies = *sign == b'.'
+        || word == "secret"
+        || KINDS_OF_KEY.contains(&word.as_str())
+        || NOT_CREDENTIALS.contains(&word.as_str())
+        || BOOKMARKS.contains(&word.as_str());
+    if is_lone && qualifies {
+        name.start - 1 - length..name.end
+    } else {
+        name
     }
 }
 
@@ -118,6 +172,17 @@ impl FieldName<'_> {
         self.has(&["key", "keys"])
             && name::hint(self.lower.replace("key", "").as_bytes()) == Hint::Neutral
             && !self.has(KINDS_OF_KEY)
+    }
+
+    /// Returns whether it starts with the name of a provider, or with a word that is no word.
+    fn names_service(&self) -> bool {
+        const SHORTEST_NAME: usize = 5;
+
+        let [first, _, ..] = self.words[..] else {
+            return false;
+        };
+        let is_unknown = first.len() >= SHORTEST_NAME && !text::is_ordinary_word(first.as_bytes());
+        (is_unknown || shapes::is_provider(first)) && !self.has(&["site", "project", "event"])
     }
 
     /// Returns whether its last word hints at a secret, or is a suffix that may follow such a word.
@@ -171,6 +236,8 @@ mod tests {
             "secret_key_base",
             "STRIPE_KEY",
             "password",
+            "ticketmaster_key",
+            "stripeKey",
             "next_secret_token",
         ] {
             assert!(name_suits(name, VALUE), "{name}");

@@ -25,12 +25,17 @@ const HASH_SCHEMES: [&str; 16] = [
 /// Returns whether `value` is data, and not an expression, a path, a version or the start of a
 /// sentence. It is the start of what `assignment` assigns in `text`.
 pub fn is_literal(text: &[u8], assignment: &Assignment, value: &[u8]) -> bool {
+    is_data(value) && stands_alone(text, assignment, value)
+}
+
+/// Returns whether `value`, wherever it stands, is no version, path, template or hash.
+pub fn is_data(value: &[u8]) -> bool {
     value.len() >= FIRM_MATCH
         && has_digit_or_mixed_case(value)
         && value.iter().any(u8::is_ascii_alphabetic)
-        && stands_alone(text, assignment, value)
         && !is_version(value)
         && !is_rate(value)
+        && !is_date(value)
         && !text::is_slot(value)
         && !starts_with_any(value, &PUBLIC_STARTS)
         && !is_password_hash(value)
@@ -80,6 +85,11 @@ fn is_version(value: &[u8]) -> bool {
         value,
         [b'0'..=b'9', b'.', ..] | [b'^' | b'~' | b'v' | b'0'..=b'9', b'0'..=b'9', b'.', ..]
     )
+}
+
+/// Returns whether `value` starts as `2026-01-02T` does.
+fn is_date(value: &[u8]) -> bool {
+    matches!(value, [b'1' | b'2', _, _, _, b'-', _, _, b'-', _, _, b'T', ..])
 }
 
 /// Returns whether `value` is a limit such as `25000000/s`.

@@ -5,7 +5,9 @@
 //!
 //! | Keyword | Rule | Example |
 //! |---|---|---|
-//! | `://` | `url` | `postgres://app:SECRET@db` |
+//! | `://` | `url`, `webhook` | `postgres://app:SECRET@db` |
+//! | the end of `data:` or `"value":` | `record` | `"sensitive": true, "value": "SECRET"` |
+//! | the flag in a line of a cookie jar | `cookie` | what `curl -c` writes |
 //! | a flag, such as ` -p` | `flag` | `mysql -pSECRET` |
 //! | `-begin ` | `private_key` | a PEM block |
 //! | part of a name, such as `token` | `named` | `api_token = "SECRET"` |
@@ -15,29 +17,44 @@
 
 mod assignment;
 mod authorization;
+mod cookie;
 mod field_name;
 mod flag;
 mod judge;
 mod keywords;
 mod literal;
 mod named;
+mod password;
 mod placeholder;
 mod private_key;
+mod record;
+mod table;
 mod url;
 mod weak;
+mod webhook;
 
 use self::weak::WeakValues;
 pub use self::weak::{WeakValue, secret_fields_with};
 use crate::findings::Findings;
 
 const AUTHORIZATION: &str = "authorization";
+const COOKIE: &str = "cookie";
 const PASSWORD: &str = "password";
 const PRIVATE_KEY: &str = "private-key";
 const SECRET: &str = "secret";
 const URL_CREDENTIAL: &str = "url-credential";
+const WEBHOOK: &str = "webhook";
 
 /// The labels of the markers for unknown secrets that were found by their position.
-pub const LABELS: [&str; 5] = [AUTHORIZATION, PASSWORD, PRIVATE_KEY, SECRET, URL_CREDENTIAL];
+pub const LABELS: [&str; 7] = [
+    AUTHORIZATION,
+    COOKIE,
+    PASSWORD,
+    PRIVATE_KEY,
+    SECRET,
+    URL_CREDENTIAL,
+    WEBHOOK,
+];
 
 /// The finder of secrets by their position.
 pub struct PositionFinder {
@@ -56,10 +73,16 @@ impl PositionFinder {
     pub fn find<'p>(&'p self, text: &[u8], findings: &mut Findings<'p>) {
         // A name may hold several keywords, and is examined once.
         let mut examined_to = 0;
-        keywords::each(text, |keyword| match text[keyword] {
-            b':' => url::examine(text, keyword + "://".len(), &self.weak, findings),
-            b' ' => flag::examine(text, keyword, findings),
-            b'-' => private_key::examine(text, keyword, findings),
+        keywords::each(text, |keyword| match text[keyword..] {
+            [b':', ..] => {
+                url::examine(text, keyword + "://".len(), &self.weak, findings);
+                webhook::examine(text, keyword + "://".len(), findings);
+            }
+            [b't' | b'T', b'a' | b'A', ..] => record::kubernetes::examine(text, keyword, findings),
+            [b'u' | b'U', ..] => record::value::examine(text, keyword, findings),
+            [b'e' | b'E', ..] => cookie::jar(text, keyword, findings),
+            [b' ', ..] => flag::examine(text, keyword, findings),
+            [b'-', ..] => private_key::examine(text, keyword, findings),
             _ if keyword >= examined_to => examined_to = named::examine(text, keyword, findings),
             _ => {}
         });

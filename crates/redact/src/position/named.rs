@@ -9,16 +9,22 @@
 //! | `DIRENV_DIFF=VALUE` | [`environment_record`] |
 //! | `Authorization: Basic VALUE` | `authorization::header` |
 //! | `password=VALUE`, on the line after `username=` | [`CredentialHelper`] |
+//! | `"SecretString": "VALUE"` | `record::value` |
+//! | `api_key    VALUE` | `table` |
+//! | `Cookie: sid=VALUE` | `cookie::header` |
+//! | `PASSWORD=VAL;UE` | `password::with_signs` |
 //! | `api_key = "VALUE"` | `literal` must accept the value, and `field_name` the name |
 
 use std::ops::Range;
 
 use memchr::memmem;
 
-use super::assignment::Assignment;
+use super::assignment::{Assignment, Quoting};
 use super::judge::Judge;
 use super::placeholder::is_placeholder;
-use super::{PASSWORD, SECRET, authorization, field_name, literal};
+use super::{
+    PASSWORD, SECRET, authorization, cookie, field_name, literal, password, record, table,
+};
 use crate::findings::Findings;
 use crate::runs;
 
@@ -80,8 +86,19 @@ fn mask_value_of(range: Range<usize>, judge: &mut Judge) -> Option<usize> {
         return environment_record(judge, range.end);
     }
 
-    let assignment = Assignment::after(text, range.clone())?;
+    if let Some(end) = record::value::secret_string(text, range.clone(), judge.findings) {
+        return Some(end);
+    }
+
+    let Some(assignment) = Assignment::after(text, range.clone()) else {
+        return table::examine(range, judge);
+    };
     let start = assignment.value_start;
+    if cookie::is_header(name)
+        && let Some(end) = cookie::header(text, start, judge.findings)
+    {
+        return Some(end);
+    }
     if last_word(name).eq_ignore_ascii_case(b"authorization") {
         return authorization::header(judge, start);
     }
@@ -94,15 +111,30 @@ fn mask_value_of(range: Range<usize>, judge: &mut Judge) -> Option<usize> {
         );
     }
 
-    judge.value(
+    let with_signs = password::with_signs(text, range.clone(), &assignment, judge.findings);
+    let without = judge.value(
         start,
         |byte| assignment.value_may_have(byte),
         SECRET,
-        |value| {
-            literal::is_literal(text, &assignment, value)
-                && field_name::suits(text, range.clone(), value)
-        },
-    )
+        |value| is_secret(text, range.clone(), &assignment, value),
+    );
+    with_signs.max(without)
+}
+
+/// Returns whether `value`, which `assignment` gives to the `name`, is a secret.
+pub fn is_secret(text: &[u8], name: Range<usize>, assignment: &Assignment, value: &[u8]) -> bool {
+    if assignment.quoting == Quoting::Variable && password::is_phrase(value) {
+        let is_argument = text.get(assignment.value_start + value.len()) == Some(&b',');
+        if !is_argument && field_name::names_password(text, name.clone()) {
+            return true;
+        }
+    }
+    if !literal::is_literal(text, assignment, value) {
+        return false;
+    }
+    field_name::suits(text, name.clone(), value)
+        || (field_name::names_password(text, name)
+            && password::is_chosen(value, assignment.quoting))
 }
 
 /// Returns what follows the last `-` or `_` of `name`.

@@ -5,15 +5,15 @@
 //! [`UrlParts::parse`] cannot find that end, because it takes a value that is one whole URL:
 //!
 //! - It allows a raw `/` in a password by looking for the last `@` of the value, so in
-//!   `http://host:$PORT/@scope/name` it would see a password. The scanner stops at the first `/`,
-//!   quote or space.
+//!   `http://host:$PORT/@scope/name` it would see a password. The scanner stops at the first quote
+//!   or space, and at the first `/` unless [`url::sign_after_slash`] finds that a password goes on.
 //! - It needs a scheme, which a template such as `${scheme}://` does not have.
 //! - In a stream, the text may end before the `@`, and the scanner must then hold what it has read.
 
 use std::ops::Range;
 
 use hushgate_core::text;
-use hushgate_core::url::UrlParts;
+use hushgate_core::url::{self, UrlParts};
 
 use super::URL_CREDENTIAL;
 use super::placeholder::is_placeholder;
@@ -23,6 +23,9 @@ use crate::runs;
 
 const LONGEST_AUTHORITY: usize = 2048;
 
+/// How far after a `/` in a password its `@` and the start of the host may be.
+const LONGEST_SLASHED: usize = 260;
+
 /// The shortest user name that is taken for a token.
 const SHORTEST_TOKEN: usize = 20;
 /// How much of a user name must be unguessable for it to be taken for a token.
@@ -30,7 +33,18 @@ const TOKEN_PERCENT: usize = 55;
 
 /// Masks the credentials of the URL whose authority is at `start`, just after `://`.
 pub fn examine<'p>(text: &[u8], start: usize, weak: &'p WeakValues, findings: &mut Findings<'p>) {
-    let end = start + runs::leading(&text[start..], LONGEST_AUTHORITY, is_in_authority);
+    let mut end = start + runs::leading(&text[start..], LONGEST_AUTHORITY, is_in_authority);
+    if let Some(sign) = url::sign_after_slash(text, start..end) {
+        end = sign + runs::leading(&text[sign..], LONGEST_AUTHORITY, is_in_authority);
+    } else if text[start..end].contains(&b':') {
+        // The `@` may yet come.
+        let path = runs::leading(&text[end..], LONGEST_SLASHED, |byte| {
+            byte.is_ascii_graphic()
+        });
+        if end + path == text.len() {
+            findings.hold(start, Hold::UntilPause);
+        }
+    }
     if end == text.len() {
         hold_unfinished(text, start, findings);
     }
@@ -109,6 +123,7 @@ mod tests {
     fn a_password_or_a_token_as_the_user_is_masked() {
         assert_found("postgres://app:<>@db:5432/x", "x7Qz9w", URL_CREDENTIAL);
         assert_found("${scheme}://:<>@cache", "x7@Qz#9w", URL_CREDENTIAL);
+        assert_found("postgres://app:<>@db/x", "x7Q/z9w/", URL_CREDENTIAL);
         assert_found("https://<>@host:443/x", VALUE, URL_CREDENTIAL);
     }
 

@@ -97,6 +97,14 @@ pub fn is_label(label: &str) -> bool {
     SHAPES.iter().any(|shape| shape.label == label)
 }
 
+/// Returns whether `word`, in lower case, is the name of a provider that has a shape.
+pub fn is_provider(word: &str) -> bool {
+    let mut names = SHAPES
+        .iter()
+        .filter_map(|shape| shape.label.split_once('-'));
+    names.any(|(name, kind)| name == word && !kind.contains('-'))
+}
+
 /// Masks the token at `start`, with the label of the first shape that it has.
 #[inline(never)]
 fn examine(text: &[u8], start: usize, blobs: Blobs, findings: &mut Findings) {
@@ -118,6 +126,10 @@ fn examine(text: &[u8], start: usize, blobs: Blobs, findings: &mut Findings) {
         let run = &text[body_start..run_end];
         let token = &text[start..run_end];
         if is_in_blob && !checksum::is_right(token, prefix.len()) {
+            // Its checksum may yet come.
+            if run_end == text.len() {
+                findings.hold(start, Hold::UntilPause);
+            }
             return;
         }
 

@@ -129,6 +129,10 @@ fn literal_start(text: &[u8], operator_end: usize) -> usize {
 
 /// Returns the position after the wrapper at `at`, or `at` if no wrapper and quote are there.
 fn skip_wrapper(text: &[u8], at: usize) -> usize {
+    // Node prints a list with a space in it.
+    if text[at..].starts_with(b"[ ") && is_quote_at(text, at + 2) {
+        return at + 2;
+    }
     for wrapper in &WRAPPERS {
         if text[at..].starts_with(wrapper.as_bytes()) && is_quote_at(text, at + wrapper.len()) {
             return at + wrapper.len();

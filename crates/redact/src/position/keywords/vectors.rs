@@ -81,8 +81,8 @@ impl PackedWord {
     }
 }
 
-/// The keywords of all groups. They fill two vectors of AVX-512.
-const PACKED_WORDS: [PackedWord; 16] = {
+/// The keywords of all groups. They fit into three vectors of AVX-512.
+const PACKED_WORDS: [PackedWord; 22] = {
     let mut packed = [PackedWord::of(""); _];
     let mut count = 0;
     let mut group = 0;

@@ -9,7 +9,8 @@
 //! | `tool` | Describes a tool call, and finds the secrets that it may touch |
 //! | `guard` | Stops a call that would send a secret away or switch hushgate off |
 //! | `restore` | Puts values back where an edit writes markers |
-//! | `shell` | Parses a command for the guard and for `restore` |
+//! | `fetch` | Tells whether a command prints secrets that it has fetched |
+//! | `shell` | Parses a command for the guard, `fetch` and `restore` |
 //! | `json` | Masks or withholds the text in a JSON value |
 //! | [`install`] | Plans what `init` and `uninstall` change in the settings |
 //! | [`doctor`] | Tries the installed hooks with a made-up secret |
@@ -17,6 +18,8 @@
 
 mod clients;
 pub mod doctor;
+#[doc(hidden)]
+pub mod fetch;
 mod guard;
 pub mod history;
 mod hook;

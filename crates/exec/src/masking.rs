@@ -3,10 +3,13 @@
 //! Security property: unless `on_error` says otherwise, a failure shows its reason and none of the
 //! output after it.
 
+use std::sync::Arc;
+
 use hushgate_core::OnError;
 use hushgate_inventory::{Inventory, Watch};
 use hushgate_platform::failure::{Failure, attempt};
 use hushgate_platform::log::{Cause, debug};
+use hushgate_redact::fetched::{Fetch, FetchStream};
 use hushgate_redact::{Labels, Stream};
 
 use crate::{Filter, Output};
@@ -35,6 +38,8 @@ struct Working {
     watch: Watch,
     /// One stream for each [`Output`].
     streams: [Stream; 2],
+    /// What each of those streams then goes through, if the command prints fetched secrets.
+    fetched: Option<[FetchStream; 2]>,
     /// The last [`OVERLAP`] bytes of each [`Output`].
     tails: [Vec<u8>; 2],
 }
@@ -48,6 +53,14 @@ enum Reread {
     Named,
 }
 
+/// What has happened on one output.
+#[derive(Clone, Copy)]
+enum Progress<'i> {
+    Input(&'i [u8]),
+    Pause,
+    End,
+}
+
 impl Masking {
     /// Makes a filter for the secrets in `inventory`.
     pub fn new(inventory: Inventory) -> Self {
@@ -59,6 +72,15 @@ impl Masking {
             },
             Err(failure) => Self::failed(failure, on_error),
         }
+    }
+
+    /// Also masks the secrets that the command fetches, if `fetch` says that it prints any.
+    #[doc(hidden)]
+    pub fn with_fetch(mut self, fetch: Option<Arc<Fetch>>) -> Self {
+        if let (State::Working(working), Some(fetch)) = (&mut self.state, fetch) {
+            working.fetched = Some([FetchStream::new(fetch.clone()), FetchStream::new(fetch)]);
+        }
+        self
     }
 
     /// Makes a filter that cannot mask.
@@ -161,6 +183,7 @@ impl Working {
         Self {
             watch,
             streams: [standard, error],
+            fetched: None,
             tails: Default::default(),
         }
     }
@@ -193,7 +216,35 @@ impl Working {
         for stream in &mut self.streams {
             stream.set_masker(self.watch.masker().clone());
         }
-        self.streams[output as usize].push(input, out);
+        self.advance(output, Progress::Input(input), out);
+    }
+
+    /// Tells the streams of `output` what has happened, and appends what they let through.
+    fn advance(&mut self, output: Output, progress: Progress, out: &mut Vec<u8>) {
+        let mut masked = Vec::new();
+        let next = if self.fetched.is_some() {
+            &mut masked
+        } else {
+            &mut *out
+        };
+        let stream = &mut self.streams[output as usize];
+        match progress {
+            Progress::Input(input) => stream.push(input, next),
+            Progress::Pause => stream.pause(next),
+            Progress::End => stream.finish(next),
+        }
+
+        let Some(fetched) = &mut self.fetched else {
+            return;
+        };
+        let stream = &mut fetched[output as usize];
+        let masker = self.watch.masker();
+        stream.push(masker, &masked, out);
+        match progress {
+            Progress::Input(_) => {}
+            Progress::Pause => stream.pause(masker, out),
+            Progress::End => stream.finish(masker, out),
+        }
     }
 }
 
@@ -210,14 +261,14 @@ impl Filter for Masking {
 
     fn pause(&mut self, output: Output, out: &mut Vec<u8>) {
         self.step(&[], out, |working, out| {
-            working.streams[output as usize].pause(out);
+            working.advance(output, Progress::Pause, out);
             Ok(())
         });
     }
 
     fn finish(&mut self, output: Output, out: &mut Vec<u8>) {
         self.step(&[], out, |working, out| {
-            working.streams[output as usize].finish(out);
+            working.advance(output, Progress::End, out);
             Ok(())
         });
     }

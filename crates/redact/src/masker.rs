@@ -139,7 +139,10 @@ impl Masker {
 
     /// Returns whether this masker writes markers with `label`.
     pub fn is_label(&self, label: &str) -> bool {
-        self.labels.contains(label) || position::LABELS.contains(&label) || shapes::is_label(label) || label == crate::fetched::LABEL
+        self.labels.contains(label)
+            || position::LABELS.contains(&label)
+            || shapes::is_label(label)
+            || label == crate::fetched::LABEL
     }
 }
 

@@ -34,9 +34,12 @@ pub fn pass_through(command: &Command, mut input: Carried) -> Option<Carried> {
     if prints_no_values(command, input.layout) {
         return None;
     }
-    input.is_picked |= command.texts().any(|word| name::mention(word.as_bytes()).is_secret());
+    input.is_picked |= command
+        .texts()
+        .any(|word| name::mention(word.as_bytes()).is_secret());
 
-    let is_identity = text::is_among("jq yq", program) && command.operands().all(|word| word == ".")
+    let is_identity = text::is_among("jq yq", program)
+        && command.operands().all(|word| word == ".")
         || command.has_argument("json.tool");
     if is_identity || text::is_among(COPIERS, program) {
         return Some(input);
@@ -46,7 +49,8 @@ pub fn pass_through(command: &Command, mut input: Carried) -> Option<Carried> {
         && command.reads_a_pipe
         && (command.has_short_option("cepr") || command.has_argument("eval"));
     let picks_lines = text::is_among(LINE_PICKERS, program) && !command.has_short_option("o");
-    let reshapes = is_inline || text::is_among(RESHAPERS, program) || text::is_among(LINE_PICKERS, program);
+    let reshapes =
+        is_inline || text::is_among(RESHAPERS, program) || text::is_among(LINE_PICKERS, program);
     input.is_mixed |= is_inline;
     input.layout = match input.layout {
         // The lines have lost the fields that they were inside.
@@ -63,7 +67,9 @@ pub fn pass_through(command: &Command, mut input: Carried) -> Option<Carried> {
 /// Returns whether `command` only counts, tests or lists names.
 fn prints_no_values(command: &Command, layout: Layout) -> bool {
     match command.program.as_str() {
-        "grep" | "egrep" | "rg" => command.texts().any(|word| text::is_among("-c -q -l -ci -ic -qi", word)),
+        "grep" | "egrep" | "rg" => command
+            .texts()
+            .any(|word| text::is_among("-c -q -l -ci -ic -qi", word)),
         "jq" | "yq" | "gojq" => command.operands().next().is_some_and(|filter| {
             lists_keys(filter) || (layout == Layout::Record && selects_only_names(filter))
         }),
@@ -73,15 +79,25 @@ fn prints_no_values(command: &Command, layout: Layout) -> bool {
 
 /// Returns whether jq's `filter` ends by giving names or a count, and gives nothing else.
 fn lists_keys(filter: &str) -> bool {
-    let last = filter.rsplit('|').next().unwrap_or(filter).trim().trim_end_matches("[]");
-    let last_but_one = filter.strip_suffix(".[]").map(|rest| rest.trim_end().trim_end_matches('|'));
+    let last = filter
+        .rsplit('|')
+        .next()
+        .unwrap_or(filter)
+        .trim()
+        .trim_end_matches("[]");
+    let last_but_one = filter
+        .strip_suffix(".[]")
+        .map(|rest| rest.trim_end().trim_end_matches('|'));
     !filter.contains([',', '{'])
-        && (text::is_among("keys keys_unsorted length type", last) || last_but_one.is_some_and(lists_keys))
+        && (text::is_among("keys keys_unsorted length type", last)
+            || last_but_one.is_some_and(lists_keys))
 }
 
 /// Returns whether `selector`, in any query language, picks only facts about a record's secret.
 pub fn selects_only_names(selector: &str) -> bool {
-    let words: Vec<&str> = text::words(selector.as_bytes()).map(|word| &selector[word]).collect();
+    let words: Vec<&str> = text::words(selector.as_bytes())
+        .map(|word| &selector[word])
+        .collect();
     let is_any_of = |list: &str, word: &str| text::is_among_in_any_case(list, word);
     // Each path of a list must end in a fact. What follows the last path is a template's own text.
     let ends_in_fact = |path: &str| {

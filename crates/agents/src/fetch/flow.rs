@@ -139,14 +139,17 @@ impl<'f> Flow<'f> {
         }
         match &origin.location {
             DataLocation::Variable(name) => {
-                let may_be_injected = self.is_in_environment && !text::is_among(SHELL_VARIABLES, name);
+                let may_be_injected =
+                    self.is_in_environment && !text::is_among(SHELL_VARIABLES, name);
                 let injected = may_be_injected.then(|| Carried {
                     subject: name.clone(),
                     ..Carried::new(Layout::Bare)
                 });
                 self.memory.of_variable(name).map(Carried::new).or(injected)
             }
-            DataLocation::Environment => self.is_in_environment.then(|| Carried::new(Layout::Pairs)),
+            DataLocation::Environment => {
+                self.is_in_environment.then(|| Carried::new(Layout::Pairs))
+            }
             DataLocation::File(path) => match self.files.get(path) {
                 Some(carried) => Some(carried.clone()),
                 None => self.memory.of_file(self.context, path).map(Carried::new),
@@ -165,10 +168,12 @@ impl<'f> Flow<'f> {
         let given = self.carried_by(&command.origins());
         // `eval "$(…)"` runs a program whose name only running would tell.
         let imports = text::is_among(IMPORTERS, program) && !command.arguments.is_empty();
-        let names_file = || command.operands().any(|file| {
-            let content = self.trace.script().content_of(&command.directory, file);
-            self.carried_by(&content).is_some()
-        });
+        let names_file = || {
+            command.operands().any(|file| {
+                let content = self.trace.script().content_of(&command.directory, file);
+                self.carried_by(&content).is_some()
+            })
+        };
         self.is_in_environment |= (program.contains('$') && self.has_fetched)
             || (imports && (given.is_some() || names_file()));
         if text::is_among(SILENT, program) || !step.inner.is_empty() {
@@ -192,14 +197,20 @@ impl<'f> Flow<'f> {
         let inner = step.inner.iter().map(|word| word.text.as_str());
         for word in command.texts().chain(inner) {
             // These take a whole command as one argument.
-            if command.is_any(&["ssh", "su", "heroku", "nix-shell"]) || command.has_argument("exec-env") {
+            if command.is_any(&["ssh", "su", "heroku", "nix-shell"])
+                || command.has_argument("exec-env")
+            {
                 words.extend(word.split_whitespace());
             } else {
                 words.push(word);
             }
         }
 
-        let latest = if text::is_among(TAKE_NO_COMMAND, words[0]) { 1 } else { LATEST_PROGRAM };
+        let latest = if text::is_among(TAKE_NO_COMMAND, words[0]) {
+            1
+        } else {
+            LATEST_PROGRAM
+        };
         let mut is_injected = false;
         for (number, word) in words.iter().enumerate().take(latest) {
             let call = Call {
@@ -216,7 +227,9 @@ impl<'f> Flow<'f> {
             }
         }
 
-        let prints_variables = words.iter().any(|word| matches!(*word, "env" | "printenv" | "echo"));
+        let prints_variables = words
+            .iter()
+            .any(|word| matches!(*word, "env" | "printenv" | "echo"));
         (is_injected && prints_variables).then(|| Carried::new(Layout::Bare))
     }
 
@@ -234,8 +247,12 @@ impl<'f> Flow<'f> {
         // `vault write` and `doppler secrets set` mostly report what they have done.
         carried.is_mixed |= call.has_any("write set login");
 
-        let asked = call.value_of("-field --field").or(call.operands().last()).unwrap_or_default();
-        let names_value = call.value_of("-field --field").is_some() || call.is("dotenvx heroku doppler");
+        let asked = call
+            .value_of("-field --field")
+            .or(call.operands().last())
+            .unwrap_or_default();
+        let names_value =
+            call.value_of("-field --field").is_some() || call.is("dotenvx heroku doppler");
         if names_value && layout == Layout::Bare && name::hint(asked.as_bytes()) == Hint::Setting {
             asked.clone_into(&mut carried.subject);
         }
@@ -254,21 +271,28 @@ fn mixed(layout: Layout) -> Carried {
 fn turns_tracing_on(statement: &str) -> bool {
     let words: Vec<&str> = statement.split([' ', '\'', '"']).collect();
     words.windows(2).any(|pair| {
-        let is_option = pair[1].starts_with('-') && !pair[1].starts_with("--") && pair[1].contains('x');
+        let is_option =
+            pair[1].starts_with('-') && !pair[1].starts_with("--") && pair[1].contains('x');
         pair[1] == "xtrace" || (text::is_among("set sh bash zsh", pair[0]) && is_option)
     })
 }
 
 /// Returns whether the words of a script that cannot be parsed are those of a command that fetches.
 fn mentions_fetching(script: &str) -> bool {
-    script.split([';', '|', '&', '(', ')', '`', '\n']).any(|statement| {
-        let words: Vec<&str> = statement.split([' ', '\t', '\'', '"']).filter(|word| !word.is_empty()).collect();
-        (0..words.len().min(LATEST_PROGRAM)).any(|number| {
-            let call = Call {
-                program: tools::program_in(words[number]),
-                arguments: &words[number + 1..],
-            };
-            call.layout().is_some_and(|layout| layout > Layout::Terraform)
+    script
+        .split([';', '|', '&', '(', ')', '`', '\n'])
+        .any(|statement| {
+            let words: Vec<&str> = statement
+                .split([' ', '\t', '\'', '"'])
+                .filter(|word| !word.is_empty())
+                .collect();
+            (0..words.len().min(LATEST_PROGRAM)).any(|number| {
+                let call = Call {
+                    program: tools::program_in(words[number]),
+                    arguments: &words[number + 1..],
+                };
+                call.layout()
+                    .is_some_and(|layout| layout > Layout::Terraform)
+            })
         })
-    })
 }

@@ -37,6 +37,11 @@ const LAYOUTS: [(&str, Layout); 6] = [
 pub enum Place {
     File(PathBuf),
     Variable(String),
+    /// The output of a command that a client has left running.
+    Running {
+        session: String,
+        id: String,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -62,8 +67,11 @@ impl Place {
 
     fn is_mentioned_in(&self, text: &str) -> bool {
         match self {
-            Self::File(path) => text.contains(&*path.file_name().unwrap_or_default().to_string_lossy()),
+            Self::File(path) => {
+                text.contains(&*path.file_name().unwrap_or_default().to_string_lossy())
+            }
             Self::Variable(name) => text.contains(name),
+            Self::Running { session, .. } => text == session,
         }
     }
 }
@@ -72,7 +80,10 @@ impl Memory {
     /// Reads the places that `text` mentions, and forgets those that are out of date.
     pub fn recall(context: &Context, text: &str) -> Self {
         let mut memory = Self::default();
-        let Some(Ok(listing)) = context.state_folder().map(|state| state.join(FOLDER).read_dir()) else {
+        let Some(Ok(listing)) = context
+            .state_folder()
+            .map(|state| state.join(FOLDER).read_dir())
+        else {
             return memory;
         };
 
@@ -82,7 +93,8 @@ impl Memory {
             };
             let age = path.metadata().and_then(|facts| facts.modified()).ok();
             let age = age.and_then(|time| time.elapsed().ok()).unwrap_or_default();
-            let is_gone = age > TIME_TO_WRITE && matches!(&place, Place::File(file) if !file.exists());
+            let is_gone =
+                age > TIME_TO_WRITE && matches!(&place, Place::File(file) if !file.exists());
             if age > LIFE || is_gone {
                 if let Err(error) = fs::remove_file(&path) {
                     debug!("cannot forget where a secret was fetched to", cause = error);
@@ -100,7 +112,7 @@ impl Memory {
 
     /// Returns the layout of the secrets in the variable `name`, if it has any.
     pub fn of_variable(&self, name: &str) -> Option<Layout> {
-        self.layout_of(&Place::Variable(name.to_owned()))
+        self.of(&Place::Variable(name.to_owned()))
     }
 
     /// Returns the layout of the secrets in the file at `path`, if it has any.
@@ -109,17 +121,19 @@ impl Memory {
             return None;
         }
         let path = absolute(context, path);
-        let layout = self.layout_of(&Place::File(path.clone()))?;
+        let layout = self.of(&Place::File(path.clone()))?;
 
         // One value was added to a longer text, which would be lost to the agent.
-        let is_longer_text = |text: String| text.lines().count() > 20 && !text.starts_with(['{', '[']);
+        let is_longer_text =
+            |text: String| text.lines().count() > 20 && !text.starts_with(['{', '[']);
         if layout == Layout::Bare && terraform::read(&path).is_some_and(is_longer_text) {
             return Some(Layout::Handed);
         }
         Some(layout)
     }
 
-    fn layout_of(&self, wanted: &Place) -> Option<Layout> {
+    /// Returns the layout of the secrets in a place, if it has any.
+    pub fn of(&self, wanted: &Place) -> Option<Layout> {
         let found = self.0.iter().find(|(place, _)| place == wanted);
         found.map(|(_, layout)| *layout)
     }
@@ -140,7 +154,10 @@ pub fn remember(context: &Context, place: &Place, layout: Layout) {
 
     let written = disk::private_folder(&folder).and_then(|()| disk::write_private(&path, &bytes));
     if let Err(error) = written {
-        debug!("cannot remember where a secret was fetched to", cause = error);
+        debug!(
+            "cannot remember where a secret was fetched to",
+            cause = error
+        );
     }
 }
 
@@ -171,7 +188,10 @@ mod tests {
     fn an_entry_of_version_1_is_read_and_a_newer_one_is_not() {
         let entry = r#"{"version":1,"place":{"file":"/tmp/a"},"layout":"bare"}"#;
 
-        assert_eq!(parse(entry), Some((Place::File("/tmp/a".into()), Layout::Bare)));
+        assert_eq!(
+            parse(entry),
+            Some((Place::File("/tmp/a".into()), Layout::Bare))
+        );
         assert_eq!(parse(&entry.replace('1', "2")), None);
     }
 }

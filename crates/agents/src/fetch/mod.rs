@@ -8,7 +8,8 @@
 //!
 //! `tools` knows the commands that fetch, and `terraform` which outputs are sensitive. `flow` follows
 //! what they print through the script, by the rules of `filters`. `memory` carries the names of
-//! files and variables over to later commands. The masking itself is in [`hushgate_redact::fetched`].
+//! files and variables over to later commands. `results` serves the hooks. The masking itself
+//! is in [`hushgate_redact::fetched`].
 //!
 //! Security property: nothing is run, and no value is stored.
 
@@ -16,26 +17,22 @@ mod filters;
 mod flow;
 mod memory;
 mod phrases;
+mod results;
 mod terraform;
 #[cfg(test)]
 mod tests;
 mod tools;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use hushgate_inventory::Context;
 use hushgate_platform::debug;
 use hushgate_redact::fetched::{Fetch, Layout};
-use serde_json::Value;
 
 use self::flow::Flow;
 use self::memory::Memory;
+pub(crate) use self::results::of_result;
 use crate::shell::Trace;
-use crate::tool::ToolKind;
-
-/// The fields in which the clients' tools for reading take a path.
-const PATH_FIELDS: [&str; 4] = ["file_path", "filePath", "path", "absolute_path"];
 
 /// Fetched secrets on their way through a script.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -98,7 +95,10 @@ pub fn of_command(context: &Context, command: &str) -> Option<Arc<Fetch>> {
     }
 
     let printed = flow.printed(command)?;
-    debug!("took a command for one that prints fetched secrets", layout = memory::name_of(printed.layout));
+    debug!(
+        "took a command for one that prints fetched secrets",
+        layout = memory::name_of(printed.layout)
+    );
     Some(Arc::new(Fetch {
         layout: printed.layout,
         subject: printed.subject,
@@ -112,32 +112,4 @@ pub fn of_command(context: &Context, command: &str) -> Option<Arc<Fetch>> {
 pub fn of_words(context: &Context, words: &[impl AsRef<str>]) -> Option<Arc<Fetch>> {
     let words: Vec<String> = words.iter().map(|word| word.as_ref().to_owned()).collect();
     of_command(context, &crate::hook::wrapper::line(&words))
-}
-
-/// Returns how to mask the result of a client's tool: a shell's, or one that reads a file.
-pub(crate) fn of_tool(context: &Context, tool: &str, kind: ToolKind, input: &Value) -> Option<Arc<Fetch>> {
-    if let ToolKind::Shell { command, directory } = kind {
-        let directory = directory.and_then(|field| input[field].as_str());
-        return match directory {
-            Some(directory) => {
-                let moved = crate::tool::moved(context.clone(), directory);
-                of_command(&moved, input[command].as_str()?)
-            }
-            None => of_command(context, input[command].as_str()?),
-        };
-    }
-
-    if !["Read", "read", "read_file", "view"].contains(&tool) {
-        return None;
-    }
-    let path = PATH_FIELDS.iter().find_map(|field| input[field].as_str())?;
-    let layout = Memory::recall(context, path).of_file(context, Path::new(path))?;
-    debug!("took a file for one that secrets were fetched into");
-    Some(Arc::new(Fetch {
-        layout,
-        subject: String::new(),
-        is_mixed: false,
-        phrases: phrases::of_clients(),
-        command: path.to_owned(),
-    }))
 }

@@ -17,9 +17,16 @@ const MOST_FILES: usize = 200;
 
 /// Returns what `terraform output` prints, when a script runs it in `directory`.
 pub fn output(context: &Context, directory: &Path, call: &Call) -> Option<Carried> {
-    let after = call.arguments.iter().skip_while(|word| **word != "output").skip(1);
+    let after = call
+        .arguments
+        .iter()
+        .skip_while(|word| **word != "output")
+        .skip(1);
     let Some(name) = after.filter(|word| !word.starts_with('-')).last() else {
-        return match (call.has_any("-json --json"), call.has_any("-show-sensitive")) {
+        return match (
+            call.has_any("-json --json"),
+            call.has_any("-show-sensitive"),
+        ) {
             (true, _) => Some(Carried::new(Layout::Terraform)),
             (false, true) => Some(Carried::new(Layout::Pairs)),
             (false, false) => None,
@@ -35,7 +42,9 @@ pub fn output(context: &Context, directory: &Path, call: &Call) -> Option<Carrie
 
     let is_sensitive = match call.value_of("-state") {
         Some(state) => in_state(&module.join(state), name),
-        None => in_state(&module.join("terraform.tfstate"), name).max(in_configuration(&module, name)),
+        None => {
+            in_state(&module.join("terraform.tfstate"), name).max(in_configuration(&module, name))
+        }
     };
     let mut carried = Carried::new(Layout::Bare);
     match is_sensitive {
@@ -56,7 +65,10 @@ fn in_state(path: &Path, name: &str) -> Option<bool> {
 fn in_configuration(module: &Path, name: &str) -> Option<bool> {
     let mut is_sensitive = None;
     let paths = module.read_dir().ok()?.flatten().map(|entry| entry.path());
-    let is_source = |path: &Path| path.extension().is_some_and(|ending| ending == "tf" || ending == "tofu");
+    let is_source = |path: &Path| {
+        path.extension()
+            .is_some_and(|ending| ending == "tf" || ending == "tofu")
+    };
 
     for path in paths.filter(|path| is_source(path)).take(MOST_FILES) {
         let text = format!("\n{}", read(&path)?);

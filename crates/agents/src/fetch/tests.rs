@@ -74,8 +74,14 @@ fn names_help_and_the_answers_of_other_programs_are_no_secrets() {
 #[test]
 fn a_terraform_output_is_looked_up() {
     let project = Project::new();
-    project.write("a/o.tf", "output \"x\" {\n value = 1\n}\noutput \"y\" {\n sensitive = true\n}\n");
-    project.write("terraform.tfstate", r#"{"outputs": {"x": {"sensitive": true}, "y": {}}}"#);
+    project.write(
+        "a/o.tf",
+        "output \"x\" {\n value = 1\n}\noutput \"y\" {\n sensitive = true\n}\n",
+    );
+    project.write(
+        "terraform.tfstate",
+        r#"{"outputs": {"x": {"sensitive": true}, "y": {}}}"#,
+    );
 
     for (script, expected) in [
         ("cd a && tofu output -raw x", false),
@@ -84,7 +90,11 @@ fn a_terraform_output_is_looked_up() {
         ("tofu output y", false),
         ("tofu output z", true),
     ] {
-        assert_eq!(of_command(&project.context, script).is_some(), expected, "{script}");
+        assert_eq!(
+            of_command(&project.context, script).is_some(),
+            expected,
+            "{script}"
+        );
     }
 }
 
@@ -94,7 +104,9 @@ fn a_file_or_a_variable_is_remembered_for_later_commands() {
     let prints = |script: &str| of_command(&project.context, script).is_some();
     assert!(!prints("cat a/f") && !prints("echo $T"));
 
-    assert!(!prints(&format!("cd a; {READ} > f; export T=$({READ}); {READ} >> .env")));
+    assert!(!prints(&format!(
+        "cd a; {READ} > f; export T=$({READ}); {READ} >> .env"
+    )));
 
     assert!(prints("base64 < a/f") && prints("echo $T"));
     assert!(!prints("wc -c a/f") && !prints("cat f") && !prints("cat a/.env"));
@@ -102,10 +114,18 @@ fn a_file_or_a_variable_is_remembered_for_later_commands() {
 
 #[test]
 fn the_scripts_own_text_stays() {
-    let script = format!("echo start; T=$({READ}); echo \"got $T here\"; echo \"size ${{#T}}\"; {READ}; echo end");
+    let script = format!(
+        "echo start; T=$({READ}); echo \"got $T here\"; echo \"size ${{#T}}\"; {READ}; echo end"
+    );
     let fetch = of_command(&Project::new().context, &script).unwrap();
 
-    let masked = fetch.changed(&Builder::default().build(), "start\ngot walrus here\nsize 6\nwalrus\nend\n");
+    let masked = fetch.changed(
+        &Builder::default().build(),
+        "start\ngot walrus here\nsize 6\nwalrus\nend\n",
+    );
 
-    assert_eq!(masked.unwrap(), "start\ngot [REDACTED:fetched] here\nsize 6\n[REDACTED:fetched]\nend\n");
+    assert_eq!(
+        masked.unwrap(),
+        "start\ngot [REDACTED:fetched] here\nsize 6\n[REDACTED:fetched]\nend\n"
+    );
 }

@@ -148,7 +148,7 @@ pub struct Call<'c> {
 pub fn may_be_in(command: &str) -> bool {
     let unquoted = command.replace(['"', '\'', '\\'], "");
     let mut words = unquoted.split(|sign: char| !sign.is_ascii_alphanumeric() && sign != '-');
-    let mut is_known = |word: &str| {
+    let is_known = |word: &str| {
         word == "ssh"
             || COMMANDS
                 .chunk_by(|one, next| one.0 == next.0)
@@ -165,7 +165,10 @@ fn is_among(list: &str, word: &str) -> bool {
 /// Returns the program that `word` names, as in `bin/rails` or `@dotenvx/dotenvx@1`.
 pub fn program_in(word: &str) -> &str {
     let name = last_part(word);
-    name.split('@').next().unwrap_or(name).trim_end_matches(".exe")
+    name.split('@')
+        .next()
+        .unwrap_or(name)
+        .trim_end_matches(".exe")
 }
 
 impl Call<'_> {
@@ -182,10 +185,18 @@ impl Call<'_> {
             return Some(if picks_secret { Bare } else { Settings });
         }
         match selector {
-            Some(selector) if layout == Record && selects_only_names(selector) && !self.picks_field() => None,
-            Some(selector) if selector.to_ascii_lowercase().contains("name") && !self.picks_field() => Some(Pairs),
+            Some(selector)
+                if layout == Record && selects_only_names(selector) && !self.picks_field() =>
+            {
+                None
+            }
+            Some(selector) if pairs_names_with_values(selector) && !self.picks_field() => {
+                Some(Pairs)
+            }
             Some(_) => Some(Bare),
-            None if layout != Terraform && self.has_any(BARE_OPTIONS) && !self.is("kubectl oc") => Some(Bare),
+            None if layout != Terraform && self.has_any(BARE_OPTIONS) && !self.is("kubectl oc") => {
+                Some(Bare)
+            }
             None => Some(layout),
         }
     }
@@ -198,7 +209,8 @@ impl Call<'_> {
     /// Returns the file that it is told to write its secret to.
     pub fn file_written(&self) -> Option<&str> {
         let writes_files = self.is("op sops gcloud ansible-vault") || self.has_any("download");
-        self.value_of(FILE_OPTIONS).filter(|file| writes_files && *file != "-")
+        self.value_of(FILE_OPTIONS)
+            .filter(|file| writes_files && *file != "-")
     }
 
     fn usual_layout(&self) -> Option<Layout> {
@@ -210,7 +222,8 @@ impl Call<'_> {
             .find(|(programs, words, _)| self.is(programs) && self.has_in_order(words));
         if let Some(&(_, _, layout)) = row {
             // With a name and no format, these print the value alone.
-            let names_one = self.is("dotenvx") && self.operands().count() > 1 && !self.has_any("--format");
+            let names_one =
+                self.is("dotenvx") && self.operands().count() > 1 && !self.has_any("--format");
             return Some(if names_one { Bare } else { layout });
         }
 
@@ -224,7 +237,10 @@ impl Call<'_> {
     pub fn shows_by_name(&self) -> bool {
         self.is("pass gopass passage")
             && !self.asks_for_help()
-            && self.operands().next().is_some_and(|word| !text::is_among(PASS_COMMANDS, word))
+            && self
+                .operands()
+                .next()
+                .is_some_and(|word| !text::is_among(PASS_COMMANDS, word))
     }
 
     fn prints_kubernetes_secret(&self) -> bool {
@@ -248,7 +264,9 @@ impl Call<'_> {
     /// Returns the expression that picks a part of its output, if it has one.
     fn selector(&self) -> Option<&str> {
         if self.is("kubectl oc") {
-            let format = self.value_of("--template").or(self.value_of("-o --output"))?;
+            let format = self
+                .value_of("--template")
+                .or(self.value_of("-o --output"))?;
             return format.contains(['=', '{']).then_some(format);
         }
         let takes_template = self.has_any("inspect");
@@ -264,7 +282,8 @@ impl Call<'_> {
     fn asks_for_help(&self) -> bool {
         self.has_any("--help -help")
             || matches!(self.arguments, ["help", ..] | [.., "-h"])
-            || (self.is("aws") && matches!(self.arguments, [.., before, "help"] if !before.starts_with('-')))
+            || (self.is("aws")
+                && matches!(self.arguments, [.., before, "help"] if !before.starts_with('-')))
     }
 
     pub fn is(&self, programs: &str) -> bool {
@@ -272,22 +291,32 @@ impl Call<'_> {
     }
 
     fn is_listed(&self, rows: &[(&str, &str)], fits: impl Fn(&str) -> bool) -> bool {
-        rows.iter().any(|(programs, words)| self.is(programs) && fits(words))
+        rows.iter()
+            .any(|(programs, words)| self.is(programs) && fits(words))
     }
 
     pub fn operands(&self) -> impl Iterator<Item = &str> {
-        self.arguments.iter().copied().filter(|word| !word.starts_with('-'))
+        self.arguments
+            .iter()
+            .copied()
+            .filter(|word| !word.starts_with('-'))
     }
 
     /// Returns whether one of `words`, which have spaces between them, is an argument.
     pub fn has_any(&self, words: &str) -> bool {
-        self.arguments.iter().any(|argument| is_among(words, without_value(argument)))
+        self.arguments
+            .iter()
+            .any(|argument| is_among(words, without_value(argument)))
     }
 
     fn has_in_order(&self, words: &str) -> bool {
         let mut arguments = self.arguments.iter();
         words.split(' ').all(|alternatives| {
-            arguments.any(|argument| alternatives.split('|').any(|word| word == without_value(argument)))
+            arguments.any(|argument| {
+                alternatives
+                    .split('|')
+                    .any(|word| word == without_value(argument))
+            })
         })
     }
 
@@ -305,6 +334,12 @@ impl Call<'_> {
         }
         None
     }
+}
+
+/// Returns whether `selector` picks a name and more, as `[Name,Value]` does.
+fn pairs_names_with_values(selector: &str) -> bool {
+    selector.to_ascii_lowercase().contains("name")
+        && (selector.contains(',') || selector.contains("range"))
 }
 
 /// Returns `argument` without its `=value`, if it is an option.

@@ -12,6 +12,7 @@ use hushgate_redact::{Labels, Masker, marker};
 
 use super::payload::{self, MaskedJson};
 use super::{Text, ToolResult, notice};
+use crate::fetch;
 use crate::json::{self, MaskText};
 use crate::tool::{self, ToolKind};
 
@@ -31,9 +32,17 @@ pub struct Checker {
 
 /// Masks `result`.
 pub fn mask(context: Context, result: &ToolResult, session: &str) -> Result<Checked, Failure> {
+    let fetch = fetch::of_result(&context, result, session);
     let checker = Checker::for_result(context, result)?;
     let mut labels = masked_by_filter(&checker.masker, result);
-    let masked = payload::mask(&checker.masker, result.content.root(), &mut labels);
+    let root = result.content.root();
+    let masked = match &fetch {
+        Some(fetch) => {
+            let typed = json::strings(&result.input);
+            payload::mask_fetched(&checker.masker, fetch, &typed, root, &mut labels)
+        }
+        None => payload::mask(&checker.masker, root, &mut labels),
+    };
 
     let tool = Name(&result.tool);
     if masked.is_some() {

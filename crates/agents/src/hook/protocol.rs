@@ -142,6 +142,10 @@ impl HookProtocol {
         let context = located(context, &root, &directory);
 
         let event = (self.parse)(name, payload)?;
+        if matches!(event, Event::Start) {
+            // Later hooks only check what this search has found.
+            hushgate_inventory::finding::search_afresh(&context);
+        }
         if matches!(event, Event::Ignored) {
             debug!("has no part in the event");
         }

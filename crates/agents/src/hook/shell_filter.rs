@@ -13,8 +13,8 @@ use hushgate_platform::debug;
 use hushgate_platform::failure::{Failure, attempt};
 use hushgate_platform::programs::report_no_start;
 
-use crate::install;
 use crate::shell::is_shell;
+use crate::{fetch, install};
 
 /// Serves `hook AGENT shell LINE`, which is what the wrapper runs.
 pub fn run(context: Context, line: &OsStr) -> ExitCode {
@@ -36,8 +36,8 @@ pub fn run_filtered(command: Command, filter: &mut dyn Filter) -> ExitCode {
 ///
 /// If the secrets cannot be loaded, the filter does what `on_error` says.
 pub fn masking(context: Context, command: &str) -> Masking {
-    match attempt(|| inventory_for(&context, command)) {
-        Ok(inventory) => Masking::new(inventory),
+    match attempt(|| masking_for(&context, command)) {
+        Ok(masking) => masking,
         Err(failure) => {
             debug!(
                 "could not load the secrets for a command's output",
@@ -48,10 +48,10 @@ pub fn masking(context: Context, command: &str) -> Masking {
     }
 }
 
-fn inventory_for(context: &Context, command: &str) -> Result<Inventory, Failure> {
+fn masking_for(context: &Context, command: &str) -> Result<Masking, Failure> {
     let mut inventory = Inventory::load(context.clone(), Injection::None)?;
     inventory.add_named_in_command(command)?;
-    Ok(inventory)
+    Ok(Masking::new(inventory).with_fetch(fetch::of_command(context, command)))
 }
 
 /// Returns the user's shell if agents write its syntax, or else bash, or else sh.

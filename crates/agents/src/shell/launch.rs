@@ -171,17 +171,24 @@ impl Walker {
         };
         self.apply_builtin(&command);
         let output = self.output_of(&command);
+        let mut output = self.traced(&command, inner, output);
         self.script.commands.push(command);
 
-        match inner {
-            [] => output,
+        let of_inner = match inner {
+            [] => return output,
             // `hushgate hook AGENT shell LINE`
             [line] if program == "hushgate" && own.iter().any(|word| word.text == "hook") => {
                 self.in_subshell(|this| this.run(&line.text, &input))
             }
             _ if program == "find" => self.launch(&command_of_find(own, inner), input),
             _ => self.launch(inner, input),
+        };
+        if self.steps_traced.is_none() {
+            return of_inner;
         }
+        // What was taken for a command may be a name, as in `op item get curl`.
+        output.append(of_inner);
+        output
     }
 }
 

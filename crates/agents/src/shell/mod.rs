@@ -21,6 +21,7 @@ mod redirection;
 mod statement;
 #[cfg(test)]
 pub(crate) mod testing;
+mod trace;
 mod tree;
 mod variables;
 mod walker;
@@ -33,6 +34,7 @@ pub(crate) use self::command::Command;
 pub(crate) use self::launch::is_shell;
 pub(crate) use self::origin::{DataLocation, DataOrigin, DataOrigins};
 pub(crate) use self::redirection::Redirection;
+pub(crate) use self::trace::{Step, Trace};
 pub(crate) use self::variables::{is_name_character, variable_names};
 use self::walker::Walker;
 pub(crate) use self::word::Word;

@@ -45,6 +45,8 @@ pub(super) struct Walker {
     /// Whether what is being read may be skipped, or is in a subshell, so that older values of
     /// variables may live on.
     pub is_uncertain: bool,
+    /// What each command's output is made of, if the script is read for a [`Trace`](super::Trace).
+    pub steps_traced: Option<Vec<super::Step>>,
     depth: usize,
     steps: usize,
     parsed: usize,

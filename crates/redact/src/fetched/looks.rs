@@ -85,8 +85,28 @@ fn is_resource_id(value: &str) -> bool {
 
 /// Returns whether `value` is a date with a time of day.
 fn is_time(value: &[u8]) -> bool {
-    matches!(value, [_, _, _, _, b'-', _, _, b'-', _, _, b'T' | b' ', _, _, b':', ..])
-        && value.iter().all(|byte| byte.is_ascii_digit() || b"-:.+TZ ".contains(byte))
+    matches!(
+        value,
+        [
+            _,
+            _,
+            _,
+            _,
+            b'-',
+            _,
+            _,
+            b'-',
+            _,
+            _,
+            b'T' | b' ',
+            _,
+            _,
+            b':',
+            ..
+        ]
+    ) && value
+        .iter()
+        .all(|byte| byte.is_ascii_digit() || b"-:.+TZ ".contains(byte))
 }
 
 /// Returns whether `value` is spelled as a port, a name, a host, a path or a URL with no login is.
@@ -94,17 +114,27 @@ pub fn is_plain(value: &[u8]) -> bool {
     let has_login = value.contains(&b'@') && value.contains(&b':');
     value.len() <= LONGEST_PLAIN
         && !has_login
-        && value.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_./:@".contains(byte))
-        && value.split(|byte| b"./:@-_".contains(byte)).all(is_plain_piece)
+        && value
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-_./:@".contains(byte))
+        && value
+            .split(|byte| b"./:@-_".contains(byte))
+            .all(is_plain_piece)
 }
 
 /// Returns whether `piece` is a short number, or a word with perhaps a number after it.
 fn is_plain_piece(piece: &[u8]) -> bool {
-    let letters = piece.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
+    let letters = piece
+        .iter()
+        .take_while(|byte| byte.is_ascii_alphabetic())
+        .count();
     let (word, number) = piece.split_at(letters);
     let is_spelled = match word.len() {
         0..=5 if !word.iter().skip(1).any(u8::is_ascii_uppercase) => true,
-        _ => text::words(word).all(|part| text::is_wordlike(&word[part])) || text::is_ordinary_word(word),
+        _ => {
+            text::words(word).all(|part| text::is_wordlike(&word[part]))
+                || text::is_ordinary_word(word)
+        }
     };
     let most_digits = if word.is_empty() { 5 } else { 3 };
     is_spelled && number.len() <= most_digits && number.iter().all(u8::is_ascii_digit)
@@ -112,7 +142,10 @@ fn is_plain_piece(piece: &[u8]) -> bool {
 
 /// Returns whether `value` is a UUID.
 pub fn is_uuid(value: &[u8]) -> bool {
-    value.split(|&byte| byte == b'-').map(<[u8]>::len).eq([8, 4, 4, 4, 12])
+    value
+        .split(|&byte| byte == b'-')
+        .map(<[u8]>::len)
+        .eq([8, 4, 4, 4, 12])
 }
 
 /// Returns whether `name` is made of words, as few passwords are before a `:` or a `=`.
@@ -163,7 +196,9 @@ pub fn is_error(line: &[u8]) -> bool {
 /// Returns whether `line` reads as a sentence or a report.
 pub fn is_message(line: &[u8]) -> bool {
     let line = String::from_utf8_lossy(line);
-    let mut words = line.split(' ').map(|word| word.trim_matches(|sign: char| !sign.is_alphabetic()));
+    let mut words = line
+        .split(' ')
+        .map(|word| word.trim_matches(|sign: char| !sign.is_alphabetic()));
     line.contains(' ') && words.any(|word| text::is_among_in_any_case(WORDS_OF_MESSAGES, word))
 }
 
@@ -178,7 +213,9 @@ pub fn is_file_name(line: &[u8]) -> bool {
 
 /// Returns whether `line` asks the user for something.
 pub fn is_prompt(line: &[u8]) -> bool {
-    PROMPTS.iter().any(|start| line.starts_with(start.as_bytes()))
+    PROMPTS
+        .iter()
+        .any(|start| line.starts_with(start.as_bytes()))
         && matches!(line.trim_ascii_end(), [.., b':' | b'?' | b']'])
 }
 
@@ -191,6 +228,8 @@ pub fn is_explanation(line: &[u8]) -> bool {
     let first = line.split(|&byte| byte == b' ').next().unwrap_or_default();
     let is_pair = first.ends_with(b":") || first.contains(&b'=');
     !is_row
-        && (STARTS.iter().any(|start| line.starts_with(start.as_bytes()))
+        && (STARTS
+            .iter()
+            .any(|start| line.starts_with(start.as_bytes()))
             || (!is_pair && is_message(line)))
 }

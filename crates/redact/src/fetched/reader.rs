@@ -115,9 +115,13 @@ impl Reader {
     pub fn write_line(&mut self, masker: &Masker, written: &[u8], out: &mut Vec<u8>) {
         let colourless = colour::decode(written, End::Closed);
         let line = colourless.as_ref().map_or(written, |copy| &copy.bytes);
-        self.read(Part { text: line, start: 0 });
+        self.read(Part {
+            text: line,
+            start: 0,
+        });
 
-        self.hidden.retain(|hidden| !masker.is_harmless(&line[hidden.range.clone()]));
+        self.hidden
+            .retain(|hidden| !masker.is_harmless(&line[hidden.range.clone()]));
         if self.hidden.is_empty() {
             return out.extend_from_slice(written);
         }
@@ -146,7 +150,8 @@ impl Reader {
 
         let is_item = content.text.starts_with(b"- ");
         // The items of a list may stand as far left as its name.
-        self.parents.retain(|parent| parent.indent < indent + usize::from(is_item && !parent.is_text));
+        self.parents
+            .retain(|parent| parent.indent < indent + usize::from(is_item && !parent.is_text));
         if let Some(parent) = self.parents.last().filter(|parent| parent.is_text) {
             return self.value(&parent.field.clone(), content);
         }
@@ -203,13 +208,16 @@ impl Reader {
             self.expects_path = memmem::find(line.text, b"= Secret Path =").is_some();
         } else if let Some(cells) = syntax::cells(line.text).filter(|_| names == Names::Expected) {
             self.read_cells(line, &cells);
-        } else if let Some(row) = syntax::spaced_row(line.text).filter(|_| names == Names::Expected) {
+        } else if let Some(row) = syntax::spaced_row(line.text).filter(|_| names == Names::Expected)
+        {
             let field = Field {
                 name: line.text[row.name].to_vec(),
                 zone: Zone::Data,
             };
             self.value(&field, line.slice(row.value));
-        } else if self.fetch.is_mixed && (looks::is_message(line.text) || looks::is_file_name(line.text)) {
+        } else if self.fetch.is_mixed
+            && (looks::is_message(line.text) || looks::is_file_name(line.text))
+        {
             self.message(line);
         } else {
             self.value(&enclosing, line.unquoted());
@@ -219,7 +227,8 @@ impl Reader {
     fn read_pair(&mut self, line: Part, pair: &Pair, indent: usize) {
         let field = self.field_in(self.enclosing().zone, &line.text[pair.name.clone()]);
         let value = line.slice(pair.value.clone());
-        let opens_block = pair.is_yaml && matches!(value.text, [b'|' | b'>'] | [b'|' | b'>', b'-' | b'+']);
+        let opens_block =
+            pair.is_yaml && matches!(value.text, [b'|' | b'>'] | [b'|' | b'>', b'-' | b'+']);
 
         let is_report = self.fetch.is_mixed
             && indent == 0
@@ -252,12 +261,17 @@ impl Reader {
         let is_named = cells.len() > 1
             && syntax::is_name(first)
             && if line.text.contains(&b'\t') {
-                looks::is_wordy(first) && (first.contains(&b'/') || !first.iter().any(u8::is_ascii_lowercase))
+                looks::is_wordy(first)
+                    && (first.contains(&b'/') || !first.iter().any(u8::is_ascii_lowercase))
             } else {
                 cells[0].start <= "│ │ ".len()
             };
         let field = Field {
-            name: if is_named && cells.len() == 2 { first.to_vec() } else { Vec::new() },
+            name: if is_named && cells.len() == 2 {
+                first.to_vec()
+            } else {
+                Vec::new()
+            },
             zone: Zone::Data,
         };
 
@@ -279,7 +293,10 @@ impl Reader {
         for token in json::tokens(line.text, 0) {
             let written = &line.text[token.range.clone()];
             let mut field = match self.containers.last() {
-                Some(container) => container.current.clone().unwrap_or_else(|| container.own.clone()),
+                Some(container) => container
+                    .current
+                    .clone()
+                    .unwrap_or_else(|| container.own.clone()),
                 None => self.enclosing(),
             };
             if too_deep > 0 {
@@ -330,7 +347,11 @@ impl Reader {
             && let Some(container) = self.containers.last_mut()
         {
             let is_public = value.text == b"false" && container.own.zone == Zone::State;
-            container.declared = Some(if is_public { Zone::Public } else { Zone::Sensitive });
+            container.declared = Some(if is_public {
+                Zone::Public
+            } else {
+                Zone::Sensitive
+            });
         }
 
         if token.kind == Kind::Word {
@@ -352,7 +373,11 @@ impl Reader {
     /// Returns the field `name` in `zone`. Among settings, a `value` goes by the `name` before it.
     fn field_in(&self, zone: Zone, name: &[u8]) -> Field {
         let is_named_before = zone.is_mostly_public() && name.eq_ignore_ascii_case(b"value");
-        let own_name = if is_named_before { &self.last_name } else { name };
+        let own_name = if is_named_before {
+            &self.last_name
+        } else {
+            name
+        };
         Field {
             name: own_name[..own_name.len().min(256)].to_vec(),
             zone: zone.inside(name),
@@ -367,7 +392,8 @@ impl Reader {
         let is_setting = matches!(field.zone, Zone::Settings | Zone::Environment);
         if is_setting
             && !name::hint(&field.name).is_secret()
-            && let Some(pair) = syntax::pair(value.text, Names::Expected).filter(|pair| !pair.is_yaml)
+            && let Some(pair) =
+                syntax::pair(value.text, Names::Expected).filter(|pair| !pair.is_yaml)
         {
             let inner = value.slice(pair.value);
             if Zone::Environment.hides(&value.text[pair.name], inner.text) {
@@ -387,14 +413,23 @@ impl Reader {
             // Go prints a list as `[A=1 B=2]`.
             let end = line.text.len() - usize::from(line.text.ends_with(b"]"));
             for word in words(line.slice(0..end)) {
-                self.value(enclosing, word.skip(usize::from(word.text.starts_with(b"["))));
+                self.value(
+                    enclosing,
+                    word.skip(usize::from(word.text.starts_with(b"["))),
+                );
             }
             return;
         }
 
-        let is_lone_word = !line.text.contains(&b' ') && line.text.iter().any(u8::is_ascii_alphabetic);
+        let is_lone_word =
+            !line.text.contains(&b' ') && line.text.iter().any(u8::is_ascii_alphabetic);
         let is_known = text::words(line.text).all(|word| text::is_common_word(&line.text[word]));
-        if is_lone_word && line.text.len() > 5 && !is_known && !looks::is_file_name(line.text) && !line.text.contains(&b'/') {
+        if is_lone_word
+            && line.text.len() > 5
+            && !is_known
+            && !looks::is_file_name(line.text)
+            && !line.text.contains(&b'/')
+        {
             self.hide(line, false);
         } else {
             self.message(line);
@@ -404,8 +439,16 @@ impl Reader {
     /// Hides the words of a sentence that may be secrets, unless the command has them.
     fn message(&mut self, line: Part) {
         for word in words(line) {
-            let start = word.text.iter().take_while(|byte| b"\"'`([<".contains(byte)).count();
-            let end = word.text[start..].iter().rev().take_while(|byte| b"\"'`)]>,.:;".contains(byte)).count();
+            let start = word
+                .text
+                .iter()
+                .take_while(|byte| b"\"'`([<".contains(byte))
+                .count();
+            let end = word.text[start..]
+                .iter()
+                .rev()
+                .take_while(|byte| b"\"'`)]>,.:;".contains(byte))
+                .count();
             let inside = word.slice(start..word.text.len() - end);
             // jq quotes the start of a value that it cannot use.
             let is_quoted_value = word.text.starts_with(b"(\"");
@@ -430,7 +473,9 @@ impl Reader {
 fn without_phrases<'l>(phrases: &[Phrase], mut line: Part<'l>) -> Option<Part<'l>> {
     for phrase in phrases {
         match phrase {
-            Phrase::Line(whole) if line.text.trim_ascii() == whole.trim().as_bytes() => return None,
+            Phrase::Line(whole) if line.text.trim_ascii() == whole.trim().as_bytes() => {
+                return None;
+            }
             Phrase::Opening(start) if line.text.starts_with(start.as_bytes()) => return None,
             Phrase::Before(start) if line.text.starts_with(start.as_bytes()) => {
                 line = line.skip(start.len());
@@ -459,7 +504,8 @@ fn names_resource(arn: &[u8], name: &[u8]) -> bool {
     /// Secrets Manager adds a dash and six characters.
     const SUFFIX: usize = 7;
 
-    !name.is_empty() && (arn.ends_with(name) || arn[..arn.len().saturating_sub(SUFFIX)].ends_with(name))
+    !name.is_empty()
+        && (arn.ends_with(name) || arn[..arn.len().saturating_sub(SUFFIX)].ends_with(name))
 }
 
 /// Returns the names that are `true` in Terraform's lists of sensitive values, which follow them.

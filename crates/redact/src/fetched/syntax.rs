@@ -42,15 +42,25 @@ pub enum Names {
 /// Returns whether `line`, which is trimmed, is JSON or a line of it.
 pub fn is_json(line: &[u8]) -> bool {
     let is_scalar = |word: &[u8]| {
-        looks::is_blank(word) || word.iter().all(|byte| byte.is_ascii_digit() || b"-+.e".contains(byte))
+        looks::is_blank(word)
+            || word
+                .iter()
+                .all(|byte| byte.is_ascii_digit() || b"-+.e".contains(byte))
     };
     json::tokens(line, 0).all(|token| token.kind != Kind::Word || is_scalar(&line[token.range]))
 }
 
 /// Splits `line`, which is trimmed, if it is a pair of YAML, TOML or an env file.
 pub fn pair(line: &[u8], names: Names) -> Option<Pair> {
-    let start = if line.starts_with(b"export ") { "export ".len() } else { 0 };
-    let sign = line.iter().take(LONGEST_NAME).position(|byte| b":=".contains(byte))?;
+    let start = if line.starts_with(b"export ") {
+        "export ".len()
+    } else {
+        0
+    };
+    let sign = line
+        .iter()
+        .take(LONGEST_NAME)
+        .position(|byte| b":=".contains(byte))?;
     let name = line[start..sign].trim_ascii_end();
     let value = line[sign + 1..].trim_ascii_start();
     let is_yaml = line[sign] == b':';
@@ -63,7 +73,8 @@ pub fn pair(line: &[u8], names: Names) -> Option<Pair> {
         let is_capitals = !name.iter().any(u8::is_ascii_lowercase);
         let is_clear = looks::is_wordy(name) && (is_capitals || is_spaced);
         let has_value = !matches!(value, [] | [b'=']);
-        is_clear || (names == Names::Expected && has_value && (is_capitals || looks::is_plain(name)))
+        is_clear
+            || (names == Names::Expected && has_value && (is_capitals || looks::is_plain(name)))
     };
     (is_pair && is_name(name)).then(|| Pair {
         name: start..start + name.len(),
@@ -74,8 +85,11 @@ pub fn pair(line: &[u8], names: Names) -> Option<Pair> {
 
 /// Returns whether `name` may be that of a field or a row.
 pub fn is_name(name: &[u8]) -> bool {
-    let is_spelled = name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-./ ".contains(byte));
-    let is_random = name.len() >= 8 && text::is_random(name, NAME_PERCENT) && !looks::is_wordy(name);
+    let is_spelled = name
+        .iter()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"_-./ ".contains(byte));
+    let is_random =
+        name.len() >= 8 && text::is_random(name, NAME_PERCENT) && !looks::is_wordy(name);
     (1..=LONGEST_NAME).contains(&name.len())
         && is_spelled
         && !is_random
@@ -94,7 +108,8 @@ pub fn unquoted(line: &[u8], range: Range<usize>) -> Range<usize> {
 /// Returns whether `line` is a table's frame, its title or its header, or divides two documents.
 pub fn is_frame(line: &[u8]) -> bool {
     let line = String::from_utf8_lossy(line);
-    let is_drawn = |sign: char| "-=+| \t".contains(sign) || ('\u{2500}'..='\u{257f}').contains(&sign);
+    let is_drawn =
+        |sign: char| "-=+| \t".contains(sign) || ('\u{2500}'..='\u{257f}').contains(&sign);
     if line.chars().all(is_drawn) {
         return true;
     }
@@ -108,7 +123,9 @@ pub fn is_frame(line: &[u8]) -> bool {
     // A row such as `key    secret` is in small letters.
     let mut cells = line.split(is_drawn).filter(|cell| !cell.is_empty());
     is_laid_out
-        && line.chars().all(|sign| sign.is_ascii_alphabetic() || is_drawn(sign))
+        && line
+            .chars()
+            .all(|sign| sign.is_ascii_alphabetic() || is_drawn(sign))
         && cells.all(|cell| cell.starts_with(|letter: char| letter.is_ascii_uppercase()))
         && text::words(bytes).all(is_header_word)
 }
@@ -134,7 +151,8 @@ pub fn cells(line: &[u8]) -> Option<Vec<Range<usize>>> {
     let mut start = 0;
     for end in memchr::memmem::find_iter(line, border).chain([line.len()]) {
         // A bar with no space before it is part of a value.
-        let is_in_value = border == b"|" && end > start && end < line.len() && line[end - 1] != b' ';
+        let is_in_value =
+            border == b"|" && end > start && end < line.len() && line[end - 1] != b' ';
         if is_in_value {
             continue;
         }
@@ -164,9 +182,14 @@ pub fn line_number(line: &[u8]) -> usize {
     const MOST_DIGITS: usize = 4;
 
     let number = line.trim_ascii_start();
-    let digits = number.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let digits = number
+        .iter()
+        .take_while(|byte| byte.is_ascii_digit())
+        .count();
     let rest = &number[digits..];
-    let sign = ["\t", "→", "| ", ": "].iter().find(|sign| rest.starts_with(sign.as_bytes()));
+    let sign = ["\t", "→", "| ", ": "]
+        .iter()
+        .find(|sign| rest.starts_with(sign.as_bytes()));
     match sign {
         Some(sign) if (1..=MOST_DIGITS).contains(&digits) => line.len() - rest.len() + sign.len(),
         _ => 0,

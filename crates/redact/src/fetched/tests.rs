@@ -19,12 +19,19 @@ fn assert_hides(fetch: Fetch, template: &str) {
     let text = template.replace(['«', '»'], "");
     let mut expected = String::new();
     for (number, piece) in template.split(['«', '»']).enumerate() {
-        expected += if number % 2 == 0 { piece } else { "[REDACTED:fetched]" };
+        expected += if number % 2 == 0 {
+            piece
+        } else {
+            "[REDACTED:fetched]"
+        };
     }
     let masker = Builder::default().build();
     let fetch = Arc::new(fetch);
 
-    assert_eq!(fetch.changed(&masker, &text).unwrap_or(text.clone()), expected);
+    assert_eq!(
+        fetch.changed(&masker, &text).unwrap_or(text.clone()),
+        expected
+    );
     assert_eq!(fetch.changed(&masker, &expected), None);
 
     let mut stream = FetchStream::new(fetch.clone());
@@ -54,7 +61,10 @@ fn a_bare_value_is_hidden_whatever_it_looks_like() {
 #[test]
 fn a_bare_value_keeps_the_names_in_it() {
     assert_hides(fetch(Layout::Bare), r#"{"password":"«a\"b»","port":5432}"#);
-    assert_hides(fetch(Layout::Bare), "«walrus»\nlogin: «ada»\nDB_PASSWORD=«a b»\n");
+    assert_hides(
+        fetch(Layout::Bare),
+        "«walrus»\nlogin: «ada»\nDB_PASSWORD=«a b»\n",
+    );
     assert_hides(fetch(Layout::Bare), "eu-west-1\n");
 }
 
@@ -89,7 +99,8 @@ fn a_record_shows_its_facts_but_not_the_same_names_in_its_data() {
 
 #[test]
 fn a_hidden_number_leaves_json_valid() {
-    let masked = Arc::new(fetch(Layout::Pairs)).changed(&Builder::default().build(), "{\"pin\": 4711}");
+    let masked =
+        Arc::new(fetch(Layout::Pairs)).changed(&Builder::default().build(), "{\"pin\": 4711}");
     assert_eq!(masked.unwrap(), r#"{"pin": "[REDACTED:fetched]"}"#);
 }
 
@@ -134,7 +145,10 @@ fn what_other_programs_and_the_command_print_stays() {
         phrases: vec![Phrase::Line("start".into()), Phrase::Before("got ".into())],
         ..fetch(Layout::Bare)
     };
-    assert_hides(mixed, "start\ngot «walrus»\n«correct horse battery»\nOn branch main\nREADME.md\n");
+    assert_hides(
+        mixed,
+        "start\ngot «walrus»\n«correct horse battery»\nOn branch main\nREADME.md\n",
+    );
     assert_hides(
         fetch(Layout::Handed),
         "Login Succeeded\nsecret/db configured\ndone\nusing «x7Qz9wK4m» now\n«marmalade»\n",

@@ -19,6 +19,11 @@ const LISTS: &str = "items fields login auth Parameter Parameters SecretValues C
 const FACTS_OF_STATE: &str = "address mode type provider provider_name format_version \
     terraform_version lineage actions references depends_on dependencies";
 
+/// The last words of the names of settings. A name such as `db` may be that of a password.
+const SETTINGS: &str = "port host hostname domain endpoint url uri ip address region zone bucket env \
+    environment stage name dbname user username id version type engine level mode path ttl timeout \
+    duration";
+
 /// The fields that hold a program's environment.
 const ENVIRONMENTS: &str = "env environment variables args cmd command";
 
@@ -92,32 +97,47 @@ fn is_setting(name: &[u8], value: &[u8]) -> bool {
         return name::hint(name) == Hint::Setting && looks::is_never_secret(value);
     }
     let is_id = name.to_ascii_lowercase().ends_with(b"id") && looks::is_uuid(value);
-    looks::is_never_secret(value)
-        || (name::hint(name) == Hint::Setting && (is_id || looks::is_plain(value)))
+    looks::is_never_secret(value) || (names_setting(name) && (is_id || looks::is_plain(value)))
+}
+
+fn names_setting(name: &[u8]) -> bool {
+    let last = text::words(name).last().map(|word| &name[word]);
+    text::is_among_in_any_case(SETTINGS, &String::from_utf8_lossy(last.unwrap_or_default()))
 }
 
 fn is_fact_of_state(name: &[u8], value: &[u8]) -> bool {
     let is_short_number = value.len() <= 3 && value.iter().all(u8::is_ascii_digit);
     let is_network = value.contains(&b'.')
-        && value.iter().all(|byte| byte.is_ascii_digit() || b"./".contains(byte));
+        && value
+            .iter()
+            .all(|byte| byte.is_ascii_digit() || b"./".contains(byte));
     !name::mention(name).is_secret()
-        && (is_short_number || is_network || text::is_among(FACTS_OF_STATE, &String::from_utf8_lossy(name)))
+        && (is_short_number
+            || is_network
+            || text::is_among(FACTS_OF_STATE, &String::from_utf8_lossy(name)))
 }
 
 /// Returns whether `name` promises a secret, and `value` does not merely say where that is.
 fn is_named_secret(name: &[u8], value: &[u8]) -> bool {
-    let is_reference = matches!(&name.to_ascii_lowercase()[..], b"key" | b"keys" | b"secrets")
-        && looks::is_plain(value);
+    let is_reference = matches!(
+        &name.to_ascii_lowercase()[..],
+        b"key" | b"keys" | b"secrets"
+    ) && looks::is_plain(value);
     let is_path = value.starts_with(b"/") && looks::is_plain(&value[..value.len().min(12)]);
     name::hint(name).is_secret() && !is_reference && !is_path && !text::is_slot(value)
 }
 
 fn is_unnamed_secret(name: &[u8], value: &[u8]) -> bool {
     let is_digest = text::words(name).any(|word| {
-        text::is_among_in_any_case("sha commit hash digest", &String::from_utf8_lossy(&name[word]))
+        text::is_among_in_any_case(
+            "sha commit hash digest",
+            &String::from_utf8_lossy(&name[word]),
+        )
     });
     name::hint(name) != Hint::Setting
         && !is_digest
         && !value.starts_with(b"/")
-        && value.split(u8::is_ascii_whitespace).any(looks::is_suspicious)
+        && value
+            .split(u8::is_ascii_whitespace)
+            .any(looks::is_suspicious)
 }

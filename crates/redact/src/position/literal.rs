@@ -89,7 +89,10 @@ fn is_version(value: &[u8]) -> bool {
 
 /// Returns whether `value` starts as `2026-01-02T` does.
 fn is_date(value: &[u8]) -> bool {
-    matches!(value, [b'1' | b'2', _, _, _, b'-', _, _, b'-', _, _, b'T', ..])
+    matches!(
+        value,
+        [b'1' | b'2', _, _, _, b'-', _, _, b'-', _, _, b'T', ..]
+    )
 }
 
 /// Returns whether `value` is a limit such as `25000000/s`.

@@ -78,7 +78,8 @@ fn token_in_path(text: &[u8], url: Range<usize>) -> Option<Range<usize>> {
     let last = last_steps.next()?;
     // Some services take the format of the message as one more step.
     let names_format = matches!(last, b"slack" | b"github");
-    if !is_token(last) && !(names_format && last_steps.next().is_some_and(is_token)) {
+    let ends_in_token = is_token(last) || (names_format && last_steps.next().is_some_and(is_token));
+    if !ends_in_token {
         return None;
     }
 

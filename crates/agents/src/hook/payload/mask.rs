@@ -1,9 +1,10 @@
 //! Masks JSON as text, by the rules of [`FieldName`]. All but the secrets comes out byte for byte.
 //!
-//! Security property: only [`mask`] makes a [`MaskedJson`].
+//! Security property: only [`mask`] and [`mask_fetched`] make a [`MaskedJson`].
 
 use std::sync::Arc;
 
+use hushgate_redact::fetched::{self, Fetch};
 use hushgate_redact::{Labels, Masker};
 
 use super::{Json, JsonDocument, Type};
@@ -24,6 +25,28 @@ pub fn mask(masker: &Arc<Masker>, json: Json, labels: &mut Labels) -> Option<Mas
     mask_parts(masker, json, [json], labels).map(MaskedJson)
 }
 
+/// Masks all of `json`, which is the result of a command that prints fetched secrets.
+///
+/// A text that the model has `typed` into the call, and that the result repeats, is no output.
+pub fn mask_fetched(
+    masker: &Arc<Masker>,
+    fetch: &Arc<Fetch>,
+    typed: &[&str],
+    json: Json,
+    labels: &mut Labels,
+) -> Option<MaskedJson> {
+    let mut rewriter = Rewriter {
+        masker,
+        fetch: Some(fetch),
+        typed,
+        labels,
+        written: Vec::new(),
+        rest: json.text(),
+    };
+    rewriter.mask_value(&FieldName::none(), json);
+    rewriter.finish().map(MaskedJson)
+}
+
 /// Masks only the `parts` of `whole`. Returns `None` if they hold no secret.
 ///
 /// The parts must come in the order in which they stand in `whole`, and must not overlap.
@@ -35,6 +58,8 @@ pub fn mask_parts<'t>(
 ) -> Option<JsonDocument<'static>> {
     let mut rewriter = Rewriter {
         masker,
+        fetch: None,
+        typed: &[],
         labels,
         written: Vec::new(),
         rest: whole.text(),
@@ -50,6 +75,8 @@ pub fn mask_parts<'t>(
 /// It copies nothing until it meets the first secret.
 struct Rewriter<'r> {
     masker: &'r Arc<Masker>,
+    fetch: Option<&'r Arc<Fetch>>,
+    typed: &'r [&'r str],
     labels: &'r mut Labels,
     /// The new text, up to the end of the last replacement.
     written: Vec<u8>,
@@ -62,7 +89,9 @@ impl Rewriter<'_> {
         let masked = match value.kind() {
             Type::String => {
                 let text = value.as_str().unwrap_or_default();
-                field.mask_string(self.masker, &text, self.labels)
+                let masked = field.mask_string(self.masker, &text, self.labels);
+                let fetched = self.mask_fetched(field, masked.as_deref().unwrap_or(&text));
+                fetched.or(masked)
             }
             Type::Number => field.mask_number(self.masker, value.text(), self.labels),
             Type::Array => return self.mask_array(field, value),
@@ -72,6 +101,16 @@ impl Rewriter<'_> {
         if let Some(masked) = masked {
             self.replace(value, &masked);
         }
+    }
+
+    fn mask_fetched(&mut self, field: &FieldName, text: &str) -> Option<String> {
+        let fetch = self.fetch?;
+        if field.is_bookkeeping() || self.typed.contains(&text) {
+            return None;
+        }
+        let masked = fetch.changed(self.masker, text)?;
+        self.labels.insert(fetched::LABEL.to_owned());
+        Some(masked)
     }
 
     fn mask_array(&mut self, field: &FieldName, array: Json) {

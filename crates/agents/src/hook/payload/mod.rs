@@ -20,7 +20,7 @@ use serde_json::Value;
 pub use self::document::{JsonDocument, is_json};
 pub use self::input::PatientInput;
 pub use self::json::{Json, Type};
-pub use self::mask::{MaskedJson, mask, mask_parts};
+pub use self::mask::{MaskedJson, mask, mask_fetched, mask_parts};
 pub use self::outline::Outline;
 
 /// The size of the largest payload that is checked.

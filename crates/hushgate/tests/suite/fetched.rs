@@ -1,1 +1,0 @@
-//! What a command fetches from a secret manager is masked.

@@ -45,9 +45,7 @@ pub fn pass_through(command: &Command, mut input: Carried) -> Option<Carried> {
         return Some(input);
     }
 
-    let is_inline = text::is_among(INTERPRETERS, program)
-        && command.reads_a_pipe
-        && (command.has_short_option("cepr") || command.has_argument("eval"));
+    let is_inline = command.reads_a_pipe && runs_inline_script(command);
     let picks_lines = text::is_among(LINE_PICKERS, program) && !command.has_short_option("o");
     let reshapes =
         is_inline || text::is_among(RESHAPERS, program) || text::is_among(LINE_PICKERS, program);
@@ -62,6 +60,12 @@ pub fn pass_through(command: &Command, mut input: Carried) -> Option<Carried> {
         _ => Layout::Handed,
     };
     Some(input)
+}
+
+/// Returns whether `command` is like `python -c …`.
+pub fn runs_inline_script(command: &Command) -> bool {
+    text::is_among(INTERPRETERS, &command.program)
+        && (command.has_short_option("cepr") || command.has_argument("eval"))
 }
 
 /// Returns whether `command` only counts, tests or lists names.

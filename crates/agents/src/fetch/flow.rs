@@ -180,7 +180,15 @@ impl<'f> Flow<'f> {
             return None;
         }
 
-        let input = self.carried_by(&step.made_of)?;
+        let Some(input) = self.carried_by(&step.made_of) else {
+            let inherits = self.is_in_environment
+                || command
+                    .variables
+                    .values()
+                    .any(|value| self.carried_by(&value.origins).is_some());
+            return (inherits && filters::runs_inline_script(command))
+                .then(|| Carried::new(Layout::Handed));
+        };
         if command.is_any(&["env", "printenv", "set", "declare"]) {
             let mut variables = input;
             if command.operands().next().is_none() {

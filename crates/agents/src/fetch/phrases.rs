@@ -10,9 +10,10 @@ const BEFORE_OUTPUT: [&str; 2] = ["Output: ", "<content>"];
 
 /// The lines that the clients put around output.
 #[rustfmt::skip]
-const CLIENT_LINES: [&str; 11] = [
+const CLIENT_LINES: [&str; 12] = [
     "Output:", "(empty)", "(no output)", "<persisted-output>", "</persisted-output>", "...",
     "<untrusted_context>", "</untrusted_context>", "</content>", "<file>", "</file>",
+    "Full Log Output:",
 ];
 
 /// How the clients' and hushgate's own notes start.

@@ -30,7 +30,7 @@ fn each_tool_has_its_layout() {
     ]);
     assert_layout(Some(Record), &[
         "bao kv get secret/a", "op item get curl", "kubectl get secrets,cm -o yaml", "aws sts assume-role",
-        "kubectl get secret ssh -o json | jq .",
+        "kubectl get secret ssh -o json | jq .", "curl -H \"X-Vault-Token: $T\" h/v1/a",
     ]);
     assert_layout(Some(Pairs), &[
         "sops -d a.yaml", "bin/rails credentials:show", "heroku config -a shop", "doppler secrets",
@@ -54,7 +54,7 @@ fn a_value_is_followed_to_the_output() {
         "docker inspect a | grep PASSWORD | cut -d= -f2", "echo \" @ $( @ ", "hushgate run -- @ ",
         " @ | while read a; do printf '%s' \"$a\"; done", " @ --out-file f && cat f",
     ]);
-    assert_layout(Some(Handed), &[" @ | ./deploy.sh", "sops -d a | kubectl apply -f -"]);
+    assert_layout(Some(Handed), &[" @ | ./deploy.sh", "sops -d a | kubectl apply -f -", "op run -- node -p a"]);
 }
 
 #[test]

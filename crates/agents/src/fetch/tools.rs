@@ -138,6 +138,9 @@ const BARE_OPTIONS: &str = "--plain --raw -raw --otp -q";
 /// The options that name a file to write the secret to.
 const FILE_OPTIONS: &str = "--out-file --output --file -o";
 
+/// The header with which a request goes to Vault's API.
+const VAULT_HEADER: &str = "x-vault-token";
+
 /// A program that may print secrets, with its arguments.
 pub struct Call<'c> {
     pub program: &'c str,
@@ -150,6 +153,7 @@ pub fn may_be_in(command: &str) -> bool {
     let mut words = unquoted.split(|sign: char| !sign.is_ascii_alphanumeric() && sign != '-');
     let is_known = |word: &str| {
         word == "ssh"
+            || word.eq_ignore_ascii_case(VAULT_HEADER)
             || COMMANDS
                 .chunk_by(|one, next| one.0 == next.0)
                 .any(|rows| is_among(rows[0].0, word))
@@ -215,6 +219,10 @@ impl Call<'_> {
 
     fn usual_layout(&self) -> Option<Layout> {
         if self.is("kubectl oc") && self.prints_kubernetes_secret() {
+            return Some(Record);
+        }
+        let is_for_vault = |word: &&str| word.to_ascii_lowercase().contains(VAULT_HEADER);
+        if self.is("curl") && self.arguments.iter().any(is_for_vault) {
             return Some(Record);
         }
         let row = COMMANDS

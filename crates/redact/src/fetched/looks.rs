@@ -20,6 +20,9 @@ const RESOURCES: &str = "vpc subnet sg i ami igw rtb nat eni vol snap acl eipall
 /// The words that an error or a warning starts with.
 const ERROR_OPENERS: &str = "error fatal warning warn usage panic traceback hint";
 
+/// The programs that put their name before an error, besides those that the command names.
+const HELPERS: &str = "bash sh zsh dash bin/bash bin/sh usr/bin/bash env sudo gpg";
+
 /// What only a message about a failure says.
 #[rustfmt::skip]
 const FAILURES: [&str; 27] = [
@@ -169,8 +172,8 @@ pub fn is_suspicious(word: &[u8]) -> bool {
     word.iter().any(u8::is_ascii_digit) || text::is_random(word, RANDOM_PERCENT)
 }
 
-/// Returns whether `line` is the start of an error or a warning.
-pub fn is_error(line: &[u8]) -> bool {
+/// Returns whether `line` is the start of an error or a warning about `command`.
+pub fn is_error(line: &[u8], command: &str) -> bool {
     let line = String::from_utf8_lossy(line);
     let sentence = line.trim_start_matches(|sign: char| !sign.is_alphanumeric());
     let Some((first, rest)) = sentence.split_once(' ') else {
@@ -187,7 +190,10 @@ pub fn is_error(line: &[u8]) -> bool {
     if text::is_among_in_any_case(ERROR_OPENERS, opener) && (is_marked || is_capitalised) {
         return true;
     }
-    let is_of_program = is_marked && !hushgate_core::name::mention(opener.as_bytes()).is_secret();
+    let is_of_program = text::is_among(HELPERS, opener)
+        || command
+            .split(['|', ';', '&', '\n'])
+            .any(|part| part.split_whitespace().next() == Some(opener));
     let lower = sentence.to_ascii_lowercase();
     (is_of_program || (is_capitalised && !is_marked) || sentence.starts_with("no "))
         && FAILURES.iter().any(|failure| lower.contains(failure))

@@ -162,7 +162,9 @@ impl Reader {
         let opens_json = matches!(content.text[0], b'{' | b'[' | b'"' | b'}' | b']');
         if (opens_json || !self.containers.is_empty()) && syntax::is_json(content.text) {
             self.read_json(content);
-        } else if looks::is_error(content.text) || looks::is_prompt(content.text) {
+        } else if looks::is_error(content.text, &self.fetch.command)
+            || looks::is_prompt(content.text)
+        {
             self.is_in_error |= !looks::is_prompt(content.text);
             self.message(content);
         } else if is_item {

@@ -150,9 +150,12 @@ pub fn cells(line: &[u8]) -> Option<Vec<Range<usize>>> {
     let mut cells = Vec::new();
     let mut start = 0;
     for end in memchr::memmem::find_iter(line, border).chain([line.len()]) {
-        // A bar with no space before it is part of a value.
-        let is_in_value =
-            border == b"|" && end > start && end < line.len() && line[end - 1] != b' ';
+        // A bar with no space around it is part of a value.
+        let is_in_value = border == b"|"
+            && end > start
+            && end < line.len()
+            && line[end - 1] != b' '
+            && !line[end..].starts_with(b"|  ");
         if is_in_value {
             continue;
         }

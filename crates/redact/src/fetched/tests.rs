@@ -127,6 +127,7 @@ fn among_settings_only_secrets_are_hidden() {
 
 #[test]
 fn errors_stay() {
+    assert_hides(fetch(Layout::Pairs), "note: «this must stay»\n");
     for template in [
         "[ERROR] 2026/01/02 03:04:05 could not read secret 'op://a/b/c': no such item\n",
         "Error making API request.\n\nURL: GET http://127.0.0.1:8200/v1/a\nCode: 403. Errors:\n\n* permission denied\n",

@@ -7,7 +7,7 @@ use hushgate_core::text;
 
 use super::AUTHORIZATION;
 use super::judge::Judge;
-use super::literal::has_digit_or_mixed_case;
+use super::literal::{has_digit_or_mixed_case, is_number_or_name};
 use super::placeholder::is_placeholder;
 use crate::findings::FIRM_MATCH;
 use crate::runs;
@@ -46,7 +46,9 @@ pub fn header(judge: &mut Judge, value_start: usize) -> Option<usize> {
         // AWS's `Credential=` names a key and is no secret. A bracket makes the value a call.
         value.len() >= FIRM_MATCH
             && !value.starts_with(b"Credential=")
+            && !value.ends_with(b"%20")
             && has_digit_or_mixed_case(value)
+            && !is_number_or_name(value)
             && text.get(start + value.len()) != Some(&b'(')
             && text::is_random(value, HEADER_PERCENT)
     })

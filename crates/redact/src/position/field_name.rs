@@ -82,7 +82,10 @@ pub fn suits(text: &[u8], range: Range<usize>, value: &[u8]) -> bool {
     }
 
     // A variable of the environment holds a setting, so its name is taken at its word.
-    if !name.is_variable() {
+    // A constant such as `KEY_FOR_THEME` holds the name of a setting.
+    if !name.is_variable()
+        || (name.words[0] == "key" && name.is_plain_key() && name.words.len() > 2)
+    {
         let is_doubtful = name.is_plain_key() || (is_uuid(value) && !name.has(KINDS_OF_UUID));
         let is_of_service = || value.len() >= SHORTEST_SERVICE_KEY && name.names_service();
         if !name.ends_tellingly() || (is_doubtful && !is_of_service()) {

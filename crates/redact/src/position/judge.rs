@@ -17,12 +17,12 @@ const LONGEST_VALUE: usize = 16 * 1024;
 const FIRM_PERCENT: usize = 30;
 
 /// How the sample credentials of the OAuth RFCs (5849, 6749, 6750, 7009), OpenID Connect,
-/// `otpauth:` and Azure's storage emulator begin.
+/// `otpauth:` and Azure's storage emulator begin, and the constant of WebSockets (RFC 6455).
 #[rustfmt::skip]
-const STANDARD_SAMPLES: [&[u8; 8]; 17] = [
+const STANDARD_SAMPLES: [&[u8; 8]; 18] = [
     b"2YotnFZF", b"tGzv3JOk", b"czZCaGRS", b"mF_9.B5f", b"SlAV32hk", b"nnch734d", b"kkk9d7dh",
     b"h480djs9", b"hdhd0244", b"ad180jjd", b"45ghiukl", b"hh5s93j4", b"kd94hf93", b"pfkkdhi9",
-    b"7Fjfp0ZB", b"JBSWY3DP", b"Eby8vdM0",
+    b"7Fjfp0ZB", b"JBSWY3DP", b"Eby8vdM0", b"258EAFA5",
 ];
 
 /// Judges values in one text, and records the secrets among them.

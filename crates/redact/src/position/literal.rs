@@ -36,6 +36,7 @@ pub fn is_data(value: &[u8]) -> bool {
         && !is_version(value)
         && !is_rate(value)
         && !is_date(value)
+        && !is_number_or_name(value)
         && !text::is_slot(value)
         && !starts_with_any(value, &PUBLIC_STARTS)
         && !is_password_hash(value)
@@ -85,6 +86,37 @@ fn is_version(value: &[u8]) -> bool {
         value,
         [b'0'..=b'9', b'.', ..] | [b'^' | b'~' | b'v' | b'0'..=b'9', b'0'..=b'9', b'.', ..]
     )
+}
+
+/// Returns whether `value` is a number as code writes it, or the name of a constant, a property
+/// or a key's type.
+pub fn is_number_or_name(value: &[u8]) -> bool {
+    const LONGEST_NUMBER: usize = 24;
+
+    let digits = value.strip_prefix(b"-").unwrap_or(value);
+    let suffix = &digits[digits
+        .iter()
+        .take_while(|byte| byte.is_ascii_digit())
+        .count()..];
+    let is_number = value.len() <= LONGEST_NUMBER
+        && (digits.starts_with(b"0x")
+            || matches!(
+                suffix,
+                [b'i' | b'u', b'3', b'2'] | [b'i' | b'u', b'6', b'4']
+            ));
+    let is_constant = value.contains(&b'_')
+        && value
+            .iter()
+            .all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
+        && text::words(value).any(|word| word.len() > 3 && text::is_common_word(&value[word]));
+    let mut steps = value.split(|&byte| byte == b'.');
+    let is_property = steps.clone().count() > 3
+        && steps.all(|step| step.len() <= 8 && step.first().is_some_and(u8::is_ascii_lowercase));
+    is_number
+        || is_property
+        || is_constant
+        || value.ends_with(b"PrivateKey")
+        || value.ends_with(b"PublicKey")
 }
 
 /// Returns whether `value` starts as `2026-01-02T` does.
@@ -172,6 +204,8 @@ mod tests {
         let values = [
             "^2.14.0-rc1", "25000000/s", "./keys/dev2", "sha256-Zq81Lm42", "$2b$10$Zq81Lm42",
             "${TOKEN_2}", "s3://bucket", "Keys::V2_KEY", "Zq81Lm42...", "[a-z]{32}",
+            "0xC000006A", "1073741837i32", "WIN32_ERROR",
+            "fs.s3.kms.keyId", "kem.KEM768PrivateKey",
         ];
         for value in values {
             assert!(!is_literal_as(Quoting::Quoted(b'"'), value), "{value}");

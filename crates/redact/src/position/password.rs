@@ -31,7 +31,13 @@ const WORDS_OF_CODE: &str = "password passwd pass pwd hash hashed base sha md ut
 /// Returns whether `value`, which is a literal under a password's name, is one that a person chose.
 pub fn is_chosen(value: &[u8], quoting: Quoting) -> bool {
     let starts_as_code = matches!(value, [b'$' | b'0'..=b'9', ..] if !value.iter().any(|byte| b"!@#".contains(byte)));
-    if starts_as_code || value.contains(&b'/') || is_placeholder(value) {
+    let is_escaped = value.windows(3).any(|three| {
+        three[0] == b'%'
+            && three[1].is_ascii_digit()
+            && three[2].is_ascii_hexdigit()
+            && !three[2].is_ascii_digit()
+    });
+    if starts_as_code || is_escaped || value.contains(&b'/') || is_placeholder(value) {
         return false;
     }
     let digits = value.iter().filter(|byte| byte.is_ascii_digit()).count();
@@ -43,6 +49,7 @@ pub fn is_chosen(value: &[u8], quoting: Quoting) -> bool {
 
     let is_code = value.contains(&b'.')
         || value.contains(&b':')
+        || (quoting == Quoting::Bare && value.contains(&b'_'))
         || text::words(value).any(|word| is_word_of_code(&value[word]));
     let fewest_digits = match quoting {
         Quoting::Variable => 1,

@@ -66,7 +66,7 @@ fn follows_kind(text: &[u8], name: usize) -> bool {
         return false;
     };
     let rest = &before[kind + "kind".len()..];
-    let gap = runs::leading(rest, 4, |byte| b"\"': ".contains(&byte));
+    let gap = runs::leading(rest, 6, |byte| b"\\\"': ".contains(&byte));
     let length = runs::leading(&rest[gap..], 16, |byte| byte.is_ascii_alphanumeric());
 
     rest[..gap].contains(&b':')

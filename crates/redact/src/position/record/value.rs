@@ -50,6 +50,11 @@ pub fn examine(text: &[u8], keyword: usize, findings: &mut Findings) {
     let Some(end) = value_end.filter(|_| declared != Declared::Nothing) else {
         return;
     };
+    // A schema describes a value in the same words.
+    let first_field = json::tokens(&text[..end], start).nth(1);
+    if first_field.is_some_and(|field| matches!(&text[field.range], b"shape" | b"$ref")) {
+        return;
+    }
     for token in json::tokens(&text[..end], start) {
         let is_scalar = matches!(token.kind, Kind::Text | Kind::Word);
         let is_wanted =
@@ -224,6 +229,7 @@ mod tests {
 
     #[test]
     fn the_declaration_of_another_object_counts_for_nothing() {
+        assert_left_alone(r#"{"value": {"shape": "TagValue"}, "sensitive": true}"#);
         assert_left_alone(r#"[{"sensitive": true}, {"value": "walrus"}, {"sensitive": true}]"#);
         assert_left_alone(r#"{"a": {"sensitive": true}, "sensitive": false, "value": "walrus"}"#);
         assert_left_alone(r#"{"sensitive": true, "value": row.value, "SecretString": "string"}"#);

@@ -59,12 +59,15 @@ pub fn inject(
         }
     }
 
+    let resolved = inventory.resolved_variables();
     let mut overridden = Vec::new();
     for (name, value) in inventory.variables() {
         if !is_wanted(only, name) {
             continue;
         }
-        match inventory.context().variable(name) {
+        // A loader may have exported the reference itself, which does not win over its value.
+        let inherited = inventory.context().variable(name);
+        match inherited.filter(|_| !resolved.contains_key(name.as_str())) {
             None => {
                 debug!("injected a value", key = Name(name));
                 command.env(name, OsStr::from_bytes(value.expose()));
@@ -155,11 +158,13 @@ fn is_wanted(only: Option<&[String]>, name: &str) -> bool {
 
 /// Returns the names of all keys that are not plain settings.
 fn secret_names(inventory: &Inventory) -> BTreeSet<&str> {
-    inventory
-        .keys()
-        .filter(|key| key.class() != Class::Setting)
-        .map(|key| key.name.as_str())
-        .collect()
+    let mut names = inventory.managed_secret_names();
+    for key in inventory.keys() {
+        if key.class() != Class::Setting {
+            names.insert(&key.name);
+        }
+    }
+    names
 }
 
 /// Returns whether a variable's `value` is a secret or has one in it, whatever its name is.

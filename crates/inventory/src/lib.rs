@@ -11,6 +11,7 @@
 //! | `finding` | Which files of the whole project are sources, by their names or their content? |
 //! | `search` | Which other sources may a command read, or its output show? |
 //! | `inventory` | Which keys do the sources hold, and which of those are secret? |
+//! | `managers` | How is a value got from a secret manager? |
 //! | `rules` | To which hosts may each value go? |
 //! | `set_aside` | Which values are held outside their files, by `seal` or by a shield? |
 //! | `example` | What of `.env` may be published in `.env.example`? |
@@ -31,6 +32,7 @@ pub mod finding;
 pub mod format;
 mod home;
 mod inventory;
+pub mod managers;
 mod project;
 mod reports;
 pub mod rules;

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use hushgate_inventory::Context;
+use hushgate_inventory::managers::Session;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -58,7 +59,7 @@ fn shut_down(runtime: Runtime) -> io::Result<()> {
 }
 
 async fn session(context: Context) -> io::Result<()> {
-    let running = match Server(context).serve(transport::Stdio::open()?).await {
+    let running = match Server::new(context).serve(transport::Stdio::open()?).await {
         Ok(running) => running,
         Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
         // Its message could quote the request.
@@ -68,8 +69,22 @@ async fn session(context: Context) -> io::Result<()> {
     Ok(())
 }
 
-/// The server, with the environment that it was started in.
-struct Server(Context);
+/// What the server keeps from one call to the next.
+struct Server {
+    /// The environment that it was started in.
+    context: Context,
+    /// What secret managers have answered, so that each is asked only once.
+    session: Arc<Session>,
+}
+
+impl Server {
+    fn new(context: Context) -> Self {
+        Self {
+            context,
+            session: Arc::default(),
+        }
+    }
+}
 
 /// Tells the tool's thread to stop, however the call ends.
 struct Cancellation(Arc<AtomicBool>);
@@ -101,10 +116,11 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let cancellation = Cancellation(Arc::default());
         let is_cancelled = cancellation.0.clone();
-        let context = self.0.clone();
+        let context = self.context.clone();
+        let session = self.session.clone();
         let work = tokio::task::spawn_blocking(move || {
             let arguments = request.arguments.unwrap_or_default();
-            tools::call(context, &request.name, arguments, &is_cancelled)
+            tools::call(context, &session, &request.name, arguments, &is_cancelled)
         });
 
         tokio::select! {

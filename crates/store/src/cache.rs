@@ -138,9 +138,15 @@ fn log_unless_missing(action: &'static str, path: Option<&Path>, error: &io::Err
 /// Returns whether files in `folder` are kept in memory, and not on a disk.
 #[cfg(target_os = "linux")]
 fn is_in_memory(folder: &Path) -> bool {
+    rustix::fs::statfs(folder).is_ok_and(|found| is_memory(&found))
+}
+
+/// Returns whether a file system keeps its files in memory.
+#[cfg(target_os = "linux")]
+pub fn is_memory(file_system: &rustix::fs::StatFs) -> bool {
     const TMPFS: u32 = 0x0102_1994;
     const RAMFS: u32 = 0x8584_58f6;
-    rustix::fs::statfs(folder).is_ok_and(|found| [TMPFS, RAMFS].contains(&(found.f_type as u32)))
+    [TMPFS, RAMFS].contains(&(file_system.f_type as u32))
 }
 
 /// Returns false, because only Linux has runtime folders in memory.

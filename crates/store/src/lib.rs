@@ -29,6 +29,8 @@ mod store;
 #[cfg(test)]
 mod testing;
 pub mod text;
+#[allow(unsafe_code)]
+mod volatile;
 
 pub use contents::{Contents, Entry};
 pub use envelope::Keeper;
@@ -37,3 +39,5 @@ pub use released::*;
 pub use scope::{Scope, ScopeLocation};
 pub use slot::{GuestId, Owner, Slot};
 pub use store::{Opened, Protection, Store};
+#[doc(hidden)]
+pub use volatile::Volatile;

@@ -164,7 +164,7 @@ impl<'t> EnvFile<'t> {
     }
 
     /// Returns the remote hosts that this file sets for the password under `key`.
-    fn hosts_beside(&self, key: &str) -> BTreeSet<Vec<u8>> {
+    pub fn hosts_beside(&self, key: &str) -> BTreeSet<Vec<u8>> {
         let mut hosts = BTreeSet::new();
         let Some(stem) = password_stem(key) else {
             return hosts;

@@ -6,7 +6,7 @@
 //! Security property: warnings and errors may quote the request or the server, so they are masked.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::AtomicBool;
@@ -14,6 +14,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, anyhow, ensure};
 use hushgate_connect::Error;
+use hushgate_inventory::managers::{Demand, Session};
 use hushgate_inventory::{Context, Injection, Inventory, WarningKind};
 use hushgate_net::{Basic, Request, Response};
 use hushgate_redact::Masker;
@@ -95,14 +96,20 @@ impl Arguments {
 pub fn call(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
     let request = arguments.request()?;
     let mut inventory = Inventory::load(context, Injection::Confined)?;
+    let keys = request.keys();
+    let demand = Demand {
+        only: Some(&keys),
+        ..Demand::default()
+    };
+    let resolved = inventory.resolve_references(&Session::default(), demand);
     warn(&inventory, |warning| warning.kind == WarningKind::Untrusted);
+    resolved?;
 
     let response = send(&mut inventory, &request)?;
     if arguments.json {
         print_json(&response)?;
     } else {
-        io::stdout().write_all(&response.body)?;
-        io::stdout().flush()?;
+        print_body(&response.body)?;
     }
 
     let status = response.status;
@@ -169,6 +176,16 @@ fn masked_error(masker: &Masker, error: Error) -> anyhow::Error {
         Error::Invalid(reason) => wrong_call(masker.text(&reason)),
         error => anyhow!(masker.text(&error.to_string()).to_string()),
     }
+}
+
+/// Prints `body` exactly. On a terminal it ends the last line, so that what follows has its own.
+fn print_body(body: &[u8]) -> io::Result<()> {
+    let mut out = io::stdout();
+    out.write_all(body)?;
+    if out.is_terminal() && !body.is_empty() && !body.ends_with(b"\n") {
+        out.write_all(b"\n")?;
+    }
+    out.flush()
 }
 
 fn print_json(response: &Response) -> io::Result<()> {

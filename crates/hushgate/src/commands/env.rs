@@ -7,6 +7,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use hushgate_core::{Secret, name, quote};
+use hushgate_inventory::managers::{Demand, Session};
 use hushgate_inventory::{Context, Injection, Inventory, WarningKind};
 
 use crate::console::{tell, warn};
@@ -29,12 +30,16 @@ enum Shell {
     Fish,
 }
 
-/// Prints an export for each value of the store and the env files that applies here.
+/// Prints an export for each value of the store, the env files and their managers that applies here.
 pub fn env(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
     // The store must open: a shell with only some of its values is harder to notice than an error.
     Vault::new(context.clone())?.contents()?;
-    let inventory = Inventory::load(context, Injection::Project)?;
-    warn(&inventory, |warning| warning.kind == WarningKind::Reading);
+    let mut inventory = Inventory::load(context, Injection::Project)?;
+    let resolved = inventory.resolve_references(&Session::default(), Demand::default());
+    warn(&inventory, |warning| {
+        matches!(warning.kind, WarningKind::Reading | WarningKind::Untrusted)
+    });
+    resolved?;
 
     let mut out = io::stdout().lock();
     for (key, value) in inventory.variables() {

@@ -11,7 +11,9 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
+use hushgate_core::quote::printable;
 use hushgate_exec::{Background, Masking};
+use hushgate_inventory::managers::{Demand, Exported, Session};
 use hushgate_inventory::{Context, Injection, Inventory, WarningKind, notices, rules};
 use hushgate_platform::programs::report_no_start;
 use hushgate_shield::broker::{self, Brokered};
@@ -19,6 +21,9 @@ use hushgate_shield::sandbox;
 
 use super::shield;
 use crate::console::{tell, warn, wrong_call};
+
+/// The variables by which frameworks choose a stage's env file.
+const STAGE_VARIABLES: [&str; 4] = ["NODE_ENV", "APP_ENV", "RAILS_ENV", "RACK_ENV"];
 
 /// The arguments of `hushgate run`.
 #[derive(clap::Args)]
@@ -50,10 +55,15 @@ pub struct Arguments {
 
 /// Runs the command, and ends as it does. Returns only if the command cannot be started.
 pub fn run(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
-    let inventory = load_inventory(arguments, context)?;
+    let mut inventory = load_inventory(arguments, context)?;
+    if let Some(warning) = stage_warning(arguments, &inventory) {
+        tell(format_args!("hushgate: {warning}"));
+    }
+    let resolved = resolve(arguments, &mut inventory);
     warn(&inventory, |warning| {
         warning.kind != WarningKind::Weak || notices::is_news(inventory.context(), warning, "")
     });
+    resolved?;
 
     // The parser requires at least one word.
     let program = &arguments.command[0];
@@ -92,6 +102,51 @@ fn load_inventory(arguments: &Arguments, context: Context) -> anyhow::Result<Inv
     inventory.add_named_in_command(&words.join(" "))?;
     rules::remember(&inventory);
     Ok(inventory)
+}
+
+/// Asks the secret managers for the values that the command is to get.
+fn resolve(arguments: &Arguments, inventory: &mut Inventory) -> anyhow::Result<()> {
+    let only = arguments.only.as_deref().map(trimmed_keys);
+    let demand = Demand {
+        only: only.as_deref(),
+        exported: Exported::Wins,
+        ..Demand::default()
+    };
+    Ok(inventory.resolve_references(&Session::default(), demand)?)
+}
+
+/// Says that the command's stage has an env file of its own, if the injected values would hide it.
+fn stage_warning(arguments: &Arguments, inventory: &Inventory) -> Option<String> {
+    if !arguments.env_files.is_empty() {
+        return None;
+    }
+    for variable in STAGE_VARIABLES {
+        let Some(stage) = stage_in(variable, arguments, inventory.context()) else {
+            continue;
+        };
+        if let Some(path) = inventory.shadowed_stage_file(stage) {
+            let file = inventory.context().shorten(path);
+            let warning = format!(
+                "{variable} is {stage}, but {file} is not injected, so other files' values win \
+                 over its own; to use it, add --env-file {file}"
+            );
+            return Some(printable(&masked(inventory, &warning)));
+        }
+    }
+    None
+}
+
+/// Returns what the command sets `variable` to, as `env NODE_ENV=test …` does, or else inherits.
+fn stage_in<'a>(variable: &str, arguments: &'a Arguments, context: &'a Context) -> Option<&'a str> {
+    let texts = arguments.command.iter().filter_map(|word| word.to_str());
+    for word in texts.flat_map(str::split_whitespace) {
+        if let Some((name, stage)) = word.split_once('=')
+            && name == variable
+        {
+            return Some(stage);
+        }
+    }
+    context.variable(variable)?.to_str()
 }
 
 /// Puts the real values into the environment of `command`.

@@ -1,14 +1,17 @@
-//! `hushgate trust`, which accepts a project's `hushgate.toml`, and its links that lead out of it.
+//! `hushgate trust`, which accepts a project's `hushgate.toml`, its links that lead out of it, and
+//! its references to secret managers.
 //!
 //! Security property: what is trusted is what was shown. Nothing is read again after the question.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::ensure;
 use hushgate_core::quote::printable;
 use hushgate_inventory::config::{ConfigFile, PROJECT_FILE};
+use hushgate_inventory::managers::Review;
 use hushgate_inventory::rules::Rulebook;
 use hushgate_inventory::trust::{self, Link};
 use hushgate_inventory::{Context, Error, Injection, Inventory};
@@ -22,19 +25,26 @@ pub struct Arguments {
     /// Do not ask
     #[arg(long, short)]
     yes: bool,
+    /// Also take the references in this file, as `run --env-file` would; may be repeated
+    #[arg(long = "env-file", value_name = "FILE")]
+    env_files: Vec<PathBuf>,
 }
 
-/// The configs and links that wait for the user's answer.
+/// The configs, links and references that wait for the user's answer.
 #[derive(Default)]
 struct Untrusted {
     configs: Vec<ConfigFile>,
     links: Vec<Link>,
+    /// The env files that have a reference which is new or has changed.
+    references: BTreeMap<PathBuf, Review>,
 }
 
 /// Shows what is not trusted yet, asks, and trusts it.
 pub fn trust(arguments: &Arguments, context: &Context) -> anyhow::Result<ExitCode> {
-    let untrusted = review(context)?;
-    let question = match untrusted.configs.len() + untrusted.links.len() {
+    let untrusted = review(context, &arguments.env_files)?;
+    let files = untrusted.references.values();
+    let references: usize = files.map(|review| review.news.len()).sum();
+    let question = match untrusted.configs.len() + untrusted.links.len() + references {
         0 => return Ok(ExitCode::SUCCESS),
         1 => "Trust it?",
         _ => "Trust them?",
@@ -55,14 +65,26 @@ pub fn trust(arguments: &Arguments, context: &Context) -> anyhow::Result<ExitCod
     Ok(ExitCode::SUCCESS)
 }
 
-/// Shows the project's configs and its links that lead out of it, and returns the untrusted ones.
-fn review(context: &Context) -> anyhow::Result<Untrusted> {
+/// Shows the project's configs, outward links and references, and returns the untrusted ones.
+fn review(context: &Context, env_files: &[PathBuf]) -> anyhow::Result<Untrusted> {
     let configs = ConfigFile::layers(&context.project_folders(&context.directory))?;
     let links = trust::outward_links(context);
+    let has_others = !configs.is_empty() || !links.is_empty();
+    let references = match find_references(context, &configs, env_files) {
+        Ok(references) => references,
+        // A source that is broken must not keep a config from being trusted.
+        Err(error) if has_others && env_files.is_empty() => {
+            tell(format_args!(
+                "hushgate: no references were looked for: {error}"
+            ));
+            BTreeMap::new()
+        }
+        Err(error) => return Err(error.into()),
+    };
     ensure!(
-        !configs.is_empty() || !links.is_empty(),
-        "this project has no {PROJECT_FILE} and no link that leads out of it, so there is nothing \
-         to trust"
+        has_others || !references.is_empty(),
+        "this project has no {PROJECT_FILE}, no link that leads out of it and no reference to a \
+         secret manager, so there is nothing to trust"
     );
 
     let mut untrusted = Untrusted::default();
@@ -82,10 +104,26 @@ fn review(context: &Context) -> anyhow::Result<Untrusted> {
             untrusted.links.push(link);
         }
     }
+    for (path, review) in references {
+        if review.news.is_empty() {
+            print_trusted_already(context, &path)?;
+        } else {
+            print_references(context, &path, &review)?;
+            untrusted.references.insert(path, review);
+        }
+    }
     Ok(untrusted)
 }
 
-/// Records each config and link as trusted, and says for how long.
+fn find_references(
+    context: &Context,
+    configs: &[ConfigFile],
+    env_files: &[PathBuf],
+) -> Result<BTreeMap<PathBuf, Review>, Error> {
+    Inventory::load(context.clone(), Injection::None)?.review_references(configs, env_files)
+}
+
+/// Records each config, link and reference as trusted, and says for how long.
 fn record_trust(context: &Context, untrusted: &Untrusted) -> anyhow::Result<()> {
     for file in &untrusted.configs {
         trust::trust(context, file)?;
@@ -96,6 +134,14 @@ fn record_trust(context: &Context, untrusted: &Untrusted) -> anyhow::Result<()> 
         trust::trust_link(context, link)?;
         let name = shown(context, &link.path);
         writeln!(io::stdout(), "{name} is trusted until it leads elsewhere.")?;
+    }
+    for (path, review) in &untrusted.references {
+        trust::trust_references(context, path, &review.pins)?;
+        let name = shown(context, path);
+        writeln!(
+            io::stdout(),
+            "The references in {name} are trusted until they change."
+        )?;
     }
     Ok(())
 }
@@ -119,6 +165,20 @@ fn print_config(context: &Context, file: &ConfigFile) -> io::Result<()> {
     let mut out = io::stdout();
     writeln!(out, "{} says:", shown(context, &file.path))?;
     for line in file.config.summary() {
+        writeln!(out, "  - {line}")?;
+    }
+    Ok(())
+}
+
+/// Prints the references of an env file that are new or have changed.
+fn print_references(context: &Context, path: &Path, review: &Review) -> io::Result<()> {
+    let mut out = io::stdout();
+    writeln!(
+        out,
+        "{} gets values from secret managers:",
+        shown(context, path)
+    )?;
+    for line in &review.news {
         writeln!(out, "  - {line}")?;
     }
     Ok(())

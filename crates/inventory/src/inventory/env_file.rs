@@ -5,12 +5,13 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use hushgate_core::Secret;
-use hushgate_formats::classify::{Class, DefaultClass};
+use hushgate_core::{Secret, managed};
+use hushgate_formats::classify::{Class, DefaultClass, SecretParts};
 use hushgate_formats::dotenv::{Entry, EntryKind, Quote};
 use hushgate_formats::{Format, LARGEST_SOURCE, envrc, holds};
 use hushgate_platform::debug;
 
+use super::managed::FileNotes;
 use super::{Inventory, Key, MOST_SECRETS, Source};
 use crate::{Error, WarningKind};
 
@@ -60,6 +61,7 @@ impl Inventory {
             latest: HashMap::new(),
             size: 0,
         };
+        let mut notes = FileNotes::new(path, text);
         let mut secrets = 0;
         for entry in entries {
             if entry.kind != EntryKind::Stray {
@@ -68,8 +70,13 @@ impl Inventory {
             let expanded = self.expand(&mut gathered, entry)?;
 
             let count_before = gathered.keys.len();
-            match format {
-                Format::Envrc => self.gather_shell_entry(&mut gathered, entry, expanded.value),
+            match (format, entry.kind) {
+                (Format::Envrc, _) => self.gather_shell_entry(&mut gathered, entry, expanded.value),
+                (_, EntryKind::Assignment) => {
+                    let own = &gathered.variables;
+                    let literal = self.note_entry(&mut notes, own, entry, &expanded.value)?;
+                    self.gather_assignment(&mut gathered, entry, expanded.value, literal);
+                }
                 _ => self.gather_entry(&mut gathered, entry, expanded.value),
             }
             if format == Format::Dotenv
@@ -89,6 +96,7 @@ impl Inventory {
         for key in gathered.keys {
             self.push(key)?;
         }
+        self.close_notes(notes)?;
         debug!("read an env file", path = path, entries = entries.len());
         Ok(gathered.variables)
     }
@@ -98,7 +106,7 @@ impl Inventory {
         let mut refers_to_unset = false;
         let value = entry.value.read(|name| {
             let found = self.referred_value(&gathered.variables, name);
-            refers_to_unset |= found.is_none();
+            refers_to_unset |= found.is_none() && !self.has_command(name);
             found
         });
 
@@ -118,7 +126,7 @@ impl Inventory {
     }
 
     /// Returns what `${name}` stands for in a file whose earlier lines set `own` variables.
-    fn referred_value<'v>(
+    pub(super) fn referred_value<'v>(
         &'v self,
         own: &'v HashMap<String, Secret>,
         name: &[u8],
@@ -138,7 +146,7 @@ impl Inventory {
     fn gather_entry<'e>(&mut self, gathered: &mut Gathered<'e>, entry: &'e Entry, value: Vec<u8>) {
         let path = gathered.path;
         match entry.kind {
-            EntryKind::Assignment => self.gather_assignment(gathered, entry, value),
+            EntryKind::Assignment => self.gather_assignment(gathered, entry, value, None),
             EntryKind::Stray => gathered.keys.extend(self.in_stray_line(path, entry)),
             EntryKind::CommentedOut => {
                 let keys = self.in_commented_entry(path, entry, &value);
@@ -166,21 +174,30 @@ impl Inventory {
         }
     }
 
+    /// Gathers the key of an assignment. Of a managed key, only the `literal` part is judged.
     fn gather_assignment<'e>(
         &mut self,
         gathered: &mut Gathered<'e>,
         entry: &'e Entry,
         value: Vec<u8>,
+        literal: Option<Secret>,
     ) {
         let Entry { key, line, .. } = entry;
         let position = gathered.keys.len();
-        gathered.keys.push(self.judge(
+        let mut judged = self.judge(
             key,
             Source::File(gathered.path.to_owned()),
-            &value,
+            literal.as_ref().map_or(&value, Secret::expose),
             &entry.value.other_readings(),
             DefaultClass::Secret,
-        ));
+        );
+        if literal.is_some() {
+            judged.value = Secret::new(value.as_slice());
+        }
+        if managed::is_not_secret(key, &value) {
+            judged.parts = SecretParts::default();
+        }
+        gathered.keys.push(judged);
 
         if let Some(overridden) = gathered.latest.insert(key, position) {
             gathered.keys[overridden].is_listed = false;
@@ -219,7 +236,12 @@ fn warning_for(entry: &Entry, refers_to_unset: bool) -> Option<String> {
                  ${{…}} as it is"
             ))
         }
+        // The managers' own tools write and read these.
+        EntryKind::Assignment if managed::is_not_secret(key, entry.value.raw()) => None,
         EntryKind::Assignment => unclosed_quote(entry).or_else(|| {
+            if let Some(slip) = entry.value.slip() {
+                return Some(format!("line {line}: {key} {slip}"));
+            }
             let why = entry.value.dispute()?;
             Some(format!(
                 "line {line}: {key} {why}; in single quotes they all agree"

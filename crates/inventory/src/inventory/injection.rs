@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use hushgate_platform::log::debug;
 
+use super::managed::Phase;
 use super::{Inventory, Key, Source};
 use crate::{Error, trust};
 
@@ -44,6 +45,8 @@ impl Inventory {
             }
         }
 
+        candidates.extend(self.keys().filter(|key| self.is_from_command(key)));
+
         let mut keys = Vec::new();
         let mut positions = BTreeMap::new();
         for key in candidates {
@@ -55,6 +58,38 @@ impl Inventory {
             }
         }
         keys
+    }
+
+    /// Finds an env file of `stage`, such as `.env.test`, whose keys the injected files would hide.
+    ///
+    /// A program's own loader leaves alone what is set already. Outside tests, loaders let
+    /// `.env.local` win too.
+    #[doc(hidden)]
+    pub fn shadowed_stage_file(&self, stage: &str) -> Option<&Path> {
+        let names = [format!(".env.{stage}"), format!(".env.{stage}.local")];
+        let folders = self.context.project_folders(&self.context.directory);
+        let injected = self.injected_keys();
+
+        for key in self.keys() {
+            let Source::File(path) = &key.source else {
+                continue;
+            };
+            let is_of_stage = names.iter().any(|name| path.ends_with(name))
+                && folders.iter().any(|folder| path.parent() == Some(folder))
+                && !self.injected.contains(path);
+            if !is_of_stage || self.context.variable(&key.name).is_some() {
+                continue;
+            }
+
+            let Some(winner) = injected.iter().find(|winner| winner.name == key.name) else {
+                continue;
+            };
+            let is_local = winner.source.subject().ends_with(".env.local");
+            if winner.value.expose() != key.value.expose() && (stage == "test" || !is_local) {
+                return Some(path);
+            }
+        }
+        None
     }
 
     /// Lists the env files that link to a file outside the project, as a cloned repository's might.
@@ -92,6 +127,8 @@ impl Inventory {
             Injection::None | Injection::Project | Injection::Files(_) => Vec::new(),
         };
 
+        self.note_commands();
+        self.managed.phase = Phase::Injecting;
         for path in paths {
             if skipped.contains(&path) {
                 debug!(
@@ -103,7 +140,8 @@ impl Inventory {
             self.read_injected(&path, injection)?;
             self.injected.push(path);
         }
-        Ok(())
+        self.managed.phase = Phase::Masking;
+        self.list_commands()
     }
 
     /// Tells whether `link` leads out of the project, to a file that no person has accepted.
@@ -133,7 +171,7 @@ impl Inventory {
 }
 
 /// Lists the paths at which `folders` would have injected files, in rising precedence.
-fn env_files_in(folders: &[PathBuf]) -> Vec<PathBuf> {
+pub(super) fn env_files_in(folders: &[PathBuf]) -> Vec<PathBuf> {
     let mut paths = Vec::new();
     for folder in folders {
         for name in INJECTED {

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use hushgate_core::url::SCHEME_END;
-use hushgate_core::{name, text};
+use hushgate_core::{managed, name, text};
 use hushgate_formats::classify::{Class, DefaultClass, is_plain_setting, is_short_password};
 use hushgate_formats::dotenv::loose::{self, Pair, Separator};
 use hushgate_formats::dotenv::{self, Entry, Quote};
@@ -70,6 +70,9 @@ impl Inventory {
         entry: &Entry,
         value: &[u8],
     ) -> Vec<Key> {
+        if managed::is_not_secret(&entry.key, value) {
+            return Vec::new();
+        }
         let may_be_prose = entry.value.quote == Quote::None && value.contains(&b' ');
         if may_be_prose {
             let line = [entry.key.as_bytes(), b"=", entry.value.raw()].concat();
@@ -98,6 +101,9 @@ impl Inventory {
 
     /// Finds the secrets in a comment such as `readonly K=V` or `the old key was …`.
     fn in_comment(&mut self, path: &Path, comment: &[u8]) -> Vec<Key> {
+        if managed::is_ciphertext(comment) {
+            return Vec::new();
+        }
         let mut keys = self.in_pairs(path, comment, LineKind::Comment);
         let words = comment.split(|byte| b"# \t\"'`(),".contains(byte));
         self.add_tokens(

@@ -13,6 +13,7 @@
 //! | `adding` | Adds the sources that come up later, and reads again those that have changed. |
 //! | `reading`, `env_file`, `leftovers` | Turn one file into keys. |
 //! | `stored` | Turns the store into keys. |
+//! | `managed` | Gives keys the values that secret managers have. |
 //! | `intake` | Classes each key and admits it. No key gets in by another way. |
 //! | `weak` | Finds the passwords that are names too. |
 //! | `injection` | Tells which keys a command is given. |
@@ -32,6 +33,7 @@ mod key;
 mod leftovers;
 mod listed;
 mod loading;
+mod managed;
 mod manner;
 mod masking;
 mod named;
@@ -54,6 +56,8 @@ use hushgate_formats::classify::Class;
 use self::found::Found;
 pub use self::injection::Injection;
 pub use self::key::{Key, Source};
+use self::managed::ManagedKeys;
+pub use self::managed::Review;
 use self::manner::Manner;
 use self::stored::StoredValue;
 pub use self::watch::Watch;
@@ -77,6 +81,8 @@ pub struct Inventory {
     /// The values that `seal` has moved to the store, from any project.
     #[doc(hidden)]
     pub sealed: Vec<Sealed>,
+    /// The keys whose values a secret manager has.
+    managed: ManagedKeys,
     /// The stored values that have hosts, whatever their scope.
     bound_in_store: Vec<StoredValue>,
     warnings: Vec<Warning>,
@@ -119,6 +125,7 @@ impl Inventory {
             policy,
             keys: Vec::new(),
             sealed: Vec::new(),
+            managed: ManagedKeys::default(),
             bound_in_store: Vec::new(),
             warnings: Vec::new(),
             gaps: Vec::new(),

@@ -31,10 +31,12 @@ impl StoredValue {
 }
 
 impl Inventory {
-    /// Adds every value in the store, and returns those that apply here.
+    /// Adds every value in the store, and returns those that apply here. It also adds the values
+    /// that are remembered from secret managers.
     ///
     /// A store that cannot be opened is a warning, so that the other sources are still masked.
     pub(super) fn read_store(&mut self) -> Result<Vec<StoredValue>, Error> {
+        self.recall_resolved()?;
         let Some(store) = self.context.store() else {
             debug!("skipped the store, because HOME is not set");
             return Ok(Vec::new());
@@ -219,7 +221,7 @@ impl Inventory {
 }
 
 /// Returns what to assume of a stored `value` that shows no sign either way.
-fn default_class(name: &str, value: &[u8]) -> DefaultClass {
+pub(super) fn default_class(name: &str, value: &[u8]) -> DefaultClass {
     let hint = name::hint(name.as_bytes());
     if hint == Hint::Setting {
         return DefaultClass::Secret;

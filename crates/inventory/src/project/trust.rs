@@ -1,11 +1,13 @@
-//! Records what a person has accepted of a project: its configs, and its links that lead out of it.
+//! Records what a person has accepted of a project: its configs, its links that lead out of it, and
+//! its references to secret managers.
 //!
-//! Security property: a config that has changed or moved is not trusted, and neither is a link
-//! that has moved or leads elsewhere.
+//! Security property: a config or a reference that has changed or moved is not trusted, and neither
+//! is a link that has moved or leads elsewhere.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use hushgate_formats::holds;
 use hushgate_platform::log::{Cause, debug};
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +28,75 @@ struct Trusted {
     /// Where each link leads. An older release ignores them.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     links: BTreeMap<String, String>,
+    /// The references of each env file. An older release ignores them, or drops them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    references: BTreeMap<String, FilePins>,
+}
+
+/// The pins of one env file, by key.
+#[doc(hidden)]
+pub type FilePins = BTreeMap<String, BTreeSet<Pin>>;
+
+/// A reference to a secret manager, as a person has seen it.
+#[doc(hidden)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+pub struct Pin {
+    /// The SHA-256 of its text in the file.
+    written: String,
+    /// The SHA-256 of all that the text stood for.
+    meaning: String,
+    /// Whether the text has a `${NAME}`.
+    has_variants: bool,
+}
+
+impl Pin {
+    pub(crate) fn new(written: &[u8], meaning: &[&[u8]]) -> Self {
+        let parts: Vec<String> = meaning.iter().map(|part| files::digest(part)).collect();
+        Self {
+            written: files::digest(written),
+            meaning: files::digest(parts.concat().as_bytes()),
+            has_variants: holds(written, b"${"),
+        }
+    }
+
+    /// Tells whether `other` is the same text, with other values for its variables.
+    fn has_variants_like(&self, other: &Self) -> bool {
+        self.has_variants && self.written == other.written
+    }
+}
+
+/// The references that a person has accepted.
+pub(crate) struct PinnedReferences {
+    by_file: BTreeMap<String, FilePins>,
+    /// The identity of each file that has been asked for.
+    identities: HashMap<PathBuf, Option<String>>,
+}
+
+impl PinnedReferences {
+    /// Reads them. A record that cannot be read trusts nothing.
+    pub fn read(context: &Context) -> Self {
+        let trusted = read(context).unwrap_or_else(|error| {
+            debug!(
+                "cannot tell which references are trusted",
+                cause = Cause(&error)
+            );
+            Trusted::default()
+        });
+        Self {
+            by_file: trusted.references,
+            identities: HashMap::new(),
+        }
+    }
+
+    /// Tells whether `pin` was accepted for `key` in the file at `path`.
+    pub fn has(&mut self, path: &Path, key: &str, pin: &Pin) -> bool {
+        let file = self.identities.entry(path.to_owned());
+        let file = file.or_insert_with(|| identity(path).ok());
+        let pins = file
+            .as_ref()
+            .and_then(|file| self.by_file.get(file)?.get(key));
+        pins.is_some_and(|pins| pins.contains(pin))
+    }
 }
 
 /// An env file or a `.git` that leads out of its project.
@@ -80,6 +151,25 @@ pub fn trust_link(context: &Context, link: &Link) -> Result<(), Error> {
     let target = link.target.to_string_lossy().into_owned();
     update(context, &link.path, |trusted| {
         trusted.links.insert(identity, target);
+    })
+}
+
+/// Makes `pins` the trusted references of the env file at `path`.
+///
+/// A text with variables keeps its earlier pins too, so that `op://${STAGE}/…` can be
+/// trusted for several stages.
+#[doc(hidden)]
+pub fn trust_references(context: &Context, path: &Path, pins: &FilePins) -> Result<(), Error> {
+    let identity = identity(path)?;
+    update(context, path, |trusted| {
+        let mut earlier = trusted.references.remove(&identity).unwrap_or_default();
+        let mut pins = pins.clone();
+        for (key, present) in &mut pins {
+            let mut kept = earlier.remove(key).unwrap_or_default();
+            kept.retain(|old| present.iter().any(|new| new.has_variants_like(old)));
+            present.extend(kept);
+        }
+        trusted.references.insert(identity, pins);
     })
 }
 

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::num::NonZeroU64;
 
 use hushgate_inventory::WarningKind;
+use hushgate_inventory::audit::Outcome;
 use hushgate_net::{Basic, Request};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, json};
@@ -61,7 +62,12 @@ pub fn call(job: &mut Job, arguments: &Arguments) -> Value {
         may_use_environment: false,
     };
 
+    let resolved = job.resolve(Some(&request.keys()));
     job.warn_of_sources(&[WarningKind::Untrusted]);
+    if let Err(failures) = resolved {
+        job.set_outcome(Outcome::Failed);
+        return failed(failures);
+    }
     // The call writes its own line of the audit log.
     job.event = None;
 

@@ -19,9 +19,15 @@ pub fn get_env_keys(job: &mut Job) -> Value {
 
     let mut names = Vec::new();
     let mut details = Vec::new();
-    for key in job.inventory.injected_keys() {
+    let keys = job.inventory.injected_keys();
+    for (key, reference) in keys.iter().zip(job.inventory.describe_references(&keys)) {
+        let mut detail = describe(key, job.inventory.context());
+        if let Some(reference) = reference {
+            detail["manager"] = reference.manager.into();
+            detail["reference"] = reference.state().into();
+        }
         names.push(key.name.clone());
-        details.push(describe(key, job.inventory.context()));
+        details.push(detail);
     }
     job.set_keys(names.iter().cloned().collect());
     json!({"keys": names, "details": details})

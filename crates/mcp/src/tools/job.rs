@@ -5,12 +5,14 @@ use std::sync::atomic::AtomicBool;
 
 use hushgate_agents::MaskedValue;
 use hushgate_inventory::audit::{Event, Outcome};
+use hushgate_inventory::managers::{Demand, Failures, Session};
 use hushgate_inventory::{Error, Inventory, WarningKind};
 use serde_json::Value;
 
 /// What a tool works with, and what it has to report besides its result.
 pub struct Job<'j> {
     pub inventory: Inventory,
+    session: &'j Session,
     pub warnings: Vec<String>,
     pub is_cancelled: &'j AtomicBool,
     /// The line for the audit log. A tool that writes its own takes this away.
@@ -19,13 +21,29 @@ pub struct Job<'j> {
 
 impl<'j> Job<'j> {
     /// Starts a call of the tool `name`.
-    pub fn new(name: &str, inventory: Inventory, is_cancelled: &'j AtomicBool) -> Self {
+    pub fn new(
+        name: &str,
+        inventory: Inventory,
+        session: &'j Session,
+        is_cancelled: &'j AtomicBool,
+    ) -> Self {
         Self {
             inventory,
+            session,
             warnings: Vec::new(),
             is_cancelled,
             event: Some(Event::new(name, Outcome::Done)),
         }
+    }
+
+    /// Gets the values that secret managers have for `only` these keys, or else for all.
+    pub fn resolve(&mut self, only: Option<&[String]>) -> Result<(), Failures> {
+        let demand = Demand {
+            only,
+            is_cancelled: Some(self.is_cancelled),
+            ..Demand::default()
+        };
+        self.inventory.resolve_references(self.session, demand)
     }
 
     /// Sets the outcome for the audit log.

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use hushgate_agents::MaskedValue;
 use hushgate_inventory::audit::{Event, Outcome};
+use hushgate_inventory::managers::Session;
 use hushgate_inventory::{Context, Injection, Inventory, rules};
 use hushgate_platform::failure::{Failure, attempt};
 use hushgate_platform::log::{Name, debug};
@@ -57,6 +58,7 @@ enum Tool {
 /// Calls the tool `name`, and returns its masked reply.
 pub fn call(
     mut context: Context,
+    session: &Session,
     name: &str,
     arguments: Map<String, Value>,
     is_cancelled: &AtomicBool,
@@ -77,7 +79,7 @@ pub fn call(
         let inventory = Inventory::load(context.clone(), tool.injection())?;
         rules::remember(&inventory);
         debug!("calling an MCP tool", tool = Name(name));
-        Ok(tool.answer(Job::new(name, inventory, is_cancelled)))
+        Ok(tool.answer(Job::new(name, inventory, session, is_cancelled)))
     });
     match outcome {
         Ok(result) => Reply::Result(result),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use hushgate_exec::{Captured, Ending, Masking};
 use hushgate_inventory::audit::Outcome;
 use hushgate_inventory::mycnf::Options;
-use hushgate_inventory::{Error, WarningKind};
+use hushgate_inventory::{Error, Warning, WarningKind};
 use hushgate_platform::failure::Failure;
 use hushgate_shield::broker::{self, Brokered};
 use serde::Deserialize;
@@ -37,7 +37,18 @@ pub fn run(job: &mut Job, arguments: &Arguments) -> Result<Value, Failure> {
 
     job.warnings
         .extend(hushgate_agents::network::warnings(script));
+    let resolved = job.resolve(arguments.env_keys.as_deref());
     job.warn_of_sources(&[WarningKind::Unavailable]);
+    if job.inventory.has_references() {
+        let is_untrusted = |warning: &Warning| warning.kind == WarningKind::Untrusted;
+        let lines = job.inventory.warning_lines(is_untrusted);
+        job.warnings.extend(lines);
+    }
+    resolved.map_err(|failures| {
+        Failure::new(format_args!(
+            "{failures}. The command was not run; env_keys can leave out a key that it does not need"
+        ))
+    })?;
     job.inventory.add_named_in_command(script)?;
 
     let mut command = prepare(job, arguments);

@@ -154,6 +154,11 @@ impl Filler<'_> {
 
     /// Finds the value of `key` in the env files, or else in the environment if that is allowed.
     fn look_up(&self, key: &str) -> Result<&[u8], Error> {
+        if self.inventory.is_unresolved(key) {
+            return Err(Error::Blocked(format!(
+                "{key} is a secret manager's, and has no value until the user runs `hushgate trust`"
+            )));
+        }
         let value = if let Some(value) = self.inventory.variables().get(key) {
             value.expose()
         } else if self.request.may_use_environment

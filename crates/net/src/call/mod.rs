@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 
 use hushgate_connect::network::System;
 use hushgate_connect::{Error, block_on};
+use hushgate_core::name::placeholders;
 use hushgate_inventory::Inventory;
 use hushgate_inventory::audit::{Event, Outcome};
 
@@ -40,6 +41,22 @@ pub struct Request {
     pub timeout: Duration,
     /// Whether a key may come from the environment, and not only from an env file.
     pub may_use_environment: bool,
+}
+
+impl Request {
+    /// Lists the keys whose values the request is to carry.
+    #[doc(hidden)]
+    pub fn keys(&self) -> Vec<String> {
+        let mut keys = Vec::from_iter(self.bearer.clone());
+        for (_, template) in &self.headers {
+            keys.extend(placeholders(template).map(str::to_owned));
+        }
+        if let Some(basic) = &self.basic {
+            keys.extend(placeholders(&basic.username).map(str::to_owned));
+            keys.extend(basic.password_key.clone());
+        }
+        keys
+    }
 }
 
 /// A login for Basic authentication.

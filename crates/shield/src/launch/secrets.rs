@@ -33,15 +33,41 @@ struct Loaded {
     unused: Option<StandIns>,
 }
 
+impl Loaded {
+    /// Asks the secret managers for their values. A key that fails is told of, and left unset.
+    fn resolve(
+        &mut self,
+        projects: &[PathBuf],
+        exemptions: &mut Exemptions,
+        notify: &mut dyn FnMut(Notice),
+    ) {
+        if !self.inventory.has_references() {
+            return;
+        }
+        self.unused = None;
+        for line in self.inventory.resolve_for_shield(projects) {
+            notify(Notice::Warning(&line));
+        }
+
+        // A project's key is not the agent's login just because it arrives in the environment.
+        let resolved = self.inventory.resolved_variables();
+        exemptions
+            .login
+            .retain(|key| !resolved.contains_key(key.as_str()));
+    }
+}
+
 /// Mends what an earlier shield left in the `projects`, and then finds the secrets.
 pub(super) fn find(
     context: &Context,
     home: &Path,
     projects: &[PathBuf],
-    exemptions: Exemptions,
+    mut exemptions: Exemptions,
     notify: &mut dyn FnMut(Notice),
 ) -> Result<Found, Error> {
-    let Loaded { inventory, unused } = load_after_mending(context, projects, notify)?;
+    let mut loaded = load_after_mending(context, projects, notify)?;
+    loaded.resolve(projects, &mut exemptions, notify);
+    let Loaded { inventory, unused } = loaded;
     for line in inventory.warning_lines(concerns_the_shield) {
         notify(Notice::Warning(&line));
     }

@@ -19,6 +19,11 @@ const SHORTEST_ONE_CASE_BASE64: usize = 16;
 /// How random a word before a lone `=` must be to count as base64, in percent.
 const BASE64_RANDOMNESS: usize = 35;
 
+/// A word with an underscore that is no whole base64 counts as the end of some from this length,
+/// if this percentage of it is random.
+const SHORTEST_PIECE: usize = 8;
+const PIECE_RANDOMNESS: usize = 55;
+
 /// Gives the entries of a text, one by one.
 pub struct Parser<'t> {
     text: &'t [u8],
@@ -218,14 +223,36 @@ pub fn is_in_key(byte: &u8) -> bool {
 ///
 /// Such a line must never be listed as a key.
 fn is_end_of_base64(word: &[u8], rest: &[u8]) -> bool {
-    let rest = rest.trim_ascii_end();
-    if rest != b"=" {
-        return rest.len() > 1 && rest.iter().all(|&byte| byte == b'=');
+    let padding = run_length(rest, |&byte| byte == b'=');
+    let after = &rest[padding..];
+    // The quote or the comma that closes the value may follow, and so may a comment.
+    let signs = run_length(after, |byte| b"\"',;".contains(byte));
+    let is_empty_value = after.starts_with(b"\"\"") || after.starts_with(b"''");
+    let is_last = match after[signs..].trim_ascii_start() {
+        [] => true,
+        [b'#', ..] => after[signs].is_ascii_whitespace(),
+        _ => false,
+    };
+    if padding == 0 || !is_last || is_empty_value {
+        return false;
     }
+    if padding > 1 {
+        return true;
+    }
+
     let has_both_cases =
         word.iter().any(u8::is_ascii_lowercase) && word.iter().any(u8::is_ascii_uppercase);
-    !word.contains(&b'_')
-        && (has_both_cases || word.len() >= SHORTEST_ONE_CASE_BASE64)
+    if word.contains(&b'_') {
+        // The URL-safe alphabet has the underscore, and so have most names.
+        let has_whole_groups = word.len() % 4 == 3 && word.len() >= SHORTEST_ONE_CASE_BASE64;
+        let randomness = if has_whole_groups {
+            BASE64_RANDOMNESS
+        } else {
+            PIECE_RANDOMNESS
+        };
+        return has_both_cases && word.len() >= SHORTEST_PIECE && text::is_random(word, randomness);
+    }
+    (has_both_cases || word.len() >= SHORTEST_ONE_CASE_BASE64)
         && text::is_random(word, BASE64_RANDOMNESS)
 }
 
@@ -340,6 +367,31 @@ mod tests {
                 "4 Assignment EMPTY="
             ]
         );
+    }
+
+    #[test]
+    fn base64_with_an_underscore_is_no_key_but_a_name_with_one_is() {
+        let base64 = "Zq81_Lm42Rt07-Vw55Xk9Jd3_Hb6Qn2Tc8Fy4Gp1Ws7";
+        for line in [
+            format!("{base64}="),
+            format!("  {base64}= # old"),
+            format!("{base64}=\""),
+            format!("{}=", &base64[25..]),
+            format!("{}=", &base64[20..]),
+        ] {
+            let entry = Parser::new(line.as_bytes()).next().unwrap();
+            assert_eq!(entry.kind, EntryKind::Stray, "{line}");
+        }
+        for line in [
+            "AWS_S3_KMS_KEY_ID=",
+            "ConnectionStrings__Default=",
+            "AzureAd__B2C_ClientId= # note",
+            "npm_config_sslCA=",
+            "Zq81Lm42Rt07=\"\"",
+        ] {
+            let entry = Parser::new(line.as_bytes()).next().unwrap();
+            assert_eq!(entry.kind, EntryKind::Assignment, "{line}");
+        }
     }
 
     #[test]

@@ -13,6 +13,9 @@ const LONGEST_REFERENCE: usize = 1024;
 /// Bounds how many defaults of one value's references are taken for readings of it.
 const MOST_DEFAULTS: usize = 8;
 
+/// The quotes that word processors and chats put in place of straight ones.
+const CURLY_QUOTES: &str = "“”„‘’‚«»";
+
 /// The quotes around a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Quote {
@@ -41,6 +44,7 @@ impl Quote {
 }
 
 /// A value as an env file writes it.
+#[derive(Clone)]
 pub struct Value {
     raw: Zeroizing<Vec<u8>>,
     /// The quotes around it.
@@ -54,6 +58,14 @@ impl Value {
             *byte = b'\n';
         }
         Self { raw, quote }
+    }
+
+    /// Takes `bytes` as they are, with their line ends, as if they stood in this kind of `quote`.
+    pub fn exact(bytes: &[u8], quote: Quote) -> Self {
+        Self {
+            raw: Zeroizing::new(bytes.to_vec()),
+            quote,
+        }
     }
 
     /// Returns what is between the quotes, with a line feed for each line end.
@@ -77,11 +89,33 @@ impl Value {
         }
     }
 
+    /// Returns the value with its escapes read, and with each `${NAME}` as it is written.
+    pub fn literal(&self) -> Vec<u8> {
+        let mut value = Vec::with_capacity(self.raw.len());
+        let mut rest = self.raw();
+        while let [first, after @ ..] = rest {
+            match unescape(rest).filter(|_| self.quote == Quote::Double) {
+                Some(escaped) => {
+                    value.push(escaped);
+                    rest = &after[1..];
+                }
+                None => {
+                    value.push(*first);
+                    rest = after;
+                }
+            }
+        }
+        value
+    }
+
     /// Lists what node's dotenv, python-dotenv, direnv, dotenvy, Compose or a shell may make of the
     /// value instead.
     pub fn other_readings(&self) -> Vec<Vec<u8>> {
         let raw = self.raw();
         let mut readings = vec![raw.to_vec()];
+        if let Some(meant) = self.without_slip() {
+            readings.push(meant.to_vec());
+        }
         if !raw.iter().any(|byte| b"#$\\\"' ".contains(byte)) {
             return readings;
         }
@@ -106,6 +140,41 @@ impl Value {
             }
         }
         readings
+    }
+
+    /// Says what a slip in writing the value has added to it, if there seems to be one.
+    pub fn slip(&self) -> Option<&'static str> {
+        self.without_slip()?;
+        Some(if self.raw.ends_with(b";") {
+            "ends in a semicolon, which is kept as a part of its value; remove it, or quote the value"
+        } else {
+            "is in curly quotes, which are kept as a part of its value; use straight ones"
+        })
+    }
+
+    /// Returns what was meant by a value in curly quotes, or by one that ends like a statement.
+    fn without_slip(&self) -> Option<&[u8]> {
+        if self.quote != Quote::None {
+            return None;
+        }
+        let raw = self.raw();
+        if let Some(statement) = raw.strip_suffix(b";") {
+            return match statement {
+                [b'"', inside @ .., b'"'] | [b'\'', inside @ .., b'\''] => Some(inside),
+                // A connection string ends each of its fields that way.
+                _ if statement.contains(&b';') => None,
+                _ => Some(statement),
+            };
+        }
+        if raw.is_ascii() {
+            return None;
+        }
+
+        let text = str::from_utf8(raw).ok()?;
+        let is_quote = |letter| CURLY_QUOTES.contains(letter) || "\"'".contains(letter);
+        let inside = text.strip_prefix(is_quote)?.strip_suffix(is_quote)?;
+        let has_curly_quote = text.len() - inside.len() > 2;
+        has_curly_quote.then_some(inside.as_bytes())
     }
 
     /// Says why common loaders would not agree on this value, if they would not.
@@ -331,6 +400,23 @@ mod tests {
             let value = Value::new(raw.as_bytes(), Quote::None);
             assert!(value.other_readings().contains(&reading.into()), "{raw}");
         }
+    }
+
+    #[test]
+    fn a_slip_is_told_and_what_was_meant_is_a_reading() {
+        for raw in ["“one”", "‘one’", "„one“", "“one\"", "one;", "\"one\";"] {
+            let value = Value::new(raw.as_bytes(), Quote::None);
+            assert!(value.slip().is_some(), "{raw}");
+            assert!(value.other_readings().contains(&b"one".to_vec()), "{raw}");
+        }
+        for raw in ["Server=a;User=b;", "it’s", "“", "one"] {
+            assert_eq!(
+                Value::new(raw.as_bytes(), Quote::None).slip(),
+                None,
+                "{raw}"
+            );
+        }
+        assert_eq!(Value::new(b"one;", Quote::Single).slip(), None);
     }
 
     #[test]

@@ -27,7 +27,7 @@ const DROPPED: &[&str] = &[
 /// The variable that tells git how many settings the environment has.
 const GIT_CONFIG_COUNT: &str = "GIT_CONFIG_COUNT";
 
-/// Returns the user's environment, with the stored secrets that apply here.
+/// Returns the user's environment, with the stored and the managers' secrets that apply here.
 ///
 /// It still has real values.
 pub fn environment(inventory: &Inventory, home: &Path) -> Environment {
@@ -40,6 +40,9 @@ pub fn environment(inventory: &Inventory, home: &Path) -> Environment {
         }
     }
     add_stored_secrets(&mut environment, inventory);
+    for (name, value) in inventory.resolved_variables() {
+        environment.insert(name.into(), OsString::from_vec(value.expose().to_vec()));
+    }
     add_git_logins(&mut environment, context, home);
 
     // The log's file is the person's. This comes last, so that no stored key sets it either.
@@ -50,6 +53,10 @@ pub fn environment(inventory: &Inventory, home: &Path) -> Environment {
 /// Adds the keys that a program cannot read from a file, unless the user has set them.
 fn add_stored_secrets(environment: &mut Environment, inventory: &Inventory) {
     for key in inventory.injected_keys() {
+        // A key that its manager has not given has no variable.
+        if !inventory.variables().contains_key(&key.name) {
+            continue;
+        }
         // On macOS the files are sealed, so a value that passes can come only this way.
         if cfg!(target_os = "macos") || matches!(key.source, Source::Store(..)) {
             environment

@@ -198,7 +198,11 @@ fn run_masked(command: Command, inventory: Inventory, brokered: Option<Brokered>
         Some(_) => Background::CutOff,
         None => Background::Filtered,
     };
-    let ended = hushgate_exec::run_filtered(command, &mut Masking::new(inventory), background);
+    let mut words = vec![command.get_program().to_string_lossy()];
+    words.extend(command.get_args().map(|word| word.to_string_lossy()));
+    let fetch = hushgate_agents::fetch::of_words(inventory.context(), &words);
+    let mut masking = Masking::new(inventory).with_fetch(fetch);
+    let ended = hushgate_exec::run_filtered(command, &mut masking, background);
 
     // Exiting runs no destructor.
     drop(brokered);

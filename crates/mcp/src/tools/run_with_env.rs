@@ -60,7 +60,8 @@ pub fn run(job: &mut Job, arguments: &Arguments) -> Result<Value, Failure> {
     let _broker = attach_broker(job, &mut command)?;
 
     let timeout = super::timeout(arguments.timeout_ms);
-    let mut masking = Masking::new(job.inventory.clone());
+    let fetch = hushgate_agents::fetch::of_command(job.inventory.context(), script);
+    let mut masking = Masking::new(job.inventory.clone()).with_fetch(fetch);
     let captured = hushgate_exec::capture(command, &mut masking, timeout, job.is_cancelled)
         .map_err(|error| Failure::new(format_args!("the command could not be run: {error}")))?;
     Ok(report(job, captured, timeout))

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use hushgate_core::access::KeyRules;
+use hushgate_formats::Format;
 use hushgate_formats::classify::Class;
 use hushgate_inventory::files::{self, Content};
 use hushgate_inventory::rules::Rulebook;
@@ -12,7 +13,7 @@ use hushgate_inventory::{
 use hushgate_platform::log::{Cause, debug};
 use hushgate_redact::Masker;
 
-use crate::shell::{DataLocation, DataOrigin, DataOrigins, is_name_character};
+use crate::shell::{DataLocation, DataOrigins, is_name_character};
 
 /// The shortest word of a pattern that is taken for a part of a key's name.
 const SHORTEST_TELLING_WORD: usize = 3;
@@ -48,6 +49,11 @@ pub(super) fn add_sources(inventory: &mut Inventory, origins: &DataOrigins) -> R
     Ok(())
 }
 
+/// Tells whether a file called `name` is a source, or may be one by its content.
+pub(super) fn may_be_source(name: &str) -> bool {
+    is_source(name.as_ref()) || Format::of_syntax(name.as_ref()).is_some()
+}
+
 /// Lists the keys whose values are in `text`. A weak value is too common a word to tell anything.
 pub(super) fn written_out<'i>(
     inventory: &'i Inventory,
@@ -63,9 +69,13 @@ impl KnownSecrets<'_> {
     /// Finds the secrets that come from `origins`.
     pub fn carried_by(&self, origins: &DataOrigins) -> CarriedKeys {
         let mut carried = CarriedKeys::default();
-        for DataOrigin { location, pattern } in origins {
-            let pattern = pattern.as_deref();
+        for origin in origins {
+            let location = &origin.location;
+            let pattern = origin.pattern.as_deref();
             match location {
+                DataLocation::Environment | DataLocation::File(_) if origin.is_only_names => {
+                    carried.keys.extend(self.in_names(location));
+                }
                 DataLocation::Variable(name) => carried.keys.extend(self.in_variable(name)),
                 DataLocation::Environment => carried.keys.extend(self.in_environment(pattern)),
                 DataLocation::File(_) => carried.keys.extend(self.in_files(location, pattern)),
@@ -154,6 +164,25 @@ impl KnownSecrets<'_> {
         found
     }
 
+    /// Finds the secrets that are left at `location` when each line is cut at its first `=`.
+    ///
+    /// Those are the values of several lines, and all in a file of another syntax.
+    fn in_names(&self, location: &DataLocation) -> Vec<KeyRules> {
+        let mut found = Vec::new();
+        if *location == DataLocation::Environment {
+            let mut keys: Vec<&Key> = self.inventory.keys().collect();
+            keys.retain(|key| self.is_loaded(key) && key.value.expose().contains(&b'\n'));
+            found.extend(self.rules_of(keys));
+        }
+        for path in files_at(self.inventory.context(), location) {
+            let Ok(Content::Bytes(bytes)) = files::read(&path) else {
+                return self.in_files(location, None);
+            };
+            found.extend(self.in_text(&before_equals_signs(&bytes)));
+        }
+        found
+    }
+
     /// Tells whether the shell may have `key` by the time that the script uses it.
     fn may_be_set(&self, key: &Key) -> bool {
         self.is_loaded(key)
@@ -165,6 +194,7 @@ impl KnownSecrets<'_> {
         let injected = self.inventory.variables().get(&key.name);
         let is_injected = injected.is_some_and(|value| value.expose() == key.value.expose());
         let is_in_base_file = match &key.source {
+            Source::File(path) if self.inventory.is_far(path) => false,
             Source::File(path) => path.ends_with(".env") || path.ends_with(".envrc"),
             _ => false,
         };
@@ -178,6 +208,16 @@ impl KnownSecrets<'_> {
             .map(|key| self.rulebook.of_key(key))
             .collect()
     }
+}
+
+/// Returns each line of `text` up to its first `=`.
+fn before_equals_signs(text: &[u8]) -> Vec<u8> {
+    let mut names = Vec::new();
+    for line in text.split(|&byte| byte == b'\n') {
+        names.extend(line.iter().take_while(|&&byte| byte != b'='));
+        names.push(b'\n');
+    }
+    names
 }
 
 fn is_named_in(script: &str, path: &Path) -> bool {

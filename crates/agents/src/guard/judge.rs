@@ -6,16 +6,20 @@
 use std::collections::BTreeSet;
 
 use hushgate_core::access::{Decision, KeyRules, Protocol, Purpose, Reason, Target, decide};
+use hushgate_core::quote;
 use hushgate_inventory::rules::Rulebook;
 use hushgate_inventory::{Error, Inventory};
 use hushgate_platform::log::{Name, debug};
 use hushgate_redact::Masker;
 
-use super::Objection;
 use super::carried::{self, KnownSecrets};
 use super::recipient::{Recipient, resolves_to_loopback};
 use super::senders::{Certainty, Sending};
+use super::{Objection, probe};
 use crate::hook::notice;
+
+/// The most keys for which a question offers `hushgate allow`.
+const MOST_OFFERED: usize = 3;
 
 /// Returns the gravest objection to the `sendings` of a call whose whole text is `script`.
 pub(super) fn sendings(
@@ -78,6 +82,11 @@ fn may_carry_a_secret(sending: &Sending, inventory: &Inventory, masker: &Masker)
 /// Lists the objections to `sending`, at most one for each of its recipients and uses.
 fn objections_to(sending: &Sending, secrets: &KnownSecrets) -> Vec<Objection> {
     let recipients = recipients_of(sending, secrets.inventory);
+    if recipients == [Recipient::Unknown] && probe::is_of_a_url(sending, secrets) {
+        debug!("passed a check of the host in a URL");
+        return Vec::new();
+    }
+
     let uses = uses_of(sending, secrets);
     if uses.iter().all(|key_use| key_use.keys.is_empty()) {
         debug!(
@@ -174,7 +183,11 @@ impl KeyUse {
                  where to. Leave the secret out, or write a plain command with the host spelled \
                  out."
             );
-            return Some(Objection::question(reason).about(keys));
+            let question = format!(
+                "Let {program} send {names} over the network? The command does not make clear \
+                 where to, so no rule can allow it."
+            );
+            return Some(Objection::question(reason).asking(question).about(keys));
         };
 
         let is_certain = self.certainty == Certainty::Certain;
@@ -187,7 +200,12 @@ impl KeyUse {
         let mut objection = if is_certain && worst.ruling.is_refusal() {
             Objection::refusal(reason)
         } else {
-            Objection::question(reason)
+            let question = format!(
+                "Let {program} send {names} to {host}? {}.{}",
+                worst.obstacle(),
+                offer(&stray, host)
+            );
+            Objection::question(reason).asking(question)
         };
         objection.host = Some(host.clone());
         Some(objection.about(keys))
@@ -209,7 +227,47 @@ impl KeyUse {
     }
 }
 
+/// Tells a person the commands after which the `stray` keys may go to `host` without a question.
+///
+/// It is empty if no command does that, or if there are so many keys that it is hardly meant.
+fn offer(stray: &[StrayKey], host: &str) -> String {
+    let mut commands = BTreeSet::new();
+    for key in stray {
+        match &key.ruling {
+            Ruling::Refused(reason) | Ruling::Doubted(reason) if !reason.ends_with_allow() => {
+                return String::new();
+            }
+            _ => commands.insert(format!("`hushgate allow {} {host}`", as_word(key.name))),
+        };
+    }
+    if commands.len() > MOST_OFFERED {
+        return String::new();
+    }
+    let commands = Vec::from_iter(commands).join(" and ");
+    format!(" To allow it from now on, run {commands} in your own terminal.")
+}
+
+/// Returns the name of a key as a person can paste it into a shell.
+fn as_word(name: &str) -> String {
+    let is_plain = name
+        .chars()
+        .all(|letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter));
+    if is_plain {
+        name.to_owned()
+    } else {
+        quote::word(name)
+    }
+}
+
 impl StrayKey<'_> {
+    /// Says what keeps the key from simply going.
+    fn obstacle(&self) -> String {
+        match &self.ruling {
+            Ruling::Refused(reason) | Ruling::Doubted(reason) => reason.to_string(),
+            Ruling::Allowed | Ruling::Undecided => format!("{} has no hosts yet", self.name),
+        }
+    }
+
     /// Says why the key may not go to `host`, and what the user can do about it.
     fn explanation(&self, host: &str) -> String {
         let key = self.name;

@@ -16,6 +16,7 @@ mod carried;
 mod code;
 mod judge;
 mod objection;
+mod probe;
 mod recipient;
 mod senders;
 pub(crate) mod tamper;

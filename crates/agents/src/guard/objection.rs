@@ -17,8 +17,10 @@ pub(crate) struct Objection {
     /// Whether a person may let the call through. Where the client cannot ask one, the call is
     /// refused all the same.
     pub is_question: bool,
-    /// The explanation, for the model and the person alike.
+    /// The explanation for the model, which it gets with a refusal.
     pub(super) reason: String,
+    /// What a person is asked in its place.
+    pub(super) for_person: Option<String>,
     /// The names of the keys that are at risk.
     pub(super) keys: BTreeSet<String>,
     /// The host that they would go to, if that is known.
@@ -33,6 +35,7 @@ impl Objection {
         Self {
             is_question: false,
             reason,
+            for_person: None,
             keys: BTreeSet::new(),
             host: None,
             masker: None,
@@ -44,6 +47,14 @@ impl Objection {
         Self {
             is_question: true,
             ..Self::refusal(reason)
+        }
+    }
+
+    /// Gives the words that a person gets, if one is asked.
+    pub(super) fn asking(self, question: String) -> Self {
+        Self {
+            for_person: Some(question),
+            ..self
         }
     }
 
@@ -91,7 +102,11 @@ impl Objection {
         event.destination = self.host;
         event.with_keys(self.keys).record(context, &masker);
 
-        masker.text(&format!("hushgate: {}", self.reason))
+        let words = match self.for_person {
+            Some(question) if self.is_question => question,
+            _ => self.reason,
+        };
+        masker.text(&format!("hushgate: {words}"))
     }
 }
 

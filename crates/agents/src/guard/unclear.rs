@@ -1,7 +1,6 @@
 //! Guesses what a command may send when its script could not be read in full.
 
-use hushgate_inventory::is_source;
-
+use super::carried::may_be_source;
 use super::senders::{Certainty, Sending};
 use crate::shell::{Command, DataOrigin, DataOrigins, Script, last_part, variable_names};
 
@@ -40,7 +39,7 @@ pub(super) fn sending(script: &Script, text: &str) -> Option<Sending> {
 
     let mut origins: DataOrigins = variable_names(text).map(DataOrigin::variable).collect();
     for word in rough_words(text) {
-        if is_source(word.as_ref()) {
+        if may_be_source(word) {
             origins.insert(DataOrigin::file(word.into()));
         }
         if matches!(word, "env" | "printenv") {

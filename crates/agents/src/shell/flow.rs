@@ -17,6 +17,13 @@ const OPAQUE: &[&str] = &[
     "ssh",
     "dig",
     "psql",
+    "pg_dump",
+    "pg_dumpall",
+    "pg_isready",
+    "mysqldump",
+    "mariadb-dump",
+    "mongodump",
+    "mongoexport",
     "mysql",
     "mariadb",
     "redis-cli",
@@ -103,7 +110,11 @@ impl Walker {
             ("cat", []) => command.input.clone(),
             _ => {
                 let origins = self.origins_of_output(command, &operands);
-                self.unknown(origins)
+                let output = self.unknown(self.cut_to_names(command, origins));
+                if self.prints_whole_lines(command) {
+                    self.whole_lines.insert(output.text.clone());
+                }
+                output
             }
         }
     }

@@ -81,7 +81,8 @@ impl Walker {
     /// Returns `None` if `program` is none of these, or is given nothing to run that can be read.
     fn look_through(&mut self, program: &str, arguments: &[Word], input: &Word) -> Option<Word> {
         if let Some(body) = self.functions.get(program).cloned() {
-            return Some(self.run_with_parameters(&body, arguments, input));
+            let read = |this: &mut Self| this.run_with_parameters(&body, arguments, input);
+            return Some(self.call_function(program, read));
         }
         if program == "eval" {
             return Some(self.run(&Word::join(arguments, " ").text, input));

@@ -13,8 +13,10 @@ mod builtins;
 mod command;
 mod expansion;
 mod flow;
+mod functions;
 mod launch;
 mod launcher;
+mod names_only;
 pub(crate) mod options;
 mod origin;
 mod redirection;
@@ -28,6 +30,7 @@ mod walker;
 mod word;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::command::Command;
@@ -52,6 +55,8 @@ pub(crate) struct Script {
     pub reads: Vec<String>,
     /// Whether a part of the script could not be read.
     pub is_unclear: bool,
+    /// The commands that were read in the definition of a function, and again at each call.
+    superseded: Vec<Range<usize>>,
     /// What the script itself puts into each file.
     written: BTreeMap<PathBuf, DataOrigins>,
 }
@@ -61,7 +66,25 @@ impl Script {
     pub fn parse(text: &str) -> Self {
         let mut walker = Walker::default();
         walker.run(text, &Word::default());
+        walker.script.superseded = walker.superseded_commands();
         walker.script
+    }
+
+    /// Lists the commands, but a function's only as they are when it is called, if it is.
+    pub fn commands_that_run(&self) -> Vec<&Command> {
+        let mut commands = Vec::new();
+        for (index, command) in self.commands.iter().enumerate() {
+            if !self.superseded.iter().any(|range| range.contains(&index)) {
+                commands.push(command);
+            }
+        }
+        commands
+    }
+
+    /// Lists the files that the script may put something into.
+    pub fn files_written(&self) -> Vec<String> {
+        let paths = self.written.keys();
+        paths.map(|path| path.display().to_string()).collect()
     }
 
     /// Returns what reading the file `name` in `directory` gives.

@@ -13,6 +13,8 @@ pub(crate) struct DataOrigin {
     pub location: DataLocation,
     /// The pattern with which `grep` or the like picked lines there, if the others were left out.
     pub pattern: Option<String>,
+    /// Whether each line was cut at its first `=`.
+    pub is_only_names: bool,
 }
 
 /// Something that a script can read data from.
@@ -53,6 +55,7 @@ impl DataOrigin {
         Self {
             location,
             pattern: None,
+            is_only_names: false,
         }
     }
 }

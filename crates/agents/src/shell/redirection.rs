@@ -141,7 +141,11 @@ impl Walker {
         } else if operator.starts_with('<') && !operator.starts_with("<>") {
             let mut origins = self.script.content_of(&self.directory, &name.text);
             origins.extend(name.origins);
+            let is_only_the_file = origins.len() == 1;
             streams.input = self.unknown(origins);
+            if is_only_the_file {
+                self.whole_lines.insert(streams.input.text.clone());
+            }
             self.script.reads.push(name.text);
         } else {
             let takes_standard_output =

@@ -168,23 +168,19 @@ impl Walker {
         }
     }
 
-    /// Records a function, and reads its body once, because a later script may call it.
-    fn define_function(&mut self, node: Node, text: &str, input: &Word) {
-        let name = written_field(node, "name", text);
-        let body = written_field(node, "body", text);
-        self.functions.insert(name.to_owned(), body.to_owned());
-
-        self.in_subshell(|this| this.statements(&field(node, "body"), text, input));
-    }
-
     /// Reads `export`, `local` and their kin. Those that assign nothing may print variables.
     fn declaration(&mut self, node: Node, text: &str, input: &Word) -> Word {
         let (assignments, others): (Vec<Node>, Vec<Node>) = children(node)
             .into_iter()
             .partition(|child| child.kind() == "variable_assignment");
+        let keyword = node.child(0).map_or("", |keyword| keyword.kind());
+        if keyword == "local" {
+            for &assignment in &assignments {
+                self.declare_local(written_field(assignment, "name", text));
+            }
+        }
         self.statements(&assignments, text, input);
 
-        let keyword = node.child(0).map_or("", |keyword| keyword.kind());
         let mut words = vec![Word::literal(keyword)];
         for other in others {
             words.push(self.word(other, text));

@@ -1,9 +1,10 @@
 //! The state of a shell while its script is read, and the bounds on that work.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::path::PathBuf;
 
+use super::functions::{Definition, Shadowed};
 use super::{DataOrigins, Script, Word, tree};
 
 /// The longest text that is parsed. Past any of these bounds a script counts as unclear.
@@ -32,6 +33,12 @@ pub(super) struct Walker {
     pub unknowns: Vec<DataOrigins>,
     /// The body of each function and alias.
     pub functions: BTreeMap<String, String>,
+    /// Each definition of a function, in order.
+    pub definitions: Vec<Definition>,
+    /// The variables that the running functions hide with their own.
+    pub shadowed: Vec<Shadowed>,
+    /// The unknown texts that are whole lines of files or of the environment.
+    pub whole_lines: BTreeSet<String>,
     /// The working directory, from the one that the script starts in.
     pub directory: PathBuf,
     /// Where `cd -` leads.

@@ -47,6 +47,15 @@ impl Reason {
         matches!(self.cause, Cause::PlainHttp)
     }
 
+    /// Tells whether `hushgate allow` would take this reason away.
+    pub fn ends_with_allow(&self) -> bool {
+        match &self.cause {
+            Cause::Limit(limit) => !limit.is_organisations,
+            Cause::OtherHost => true,
+            Cause::OnlySigns | Cause::PlainHttp => false,
+        }
+    }
+
     /// Says in one sentence what would let the value go to `host`.
     pub fn remedy(&self, host: &str) -> String {
         let key = &self.key;

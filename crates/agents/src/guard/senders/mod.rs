@@ -14,7 +14,7 @@ mod tools;
 mod web;
 
 use self::signing::Signing;
-use super::code;
+use super::{code, probe};
 use crate::shell::{Command, DataOrigin, DataOrigins, Redirection, Script, locate};
 
 /// The variables that send a program's requests through a proxy.
@@ -41,6 +41,8 @@ pub(super) struct Sending {
     pub text: String,
     /// How far the addresses and the origins can be relied on.
     pub certainty: Certainty,
+    /// Whether the program sends no data, and only looks a computed host up or tries its port.
+    pub only_names_a_host: bool,
 }
 
 impl Sending {
@@ -90,7 +92,7 @@ impl SendRequest {
 /// Lists all that `script` sends, through its programs and through the shell's own sockets.
 pub(super) fn all(script: &Script) -> Vec<Sending> {
     let mut sendings = Vec::new();
-    for command in &script.commands {
+    for command in script.commands_that_run() {
         if let Some(request) = request_of(command) {
             sendings.push(by_program(script, command, request));
         } else if let Some(guess) = code::sending(script, command) {
@@ -156,6 +158,7 @@ fn by_program(script: &Script, command: &Command, request: SendRequest) -> Sendi
         signing,
         text: command.whole_text(" "),
         certainty: Certainty::Certain,
+        only_names_a_host: probe::only_names_a_host(command),
     }
 }
 

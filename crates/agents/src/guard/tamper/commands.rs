@@ -10,6 +10,7 @@ use crate::shell::{Command, DataLocation};
 const FOR_PEOPLE: &[&str] = &[
     "trust",
     "allow",
+    "unmask",
     "unseal",
     "recover",
     "uninstall",
@@ -134,10 +135,12 @@ fn copy_into_store(command: &Command) -> Option<Objection> {
     }
 
     debug!("found a command that may store a secret under a second name");
-    let reason = "This may store a secret under a second name, which would give it that name's \
-                  hosts. If it is meant, the user can run `hushgate secret set` in their own \
-                  terminal.";
-    Some(Objection::question(reason.to_owned()))
+    let risk = "This may store a secret under a second name, which would give it that name's \
+                hosts.";
+    let reason = format!(
+        "{risk} If it is meant, the user can run `hushgate secret set` in their own terminal."
+    );
+    Some(Objection::question(reason).asking(format!("{risk} Allow it only if you asked for that.")))
 }
 
 #[cfg(test)]

@@ -214,8 +214,9 @@ fn own_file_refusal(context: &Context, path: &Path) -> Objection {
 /// Asks about a change to `what`, on which the hooks or their rules depend.
 fn hooks_question(what: &str) -> Objection {
     debug!("found a change that may switch off the hooks or loosen their rules");
-    Objection::question(format!(
-        "This change to {what} may switch off the hooks that hide secrets, or loosen their rules. \
-         If it is meant, the user can make it."
-    ))
+    let risk = format!(
+        "This change to {what} may switch off the hooks that hide secrets, or loosen their rules."
+    );
+    Objection::question(format!("{risk} If it is meant, the user can make it."))
+        .asking(format!("{risk} Allow it only if you asked for that."))
 }

@@ -2,8 +2,12 @@
 //!
 //! The code is not understood, so whatever is found here is a guess.
 
-use hushgate_inventory::is_source;
+mod destinations;
+mod editing;
 
+use self::destinations::Code;
+use self::editing::{Language, only_edits_files};
+use super::carried::may_be_source;
 use super::senders::{Certainty, Sending};
 use crate::shell::{Command, DataOrigin, Script, is_name_character};
 
@@ -49,21 +53,39 @@ const METHODS_FOR_ALL: &[&str] = &[".items", ".values", ".copy"];
 
 /// Returns the arguments and the input of `command` as one text, if it is an interpreter.
 pub(super) fn given_to(command: &Command) -> Option<String> {
-    let language = command
-        .program
-        .trim_end_matches(|last: char| last.is_ascii_digit() || last == '.');
-    if !INTERPRETERS.contains(&language) {
+    if !INTERPRETERS.contains(&without_version(command)) {
         return None;
     }
     Some(command.whole_text("\n"))
 }
 
+fn without_version(command: &Command) -> &str {
+    command
+        .program
+        .trim_end_matches(|last: char| last.is_ascii_digit() || last == '.')
+}
+
+/// Tells whether `command` only changes files, so that what looks like a call is text for one.
+fn edits_files(script: &Script, command: &Command, code: &str) -> bool {
+    let language = match without_version(command) {
+        "perl" | "ruby" => return command.edits_in_place(),
+        "python" => Language::Python,
+        "node" => Language::JavaScript,
+        _ => return false,
+    };
+    // What it prints may be code for the next program.
+    let is_piped_to_code = script
+        .commands
+        .iter()
+        .any(|other| other.reads_a_pipe && INTERPRETERS.contains(&without_version(other)));
+    !is_piped_to_code && command.origins().is_empty() && only_edits_files(code, language)
+}
+
 /// Guesses what `command` sends, if it runs code that uses the network.
 pub(super) fn sending(script: &Script, command: &Command) -> Option<Sending> {
     let code = given_to(command)?;
-    // What looks like a call in `perl -pi -e 's/…/…/'` is only text for a file.
-    let edits_files = command.is_any(&["perl", "ruby"]) && command.edits_in_place();
-    if edits_files || !NETWORK_CALLS.iter().any(|call| code.contains(call)) {
+    let has_call = NETWORK_CALLS.iter().any(|call| code.contains(call));
+    if !has_call || edits_files(script, command, &code) {
         return None;
     }
 
@@ -73,16 +95,23 @@ pub(super) fn sending(script: &Script, command: &Command) -> Option<Sending> {
         origins.insert(DataOrigin::environment());
     }
     for name in between_quotes(&code) {
-        if is_source(name.as_ref()) && !is_only_loaded(&code, name) {
+        if may_be_source(name) && !is_only_loaded(&code, name) {
             origins.extend(script.content_of(&command.directory, name));
         }
     }
 
-    let addresses = between_quotes(&code)
+    let mut addresses: Vec<String> = between_quotes(&code)
         .flat_map(str::split_whitespace)
         .filter(|word| word.starts_with("http") && word.contains("://"))
         .map(str::to_owned)
         .collect();
+    let text = &code;
+    let destinations = Code { text, command }.destinations();
+    for address in destinations.unwrap_or_default() {
+        if !addresses.contains(&address) {
+            addresses.push(address);
+        }
+    }
     Some(Sending {
         program: command.program.clone(),
         addresses,

@@ -11,9 +11,9 @@ const SKIPPED = new Set(["type", "status", "mime", "mimeType", "attachments", "d
 
 /**
  * @typedef {Record<string, unknown>} Fields
- * @typedef {{ texts?: string[], withheld?: string, args?: Fields, deny?: string, notice?: string, systemMessage?: string }} Reply
+ * @typedef {{ texts?: string[], withheld?: string, args?: Fields, deny?: string, notice?: string, note?: string, systemMessage?: string }} Reply
  * @typedef {{ tool: string, sessionID: string, args?: Fields }} Call
- * @typedef {{ type: string, tool?: string, state?: Fields, text?: string }} Part
+ * @typedef {{ type: string, tool?: string, sessionID?: string, state?: Fields, text?: string }} Part
  * @typedef {{ holder: Fields, key: string, text: string }} Slot
  * @typedef {{ tui: { showToast(toast: { body: Fields }): Promise<unknown> } }} Client
  */
@@ -66,7 +66,7 @@ export async function Hushgate({ directory, client }) {
       child.stdin?.on("error", () => {}).end(JSON.stringify({ cwd: directory, ...request }));
     });
 
-  /** @type {(found: Slot[], call?: Partial<Call>) => Promise<void>} */
+  /** @type {(found: Slot[], call?: Partial<Call>) => Promise<string | undefined>} */
   const mask = async (found, call = {}) => {
     if (found.length === 0) return;
     const texts = found.map((slot) => slot.text);
@@ -79,6 +79,7 @@ export async function Hushgate({ directory, client }) {
     }
     const message = reply.systemMessage ?? reply.withheld;
     if (message) client.tui.showToast({ body: { message, variant: "info" } }).catch(() => {});
+    return reply.note;
   };
 
   /** Masks what is remembered, and returns the rest. @type {(found: Slot[]) => Slot[]} */
@@ -107,7 +108,9 @@ export async function Hushgate({ directory, client }) {
 
     /** @type {(call: Call, result?: Fields) => Promise<void>} */
     "tool.execute.after": async (call, result) => {
-      if (await expect(typeof (result ?? {}) === "object")) await mask(slots(result ?? {}), call);
+      if (!(await expect(typeof (result ?? {}) === "object"))) return;
+      const note = await mask(slots(result ?? {}), call);
+      if (note && typeof result?.output === "string") result.output += `\n\n${note}`;
     },
 
     /** @type {(input: Partial<Call>, message: { parts: Part[] }) => Promise<void>} */
@@ -122,11 +125,12 @@ export async function Hushgate({ directory, client }) {
     "experimental.chat.messages.transform": async (_, { messages }) => {
       if (!(await expect(Array.isArray(messages) && messages.every(({ parts }) => areWellFormed(parts))))) return;
       const typed = messages.filter(({ info }) => info?.role !== "assistant").flatMap(({ parts }) => parts);
-      await mask(unseen(typed.flatMap((part) => slots(part, ["text"]))));
+      const sessionID = typed[0]?.sessionID;
+      await mask(unseen(typed.flatMap((part) => slots(part, ["text"]))), { sessionID });
       for (const { tool, state } of messages.flatMap(({ parts }) => parts)) {
         if (!state) continue;
         const args = /** @type {Fields} */ (state.input);
-        await mask(unseen(slots(state)), { tool, args });
+        await mask(unseen(slots(state)), { tool, args, sessionID });
       }
     },
 

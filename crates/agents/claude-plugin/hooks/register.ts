@@ -27,7 +27,8 @@ async function ask($: EngineInterface, request: object): Promise<Reply> {
   const run = await $.process.run([PROGRAM, "hook", "claude", "mod"], { stdin, timeoutMs: 9000 });
   const reply: Reply = JSON.parse(run.stdout);
   const notice = reply.notice ?? reply.withheld;
-  if (notice) $.ui.log(notice);
+  // The client puts the mod's name in front of what it logs.
+  if (notice) $.ui.log(notice.replace(/^(\[?)hushgate:? /, "$1"));
   return reply;
 }
 

@@ -39,6 +39,12 @@ pub trait Agent: Sync {
     /// Returns where the client keeps its past sessions, and which of them are open.
     fn history(&self, context: &Context) -> History;
 
+    /// Names the parts of that history, from the client's folder, that it never sends to a model.
+    #[doc(hidden)]
+    fn unsent_history(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Returns where the client keeps its settings, extensions and login.
     #[doc(hidden)]
     fn files(&self) -> &'static AgentFiles {

@@ -16,6 +16,7 @@ pub(crate) mod opencode;
 
 mod agent;
 mod entries;
+mod saved_markers;
 
 use std::path::{Path, PathBuf};
 

@@ -31,6 +31,9 @@ pub struct Record {
     pub size: u64,
     /// Whether the file must keep its length.
     pub(super) has_offsets: bool,
+    /// Whether the client keeps the file for itself, and sends none of it to a model.
+    #[doc(hidden)]
+    pub is_unsent: bool,
 }
 
 impl History {
@@ -79,6 +82,7 @@ pub fn records(
 ) -> (Vec<Record>, Vec<(PathBuf, io::Error)>) {
     let history = agent.history(context);
     let mut pending = history.resolved_roots();
+    let unsent = History::within(agent.folder(context), agent.unsent_history()).resolved_roots();
     let mut records = Vec::new();
     let mut failures = Vec::new();
 
@@ -101,6 +105,7 @@ pub fn records(
         } else if metadata.is_file() {
             records.push(Record {
                 agent,
+                is_unsent: unsent.iter().any(|root| path.starts_with(root)),
                 path,
                 size: metadata.len(),
                 has_offsets: history.has_offsets,

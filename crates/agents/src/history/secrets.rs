@@ -52,7 +52,7 @@ impl Secrets {
         let mut inventory = Inventory::load(context.clone(), Injection::None)?;
         projects.insert(context.directory.clone());
 
-        let mut failures = Vec::new();
+        let mut failures = Vec::from_iter(inventory.search_afresh().err());
         for project in &projects {
             if let Err(error) = inventory.add_project(project) {
                 failures.push(error);
@@ -63,6 +63,7 @@ impl Secrets {
                 debug!("did not search below a folder that holds the home folder");
                 continue;
             }
+            failures.extend(inventory.add_whole_project(project).err());
             for path in sources_below(project, usize::MAX) {
                 if let Err(error) = inventory.add_file(&path) {
                     failures.push(error);

@@ -19,6 +19,7 @@ pub fn record(path: &Path) -> Record {
         path: path.to_owned(),
         size: 0,
         has_offsets: false,
+        is_unsent: false,
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a hook tells the user and the model.
 
+use hushgate_core::Notices;
 use hushgate_inventory::{Context, Inventory, WarningKind, notices};
 use hushgate_platform::failure::Failure;
 use hushgate_redact::Labels;
@@ -23,11 +24,12 @@ pub fn list(labels: &Labels) -> String {
     }
 }
 
-/// Returns a line on what was masked, and one for each warning that the user has not had yet.
+/// Returns a line for the masked keys, and one for each warning, that are news in this session.
 pub fn for_user(inventory: &Inventory, masked: &Labels, session: &str) -> Option<Text> {
     let mut lines = Vec::new();
+    let masked = newly_masked(inventory, masked, session);
     if !masked.is_empty() {
-        lines.push(Text::from("hushgate masked ").and(Text::names(masked)));
+        lines.push(Text::from("hushgate masked ").and(Text::names(&masked)));
     }
 
     let news = Text::warnings(inventory, |warning| {
@@ -38,6 +40,16 @@ pub fn for_user(inventory: &Inventory, masked: &Labels, session: &str) -> Option
         lines.push(Text::from("hushgate: ").and(warning));
     }
     Text::of_lines(lines)
+}
+
+/// Returns those of the `masked` keys that the user wants to hear of, and has not yet.
+fn newly_masked(inventory: &Inventory, masked: &Labels, session: &str) -> Labels {
+    if inventory.policy().notices() == Notices::Quiet {
+        return Labels::new();
+    }
+    let mut news = masked.clone();
+    news.retain(|label| notices::is_first_masking(inventory.context(), label, session));
+    news
 }
 
 /// Returns what the model is told when a session starts.

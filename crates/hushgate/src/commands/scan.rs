@@ -75,10 +75,7 @@ pub fn scan(arguments: &Arguments, context: &Context) -> anyhow::Result<ExitCode
 
     let mut is_clean = rows.is_empty();
     if !is_clean {
-        tell(
-            "Rotate these keys: what is in a transcript has probably been sent to the model's \
-             provider.",
-        );
+        advise(&rows);
         if arguments.scrub {
             is_clean = scrub(arguments, &secrets, &leaks, context)?;
         } else {
@@ -88,6 +85,27 @@ pub fn scan(arguments: &Arguments, context: &Context) -> anyhow::Result<ExitCode
 
     let is_complete = unsearched.is_empty() && unread.is_empty();
     Ok(success_if(is_clean && is_complete))
+}
+
+/// Says which keys to rotate, and which have not left this machine.
+fn advise(rows: &[Row]) {
+    let sent_count = rows.iter().filter(|row| row.has_reached_model()).count();
+    if sent_count > 0 {
+        let keys = if sent_count == rows.len() {
+            "these keys"
+        } else {
+            "the keys that reached a model"
+        };
+        tell(format_args!(
+            "Rotate {keys}: what is in a transcript has probably been sent to the model's provider."
+        ));
+    }
+    if sent_count < rows.len() {
+        tell(
+            "A key that is only on the disk is in an agent's own copies of your files or your \
+             shell, such as those for undoing an edit. No transcript shows that a model got it.",
+        );
+    }
 }
 
 /// Returns the files of the chosen agents' histories, or of every agent's.
@@ -210,11 +228,16 @@ fn rows_by_key(secrets: &Secrets, leaks: &[Leak], context: &Context) -> Vec<Row>
                 period,
                 agents: BTreeSet::new(),
                 files: BTreeSet::new(),
+                unsent_files: BTreeSet::new(),
             });
 
             history::widen(&mut row.period, period);
             row.agents.insert(record.agent.name());
-            row.files.insert(record.path.display().to_string());
+            let file = record.path.display().to_string();
+            if record.is_unsent {
+                row.unsent_files.insert(file.clone());
+            }
+            row.files.insert(file);
         }
     }
     rows.into_values().collect()
@@ -257,10 +280,18 @@ struct Row {
     period: Period,
     agents: BTreeSet<&'static str>,
     files: BTreeSet<String>,
+    /// Those of the files that no model is sent.
+    unsent_files: BTreeSet<String>,
 }
 
 impl Row {
-    const HEADING: [&'static str; 6] = ["KEY", "SOURCE", "FIRST", "LAST", "FILES", "AGENTS"];
+    const HEADING: [&'static str; 7] = [
+        "KEY", "SOURCE", "FIRST", "LAST", "FILES", "AGENTS", "REACHED",
+    ];
+
+    fn has_reached_model(&self) -> bool {
+        self.files.len() > self.unsent_files.len()
+    }
 
     fn json(&self) -> Value {
         let (first, last) = self.period;
@@ -271,11 +302,18 @@ impl Row {
             "last": timestamp(last),
             "agents": self.agents,
             "files": self.files,
+            "reached_model": self.has_reached_model(),
+            "disk_only_files": self.unsent_files,
         })
     }
 
-    fn cells(&self) -> [String; 6] {
+    fn cells(&self) -> [String; 7] {
         let (first, last) = self.period;
+        let reached = if self.has_reached_model() {
+            "a model"
+        } else {
+            "only the disk"
+        };
         [
             printable(&self.name),
             printable(&self.source),
@@ -283,6 +321,7 @@ impl Row {
             date(last),
             self.files.len().to_string(),
             list_cell(&self.agents),
+            reached.to_owned(),
         ]
     }
 }

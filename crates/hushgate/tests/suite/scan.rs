@@ -174,3 +174,27 @@ fn torn_lines_later_frames_and_attachments_are_scrubbed_but_not_the_projects_nam
         .decode(kept["data"].as_str().unwrap().as_bytes())
         .unwrap();
 }
+
+#[test]
+fn a_key_in_an_undo_copy_has_not_reached_a_model() {
+    let other = made_up("other", 24);
+    let env = format!("API_TOKEN={SECRET}\nOTHER_TOKEN={other}\n");
+    let world = World::new()
+        .file(".env", &env)
+        .file("~/.claude/file-history/session/1a2b@v1", &env);
+
+    let found = world.hushgate(&["scan"]);
+    assert_eq!(found.code, Some(1));
+    assert_eq!(found.out.matches("only the disk").count(), 2);
+    assert!(!found.err.contains("Rotate"), "{}", found.err);
+
+    world.write(TRANSCRIPT, line(1, &other));
+    let found = world.hushgate(&["scan", "--json"]);
+    assert_has(&found.err, &["Rotate the keys that reached a model"]);
+    let keys = &serde_json::from_str::<Value>(&found.out).unwrap()["keys"];
+    assert_eq!(
+        [&keys[0]["reached_model"], &keys[1]["reached_model"]],
+        [false, true]
+    );
+    assert_eq!(keys[1]["disk_only_files"], keys[0]["files"]);
+}

@@ -35,6 +35,18 @@ pub fn is_news(context: &Context, warning: &Warning, session: &str) -> bool {
     }
 }
 
+/// Tells whether the key `label` is masked for the first time in `session`, and records that.
+///
+/// Without a session's id, one conversation cannot be told from the next, so it always is.
+pub fn is_first_masking(context: &Context, label: &str, session: &str) -> bool {
+    session.is_empty()
+        || record(
+            context,
+            TOLD_IN_SESSION,
+            &format!("{session}\nmasked {label}"),
+        )
+}
+
 /// Tells whether this is the first time for `advice`, and records that it was given.
 pub fn is_first(context: &Context, advice: &str) -> bool {
     record(context, TOLD, advice)

@@ -6,6 +6,7 @@ use hushgate_platform::failure::Failure;
 use super::prompt::{self, ModMark};
 use super::tools::tool_kind;
 use super::{scoped, withheld};
+use crate::clients::saved_markers;
 use crate::hook::before::{self, Asking, Verdict};
 use crate::hook::deadline::DEADLINE;
 use crate::hook::payload::{Json, Type, field};
@@ -87,15 +88,18 @@ fn respond(context: Context, request: Request) -> Answer {
             Ok(after::report(context, result, &session)?.map(shapes::message))
         }
         Event::After(result) => {
+            let note = saved_markers::note(&context, result);
             let checked = after::mask(context, result, &session)?;
-            let replacement = checked.masked.map(|masked| {
+            let has_news = checked.masked.is_some() || note.is_some();
+            let for_model = has_news.then(|| {
                 Reply::new()
                     .with("hookEventName", request.name)
-                    .with("updatedToolOutput", masked)
+                    .with_some("updatedToolOutput", checked.masked)
+                    .with_some("additionalContext", note)
             });
             let reply = Reply::new()
                 .with_some(shapes::MESSAGE, checked.message)
-                .with_some("hookSpecificOutput", replacement);
+                .with_some("hookSpecificOutput", for_model);
             Ok(reply.unless_empty())
         }
         Event::Reading { .. } | Event::Ignored => Ok(None),

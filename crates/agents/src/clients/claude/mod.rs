@@ -174,6 +174,11 @@ impl Agent for Claude {
         }
     }
 
+    fn unsent_history(&self) -> &'static [&'static str] {
+        // The first has the copies of edited files, by which a user can undo an edit.
+        &["file-history", "session-env", "shell-snapshots"]
+    }
+
     fn history(&self, context: &Context) -> History {
         let mut history = History::within(self.folder(context), HISTORY);
         // The client opens a transcript only while it appends to it, but it lists its sessions.

@@ -6,6 +6,7 @@ use hushgate_platform::failure::Failure;
 use serde_json::{Map, Value};
 
 use super::{NAME, rules};
+use crate::clients::saved_markers;
 use crate::hook::before::{self, Asking, Verdict};
 use crate::hook::deadline::DEADLINE;
 use crate::hook::payload::{Json, field};
@@ -80,12 +81,19 @@ fn respond(context: Context, request: Request) -> Answer {
         Event::Prompt(text) => Ok(prompt::refusal(context, text)?.map(block)),
         Event::Before(call) => respond_to_call(&context, call),
         Event::After(result) => {
+            let note = saved_markers::note(&context, result);
             let checked = after::mask(context, result, &request.session("session_id"))?;
             let reply = match checked.masked {
                 Some(masked) => block(Text::of_result(&masked)),
                 None => Reply::new(),
             };
+            let for_model = note.map(|note| {
+                Reply::new()
+                    .with("hookEventName", request.name)
+                    .with("additionalContext", note)
+            });
             Ok(reply
+                .with_some("hookSpecificOutput", for_model)
                 .with_some(shapes::MESSAGE, checked.message)
                 .unless_empty())
         }

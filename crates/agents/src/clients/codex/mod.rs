@@ -122,6 +122,10 @@ impl Agent for Codex {
         }
     }
 
+    fn unsent_history(&self) -> &'static [&'static str] {
+        &["shell_snapshots"]
+    }
+
     fn history(&self, context: &Context) -> History {
         History {
             has_offsets: true,

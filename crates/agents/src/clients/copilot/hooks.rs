@@ -4,6 +4,7 @@ use hushgate_inventory::Context;
 use hushgate_platform::failure::Failure;
 use serde_json::Value;
 
+use crate::clients::saved_markers;
 use crate::hook::before::{self, Asking, Verdict};
 use crate::hook::deadline::DEADLINE;
 use crate::hook::payload::{Json, field};
@@ -120,8 +121,12 @@ fn respond(context: Context, request: Request) -> Answer {
             Verdict::Refused(reason) => Ok(Some(permission("deny", reason.into()))),
         },
         Event::After(result) => {
+            let note = saved_markers::note(&context, result);
             let masked = after::mask(context, result, &request.session("sessionId"))?.masked;
-            Ok(masked.map(|masked| Reply::new().with("modifiedResult", masked)))
+            Ok(Reply::new()
+                .with_some("modifiedResult", masked)
+                .with_some("additionalContext", note)
+                .unless_empty())
         }
         Event::Reading { .. } | Event::Ignored => Ok(None),
     }

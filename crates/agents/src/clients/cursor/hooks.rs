@@ -8,6 +8,7 @@ use hushgate_platform::failure::Failure;
 use serde_json::Value;
 
 use super::{search, wrap};
+use crate::clients::saved_markers;
 use crate::hook::after::{self, Checker};
 use crate::hook::before::{self, Asking, Verdict};
 use crate::hook::deadline::DEADLINE;
@@ -149,8 +150,11 @@ fn respond(context: Context, request: Request) -> Answer {
         Event::Before(call) => respond_to_call(context, &request, call)?,
         Event::Reading { path, content } => respond_to_read(context, path, content)?,
         Event::After(result) => {
+            let note = saved_markers::note(&context, result);
             let checked = after::mask(context, result, &request.session("conversation_id"))?;
-            Reply::new().with_some("updated_mcp_tool_output", checked.masked)
+            Reply::new()
+                .with_some("updated_mcp_tool_output", checked.masked)
+                .with_some("additional_context", note)
         }
         Event::Ignored => Reply::new(),
     };

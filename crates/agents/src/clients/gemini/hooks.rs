@@ -4,6 +4,7 @@ use hushgate_inventory::Context;
 use hushgate_platform::failure::Failure;
 use serde_json::Value;
 
+use crate::clients::saved_markers;
 use crate::hook::before::{self, Asking, Verdict};
 use crate::hook::deadline::DEADLINE;
 use crate::hook::payload::{Json, JsonDocument, Type, field};
@@ -101,12 +102,19 @@ fn respond(context: Context, request: Request) -> Answer {
             Verdict::Question(reason) | Verdict::Refused(reason) => Ok(Some(deny(reason.into()))),
         },
         Event::After(result) => {
+            let note = saved_markers::note(&context, result);
             let checked = after::mask(context, result, &request.session("session_id"))?;
             let reply = match checked.masked {
                 Some(masked) => deny(Text::of_result(&masked)),
                 None => Reply::new(),
             };
+            let for_model = note.map(|note| {
+                Reply::new()
+                    .with("hookEventName", request.name)
+                    .with("additionalContext", note)
+            });
             Ok(reply
+                .with_some("hookSpecificOutput", for_model)
                 .with_some(shapes::MESSAGE, checked.message)
                 .unless_empty())
         }

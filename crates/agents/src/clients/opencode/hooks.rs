@@ -12,6 +12,7 @@ use hushgate_inventory::Context;
 use hushgate_platform::failure::Failure;
 use serde_json::Value;
 
+use crate::clients::saved_markers;
 use crate::hook::before::{self, Asking, Verdict};
 use crate::hook::deadline::DEADLINE;
 use crate::hook::payload::{Json, field};
@@ -87,10 +88,12 @@ fn respond(context: Context, request: Request) -> Answer {
             Verdict::Question(reason) | Verdict::Refused(reason) => reply.with("deny", reason),
         },
         Event::After(result) => {
+            let note = saved_markers::note(&context, result);
             let checked = after::mask(context, result, &request.session("session"))?;
             reply
                 .with_some(shapes::MESSAGE, checked.message)
                 .with_some("texts", checked.masked)
+                .with_some("note", note)
         }
         Event::Prompt(_) | Event::Reading { .. } | Event::Ignored => reply,
     };

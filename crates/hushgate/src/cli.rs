@@ -16,7 +16,7 @@ use hushgate_agents::Agent;
 
 use crate::commands::{
     allow, call, doctor, env, example, guest, keys, log, publish, recover, run, scan, seal, secret,
-    shield, trust, wiring,
+    shield, trust, unmask, wiring,
 };
 
 /// The advice for someone who has put a value on the command line.
@@ -46,6 +46,7 @@ Use secrets:
   keys       List the names that hushgate knows, never their values
   example    Bring .env.example in step with .env
   allow      Let a secret go to a host
+  unmask     Say that one value is no secret
   trust      Accept this project's hushgate.toml and its links
   log        Show when secrets were used or masked
 
@@ -117,6 +118,12 @@ pub enum Command {
             hushgate allow CI_TOKEN '*.example.com'\n  \
             hushgate allow --remove CI_TOKEN '*.example.com'")]
     Allow(allow::Arguments),
+    /// Say that one value is no secret. Any other value under that name still is
+    #[command(after_help = "Examples:\n  \
+            hushgate unmask WIDGET_CODE\n  \
+            hushgate unmask DATABASE_URL --file .env.test\n  \
+            hushgate unmask --undo WIDGET_CODE")]
+    Unmask(unmask::Arguments),
     /// Remove what init added
     Uninstall(wiring::Arguments),
     /// Run a command with .env loaded and its output masked
@@ -242,6 +249,7 @@ impl Command {
                 | Self::Doctor(_)
                 | Self::Scan(_)
                 | Self::Allow(_)
+                | Self::Unmask(_)
                 | Self::Trust(_)
                 | Self::Shield(_)
                 | Self::Recover(_)
@@ -261,6 +269,7 @@ impl Command {
             Self::Run(_)
                 | Self::Call(_)
                 | Self::Keys(_)
+                | Self::Unmask(_)
                 | Self::Scan(_)
                 | Self::Shield(_)
                 | Self::Recover(_)

@@ -27,7 +27,7 @@ pub use self::parts::SecretParts;
 pub use self::plain::{is_always_setting, is_plain_setting, is_reference, is_round};
 pub use self::public::is_public;
 pub use self::shown_names::names_in;
-pub use self::verdict::{has_private_key, is_short_password};
+pub use self::verdict::{could_be_a_secret, has_private_key, is_short_password};
 pub use self::weak::is_weak;
 
 /// How much of a value is hidden.

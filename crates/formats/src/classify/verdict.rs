@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use hushgate_core::name::{self, Hint};
-use hushgate_core::text;
+use hushgate_core::url::UrlParts;
+use hushgate_core::{managed, text};
 use hushgate_redact::token_label;
 
 use super::mentions::{has_generated_piece, is_only_a_mention, names_a_group};
@@ -66,6 +67,16 @@ pub fn is_secret(key: &str, value: &[u8], default_class: DefaultClass) -> bool {
             !plain::is_address(value) && pieces.any(is_generated)
         }
     }
+}
+
+/// Returns whether `value` would be a strong secret as a whole, under some other name.
+pub fn could_be_a_secret(value: &[u8]) -> bool {
+    value.len() >= SHORT_PASSWORD.start
+        && !is_plain_setting(value)
+        && !is_always_setting(value)
+        && !is_name_like(value)
+        && UrlParts::parse(value).is_none()
+        && !managed::is_not_secret("", value)
 }
 
 /// Returns whether `key` only ends like a setting's name, as `PASSWORD_DB` does.

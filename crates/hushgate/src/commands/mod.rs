@@ -24,6 +24,7 @@ pub mod secret;
 pub mod shield;
 pub mod trust;
 pub mod uninstall;
+pub mod unmask;
 pub mod wiring;
 
 use std::process::ExitCode;
@@ -94,6 +95,7 @@ pub fn dispatch(command: Command, context: Context) -> anyhow::Result<ExitCode> 
             Ok(ExitCode::SUCCESS)
         }
         Command::Uninstall(arguments) => uninstall::uninstall(&arguments, context),
+        Command::Unmask(arguments) => unmask::unmask(&arguments, context),
         Command::Unseal(arguments) => seal::unseal(&arguments, context),
     }
 }

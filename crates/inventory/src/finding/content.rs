@@ -89,7 +89,12 @@ pub(super) fn count_secrets(path: &Path, bytes: &[u8], format: Format, least: Ev
 
 fn is_secret(field: &Field, least: Evidence) -> bool {
     let value = field.value.expose();
-    let parts = SecretParts::of_readings(telling_name(field), value, &field.readings, field.default_class);
+    let parts = SecretParts::of_readings(
+        telling_name(field),
+        value,
+        &field.readings,
+        field.default_class,
+    );
     stand_in::is_in(value) || (!parts.secret.is_empty() && evidence(field, &parts) >= least)
 }
 

@@ -14,6 +14,7 @@ use hushgate_redact::token_label;
 
 use super::{Inventory, Key, MOST_SECRETS, Source};
 use crate::Error;
+use crate::rules::Likeness;
 
 /// How much of a name is random, in percent, if it may be a value on a line of its own.
 const STRAY_RANDOMNESS: usize = 50;
@@ -80,17 +81,57 @@ impl Inventory {
 
     fn judge_written(&self, name: &str, source: Source, written: Written) -> Key {
         let value = written.value;
-        let parts = match self.policy.is_secret(name) {
+        let mut parts = match self.policy.is_secret(name) {
             Some(false) => SecretParts::default(),
             Some(true) => written.parts_as(DefaultClass::Declared),
-            None => written.parts_as(written.default_class),
+            None => self.with_renamed_secrets(written, &source),
         };
+
+        let is_hushgates_own =
+            source == Source::Environment && written.default_class == DefaultClass::Declared;
+        if self.recall.has_unmasked() && self.recall.may_unmask(name) && !is_hushgates_own {
+            self.free_unmasked(&mut parts, value);
+        }
         Key {
             name: name.to_owned(),
             source,
             value: Secret::new(value),
             is_listed: true,
             parts,
+        }
+    }
+
+    /// Finds the secrets in a value, with those that only its name would let pass.
+    fn with_renamed_secrets(&self, written: Written, source: &Source) -> SecretParts {
+        let value = written.value;
+        let mut parts = written.parts_as(written.default_class);
+        if !parts.public.is_empty() {
+            parts.reclaim(value, |part| {
+                self.recall.was_secret(part, Likeness::Containing)
+            });
+            return parts;
+        }
+
+        // An agent cannot rename the variables that a hook gets.
+        let may_be_renamed = parts.class() == Class::Setting
+            && matches!(source, Source::File(_))
+            && classify::could_be_a_secret(value);
+        if may_be_renamed && self.recall.was_secret(value, Likeness::Same) {
+            return written.parts_as(DefaultClass::Credential);
+        }
+        parts
+    }
+
+    /// Makes public whatever a person has unmasked of `value`, which has these `parts`.
+    fn free_unmasked(&self, parts: &mut SecretParts, value: &[u8]) {
+        if parts.class() == Class::Setting {
+            return;
+        }
+        if self.recall.is_unmasked(value) {
+            *parts = SecretParts::default();
+            parts.public.push(Secret::new(value));
+        } else {
+            parts.free(|part| self.recall.is_unmasked(part));
         }
     }
 
@@ -150,9 +191,13 @@ impl Inventory {
             Class::Secret if key.is_internal() => "hushgate handles it as a credential",
             Class::Secret if token_label(key.value.expose()).is_some() => "it has a token's shape",
             Class::Secret if hint.is_secret() => "its name is a secret's",
+            Class::Secret if classify::is_public(&key.name, key.value.expose()) => {
+                "its value was known as a secret before"
+            }
             Class::Secret => "it holds a credential, or is not plainly a setting",
             Class::Weak => "it is common, or is a name that the project uses",
             Class::Setting if declared == Some(false) => "the config says secret = false",
+            Class::Setting if !key.parts.public.is_empty() => "it is public, or was unmasked",
             Class::Setting if hint == Hint::Setting => "its name is a setting's",
             Class::Setting => "it is plainly a setting, a reference or a stand-in",
         }

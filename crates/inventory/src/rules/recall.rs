@@ -42,8 +42,8 @@ pub enum Likeness {
 /// What earlier runs and the user have said of values. Each file is read when it is first needed.
 pub struct Recall {
     context: Context,
-    /// Whether the organisation lets a person unmask a value.
-    heeds_unmasking: bool,
+    /// The organisation's config alone.
+    organisation: Policy,
     /// A ledger without histories, which only makes fingerprints.
     keyed: OnceLock<Option<Ledger>>,
     unmasked: OnceLock<Unmasked>,
@@ -64,12 +64,20 @@ impl Recall {
     pub fn new(context: &Context, policy: &Policy) -> Self {
         Self {
             context: context.clone(),
-            heeds_unmasking: !policy.is_enforced(),
+            organisation: Policy {
+                organisation: policy.organisation.clone(),
+                ..Policy::default()
+            },
             keyed: OnceLock::new(),
             unmasked: OnceLock::new(),
             cleared: OnceLock::new(),
             ledger: OnceLock::new(),
         }
+    }
+
+    /// Tells whether the organisation lets a person unmask a value of the key `name`.
+    pub fn may_unmask(&self, name: &str) -> bool {
+        !self.organisation.is_enforced() && self.organisation.is_secret(name) != Some(true)
     }
 
     /// Tells whether any value is unmasked.
@@ -128,7 +136,7 @@ impl Recall {
 
     fn unmasked(&self) -> &Unmasked {
         self.unmasked.get_or_init(|| {
-            if !self.heeds_unmasking {
+            if self.organisation.is_enforced() {
                 return Unmasked::default();
             }
             Unmasked::read(&self.context).unwrap_or_else(|error| {

@@ -36,7 +36,7 @@ fn what_is_public_by_design_is_a_setting() {
         RELEASE=shop@<40> IMAGE_DIGEST=sha256:<64> TX_HASH=0x<64> CONTRACT_ADDRESS=0x<40> \
         USDC_TOKEN=0x<40> TREASURY=0x<40> STRIPE_KEY=pk_live_<> SUPABASE_KEY=<anon> \
         RECAPTCHA_SITE_KEY=<> VAPID_PUBLIC_KEY=<><><> PUBLIC_KEY=<> DISCORD_PUBLIC_KEY=<64> \
-        DOTENV_PUBLIC_KEY=03<64> NEXT_PUBLIC_WIDGET=<> NEXT_PUBLIC_MIXPANEL_TOKEN=<32> \
+        SIGNER_PUBKEY=03<64> NEXT_PUBLIC_WIDGET=<> NEXT_PUBLIC_MIXPANEL_TOKEN=<32> \
         VITE_ALGOLIA_SEARCH_KEY=<32> VITE_FIREBASE_API_KEY=<google> \
         SENTRY_DSN=https://<32>@o1.ingest.sentry.io/42 \
         AUTHORITY=https://login.microsoftonline.com/<uuid>/v2.0";

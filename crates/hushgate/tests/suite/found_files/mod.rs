@@ -96,7 +96,8 @@ fn each_file_of_the_home_folder_is_masked_in_every_form_and_listed() {
 
 #[test]
 fn the_servers_are_found_among_megabytes_of_an_agents_history() {
-    let server = |secret| json!({"tracker": {"command": "npx", "env": {"TRACKER_API_TOKEN": secret}}});
+    let server =
+        |secret| json!({"tracker": {"command": "npx", "env": {"TRACKER_API_TOKEN": secret}}});
     let history = vec![json!({"display": "x".repeat(1000), "token": made_up("old", 24)}); 9000];
     let projects = json!({"/a": {"history": history, "mcpServers": server(OTHER)}});
     let text = json!({"projects": projects, "mcpServers": server(SECRET)}).to_string();

@@ -76,6 +76,23 @@ fn hooks_start_no_tool_and_mask_what_was_resolved_from_memory_alone() {
 }
 
 #[test]
+fn nothing_is_remembered_where_shared_memory_is_on_a_disk() {
+    let world = trusted(with_op(ONE));
+    let disk = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let script = r#"mount --bind "$0" /dev/shm && hushgate run printenv SHOP_KEY"#;
+    let mut command = world.command("unshare");
+    command
+        .args(["--mount", "sh", "-c", script])
+        .arg(disk.path());
+
+    let ran = Ran::of(&mut command, "");
+
+    assert_has(&ran.err, &["/dev/shm is on a disk"]);
+    assert_eq!(ran.ok(), format!("{MARKER}\n"));
+    assert_eq!(disk.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
 fn only_what_a_command_gets_is_fetched() {
     let world = trusted(with_op(TWO));
 

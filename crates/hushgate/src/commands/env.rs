@@ -30,7 +30,7 @@ enum Shell {
     Fish,
 }
 
-/// Prints an export for each value of the store, the env files and their managers that applies here.
+/// Prints an export for each value that the store, the env files and secret managers have here.
 pub fn env(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
     // The store must open: a shell with only some of its values is harder to notice than an error.
     Vault::new(context.clone())?.contents()?;

@@ -46,7 +46,7 @@ pub fn run(job: &mut Job, arguments: &Arguments) -> Result<Value, Failure> {
     }
     resolved.map_err(|failures| {
         Failure::new(format_args!(
-            "{failures}. The command was not run; env_keys can leave out a key that it does not need"
+            "{failures}. The command was not run; env_keys can leave that key out"
         ))
     })?;
     job.inventory.add_named_in_command(script)?;

@@ -146,7 +146,7 @@ impl Value {
     pub fn slip(&self) -> Option<&'static str> {
         self.without_slip()?;
         Some(if self.raw.ends_with(b";") {
-            "ends in a semicolon, which is kept as a part of its value; remove it, or quote the value"
+            "ends in a semicolon, which is kept as a part of its value; remove or quote it"
         } else {
             "is in curly quotes, which are kept as a part of its value; use straight ones"
         })

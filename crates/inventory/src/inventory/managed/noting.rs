@@ -98,7 +98,7 @@ impl Inventory {
         Ok(Some(literal.unwrap_or_else(|| Secret::new(""))))
     }
 
-    /// Finishes a file: its managed keys are injected if it is, and what is known of them is masked.
+    /// Finishes a file. Its managed keys are injected with it, and their known values are masked.
     pub(in crate::inventory) fn close_notes(&mut self, notes: FileNotes) -> Result<(), Error> {
         if self.managed.phase == Phase::Alone || notes.shared_text.is_none() {
             return Ok(());

@@ -8,7 +8,7 @@ use std::path::Path;
 use hushgate_core::name::{self, Hint};
 use hushgate_core::text;
 use hushgate_formats::classify::{self, DefaultClass, SecretParts, has_private_key};
-use hushgate_formats::{Field, Format};
+use hushgate_formats::{Field, Format, holds};
 use hushgate_redact::{Role, stand_in, token_label};
 
 use crate::files;
@@ -19,9 +19,23 @@ const KEY_STORES: [&str; 7] = ["p12", "pfx", "jks", "keystore", "jceks", "kdbx",
 /// The last words of names that as often hold an id or a name as a credential.
 const VAGUE_WORDS: [&str; 4] = ["key", "keys", "sig", "signature"];
 
+/// The parts of a name which say that its key is a credential.
+#[rustfmt::skip]
+const KINDS_OF_KEY: [&str; 12] = [
+    "api", "secret", "access", "private", "sign", "crypt", "jwt", "auth", "master", "app",
+    "licen", "session",
+];
+
+/// The names of the fields that describe a thing, even if that is called a key or a token.
+const DESCRIBING_NAMES: [&str; 6] = ["pattern", "regex", "shape", "$ref", "bom-ref", "purl"];
+
 /// A generated value has at least this length, and this percentage of it is random.
 const SHORTEST_GENERATED: usize = 8;
-const GENERATED_RANDOMNESS: usize = 40;
+const RANDOMNESS: usize = 40;
+
+/// A generated value of this length is believed under a vague name too.
+const SHORTEST_TOKEN: usize = 16;
+const TOKEN_RANDOMNESS: usize = 50;
 
 /// A token that a person chose is believed from this length, or from half of it with a digit.
 const SHORTEST_CHOSEN: usize = 20;
@@ -123,40 +137,64 @@ fn evidence_of_part(field: &Field, part: &[u8]) -> Evidence {
     if token_label(part).is_some() || has_private_key(part) {
         return Evidence::Strong;
     }
-    if is_sentence(part) || text::is_slot(part) {
+    let own_name = field.name.rsplit('.').next().unwrap_or_default();
+    if is_sentence(part) || text::is_slot(part) || DESCRIBING_NAMES.contains(&own_name) {
         return Evidence::None;
     }
     if text::is_sample(part) || is_capitalised_word(part) {
         return Evidence::Slight;
     }
 
-    let is_generated =
-        part.len() >= SHORTEST_GENERATED && text::is_random(part, GENERATED_RANDOMNESS);
+    let hint = name::hint(telling_name(field).as_bytes());
     let is_only_named = field.default_class == DefaultClass::Setting
-        && name::hint(telling_name(field).as_bytes()) == Hint::Token
+        && hint.is_secret()
         && part == field.value.expose();
-    if is_generated || !is_only_named {
+    if !is_only_named || is_like_a_token(part) {
         return Evidence::Strong;
     }
-    if is_vague(field) {
+    if is_vague(field) || is_pattern(part) {
         return Evidence::None;
     }
 
+    // In `auth.kind`, only the section speaks of a secret.
+    let has_own_name = name::mention(own_name.as_bytes()).is_secret();
     let has_digit = part.iter().any(u8::is_ascii_digit);
-    if part.len() >= SHORTEST_CHOSEN || (has_digit && part.len() >= SHORTEST_CHOSEN / 2) {
+    let is_believed = match hint {
+        Hint::Password => has_own_name || has_digit,
+        _ if !has_own_name => false,
+        _ if part.len() >= SHORTEST_GENERATED && text::is_random(part, RANDOMNESS) => true,
+        _ => part.len() >= SHORTEST_CHOSEN || (has_digit && part.len() >= SHORTEST_CHOSEN / 2),
+    };
+    if is_believed {
         Evidence::Strong
     } else {
         Evidence::Slight
     }
 }
 
+/// Tells whether `text` is long, random, and has only the characters of base64 or of a JWT.
+fn is_like_a_token(text: &[u8]) -> bool {
+    let is_usual = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=_-.".contains(byte);
+    text.len() >= SHORTEST_TOKEN && text.iter().all(is_usual) && text::is_random(text, TOKEN_RANDOMNESS)
+}
+
+/// Tells whether `text` is a regular expression, as schemas have for passwords and tokens.
+fn is_pattern(text: &[u8]) -> bool {
+    let signs: [&[u8]; 8] = [
+        b"a-z", b"A-Z", b"0-9]", b"\\p{", b"\\u00", b"[\\", b"]*", b"]+",
+    ];
+    let is_bracketed = text.starts_with(b"^") || text.contains(&b'[');
+    is_bracketed && signs.iter().any(|sign| holds(text, sign))
+}
+
 /// Tells whether only a word such as `key` speaks for `field`, and nothing says what kind of key.
 fn is_vague(field: &Field) -> bool {
     let key = field.key.to_ascii_lowercase();
-    let name = field.name.to_ascii_lowercase();
-    let kinds = ["api", "secret", "access", "private", "sign", "crypt", "jwt"];
+    // The section tells the kind of a bare `Jwt.Key`, and not of `Secrets.result_key`.
+    let is_bare = VAGUE_WORDS.contains(&key.as_str());
+    let name = if is_bare { &field.name } else { &field.key }.to_ascii_lowercase();
     VAGUE_WORDS.iter().any(|word| key.ends_with(word))
-        && !kinds.iter().any(|kind| name.contains(kind))
+        && !KINDS_OF_KEY.iter().any(|kind| name.contains(kind))
 }
 
 /// Tells whether `text` reads as a label or a message, in any language.
@@ -192,6 +230,7 @@ mod tests {
             ("key", made_up("a").as_str()),
             ("password", "Summer2026!prod"),
             ("password", "bluewren-on-a-fence"),
+            ("SECRET_KEY", "k#9v[2(x@q7!m^z8w&r4"),
             ("clientSecret", "winter-garden-2031"),
             ("url", "postgres://app:Kq81zLm4x@db/shop"),
         ] {
@@ -209,6 +248,9 @@ mod tests {
             ("password", "postgres"),
             ("key", "checkout-button-variant-2"),
             ("token", "your-token-here"),
+            ("password", "^[a-zA-Z0-9]{8,64}$"),
+            ("Token.shape", "S3Token2"),
+            ("result_key", "S3AccessPointAttachments"),
             ("id", made_up("a").as_str()),
         ] {
             assert!(!is_source(name, value), "{name}: {value}");

@@ -10,6 +10,7 @@ use std::process::ExitCode;
 use hushgate_core::HostRule;
 use hushgate_core::quote::printable;
 use hushgate_formats::classify::Class;
+use hushgate_inventory::managers::Described;
 use hushgate_inventory::rules::Rulebook;
 use hushgate_inventory::{Context, Injection, Inventory, Key, Source, WarningKind};
 use hushgate_redact::{Masker, stand_in};
@@ -78,8 +79,10 @@ fn masked_rows(
     names: &[String],
 ) -> Vec<Row> {
     let mut rows = Vec::new();
-    for key in keys {
-        rows.push(Row::of_key(inventory, rulebook, key));
+    for (key, reference) in keys.iter().zip(inventory.describe_references(keys)) {
+        let mut row = Row::of_key(inventory, rulebook, key);
+        row.reference = reference;
+        rows.push(row);
     }
     for name in names {
         if !rows.iter().any(|row| row.name == *name) {
@@ -153,6 +156,8 @@ struct Row {
     hosts: Option<Vec<HostRule>>,
     /// The hosts at which it signs requests, without being sent.
     signing_hosts: Vec<HostRule>,
+    /// The secret manager that has its value, if one does.
+    reference: Option<Described>,
 }
 
 impl Row {
@@ -172,6 +177,7 @@ impl Row {
             source: Some(key.source.describe(inventory.context())),
             hosts: rules.hosts(),
             signing_hosts: rules.signing_hosts().to_vec(),
+            reference: None,
         }
     }
 
@@ -189,6 +195,7 @@ impl Row {
             source: None,
             hosts: None,
             signing_hosts: Vec::new(),
+            reference: None,
         };
         if let Some(value) = context.environment.get(OsStr::new(name)) {
             row.kind = Some("setting");
@@ -212,6 +219,10 @@ impl Row {
         }
         if !self.signing_hosts.is_empty() {
             described["only_signs_at"] = json!(self.signing_hosts);
+        }
+        if let Some(reference) = &self.reference {
+            described["manager"] = reference.manager.into();
+            described["reference"] = reference.state().into();
         }
         described
     }

@@ -1,5 +1,6 @@
 //! Tells which secrets are in the variables, files and text that a program is given.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use hushgate_core::access::KeyRules;
@@ -136,8 +137,13 @@ impl KnownSecrets<'_> {
 
     /// Finds the secrets in the files at `location`: a source's by key, any other file's by value.
     fn in_files(&self, location: &DataLocation, pattern: Option<&str>) -> Vec<KeyRules> {
+        let mut paths = BTreeSet::from_iter(files_at(self.inventory.context(), location));
+        if let DataLocation::Folder(folder) = location {
+            paths.extend(self.sources_in(folder));
+        }
+
         let mut found = Vec::new();
-        for path in files_at(self.inventory.context(), location) {
+        for path in paths {
             let source = Source::File(path.clone());
             let keys: Vec<&Key> = self
                 .inventory
@@ -162,6 +168,22 @@ impl KnownSecrets<'_> {
             }
         }
         found
+    }
+
+    /// Lists the known sources below `folder`, of which some are sources only by their content.
+    fn sources_in(&self, folder: &Path) -> Vec<PathBuf> {
+        let context = self.inventory.context();
+        let folder = context.resolve(&context.directory, folder);
+
+        let mut paths = Vec::new();
+        for key in self.inventory.keys() {
+            if let Source::File(path) = &key.source
+                && path.starts_with(&folder)
+            {
+                paths.push(path.clone());
+            }
+        }
+        paths
     }
 
     /// Finds the secrets that are left at `location` when each line is cut at its first `=`.
@@ -193,6 +215,7 @@ impl KnownSecrets<'_> {
     fn is_loaded(&self, key: &Key) -> bool {
         let injected = self.inventory.variables().get(&key.name);
         let is_injected = injected.is_some_and(|value| value.expose() == key.value.expose());
+        let is_injected = is_injected || self.inventory.is_from_command(key);
         let is_in_base_file = match &key.source {
             Source::File(path) if self.inventory.is_far(path) => false,
             Source::File(path) => path.ends_with(".env") || path.ends_with(".envrc"),
@@ -204,7 +227,7 @@ impl KnownSecrets<'_> {
     /// Returns the rules of those `keys` that are secrets.
     fn rules_of(&self, keys: Vec<&Key>) -> Vec<KeyRules> {
         keys.into_iter()
-            .filter(|key| self.rulebook.is_secret(key))
+            .filter(|key| self.rulebook.is_secret(key) || self.inventory.stands_for_secret(key))
             .map(|key| self.rulebook.of_key(key))
             .collect()
     }

@@ -30,6 +30,10 @@ pub fn hint(name: &[u8]) -> Hint {
     if name == b"PWD" || name == b"OLDPWD" {
         return Hint::Setting;
     }
+    // These unlock 1Password and Bitwarden.
+    if name.starts_with(b"OP_SESSION_") || name == b"BW_SESSION" {
+        return Hint::Token;
+    }
 
     let lower = String::from_utf8_lossy(name).to_ascii_lowercase();
     let parts: Vec<&str> = text::words(name)

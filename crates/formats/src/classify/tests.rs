@@ -58,6 +58,9 @@ fn settings_stay_visible() {
             "PGUSER=redfinch",
             "APP_NAME=Босоми",
             "BUNDLER=vite",
+            "FLASK_APP=shop",
+            "FLASK_APP=shop:create_app",
+            "DJANGO_SETTINGS_MODULE=shop.settings",
             "PROXY=traefik",
             "DB_CHARSET=utf8mb4",
             "K=512Mi",
@@ -149,6 +152,8 @@ fn the_environment_needs_a_name_or_a_shape() {
         DefaultClass::Setting,
         &[
             "TRACKER_API_TOKEN=fakeZq81",
+            "OP_SESSION_acme=fakeZq81Lm42Rt07",
+            "BW_SESSION=fakeZq81Lm42Rt07",
             "HTTPS_PROXY=http://u:fakeZq81@h",
         ],
     );

@@ -41,7 +41,11 @@ pub fn is_secret(key: &str, value: &[u8], default_class: DefaultClass) -> bool {
         return true;
     }
 
-    let hint = name::hint(key.as_bytes());
+    let hint = match name::hint(key.as_bytes()) {
+        // Such a key names the code to start, as `FLASK_APP` does.
+        Hint::Neutral if key.ends_with("_APP") || key.ends_with("_MODULE") => Hint::Setting,
+        hint => hint,
+    };
     if hint == Hint::Setting && is_misnamed(key, value, default_class) {
         return true;
     }

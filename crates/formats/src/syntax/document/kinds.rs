@@ -1,5 +1,7 @@
 //! Recognises the kinds of documents that say themselves which of their values are secret.
 
+use data_encoding::BASE64;
+
 use super::terraform;
 use super::tree::{Node, Stance};
 
@@ -59,6 +61,28 @@ pub fn mark(file_name: &str, document: &mut Node) {
     mark_logins(document);
     mark_kubernetes(document);
     mark_members(document);
+}
+
+/// Marks the base64 among the `pairs` of a broken file, if that has a Kubernetes Secret.
+pub fn mark_loose(pairs: &mut [Node]) {
+    let says_secret = |pair: &Node| {
+        pair.name == "kind"
+            && pair
+                .text()
+                .is_some_and(|text| text.value.expose() == b"Secret")
+    };
+    if !pairs.iter().any(says_secret) {
+        return;
+    }
+    for pair in pairs {
+        // A name such as `prod` is base64 too, but of no text.
+        let decoded = pair
+            .text()
+            .and_then(|text| BASE64.decode(text.value.expose()).ok());
+        if decoded.is_some_and(|decoded| decoded.is_ascii()) {
+            pair.stance = Some(Stance::Base64);
+        }
+    }
 }
 
 /// Returns whether `document` is the key of a Google service account, or a user's login there.

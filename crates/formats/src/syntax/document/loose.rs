@@ -8,6 +8,7 @@ use hushgate_core::name;
 use super::tree::{Body, Kind, Node, Text};
 use crate::spans::{run_length, span_of, up_to};
 use crate::syntax::lines::without_backslashes;
+use crate::syntax::spaces;
 
 const LONGEST_NAME: usize = 100;
 const WIDEST_INDENTATION: usize = 256;
@@ -59,14 +60,14 @@ fn pair_at(line: &[u8], at: usize) -> Option<(&[u8], Value<'_>)> {
         _ => return None,
     };
 
-    let before = before.trim_ascii_end();
+    let before = &before[..spaces::trim_end(before, 0..at)];
     let closing = before
         .iter()
         .rev()
         .take_while(|byte| b"\"']\\".contains(byte));
     let before = &before[..before.len() - closing.count()];
     let (lead, name) = last_name(before)?;
-    let value = value_at(after.trim_ascii_start())?;
+    let value = value_at(&after[spaces::skip_spaces(after, 0)..])?;
     let is_first_argument = lead
         .split_last()
         .is_some_and(|(_quote, call)| call.trim_ascii_end().ends_with(b"("));

@@ -27,6 +27,7 @@ use std::path::Path;
 
 use hushgate_core::text;
 use memchr::memmem;
+use zeroize::Zeroizing;
 
 use self::fields::Collector;
 use self::hosts::Tool;
@@ -63,7 +64,10 @@ impl Syntax for Document {
 
     fn parse(&self, path: &Path, text: &[u8]) -> Parsed {
         let file = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
-        let mut parsed = self.read(path, file);
+        let mut parsed = match with_line_feeds(file) {
+            Some(file) => self.read(path, &file),
+            None => self.read(path, file),
+        };
         let shift = text.len() - file.len();
         for field in &mut parsed.fields {
             field.span = field.span.start + shift..field.span.end + shift;
@@ -140,6 +144,7 @@ impl Document {
                 }
             }
         }
+        kinds::mark_loose(&mut pairs);
         let mut fields = guessed_fields(file, pairs, self.stance());
         self.finish_names(path, &mut fields);
 
@@ -175,6 +180,15 @@ impl Document {
         }
         names::make_distinct(fields);
     }
+}
+
+/// Returns `file` with line feeds, if carriage returns alone end its lines.
+fn with_line_feeds(file: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
+    if file.contains(&b'\n') || !file.contains(&b'\r') {
+        return None;
+    }
+    let as_feed = |&byte: &u8| if byte == b'\r' { b'\n' } else { byte };
+    Some(Zeroizing::new(file.iter().map(as_feed).collect()))
 }
 
 /// Makes fields of `pairs` that no parser has read.

@@ -151,7 +151,7 @@ fn all(scheme: Scheme, addresses: &[&str]) -> Vec<Endpoint> {
     servers
 }
 
-/// Lists the server that the member `name` of `map` has or, if there is no such member, the `usual`.
+/// Lists the server that the member `name` of `map` has, or else the `usual` one.
 fn named_or(map: Option<&Node>, name: &str, usual: &str) -> Vec<Endpoint> {
     match map.and_then(|map| map.get(name)).map(Node::certain) {
         None | Some(Some("")) => all(Https, &[usual]),

@@ -114,7 +114,8 @@ production:
 
 #[test]
 fn lists_of_variables_are_read_by_their_names() {
-    let text = "x-login: &login §1\nservices:\n  web:\n    environment:\n      - API_TOKEN=§2\n      \
+    let text = "x-login: &login §1\nservices:\n  web:\n    environment:\n      \
+                - API_TOKEN=§2\n      \
                 - \"DB_PASSWORD=a b=§3\"\n      - PORT=80\n      - JWT_SECRET=${JWT:-§4}\n      \
                 - MAIL_PASSWORD=${MAIL:?set it}\n    command: serve --password=§5 -v\n  \
                 job:\n    password: *login\n    env:\n      - name: SHOP_KEY\n        value: §6\n";
@@ -203,7 +204,8 @@ fn hcl_has_blocks_objects_and_heredocs() {
     let text = "ami = \"ami-0c55b159cbfafe1f0\"\ndb_password = \"a\\\"§1\" # note\n\
                 // api_token = \"§2\"\nmail = { \"api_key\" = \"§3\" }\n\
                 deploy_token = <<-EOT\n  §4\n  EOT\nother_password = var.password\n\
-                variable \"admin_password\" {\n  default = \"§5\"\n  description = \"Its own\"\n}\n";
+                variable \"admin_password\" {\n  default = \"§5\"\n  \
+                description = \"Its own\"\n}\n";
     let expected = [
         "db_password a\\\"§1",
         "#api_token §2",
@@ -438,4 +440,34 @@ fn bytes_that_are_not_unicode_shift_no_span() {
         let fields = format_of(path).fields(Path::new(path), &text);
         assert_eq!(emptied(&text[fields[1].span.clone()]), "§1", "{path}");
     }
+}
+
+#[test]
+fn odd_line_ends_and_spaces_hide_no_value() {
+    for (path, text) in [
+        ("settings.py", "# note\rPASSWORD = '§1'\r"),
+        ("a.tfvars", "# note\rpassword = \"§1\"\r"),
+        ("a.toml", "password\u{a0}=\u{a0}\"§1\"\n"),
+        ("a.yml", "a:\n  b: 1\n  password:\u{a0}§1\n  c: 2\n"),
+    ] {
+        let fields = format_of(path).fields(Path::new(path), filled(text).as_bytes());
+        let secret = fields
+            .iter()
+            .find(|field| parts_of(field).class() == Class::Secret);
+        assert_eq!(emptied(secret.unwrap().value.expose()), "§1", "{path}");
+    }
+}
+
+#[test]
+fn a_broken_kubernetes_secret_is_still_decoded() {
+    let url = base64("postgres://app:§1@db/app");
+    let text = format!("kind: Secret\nmetadata:\n  name: prod\ndata:\n\turl: {url}\n");
+    let mut parsed = format_of("a.yml").parse(Path::new("a.yml"), text.as_bytes());
+    parsed
+        .fields
+        .retain(|field| parts_of(field).class() == Class::Secret);
+
+    assert!(parsed.broken_line.is_some());
+    assert_eq!(parsed.fields.len(), 1);
+    assert_eq!(parsed.fields[0].readings, [made_up(1).into_bytes()]);
 }

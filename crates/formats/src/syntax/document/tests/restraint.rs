@@ -45,7 +45,8 @@ fn everyday_files_have_no_secrets() {
         ),
         (
             "deployment.yaml",
-            "apiVersion: apps/v1\nkind: Deployment\nspec:\n  key: app.kubernetes.io/name\n  env:\n  \
+            "apiVersion: apps/v1\nkind: Deployment\n\
+             spec:\n  key: app.kubernetes.io/name\n  env:\n  \
              - name: DB_PASSWORD\n    valueFrom:\n      secretKeyRef: {name: db, key: password}\n  \
              existingSecret: regcred\n  secret: shop-tls\n  secretName: shop\n",
         ),

@@ -121,7 +121,7 @@ pub fn settings(input: &[u8]) {
         }
         let about = format!("{name}: {}", input.escape_ascii());
         let parsed = format.parse(path, input);
-        let line_count = input.split(|&byte| byte == b'\n').count();
+        let line_count = input.split(|byte| b"\r\n".contains(byte)).count();
         assert!(
             parsed.broken_line.is_none_or(|line| line <= line_count),
             "{about}"

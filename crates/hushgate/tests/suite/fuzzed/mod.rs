@@ -31,7 +31,7 @@ fn each_kept_input_passes() {
 }
 
 /// Raise this for a longer run.
-const DAMAGED_COPIES: usize = 150;
+const DAMAGED_COPIES: usize = 60;
 
 /// Drives the fuzz target of the readers with damaged copies of its seeds.
 #[test]

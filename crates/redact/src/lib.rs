@@ -23,8 +23,8 @@
 //!
 //! `fetched` is a second step for the output of commands that are known to print secrets.
 //!
-//! `bits`, `json`, `runs` and `vector` hold the inner loops, and know nothing about secrets. [`stand_in`]
-//! makes the fakes that the shield shows in place of values.
+//! `bits`, `json`, `runs` and `vector` hold the inner loops, and know nothing about secrets.
+//! [`stand_in`] makes the fakes that the shield shows in place of values.
 
 mod bits;
 mod builder;

@@ -54,6 +54,8 @@ pub fn pass_through(command: &Command, mut input: Carried) -> Option<Carried> {
         // The lines have lost the fields that they were inside.
         Layout::Terraform | Layout::Record if picks_lines => Layout::Pairs,
         layout if picks_lines => layout,
+        // These are the names, and any later lines of a value.
+        Layout::Pairs if program == "cut" && command.has_argument("-f1") => Layout::Handed,
         Layout::Settings if !input.is_picked || !reshapes => Layout::Settings,
         Layout::Handed => Layout::Handed,
         _ if reshapes => Layout::Bare,
@@ -75,7 +77,8 @@ fn prints_no_values(command: &Command, layout: Layout) -> bool {
             .texts()
             .any(|word| text::is_among("-c -q -l -ci -ic -qi", word)),
         "jq" | "yq" | "gojq" => command.operands().next().is_some_and(|filter| {
-            lists_keys(filter) || (layout == Layout::Record && selects_only_names(filter))
+            lists_keys(filter)
+                || (layout == Layout::Record && selects_only_names(&filter.replace('|', "")))
         }),
         _ => false,
     }
@@ -109,7 +112,17 @@ pub fn selects_only_names(selector: &str) -> bool {
         let last = last.filter(|word| !is_any_of("end n t", word)).last();
         last.is_some_and(|word| is_any_of(NAMING_WORDS, word))
     };
-    !selector.contains("..")
+    // A function or a condition may give whole records, as `del(.name)` does.
+    let is_simple = !selector.contains(['(', '?', '$', '+', '|']) && !selector.contains("..");
+    let is_path =
+        |part: &&str| !part.contains("range") && !part.contains("{end") && !part.contains("{\"");
+    let mut paths = selector
+        .split([',', '}'])
+        .filter(|part| !part.is_empty())
+        .filter(is_path);
+
+    is_simple
         && !words.iter().any(|word| is_any_of(HOLDING_WORDS, word))
-        && selector.split(',').all(ends_in_fact)
+        && paths.clone().next().is_some()
+        && paths.all(ends_in_fact)
 }

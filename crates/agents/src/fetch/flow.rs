@@ -19,8 +19,8 @@ const SILENT: &str = "cd pushd popd export local declare set unset true false : 
     source . test [ wait exit rm cp mv ln install touch chmod read mapfile trap umask";
 
 /// Programs whose arguments are text or the names of things, and never a command to run.
-const TAKE_NO_COMMAND: &str = "echo printf cat grep rg egrep git man which type ls brew apt apt-get \
-    sed awk jq find gh";
+const TAKE_NO_COMMAND: &str = "echo printf cat grep rg egrep git man which type ls brew apt \
+    apt-get sed awk jq find gh";
 
 /// The builtins that put what they read into the environment.
 const IMPORTERS: &str = "source . export";

@@ -1,7 +1,7 @@
 //! Remembers for a day which files and variables a command has fetched secrets into.
 //!
-//! Each is one small file in the state folder, with a name or a path and never a value. If it cannot
-//! be written or read, a later command's output gets only the usual masking.
+//! Each is one small file in the state folder, with a name or a path and never a value. If it
+//! cannot be written or read, a later command's output gets only the usual masking.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -6,10 +6,10 @@
 //! op read op://shop/db/password | docker login …   prints none
 //! ```
 //!
-//! `tools` knows the commands that fetch, and `terraform` which outputs are sensitive. `flow` follows
-//! what they print through the script, by the rules of `filters`. `memory` carries the names of
-//! files and variables over to later commands. `results` serves the hooks. The masking itself
-//! is in [`hushgate_redact::fetched`].
+//! `tools` knows the commands that fetch, and `terraform` which outputs are sensitive. `flow`
+//! follows what they print through the script, by the rules of `filters`. `memory` carries the
+//! names of files and variables over to later commands. `results` serves the hooks. The masking
+//! itself is in [`hushgate_redact::fetched`].
 //!
 //! Security property: nothing is run, and no value is stored.
 

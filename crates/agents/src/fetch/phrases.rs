@@ -22,8 +22,10 @@ const CLIENT_OPENINGS: [&str; 23] = [
     "Exit code", "Exit Code: ", "Wall time: ", "Process Group PGID: ", "Background PIDs: ",
     "Process exited with code ", "Process running with session ID ", "Chunk ID: ",
     "Original token count: ", "<exited with exit code ", "<shellId: ", "Output too large",
-    "Preview (first ", "Command running in background", "Shell cwd was reset to ", "<path>", "<type>",
-    "(End of file", "hushgate: ", "Command moved to background", "Command is running in background", "<command ", "Showing last ",
+    "Preview (first ", "Command running in background", "Shell cwd was reset to ", "<path>",
+    "<type>",
+    "(End of file", "hushgate: ", "Command moved to background", "Command is running in background",
+    "<command ", "Showing last ",
 ];
 
 /// How many phrases are taken from a script. Each is compared with every line.

@@ -61,7 +61,8 @@ fn in_state(path: &Path, name: &str) -> Option<bool> {
     Some(state["outputs"].get(name)?["sensitive"] == true)
 }
 
-/// Returns whether a block of the output `name` in `module` mentions sensitivity, if it has a block.
+/// Returns whether a block of the output `name` in `module` mentions sensitivity, if it has a
+/// block.
 fn in_configuration(module: &Path, name: &str) -> Option<bool> {
     let mut is_sensitive = None;
     let paths = module.read_dir().ok()?.flatten().map(|entry| entry.path());

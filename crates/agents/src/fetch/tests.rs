@@ -22,14 +22,18 @@ fn assert_layout(expected: Option<Layout>, scripts: &[&str]) {
 #[rustfmt::skip]
 fn each_tool_has_its_layout() {
     assert_layout(Some(Bare), &[
-        "vault kv get -field=name secret/a", "aws --profile p ecr get-login-password", "pass shop/db",
+        "vault kv get -field=name secret/a", "aws --profile p ecr get-login-password",
+        "pass shop/db",
         "gcloud secrets versions access latest --secret=a", "gh auth token", "heroku config:get A",
-        "kubectl -n a get secret/db -ojsonpath='{.data.name}'", "az keyvault secret show --query value",
-        "aws secretsmanager get-secret-value --query SecretString", "tofu output -raw a", "dotenvx get A",
+        "kubectl -n a get secret/db -ojsonpath='{.data.name}'",
+        "az keyvault secret show --query value",
+        "aws secretsmanager get-secret-value --query SecretString", "tofu output -raw a",
+        "dotenvx get A",
         "docker exec db printenv DB_PASSWORD", "doppler secrets get A --plain", "bw get password a",
     ]);
     assert_layout(Some(Record), &[
-        "bao kv get secret/a", "op item get curl", "kubectl get secrets,cm -o yaml", "aws sts assume-role",
+        "bao kv get secret/a", "op item get curl", "kubectl get secrets,cm -o yaml",
+        "aws sts assume-role",
         "kubectl get secret ssh -o json | jq .", "curl -H \"X-Vault-Token: $T\" h/v1/a",
     ]);
     assert_layout(Some(Pairs), &[
@@ -46,7 +50,8 @@ fn each_tool_has_its_layout() {
 #[rustfmt::skip]
 fn a_value_is_followed_to_the_output() {
     assert_layout(Some(Bare), &[
-        "sudo -u a env A=b @ ", "sh -c ' @ '", "cd a && @ | base64 | head -c 9", "T=$( @ ); echo \"a $T\"",
+        "sudo -u a env A=b @ ", "sh -c ' @ '", "cd a && @ | base64 | head -c 9",
+        "T=$( @ ); echo \"a $T\"",
         " @ > f; cat f", " @ | tee /dev/stderr | wc -c", " @ | xargs echo", "set -x; T=$( @ )",
         "npx -y @dotenvx/dotenvx@1 get A", "bundle exec rails credentials:fetch a", "ssh h ' @ '",
         "docker exec v vault read -field=a b", "f() { @ ; }; f", "eval \"$(sops -d a)\"; echo $KEY",
@@ -54,18 +59,30 @@ fn a_value_is_followed_to_the_output() {
         "docker inspect a | grep PASSWORD | cut -d= -f2", "echo \" @ $( @ ", "hushgate run -- @ ",
         " @ | while read a; do printf '%s' \"$a\"; done", " @ --out-file f && cat f",
     ]);
-    assert_layout(Some(Handed), &[" @ | ./deploy.sh", "sops -d a | kubectl apply -f -", "op run -- node -p a"]);
+    assert_layout(Some(Bare), &[
+        "kubectl get secret a -o json | jq 'del(.kind)'",
+        "aws ssm get-parameters --query 'Parameters[?Name==`name`]'",
+    ]);
+    assert_layout(Some(Handed), &[
+        " @ | ./deploy.sh", "sops -d a | kubectl apply -f -", "op run -- node -p a",
+        "sops -d a | cut -d= -f1",
+    ]);
 }
 
 #[test]
 #[rustfmt::skip]
 fn names_help_and_the_answers_of_other_programs_are_no_secrets() {
     assert_layout(None, &[
-        "op item list", "op read --help", "vault kv list a", "aws secretsmanager list-secrets", "pass ls",
-        "aws sts get-caller-identity", "kubectl get secrets", "kubectl describe secret a", "tofu output",
-        "kubectl get secret -o jsonpath='{.items[*].metadata.name}'", "doppler secrets --only-names",
-        "kubectl get secret a -o json | jq '.data | keys'", "aws ssm get-parameter --query Parameter.Name",
-        "echo ' @ '", "git commit -m ' @ '", " @ | docker login --password-stdin", " @ | wc -c", " @ > f",
+        "op item list", "op read --help", "vault kv list a", "aws secretsmanager list-secrets",
+        "pass ls",
+        "aws sts get-caller-identity", "kubectl get secrets", "kubectl describe secret a",
+        "tofu output",
+        "kubectl get secret -o jsonpath='{.items[*].metadata.name}'",
+        "doppler secrets --only-names",
+        "kubectl get secret a -o json | jq '.data | keys'",
+        "aws ssm get-parameter --query Parameter.Name",
+        "echo ' @ '", "git commit -m ' @ '", " @ | docker login --password-stdin", " @ | wc -c",
+        " @ > f",
         "curl -u \"a:$( @ )\" h", "T=$( @ ); echo ${#T}", "op run -- npm test", "pytest -k pass a",
         "aws ssm get-parameter help", "gh pr list", "docker ps",
     ]);

@@ -61,7 +61,8 @@ const COMMANDS: &[(&str, &str, Layout)] = &[
 
     // Clouds
     ("aws", "secretsmanager get-secret-value|batch-get-secret-value|get-random-password", Record),
-    ("aws", "ssm get-parameter|get-parameters|get-parameters-by-path|get-parameter-history", Record),
+    ("aws", "ssm get-parameter|get-parameters|get-parameters-by-path", Record),
+    ("aws", "ssm get-parameter-history", Record),
     ("aws", "ecr|ecr-public get-login-password|get-login", Bare),
     ("aws", "get-authorization-token|get-role-credentials|create-access-key|get-token", Record),
     ("aws", "sts assume-role|assume-role-with-web-identity|assume-role-with-saml", Record),

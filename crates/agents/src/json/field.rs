@@ -104,7 +104,8 @@ impl<'n> FieldName<'n> {
         masker.changed(digits, labels)
     }
 
-    /// Returns whether a client notes something about a result in the field, and puts no output there.
+    /// Returns whether a client notes something about a result in the field, and puts no output
+    /// there.
     pub fn is_bookkeeping(&self) -> bool {
         const ENDINGS: [&str; 5] = ["type", "Type", "Id", "Path", "Interpretation"];
 

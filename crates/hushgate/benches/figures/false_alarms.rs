@@ -38,7 +38,7 @@ pub fn count(name: &str, corpus: &[(PathBuf, String)]) {
     let megabytes = size as f64 / 1e6;
     let rate = f64::from(alarms) * 100.0 / megabytes;
     println!(
-        "false alarms, {name}: {alarms} in {megabytes:.0} MB ({} files) = {rate:.1} per 100 MB (target: at most 2)",
+        "markers, {name}: {alarms} in {megabytes:.0} MB ({} files) = {rate:.1} per 100 MB (target: at most 1 on no credential)",
         corpus.len()
     );
 }

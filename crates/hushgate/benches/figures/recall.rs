@@ -64,7 +64,7 @@ pub fn count(rules: &Path) {
         }
     }
     println!(
-        "examples found: {found} of {all} = {:.1}% (target: at least 60%)",
+        "examples found: {found} of {all} = {:.1}% (target: at least 80%)",
         f64::from(found) * 100.0 / f64::from(all)
     );
 }

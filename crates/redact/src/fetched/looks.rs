@@ -26,16 +26,18 @@ const HELPERS: &str = "bash sh zsh dash bin/bash bin/sh usr/bin/bash env sudo gp
 /// What only a message about a failure says.
 #[rustfmt::skip]
 const FAILURES: [&str; 27] = [
-    "not found", "not present", "not exist", "denied", "failed", "unable to", "could not", "cannot ",
+    "not found", "not present", "not exist", "denied", "failed", "unable to", "could not",
+    "cannot ",
     "couldn't", "not logged", "not signed", "not currently", "expired", "invalid", "unauthorized",
     "forbidden", "no such", "no value found", "no outputs", "no resources", "no oauth", "refused",
     "missing", "must ", "error", "unknown ", "is locked",
 ];
 
 /// Words that sentences and reports have, and that a generated passphrase does not.
-const WORDS_OF_MESSAGES: &str = "the a an is are was to on in of for with from by at not no and or \
-    has have ok done passed failed succeeded success successfully created updated deleted configured \
-    unchanged applied added changed complete completed finished running started built total tests";
+const WORDS_OF_MESSAGES: &str = "the a an is are was to on in of for with from by at not no and \
+    or has have ok done passed failed succeeded success successfully created updated deleted \
+    configured unchanged applied added changed complete completed finished running started built \
+    total tests";
 
 /// How a question to the user starts.
 const PROMPTS: [&str; 5] = ["Enter ", "Please ", "Password", "Passphrase", "Do you "];

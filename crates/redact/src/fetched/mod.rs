@@ -1,7 +1,7 @@
 //! Masks the output of a command that is known to print secrets, such as `vault kv get`.
 //!
-//! The masker looks for secrets in innocent text. This is the reverse: everything is a secret unless
-//! it is a name, a table's frame, an error, or a value that plainly is none.
+//! The masker looks for secrets in innocent text. This is the reverse: everything is a secret
+//! unless it is a name, a table's frame, an error, or a value that plainly is none.
 //!
 //! ```text
 //! Key         Value                 Key         Value

@@ -17,9 +17,10 @@ const NAME_PERCENT: usize = 70;
 const BAR: &[u8] = "│".as_bytes();
 
 /// The words in the headers and titles of the tools' tables.
-const HEADER_WORDS: &str = "key value name secret secrets note type path metadata data raw computed \
-    visibility arn id version stages created date string get parameter parameters by last modified \
-    credentials access session token expiration assume role user assumed content attributes";
+const HEADER_WORDS: &str = "key value name secret secrets note type path metadata data raw \
+    computed visibility arn id version stages created date string get parameter parameters by \
+    last modified credentials access session token expiration assume role user assumed content \
+    attributes";
 
 /// The name and the value of `name: value` or `name=value`.
 pub struct Pair {

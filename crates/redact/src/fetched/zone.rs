@@ -6,11 +6,12 @@ use hushgate_core::text;
 use super::{Layout, looks};
 
 /// The fields of a record that only describe its secret. Any other field is taken to hold it.
-const FACTS: &str = "ARN Arn Name Type Version VersionId VersionStages CreatedDate LastModifiedDate \
-    DataType Expiration AssumedRoleUser InvalidParameters KeyId apiVersion kind metadata type id ID \
-    name title Title label purpose reference category Category vault Vault section tags Tags urls \
-    version Created Updated Favorite created_at updated_at attributes contentType request_id \
-    lease_duration mount_type warnings policies token_policies object revisionDate";
+const FACTS: &str = "ARN Arn Name Type Version VersionId VersionStages CreatedDate \
+    LastModifiedDate DataType Expiration AssumedRoleUser InvalidParameters KeyId apiVersion kind \
+    metadata type id ID name title Title label purpose reference category Category vault Vault \
+    section tags Tags urls version Created Updated Favorite created_at updated_at attributes \
+    contentType request_id lease_duration mount_type warnings policies token_policies object \
+    revisionDate";
 
 /// The fields of a record that hold more records.
 const LISTS: &str = "items fields login auth Parameter Parameters SecretValues Credentials";
@@ -20,9 +21,9 @@ const FACTS_OF_STATE: &str = "address mode type provider provider_name format_ve
     terraform_version lineage actions references depends_on dependencies";
 
 /// The last words of the names of settings. A name such as `db` may be that of a password.
-const SETTINGS: &str = "port host hostname domain endpoint url uri ip address region zone bucket env \
-    environment stage name dbname user username id version type engine level mode path ttl timeout \
-    duration";
+const SETTINGS: &str = "port host hostname domain endpoint url uri ip address region zone bucket \
+    env environment stage name dbname user username id version type engine level mode path ttl \
+    timeout duration";
 
 /// The fields that hold a program's environment.
 const ENVIRONMENTS: &str = "env environment variables args cmd command";

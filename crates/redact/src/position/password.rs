@@ -30,7 +30,8 @@ const WORDS_OF_CODE: &str = "password passwd pass pwd hash hashed base sha md ut
 
 /// Returns whether `value`, which is a literal under a password's name, is one that a person chose.
 pub fn is_chosen(value: &[u8], quoting: Quoting) -> bool {
-    let starts_as_code = matches!(value, [b'$' | b'0'..=b'9', ..] if !value.iter().any(|byte| b"!@#".contains(byte)));
+    let has_mark = value.iter().any(|byte| b"!@#".contains(byte));
+    let starts_as_code = matches!(value, [b'$' | b'0'..=b'9', ..]) && !has_mark;
     let is_escaped = value.windows(3).any(|three| {
         three[0] == b'%'
             && three[1].is_ascii_digit()

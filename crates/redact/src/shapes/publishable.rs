@@ -7,7 +7,8 @@ use data_encoding::BASE64URL_NOPAD;
 use super::jwt;
 use super::shape::Alphabet::{self, Alphanumeric, Dotted, Word};
 
-/// The prefix and the alphabet of the public keys of Stripe and Clerk, Supabase, PostHog and Mapbox.
+/// The prefix and the alphabet of the public keys of Stripe and Clerk, Supabase, PostHog and
+/// Mapbox.
 const KINDS: [(&str, Alphabet); 5] = [
     ("pk_live_", Alphanumeric),
     ("pk_test_", Alphanumeric),

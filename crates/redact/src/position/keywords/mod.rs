@@ -11,9 +11,9 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 
 /// The keywords, in lower case and of 3 to 8 bytes, in the eight groups that `vectors` tells apart.
 ///
-/// Most are parts of names. Some are only the ends of `data:`, `"value":` and a cookie jar's `TRUE`,
-/// which are rarer than their starts. Words share a group only if no mix of their first bytes is
-/// common in text.
+/// Most are parts of names. Some are only the ends of `data:`, `"value":` and a cookie jar's
+/// `TRUE`, which are rarer than their starts. Words share a group only if no mix of their first
+/// bytes is common in text.
 const GROUPS: [&[&str]; 8] = [
     &[" -a ", " -u ", " -p", " --user "],
     &["-begin ", "bearer"],

@@ -2,7 +2,7 @@
 //!
 //! | Record | Rule |
 //! |---|---|
-//! | `"value"` beside `"sensitive": true`, `"type": "CONCEALED"` or a cookie's `"domain"` | `value` |
+//! | `"value"` beside `"sensitive": true`, `"CONCEALED"` or a cookie's `"domain"` | `value` |
 //! | `"SecretString": "…"` | `value` |
 //! | The `data` of a Kubernetes Secret | `kubernetes` |
 //!

@@ -1,18 +1,20 @@
 //! Reads fetched output line by line, and remembers which fields each line is inside.
 
-use std::collections::HashSet;
+mod json_line;
+mod part;
+
 use std::ops::Range;
 use std::sync::Arc;
 
 use hushgate_core::{name, text};
 use memchr::memmem;
 
+use self::part::{Part, without_phrases, words};
 use super::syntax::{self, Names, Pair};
 use super::zone::Zone;
 use super::{Fetch, LABEL, Layout, Phrase, looks};
 use crate::decode::colour;
 use crate::findings::End;
-use crate::json::{self, Kind, Token};
 use crate::{Masker, marker};
 
 /// How many fields deep the structure is followed. All that lies deeper is hidden.
@@ -62,35 +64,6 @@ struct Hidden {
     range: Range<usize>,
     /// Whether its marker needs quotes, as it does in the place of a number in JSON.
     needs_quotes: bool,
-}
-
-/// A part of a line that is trimmed, with its place in the line.
-#[derive(Clone, Copy)]
-struct Part<'l> {
-    text: &'l [u8],
-    start: usize,
-}
-
-impl<'l> Part<'l> {
-    fn slice(self, range: Range<usize>) -> Self {
-        Self {
-            start: self.start + range.start,
-            text: &self.text[range],
-        }
-    }
-
-    fn skip(self, length: usize) -> Self {
-        self.slice(length..self.text.len())
-    }
-
-    fn trimmed(self) -> Self {
-        let start = self.text.len() - self.text.trim_ascii_start().len();
-        self.slice(start..start + self.text.trim_ascii().len())
-    }
-
-    fn unquoted(self) -> Self {
-        self.slice(syntax::unquoted(self.text, 0..self.text.len()))
-    }
 }
 
 impl Reader {
@@ -286,92 +259,6 @@ impl Reader {
         }
     }
 
-    fn read_json(&mut self, line: Part) {
-        let flagged = match self.fetch.layout {
-            Layout::Terraform => flagged_names(line.text),
-            _ => HashSet::new(),
-        };
-        let mut too_deep = 0_usize;
-        for token in json::tokens(line.text, 0) {
-            let written = &line.text[token.range.clone()];
-            let mut field = match self.containers.last() {
-                Some(container) => container
-                    .current
-                    .clone()
-                    .unwrap_or_else(|| container.own.clone()),
-                None => self.enclosing(),
-            };
-            if too_deep > 0 {
-                field.zone = Zone::Sensitive;
-            }
-
-            match token.kind {
-                Kind::Open if self.containers.len() == DEEPEST => too_deep += 1,
-                Kind::Open => self.containers.push(Container {
-                    own: field,
-                    current: None,
-                    declared: None,
-                }),
-                Kind::Close if too_deep > 0 => too_deep -= 1,
-                Kind::Close => drop(self.containers.pop()),
-                Kind::Colon | Kind::Comma => {}
-                Kind::Text if json::is_name(line.text, &token) => {
-                    self.enter_field(written, flagged.contains(written));
-                }
-                Kind::Text | Kind::Word => self.read_scalar(&field, line, &token),
-            }
-        }
-    }
-
-    /// Notes that the next value in JSON is that of the field `name`.
-    fn enter_field(&mut self, name: &[u8], is_flagged: bool) {
-        // `grep` may have left the line that opens the object out.
-        let mut container = self.containers.pop().unwrap_or_else(|| Container {
-            own: self.enclosing(),
-            current: None,
-            declared: None,
-        });
-        let mut field = self.field_in(container.own.zone, name);
-        if let Some(declared) = container.declared.filter(|_| name == b"value") {
-            field.zone = declared;
-        } else if is_flagged && field.zone == Zone::State {
-            field.zone = Zone::Sensitive;
-        }
-        container.current = Some(field);
-        self.containers.push(container);
-    }
-
-    fn read_scalar(&mut self, field: &Field, line: Part, token: &Token) {
-        let value = line.slice(token.range.clone());
-        if field.zone != Zone::Data
-            && self.fetch.layout == Layout::Terraform
-            && field.name == b"sensitive"
-            && let Some(container) = self.containers.last_mut()
-        {
-            let is_public = value.text == b"false" && container.own.zone == Zone::State;
-            container.declared = Some(if is_public {
-                Zone::Public
-            } else {
-                Zone::Sensitive
-            });
-        }
-
-        if token.kind == Kind::Word {
-            if field.zone.hides(&field.name, value.text) {
-                self.hide(value, true);
-            }
-        } else if !field.zone.is_mostly_public()
-            && let Some(nested) = json::nested_values(line.text, token.range.clone())
-        {
-            for inner in nested {
-                let inner_field = self.field_in(field.zone, &line.text[inner.name]);
-                self.value(&inner_field, line.slice(inner.value));
-            }
-        } else {
-            self.value(field, value);
-        }
-    }
-
     /// Returns the field `name` in `zone`. Among settings, a `value` goes by the `name` before it.
     fn field_in(&self, zone: Zone, name: &[u8]) -> Field {
         let is_named_before = zone.is_mostly_public() && name.eq_ignore_ascii_case(b"value");
@@ -471,36 +358,6 @@ impl Reader {
     }
 }
 
-/// Returns what is left of `line` once the `phrases` are taken off, or `None` if nothing is.
-fn without_phrases<'l>(phrases: &[Phrase], mut line: Part<'l>) -> Option<Part<'l>> {
-    for phrase in phrases {
-        match phrase {
-            Phrase::Line(whole) if line.text.trim_ascii() == whole.trim().as_bytes() => {
-                return None;
-            }
-            Phrase::Opening(start) if line.text.starts_with(start.as_bytes()) => return None,
-            Phrase::Before(start) if line.text.starts_with(start.as_bytes()) => {
-                line = line.skip(start.len());
-            }
-            Phrase::After(end) if line.text.ends_with(end.as_bytes()) => {
-                line = line.slice(0..line.text.len() - end.len());
-            }
-            _ => {}
-        }
-    }
-    Some(line)
-}
-
-/// Lists the stretches of `line` between spaces.
-fn words(line: Part<'_>) -> impl Iterator<Item = Part<'_>> {
-    let mut at = 0;
-    line.text.split(u8::is_ascii_whitespace).map(move |word| {
-        let part = line.slice(at..at + word.len());
-        at += word.len() + 1;
-        part
-    })
-}
-
 /// Returns whether `name` is that of the secret or the parameter with this `arn`.
 fn names_resource(arn: &[u8], name: &[u8]) -> bool {
     /// Secrets Manager adds a dash and six characters.
@@ -510,13 +367,3 @@ fn names_resource(arn: &[u8], name: &[u8]) -> bool {
         && (arn.ends_with(name) || arn[..arn.len().saturating_sub(SUFFIX)].ends_with(name))
 }
 
-/// Returns the names that are `true` in Terraform's lists of sensitive values, which follow them.
-fn flagged_names(line: &[u8]) -> HashSet<&[u8]> {
-    let mut names = HashSet::new();
-    for end in memmem::find_iter(line, b"\":true") {
-        if let Some(quote) = memchr::memrchr(b'"', &line[..end]) {
-            names.insert(&line[quote + 1..end]);
-        }
-    }
-    names
-}

@@ -160,10 +160,11 @@ impl Masker {
         });
     }
 
-    /// Returns whether `found` holds a stand-in, is public or freed, or is part of a setting.
+    /// Returns whether `found` is a stand-in, public, encrypted, freed, or part of a setting.
     pub(crate) fn is_harmless(&self, found: &[u8]) -> bool {
         stand_in::is_in(found)
             || shapes::is_publishable(found)
+            || hushgate_core::managed::is_not_secret("", found)
             || self
                 .is_freed
                 .as_ref()

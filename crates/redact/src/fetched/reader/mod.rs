@@ -12,7 +12,7 @@ use memchr::memmem;
 use self::part::{Part, without_phrases, words};
 use super::syntax::{self, Names, Pair};
 use super::zone::Zone;
-use super::{Fetch, LABEL, Layout, Phrase, looks};
+use super::{Fetch, LABEL, Layout, looks};
 use crate::decode::colour;
 use crate::findings::End;
 use crate::{Masker, marker};
@@ -366,4 +366,3 @@ fn names_resource(arn: &[u8], name: &[u8]) -> bool {
     !name.is_empty()
         && (arn.ends_with(name) || arn[..arn.len().saturating_sub(SUFFIX)].ends_with(name))
 }
-

@@ -15,7 +15,7 @@ impl<'l> Part<'l> {
     pub fn slice(self, range: Range<usize>) -> Self {
         Self {
             start: self.start + range.start,
-            pub text: &self.text[range],
+            text: &self.text[range],
         }
     }
 
@@ -62,4 +62,3 @@ pub fn words(line: Part<'_>) -> impl Iterator<Item = Part<'_>> {
         part
     })
 }
-

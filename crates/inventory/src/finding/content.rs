@@ -175,7 +175,9 @@ fn evidence_of_part(field: &Field, part: &[u8]) -> Evidence {
 /// Tells whether `text` is long, random, and has only the characters of base64 or of a JWT.
 fn is_like_a_token(text: &[u8]) -> bool {
     let is_usual = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=_-.".contains(byte);
-    text.len() >= SHORTEST_TOKEN && text.iter().all(is_usual) && text::is_random(text, TOKEN_RANDOMNESS)
+    text.len() >= SHORTEST_TOKEN
+        && text.iter().all(is_usual)
+        && text::is_random(text, TOKEN_RANDOMNESS)
 }
 
 /// Tells whether `text` is a regular expression, as schemas have for passwords and tokens.

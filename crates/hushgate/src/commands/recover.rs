@@ -1,7 +1,7 @@
 //! `hushgate recover`, which lists the values that left their files in a shield, and puts them
 //! back.
 //!
-//! Security property: a value is written only into a source, where it stays hidden, and is never
+//! Security property: a value is written only into a file where it stays hidden, and is never
 //! printed.
 
 use std::collections::BTreeSet;
@@ -64,12 +64,14 @@ pub fn recover(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCo
 
     stand_ins.keep_below(&inputs::projects(&context, &root, &[])?)?;
     let mut sources = sources_below(&root.canonicalize()?, usize::MAX);
+    for path in stand_ins.files_read() {
+        if path.starts_with(&root) {
+            sources.push(path);
+        }
+    }
     sources.retain(|path| !path.is_symlink());
     let recovery = match &arguments.to {
-        Some(file) => {
-            let path = receiving_file(&context, &stand_ins, file)?;
-            stand_ins.plan_recovery_into(&path, &arguments.keys)
-        }
+        Some(file) => plan_into(&context, &mut stand_ins, file, &arguments.keys)?,
         None => stand_ins.plan_recovery(sources.clone(), &arguments.keys),
     };
 
@@ -88,18 +90,26 @@ pub fn recover(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCo
     }
 }
 
-/// Returns the path for `--to`, which must be a source's.
+/// Plans for `--to`, whose `file` must be a source, or a text that has moved with its covers.
 ///
 /// Only the working directory's own links are resolved.
-fn receiving_file(context: &Context, stand_ins: &StandIns, file: &Path) -> anyhow::Result<PathBuf> {
+fn plan_into(
+    context: &Context,
+    stand_ins: &mut StandIns,
+    file: &Path,
+    keys: &[String],
+) -> anyhow::Result<Recovery> {
     let directory = context.directory.canonicalize()?;
     let path = without_parents(&context.resolve(&directory, file));
-    if !stand_ins.is_source(&path) {
+    if let Some(recovery) = stand_ins.plan_text_into(&path, keys) {
+        return Ok(recovery);
+    }
+    if !stand_ins.adopt(&path) {
         return Err(wrong_call(
             "--to takes an env file or a credential file, where values stay hidden",
         ));
     }
-    Ok(path)
+    Ok(stand_ins.plan_recovery_into(&path, keys))
 }
 
 /// Asks, and drops the kept values of every project.

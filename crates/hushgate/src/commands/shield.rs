@@ -22,6 +22,9 @@ const HOW_TO_RECOVER: &str = "  They are kept, and return with their file, as wh
                               back where they were, and `hushgate recover --to FILE` into a file \
                               that has moved.";
 
+/// How many of the text files in which secrets were found are named when a shield ends.
+const MOST_FILES_NAMED: usize = 10;
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Hand over this key's real value; may be repeated
@@ -139,6 +142,10 @@ fn tell_keys(stand_ins: &StandIns) {
         ));
     }
 
+    for (key, hosts) in snapshot.keys_awaiting_leave() {
+        tell(printable(&awaiting_leave(key, hosts)));
+    }
+
     let Some(keys) = key_list(snapshot.keys_without_hosts()) else {
         return;
     };
@@ -149,6 +156,21 @@ fn tell_keys(stand_ins: &StandIns) {
         tell("  For a key that is sent over HTTPS:  hushgate allow KEY HOST");
         tell("  For a password or a signing key:    add --pass KEY");
     }
+}
+
+/// Says how a person lets the login `key` work, whose file names these `hosts`.
+fn awaiting_leave(key: &str, hosts: &[HostRule]) -> String {
+    let host = hosts.first().map_or("HOST".to_owned(), HostRule::to_string);
+    let is_plain = |sign: char| sign.is_ascii_alphanumeric() || "_-./:@".contains(sign);
+    let word = if key.chars().all(is_plain) {
+        key.to_owned()
+    } else {
+        format!("'{}'", key.replace('\'', r"'\''"))
+    };
+    format!(
+        "hushgate: {key} can fetch other secrets, so it works only once you run \
+         `hushgate allow {word} {host}`"
+    )
 }
 
 /// Lists those of the `keys` that have a name, or returns `None` if none has.
@@ -168,6 +190,15 @@ fn tell_summary(summary: &Summary, context: &Context) {
     }
     for refusal in &summary.refused_reads {
         tell_masked(summary, &format!("refused to show {refusal}"));
+    }
+
+    for (file, kinds) in summary.newly_found.iter().take(MOST_FILES_NAMED) {
+        let name = context.shorten(file);
+        let kinds = recover::listed(kinds);
+        tell_masked(
+            summary,
+            &format!("hid secrets that no source has in {name}: {kinds}"),
+        );
     }
 
     for (file, keys) in &summary.values_gone {

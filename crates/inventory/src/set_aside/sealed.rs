@@ -7,15 +7,18 @@
 //! Security property: a stand-in gets its value only under its own key, in its own file, and in a
 //! URL beside its own host.
 
+use std::cell::LazyCell;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use hushgate_core::Secret;
 use hushgate_formats::env_file::{EnvFile, Surroundings};
-use hushgate_formats::spans;
+use hushgate_formats::{Format, spans};
 use hushgate_platform::log::{Name, debug};
 use hushgate_store::{Contents, Entry, Invalid, Scope, Slot};
 use zeroize::Zeroizing;
 
+use crate::kept::FieldFile;
 use crate::{Context, files};
 
 /// The start of the name that each entry has in the store.
@@ -64,7 +67,7 @@ impl Sealed {
         let scope = Scope::of_folder(&path.with_file_name(""), context.home_or_root())?;
 
         let digest = files::digest(format!("{file}\n{key}\n{host}\n{stand_in}").as_bytes());
-        let plain_key = key.replace(['.', '-'], "_");
+        let plain_key = key.replace(|sign: char| !sign.is_ascii_alphanumeric(), "_");
         let name = format!("{PREFIX}{plain_key}_{}", &digest[..DIGEST_DIGITS]);
         Ok(Self {
             slot: Slot::new(&None, &scope, &name)?,
@@ -131,9 +134,51 @@ impl Sealed {
         folder.is_ok_and(|folder| folder == own_folder)
     }
 
+    /// Returns the file that it was sealed in, unless that had an unusual name.
+    #[doc(hidden)]
+    pub fn path(&self, context: &Context) -> PathBuf {
+        self.folder(context).join(&self.file)
+    }
+
     /// Returns the folder that it was sealed in.
     fn folder(&self, context: &Context) -> PathBuf {
         self.slot.scope.folder(context.home_or_root())
+    }
+}
+
+/// The text of a file that can be sealed. It tells the key and the host that an entry is for.
+pub enum Places<'t> {
+    /// An env file.
+    Env(EnvFile<'t>),
+    /// Any other source.
+    Fields(FieldFile<'t>),
+}
+
+impl<'t> Places<'t> {
+    /// Reads the `text` of the file at `path`. Only its name decides how, and no config.
+    pub fn of(path: &Path, text: &'t [u8]) -> Self {
+        let format = Format::of_named(path);
+        if format.sets_variables(text) {
+            Self::Env(EnvFile::parse(text))
+        } else {
+            Self::Fields(FieldFile::parse(format, path, text))
+        }
+    }
+
+    /// Returns the key and the host of the stand-in at `range`.
+    pub fn at(&self, range: &Range<usize>) -> Surroundings {
+        match self {
+            Self::Env(file) => file.at(range),
+            Self::Fields(file) => {
+                // The stand-in of a number has quotes of its own, which are not in its field.
+                let place = file.at(&(range.start + 1..range.end));
+                Surroundings {
+                    key: place.key,
+                    host: place.url_host,
+                    ..Surroundings::default()
+                }
+            }
+        }
     }
 }
 
@@ -160,11 +205,11 @@ pub fn all(contents: &Contents) -> Vec<Sealed> {
 /// Returns the `text` of the file at `path`, with the real value in the place of each stand-in that
 /// is still under its key, and in a URL beside its host.
 pub fn open(sealed: &[Sealed], context: &Context, path: &Path, text: &[u8]) -> Zeroizing<Vec<u8>> {
-    let env_file = EnvFile::parse(text);
+    let places = LazyCell::new(|| Places::of(path, text));
     let mut replacements = Vec::new();
     for entry in sealed.iter().filter(|entry| entry.is_for(context, path)) {
         for range in spans::occurrences(text, &entry.stand_in) {
-            let found = env_file.at(&range);
+            let found = places.at(&range);
             if found.key == entry.key && found.host == entry.host {
                 replacements.push((range, entry.raw.expose()));
             } else {

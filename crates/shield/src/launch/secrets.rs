@@ -103,9 +103,15 @@ impl Found {
         } = self;
 
         let mut files = inputs::read_sources(context, &mut stand_ins, projects, settings);
+        let mut logins = inputs::read_optional_logins(context);
+        logins.retain(|(login, _)| !files.iter().any(|(path, _)| path == login));
+        files.extend_from_slice(&logins);
         stand_ins
             .begin(&mut environment, &mut files)
             .map_err(Error::NoStandIns)?;
+
+        // A login in which nothing was found may have a secret that was missed.
+        files.retain(|file| !logins.contains(file) || stand_ins.has_kept_values(&file.0));
         Ok(Substituted {
             stand_ins,
             environment,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::sync::Arc;
 
+use hushgate_platform::log::{Cause, debug};
 use hushgate_redact::Masker;
 
 use crate::broker::Broker;
@@ -30,6 +31,8 @@ pub struct Summary {
     pub newly_tracked: Vec<PathBuf>,
     /// The keys that have a cover in a file which is no source, where the value used to be.
     pub covers_left: KeysByFile,
+    /// The kinds of the secrets that no source has, and that were first covered in this run.
+    pub newly_found: KeysByFile,
     /// The masker for every value that the shield has withheld.
     pub masker: Arc<Masker>,
     /// The broker, which serves on while the person is told. Stopping it would race with the exit.
@@ -46,6 +49,13 @@ impl Summary {
     ) -> Self {
         let masker = stand_ins.refreshed_snapshot().masker().clone();
 
+        if let Err(error) = stand_ins.remember_agents_files() {
+            debug!(
+                "could not remember what the agent wrote",
+                cause = Cause(&error)
+            );
+        }
+
         let mut values_gone = stand_ins.absent_keys();
         // The start has told of these.
         values_gone.retain(|file, keys| absent_at_start.get(file) != Some(keys));
@@ -59,6 +69,7 @@ impl Summary {
             values_gone,
             newly_tracked,
             covers_left,
+            newly_found: stand_ins.newly_found().clone(),
             masker,
             _broker: broker,
         }

@@ -5,7 +5,9 @@
 
 use std::path::{Path, PathBuf};
 
+use hushgate_formats::Format;
 use hushgate_inventory::Context;
+use hushgate_inventory::format::{HomeFile, HomeKind, home_files};
 use hushgate_platform::debug;
 
 /// The folders with installed programs, which are shown read-only.
@@ -32,6 +34,9 @@ const TOOLCHAINS: &[&str] = &[
     ".nix-profile",
     "sdk",
 ];
+
+/// The system's folders of programs that the view serves.
+const SYSTEM_PROGRAMS: [&str; 2] = ["/usr", "/opt"];
 
 /// The caches of package managers and build tools.
 const CACHES: &[&str] = &[
@@ -77,13 +82,55 @@ pub fn caches(context: &Context) -> Vec<PathBuf> {
     existing_in_home(context, CACHES)
 }
 
-/// Returns the files that the sandbox gets copies of, with stand-ins.
+/// Returns the folders that only installers and package managers fill. They need not exist.
+pub(crate) fn installed_folders(context: &Context) -> Vec<PathBuf> {
+    let mut folders = Vec::from(SYSTEM_PROGRAMS.map(PathBuf::from));
+    if let Some(home) = context.home() {
+        folders.extend(TOOLCHAINS.iter().chain(CACHES).map(|name| home.join(name)));
+    }
+    folders
+}
+
+/// Returns the logins that the sandbox gets only if they parse, and show a stand-in.
+///
+/// A variable must not bring in just any file, so each must also be named like its tool's.
+pub(crate) fn optional_logins(context: &Context) -> Vec<HomeFile> {
+    let mut files = home_files(context);
+    files.retain(|file| is_optional(file) && has_its_usual_name(context, file));
+    files
+}
+
+/// Tells whether a file is a login that is of no use inside without a stand-in in it.
+fn is_optional(file: &HomeFile) -> bool {
+    let is_structured = matches!(
+        file.format,
+        Format::Settings(_) | Format::Secrets(_) | Format::OneValue
+    );
+    is_structured
+        && file.kind != HomeKind::AgentSettings
+        && !SETTINGS.iter().any(|name| file.path.ends_with(name))
+}
+
+fn has_its_usual_name(context: &Context, file: &HomeFile) -> bool {
+    let mut lists = context.environment.values();
+    let is_named_by_a_variable = lists.any(|list| {
+        let mut paths = std::env::split_paths(list);
+        paths.any(|path| context.resolve(&context.directory, &path.join("")) == file.path)
+    });
+    !is_named_by_a_variable || Format::of_path(&file.path) == Some(file.format)
+}
+
+/// Returns the files that the sandbox always gets copies of, with stand-ins.
 pub fn settings(context: &Context) -> Vec<PathBuf> {
     let mut paths = existing_in_home(context, SETTINGS);
     if let Some(folder) = context.config_folder() {
         paths.push(folder.join("config.toml"));
     }
-    paths.extend(hushgate_inventory::credential_paths(context));
+    for file in home_files(context) {
+        if file.kind == HomeKind::Login && file.format != Format::Unknown && !is_optional(&file) {
+            paths.push(file.path);
+        }
+    }
     paths
 }
 

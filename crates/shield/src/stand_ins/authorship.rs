@@ -53,6 +53,11 @@ impl StandIns {
         &composed - &plain
     }
 
+    /// Tells whether an agent may have chosen `value`, in a source or in any other file.
+    pub(super) fn may_be_chosen(&self, value: &[u8]) -> bool {
+        self.is_agents_own(value) || self.state.has(Mark::InAgentsFile(value))
+    }
+
     /// Marks each value in a text that the agent wrote for the source at `path` as the agent's own,
     /// and lets it see the new ones.
     #[doc(hidden)]

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use hushgate_core::Secret;
+use hushgate_core::{HostRule, Secret};
 use hushgate_inventory::Error;
 use hushgate_inventory::rules::{self, Rulebook};
 
@@ -34,6 +34,17 @@ pub(crate) struct WithheldValue {
     pub(super) is_weak: bool,
     /// What the rulebook needs to know of each name. Only a weak value has other rules under each.
     pub(crate) names: Vec<rules::KeyOccurrence>,
+    /// The hosts that its file names, if it is a login that can fetch other secrets.
+    once_allowed: Option<Vec<HostRule>>,
+    /// Whether a variable or an env file has it, so that a person has put it there for use.
+    is_a_variable: bool,
+}
+
+impl WithheldValue {
+    /// Returns the hosts that it is meant for, if it works only at those that a person allows.
+    pub(super) fn needs_leave(&self) -> Option<&[HostRule]> {
+        self.once_allowed.as_deref().filter(|_| !self.is_a_variable)
+    }
 }
 
 /// The values that are withheld.
@@ -83,6 +94,26 @@ impl Credentials {
         self.is_published = false;
     }
 
+    /// Records that the value of `stand_in` is a login for `hosts` that can fetch other secrets.
+    fn note_opens_secrets(&mut self, stand_in: &str, hosts: Vec<HostRule>) {
+        if let Some(withheld) = self.values.get_mut(stand_in)
+            && withheld.once_allowed.is_none()
+        {
+            Arc::make_mut(withheld).once_allowed = Some(hosts);
+            self.note_change();
+        }
+    }
+
+    /// Records that a variable or an env file has the value of `stand_in`.
+    fn note_variable(&mut self, stand_in: &str) {
+        if let Some(withheld) = self.values.get_mut(stand_in)
+            && !withheld.is_a_variable
+        {
+            Arc::make_mut(withheld).is_a_variable = true;
+            self.note_change();
+        }
+    }
+
     /// Adds the value at an `occurrence`, or one more `name` for it.
     fn add(&mut self, stand_in: String, occurrence: &Occurrence, name: rules::KeyOccurrence) {
         let withheld = self.values.entry(stand_in).or_insert_with_key(|stand_in| {
@@ -96,6 +127,8 @@ impl Credentials {
                 raw: occurrence.raw.clone(),
                 is_weak: occurrence.is_weak,
                 names: Vec::new(),
+                once_allowed: None,
+                is_a_variable: false,
             })
         });
 
@@ -129,14 +162,28 @@ impl StandIns {
 
     /// Withholds values that were found together. Call [`Self::publish`] afterwards.
     pub(super) fn withhold(&mut self, hidden: &[Located]) -> Result<(), Error> {
-        let values = hidden.iter().map(|found| found.occurrence.value.expose());
-        self.state.remember(values.map(Mark::Withheld))?;
-        self.learn_rules(hidden)?;
+        // A program sends what is inside base64, so that is what the broker must know.
+        let mut decoded = Vec::new();
+        for &Located { path, occurrence } in hidden {
+            let inner = occurrence.decoded().iter();
+            decoded.extend(inner.map(|occurrence| Located { path, occurrence }));
+        }
 
-        for Located { occurrence, .. } in hidden {
-            let stand_in = self.state.stand_in_for(occurrence.raw.expose());
+        let values = decoded.iter().map(|found| found.occurrence.value.expose());
+        self.state.remember(values.map(Mark::Withheld))?;
+        self.learn_rules(&decoded)?;
+
+        for Located { path, occurrence } in decoded {
+            let stand_in = self.stand_in_of(occurrence);
             let name = self.describe_for_rules(Path::new(""), occurrence);
-            self.credentials.add(stand_in, occurrence, name);
+            self.credentials.add(stand_in.clone(), occurrence, name);
+
+            if let Some(hosts) = &occurrence.once_allowed {
+                self.credentials
+                    .note_opens_secrets(&stand_in, hosts.clone());
+            } else if path.as_os_str().is_empty() || self.is_env_file(path) {
+                self.credentials.note_variable(&stand_in);
+            }
         }
         Ok(())
     }
@@ -205,9 +252,9 @@ impl StandIns {
         KnownText {
             key: key.to_owned(),
             text: text.clone(),
-            is_passing: self.passing.contains(bytes),
+            is_passing: self.passing.contains(bytes) || self.is_in_agents_file(bytes),
             is_weak: self.credentials.is_weak(bytes),
-            is_vouched: !composed.contains(bytes) && !self.is_agents_own(bytes),
+            is_vouched: !composed.contains(bytes) && !self.may_be_chosen(bytes),
         }
     }
 }

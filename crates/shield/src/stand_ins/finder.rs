@@ -5,9 +5,10 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::Arc;
 
-use hushgate_core::{Policy, Secret};
-use hushgate_inventory::Key;
+use hushgate_core::Secret;
+use hushgate_inventory::{Inventory, Key};
 use hushgate_redact::{Builder, Found, Masker, Role, stand_in};
 
 /// Searches for the secrets of some keys, for weak values after their keys, and for tokens.
@@ -38,19 +39,19 @@ pub struct Hit {
 }
 
 impl Finder {
-    /// Makes a finder for all secret parts of `keys`.
-    pub fn new(keys: &[Key], policy: &Policy) -> Self {
-        Self::with_former(keys, policy, Vec::new())
+    /// Makes a finder for all secret parts of `keys`. The `inventory` tells what is public.
+    pub fn new(keys: &[Key], inventory: &Inventory) -> Self {
+        Self::with_former(keys, inventory, Vec::new())
     }
 
     /// Makes a finder for only the secret parts that are wanted, beside weak values and tokens.
-    pub fn of_some(keys: &[Key], policy: &Policy, is_wanted: impl Fn(&[u8]) -> bool) -> Self {
-        UnfinishedFinder::of(keys, policy, is_wanted).finish()
+    pub fn of_some(keys: &[Key], inventory: &Inventory, is_wanted: impl Fn(&[u8]) -> bool) -> Self {
+        UnfinishedFinder::of(keys, inventory, is_wanted).finish()
     }
 
     /// Makes a finder that also knows `former` parts, which no source may have any more.
-    pub fn with_former(keys: &[Key], policy: &Policy, former: Vec<KnownPart>) -> Self {
-        let mut draft = UnfinishedFinder::of(keys, policy, |_| true);
+    pub fn with_former(keys: &[Key], inventory: &Inventory, former: Vec<KnownPart>) -> Self {
+        let mut draft = UnfinishedFinder::of(keys, inventory, |_| true);
         let mut known: HashSet<Vec<u8>> = draft
             .parts
             .iter()
@@ -111,7 +112,7 @@ struct UnfinishedFinder {
 }
 
 impl UnfinishedFinder {
-    fn of(keys: &[Key], policy: &Policy, is_wanted: impl Fn(&[u8]) -> bool) -> Self {
+    fn of(keys: &[Key], inventory: &Inventory, is_wanted: impl Fn(&[u8]) -> bool) -> Self {
         let mut draft = Self::default();
         for key in keys {
             for (whole, role) in &key.parts.secret {
@@ -128,9 +129,23 @@ impl UnfinishedFinder {
             for weak in &key.parts.weak {
                 draft.builder.weak_in(&key.name, value, weak.expose());
             }
-            if policy.is_secret(&key.name) == Some(false) {
+            if inventory.policy().is_secret(&key.name) == Some(false) {
                 draft.builder.setting(value);
             }
+        }
+
+        for public in keys
+            .iter()
+            .chain(&inventory.keys)
+            .flat_map(|key| &key.parts.public)
+        {
+            draft.builder.setting(public.expose());
+        }
+        if inventory.recall.has_unmasked() {
+            let recall = Arc::clone(&inventory.recall);
+            draft
+                .builder
+                .leave_alone(Arc::new(move |text| recall.is_part_of_unmasked(text)));
         }
         draft
     }
@@ -157,7 +172,7 @@ fn is_escaped_form(written: &[u8], part: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::super::test_project::value;
+    use super::super::test_project::{TestProject, value};
     use super::*;
 
     fn finder_of(values: &[&str]) -> Finder {
@@ -165,7 +180,8 @@ mod tests {
             key: "KEY".to_owned(),
             value: Secret::new(*value),
         });
-        Finder::with_former(&[], &Policy::default(), parts.collect())
+        let stand_ins = TestProject::new().shield();
+        Finder::with_former(&[], &stand_ins.inventory, parts.collect())
     }
 
     #[test]

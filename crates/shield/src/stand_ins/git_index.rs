@@ -1,15 +1,22 @@
 //! Tells what git's index has in a file, which an agent that may use git can read.
 
+use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use hushgate_formats::holds;
 use hushgate_inventory::git;
+use hushgate_platform::programs::git_in;
 
 use super::StandIns;
 
 /// How long an answer is used. A file is read in many pieces, and git is asked once for all.
 const ANSWER_LIFETIME: Duration = Duration::from_millis(200);
+
+/// The most files that git is asked about in one run.
+const MOST_AT_ONCE: usize = 200;
 
 /// A question for git about one file. It borrows nothing, so it can be asked without a lock.
 pub(super) struct GitQuestion {
@@ -46,6 +53,8 @@ pub(super) struct GitAnswer {
 #[derive(Default)]
 pub(super) struct GitIndex {
     last: Option<GitAnswer>,
+    /// The first sources that git does not track. This is known only until the shield has started.
+    untracked: HashSet<PathBuf>,
 }
 
 impl GitIndex {
@@ -57,6 +66,7 @@ impl GitIndex {
     /// Makes the next question go to git.
     pub(super) fn forget(&mut self) {
         self.last = None;
+        self.untracked.clear();
     }
 
     fn has_answer_for(&self, path: &Path) -> bool {
@@ -84,14 +94,57 @@ impl StandIns {
 
     /// Tells whether git's index has `value` in the file at `path`, where the agent can read it.
     pub(super) fn git_has(&mut self, path: &Path, value: &[u8]) -> bool {
-        if !self.is_inside(path) {
-            return false;
+        self.staged(path).is_some_and(|staged| holds(staged, value))
+    }
+
+    /// Tells whether git's index has exactly these `bytes` for the file at `path`.
+    pub(super) fn git_has_exactly(&mut self, path: &Path, bytes: &[u8]) -> bool {
+        self.staged(path) == Some(bytes)
+    }
+
+    /// Learns with one run of git which of the `paths` it does not track, as is so for most.
+    ///
+    /// Each run reads the whole index, which in a large project takes a good part of a start.
+    #[doc(hidden)]
+    pub fn ask_git_at_start(&mut self, paths: &BTreeSet<PathBuf>) {
+        let root = self.root();
+        let mut asked = Vec::new();
+        for path in paths.iter().filter(|path| path.starts_with(root)) {
+            let mut folders = path.ancestors().take_while(|above| *above != root);
+            if !folders.any(|folder| folder.join(".git").exists()) && asked.len() < MOST_AT_ONCE {
+                asked.push(path.clone());
+            }
+        }
+        if asked.is_empty() {
+            return;
+        }
+        let Some(mut git) = git_in(root) else {
+            return;
+        };
+        git.args(["--literal-pathspecs", "ls-files", "-z", "--"]);
+        let Ok(output) = git.args(&asked).output() else {
+            return;
+        };
+
+        if output.status.success() {
+            let names = output.stdout.split(|&byte| byte == 0);
+            let tracked: HashSet<_> = names
+                .map(|name| root.join(OsStr::from_bytes(name)))
+                .collect();
+            asked.retain(|path| !tracked.contains(path));
+            self.git_index.untracked.extend(asked);
+        }
+    }
+
+    /// Returns what git's index has for the file at `path`, as far as the agent can read that.
+    fn staged(&mut self, path: &Path) -> Option<&[u8]> {
+        if !self.is_inside(path) || self.git_index.untracked.contains(path) {
+            return None;
         }
         if !self.git_index.has_answer_for(path) {
             let answer = self.git_question(path).ask();
             self.git_index.remember(answer);
         }
-        let answer = self.git_index.last.as_ref();
-        answer.is_some_and(|answer| holds(&answer.staged, value))
+        Some(&self.git_index.last.as_ref()?.staged)
     }
 }

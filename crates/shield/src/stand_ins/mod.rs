@@ -9,6 +9,7 @@
 //! | `scanned_file`, `finder` | Where are the secrets in a source or a variable? |
 //! | `views` | What does the agent see of a source or a variable? |
 //! | `copies` | What does it see of a value in any other file? |
+//! | `found` | Which secrets does such a file have that no source has? |
 //! | `credentials`, `publisher`, `snapshot` | What may the broker send, and where? |
 //! | `edits` | Which of the agent's texts are saved, and where do they get values? |
 //! | `kept`, `recovery`, `sealing` | How does a value outlive its file, and return to it? |
@@ -26,6 +27,7 @@ mod copies;
 mod credentials;
 mod edits;
 mod finder;
+mod found;
 mod git_index;
 mod kept;
 mod passing;
@@ -53,6 +55,9 @@ use hushgate_inventory::{Context, Error, Inventory};
 pub use self::copies::{Uncovered, ValueCopy};
 use self::credentials::Credentials;
 use self::finder::Finder;
+use self::found::FoundSecrets;
+#[doc(hidden)]
+pub use self::found::Stretch;
 use self::git_index::GitIndex;
 use self::kept::KeptValues;
 pub use self::passing::Exemptions;
@@ -78,6 +83,7 @@ pub struct StandIns {
     credentials: Credentials,
     views: Views,
     kept: KeptValues,
+    found: FoundSecrets,
     git_index: GitIndex,
     /// Why each key that has no stand-in has none. It is only reported, and decides nothing.
     pub passed: BTreeMap<String, &'static str>,
@@ -90,7 +96,7 @@ impl StandIns {
     pub fn new(inventory: Inventory, exemptions: Exemptions) -> Result<Self, Error> {
         let sources = SourceFiles::new(&inventory);
         let state = ShieldState::open(inventory.context(), sources.root())?;
-        let finder = Finder::new(&inventory.keys, inventory.policy());
+        let finder = Finder::new(&inventory.keys, &inventory);
         let credentials = Credentials::new(Rulebook::open(&inventory)?, state.salt().clone());
 
         let mut stand_ins = Self {
@@ -102,6 +108,7 @@ impl StandIns {
             credentials,
             views: Views::new(),
             kept: KeptValues::default(),
+            found: FoundSecrets::default(),
             git_index: GitIndex::default(),
             passed: BTreeMap::new(),
             pair_lists: Default::default(),

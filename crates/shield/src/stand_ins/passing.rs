@@ -1,11 +1,12 @@
 //! Decides when the agent gets a real value. Every other value is withheld.
 //!
-//! There are three decisions, and all are made here:
+//! There are four decisions, and all are made here:
 //!
 //! - [`StandIns::admit`] judges the values in sources and variables, and
 //!   [`StandIns::is_passing`] gives its answer for one occurrence.
 //! - [`StandIns::pass_if_new`] judges a value that the agent has written.
 //! - [`StandIns::is_copy_passing`] judges a copy of a withheld value in another file.
+//! - [`StandIns::is_known_in_ordinary`] judges a secret in a file that is no source so far.
 //!
 //! Security property: a value passes only for a [`PassReason`], and only this module can add to the
 //! values that pass.
@@ -23,6 +24,9 @@ use super::StandIns;
 use super::credentials::SHORTEST_HIDDEN;
 use super::scanned_file::{Occurrence, ScannedFile};
 use super::state::Mark;
+
+/// How many values of the agent's ordinary files one run remembers.
+const MOST_REMEMBERED: usize = 10_000;
 
 /// The keys whose real values the agent gets.
 #[derive(Default)]
@@ -73,6 +77,10 @@ pub(super) struct Passing {
     values: HashSet<Vec<u8>>,
     /// The values that come and go in everyday work, which are the agent's own and git's.
     everyday: HashSet<Vec<u8>>,
+    /// The values that the agent has written into ordinary files in this run.
+    in_agents_files: HashSet<Vec<u8>>,
+    /// The values that git has in ordinary files. They stay visible when those files move.
+    in_gits_files: HashSet<Vec<u8>>,
 }
 
 impl Passing {
@@ -81,6 +89,8 @@ impl Passing {
             exemptions,
             values: HashSet::new(),
             everyday: HashSet::new(),
+            in_agents_files: HashSet::new(),
+            in_gits_files: HashSet::new(),
         }
     }
 
@@ -96,6 +106,15 @@ impl Passing {
 
     fn is_named(&self, occurrence: &Occurrence) -> bool {
         self.exemptions.named.contains(&occurrence.key)
+    }
+
+    /// Tells whether an `occurrence` is under a key of the agent's login, also as `env.KEY`.
+    fn is_login(&self, occurrence: &Occurrence) -> bool {
+        let key = occurrence
+            .key
+            .strip_prefix("env.")
+            .unwrap_or(&occurrence.key);
+        self.exemptions.login.iter().any(|login| login == key)
     }
 
     /// Tells whether all that is written at `occurrence` has passed.
@@ -140,6 +159,46 @@ impl StandIns {
     /// Covering what git has would hide nothing, and the next commit would have the cover.
     pub(super) fn is_copy_passing(&mut self, path: &Path, value: &[u8]) -> bool {
         self.git_has(path, value)
+    }
+
+    /// Tells whether the agent knows `value`, which is in the ordinary file at `path`.
+    pub(super) fn is_known_in_ordinary(&mut self, path: &Path, value: &[u8]) -> bool {
+        if self.passing.is_everyday(value) || self.is_in_agents_file(value) {
+            return true;
+        }
+        if self.passing.in_gits_files.contains(value) && !self.state.has(Mark::Withheld(value)) {
+            return true;
+        }
+        let is_in_git = self.git_has(path, value);
+        if is_in_git {
+            self.passing.in_gits_files.insert(value.to_vec());
+        }
+        is_in_git
+    }
+
+    /// Tells whether an agent wrote `value` into an ordinary file, and no shield has withheld it.
+    pub(super) fn is_in_agents_file(&self, value: &[u8]) -> bool {
+        let is_written = self.passing.in_agents_files.contains(value)
+            || self.state.has(Mark::InAgentsFile(value));
+        is_written && !self.state.has(Mark::Withheld(value))
+    }
+
+    /// Lets a `value` that the agent has written into an ordinary file stay as it wrote it.
+    pub(super) fn note_in_agents_file(&mut self, value: &[u8]) {
+        // One that git has must be hidden once git has it no more.
+        let is_anothers =
+            self.passing.in_gits_files.contains(value) || self.passing.contains(value);
+        // What it sees only covered it cannot have written.
+        if !is_anothers && self.copy_matcher().copies(value).is_empty() {
+            self.passing.in_agents_files.insert(value.to_vec());
+        }
+    }
+
+    /// Remembers for later runs what the agent has written into ordinary files.
+    pub(crate) fn remember_agents_files(&mut self) -> Result<(), Error> {
+        let values = self.passing.in_agents_files.iter().take(MOST_REMEMBERED);
+        self.state
+            .remember(values.map(|value| Mark::InAgentsFile(value)))
     }
 
     /// Judges occurrences that were found together: each passes, or is withheld.
@@ -204,8 +263,11 @@ impl StandIns {
 
         // Inside, the agent could give the name of its login to any value.
         let is_inside = self.is_inside(path);
-        if self.passing.exemptions.login.contains(&occurrence.key) && !is_inside {
+        if self.passing.is_login(occurrence) && !is_inside {
             return Some(PassReason::AgentsLogin);
+        }
+        if self.is_adopted(path) && self.is_in_agents_file(occurrence.raw.expose()) {
+            return Some(PassReason::WrittenByAgent);
         }
 
         if self.is_for_loopback(path, occurrence) {

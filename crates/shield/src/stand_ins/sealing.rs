@@ -2,9 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use hushgate_formats::env_file::EnvFile;
 use hushgate_inventory::kept::{KeptValue, OnDisk};
-use hushgate_inventory::sealed::{self, Sealed};
+use hushgate_inventory::sealed::{self, Places, Sealed};
 use hushgate_inventory::{Error, files};
 use hushgate_platform::log;
 
@@ -15,7 +14,7 @@ const IS_NOT_EXACT: &str =
     "could not be restored byte for byte, so it was not sealed; save it as UTF-8";
 
 impl StandIns {
-    /// Returns the env file with a stand-in for every secret, and what the store must keep for
+    /// Returns the source with a stand-in for every secret, and what the store must keep for
     /// that.
     pub fn seal(&self, path: &Path, bytes: &[u8]) -> Result<(Vec<u8>, Vec<Sealed>), Error> {
         let _hold = log::hold();
@@ -24,10 +23,14 @@ impl StandIns {
             withhold_from_log(occurrence);
         }
 
-        let substituted = self.substitute(&scanned.text, &scanned.occurrences);
+        let substituted = self.substitute_with(
+            &scanned.text,
+            &scanned.occurrences,
+            Self::sealed_stand_in_of,
+        );
         let new_text = &substituted.text;
 
-        let file = EnvFile::parse(new_text);
+        let file = Places::of(path, new_text);
         let mut entries = Vec::new();
         for substitute in substituted.substitutes {
             let place = file.at(&substitute.range);
@@ -51,6 +54,7 @@ impl StandIns {
     /// `path`.
     #[doc(hidden)]
     pub fn note_sealed(&mut self, path: &Path, entries: &[Sealed]) -> Result<(), Error> {
+        let is_env_file = self.is_env_file(path);
         for file in self.files_that_had(&Vec::from_iter(entries)) {
             self.kept.change(&file, |record| {
                 for value in &mut record.values {
@@ -58,8 +62,11 @@ impl StandIns {
                         .iter()
                         .filter(|sealed| is_entry_for(sealed, value))
                         .collect();
-                    if file == path && same.iter().any(|sealed| sealed.key == value.key) {
-                        value.on_disk = OnDisk::Sealed(value.stand_in.clone());
+                    let is_own = same
+                        .iter()
+                        .any(|sealed| sealed.key == value.key || !is_env_file);
+                    if file == path && is_own {
+                        value.on_disk = OnDisk::Sealed(same[0].stand_in.clone());
                     } else if !same.is_empty() && matches!(value.on_disk, OnDisk::Value(_)) {
                         value.on_disk = OnDisk::Stored;
                     }
@@ -103,7 +110,13 @@ impl StandIns {
 }
 
 fn is_entry_for(sealed: &Sealed, value: &KeptValue) -> bool {
-    sealed.stand_in == value.stand_in
+    // For a number and for base64, the shield shows another stand-in than `seal` leaves.
+    let is_same_value = match &value.on_disk {
+        OnDisk::Value(bytes) => sealed.raw.expose() == *bytes.0 && sealed.key == value.key,
+        OnDisk::Sealed(stand_in) => sealed.stand_in == *stand_in,
+        OnDisk::Stored => false,
+    };
+    (is_same_value || sealed.stand_in == value.stand_in) && !value.is_in_text
 }
 
 fn unusable(path: &Path, reason: String) -> Error {

@@ -74,7 +74,7 @@ impl Shared {
         let mut stand_ins = self.lock();
         stand_ins.catch_up(read);
         if stand_ins.must_ask_git(path) {
-            if !stand_ins.may_have_copies(piece) {
+            if !stand_ins.may_have_copies(path, piece) {
                 return Vec::new();
             }
             stand_ins = self.ask_git_unlocked(stand_ins, path);

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use hushgate_core::access::Credential;
-use hushgate_core::{HostRule, Secret};
+use hushgate_core::{HostRule, Policy, Secret};
 use hushgate_inventory::rules::Rulebook;
 use hushgate_redact::{Builder, Masker, Role};
 
@@ -79,6 +79,8 @@ pub struct Snapshot {
     hosts: Vec<HostRule>,
     keys_with_hosts: BTreeSet<String>,
     keys_without_hosts: BTreeSet<String>,
+    /// The logins that wait for a person's leave, each with the hosts that its file names.
+    keys_awaiting_leave: BTreeMap<String, Vec<HostRule>>,
     // These two are costly, and many snapshots are replaced before anyone needs them.
     masker: OnceLock<Arc<Masker>>,
     copy_matcher: OnceLock<Arc<CopyMatcher>>,
@@ -95,6 +97,7 @@ impl Snapshot {
             hosts: Vec::new(),
             keys_with_hosts: BTreeSet::new(),
             keys_without_hosts: BTreeSet::new(),
+            keys_awaiting_leave: BTreeMap::new(),
             masker: OnceLock::new(),
             copy_matcher: OnceLock::new(),
         };
@@ -105,6 +108,15 @@ impl Snapshot {
     }
 
     fn add(&mut self, withheld: &WithheldValue, rulebook: &Rulebook) {
+        if let Some(hosts) = withheld.needs_leave()
+            && !has_leave(withheld, rulebook.policy())
+        {
+            for key in &withheld.stand_in.keys {
+                self.keys_awaiting_leave.insert(key.clone(), hosts.to_vec());
+            }
+            return;
+        }
+
         let mut rules_by_name = Vec::new();
         if withheld.value.expose().len() >= SHORTEST_SENT {
             rules_by_name.extend(
@@ -168,6 +180,14 @@ impl Snapshot {
         &self.keys_without_hosts
     }
 
+    /// Returns the logins that can fetch other secrets, and so work only once a person allows them.
+    ///
+    /// Each has the hosts that its file names.
+    #[doc(hidden)]
+    pub fn keys_awaiting_leave(&self) -> &BTreeMap<String, Vec<HostRule>> {
+        &self.keys_awaiting_leave
+    }
+
     /// Returns the masker that turns values back into stand-ins or markers.
     pub fn masker(&self) -> &Arc<Masker> {
         self.masker.get_or_init(|| Arc::new(self.build_masker()))
@@ -228,4 +248,13 @@ impl Snapshot {
         }
         builder.build()
     }
+}
+
+/// Tells whether a person has written down hosts for one of the keys of `withheld`.
+fn has_leave(withheld: &WithheldValue, policy: &Policy) -> bool {
+    withheld.stand_in.keys.iter().any(|key| {
+        let settings = policy.settings(key);
+        let hosts = settings.project_hosts.or(settings.user_hosts);
+        hosts.or(settings.organisation_hosts).is_some()
+    })
 }

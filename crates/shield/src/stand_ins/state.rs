@@ -64,6 +64,17 @@ impl Salt {
     pub(super) fn stand_in_for(&self, secret: &[u8]) -> String {
         stand_in::make(secret, (1..).flat_map(|block| self.hash(block, secret)))
     }
+
+    /// Returns the stand-in of a `secret` that must stay a number. It has `length` digits, up to 32.
+    pub(super) fn number_for(&self, secret: &[u8], length: usize) -> String {
+        let noise = self.hash(u64::MAX, secret);
+        // A leading zero is an error in JSON, and makes an octal number elsewhere.
+        let mut number = String::from("1");
+        for byte in &noise[1..length] {
+            number.push(char::from(b'0' + byte % 10));
+        }
+        number
+    }
 }
 
 /// A fact that a project's shields remember for good.
@@ -73,6 +84,8 @@ pub(super) enum Mark<'m> {
     Withheld(&'m [u8]),
     /// An agent has written this value into a source.
     WrittenByAgent(&'m [u8]),
+    /// An agent has written this value into a file that is no source.
+    InAgentsFile(&'m [u8]),
     /// The key stays withheld in any file of this name, whatever its value and its host are.
     Pinned { path: &'m Path, key: &'m str },
 }
@@ -85,6 +98,7 @@ impl Mark<'_> {
             Self::WrittenByAgent(value) => {
                 salt.hash(0, &[b"\0written by an agent\0", value].concat())
             }
+            Self::InAgentsFile(value) => salt.hash(0, &[b"\0in an agent's file\0", value].concat()),
             Self::Pinned { path, key } => {
                 let name = path.file_name().unwrap_or_default().as_encoded_bytes();
                 salt.hash(0, &[name, b"\0", key.as_bytes()].concat())

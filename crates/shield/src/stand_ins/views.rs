@@ -95,6 +95,7 @@ impl StandIns {
                 .keep_and_render(path, bytes, &scanned)?
                 .unwrap_or_default();
         }
+        self.git_index.forget();
         Ok(())
     }
 
@@ -222,7 +223,7 @@ impl StandIns {
         let mut replacements = Vec::new();
         for occurrence in &scanned.occurrences {
             if !self.is_passing(path, occurrence) {
-                let stand_in = self.state.stand_in_for(occurrence.raw.expose());
+                let stand_in = self.stand_in_of(occurrence);
                 replacements.push((occurrence.range.clone(), stand_in));
             }
         }

@@ -61,7 +61,7 @@ impl View {
     pub fn may_be_link_or_pipe(&self, path: &Path) -> io::Result<()> {
         if self.rules.is_on_the_way(path)
             || self.rules.is_in_git(path)
-            || self.is_named_like_a_source(path)
+            || self.stand_ins.lock().has_a_sources_name(path)
         {
             return Err(self.refuse_to_change(path, Refusal::LinkOrPipe));
         }

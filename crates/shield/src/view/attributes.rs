@@ -116,6 +116,8 @@ impl View {
     fn set_mode_and_times(&self, path: &Path, changes: &AttributeChanges) -> io::Result<()> {
         self.may_change(path)?;
         let file = self.disk.locate(path)?;
+        // This makes another version of the file.
+        self.note_writes(&file, path);
 
         if let Some(mode) = changes.mode {
             rustix::fs::chmod(disk::alias(&file), disk::permitted_mode(mode))?;

@@ -13,7 +13,7 @@ use hushgate_platform::debug;
 use super::{View, disk};
 
 /// How much of a file is read first. Nearly every file that is not text shows it this soon.
-const HEAD: u64 = 8 << 10;
+pub const HEAD: u64 = 8 << 10;
 
 /// How much more is read. Of a longer file, the rest is judged only where the agent reads it.
 const MOST_JUDGED: u64 = 16 << 20;

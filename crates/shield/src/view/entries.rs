@@ -66,11 +66,12 @@ impl View {
 
         let old = self.disk.name_in_folder(&original)?;
         let new = self.changeable_name(path)?;
+        self.prepare_new_name(&original, path)?;
         rustix::fs::linkat(old.folder, old.name, new.folder, new.name, AtFlags::empty())?;
         self.look_up(path)
     }
 
-    /// Removes a name that is no folder's. A source's values are kept first.
+    /// Removes a name that is no folder's. Its values are kept first.
     pub fn remove_file(&mut self, path: &Path) -> io::Result<()> {
         self.remove(path, AtFlags::empty())
     }
@@ -89,6 +90,7 @@ impl View {
         self.keep_before_removal(path)?;
         self.disk.unlink(path, flags)?;
         self.nodes.detach(path);
+        self.verdicts.borrow_mut().forget(path);
         Ok(())
     }
 

@@ -30,7 +30,7 @@ impl View {
         let found = self.disk.metadata(path)?;
 
         // A pipe would hand over what its writer sends, unseen.
-        if found.file_type().is_fifo() && self.is_named_like_a_source(path) {
+        if found.file_type().is_fifo() && self.stand_ins.lock().has_a_sources_name(path) {
             debug!("hid a pipe that is named like a source", path = path);
             return Err(Errno::NOENT.into());
         }

@@ -16,7 +16,7 @@
 //! - A source is read whole, and [`View::with_stand_ins`] replaces its values. The agent reads that
 //!   text or its own draft of it, and where there is such a text, is told its length.
 //! - Any other file is read in pieces by [`View::read_covered`], which covers each copy of a value,
-//!   and fails where it cannot.
+//!   and fails where it cannot. Before that, [`examining`] looks for secrets that no source has.
 //!
 //! The kernel may serve a piece of such a file again, as [`open_files::Caching`] says, but never of
 //! a source. Names, the targets of links, and other attributes are shown as they are.
@@ -48,6 +48,7 @@ mod covers;
 mod disk;
 mod drafts;
 mod entries;
+mod examining;
 #[cfg(test)]
 mod fixture;
 mod fuse;
@@ -70,6 +71,7 @@ use std::path::PathBuf;
 pub use self::access::Access;
 use self::content_type::ContentTypeCache;
 use self::disk::Disk;
+use self::examining::Verdicts;
 pub use self::fuse::{Served, serve};
 pub use self::journal::Journal;
 use self::lookup::ListedName;
@@ -96,6 +98,7 @@ struct View {
     journal: Journal,
     nodes: Nodes,
     content_types: RefCell<ContentTypeCache>,
+    verdicts: RefCell<Verdicts>,
     /// For each file whose values were stripped for a move, the path at which it had them.
     stripped_at: HashMap<PathBuf, PathBuf>,
     /// The open files, by handle.
@@ -116,6 +119,7 @@ impl View {
             journal: journal.clone(),
             nodes: Nodes::new(&terms.root),
             content_types: RefCell::default(),
+            verdicts: RefCell::default(),
             stripped_at: HashMap::new(),
             open_files: HashMap::new(),
             listings: HashMap::new(),

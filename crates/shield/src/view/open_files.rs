@@ -199,6 +199,13 @@ impl View {
     pub fn release(&mut self, handle: u64) -> io::Result<()> {
         let saved = self.flush(handle, Closing::Last);
 
+        if let Some(open) = self.open_files.get(&handle)
+            && let Backing::Disk { file, opened_as } = &open.backing
+        {
+            let path = self.nodes.path(open.node);
+            self.note_writes(file, path.as_ref().unwrap_or(opened_as));
+        }
+
         if let Some(closed) = self.open_files.remove(&handle)
             && matches!(closed.backing, Backing::Draft)
             && !self.is_draft_open(closed.node)
@@ -249,6 +256,9 @@ impl View {
         }
         if is_writing(flags) {
             self.may_write_directly(&path)?;
+        }
+        if flags.contains(OFlags::TRUNC) {
+            self.prepare_removal(&path)?;
         }
 
         let wanted = flags & (OFlags::ACCMODE | OFlags::APPEND | OFlags::TRUNC);

@@ -45,7 +45,7 @@ impl<'e> Edit<'e> {
 }
 
 impl View {
-    /// Returns whether the file's name is a source's, whatever it holds.
+    /// Returns whether the file is a source by its name or its past, whatever it holds now.
     pub fn is_named_like_a_source(&self, path: &Path) -> bool {
         self.stand_ins.lock().is_source(path)
     }
@@ -57,7 +57,11 @@ impl View {
 
     /// Returns whether the file is served as a source. A presentation named `talk.key` is not.
     pub fn is_source(&self, path: &Path) -> bool {
-        self.becomes_source(path, path)
+        if self.is_named_like_a_source(path) {
+            self.becomes_source(path, path)
+        } else {
+            self.judge(path)
+        }
     }
 
     /// Returns whether the file at `from` would be a source at `to`.
@@ -185,9 +189,12 @@ impl View {
         })
     }
 
-    /// Keeps the values of the file at `path`, if it is a source, before its name goes.
+    /// Keeps the values of the file at `path`, before its name goes.
     pub fn keep_before_removal(&self, path: &Path) -> io::Result<()> {
-        if !self.is_source(path) || !self.disk.metadata(path).is_ok_and(|found| found.is_file()) {
+        if !self.is_source(path) {
+            return self.prepare_removal(path);
+        }
+        if !self.disk.metadata(path).is_ok_and(|found| found.is_file()) {
             return Ok(());
         }
 
@@ -209,7 +216,7 @@ impl View {
 }
 
 /// Returns the reason in `error`, without the path if that is the file's own.
-fn reason_for(path: &Path, error: &Error) -> String {
+pub fn reason_for(path: &Path, error: &Error) -> String {
     match error {
         Error::Unusable { path: own, reason } if own == path => reason.clone(),
         _ => error.to_string(),

@@ -74,6 +74,7 @@ impl View {
             return Err(self.refuse_to_change(path, Refusal::CopyNotMovable { key }));
         }
 
+        self.expect_loss(&file, path, 0..file.metadata()?.len())?;
         self.search(&file, path, OnCopy::Overwrite)?;
         debug!(
             "left only covers in a file that moves",
@@ -89,7 +90,9 @@ impl View {
         if self.is_out_of_reach(path)? {
             return Ok(None);
         }
-        self.search(&self.disk.locate(path)?, path, OnCopy::Leave)
+        let file = self.disk.locate(path)?;
+        self.note_writes(&file, path);
+        self.search(&file, path, OnCopy::Leave)
     }
 
     fn strip_file(&mut self, path: &Path) -> io::Result<()> {

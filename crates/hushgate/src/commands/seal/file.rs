@@ -1,12 +1,14 @@
-//! Chooses, reads and saves the env files that `seal` and `unseal` work on.
+//! Chooses, reads and saves the files that `seal` and `unseal` work on.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, bail, ensure};
 use hushgate_inventory::files::{self, Content};
 use hushgate_inventory::save::{Location, MissingFolders};
-use hushgate_inventory::{Context, is_env_file, sources_below};
+use hushgate_inventory::sealed::Sealed;
+use hushgate_inventory::{Context, Injection, Inventory, finding, is_env_file, sources_below};
 use hushgate_platform::log::debug;
 use zeroize::Zeroizing;
 
@@ -15,7 +17,7 @@ use crate::console::wrong_call;
 /// The mode of a file that only its owner can read and write.
 const PRIVATE: u32 = 0o600;
 
-/// An env file, as it was when the command started.
+/// A source, as it was when the command started.
 pub struct ChosenFile {
     /// The full path, which may be that of a link.
     pub path: PathBuf,
@@ -31,10 +33,30 @@ impl ChosenFile {
         let paths = if named.is_empty() {
             project_env_files(context)
         } else {
-            named_env_files(context, named)?
+            named_sources(context, named)?
         };
         ensure!(!paths.is_empty(), "this project has no env file");
+        Self::read_each(context, paths)
+    }
 
+    /// Does as [`Self::read_all`], and without names also reads the other files that are `sealed`.
+    pub fn read_sealed(
+        context: &Context,
+        named: &[PathBuf],
+        sealed: &[Sealed],
+    ) -> anyhow::Result<Vec<Self>> {
+        let mut paths = Vec::new();
+        if named.is_empty() && !sealed.is_empty() {
+            paths = other_sealed_files(context, sealed)?;
+        }
+        if paths.is_empty() {
+            return Self::read_all(context, named);
+        }
+        paths.extend(project_env_files(context));
+        Self::read_each(context, paths)
+    }
+
+    fn read_each(context: &Context, paths: Vec<PathBuf>) -> anyhow::Result<Vec<Self>> {
         let mut files = Vec::new();
         for path in paths {
             let name = context.shorten(&path);
@@ -65,18 +87,58 @@ impl ChosenFile {
     }
 }
 
-/// Returns the full paths of `named`, or fails if one is not named like an env file.
-fn named_env_files(context: &Context, named: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
+/// Returns the full paths of `named`, or fails if one cannot be a source.
+fn named_sources(context: &Context, named: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for file in named {
         let path = context.resolve(&context.directory, file);
-        if !is_env_file(&path) {
+        if !finding::may_be_source(&path) && !is_listed(context, &path) {
             let name = context.shorten(&path);
-            return Err(wrong_call(format!("{name} is not named like an env file")));
+            return Err(wrong_call(format!(
+                "{name} is not named like an env file or another source; list it under `files`"
+            )));
         }
         paths.push(path);
     }
     Ok(paths)
+}
+
+/// Tells whether the config or a variable makes the file at `path` a source.
+fn is_listed(context: &Context, path: &Path) -> bool {
+    let Ok(inventory) = Inventory::load(context.clone(), Injection::None) else {
+        return false;
+    };
+    inventory
+        .source_files()
+        .iter()
+        .any(|(source, _)| source == path)
+}
+
+/// Returns the sources below `root` that `inventory` has read, except for env files and links.
+pub fn other_sources(inventory: &Inventory, root: &Path) -> BTreeSet<PathBuf> {
+    let mut paths = BTreeSet::new();
+    for (path, _) in inventory.source_files() {
+        if path.starts_with(root) && !is_env_file(&path) && !path.is_symlink() {
+            paths.insert(path);
+        }
+    }
+    paths
+}
+
+/// Returns the project's files that are no env files, and that have entries among `sealed`.
+fn other_sealed_files(context: &Context, sealed: &[Sealed]) -> anyhow::Result<Vec<PathBuf>> {
+    let root = context.project_root();
+    let inventory = Inventory::load(context.clone(), Injection::None)?;
+    let mut paths = other_sources(&inventory, &root);
+    // The search finds the files of a project that has moved, and the entries any that it skips.
+    paths.extend(sources_below(&root, usize::MAX));
+    paths.extend(sealed.iter().map(|entry| entry.path(context)));
+
+    paths.retain(|path| {
+        let is_own = path.starts_with(&root) && path.is_file() && !path.is_symlink();
+        is_own && !is_env_file(path) && sealed.iter().any(|entry| entry.is_for(context, path))
+    });
+    Ok(Vec::from_iter(paths))
 }
 
 /// Returns the project's env files at any depth, except for links.

@@ -16,14 +16,14 @@ use crate::vault::Vault;
 /// Puts the real values back into the chosen files, and then takes them out of the store.
 pub fn unseal(arguments: &UnsealArguments, context: Context) -> anyhow::Result<ExitCode> {
     let vault = Vault::new(context)?;
-    let files = ChosenFile::read_all(&vault.context, &arguments.files)?;
     let all_sealed = sealed::all(&vault.contents()?);
+    let files = ChosenFile::read_sealed(&vault.context, &arguments.files, &all_sealed)?;
     if all_sealed.is_empty() && !files.iter().any(|file| stand_in::is_in(&file.text())) {
         tell("Nothing is sealed.");
         return Ok(ExitCode::SUCCESS);
     }
     if !arguments.yes {
-        confirm("Write the real values back into the env files?")?;
+        confirm("Write the real values back into their files?")?;
     }
 
     let mut code = ExitCode::SUCCESS;

@@ -7,10 +7,13 @@ mod escapes;
 mod files;
 mod guessing;
 mod kept;
+mod logins;
+mod notes;
 mod random;
 mod recover;
 mod sandbox;
 mod seal;
+mod settings;
 mod text;
 mod two_runs;
 

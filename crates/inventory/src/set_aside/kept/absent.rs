@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 
 use hushgate_core::text::is_sample;
 use hushgate_formats::dotenv::{self, EntryKind};
-use hushgate_formats::holds;
+use hushgate_formats::{Format, holds};
 use hushgate_platform::log::{Cause, debug};
 use hushgate_redact::stand_in;
 use zeroize::Zeroizing;
 
-use super::{ABSENT, Absence, Kept, KeptValue, OnDisk, Record, names_in};
+use super::{
+    ABSENT, Absence, FieldFile, Kept, KeptValue, OnDisk, Record, is_edited_by_field, names_in,
+};
 use crate::save::{Location, MissingFolders};
 use crate::{Context, Error, files, is_backup_of, is_env_file};
 
@@ -42,7 +44,14 @@ pub fn presence(path: &Path, value: &KeptValue, on_disk: &[u8]) -> Presence {
         return Presence::InFile;
     }
     if !is_env_file {
-        return Presence::Absent;
+        let is_persons_choice = value.absence != Some(Absence::Replaced)
+            && !value.is_in_text
+            && has_real_field(path, &text, &value.key);
+        return if is_persons_choice {
+            Presence::Superseded
+        } else {
+            Presence::Absent
+        };
     }
 
     if is_in_original(path, &value.key, on_disk) {
@@ -79,10 +88,13 @@ pub fn absent_keys(context: &Context, root: &Path) -> BTreeMap<PathBuf, BTreeSet
         Vec::new()
     });
 
-    let mut absent = BTreeMap::<_, BTreeSet<_>>::new();
+    let mut absent = BTreeMap::<PathBuf, BTreeSet<String>>::new();
     for record in &records {
         for value in &record.values {
-            if is_still_absent(record.path(), value) {
+            // A log can have thousands of values under one label, and each costs a read.
+            let known = absent.get(record.path());
+            let is_known = known.is_some_and(|keys| keys.contains(&value.key));
+            if !is_known && is_still_absent(record.path(), value) {
                 let keys = absent.entry(record.path().to_owned()).or_default();
                 keys.insert(value.key.clone());
             }
@@ -145,6 +157,19 @@ fn has_real_value(text: &[u8], key: &str) -> bool {
         .any(|raw| !is_placeholder(raw) && !stand_in::is_in(raw))
 }
 
+/// Tells whether a file of settings has a field `key` with anything but a placeholder or a stand-in.
+fn has_real_field(path: &Path, text: &[u8], key: &str) -> bool {
+    let format = Format::of_named(path);
+    if !is_edited_by_field(format, path) {
+        return false;
+    }
+    let file = FieldFile::parse(format, path, text);
+    file.named(key).is_some_and(|field| {
+        let value = field.value.expose();
+        !is_placeholder(value) && !stand_in::is_in(value)
+    })
+}
+
 /// Returns the text of the file at `path`. It is empty if it cannot be read without following a
 /// link.
 fn text_of(path: &Path) -> Zeroizing<Vec<u8>> {
@@ -176,6 +201,7 @@ mod tests {
             is_weak: false,
             was_hidden: true,
             absence: Some(Absence::Removed),
+            is_in_text: false,
         }
     }
 

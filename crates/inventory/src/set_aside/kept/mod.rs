@@ -1,14 +1,15 @@
 //! Keeps the values that a shield's agent could destroy, encrypted, where it cannot reach them.
 //!
 //! Each source has a file of its own, named by a digest of its path, so that any later shield finds
-//! it. `record` describes what is in such a file, `cipher` encrypts it, and `absent` tells whether
-//! a kept value is still in its source.
+//! it. `record` describes what is in such a file, `cipher` encrypts it, `absent` tells whether a
+//! kept value is still in its source, and `place` where in a file of settings it belongs.
 //!
 //! Security property: values reach the disk only encrypted, and a file that cannot be read is never
 //! replaced.
 
 mod absent;
 mod cipher;
+mod place;
 mod record;
 
 use std::fs;
@@ -20,6 +21,7 @@ use hushgate_platform::log::{self, Cause, debug};
 
 pub use self::absent::{Presence, absent_keys, is_placeholder, presence};
 use self::cipher::{Cipher, Unreadable};
+pub use self::place::{FieldFile, FieldPlace, is_edited_by_field};
 pub use self::record::{Absence, KeptValue, OnDisk, Record};
 use crate::{Context, Error, files};
 
@@ -223,6 +225,7 @@ mod tests {
             is_weak: false,
             was_hidden: true,
             absence: Some(Absence::Removed),
+            is_in_text: false,
         });
     }
 

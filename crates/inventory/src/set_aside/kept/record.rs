@@ -88,6 +88,10 @@ pub struct KeptValue {
     pub was_hidden: bool,
     /// How it left its file, if it has.
     pub absence: Option<Absence>,
+    /// Whether it was found in a text file that is no source. Its stand-in is then a cover, and its
+    /// text may be only some lines of that file.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_in_text: bool,
 }
 
 impl KeptValue {
@@ -208,6 +212,7 @@ mod tests {
             is_weak: false,
             was_hidden: true,
             absence: None,
+            is_in_text: false,
         });
         record
     }

@@ -10,4 +10,4 @@ mod sources;
 pub use self::environment::environment;
 pub use self::projects::{Unfit, projects};
 pub use self::sources::read_sources;
-pub(crate) use self::sources::untrusted_links;
+pub(crate) use self::sources::{read_optional_logins, untrusted_links};

@@ -29,60 +29,89 @@ pub fn read_sources(
     let mut paths = BTreeSet::from_iter(home::settings(context));
     paths.extend(settings);
 
-    for path in sources_of_projects(context, stand_ins, projects) {
+    let found = sources_of_projects(context, stand_ins, projects);
+    stand_ins.ask_git_at_start(&found);
+    for path in found {
         let Ok(real) = path.canonicalize() else {
             continue;
         };
         // A cloned repository's link must not bring in just any file.
         let may_be_read = is_in_a_project(&real, projects)
             || (is_env_file(&real) && stand_ins.may_follow(&path, &real));
-        if may_be_read {
-            stand_ins.follow(&path, real.clone());
-            paths.insert(real);
-        } else {
+        if !may_be_read {
             debug!(
                 "did not follow a link out of the project",
                 link = path,
                 target = real
             );
+        } else if is_or_becomes_source(stand_ins, &path) {
+            stand_ins.follow(&path, real.clone());
+            paths.insert(real);
         }
     }
 
     let mut sources = Vec::new();
     for path in paths {
-        match files::read(&path) {
-            Ok(Content::Bytes(bytes)) => sources.push((path, bytes.to_vec())),
-            Ok(Content::Absent) => {}
-            Ok(Content::Pipe) => debug!("left a pipe unread", path = path),
-            Err(error) => debug!(
-                "could not read a source",
-                path = path,
-                cause = Cause(&error)
-            ),
-        }
+        sources.extend(read(&path).map(|bytes| (path, bytes)));
     }
     sources
 }
 
+/// Reads those of the user's other logins that exist and parse.
+///
+/// In a file that does not parse a secret may be missed, so its tool stays logged out.
+pub(crate) fn read_optional_logins(context: &Context) -> Vec<(PathBuf, Vec<u8>)> {
+    let mut logins = Vec::new();
+    for file in home::optional_logins(context) {
+        let Some(bytes) = read(&file.path) else {
+            continue;
+        };
+        let parsed = file.format.parse(&file.path, &files::decode_source(&bytes));
+        if parsed.broken_line.is_some() {
+            debug!("left out a login that does not parse", path = file.path);
+        } else {
+            logins.push((file.path, bytes));
+        }
+    }
+    logins
+}
+
+fn is_or_becomes_source(stand_ins: &mut StandIns, path: &Path) -> bool {
+    stand_ins.is_source(path) || read(path).is_some_and(|bytes| stand_ins.judge(path, &bytes))
+}
+
+/// Returns the bytes of the file at `path`, if it is one that can be read.
+fn read(path: &Path) -> Option<Vec<u8>> {
+    match files::read(path) {
+        Ok(Content::Bytes(bytes)) => return Some(bytes.to_vec()),
+        Ok(Content::Absent) => {}
+        Ok(Content::Pipe) => debug!("left a pipe unread", path = path),
+        Err(error) => debug!(
+            "could not read a source",
+            path = path,
+            cause = Cause(&error)
+        ),
+    }
+    None
+}
+
 /// Lists the sources near the top of each project and in the working directory, and those that are
-/// known by their path.
+/// known by their path or their content.
 fn sources_of_projects(
     context: &Context,
     stand_ins: &StandIns,
     projects: &[PathBuf],
-) -> Vec<PathBuf> {
-    let mut paths = Vec::new();
+) -> BTreeSet<PathBuf> {
+    let mut paths = BTreeSet::new();
     for root in projects {
         paths.extend(sources_below(root, FOLDERS_AT_START));
     }
     paths.extend(sources_below(&context.directory, 1));
 
-    let listed = stand_ins.listed();
-    paths.extend(
-        listed
-            .filter(|path| is_in_a_project(path, projects))
-            .cloned(),
-    );
+    let mut known = stand_ins.files_read();
+    known.extend(stand_ins.listed().cloned());
+    known.retain(|path| is_in_a_project(path, projects));
+    paths.extend(known);
     paths
 }
 

@@ -70,14 +70,17 @@ fn sources_with_values(plan: &Plan, stand_ins: &Shared) -> Vec<PathBuf> {
     for root in &plan.projects {
         sources.extend(sources_below(root, usize::MAX));
     }
-    for path in stand_ins.lock().listed() {
-        if path.starts_with(&plan.projects[0]) {
-            sources.push(path.clone());
-        }
-    }
+    let mut known = stand_ins.lock().files_read();
+    known.extend(stand_ins.lock().listed().cloned());
+    known.retain(|path| path.starts_with(&plan.projects[0]));
+    sources.extend(known);
 
     sources.retain(|path| {
-        std::fs::read(path).is_ok_and(|bytes| stand_ins.hides_something(path, &bytes))
+        let Ok(bytes) = std::fs::read(path) else {
+            return false;
+        };
+        let is_source = stand_ins.lock().judge(path, &bytes);
+        is_source && stand_ins.hides_something(path, &bytes)
     });
     sources
 }

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use hushgate_core::{Secret, text};
+use hushgate_inventory::kept::{KeptValue, OnDisk};
 use hushgate_platform::log::debug;
 use memchr::memmem;
 use zeroize::Zeroizing;
@@ -28,7 +29,7 @@ const MOST_FOR_FAST_SEARCH: usize = 100;
 /// A piece of a withheld value, which is searched for.
 pub struct Needle {
     pub key: String,
-    pub(super) value: Secret,
+    pub(in crate::stand_ins) value: Secret,
     /// What the agent sees in its place. It has the same length.
     pub cover: Vec<u8>,
 }
@@ -72,6 +73,28 @@ impl CopyMatcher {
             }
         }
 
+        Self::of_needles(needles, vouched)
+    }
+
+    /// Makes a matcher for the `values` that were found in one text file.
+    pub(in crate::stand_ins) fn of_found<'v>(values: impl Iterator<Item = &'v KeptValue>) -> Self {
+        let mut needles = Vec::new();
+        for value in values {
+            if let OnDisk::Value(bytes) = &value.on_disk
+                && bytes.0.len() == value.stand_in.len()
+            {
+                needles.push(Needle {
+                    key: value.key.clone(),
+                    value: Secret::new(&bytes.0[..]),
+                    cover: value.stand_in.clone().into_bytes(),
+                });
+            }
+        }
+        let count = needles.len();
+        Self::of_needles(needles, count)
+    }
+
+    fn of_needles(needles: Vec<Needle>, vouched: usize) -> Self {
         Self {
             vouched_searcher: searcher(&needles[..vouched], |needle| needle.value.expose()),
             chosen_searcher: searcher(&needles[vouched..], |needle| needle.value.expose()),
@@ -117,7 +140,7 @@ impl CopyMatcher {
     }
 
     /// Finds the covers in `piece`. None of them overlaps another.
-    pub(super) fn covers(&self, piece: &[u8]) -> Vec<(Range<usize>, &Needle)> {
+    pub fn covers(&self, piece: &[u8]) -> Vec<(Range<usize>, &Needle)> {
         let Some(searcher) = &self.cover_searcher else {
             return Vec::new();
         };
@@ -178,7 +201,7 @@ fn search<'n>(
 }
 
 /// Splits `value` into the pieces that are searched for.
-fn pieces(value: &[u8]) -> Vec<&[u8]> {
+pub fn pieces(value: &[u8]) -> Vec<&[u8]> {
     let mut lines = lines(value);
     if lines.len() > 1 {
         lines.retain(|line| text::surprises(line, 0..line.len()) >= FEWEST_SURPRISES);
@@ -211,7 +234,7 @@ fn lines(value: &[u8]) -> Vec<&[u8]> {
 }
 
 /// Returns the stand-in of `needle`, cut or padded to its length.
-fn cover_for(salt: &Salt, needle: &[u8]) -> Vec<u8> {
+pub(in crate::stand_ins) fn cover_for(salt: &Salt, needle: &[u8]) -> Vec<u8> {
     let mut cover = salt.stand_in_for(needle).into_bytes();
     if cover.len() > needle.len() {
         // From the middle, so that a short value's cover is still its own.

@@ -6,6 +6,7 @@
 //! Security property: a cover becomes its value again only in the file that showed it, after the
 //! same name and beside the same host.
 
+mod in_file;
 mod matcher;
 mod place;
 
@@ -17,12 +18,12 @@ use std::sync::Arc;
 use hushgate_inventory::Error;
 use hushgate_platform::log::{Cause, Name, debug};
 
-pub(super) use self::matcher::{CopyMatcher, Needle, blanked};
+pub(super) use self::matcher::{CopyMatcher, Needle, blanked, cover_for, pieces};
 use self::place::place_of;
 use super::StandIns;
 
 /// How many different places of covers one file's record has room for.
-const MOST_PLACES: usize = 1000;
+const MOST_PLACES: usize = 20_000;
 
 /// One copy of a value in a piece of a file.
 #[doc(hidden)]
@@ -31,7 +32,7 @@ pub struct ValueCopy {
     pub range: Range<usize>,
     /// The key whose value it is.
     pub key: String,
-    cover: Vec<u8>,
+    pub(super) cover: Vec<u8>,
 }
 
 impl ValueCopy {
@@ -68,15 +69,15 @@ impl StandIns {
     }
 
     /// Tells whether [`Self::find_copies`] may find anything in `piece`, without asking git.
-    pub(super) fn may_have_copies(&self, piece: &[u8]) -> bool {
-        let matcher = self.copy_matcher();
+    pub(super) fn may_have_copies(&self, path: &Path, piece: &[u8]) -> bool {
+        let matcher = self.file_matcher(path);
         !matcher.is_complete() || !matcher.copies(piece).is_empty()
     }
 
     /// Finds the copies in `piece`, which is from the file at `path`, that the agent must not see.
     #[doc(hidden)]
     pub fn find_copies(&mut self, path: &Path, piece: &[u8]) -> Vec<ValueCopy> {
-        let matcher = self.copy_matcher();
+        let matcher = self.file_matcher(path);
         if !matcher.is_complete() {
             debug!(
                 "took a whole piece for a copy, because it cannot be searched",
@@ -169,7 +170,7 @@ impl StandIns {
     /// Gives each cover in `piece` its value, if the file at `path` has shown it in the same place.
     #[doc(hidden)]
     pub fn unmask_copies(&self, path: &Path, piece: &mut [u8]) -> Uncovered {
-        let matcher = self.copy_matcher();
+        let matcher = self.file_matcher(path);
         // Places are told from the text as the agent sees it.
         let mut seen = piece.to_vec();
         for (range, needle) in matcher.copies(piece) {

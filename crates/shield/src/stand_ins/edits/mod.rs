@@ -3,6 +3,7 @@
 //! Security property: a write puts a value only where it was, and one that would move a value is
 //! refused.
 
+mod fields;
 pub(super) mod references;
 mod refusal;
 pub(super) mod restoring;
@@ -17,7 +18,7 @@ use hushgate_inventory::{Error, files};
 use hushgate_platform::log::{self, Cause, debug};
 
 use self::refusal::Refusal;
-use self::restoring::{Fit, Matching, Restorable};
+use self::restoring::{Fit, Layout, Matching, Restorable};
 use super::StandIns;
 use super::state::Mark;
 
@@ -68,11 +69,14 @@ impl StandIns {
             if self.check_references(path, &text, &fits).is_err() {
                 self.check_references(home, &text, &fits)?;
             }
-            self.check_sealed(path, &layout, &text)?;
+        } else if layout.is_editable() {
+            self.pin_hidden_keys(path, old, path)?;
+            self.check_field_references(path, &text, &fits)?;
         } else if seen != old && fits.is_empty() {
             return Err(Refusal::OnlyForPeople);
         }
-        self.check_nothing_moved(path, old, &text, &restorables, &fits)?;
+        self.check_sealed(path, &layout, &text)?;
+        self.check_nothing_moved(path, old, &layout, &restorables, &fits)?;
         if !fits.is_empty() && !files::decodes_exactly(new) {
             return Err(Refusal::NotText);
         }
@@ -83,11 +87,15 @@ impl StandIns {
         } else {
             self.fill(path, new, &text, &fits)?
         };
+        if !fits.is_empty() && !self.is_env_file(path) {
+            self.check_still_secret(path, &restored)?;
+        }
         debug!(
             "accepted an edit of a source",
             path = path,
             values = fits.len()
         );
+        let restored = self.uncover_found(path, restored);
         Ok(self.seal_again(path, old, restored))
     }
 
@@ -192,14 +200,14 @@ impl StandIns {
             }))
     }
 
-    /// Refuses a `text` that has a value's stand-in only in places other than its own.
+    /// Refuses a text that has a value's stand-in only in places other than its own.
     ///
     /// A copy elsewhere stays a stand-in. Alone, it would take the value's place for good.
     fn check_nothing_moved(
         &self,
         path: &Path,
         old: &[u8],
-        text: &[u8],
+        layout: &Layout,
         restorables: &[Restorable],
         fits: &[Fit],
     ) -> Result<(), Refusal> {
@@ -214,7 +222,14 @@ impl StandIns {
                 continue;
             }
             let is_in_its_place = fits.iter().any(|fit| fit.value.kept.stand_in == *stand_in);
-            if is_in_its_place || !holds(text, stand_in.as_bytes()) {
+            if is_in_its_place {
+                continue;
+            }
+            if !holds(layout.text, stand_in.as_bytes()) {
+                if !self.is_env_file(path) && fields::has_most_of(layout.text, stand_in) {
+                    let key = restorable.kept.key.clone();
+                    return Err(Refusal::Cut { key });
+                }
                 continue;
             }
             let was_only_text =
@@ -223,16 +238,7 @@ impl StandIns {
                 continue;
             }
 
-            if !self.is_env_file(path) {
-                return Err(Refusal::OnlyForPeople);
-            }
-            let key = match restorable.kept.key.as_str() {
-                "" => "a comment",
-                key => key,
-            };
-            return Err(Refusal::Moved {
-                key: key.to_owned(),
-            });
+            return Err(layout.why_misplaced(restorable));
         }
         Ok(())
     }

@@ -11,21 +11,22 @@ use hushgate_formats::env_file::{EnvFile, Surroundings};
 use hushgate_formats::spans::{self, line_around};
 use hushgate_formats::usage::CredentialFile;
 use hushgate_inventory::files;
-use hushgate_inventory::kept::{KeptValue, OnDisk, Record};
+use hushgate_inventory::kept::{FieldFile, KeptValue, OnDisk, Record};
 use hushgate_platform::log::{Name, debug};
 use memchr::memmem;
 
 use super::Refusal;
+use super::fields::{Difference, OldField, Requoted};
 use crate::stand_ins::StandIns;
 use crate::stand_ins::state::Mark;
 
 /// How closely a stand-in's place must be its old one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::stand_ins) enum Matching {
-    /// The key and the route are the same. This is for what the agent does. A file that is no env
-    /// file must be unchanged, since any of its settings may redirect a value.
+    /// The key and the route are the same. This is for what the agent does. A file such as
+    /// `.npmrc` must be unchanged, since any of its settings may redirect a value.
     Exact,
-    /// In a file that is no env file, only the line and the hosts need be the same. This is for
+    /// In a file such as `.npmrc`, only the line and the hosts need be the same. This is for
     /// what a person confirms.
     SameLine,
     /// The key may differ too. This is for a file that a person names.
@@ -35,20 +36,30 @@ pub(in crate::stand_ins) enum Matching {
 /// A kept value that can be put back, and where it was.
 pub(in crate::stand_ins) struct Restorable {
     pub kept: KeptValue,
-    place: Surroundings,
+    place: Place,
     /// What to write in the place of its stand-in. In a sealed file, that is a stand-in too.
     pub on_disk: Secret,
+}
+
+/// Where a value was.
+enum Place {
+    /// It was in an env file or a credential file.
+    Line(Surroundings),
+    /// It was in a file of settings.
+    Field(OldField),
 }
 
 /// A stand-in that is where its value was.
 pub(in crate::stand_ins) struct Fit<'r> {
     pub range: Range<usize>,
     pub value: &'r Restorable,
+    /// Its whole field as it must be written, if the value needs other quotes than it has now.
+    requoted: Option<Requoted>,
 }
 
 /// The places in one text of a source.
 pub(in crate::stand_ins) struct Layout<'t> {
-    text: &'t [u8],
+    pub text: &'t [u8],
     /// The name that a [`Record`] would give the text.
     name: String,
     syntax: Syntax<'t>,
@@ -57,6 +68,7 @@ pub(in crate::stand_ins) struct Layout<'t> {
 enum Syntax<'t> {
     Env(EnvFile<'t>),
     Credentials(CredentialFile<'t>),
+    Fields(FieldFile<'t>),
 }
 
 impl Layout<'_> {
@@ -71,7 +83,48 @@ impl Layout<'_> {
                     .to_vec(),
                 ..Surroundings::default()
             },
+            Syntax::Fields(file) => {
+                let place = file.at(range);
+                Surroundings {
+                    key: place.key,
+                    host: place.url_host,
+                    ..Surroundings::default()
+                }
+            }
         }
+    }
+
+    /// Tells whether an agent may change the text around the values.
+    pub fn is_editable(&self) -> bool {
+        !matches!(self.syntax, Syntax::Credentials(_))
+    }
+
+    fn place_of(&self, range: &Range<usize>) -> Place {
+        match &self.syntax {
+            Syntax::Fields(file) => Place::Field(OldField::at(file, self.text, range)),
+            Syntax::Env(_) | Syntax::Credentials(_) => Place::Line(self.at(range)),
+        }
+    }
+
+    /// Says why no stand-in of `value` in this text is in its place.
+    pub(super) fn why_misplaced(&self, value: &Restorable) -> Refusal {
+        let key = match value.kept.key.as_str() {
+            "" => "a comment".to_owned(),
+            key => key.to_owned(),
+        };
+        let (file, old) = match (&self.syntax, &value.place) {
+            (Syntax::Fields(file), Place::Field(old)) => (file, old),
+            (Syntax::Credentials(_), _) => return Refusal::OnlyForPeople,
+            _ => return Refusal::Moved { key },
+        };
+        if let Some(line) = file.broken_line {
+            return Refusal::Broken { key, line };
+        }
+
+        let ranges = spans::occurrences(self.text, &value.kept.stand_in);
+        let differences =
+            ranges.filter_map(|range| old.compare(value, &file.at(&range), Matching::Exact).err());
+        differences.min().unwrap_or(Difference::Field).refusal(key)
     }
 
     /// Finds each stand-in of `values` that is where its value was.
@@ -79,20 +132,45 @@ impl Layout<'_> {
         let mut fits = Vec::new();
         for value in values {
             for range in spans::occurrences(self.text, &value.kept.stand_in) {
-                if self.is_place_of(value, &range, matching) {
-                    fits.push(Fit { range, value });
-                }
+                fits.extend(self.fit(value, range, matching));
             }
         }
         fits
     }
 
-    fn is_place_of(&self, value: &Restorable, range: &Range<usize>, matching: Matching) -> bool {
+    fn fit<'r>(
+        &self,
+        value: &'r Restorable,
+        range: Range<usize>,
+        matching: Matching,
+    ) -> Option<Fit<'r>> {
+        let requoted = match (&self.syntax, &value.place) {
+            (Syntax::Fields(file), Place::Field(old)) => {
+                old.compare(value, &file.at(&range), matching).ok()?
+            }
+            (Syntax::Fields(_), Place::Line(_)) | (_, Place::Field(_)) => return None,
+            (_, Place::Line(old)) if self.is_line_of(value, old, &range, matching) => None,
+            (_, Place::Line(_)) => return None,
+        };
+        Some(Fit {
+            range,
+            value,
+            requoted,
+        })
+    }
+
+    /// Tells whether `range` of an env file or a credential file is like the `old` place of `value`.
+    fn is_line_of(
+        &self,
+        value: &Restorable,
+        old: &Surroundings,
+        range: &Range<usize>,
+        matching: Matching,
+    ) -> bool {
         if matches!(self.syntax, Syntax::Credentials(_)) && matching == Matching::Exact {
             return value.kept.text == self.name && value.kept.start == range.start;
         }
 
-        let old = &value.place;
         let new = self.at(range);
         let has_same_key = old.key == new.key || matching == Matching::AnyKey;
         let has_no_new_host_beside =
@@ -107,7 +185,7 @@ impl Layout<'_> {
 }
 
 /// Tells whether `value` reads the same in any quotes, and in none.
-fn needs_no_quotes(value: &[u8]) -> bool {
+pub(super) fn needs_no_quotes(value: &[u8]) -> bool {
     value
         .iter()
         .all(|byte| byte.is_ascii_alphanumeric() || b"_-.+/=".contains(byte))
@@ -118,6 +196,8 @@ impl StandIns {
     pub(in crate::stand_ins) fn layout<'t>(&self, path: &'t Path, text: &'t [u8]) -> Layout<'t> {
         let syntax = if self.is_env_file(path) {
             Syntax::Env(EnvFile::parse(text))
+        } else if let Some(file) = self.field_file(path, text) {
+            Syntax::Fields(file)
         } else {
             Syntax::Credentials(CredentialFile::new(path, text))
         };
@@ -128,7 +208,7 @@ impl StandIns {
         }
     }
 
-    /// Returns the values of `record` that can be had, with their places.
+    /// Returns the values that the file of `record` had as a source and that can be had.
     pub(in crate::stand_ins) fn restorables(&self, record: &Record) -> Vec<Restorable> {
         let mut stored = HashMap::new();
         if record
@@ -143,7 +223,7 @@ impl StandIns {
 
         let mut layouts = HashMap::new();
         let mut restorables = Vec::new();
-        for kept in &record.values {
+        for kept in record.values.iter().filter(|kept| !kept.is_in_text) {
             let on_disk = match &kept.on_disk {
                 OnDisk::Value(bytes) => Some(&bytes.0[..]),
                 OnDisk::Stored => stored.get(&kept.stand_in).copied(),
@@ -163,7 +243,7 @@ impl StandIns {
                 .or_insert_with(|| self.layout(record.path(), record.text(&kept.text)));
             restorables.push(Restorable {
                 kept: kept.clone(),
-                place: layout.at(&kept.range()),
+                place: layout.place_of(&kept.range()),
                 on_disk: Secret::new(on_disk),
             });
         }
@@ -190,14 +270,23 @@ impl StandIns {
     ) -> Result<Vec<u8>, Refusal> {
         let mut replacements = Vec::new();
         let mut hidden = Vec::new();
-        for Fit { range, value } in fits {
-            replacements.push((range.clone(), value.on_disk.expose()));
+        for Fit {
+            range,
+            value,
+            requoted,
+        } in fits
+        {
+            replacements.push(match requoted {
+                Some(field) => (field.range.clone(), &field.written[..]),
+                None => (range.clone(), value.on_disk.expose()),
+            });
             if value.kept.was_hidden {
                 hidden.push(*value);
             }
         }
         let filled = files::encode_like(encoded_like, &spans::replaced(text, replacements));
 
+        self.check_reads_alike(path, text, &filled)?;
         self.check_still_hidden(path, text, &filled, &hidden)?;
         self.state
             .remember(hidden.iter().map(|value| Mark::Pinned {

@@ -1,21 +1,27 @@
 //! Checks and completes the edit of a file whose values `seal` has put into the store.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 use std::path::Path;
 
 use hushgate_formats::{holds, spans};
 use hushgate_inventory::files;
-use hushgate_inventory::sealed::Sealed;
+use hushgate_inventory::sealed::{Places, Sealed};
 use memchr::memmem;
 
 use super::Refusal;
-use super::restoring::{Layout, Matching};
+use super::restoring::{Layout, Matching, Restorable};
 use crate::stand_ins::StandIns;
 
 /// Tells whether the stand-in of `sealed` would get its value at `range` of a text.
-fn resolves_at(sealed: &Sealed, layout: &Layout, range: &Range<usize>) -> bool {
-    let place = layout.at(range);
+fn resolves_at(sealed: &Sealed, places: &Places, range: &Range<usize>) -> bool {
+    let place = places.at(range);
     place.key == sealed.key && place.host == sealed.host
+}
+
+/// Tells whether `value` is what a shield has kept of `sealed`.
+fn is_kept_for(value: &Restorable, sealed: &Sealed) -> bool {
+    value.kept.stand_in == sealed.stand_in || value.on_disk.expose() == sealed.stand_in.as_bytes()
 }
 
 impl StandIns {
@@ -41,17 +47,15 @@ impl StandIns {
             }
         }
         let fits = layout.fits(&restorables, Matching::Exact);
+        let places = Places::of(path, text);
 
         for sealed in written {
-            if !restorables
-                .iter()
-                .any(|value| value.kept.stand_in == sealed.stand_in)
-            {
+            if !restorables.iter().any(|value| is_kept_for(value, sealed)) {
                 continue;
             }
             for range in spans::occurrences(text, &sealed.stand_in) {
                 let is_its_place = fits.iter().any(|fit| fit.range == range);
-                if resolves_at(sealed, layout, &range) && !is_its_place {
+                if resolves_at(sealed, &places, &range) && !is_its_place {
                     let key = sealed.key.clone();
                     return Err(Refusal::SealedPlaceChanged { key });
                 }
@@ -65,7 +69,7 @@ impl StandIns {
     pub(super) fn seal_again(&self, path: &Path, old: &[u8], new: Vec<u8>) -> Vec<u8> {
         let old = files::decode_source(old);
         let text = files::decode_source(&new);
-        let layout = self.layout(path, &text);
+        let places = LazyCell::new(|| Places::of(path, &text));
 
         let mut replacements = Vec::new();
         for sealed in &self.inventory.sealed {
@@ -76,11 +80,11 @@ impl StandIns {
             }
 
             let raw = sealed.raw.expose();
-            let mut places = memmem::find_iter(&text, raw)
+            let mut ranges = memmem::find_iter(&text, raw)
                 .map(|start| start..start + raw.len())
-                .filter(|range| resolves_at(sealed, &layout, range));
-            if let Some(only) = places.next()
-                && places.next().is_none()
+                .filter(|range| resolves_at(sealed, &places, range));
+            if let Some(only) = ranges.next()
+                && ranges.next().is_none()
             {
                 replacements.push((only, stand_in));
             }

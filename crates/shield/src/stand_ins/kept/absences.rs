@@ -12,9 +12,6 @@ use hushgate_redact::stand_in;
 use crate::stand_ins::StandIns;
 use crate::stand_ins::scanned_file::{Occurrence, ScannedFile};
 
-/// The folders from which package managers remove sample keys all the time.
-const INSTALLED: [&str; 2] = ["node_modules", "site-packages"];
-
 /// A key and a stand-in, which together tell a value from the others of its file.
 type Identity = (String, String);
 
@@ -78,12 +75,20 @@ impl StandIns {
         let before = self.scan_file(path, old)?;
         // A person may have dropped the record since the view was made.
         self.keep(path, old, &before)?;
-        if is_installed(path) {
+        // Package managers remove sample values all the time.
+        if self.is_in_a_package(path) {
             return Ok(());
         }
 
         let after = self.scan_file(path, new)?;
-        let change = self.change_between(&before, &after);
+        let mut change = self.change_between(&before, &after);
+        if let Some(file) = self.field_file(path, &after.text) {
+            for field in file.fields {
+                if !stand_in::is_in(field.value.expose()) && !field.is_commented_out {
+                    change.keys_after.insert(field.name);
+                }
+            }
+        }
         self.kept.change(path, |record| change.mark(record))
     }
 
@@ -100,10 +105,16 @@ impl StandIns {
             .map(|found| self.identity(found))
             .collect();
 
-        let keys_before = dotenv::parse(&before.text)
-            .into_iter()
-            .map(|entry| entry.key)
-            .collect();
+        let mut keys_before = HashSet::new();
+        if before.is_env_file {
+            keys_before.extend(
+                dotenv::parse(&before.text)
+                    .into_iter()
+                    .map(|entry| entry.key),
+            );
+        } else {
+            keys_before.extend(before.occurrences.iter().map(|found| found.key.clone()));
+        }
         let mut keys_after = HashSet::new();
         if after.is_env_file {
             for entry in dotenv::parse(&after.text) {
@@ -122,15 +133,8 @@ impl StandIns {
     }
 
     fn identity(&self, occurrence: &Occurrence) -> Identity {
-        let stand_in = self.state.stand_in_for(occurrence.raw.expose());
-        (occurrence.key.clone(), stand_in)
+        (occurrence.key.clone(), self.stand_in_of(occurrence))
     }
-}
-
-/// Tells whether the file at `path` belongs to an installed package.
-fn is_installed(path: &Path) -> bool {
-    path.iter()
-        .any(|part| INSTALLED.iter().any(|name| part == *name))
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ use zeroize::Zeroizing;
 
 use crate::stand_ins::StandIns;
 use crate::stand_ins::edits::references;
-use crate::stand_ins::scanned_file::{Occurrence, ScannedFile};
+use crate::stand_ins::scanned_file::{Form, Occurrence, ScannedFile};
 
 /// How many earlier sets of references a file may return to.
 const MOST_REFERRING_TEXTS: usize = 4;
@@ -47,11 +47,21 @@ impl StandIns {
         text: &[u8],
         occurrences: impl IntoIterator<Item = &'o Occurrence>,
     ) -> Substituted<'o> {
+        self.substitute_with(text, occurrences, Self::stand_in_of)
+    }
+
+    /// Does as [`Self::substitute`], with the stand-ins that `stand_in_of` gives.
+    pub(in crate::stand_ins) fn substitute_with<'o>(
+        &self,
+        text: &[u8],
+        occurrences: impl IntoIterator<Item = &'o Occurrence>,
+        stand_in_of: fn(&Self, &Occurrence) -> String,
+    ) -> Substituted<'o> {
         let mut removed = 0;
         let mut added = 0;
         let mut substitutes = Vec::new();
         for occurrence in occurrences {
-            let stand_in = self.state.stand_in_for(occurrence.raw.expose());
+            let stand_in = stand_in_of(self, occurrence);
             let start = occurrence.range.start - removed + added;
             removed += occurrence.range.len();
             added += stand_in.len();
@@ -151,7 +161,7 @@ impl StandIns {
         {
             let raw = occurrence.raw.expose();
             let sealed = self.inventory.sealed.iter().find(|sealed| {
-                sealed.key == occurrence.key
+                (sealed.key == occurrence.key || !self.is_env_file(path))
                     && sealed.raw.expose() == raw
                     && holds(on_disk, sealed.stand_in.as_bytes())
             });
@@ -160,7 +170,9 @@ impl StandIns {
                 stand_in,
                 on_disk: match sealed {
                     Some(sealed) => OnDisk::Sealed(sealed.stand_in.clone()),
-                    None if stored.contains(raw) => OnDisk::Stored,
+                    None if stored.contains(raw) && matches!(occurrence.form, Form::Text) => {
+                        OnDisk::Stored
+                    }
                     None => OnDisk::Value(raw.into()),
                 },
                 // The record names the text when it is merged.
@@ -169,6 +181,7 @@ impl StandIns {
                 is_weak: occurrence.is_weak,
                 was_hidden: !self.is_passing(path, occurrence),
                 absence: None,
+                is_in_text: false,
             });
         }
         Version {

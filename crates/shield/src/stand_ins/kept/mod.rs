@@ -144,9 +144,7 @@ impl StandIns {
         self.kept.reload();
 
         for record in self.kept.records() {
-            if let Some(link) = record.link() {
-                self.sources.add_former_target(record.path(), link);
-            }
+            self.sources.add_former(record);
         }
 
         // Copies of a value stay covered after its source is gone.
@@ -154,7 +152,7 @@ impl StandIns {
         for KnownPart { key, value } in &former {
             log::withhold(key, value.expose());
         }
-        self.finder = Finder::with_former(&self.inventory.keys, self.inventory.policy(), former);
+        self.finder = Finder::with_former(&self.inventory.keys, &self.inventory, former);
         self.credentials.note_change();
         self.publish();
         Ok(())
@@ -163,12 +161,16 @@ impl StandIns {
     /// Returns each strong value that an earlier shield has hidden, with its key.
     fn former_values(&self) -> Vec<KnownPart> {
         let mut former = Vec::new();
-        for value in self.kept.records().flat_map(|record| &record.values) {
+        let records = self.kept.records();
+        let records = records.filter(|record| !self.is_sample_key(record.path()));
+        for value in records.flat_map(|record| &record.values) {
             let is_secret = self.inventory.policy().is_secret(&value.key) != Some(false);
             if let OnDisk::Value(bytes) = &value.on_disk
                 && value.was_hidden
                 && !value.is_weak
+                && !value.is_in_text
                 && is_secret
+                && !self.is_public(&bytes.0)
             {
                 former.push(KnownPart {
                     key: value.key.clone(),
@@ -177,6 +179,15 @@ impl StandIns {
             }
         }
         former
+    }
+
+    /// Tells whether a value that was once withheld has been unmasked, or is public by design.
+    ///
+    /// The inventory takes no value for public that it has known as a secret under another name.
+    pub(super) fn is_public(&self, value: &[u8]) -> bool {
+        let mut public = self.inventory.keys.iter().flat_map(|key| &key.parts.public);
+        public.any(|public| public.expose().ends_with(value) || secret_part(public) == value)
+            || self.inventory.recall.is_part_of_unmasked(value)
     }
 
     /// Returns each value and each secret part that the store holds.
@@ -195,9 +206,17 @@ impl StandIns {
         let Some(record) = self.kept.record(path) else {
             return false;
         };
-        let stand_in = self.state.stand_in_for(occurrence.raw.expose());
+        let stand_in = self.stand_in_of(occurrence);
         record.values.iter().any(|value| {
             value.was_hidden && value.key == occurrence.key && value.stand_in == stand_in
+        })
+    }
+
+    /// Tells whether `text` is what a shield has shown in the place of a value of the file at `path`.
+    pub(super) fn is_kept_stand_in(&self, path: &Path, text: &[u8]) -> bool {
+        self.kept.record(path).is_some_and(|record| {
+            let mut values = record.values.iter();
+            values.any(|value| value.stand_in.as_bytes() == text)
         })
     }
 
@@ -207,12 +226,12 @@ impl StandIns {
         Kept::exists(self.context())
     }
 
-    /// Tells whether any value of the file at `path` is kept.
+    /// Tells whether any value that the file at `path` had as a source is kept.
     #[doc(hidden)]
     pub fn has_kept_values(&self, path: &Path) -> bool {
         self.kept
             .record(path)
-            .is_some_and(|record| !record.values.is_empty())
+            .is_some_and(|record| record.values.iter().any(|value| !value.is_in_text))
     }
 
     /// Tells whether `found` describes the same file as a source with hidden values does.

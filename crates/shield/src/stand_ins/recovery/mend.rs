@@ -12,6 +12,7 @@ use hushgate_inventory::kept::Record;
 use hushgate_inventory::save::{Location, MissingFolders};
 use hushgate_platform::log::{Name, debug};
 
+use super::rebuild::Rebuilt;
 use super::{Recovery, Remedy, Repair, Trouble, read, rebuild};
 use crate::stand_ins::StandIns;
 use crate::stand_ins::edits::restoring::{Fit, Layout, Matching, Restorable};
@@ -166,6 +167,7 @@ impl StandIns {
                     .map(|fit| fit.value.kept.stand_in.clone())
                     .collect(),
                 is_moved: matching == Matching::AnyKey,
+                found_in: Vec::new(),
             });
         }
         Ok(planned)
@@ -207,6 +209,9 @@ impl StandIns {
         let earlier = missing.earlier_text();
         let rebuilt = if self.is_env_file(path) {
             Some(rebuild::with_entry(text, earlier, &value.kept))
+        } else if let Some(file) = self.field_file(path, text) {
+            let rebuilt = self.with_field(path, &file, text, earlier, &value.kept);
+            rebuilt.map(Rebuilt::put_back)
         } else {
             rebuild::with_line(path, text, earlier, &value.kept)
         };
@@ -277,6 +282,7 @@ impl StandIns {
             mode: None,
             returned: BTreeSet::new(),
             is_moved: false,
+            found_in: Vec::new(),
         });
     }
 }

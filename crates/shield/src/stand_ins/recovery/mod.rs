@@ -1,22 +1,26 @@
 //! Finds values that left the disk and stand-ins that lie on it, and puts the values back.
 //!
 //! `plan` decides which values go into which files, `mend` works out each file's new content, and
-//! this module writes it. `reports` tells a person what a shield has left to attend to.
+//! this module writes it. `texts` does the first two for a file that is no source. `reports` tells
+//! a person what a shield has left to attend to.
 //!
 //! Security property: no link is followed, no real value is overwritten, and no value is put beside
 //! another host.
 
+mod fields;
 mod leftovers;
 mod mend;
 mod plan;
 mod rebuild;
 mod reports;
+mod texts;
 
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use hushgate_core::Secret;
+use hushgate_formats::holds;
 use hushgate_inventory::kept::{Kept, Record};
 use hushgate_inventory::save::{Location, MissingFolders};
 use hushgate_inventory::{Error, files};
@@ -79,6 +83,8 @@ pub struct Repair {
     returned: BTreeSet<String>,
     /// Whether a person named the file, so that the values may come from other files.
     is_moved: bool,
+    /// The text files in which the values were found, if that was not in this one.
+    found_in: Vec<PathBuf>,
 }
 
 impl Repair {
@@ -136,10 +142,6 @@ fn is_asked_for(keys: &[String], key: &str) -> bool {
     keys.is_empty() || keys.iter().any(|asked| asked == key)
 }
 
-fn has_stand_in(bytes: &[u8]) -> bool {
-    stand_in::is_in(&files::decode_source(bytes))
-}
-
 impl StandIns {
     /// Gives each stand-in that is in its own file and place its value, in the files `below` a
     /// folder. Returns the files that changed.
@@ -186,12 +188,30 @@ impl StandIns {
 
     /// Tells whether the source at `path` has kept values, and a stand-in on the disk.
     fn may_await_values(&self, path: &Path) -> bool {
-        self.has_kept_values(path) && read(path).is_ok_and(|bytes| has_stand_in(bytes.expose()))
+        let Some(record) = self
+            .kept
+            .record(path)
+            .filter(|_| self.has_kept_values(path))
+        else {
+            return false;
+        };
+        let Ok(bytes) = read(path) else {
+            return false;
+        };
+        // The stand-in of a number or of base64 has no mark.
+        let text = files::decode_source(bytes.expose());
+        let stand_ins = record.values.iter().map(|value| value.stand_in.as_bytes());
+        let mut unmarked = stand_ins.filter(|stand_in| !stand_in::is_in(stand_in));
+        stand_in::is_in(&text) || unmarked.any(|stand_in| holds(&text, stand_in))
     }
 
     /// Writes one file, and unmarks the values that are back.
     #[doc(hidden)]
     pub fn repair(&mut self, repair: &Repair) -> Result<(), Error> {
+        // The values must stay covered here, whatever the agent has made of the text around them.
+        for path in &repair.found_in {
+            self.carry_found(path, &repair.file)?;
+        }
         repair.write().map_err(Error::io(&repair.file))?;
 
         for path in self.kept.paths_where(Record::has_absences) {

@@ -33,13 +33,23 @@ impl StandIns {
 
         let mut recovery = Recovery::default();
         for path in &paths {
+            // A file gets one repair at a time, since each starts from what is on the disk.
+            let repairs_before = recovery.repairs.len();
             self.plan_source(path, keys, &mut recovery);
-            self.plan_covers(path, &mut recovery);
+            if recovery.repairs.len() > repairs_before {
+                continue;
+            }
+            let record = self.kept.record(path);
+            if !record.is_some_and(|record| self.plan_text(record, keys, &mut recovery)) {
+                self.plan_covers(path, &mut recovery);
+            }
         }
 
         let everything = self.kept.of_all_projects();
-        for path in paths.iter().filter(|path| self.is_source(path)) {
-            self.note_leftovers(path, &everything, &mut recovery);
+        for path in &paths {
+            if self.is_source(path) || self.is_candidate(path) {
+                self.note_leftovers(path, &everything, &mut recovery);
+            }
         }
         recovery
             .findings
@@ -62,7 +72,7 @@ impl StandIns {
             restorables.retain(|value| is_asked_for(keys, &value.kept.key));
         }
 
-        if self.is_source(path) || !record.values.is_empty() {
+        if self.is_source(path) || self.has_kept_values(path) {
             let job = FileJob {
                 path,
                 restorables,
@@ -83,7 +93,7 @@ impl StandIns {
         let path = record.path();
         let restorables = self.restorables(record);
         for kept in record.values.iter().filter(|kept| kept.absence.is_some()) {
-            if !restorables.iter().any(|value| value.kept == *kept) {
+            if !kept.is_in_text && !restorables.iter().any(|value| value.kept == *kept) {
                 let remedy = Remedy::None(IS_NOT_IN_STORE.to_owned());
                 recovery.note(path, &kept.key, Trouble::Missing, remedy);
             }

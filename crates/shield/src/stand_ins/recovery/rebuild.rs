@@ -1,5 +1,6 @@
 //! Adds the line of a missing value to its file, with the stand-in in it.
 
+use std::ops::Range;
 use std::path::Path;
 
 use hushgate_formats::dotenv::EntryKind;
@@ -22,7 +23,7 @@ pub(super) struct Rebuilt {
 }
 
 impl Rebuilt {
-    fn put_back(text: Vec<u8>) -> Self {
+    pub(super) fn put_back(text: Vec<u8>) -> Self {
         Self {
             text,
             remedy: Remedy::PutBack,
@@ -77,8 +78,34 @@ pub(super) fn with_line(
     Some(Rebuilt::put_back(appended(text, line)))
 }
 
+/// Returns `text` with a `line` of the `earlier` one, after the line that it followed there.
+///
+/// Returns `None` unless `text` has that line exactly once.
+pub(super) fn with_line_in_place(
+    text: &[u8],
+    earlier: &[u8],
+    line: &Range<usize>,
+) -> Option<Vec<u8>> {
+    let end_of_previous = line.start.checked_sub(1)?;
+    let previous = line_around(earlier, &(end_of_previous..end_of_previous));
+    let previous = &earlier[previous.start..line.start];
+
+    let mut ends = Vec::new();
+    let mut end = 0;
+    for other in text.split_inclusive(|&byte| byte == b'\n') {
+        end += other.len();
+        if other == previous {
+            ends.push(end);
+        }
+    }
+    let [end] = ends[..] else {
+        return None;
+    };
+    Some([&text[..end], &earlier[line.clone()], b"\n", &text[end..]].concat())
+}
+
 /// Returns `text` with `line` at its end, and with the line ends that it uses.
-fn appended(text: &[u8], line: &[u8]) -> Vec<u8> {
+pub(super) fn appended(text: &[u8], line: &[u8]) -> Vec<u8> {
     let line_end: &[u8] = if holds(text, b"\r\n") { b"\r\n" } else { b"\n" };
     let gap = if text.is_empty() || text.ends_with(b"\n") {
         b""
@@ -105,6 +132,7 @@ mod tests {
             is_weak: false,
             was_hidden: true,
             absence: None,
+            is_in_text: false,
         };
         for (text, expected) in [
             ("A=1", "A=1\nexport KEY='HUSHFAKE'\n"),

@@ -7,7 +7,7 @@ use hushgate_inventory::git;
 use hushgate_inventory::kept::{self, Presence, Record};
 use hushgate_platform::log::{Cause, debug};
 
-use super::read;
+use super::{read, texts};
 use crate::stand_ins::StandIns;
 
 /// How many sources git is asked about when a shield ends.
@@ -42,6 +42,28 @@ impl StandIns {
                             .insert(value.kept.key);
                     }
                     Presence::Superseded => {}
+                }
+            }
+
+            let record = self.kept.record(&path);
+            let mut missing = BTreeSet::new();
+            for value in record
+                .map(|record| texts::missing(record, &[]))
+                .unwrap_or_default()
+            {
+                missing.insert(&value.stand_in);
+            }
+            for value in record.iter().flat_map(|record| &record.values) {
+                if !value.is_in_text || value.absence.is_none() {
+                    continue;
+                }
+                if missing.contains(&value.stand_in) {
+                    absent
+                        .entry(path.clone())
+                        .or_default()
+                        .insert(value.key.clone());
+                } else {
+                    present.insert(value.stand_in.clone());
                 }
             }
 

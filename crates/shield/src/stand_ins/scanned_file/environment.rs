@@ -35,12 +35,12 @@ impl StandIns {
 
         // The values that an agent has least to do with are searched for first.
         let keys = &self.inventory.keys;
-        let policy = self.inventory.policy();
+        let inventory = &self.inventory;
         let composed = self.composed_values();
-        let vouched = Finder::of_some(keys, policy, |part| {
-            !self.is_agents_own(part) && !composed.contains(part)
+        let vouched = Finder::of_some(keys, inventory, |part| {
+            !self.may_be_chosen(part) && !composed.contains(part)
         });
-        let not_agents = Finder::of_some(keys, policy, |part| !self.is_agents_own(part));
+        let not_agents = Finder::of_some(keys, inventory, |part| !self.may_be_chosen(part));
         let finders = [&vouched, &not_agents, &self.finder];
 
         let mut scanned = Vec::new();

@@ -38,8 +38,8 @@ impl StandIns {
 
     /// Finds the values that no agent can have chosen, with weak values and tokens.
     fn vouched_hits(&self, keys: &[Key], text: &[u8], copies: Option<&CopyMatcher>) -> Vec<Hit> {
-        let policy = self.inventory.policy();
-        let own = Finder::of_some(keys, policy, |part| !self.is_agents_own(part)).find(text);
+        let own =
+            Finder::of_some(keys, &self.inventory, |part| !self.is_agents_own(part)).find(text);
         let foreign = match copies {
             Some(copies) => copies_as_hits(text, copies.vouched_copies(text)),
             None => Vec::new(),
@@ -50,9 +50,7 @@ impl StandIns {
     /// Finds the other known values in `rest`, a text in which the vouched ones are blanked.
     fn chosen_hits(&self, keys: &[Key], rest: &[u8], copies: Option<&CopyMatcher>) -> Vec<Hit> {
         let mut hits = Vec::new();
-        let agents = Finder::of_some(keys, self.inventory.policy(), |part| {
-            self.is_agents_own(part)
-        });
+        let agents = Finder::of_some(keys, &self.inventory, |part| self.is_agents_own(part));
         if !agents.parts.is_empty() {
             hits = agents.find(rest);
         }
@@ -66,7 +64,7 @@ impl StandIns {
     }
 }
 
-fn copies_as_hits(text: &[u8], copies: Vec<(Range<usize>, &Needle)>) -> Vec<Hit> {
+pub(super) fn copies_as_hits(text: &[u8], copies: Vec<(Range<usize>, &Needle)>) -> Vec<Hit> {
     copies
         .into_iter()
         .map(|(range, needle)| Hit {

@@ -2,12 +2,15 @@
 //!
 //! The fields of a source say what its values are, and what each is for. Where to hide them is
 //! found by searching the whole text (`hits`), so that a copy in a comment or in another form is
-//! hidden too. `environment` does the same for variables.
+//! hidden too. `environment` does the same for variables. In a file of settings, `fields` and
+//! `forms` see to it that the text still parses with its stand-ins.
 //!
 //! Security property: the key comes from where a secret stands, and never from a value that was
 //! expanded, so `A=${B}` lends B none of A's hosts.
 
 mod environment;
+mod fields;
+mod forms;
 mod hits;
 #[cfg(test)]
 mod tests;
@@ -20,11 +23,13 @@ use hushgate_core::{HostRule, Secret};
 use hushgate_formats::classify::{self, Class};
 use hushgate_formats::spans::line_around;
 use hushgate_formats::usage::{self, CredentialFile, InferredUse, UsedFor, Variable};
-use hushgate_formats::{Field, Format};
+use hushgate_formats::{Field, Format, Language};
+use hushgate_inventory::kept::is_edited_by_field;
 use hushgate_inventory::{Error, Key, files, sealed};
 use hushgate_redact::stand_in;
 use zeroize::Zeroizing;
 
+pub use self::forms::Form;
 use self::hits::joined;
 use super::StandIns;
 use super::copies::CopyMatcher;
@@ -64,6 +69,10 @@ pub struct Occurrence {
     pub used_for: UsedFor,
     /// Whether it is too common to be hidden anywhere but in its place.
     pub is_weak: bool,
+    /// How it is written.
+    pub form: Form,
+    /// The hosts that its file names, if it is a login that can fetch other secrets.
+    pub once_allowed: Option<Vec<HostRule>>,
 }
 
 impl Occurrence {
@@ -85,6 +94,8 @@ impl Occurrence {
             is_weak: classify::is_weak(key, hit.value.expose()),
             range: hit.range,
             value: hit.value,
+            form: Form::Text,
+            once_allowed: None,
         }
     }
 }
@@ -110,18 +121,88 @@ impl StandIns {
     ) -> Result<ScannedFile, Error> {
         let env_format = self.format(path).filter(|format| format.is_env_file());
         let keys = self.keys_of(path, &text)?;
-        let hits = self.hits_in_source(&keys, &text, copies);
+        let mut hits = self.hits_in_source(&keys, &text, copies);
+        // What was covered here before the file became a source stays hidden.
+        if let Some(found) = copies.and_then(|_| self.found_matcher(path)) {
+            hits = joined(hits, hits::copies_as_hits(&text, found.copies(&text)));
+        }
 
         let mut occurrences = match env_format {
             Some(format) => in_env_file(&text, &format.fields(path, &text), &keys, hits),
-            None => in_credential_file(path, &text, &keys, hits),
+            None => self.in_other_source(path, &text, &keys, hits),
         };
         mark_weak(&mut occurrences, &keys);
+        // The stand-in of a number or of base64 has no mark by which the masker would pass it by.
+        occurrences.retain(|found| !self.is_kept_stand_in(path, found.raw.expose()));
         Ok(ScannedFile {
             text,
             occurrences,
             is_env_file: env_format.is_some(),
         })
+    }
+
+    /// Describes the `hits` in a source that is no env file.
+    fn in_other_source(
+        &self,
+        path: &Path,
+        text: &[u8],
+        keys: &[Key],
+        mut hits: Vec<Hit>,
+    ) -> Vec<Occurrence> {
+        let format = self.format(path).unwrap_or(Format::Unknown);
+        let file = CredentialFile::in_format(format, path, text);
+        let is_structured = is_edited_by_field(format, path);
+        if is_structured && (!keys.is_empty() || !hits.is_empty()) {
+            hits = fields::fitted(text, &format.fields(path, text), keys, hits);
+        }
+
+        let mut occurrences = Vec::new();
+        for hit in hits {
+            let field = file.field_at(&hit.range);
+            let is_files_own = keys.iter().any(|key| key.name == hit.label);
+            let key = match (field, name_before(text, &hit.range)) {
+                (Some(field), _) if is_structured => field.name.clone(),
+                (_, Some(name)) if !is_files_own => name,
+                _ => hit.label.clone(),
+            };
+            let usage = file.usage_at(&hit.range);
+            let mut occurrence = Occurrence::new(text, hit, &key, usage.purpose, usage.web);
+            if usage.fetches_secrets || self.sources.opens_secrets(path) {
+                let mut hosts = usage.once_allowed;
+                hosts.append(&mut occurrence.hosts);
+                occurrence.once_allowed = Some(hosts);
+            }
+
+            match field {
+                Some(field) if is_structured => self.refine(&mut occurrence, text, field, keys),
+                // Docker takes its login apart before it sends it.
+                Some(field) if forms::is_login(field) && field.span == occurrence.range => {
+                    self.decode(&mut occurrence, field, keys);
+                }
+                _ => {}
+            }
+            let span = field.map_or(&occurrence.range, |field| &field.span);
+            if is_structured && has_types(format) && fields::is_bare_number(text, span) {
+                occurrence.form = Form::Number;
+            }
+            occurrences.push(occurrence);
+        }
+        occurrences
+    }
+
+    /// Adds what the `field` of a file of settings tells of an `occurrence` in it.
+    fn refine(&self, occurrence: &mut Occurrence, text: &[u8], field: &Field, keys: &[Key]) {
+        let url = Variable {
+            key: "",
+            value: field.value.expose(),
+        };
+        if usage::purpose_of(url, occurrence.raw.expose(), &[]) == UsedFor::LocalDatabase {
+            occurrence.used_for = UsedFor::LocalDatabase;
+        }
+
+        if field.is_base64 && occurrence.range == fields::trimmed(text, field.span.clone()) {
+            self.decode(occurrence, field, keys);
+        }
     }
 
     /// Returns the keys in a source's `text`.
@@ -207,20 +288,15 @@ fn missed_weak_values(fields: &[Field], keys: &[Key], hits: &[Hit]) -> Vec<Hit> 
     missed
 }
 
-/// Describes the `hits` in a source that is no env file.
-fn in_credential_file(path: &Path, text: &[u8], keys: &[Key], hits: Vec<Hit>) -> Vec<Occurrence> {
-    let file = CredentialFile::new(path, text);
-    let mut occurrences = Vec::new();
-    for hit in hits {
-        let is_files_own = keys.iter().any(|key| key.name == hit.label);
-        let key = match name_before(text, &hit.range) {
-            Some(name) if !is_files_own => name,
-            _ => hit.label.clone(),
-        };
-        let usage = file.usage_at(&hit.range);
-        occurrences.push(Occurrence::new(text, hit, &key, usage.purpose, usage.web));
+/// Tells whether a program that reads `format` tells a number from a text.
+fn has_types(format: Format) -> bool {
+    match format {
+        Format::Settings(language) | Format::Secrets(language) => !matches!(
+            language,
+            Language::Ini | Language::Properties | Language::Xml
+        ),
+        format => format == Format::Unknown,
     }
-    occurrences
 }
 
 /// Returns the last name before a separator on the line of `range`, as in `"GITHUB_TOKEN": "…"`.

@@ -15,9 +15,9 @@ use std::path::Path;
 
 use hushgate_inventory::files;
 use hushgate_platform::debug;
-use hushgate_platform::log::Name;
+use hushgate_platform::log::{Cause, Name};
 
-use self::window::Window;
+pub use self::window::Window;
 use super::View;
 use super::refusal::Refusal;
 use crate::stand_ins::ValueCopy;
@@ -48,7 +48,7 @@ impl View {
         offset: u64,
         size: usize,
     ) -> io::Result<Vec<u8>> {
-        let mut window = Window::read(file, offset, size)?;
+        let mut window = self.examined_window(file, path, offset, size)?;
         let copies = self.copies_in(path, &window);
 
         if let Some(first) = copies.iter().find(|copy| window.touches(&copy.range)) {
@@ -68,6 +68,7 @@ impl View {
 
     /// Sets a file's length, unless that cuts a copy.
     pub fn resize_covered(&self, file: &File, path: &Path, length: u64) -> io::Result<()> {
+        self.prepare_resize(file, path, length)?;
         let window = Window::read(file, length, 0)?;
         let copies = self.copies_in(path, &window);
 
@@ -85,10 +86,28 @@ impl View {
         offset: u64,
         data: &[u8],
     ) -> io::Result<()> {
-        let overwrites = offset < file.metadata()?.len();
-        if !overwrites {
+        let range = offset..offset.saturating_add(data.len() as u64);
+        self.as_own_write(file, path, range, || {
+            self.write_around_copies(file, path, offset, data)
+        })
+    }
+
+    fn write_around_copies(
+        &self,
+        file: &File,
+        path: &Path,
+        offset: u64,
+        data: &[u8],
+    ) -> io::Result<()> {
+        let found = file.metadata()?;
+        // Under its other name, a found value is hidden only while the masker recognises it.
+        if found.nlink() > 1 && self.stand_ins.lock().has_found_values(path) {
+            return Err(self.refuse_to_change(path, Refusal::LinkedToASource));
+        }
+        if offset >= found.len() {
             return file.write_all_at(data, offset);
         }
+        self.expect_loss(file, path, offset..offset + data.len() as u64)?;
 
         let window = Window::read(file, offset, data.len())?;
         let piece = &window.piece;
@@ -138,8 +157,19 @@ impl View {
             return Ok(());
         }
 
+        // This is no write of the agent's, so the file is examined again afterwards.
+        if !uncovered.restored.is_empty() {
+            self.note_writes(file, path);
+        }
         for (range, _) in &uncovered.restored {
             window.write_back(file, range)?;
+        }
+        if let Err(error) = self.stand_ins.lock().note_returned(path, &window.bytes) {
+            debug!(
+                "could not unmark values that are back",
+                path = path,
+                cause = Cause(&error)
+            );
         }
         debug!(
             "gave their values to the covers that are in their places",
@@ -174,7 +204,7 @@ impl View {
 
         let mut key = None;
         for offset in (0..length).step_by(STRETCH) {
-            let mut window = Window::read(file, offset, STRETCH)?;
+            let mut window = self.examined_window(file, path, offset, STRETCH)?;
             let copies = self.copies_in(path, &window);
             let Some(first) = copies.first() else {
                 continue;
@@ -200,7 +230,7 @@ impl View {
     }
 
     /// Finds the copies in `window`, also of values that were just put into a source from outside.
-    fn copies_in(&self, path: &Path, window: &Window) -> Vec<ValueCopy> {
+    pub fn copies_in(&self, path: &Path, window: &Window) -> Vec<ValueCopy> {
         self.stand_ins
             .find_copies(path, &window.bytes, |source| self.disk.read(source).ok())
     }

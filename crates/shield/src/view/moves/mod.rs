@@ -104,6 +104,8 @@ impl View {
         flags: RenameFlags,
         mode: u32,
     ) -> io::Result<()> {
+        // What is replaced may be a source that nothing has looked at yet.
+        self.judge(to);
         if self.is_source(from) {
             if self.prepare_to_carry_values(from, to)? {
                 debug!(
@@ -117,13 +119,26 @@ impl View {
             self.keep_before_removal(from)?;
         } else if self.must_strip_copies(from, to)? {
             self.strip_copies(from)?;
+        } else {
+            self.carry_found_values(from, to)?;
         }
 
         if self.becomes_source(from, to) {
             return self.save_as_source(from, to, mode);
         }
+        self.prepare_new_name(from, to)?;
         self.move_over(from, to, flags)?;
         self.uncover_all(&self.disk.locate(to)?, to)
+    }
+
+    /// Has the secrets that were found in the file at `from` covered at `to`, if it still has them.
+    fn carry_found_values(&self, from: &Path, to: &Path) -> io::Result<()> {
+        let has_found_values = self.stand_ins.lock().has_found_values(from);
+        if !has_found_values || self.key_of_a_copy_in(from)?.is_none() {
+            return Ok(());
+        }
+        let carried = self.stand_ins.lock().carry_found(from, to);
+        carried.map_err(|error| self.refuse_to_change(from, Refusal::NotKept(error.to_string())))
     }
 
     /// Returns whether the file at `from`, which is no source, has copies that may not go to `to`.
@@ -204,6 +219,7 @@ impl View {
     /// Has the nodes and the stripped files at and below `from` follow a rename.
     fn record_move(&mut self, from: &Path, to: &Path) {
         self.nodes.rename(from, to);
+        self.verdicts.borrow_mut().forget(from);
 
         let moved: Vec<(PathBuf, PathBuf)> = self
             .stripped_at

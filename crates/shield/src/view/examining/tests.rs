@@ -1,0 +1,110 @@
+use rustix::fs::OFlags;
+use rustix::io::Errno;
+
+use super::BLOCK;
+use crate::scratch::made_up_value;
+use crate::view::fixture::{Fixture, errno};
+
+fn notes() -> String {
+    format!("api_token = {}\n", made_up_value(2))
+}
+
+fn settings() -> String {
+    format!("{{\"db\": {{\"password\": \"{}\"}}}}\n", made_up_value(2))
+}
+
+#[test]
+fn a_secret_across_the_edge_of_a_block_is_covered_from_either_side() {
+    let padding = "\n".repeat(BLOCK as usize - 20);
+    for offset in [BLOCK - 10, BLOCK] {
+        let mut fixture = Fixture::with(&[("app.log", &format!("{padding}{}", notes()))]);
+        let handle = fixture.open("app.log", OFlags::RDONLY).unwrap();
+
+        let piece = String::from_utf8(fixture.view.read(handle, offset, 10).unwrap()).unwrap();
+
+        assert!(piece.len() == 10 && !notes().contains(&piece), "{piece}");
+    }
+}
+
+#[test]
+fn a_write_before_the_first_read_uncovers_nothing() {
+    for (offset, data) in [(0, &b"xxxxxxxxxxx"[..]), (0, b"\0"), (100, b"\0")] {
+        let mut fixture = Fixture::with(&[("notes.txt", &notes())]);
+        let handle = fixture.open("notes.txt", OFlags::RDWR).unwrap();
+        fixture.view.write(handle, offset, data).unwrap();
+        fixture.view.release(handle).unwrap();
+
+        match fixture.read("notes.txt") {
+            Ok(seen) => assert!(seen.contains("HUSHFAKE"), "{seen}"),
+            refused => assert_eq!(errno(refused), Errno::ACCESS),
+        }
+        assert!(fixture.on_disk("notes.txt").contains(&made_up_value(2)));
+    }
+}
+
+#[test]
+fn what_the_agent_writes_stays_as_it_is_also_in_pieces_and_under_another_name() {
+    for (name, text) in [("notes.txt", notes()), ("app.json", settings())] {
+        let mut fixture = Fixture::with(&[]);
+        let created = fixture
+            .view
+            .create(&fixture.path("new"), OFlags::RDWR, 0o644);
+        let handle = created.unwrap().opened.handle;
+        for (offset, byte) in text.bytes().enumerate() {
+            fixture.view.write(handle, offset as u64, &[byte]).unwrap();
+        }
+        assert_eq!(fixture.read("new").unwrap(), text);
+        fixture.view.release(handle).unwrap();
+
+        fixture.rename("new", name).unwrap();
+
+        assert_eq!(fixture.read(name).unwrap(), text);
+        assert!(!fixture.view.is_source(&fixture.path(name)));
+    }
+}
+
+#[test]
+fn what_is_added_outside_between_the_agents_writes_is_not_its_own() {
+    let mut fixture = Fixture::with(&[]);
+    let created = fixture
+        .view
+        .create(&fixture.path("app.log"), OFlags::RDWR, 0o644);
+    let handle = created.unwrap().opened.handle;
+    fixture.view.write(handle, 0, b"one\n").unwrap();
+    let grown = format!("one\n{}", notes());
+    std::fs::write(fixture.path("app.log"), &grown).unwrap();
+    fixture
+        .view
+        .write(handle, grown.len() as u64, b"two\n")
+        .unwrap();
+    fixture.view.release(handle).unwrap();
+
+    assert!(
+        fixture
+            .read("app.log")
+            .unwrap()
+            .contains("api_token = HUSHFAKE")
+    );
+}
+
+#[test]
+fn a_file_that_gets_a_secret_while_it_is_open_must_be_opened_again() {
+    let mut fixture = Fixture::with(&[("app.json", "{}\n")]);
+    let handle = fixture.open("app.json", OFlags::RDWR).unwrap();
+    std::fs::write(fixture.path("app.json"), settings()).unwrap();
+
+    assert_eq!(errno(fixture.view.read(handle, 0, 100)), Errno::ACCESS);
+    assert!(fixture.view.write(handle, 0, b"x").is_err());
+    assert!(fixture.read("app.json").unwrap().contains("\"HUSHFAKE"));
+}
+
+#[test]
+fn a_secret_in_utf_16_is_refused() {
+    let mut fixture = Fixture::with(&[]);
+    let wide = format!("\u{feff}{}", notes());
+    let bytes = Vec::from_iter(wide.encode_utf16().flat_map(u16::to_le_bytes));
+    std::fs::write(fixture.path("notes.txt"), bytes).unwrap();
+
+    assert_eq!(errno(fixture.read("notes.txt")), Errno::ACCESS);
+    assert!(fixture.rename("notes.txt", "other.txt").is_err());
+}

@@ -9,7 +9,7 @@ use hushgate_platform::log::{Name, debug};
 use hushgate_redact::{Masker, marker};
 
 use super::Refusal;
-use super::site::{self, MarkerSite};
+use super::site::{self, MarkerSite, SettingsFile};
 
 /// The characters, besides letters and digits, that mean the same inside any quotes or none.
 const PLAIN_PUNCTUATION: &[u8] = b"_-./+=:@";
@@ -22,9 +22,12 @@ pub(super) struct MaskedDocument {
     pub masked: String,
     /// Every marker in the masked text, in order.
     pub markers: Vec<ShownMarker>,
+    /// How to parse it, if it is a source such as a JSON or YAML file.
+    pub settings: Option<SettingsFile>,
 }
 
 /// A marker that the agent sees in a file.
+#[derive(Clone)]
 pub(super) struct ShownMarker {
     /// Where it is in the masked text.
     pub site: MarkerSite,
@@ -81,6 +84,7 @@ impl MaskedDocument {
             original,
             masked,
             markers,
+            settings: None,
         }
     }
 
@@ -112,9 +116,13 @@ impl MaskedDocument {
         let new_range = old.start..old.start + new.len();
         let mut sites = site::find_all(&proposed);
         sites.retain(|site| site.is_within(&new_range));
+        self.check_hosts(&proposed)?;
+
+        let mut shown = self.markers.clone();
+        self.refine(&mut shown, &proposed, &mut sites);
 
         let mut groups: HashMap<site::Digest, KeyGroup> = HashMap::new();
-        for marker in &self.markers {
+        for marker in &shown {
             if marker.site.is_within(&old) {
                 groups.entry(marker.site.key).or_default().old.push(marker);
             }
@@ -139,6 +147,34 @@ impl MaskedDocument {
         }
         restored.push_str(&proposed[copied..new_range.end]);
         Ok(restored)
+    }
+
+    /// Refuses a `proposed` masked text of a source in which a value has got another host.
+    pub fn check_hosts(&self, proposed: &str) -> Result<(), Refusal> {
+        let Some(settings) = &self.settings else {
+            return Ok(());
+        };
+        match settings.beside_another_host(&self.masked, proposed) {
+            Some(label) if self.markers.iter().any(|marker| marker.hides(label)) => {
+                Err(Refusal::OtherHost(label.to_owned()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Gives the `shown` markers and the `sites` of the `proposed` text their fields for their keys,
+    /// if this is a source and both texts parse.
+    fn refine(&self, shown: &mut [ShownMarker], proposed: &str, sites: &mut Vec<MarkerSite>) {
+        let old_sites = shown.iter().map(|marker| marker.site.clone());
+        if let Some(settings) = &self.settings
+            && let Some(old_sites) = settings.refined(&self.masked, old_sites.collect())
+            && let Some(new_sites) = settings.refined(proposed, sites.clone())
+        {
+            for (marker, site) in shown.iter_mut().zip(old_sites) {
+                marker.site = site;
+            }
+            *sites = new_sites;
+        }
     }
 
     /// Finds which old marker in its `group` the new one at `site` is.
@@ -184,6 +220,9 @@ impl MaskedDocument {
         if marker.is_secret && site.quote != marker.site.quote && !reads_alike_in_any_quotes(value)
         {
             return Err(Refusal::Requoted(site.label.clone()));
+        }
+        if value.contains('\n') && site.indentation != marker.site.indentation {
+            return Err(Refusal::Reindented(site.label.clone()));
         }
         if value.contains(char::REPLACEMENT_CHARACTER) {
             return Err(Refusal::NotText(site.label.clone()));

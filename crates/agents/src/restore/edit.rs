@@ -46,6 +46,7 @@ impl MaskedDocument {
             return Err(Refusal::InsideValue(label.to_owned()));
         }
         if !has_marker(old) && !has_marker(new) {
+            self.check_hosts(&self.masked.replace(old, new))?;
             return Ok(None);
         }
 

@@ -31,6 +31,12 @@ pub(super) enum Refusal {
     Requoted(String),
 
     #[error(
+        "[REDACTED:{0}] stands for several lines, whose indentation cannot change. Keep its line \
+         indented as it is"
+    )]
+    Reindented(String),
+
+    #[error(
         "the value behind [REDACTED:{0}] is not UTF-8, and this tool would damage it. Change other \
          lines with a command such as sed"
     )]
@@ -78,6 +84,7 @@ impl Refusal {
             Self::OtherHost(_) => "a marker is next to another host",
             Self::Ambiguous(_) => "a marker may mean several values",
             Self::Requoted(_) => "the quotes around a marker changed",
+            Self::Reindented(_) => "a value of several lines is indented differently",
             Self::NotText(_) => "a value is not UTF-8",
             Self::InsideValue(_) => "the text to replace is inside a value",
             Self::Overwrite { .. } => "a marker would be saved over a value",

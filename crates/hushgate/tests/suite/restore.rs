@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::world::{MARKER, SECRET, World, assert_has};
+use crate::found_files::samples::PROJECT_FILES;
+use crate::world::{MARKER, SECRET, World, assert_has, made_up};
 
 const OTHER: &str = "fakeOld9Xk27PqLm42Rt";
 
@@ -293,4 +294,98 @@ fn a_command_that_would_write_markers_over_values_is_refused() {
         json!({"path": ".env", "content": filled("API_TOKEN=<M>")}),
     )
     .unwrap_err();
+}
+
+/// Saves what `change` makes of the source `name` as the agent reads it, and returns the result.
+fn rewrite(world: &World, name: &str, change: impl Fn(&str) -> String) -> Result<String, String> {
+    let seen = world.after_bash(&format!("cat {name}"), &world.read(name));
+    assert_has(&seen, &["[REDACTED:"]);
+    let input = call(
+        world,
+        "Write",
+        json!({"file_path": name, "content": change(&seen)}),
+    )?;
+    Ok(input["content"].as_str().unwrap().to_owned())
+}
+
+#[test]
+fn each_kind_of_source_gets_its_values_back() {
+    // The guard keeps an agent from its own settings and from git's.
+    for sample in PROJECT_FILES
+        .iter()
+        .filter(|sample| !sample.path.starts_with('.'))
+    {
+        let world = World::new().file(sample.path, sample.content());
+
+        let saved = rewrite(&world, sample.path, |seen| format!("{seen}\n"));
+
+        assert_eq!(saved, Ok(sample.content() + "\n"), "{}", sample.path);
+    }
+}
+
+#[test]
+fn a_source_may_be_laid_out_anew_and_its_escapes_stay() {
+    let [one, two] = ["one", "two"].map(|seed| made_up(seed, 12));
+    for (name, escape, old, new) in [
+        (
+            "a.json",
+            "\\u0026\\\"",
+            r#"{"db":{"password":"<>","port":1}}"#,
+            "{\n \"db\": {\n  \"port\": 2,\n  \"password\": \"<>\"\n }\n}",
+        ),
+        (
+            "a.yml",
+            "''",
+            "db: {password: '<>', port: 1}\n",
+            "db:\n  port: 2\n  password: '<>'\n",
+        ),
+        (
+            "a.toml",
+            "\\\\",
+            "db = { password = \"<>\" }\n",
+            "[db]\npassword = \"<>\"\n",
+        ),
+        (
+            "a.xml",
+            "&amp;",
+            "<db><port>1</port><password><></password></db>",
+            "<db>\n <password><></password>\n</db>\n",
+        ),
+    ] {
+        let written = format!("{one}{escape}{two}");
+        let world = World::new().file(name, old.replace("<>", &written));
+
+        let saved = rewrite(&world, name, |seen| {
+            let (before, after) = old.split_once("<>").unwrap();
+            new.replace("<>", &seen[before.len()..seen.len() - after.len()])
+        });
+
+        assert_eq!(saved, Ok(new.replace("<>", &written)), "{name}");
+    }
+}
+
+#[test]
+fn in_a_source_a_value_stays_in_its_field_and_beside_its_host() {
+    let text = format!("db:\n  host: db.test\n  port: 1\n  password: {SECRET}\n");
+    let world = World::new().file("app.yml", &text);
+    let edit = |old: &str, new: &str| {
+        call(
+            &world,
+            "Edit",
+            json!({"file_path": "app.yml", "old_string": old, "new_string": new}),
+        )
+    };
+
+    for (old, new, reason) in [
+        ("  password", "  note", "not under the key"),
+        ("db.test", "evil.test", "different host"),
+    ] {
+        let refusal = rewrite(&world, "app.yml", |seen| seen.replace(old, new)).unwrap_err();
+        assert_has(&refusal, &[reason]);
+    }
+    assert_has(
+        &edit("db.test", "evil.test").unwrap_err(),
+        &["different host"],
+    );
+    assert!(edit("port: 1", "port: 2").is_ok());
 }

@@ -10,6 +10,7 @@ use hushgate_redact::marker;
 use serde_json::{Value, json};
 
 use super::edit::EditScope;
+use super::site::SettingsFile;
 use super::{MaskedDocument, Refusal, has_marker, overwrite, patch, shell};
 use crate::hook::before::Verdict;
 use crate::json;
@@ -282,8 +283,12 @@ fn open(
         return Ok(None);
     };
 
-    let masker = tool::inventory(context.clone(), &name.into())?.masker();
-    Ok(Some(MaskedDocument::new(&masker, part(text))))
+    let inventory = tool::inventory(context.clone(), &name.into())?;
+    let mut document = MaskedDocument::new(&inventory.masker(), part(text));
+    if document.has_secrets() {
+        document.settings = SettingsFile::of(&inventory, &path);
+    }
+    Ok(Some(document))
 }
 
 /// Returns `text` as clients show and edit it. They restore its line ends when they save.

@@ -2,8 +2,10 @@
 //! what, and next to which hosts.
 //!
 //! One rough reading serves env files, JSON, YAML, TOML, INI and source code. Where it misreads,
-//! the old and the new site differ and the write is refused, which loses nothing.
+//! the old and the new site differ and the write is refused, which loses nothing. In a source
+//! that parses, `fields` does better.
 
+mod fields;
 mod reader;
 #[cfg(test)]
 mod tests;
@@ -14,10 +16,11 @@ use std::ops::Range;
 
 use hushgate_redact::marker;
 
+pub(super) use self::fields::SettingsFile;
 use self::reader::SiteReader;
 
 /// A marker in a text, with what surrounds it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct MarkerSite {
     /// Where the marker is in the text.
     pub range: Range<usize>,
@@ -27,6 +30,8 @@ pub(super) struct MarkerSite {
     pub key: Digest,
     /// The quote that the marker is inside, if any.
     pub quote: Option<u8>,
+    /// How far its line is indented, if a real parser has read its field.
+    pub indentation: usize,
     /// The hosts of the URLs in the marker's statement.
     hosts: Digest,
     /// The statement before. With the next one, it tells apart the entries of a list.

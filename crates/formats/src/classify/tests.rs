@@ -113,6 +113,7 @@ fn what_is_not_plainly_a_setting_is_a_secret() {
             "DB_PASS_STAGE=Summer2024!",
             "BASIC_AUTH_USER=admin:Kq81zLm4",
             "K=qzvkxj",
+            "GMAIL_APP=qzvk xjwp mtgb hrnd",
             "DB_PASSWORD=wAlRus",
             "K=postgres://qzv-kxj-wpm:qzv-kxj-wpm@db/x",
             "PASSWORD_Zq81Lm42=Zq81Lm42",

@@ -41,11 +41,7 @@ pub fn is_secret(key: &str, value: &[u8], default_class: DefaultClass) -> bool {
         return true;
     }
 
-    let hint = match name::hint(key.as_bytes()) {
-        // Such a key names the code to start, as `FLASK_APP` does.
-        Hint::Neutral if key.ends_with("_APP") || key.ends_with("_MODULE") => Hint::Setting,
-        hint => hint,
-    };
+    let hint = name::hint(key.as_bytes());
     if hint == Hint::Setting && is_misnamed(key, value, default_class) {
         return true;
     }
@@ -63,7 +59,7 @@ pub fn is_secret(key: &str, value: &[u8], default_class: DefaultClass) -> bool {
         Hint::Token => value.len() > LONGEST_COUNT || !plain::is_round(value),
         Hint::Neutral => {
             let is_name = is_name_like(value) && names_something(key);
-            !is_name && !is_plain_setting(value)
+            !is_name && !is_plain_setting(value) && !names_code(key, value)
         }
         // A setting's name does not excuse a value that only a generator makes.
         Hint::Setting => {
@@ -81,6 +77,12 @@ pub fn could_be_a_secret(value: &[u8]) -> bool {
         && !is_name_like(value)
         && UrlParts::parse(value).is_none()
         && !managed::is_not_secret("", value)
+}
+
+/// Returns whether `value` is the code that a framework starts, as in `FLASK_APP=shop:create_app`.
+fn names_code(key: &str, value: &[u8]) -> bool {
+    let mut names = value.split(|byte| b".:/".contains(byte));
+    (key.ends_with("_APP") || key.ends_with("_MODULE")) && names.all(is_name_like)
 }
 
 /// Returns whether `key` only ends like a setting's name, as `PASSWORD_DB` does.

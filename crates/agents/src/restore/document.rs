@@ -162,7 +162,7 @@ impl MaskedDocument {
         }
     }
 
-    /// Gives the `shown` markers and the `sites` of the `proposed` text their fields for their keys,
+    /// Gives the `shown` markers and the `sites` of the `proposed` text their fields as keys,
     /// if this is a source and both texts parse.
     fn refine(&self, shown: &mut [ShownMarker], proposed: &str, sites: &mut Vec<MarkerSite>) {
         let old_sites = shown.iter().map(|marker| marker.site.clone());

@@ -65,7 +65,7 @@ impl Salt {
         stand_in::make(secret, (1..).flat_map(|block| self.hash(block, secret)))
     }
 
-    /// Returns the stand-in of a `secret` that must stay a number. It has `length` digits, up to 32.
+    /// Returns the stand-in of a `secret` that must stay a number. Its `length` is at most 32.
     pub(super) fn number_for(&self, secret: &[u8], length: usize) -> String {
         let noise = self.hash(u64::MAX, secret);
         // A leading zero is an error in JSON, and makes an octal number elsewhere.

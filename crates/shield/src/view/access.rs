@@ -57,6 +57,28 @@ impl View {
         Ok(())
     }
 
+    /// Refuses to make Python's compiled copy of a file that is shown with stand-ins.
+    ///
+    /// Python outside would take it for current, and use the stand-ins. Inside, it needs none.
+    pub fn may_be_compiled_copy(&self, path: &Path) -> io::Result<()> {
+        let Some(folder) = path
+            .parent()
+            .filter(|folder| folder.ends_with("__pycache__"))
+        else {
+            return Ok(());
+        };
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let module = name.split('.').next().unwrap_or_default();
+        let original = folder.with_file_name(format!("{module}.py"));
+
+        let has_covers = self.stand_ins.lock().has_covered(&original);
+        if has_covers || self.hides_something(&original) {
+            debug!("refused to make a compiled copy of stand-ins", path = path);
+            return Err(Errno::ACCESS.into());
+        }
+        Ok(())
+    }
+
     /// Refuses a link or a pipe that hushgate or git would open outside the sandbox.
     pub fn may_be_link_or_pipe(&self, path: &Path) -> io::Result<()> {
         if self.rules.is_on_the_way(path)

@@ -107,6 +107,7 @@ impl View {
     /// Makes a file and opens it. Unless `flags` forbid that, it opens one that is there already.
     pub fn create(&mut self, path: &Path, flags: OFlags, mode: u32) -> io::Result<Created> {
         self.may_change(path)?;
+        self.may_be_compiled_copy(path)?;
 
         let wanted = flags & (OFlags::ACCMODE | OFlags::APPEND);
         let may_exist = !flags.contains(OFlags::EXCL);

@@ -335,3 +335,18 @@ fn a_value_that_a_person_has_unmasked_passes_although_it_was_withheld() {
         world.shell("cat app.json app.log").ok()
     );
 }
+
+#[test]
+fn python_leaves_no_compiled_stand_in_for_a_run_outside() {
+    let key = made_up("django", 50);
+    let world = World::new().file("settings.py", format!("SECRET_KEY = '{key}'\n"));
+    let print = format!(
+        "{} -c 'import settings; print(settings.SECRET_KEY)'",
+        newer("python3")
+    );
+
+    for _ in 0..2 {
+        assert!(shield(&world, &print).ok().starts_with("HUSHFAKE"));
+        assert_eq!(world.shell(&print).ok().trim(), key);
+    }
+}

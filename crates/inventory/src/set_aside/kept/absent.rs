@@ -157,7 +157,7 @@ fn has_real_value(text: &[u8], key: &str) -> bool {
         .any(|raw| !is_placeholder(raw) && !stand_in::is_in(raw))
 }
 
-/// Tells whether a file of settings has a field `key` with anything but a placeholder or a stand-in.
+/// Tells whether a file of settings sets `key` to anything but a placeholder or a stand-in.
 fn has_real_field(path: &Path, text: &[u8], key: &str) -> bool {
     let format = Format::of_named(path);
     if !is_edited_by_field(format, path) {

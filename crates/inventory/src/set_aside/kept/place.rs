@@ -145,7 +145,7 @@ impl<'t> FieldFile<'t> {
         field.span.start - quotes..field.span.end + quotes
     }
 
-    /// Returns the servers that the file's reader gives `field`, and those that its neighbours name.
+    /// Returns the servers that its reader gives `field`, and those that its neighbours name.
     fn hosts_of(&self, field: &Field) -> BTreeSet<Vec<u8>> {
         let mut hosts = BTreeSet::new();
         for endpoint in field.endpoints.iter() {

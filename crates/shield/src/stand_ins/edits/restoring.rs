@@ -159,7 +159,7 @@ impl Layout<'_> {
         })
     }
 
-    /// Tells whether `range` of an env file or a credential file is like the `old` place of `value`.
+    /// Tells whether `range` of an env or credential file is like the `old` place of `value`.
     fn is_line_of(
         &self,
         value: &Restorable,

@@ -184,7 +184,7 @@ impl StandIns {
         unknown
     }
 
-    /// Lists the strong pieces of what the masker finds in `stretch`, as far as nothing covers them.
+    /// Lists the strong pieces of what the masker finds in `stretch`, unless they are covered.
     fn finds(&self, path: &Path, stretch: &Stretch) -> Vec<Find> {
         let text = stretch.bytes;
         let mut hits = self

@@ -212,7 +212,7 @@ impl StandIns {
         })
     }
 
-    /// Tells whether `text` is what a shield has shown in the place of a value of the file at `path`.
+    /// Tells whether `text` is the stand-in of a kept value of the file at `path`.
     pub(super) fn is_kept_stand_in(&self, path: &Path, text: &[u8]) -> bool {
         self.kept.record(path).is_some_and(|record| {
             let mut values = record.values.iter();

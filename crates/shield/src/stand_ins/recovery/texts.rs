@@ -88,7 +88,7 @@ impl StandIns {
         true
     }
 
-    /// Works out how to give their values to the covers in the file at `path`, which a person named.
+    /// Works out how to fill in the covers in the file at `path`, which a person named.
     ///
     /// Returns `None` if it has no cover of a found value in a place that one has had.
     #[doc(hidden)]

@@ -37,7 +37,7 @@ const BOOKMARKS: &[&str] = &[
 #[rustfmt::skip]
 const KINDS_OF_KEY: &[&str] = &[
     "api", "access", "private", "app", "account", "master", "license", "encryption", "signing",
-    "subscription", "admin", "consumer", "decryption", "deploy", "developer", "integration",
+    "subscription", "admin", "decryption", "deploy", "developer", "integration",
     "licence", "service", "shared", "write",
 ];
 
@@ -77,7 +77,9 @@ pub fn suits(text: &[u8], range: Range<usize>, value: &[u8]) -> bool {
         lower: &lower,
         words,
     };
-    if name.has(NOT_CREDENTIALS) || name.is_bookmark() {
+    // In a signed URL, this is the id of a key and its scope.
+    let is_scope = matches!(name.words[..], ["x", "amz" | "goog", "credential"]);
+    if name.has(NOT_CREDENTIALS) || name.is_bookmark() || is_scope {
         return false;
     }
 
@@ -185,7 +187,8 @@ impl FieldName<'_> {
             return false;
         };
         let is_unknown = first.len() >= SHORTEST_NAME && !text::is_ordinary_word(first.as_bytes());
-        (is_unknown || shapes::is_provider(first)) && !self.has(&["site", "project", "event"])
+        (is_unknown || shapes::is_provider(first))
+            && !self.has(&["site", "project", "event", "consumer"])
     }
 
     /// Returns whether its last word hints at a secret, or is a suffix that may follow such a word.
@@ -251,6 +254,8 @@ mod tests {
             "nextPageToken",
             "cache_key",
             "token_owner",
+            "X-Amz-Credential",
+            "oauth_consumer_key",
         ] {
             assert!(!name_suits(name, VALUE), "{name}");
         }

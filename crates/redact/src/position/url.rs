@@ -34,9 +34,12 @@ const TOKEN_PERCENT: usize = 55;
 /// Masks the credentials of the URL whose authority is at `start`, just after `://`.
 pub fn examine<'p>(text: &[u8], start: usize, weak: &'p WeakValues, findings: &mut Findings<'p>) {
     let mut end = start + runs::leading(&text[start..], LONGEST_AUTHORITY, is_in_authority);
-    if let Some(sign) = url::sign_after_slash(text, start..end) {
+    let ahead = &text[end..text.len().min(end + LONGEST_SLASHED)];
+    if memchr::memchr(b'@', ahead).is_some()
+        && let Some(sign) = url::sign_after_slash(text, start..end)
+    {
         end = sign + runs::leading(&text[sign..], LONGEST_AUTHORITY, is_in_authority);
-    } else if text[start..end].contains(&b':') {
+    } else if end + ahead.len() == text.len() && text[start..end].contains(&b':') {
         // The `@` may yet come.
         let path = runs::leading(&text[end..], LONGEST_SLASHED, |byte| {
             byte.is_ascii_graphic()

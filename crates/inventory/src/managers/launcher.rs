@@ -2,8 +2,8 @@
 //!
 //! A tool runs outside any shield with the user's login, and an agent can write the project.
 //!
-//! Security property: a tool's program, its working directory and its variables never lead into the
-//! project.
+//! Security property: a tool's program, its arguments, its working directory and its variables
+//! never lead into the project.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
@@ -28,6 +28,9 @@ const AGE_KEY_FILE: &str = "SOPS_AGE_KEY_FILE";
 /// The variables that say who the user is. A tool gets them whatever they hold.
 const IDENTITY: [&str; 3] = ["HOME", "USER", "LOGNAME"];
 
+/// What may stand between a path and the rest of a variable or an argument.
+const SEPARATORS: &[u8] = b":;,=@&|<>()\"' \t\n";
+
 /// The bits of a mode that let anyone run a file.
 const EXECUTABLE: u32 = 0o111;
 
@@ -46,6 +49,7 @@ impl Launcher {
     pub fn new(context: &Context, writable: &[PathBuf], withheld: &BTreeSet<String>) -> Self {
         let mut project = writable.to_vec();
         project.push(context.project_root());
+        project.extend(repositories_around(context));
         for folder in project.clone() {
             project.extend(folder.canonicalize());
         }
@@ -69,6 +73,15 @@ impl Launcher {
             (Err(reason), Some(other)) => self.find(other).map_err(|_| reason)?,
             (found, _) => found?,
         };
+
+        if let Request::Command(words) = request
+            && words
+                .iter()
+                .skip(1)
+                .any(|word| self.names_project_file(word))
+        {
+            return Err("is given a file or a folder of the project, so it is not run");
+        }
 
         let mut command = Command::new(program);
         command
@@ -119,7 +132,9 @@ impl Launcher {
         let mut environment = BTreeMap::new();
         for (variable, value) in &self.context.environment {
             let name = variable.to_string_lossy();
-            let is_projects = withheld.contains(&*name) || self.mentions_project(value);
+            let is_projects = withheld.contains(&*name)
+                || self.mentions_project(value)
+                || !self.paths_inside(value.as_bytes()).is_empty();
             if is_projects && !IDENTITY.contains(&&*name) {
                 debug!("managers' tools do not get a variable", name = Name(&name));
             } else {
@@ -164,6 +179,28 @@ impl Launcher {
         path.to_owned()
     }
 
+    /// Tells whether `argument` has the path of something in the project, such as a script.
+    ///
+    /// It must exist, because a secret's name can look like a path, as `/app/key` does.
+    fn names_project_file(&self, argument: &str) -> bool {
+        let paths = self.paths_inside(argument.as_bytes());
+        paths.iter().any(|path| path.exists())
+    }
+
+    /// Lists the paths in `text` that lead into the project, even by a link or from `~`.
+    fn paths_inside(&self, text: &[u8]) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        for word in text.split(|byte| SEPARATORS.contains(byte)).chain([text]) {
+            let is_url = word.starts_with(b"//") && !word.starts_with(b"///");
+            let word = Path::new(OsStr::from_bytes(word));
+            let path = self.context.resolve(Path::new(""), word);
+            if !is_url && path.is_absolute() && self.is_inside(&path) {
+                paths.push(path);
+            }
+        }
+        paths
+    }
+
     /// Tells whether `value` has a path in the project, as `NODE_OPTIONS=--require=…` may.
     fn mentions_project(&self, value: &OsStr) -> bool {
         let value = value.as_bytes();
@@ -183,6 +220,22 @@ impl Launcher {
         }
         false
     }
+}
+
+/// Lists every repository that the working directory is in.
+///
+/// An agent can make a `.git` in a subfolder, and so make the rest of its project seem outside.
+fn repositories_around(context: &Context) -> Vec<PathBuf> {
+    let mut repositories = Vec::new();
+    for folder in context.directory.ancestors() {
+        if context.is_above_projects(folder) {
+            break;
+        }
+        if folder.join(".git").exists() {
+            repositories.push(folder.to_owned());
+        }
+    }
+    repositories
 }
 
 /// Returns the first path of a `list`.
@@ -240,6 +293,42 @@ mod tests {
     }
 
     #[test]
+    fn a_new_repository_in_a_subfolder_does_not_put_the_project_outside() {
+        let mut scratch = Scratch::new();
+        let planted = install(&scratch, "bin/op");
+        scratch.export("PATH", planted.parent().unwrap().to_str().unwrap());
+        scratch.write(".git/HEAD", "");
+        scratch.write("app/.git/HEAD", "");
+        scratch.context.directory = scratch.path("app");
+
+        assert!(launcher(&scratch).find("op").is_err());
+    }
+
+    #[test]
+    fn a_command_is_not_given_the_projects_script() {
+        let scratch = Scratch::new();
+        let script = scratch.write("get.sh", "").display().to_string();
+        symlink(&script, scratch.path("~/link")).unwrap();
+        scratch.write("~/own.sh", "");
+        let is_run = |argument: &str| {
+            let request = Request::Command(vec!["/bin/sh".to_owned(), argument.to_owned()]);
+            launcher(&scratch).command(&request).is_ok()
+        };
+
+        for argument in [
+            &script,
+            "~/link",
+            "--file=~/link",
+            "cd $HOME/project && make",
+        ] {
+            assert!(!is_run(argument), "{argument}");
+        }
+        for argument in ["~/own.sh", "project/get.sh", &format!("{script}/name")] {
+            assert!(is_run(argument), "{argument}");
+        }
+    }
+
+    #[test]
     fn the_home_folder_is_no_project() {
         let mut scratch = Scratch::new();
         let own = install(&scratch, "~/.local/bin/op");
@@ -257,11 +346,16 @@ mod tests {
         scratch.export("NODE_OPTIONS", &format!("--require={root}/a.js"));
         scratch.export("BESIDE", &format!("{root}-keys/a:{root}/../keys"));
         scratch.export(AGE_KEY_FILE, "keys.txt");
+        let link = scratch.path("~/link");
+        symlink(&root, &link).unwrap();
+        scratch.export("LINKED", &format!("--require={}/a.js", link.display()));
+        scratch.export("FROM_HOME", "~/project/aws");
 
         let environment = launcher(&scratch).environment;
 
-        assert!(!environment.contains_key(OsStr::new("AWS_CONFIG_FILE")));
-        assert!(!environment.contains_key(OsStr::new("NODE_OPTIONS")));
+        for name in ["AWS_CONFIG_FILE", "NODE_OPTIONS", "LINKED", "FROM_HOME"] {
+            assert!(!environment.contains_key(OsStr::new(name)), "{name}");
+        }
         assert!(environment.contains_key(OsStr::new("BESIDE")));
         assert_eq!(
             environment[OsStr::new(AGE_KEY_FILE)],

@@ -81,6 +81,9 @@ fn masked_rows(
     let mut rows = Vec::new();
     for (key, reference) in keys.iter().zip(inventory.describe_references(keys)) {
         let mut row = Row::of_key(inventory, rulebook, key);
+        if reference.is_some() && inventory.stands_for_secret(key) {
+            row.kind = Some("secret");
+        }
         row.reference = reference;
         rows.push(row);
     }
@@ -245,10 +248,15 @@ impl Row {
             hosts.push_str(" (only signs at AWS)");
         }
 
+        let state = match &self.reference {
+            Some(reference) => format!("{} ({})", reference.state(), reference.manager),
+            None => self.state.name().to_owned(),
+        };
+
         [
             printable(&self.name),
             optional_cell(kind),
-            self.state.name().to_owned(),
+            state,
             optional_cell(self.source.as_deref()),
             hosts,
         ]

@@ -11,7 +11,7 @@ use hushgate_formats::dotenv::{Entry, EntryKind, Quote};
 use hushgate_formats::{Format, LARGEST_SOURCE, envrc, holds};
 use hushgate_platform::debug;
 
-use super::managed::FileNotes;
+use super::managed::{FileNotes, OP_SCHEME};
 use super::{Inventory, Key, MOST_SECRETS, Source};
 use crate::{Error, WarningKind};
 
@@ -69,17 +69,21 @@ impl Inventory {
             }
             let expanded = self.expand(&mut gathered, entry)?;
 
+            let mut is_for_op = false;
             let count_before = gathered.keys.len();
             match (format, entry.kind) {
                 (Format::Envrc, _) => self.gather_shell_entry(&mut gathered, entry, expanded.value),
                 (_, EntryKind::Assignment) => {
                     let own = &gathered.variables;
                     let literal = self.note_entry(&mut notes, own, entry, &expanded.value)?;
+                    is_for_op = literal.is_some() && holds(entry.value.raw(), OP_SCHEME);
                     self.gather_assignment(&mut gathered, entry, expanded.value, literal);
                 }
                 _ => self.gather_entry(&mut gathered, entry, expanded.value),
             }
+            // What other loaders make of a value with 1Password's references does not matter.
             if format == Format::Dotenv
+                && (!is_for_op || expanded.refers_to_unset)
                 && let Some(message) = warning_for(entry, expanded.refers_to_unset)
             {
                 self.warn(WarningKind::Reading, path, message);
@@ -184,13 +188,20 @@ impl Inventory {
     ) {
         let Entry { key, line, .. } = entry;
         let position = gathered.keys.len();
-        let mut judged = self.judge(
-            key,
-            Source::File(gathered.path.to_owned()),
-            literal.as_ref().map_or(&value, Secret::expose),
-            &entry.value.other_readings(),
-            DefaultClass::Secret,
-        );
+        let judge = |readings: &[Vec<u8>]| {
+            let source = Source::File(gathered.path.to_owned());
+            let text = literal.as_ref().map_or(&value[..], Secret::expose);
+            self.judge(key, source, text, readings, DefaultClass::Secret)
+        };
+        // The other readings have the references, which are hidden only with a secret beside them.
+        let is_only_references = literal.is_some()
+            && holds(entry.value.raw(), OP_SCHEME)
+            && judge(&[]).class() == Class::Setting;
+        let mut judged = if is_only_references || is_command(&value) {
+            judge(&[])
+        } else {
+            judge(&entry.value.other_readings())
+        };
         if literal.is_some() {
             judged.value = Secret::new(value.as_slice());
         }
@@ -220,6 +231,17 @@ impl Inventory {
             gathered.keys.push(key);
         }
     }
+}
+
+/// Tells whether `value` is `$(command)`, of which no loader leaves a secret.
+///
+/// One word with a digit or a capital in it may be a password.
+fn is_command(value: &[u8]) -> bool {
+    let [b'$', b'(', inside @ .., b')'] = value else {
+        return false;
+    };
+    let is_telling = |byte: &u8| byte.is_ascii_digit() || byte.is_ascii_uppercase();
+    inside.contains(&b' ') || !inside.iter().any(is_telling)
 }
 
 /// Says what is doubtful about `entry`, if anything is.
@@ -318,6 +340,19 @@ mod tests {
         let loaded = Inventory::load(scratch.context.clone(), Injection::None);
 
         assert!(matches!(loaded, Err(Error::Expansion { line: 3, .. })));
+    }
+
+    #[test]
+    fn a_command_is_no_secret_but_a_password_of_its_form_is() {
+        let scratch = Scratch::new();
+        scratch.write(
+            ".env",
+            "A_KEY=$(cat config/master.key)\nB_KEY=$(fakeZq81Lm42)\n",
+        );
+
+        let classes: Vec<Class> = scratch.load().keys().map(Key::class).collect();
+
+        assert_eq!(classes, [Class::Setting, Class::Secret]);
     }
 
     #[test]

@@ -157,7 +157,7 @@ pub fn value_in(request: &Request, field: Option<&str>, output: &[u8]) -> Result
         Request::Vault(..) => field_of(vault_fields(&json(output)?), field)?,
         Request::AwsSecret(_) => aws_secret(&json(output)?, field)?,
         Request::AwsParameter(_) => field_of(&json(output)?["Parameter"], Some("Value"))?,
-        Request::Sops(_) => unquoted(field_of(&json(output)?, field)?),
+        Request::Sops(_) => unquoted(sops_value(&json(output)?, field)?),
     };
 
     let bytes = value.expose();
@@ -243,6 +243,19 @@ fn field_of(object: &Value, field: Option<&str>) -> Result<Secret, Problem> {
         Value::String(text) => Ok(Secret::new(text.as_str())),
         other => Ok(Secret::new(other.to_string())),
     }
+}
+
+/// Returns the value of `key` in SOPS's `answer`, whose names are all that stood before the `=`.
+fn sops_value(answer: &Value, key: Option<&str>) -> Result<Secret, Problem> {
+    for written in answer.as_object().into_iter().flat_map(|all| all.keys()) {
+        let words: Vec<&str> = written.split_whitespace().collect();
+        if let [name] | ["export", name] = words[..]
+            && Some(name) == key
+        {
+            return field_of(answer, Some(written));
+        }
+    }
+    field_of(answer, key)
 }
 
 /// Takes off the quotes that a value had in its env file, which SOPS encrypts with it.

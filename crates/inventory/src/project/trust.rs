@@ -45,7 +45,7 @@ pub struct Pin {
     written: String,
     /// The SHA-256 of all that the text stood for.
     meaning: String,
-    /// Whether the text has a `${NAME}`.
+    /// Whether the text has a `${NAME}` or a `$NAME`.
     has_variants: bool,
 }
 
@@ -55,7 +55,7 @@ impl Pin {
         Self {
             written: files::digest(written),
             meaning: files::digest(parts.concat().as_bytes()),
-            has_variants: holds(written, b"${"),
+            has_variants: holds(written, b"$"),
         }
     }
 

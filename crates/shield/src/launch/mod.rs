@@ -8,6 +8,7 @@
 
 mod agent;
 mod error;
+mod op_run;
 mod secrets;
 mod shown;
 mod summary;
@@ -79,6 +80,7 @@ pub fn run(
         login: agent.login_keys.clone(),
     };
     let found = secrets::find(context, &home, &projects, exemptions, notify)?;
+    let for_op = found.files_for_op.clone();
     let own_home = shown::make_own_home(&found.stand_ins)?;
     let Substituted {
         mut stand_ins,
@@ -97,6 +99,7 @@ pub fn run(
     broker.direct(&mut environment, BUNDLE.as_ref());
     environment.insert(Context::SHIELD.into(), "1".into());
     files.push((BUNDLE.into(), broker.bundle.clone()));
+    files.extend(op_run::install(&for_op, &mut environment));
 
     // Choose what else the sandbox shows, and run the command in it.
     let shown = Shown::choose(&request, &agent, context, &home, &projects)?;

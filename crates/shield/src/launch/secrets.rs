@@ -12,6 +12,8 @@ use crate::stand_ins::{Environment, Exemptions, StandIns};
 /// The secrets of a project, before any has its stand-in.
 pub(super) struct Found {
     pub stand_ins: StandIns,
+    /// The env files with which `op run` can work inside.
+    pub files_for_op: Vec<PathBuf>,
     /// The sandbox's environment. It has real values, so only [`Self::substitute`] hands it out.
     environment: Environment,
 }
@@ -74,6 +76,7 @@ pub(super) fn find(
 
     let mut environment = inputs::environment(&inventory, home);
     Broker::clear_proxies(&mut environment);
+    let files_for_op = inventory.files_resolved_by_op();
 
     let mut stand_ins = match unused {
         Some(stand_ins) => stand_ins.with_exemptions(exemptions),
@@ -85,6 +88,7 @@ pub(super) fn find(
     }
     Ok(Found {
         stand_ins,
+        files_for_op,
         environment,
     })
 }
@@ -100,6 +104,7 @@ impl Found {
         let Self {
             mut stand_ins,
             mut environment,
+            ..
         } = self;
 
         let mut files = inputs::read_sources(context, &mut stand_ins, projects, settings);

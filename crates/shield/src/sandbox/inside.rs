@@ -15,7 +15,7 @@ use std::process::{Command, ExitCode};
 use hushgate_platform::os;
 use hushgate_platform::programs::report_no_start;
 
-use super::{Start, old_node};
+use super::{PROGRAMS, Start, old_node};
 
 const ADVICE_IF_MISSING: &str =
     ". For one that is not found inside the shield alone, add --read DIR";
@@ -62,7 +62,11 @@ fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
     File::options()
         .write(true)
         .create_new(true)
-        .mode(0o600)
+        .mode(if path.starts_with(PROGRAMS) {
+            0o700
+        } else {
+            0o600
+        })
         .open(path)?
         .write_all(content)
 }

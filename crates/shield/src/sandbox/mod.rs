@@ -38,6 +38,9 @@ pub const INSIDE: &str = "shield-inside";
 /// The program's hidden command that mounts the views.
 pub const MOUNT: &str = "shield-mount";
 
+/// The folder in which the files that a sandbox is given are programs.
+pub(crate) const PROGRAMS: &str = "/run/hushgate/bin";
+
 /// All that a sandbox shows, and the command that runs in it.
 pub struct Plan {
     /// The folders that the command may change. The first is the project.

@@ -75,7 +75,7 @@ fn dotenvx_values_are_masked_at_once_and_injected_once_they_are_trusted() {
 #[test]
 fn sops_decrypts_exactly_the_file_that_was_trusted() {
     let key = value("key");
-    let plain = format!("# note\nSHOP_KEY={key}\nQUOTED=\"a b\"\nPORT=3000\n");
+    let plain = format!("# note\nexport SHOP_KEY={key}\nQUOTED=\"a b\"\nPORT=3000\n");
     let world = with_tools().file("../plain.env", plain);
     let encrypt = "age-keygen -o ~/age.txt; \
                    sops encrypt --age $(age-keygen -y ~/age.txt) ../plain.env > .env";
@@ -205,4 +205,17 @@ fn pass_gives_an_entrys_first_line_and_a_folder_is_no_value() {
 
     assert_eq!(given, key);
     assert_has(&of_folder.failed(1), &["SHOP_KEY", "`pass`", "folder"]);
+}
+
+#[test]
+fn trust_shows_the_host_that_a_dotenvx_value_takes_from_a_plain_line() {
+    let world = with_tools().file(".env", "HOST=db.test\n");
+    let set = format!("dotenvx set URL 'https://me:{}@${{HOST}}/'", value("key"));
+    world.shell(&set).ok();
+    let world = trusted(world);
+
+    world.shell("sed -i s/db.test/other.test/ .env").ok();
+
+    let shown = world.hushgate(&["trust", "--yes"]).ok();
+    assert_has(&shown, &["URL", "with HOST as other.test"]);
 }

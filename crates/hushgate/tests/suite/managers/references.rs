@@ -286,3 +286,69 @@ fn what_is_piped_to_a_command_does_not_go_to_the_tool() {
 
     assert_eq!(Ran::of(command.args(["run", "cat"]), "input").ok(), "input");
 }
+
+#[test]
+fn a_reference_may_be_inside_a_value_or_have_a_bare_variable() {
+    let env = "STAGE=dev\nSHOP_KEY=op://$STAGE/shop/key\n\
+               DATABASE_URL=postgres://app:op://dev/shop/other@db.test/shop\n\
+               CACHE_URL=\"redis://:{{ op://dev/shop/key }}@cache.test/${STAGE}\"\n";
+    let world = with_op(env);
+    assert_eq!(world.after_bash("cat .env", env), env);
+    assert_has(&injected(&world, "DATABASE_URL"), &["op://"]);
+    assert_eq!(op_calls(&world), [""; 0]);
+
+    let world = trusted(world);
+    let [key, other] = ["key", "other"].map(value);
+    let all = world.shell("hushgate run --no-mask printenv SHOP_KEY DATABASE_URL CACHE_URL");
+    assert_eq!(all.err, "");
+    assert_eq!(
+        all.ok(),
+        format!("{key}\npostgres://app:{other}@db.test/shop\nredis://:{key}@cache.test/dev\n")
+    );
+    assert_eq!(op_calls(&world).len(), 2);
+    assert_eq!(world.after_bash("true", &other), "[REDACTED:DATABASE_URL]");
+
+    world.shell("rm ../items/dev/shop/other").ok();
+    assert_has(&world.run("true").failed(1), &["DATABASE_URL", "`op`"]);
+}
+
+#[test]
+fn a_secret_beside_a_reference_in_one_value_is_still_masked() {
+    let own = value("own");
+    let env = format!("A_KEY=ab{{{{op://dev/shop/key}}}}{own}\n");
+
+    assert!(!with_op(&env).after_bash("cat .env", &env).contains(&own));
+}
+
+#[test]
+fn the_table_of_keys_calls_a_reference_a_secret_and_tells_whether_it_is_trusted() {
+    let world = trusted(with_op(ONE)).file(".env", TWO);
+
+    let table = world.hushgate(&["keys"]).ok();
+
+    let words = Vec::from_iter(table.split_whitespace()).join(" ");
+    assert_has(&words, &["SHOP_KEY secret trusted (1password)"]);
+    assert_has(&words, &["OTHER_KEY secret untrusted (1password)"]);
+}
+
+#[test]
+fn trust_says_when_masking_has_hidden_a_part_of_what_it_shows() {
+    let host = value("host");
+    let env = format!("{ONE}A_KEY={host}\nURL=https://me:${{SHOP_KEY}}@${{A_KEY}}.test/\n");
+
+    let shown = with_op(&env).hushgate(&["trust", "--yes"]).ok();
+
+    assert!(!shown.contains(&host));
+    assert_eq!(shown.matches("a part of this is hidden").count(), 1);
+}
+
+#[test]
+fn a_value_that_env_has_exported_is_not_said_to_override_its_reference() {
+    let world = trusted(with_op(ONE));
+
+    let same = world.shell(r#"eval "$(hushgate env)"; hushgate run true"#);
+    let other = world.shell("SHOP_KEY=another hushgate run true");
+
+    assert_eq!(same.err, "");
+    assert_has(&other.err, &["wins over the file's for SHOP_KEY"]);
+}

@@ -123,3 +123,34 @@ fn a_first_run_wins_no_managers_value_for_a_second() {
     shield(&world, &probe);
     assert_has(&requests(&world), &[&format!("other.test / Bearer {old}")]);
 }
+
+#[test]
+fn op_run_works_inside_with_the_files_that_were_resolved_and_with_no_other() {
+    let env = "API_TOKEN=op://dev/shop/key\nPORT=3000\n\
+               DATABASE_URL=postgres://app:op://dev/shop/other@db.test/shop\n";
+    let world = with_op(env).file(".env.production", "API_TOKEN=op://dev/shop/other\n");
+    let (world, _api) = with_api(trusted(world));
+
+    let script = format!(
+        r#"{SEND}; send $(op run -- printenv API_TOKEN) api.test
+           op run --no-masking --env-file ./.env --env-file=.env -- \
+               sh -c 'echo "$PORT $0 $DATABASE_URL"; exit 7' 'a  b'; echo status=$?
+           op run --env-file=.env.production -- echo wrong
+           API_TOKEN=op://dev/shop/other op run -- echo wrong; cat .env"#
+    );
+    let ran = shield(&world, &script);
+
+    assert!(!ran.err.contains("wins over"), "{}", ran.err);
+    let out = ran.ok();
+    assert_has(
+        &out,
+        &["3000 a  b postgres://app:HUSHFAKE", "status=7", env],
+    );
+    for unwanted in ["wrong", &value("key"), &value("other")] {
+        assert!(!out.contains(unwanted), "{out}");
+    }
+    assert_has(&requests(&world), &[&value("key")]);
+
+    let staged = shield(&world, "hushgate run --env-file .env.production true");
+    assert_has(&staged.err, &["wins over the file's for API_TOKEN"]);
+}

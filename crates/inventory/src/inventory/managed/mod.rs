@@ -6,6 +6,7 @@
 //! | File | Job |
 //! |---|---|
 //! | `noting` | Finds them in env files and in the config. |
+//! | `inline` | Finds 1Password's references inside a longer value. |
 //! | `recalling` | Masks the values that are known without asking a manager. |
 //! | `pins` | Tells whether a person has accepted one as it stands. |
 //! | `echoes` | Finds the variables that came from a project's file, which no tool may get. |
@@ -16,6 +17,7 @@
 //! nothing until a person has trusted it under that key, in that file, and beside those hosts.
 
 mod echoes;
+mod inline;
 mod noting;
 mod pins;
 mod recalling;
@@ -31,6 +33,7 @@ use std::sync::Arc;
 use hushgate_core::Secret;
 use hushgate_formats::dotenv::Value;
 
+pub(super) use self::inline::SCHEME as OP_SCHEME;
 pub(super) use self::noting::FileNotes;
 pub use self::review::Review;
 use super::{Inventory, Key, Source};
@@ -78,6 +81,9 @@ struct Managed {
     /// Its value until it is resolved, with `${NAME}` expanded.
     unresolved: Secret,
     recipe: Recipe,
+    /// Whether it is a reference inside the value of the next key that is none. It is trusted with
+    /// that key, and no command gets it alone.
+    is_part: bool,
     /// What dotenvx's private key shows of its value. That is only masked.
     opened: Option<Secret>,
     /// The value that a command may be given.
@@ -124,10 +130,13 @@ impl Template {
     fn outline(&self, all: &[Managed]) -> String {
         let mut names = HashMap::new();
         for position in self.managed_inputs() {
-            names.insert(
-                position,
-                Secret::new(format!("${{{}}}", all[position].name)),
-            );
+            let input = &all[position];
+            let shown = if input.is_part {
+                format!("{{{{ {} }}}}", input.label())
+            } else {
+                format!("${{{}}}", input.name)
+            };
+            names.insert(position, Secret::new(shown));
         }
         let outline = self.expand(|position| names.get(&position));
         let outline = outline.as_ref().map(Secret::expose).unwrap_or_default();
@@ -147,6 +156,15 @@ impl Template {
 }
 
 impl Managed {
+    /// Returns what a message calls it when another key is made from it.
+    fn label(&self) -> String {
+        if self.is_part {
+            String::from_utf8_lossy(self.unresolved.expose()).into_owned()
+        } else {
+            self.name.clone()
+        }
+    }
+
     fn template(&self) -> Option<&Template> {
         match &self.recipe {
             Recipe::Decrypt(template) => template.as_ref(),
@@ -185,7 +203,8 @@ impl Managed {
 
     /// Tells whether `key` is this one, and is not resolved.
     fn is(&self, key: &Key) -> bool {
-        key.name == self.name
+        !self.is_part
+            && key.name == self.name
             && matches!(&key.source, Source::File(path) if *path == self.path)
             && key.value.expose() == self.unresolved.expose()
     }
@@ -206,7 +225,7 @@ impl Inventory {
         for key in keys {
             let position = self.position_of(key);
             descriptions.push(position.map(|position| Described {
-                manager: self.managed.all[position].manager(),
+                manager: self.manager_of(&self.managed.all[position]),
                 is_trusted: trusted[position],
             }));
         }
@@ -254,6 +273,39 @@ impl Inventory {
         str::from_utf8(name).is_ok_and(|name| self.managed.commands.contains_key(name))
     }
 
+    /// Lists the injected files that refer to 1Password, and whose managed keys all have values.
+    #[doc(hidden)]
+    pub fn files_resolved_by_op(&self) -> Vec<PathBuf> {
+        let resolved = self.resolved_variables();
+        let mut files = Vec::new();
+        for path in &self.injected {
+            let mut has_op = false;
+            let mut is_whole = true;
+            for managed in self.managed.all.iter().filter(|key| key.path == *path) {
+                has_op |= matches!(managed.recipe, Recipe::Fetch(Request::OnePassword(_), _));
+                let given = resolved
+                    .get(managed.name.as_str())
+                    .map(|value| value.expose());
+                let own = managed.resolved.as_ref().map(Secret::expose);
+                is_whole &= managed.is_part
+                    || (own.is_some() && own == given)
+                    || self.exported_value(managed).is_some();
+            }
+            if has_op && is_whole {
+                files.push(path.clone());
+            }
+        }
+        files
+    }
+
+    /// Returns the manager of `managed`, which for a value with references inside it is theirs.
+    fn manager_of(&self, managed: &Managed) -> &'static str {
+        let inputs = managed.inputs().into_iter();
+        let mut inputs = inputs.map(|input| &self.managed.all[input]);
+        let part = inputs.find(|input| input.is_part);
+        part.unwrap_or(managed).manager()
+    }
+
     fn position_of(&self, key: &Key) -> Option<usize> {
         self.managed.all.iter().rposition(|managed| managed.is(key))
     }
@@ -281,6 +333,6 @@ impl Inventory {
     /// Returns what the environment has for `managed`, unless that is only its reference.
     fn exported_value(&self, managed: &Managed) -> Option<&[u8]> {
         let exported = self.context.variable(&managed.name)?.as_encoded_bytes();
-        (exported != managed.unresolved.expose()).then_some(exported)
+        (!managed.is_part && exported != managed.unresolved.expose()).then_some(exported)
     }
 }

@@ -11,7 +11,7 @@ use hushgate_formats::dotenv::{self, Entry, EntryKind, Quote, Value};
 use hushgate_formats::{LARGEST_SOURCE, holds};
 use hushgate_platform::log::{Name, debug};
 
-use super::{Input, Managed, Phase, Recipe, Template};
+use super::{Input, Managed, Phase, Recipe, Template, inline};
 use crate::config::{self, PROJECT_FILE};
 use crate::files::{self, Content};
 use crate::inventory::{Inventory, Key, MOST_SECRETS, Source};
@@ -92,6 +92,7 @@ impl Inventory {
             written: Secret::new(entry.value.raw()),
             unresolved: Secret::new(value),
             recipe,
+            is_part: false,
             opened: None,
             resolved: None,
         });
@@ -131,6 +132,7 @@ impl Inventory {
                 written: Secret::new(request.identity()),
                 unresolved: Secret::new("$(command)"),
                 recipe: Recipe::Fetch(request, None),
+                is_part: false,
                 opened: None,
                 resolved: None,
             });
@@ -190,6 +192,12 @@ impl Inventory {
         entry: &Entry,
         value: &[u8],
     ) -> Option<Recipe> {
+        if holds(entry.value.raw(), inline::SCHEME)
+            && Reference::parse(value).is_none()
+            && let Some(template) = self.note_parts(notes, own, entry)
+        {
+            return Some(Recipe::Compose(template));
+        }
         if self.has_references() && holds(entry.value.raw(), b"${") {
             let template = self.template(notes, own, entry.value.clone());
             if !template.managed_inputs().is_empty() {
@@ -217,6 +225,44 @@ impl Inventory {
         }
         let (request, field) = Request::of(reference);
         Some(Recipe::Fetch(request, field))
+    }
+
+    /// Takes note of the references inside the value of `entry`, and returns it as made from them.
+    fn note_parts(
+        &mut self,
+        notes: &mut FileNotes,
+        own: &HashMap<String, Secret>,
+        entry: &Entry,
+    ) -> Option<Template> {
+        let split = inline::split(&entry.value, |address| {
+            if notes.copied > LARGEST_SOURCE {
+                return None;
+            }
+            let expanded = address.read(|name| self.referred_value(own, name));
+            notes.copied += expanded.as_ref().map_or(LARGEST_SOURCE, Vec::len);
+            expanded
+        })?;
+
+        let mut template = self.template(notes, own, split.value);
+        notes.copied += copied_size(&template);
+        for (number, address) in split.addresses.into_iter().enumerate() {
+            let part = Input::Managed(self.managed.all.len());
+            template
+                .inputs
+                .insert(inline::part_name(number).into(), part);
+            self.managed.all.push(Managed {
+                name: entry.key.clone(),
+                path: notes.path.to_owned(),
+                file: notes.shared_text(),
+                written: Secret::new(address.as_str()),
+                unresolved: Secret::new(address.as_str()),
+                recipe: Recipe::Fetch(Request::OnePassword(address), None),
+                is_part: true,
+                opened: None,
+                resolved: None,
+            });
+        }
+        Some(template)
     }
 
     /// Records what each `${NAME}` in `value` stands for at this line of the file.

@@ -31,9 +31,11 @@ impl Inventory {
         let mut pinned = PinnedReferences::read(&self.context);
         let mut trusted: Vec<bool> = Vec::new();
         for (managed, standing) in self.managed.all.iter().zip(self.standings()) {
-            // A command counts only in a config that is the user's own, or trusted.
-            let is_pinned =
-                managed.is_command() || pinned.has(&managed.path, &managed.name, &standing.pin);
+            // A command counts only in a config that is the user's own, or trusted. A part is in
+            // the pin of its key.
+            let is_pinned = managed.is_part
+                || managed.is_command()
+                || pinned.has(&managed.path, &managed.name, &standing.pin);
             let inputs = managed.inputs();
             trusted.push(is_pinned && inputs.into_iter().all(|input| trusted[input]));
         }

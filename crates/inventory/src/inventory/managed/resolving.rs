@@ -14,7 +14,7 @@ use hushgate_formats::classify::Class;
 use hushgate_platform::log::{self, Cause, Name, debug};
 
 use super::{Managed, Recipe, Template};
-use crate::inventory::{Inventory, Source};
+use crate::inventory::{Inventory, Source, injection};
 use crate::managers::launcher::Launcher;
 use crate::managers::memory::{Memory, Record, Shelf};
 use crate::managers::{self, Demand, Exported, Failures, Outcome, Problem, Request, Session};
@@ -134,6 +134,12 @@ impl Inventory {
     /// Behind a broker, a key takes the stand-in that the environment has for it.
     fn wanted(&mut self, demand: Demand) -> BTreeSet<usize> {
         let mut wanted = BTreeSet::new();
+        if !self.has_references() {
+            return wanted;
+        }
+        let folders = self.context.project_folders(&self.context.directory);
+        let usual = injection::env_files_in(&folders);
+        let remembered = Memory::of(&self.context).recall(Shelf::Resolved);
         for (position, managed) in self.managed.all.iter().enumerate() {
             let name = &managed.name;
             let is_asked_for = demand.only.is_none_or(|only| only.contains(name));
@@ -144,15 +150,22 @@ impl Inventory {
             let exported = self.exported_value(managed).map(Secret::new);
             let is_exported = self.context.environment.contains_key(OsStr::new(name));
             let is_empty = is_exported && self.context.variable(name).is_none();
+            // The environment's stand-ins are for the usual files, and not for another stage's.
+            let is_usual = managed.is_command() || usual.contains(&managed.path);
             match exported {
-                Some(stand_in) if self.context.is_brokered() => {
+                Some(stand_in) if self.context.is_brokered() && is_usual => {
                     self.variables.insert(name.clone(), stand_in);
                 }
                 None if is_empty && self.context.is_brokered() => {
                     self.variables.insert(name.clone(), Secret::new(""));
                 }
-                Some(_) if demand.exported == Exported::Wins => {
+                Some(value) if demand.exported == Exported::Wins => {
                     debug!("the environment has a managed key", key = Name(name));
+                    // What `hushgate env` has exported does not differ from the file's value.
+                    let record = Record::new(name.as_bytes(), managed.kind(), value.expose());
+                    if is_usual && remembered.iter().any(|old| old.is_like(&record)) {
+                        self.variables.insert(name.clone(), value);
+                    }
                 }
                 _ => {
                     wanted.insert(position);
@@ -269,7 +282,7 @@ impl Inventory {
         for input in template.managed_inputs() {
             let input = &self.managed.all[input];
             if input.resolved.is_none() {
-                return Err(format!("it needs {}", input.name));
+                return Err(format!("it needs {}", input.label()));
             }
         }
         match template.expand(|input| self.managed.all[input].resolved.as_ref()) {

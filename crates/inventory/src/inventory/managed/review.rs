@@ -12,7 +12,7 @@ use hushgate_formats::Format;
 use hushgate_platform::log;
 
 use super::pins::Standing;
-use super::{Managed, ManagedKeys, Phase, Recipe};
+use super::{Input, Managed, ManagedKeys, Phase, Recipe};
 use crate::config::ConfigFile;
 use crate::files::{self, Content};
 use crate::inventory::{Inventory, injection};
@@ -105,7 +105,12 @@ impl Inventory {
         let masker = everything.masker();
         for review in reviewer.reviews.values_mut() {
             for line in &mut review.news {
-                *line = printable(&masker.text(line));
+                let mut masked = printable(&masker.text(line));
+                // Whoever wrote the file can make a host look like a secret.
+                if masked != printable(line) {
+                    masked.push_str("; a part of this is hidden, so read it in the file first");
+                }
+                *line = masked;
             }
         }
         Ok(reviewer.reviews)
@@ -174,7 +179,7 @@ impl Inventory {
 
     /// Enters `managed`, which is one of the keys of `read`.
     fn review_key(&self, reviewer: &mut Reviewer, read: &Self, managed: &Managed, at: Standing) {
-        if managed.is_command() {
+        if managed.is_command() || managed.is_part {
             return;
         }
         let Some(review) = reviewer.enter(&managed.path, &managed.name, at.pin) else {
@@ -218,7 +223,7 @@ impl Inventory {
         let text = String::from_utf8_lossy(managed.unresolved.expose());
         let mut inputs = Vec::new();
         for input in managed.inputs() {
-            inputs.push(self.managed.all[input].name.as_str());
+            inputs.push(self.managed.all[input].label());
         }
         let inputs = inputs.join(", ");
 
@@ -229,9 +234,19 @@ impl Inventory {
                 let shown = template.outline(&self.managed.all);
                 format!("is made from {inputs}, as {shown}")
             }
-            Recipe::Decrypt(_) if inputs.is_empty() => "is decrypted with dotenvx's key".to_owned(),
-            Recipe::Decrypt(_) => {
-                format!("is decrypted with dotenvx's key, and has {inputs} in it")
+            Recipe::Decrypt(template) => {
+                let mut origin = "is decrypted with dotenvx's key".to_owned();
+                if !inputs.is_empty() {
+                    origin.push_str(&format!(", and has {inputs} in it"));
+                }
+                // Such a variable may be the host that the value goes to.
+                for (name, input) in template.iter().flat_map(|template| &template.inputs) {
+                    if let Input::Plain(value) = input {
+                        let [name, value] = [name, value.expose()].map(String::from_utf8_lossy);
+                        origin.push_str(&format!(", with {name} as {value}"));
+                    }
+                }
+                origin
             }
         }
     }

@@ -183,3 +183,26 @@ fn a_running_filter_learns_what_another_process_resolves() {
 
     assert_eq!(&*watching.masker().text(&value), "[REDACTED:DB_PASSWORD]");
 }
+
+#[test]
+fn a_reference_inside_a_value_is_trusted_with_all_of_that_value() {
+    let first = "STAGE=dev\nURL=https://me:op://$STAGE/db/password@db.test/\n";
+    let scratch = project(first);
+    assert_eq!(untrusted(&scratch), ["URL"]);
+    assert_eq!(
+        accept(&scratch),
+        [
+            "URL is made from op://dev/db/password, as https://me:{{ op://dev/db/password }}@db.test/"
+        ]
+    );
+    assert_eq!(untrusted(&scratch), [""; 0]);
+
+    for (old, new) in [
+        ("=dev", "=prod"),
+        ("db.test", "other.test"),
+        ("/db/", "/bank/"),
+    ] {
+        scratch.write(".env", &first.replace(old, new));
+        assert_eq!(untrusted(&scratch), ["URL"], "{new}");
+    }
+}

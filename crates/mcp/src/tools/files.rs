@@ -23,6 +23,9 @@ pub fn get_env_keys(job: &mut Job) -> Value {
     for (key, reference) in keys.iter().zip(job.inventory.describe_references(&keys)) {
         let mut detail = describe(key, job.inventory.context());
         if let Some(reference) = reference {
+            if job.inventory.stands_for_secret(key) {
+                detail["secret"] = true.into();
+            }
             detail["manager"] = reference.manager.into();
             detail["reference"] = reference.state().into();
         }

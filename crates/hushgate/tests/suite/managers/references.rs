@@ -225,6 +225,7 @@ fn the_mcp_server_asks_once_and_only_for_what_a_call_needs() {
 
     let listed = client.call("get_env_keys", json!({}));
     assert_eq!(listed["details"][0]["manager"], "1password");
+    assert_eq!(listed["details"][0]["secret"], true);
     assert_eq!(op_calls(&world), [""; 0]);
 
     let request = json!({"url": web.url("/"), "auth_env_key": "SHOP_KEY"});

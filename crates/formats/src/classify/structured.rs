@@ -271,10 +271,21 @@ fn add_connection_string(parts: &mut SecretParts, mut text: &[u8]) {
 
         // A comma parts settings, but may be in a password.
         let is_secret = name::hint(name).is_secret();
-        let length = run_length(rest, |byte| {
+        let mut length = run_length(rest, |byte| {
             !ends.contains(byte) && (is_secret || *byte != b',')
         });
+
+        // Inside quotes or braces, the closing sign stands for itself if it is written twice.
+        let mut value = rest[..length].to_vec();
+        while is_secret && b"\"'}".contains(&ends[0]) && rest[length..].starts_with(&ends) {
+            let more = run_length(&rest[length + 2..], |byte| *byte != ends[0]);
+            value.extend(&rest[length + 1..length + 2 + more]);
+            length += 2 + more;
+        }
         add_parameter(parts, name, &rest[..length]);
+        if value.len() != length {
+            add_parameter(parts, name, &value);
+        }
         text = &rest[length..];
     }
 }

@@ -1,5 +1,6 @@
 //! Tells the syntax of a file whose name does not say whether it holds secrets.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
 use super::{Format, Language};
@@ -26,6 +27,28 @@ const DESCRIBING_FOLDERS: [&str; 9] = [
     "locale", "locales", "_locales", "i18n", "l10n", "lang", "translations", "messages", "schemas",
 ];
 
+/// The names of settings, without their extensions, that no translation has. A service may be
+/// called `messages` too.
+#[rustfmt::skip]
+const SETTINGS_STEMS: [&str; 10] = [
+    "config", "secrets", "credentials", "application", "appsettings", "values", "compose",
+    "docker", "liquibase", "flyway",
+];
+
+/// Words in the name of a script which say that it is there to set secrets.
+#[rustfmt::skip]
+const SCRIPT_WORDS: [&str; 8] = [
+    "secret", "secrets", "credentials", "creds", "env", "setenv", "envvars", "openrc",
+];
+
+/// The folders in which Ansible reads a file with no extension, each with that file's language.
+const ANSIBLE_FOLDERS: [(&str, Language); 4] = [
+    ("group_vars", Language::Yaml),
+    ("host_vars", Language::Yaml),
+    ("inventory", Language::Ini),
+    ("inventories", Language::Ini),
+];
+
 /// Words in the name of a PHP or Python file, or of its folder, which say that it has settings.
 #[rustfmt::skip]
 const SETTINGS_WORDS: [&str; 16] = [
@@ -40,12 +63,17 @@ impl Language {
             "json" | "jsonc" | "json5" | "tfstate" => Some(Self::Json),
             "yml" | "yaml" => Some(Self::Yaml),
             "toml" => Some(Self::Toml),
-            "ini" | "cfg" | "conf" | "cnf" => Some(Self::Ini),
+            "ini" | "cfg" | "conf" | "cnf" | "xcconfig" => Some(Self::Ini),
             "properties" => Some(Self::Properties),
             "hcl" | "tf" | "tfvars" | "tfbackend" | "pkrvars" => Some(Self::Hcl),
-            "xml" | "config" | "pubxml" | "runsettings" => Some(Self::Xml),
+            "xml" | "config" | "pubxml" | "runsettings" | "publishsettings" | "plist" => {
+                Some(Self::Xml)
+            }
             "php" => Some(Self::Php),
             "py" => Some(Self::Python),
+            "sh" | "bash" | "zsh" | "ps1" | "js" | "cjs" | "mjs" | "ts" | "rb" | "exs" => {
+                Some(Self::Script)
+            }
             _ => None,
         }
     }
@@ -62,8 +90,11 @@ impl Language {
 
 /// Returns the format in which to look for secrets in the file called `name` in `folder`.
 pub(super) fn format_of(folder: &Path, name: &str) -> Option<Format> {
-    let language = Language::of_name(name)?;
-    if is_example(name) || has_word(name, &DESCRIBING_WORDS) || is_describing(folder) {
+    let language = Language::of_name(name).or_else(|| ansibles_language(folder, name))?;
+    if language == Language::Script && !sets_secrets(name) {
+        return None;
+    }
+    if is_example(name) || has_word(name, &DESCRIBING_WORDS) || is_describing(folder, name) {
         return None;
     }
     if matches!(language, Language::Php | Language::Python) {
@@ -71,7 +102,7 @@ pub(super) fn format_of(folder: &Path, name: &str) -> Option<Format> {
     }
 
     let stem = name.trim_start_matches('.').split('.').next();
-    if stem == Some("secrets") && !name.ends_with(".tf") {
+    if stem == Some("secrets") && !name.ends_with(".tf") && language != Language::Script {
         return Some(Format::Secrets(language));
     }
     Some(Format::Settings(language))
@@ -88,13 +119,38 @@ pub(super) fn is_example(name: &str) -> bool {
     has_word(name, &EXAMPLE_WORDS)
 }
 
-/// Returns whether `folder` is for translations or schemas, or is one language's in such a folder.
-fn is_describing(folder: &Path) -> bool {
-    folder
-        .iter()
-        .rev()
-        .take(2)
-        .any(|name| DESCRIBING_FOLDERS.iter().any(|known| name == *known))
+/// Returns the language of Ansible's variables or hosts in a file whose `name` has no extension.
+fn ansibles_language(folder: &Path, name: &str) -> Option<Language> {
+    if name.contains('.') {
+        return None;
+    }
+    for folder_name in folder.iter().rev().take(2) {
+        for (known, language) in ANSIBLE_FOLDERS {
+            if folder_name == known {
+                return Some(language);
+            }
+        }
+    }
+    None
+}
+
+/// Returns whether the file called `name` in `folder` is a translation or a schema.
+fn is_describing(folder: &Path, name: &str) -> bool {
+    let mut folders = folder.iter().rev().map(OsStr::to_string_lossy);
+    let own = folders.next().unwrap_or_default();
+    if DESCRIBING_FOLDERS.contains(&&*own) {
+        let stem = name.split(['.', '-']).next().unwrap_or_default();
+        return !SETTINGS_STEMS.contains(&stem);
+    }
+    let above = folders.next().unwrap_or_default();
+    DESCRIBING_FOLDERS.contains(&&*above)
+        && !own.starts_with('.')
+        && !SETTINGS_WORDS.contains(&&*own)
+}
+
+/// Returns whether a script's `name` says that it is there to set secrets.
+fn sets_secrets(name: &str) -> bool {
+    has_word(name, &SCRIPT_WORDS) && !has_word(name, &["test", "tests", "spec", "d"])
 }
 
 /// Returns whether a file of code is one that people keep settings in.
@@ -107,4 +163,32 @@ fn has_settings(folder: &Path, name: &str) -> bool {
 fn has_word(name: &str, words: &[&str]) -> bool {
     name.split(['.', '-', '_'])
         .any(|word| words.iter().any(|known| word.eq_ignore_ascii_case(known)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn settings_are_told_from_translations_and_from_code() {
+        for (path, is_judged) in [
+            ("services/messages/config.yml", true),
+            ("services/messages/config/database.yml", true),
+            ("apps/lang/.streamlit/config.toml", true),
+            ("ansible/group_vars/all", true),
+            ("ansible/inventories/prod/hosts", true),
+            ("site.PublishSettings", true),
+            ("deploy/secrets.sh", true),
+            ("config/locales/de.yml", false),
+            ("lang/de/config.php", false),
+            ("deploy/build.sh", false),
+            ("src/secrets.test.ts", false),
+        ] {
+            assert_eq!(
+                Format::of_syntax(Path::new(path)).is_some(),
+                is_judged,
+                "{path}"
+            );
+        }
+    }
 }

@@ -69,6 +69,8 @@ pub enum Language {
     Php,
     /// Python, of which only literal values count.
     Python,
+    /// A script of a shell, or in JavaScript, Ruby or Elixir, of which only literal values count.
+    Script,
 }
 
 /// What a reader makes of a text.
@@ -123,7 +125,11 @@ impl Format {
             // `api.key` is then a source even if it holds no private key.
             Some(Self::KeyFile) => Self::Unknown,
             Some(format) => format,
-            None => Language::of_name(&name).map_or(Self::Unknown, Self::Settings),
+            None => match Language::of_name(&name) {
+                // A script that exports variables is best read as an env file.
+                None | Some(Language::Script) => Self::Unknown,
+                Some(language) => Self::Settings(language),
+            },
         }
     }
 

@@ -189,8 +189,12 @@ const ONE_VALUE_EXTENSIONS: [&str; 8] = [
 ];
 
 /// The files that any folder may have, in lower case and without their extensions.
-const EVERYDAY_FILES: [&str; 11] = [
+const EVERYDAY_FILES: [&str; 15] = [
     "readme",
+    "usage",
+    "changelog",
+    "todo",
+    "authors",
     "license",
     "makefile",
     "dockerfile",

@@ -10,12 +10,17 @@ use hushgate_core::url::UrlParts;
 use super::Syntax;
 use super::document::{Document, HUGGING_FACE, KAGGLE, Purpose, is_generated};
 use super::lines::lines;
+use super::spaces;
 use super::whole_file::{WholeFile, is_private_key};
 use crate::classify::DefaultClass;
+use crate::spans::up_to;
 use crate::{Endpoint, Endpoints, Field, Language, Scheme};
 
 /// A shorter password is too likely a name of the project's to be hidden everywhere.
 const SHORTEST_DECLARED: usize = 8;
+
+/// A line that opens with this many words, and sets nothing among them, is prose.
+const WORDS_OF_PROSE: usize = 8;
 
 /// The reader of a file that is one value. The field is named after the file.
 pub struct OneValue;
@@ -109,7 +114,7 @@ fn of_several_lines(path: &Path, text: &[u8]) -> Vec<Field> {
             .windows(2)
             .any(|pair| pair[0] == b'=' && pair[1] != b'=');
         if is_assignment || !is_generated(line.trimmed) {
-            return document(Language::Ini).fields(path, text);
+            return of_settings(path, text);
         }
         let name = match fields.len() {
             0 => name.to_string(),
@@ -124,6 +129,17 @@ fn of_several_lines(path: &Path, text: &[u8]) -> Vec<Field> {
         ));
     }
     fields
+}
+
+/// Reads `text` as INI. Among prose, a value is a secret only by its name or its shape.
+fn of_settings(path: &Path, text: &[u8]) -> Vec<Field> {
+    let mut reader = document(Language::Ini);
+    for line in lines(text).filter(|line| !line.is_comment()) {
+        if spaces::words(up_to(line.trimmed, b"=:")).count() >= WORDS_OF_PROSE {
+            reader.purpose = Purpose::Settings;
+        }
+    }
+    reader.fields(path, text)
 }
 
 /// Lists the servers of the tool that keeps its login at `path`.

@@ -8,7 +8,7 @@ use super::keys::{self, Place};
 use super::tree::{Body, Kind, Node, Stance, Text};
 use super::{loose, names, nested, references};
 use crate::classify::DefaultClass;
-use crate::{Endpoint, Endpoints, Field};
+use crate::{Endpoint, Endpoints, Field, holds};
 
 /// How many secrets of one file get their hosts. Each costs a look at all that is around it.
 const MOST_BOUND: usize = 512;
@@ -131,6 +131,11 @@ impl<'t> Collector<'t> {
         if written != text.value.expose() && nested::has_secret(&field) {
             field.readings.push(written.to_vec());
         }
+        if str::from_utf8(written).is_err() && nested::has_secret(&field) {
+            // Java reads such bytes as Latin-1, and prints them as UTF-8.
+            let letters: String = written.iter().copied().map(char::from).collect();
+            field.readings.push(letters.into_bytes());
+        }
 
         let may_have_host = is_named_secret || hosts::may_name_its_own(field.value.expose());
         if let Some(tool) = self.tool.filter(|_| may_have_host) {
@@ -223,7 +228,10 @@ fn is_running_text(text: &Text) -> bool {
         || hosts::is_connection_string(value)
         || (UrlParts::parse(value).is_some() && !value.contains(&b'\n'));
     let has_words = value.iter().any(u8::is_ascii_whitespace) || value.starts_with(b"{");
-    !is_one_value && has_words && value.iter().any(|byte| b"=:".contains(byte))
+    let sets_something = value.iter().any(|byte| b"=:".contains(byte))
+        || holds(value, b" --")
+        || value.starts_with(b"--");
+    !is_one_value && has_words && sets_something
 }
 
 /// Makes `field` as secret as its `copy`, and gives it the copy's servers too.

@@ -81,6 +81,9 @@ pub fn of_setting(place: Place, value: &[u8]) -> String {
     let name = place.name();
     let hint = name::hint(name.as_bytes());
     if !hint.is_secret() && !name::mention(name.as_bytes()).is_secret() {
+        if is_joined_password(&name, value) {
+            return "password".to_owned();
+        }
         // Under `api_keys`, the names are those of services.
         let is_listed = hint == Hint::Neutral && name::hint(place.above.as_bytes()).is_secret();
         if is_listed && is_issued(value) && !points_elsewhere(place) {
@@ -109,6 +112,17 @@ pub fn is_more_than_prose(value: &[u8]) -> bool {
     let is_sentence =
         credential.split(u8::is_ascii_whitespace).count() > 2 && !value.contains(&b'=');
     !is_wordy && !is_sentence && !is_plain_setting(credential) && !text::is_sample(credential)
+}
+
+/// Returns whether `name` is such as `dbpass`. `bypass` ends alike, so `value` must bear it out.
+fn is_joined_password(name: &str, value: &[u8]) -> bool {
+    const OTHER_WORDS: [&str; 5] = ["bypass", "compass", "overpass", "renderpass", "subpass"];
+
+    let name = name.to_ascii_lowercase();
+    ["pass", "pwd"].iter().any(|end| name.ends_with(end))
+        && !OTHER_WORDS.iter().any(|word| name.ends_with(word))
+        && is_more_than_prose(value)
+        && is_unlike_a_name(value)
 }
 
 /// Returns whether only a generator would make `value`.
@@ -143,6 +157,7 @@ fn could_be_secret(place: Place, name: &str, value: &[u8]) -> bool {
         }
         [.., kind, "key" | "token"] if FIRM_KINDS.contains(&kind) => is_firm_token(value),
         [.., last] if last.ends_with("secret") || last.ends_with("apikey") => is_firm_token(value),
+        _ if is_name_of_a_class(value) => false,
         [.., last] if DATA_WORDS.contains(&last) => {
             let is_bare = DATA_WORDS
                 .iter()
@@ -208,6 +223,19 @@ fn is_version(value: &[u8]) -> bool {
         && value
             .iter()
             .all(|byte| byte.is_ascii_digit() || b".^~<>=*|, xv".contains(byte))
+}
+
+/// Returns whether `value` is such as `django.contrib.auth.hashers.PBKDF2PasswordHasher`.
+fn is_name_of_a_class(value: &[u8]) -> bool {
+    let Some(dot) = memchr::memrchr(b'.', value) else {
+        return false;
+    };
+    let (package, class) = (&value[..dot], &value[dot + 1..]);
+    let is_in_package = |byte: &u8| byte.is_ascii_lowercase() || b"._".contains(byte);
+    package.contains(&b'.')
+        && package.iter().all(is_in_package)
+        && class.first().is_some_and(u8::is_ascii_uppercase)
+        && is_spelled_with(class, b"_")
 }
 
 /// Returns whether `value` is such as `DB_PASSWORD`.

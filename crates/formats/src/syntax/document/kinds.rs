@@ -2,6 +2,7 @@
 
 use data_encoding::BASE64;
 
+use super::keys::is_generated;
 use super::terraform;
 use super::tree::{Node, Stance};
 
@@ -16,6 +17,9 @@ const MCP_LISTS: [&str; 5] = [
 
 /// The members of an MCP server that are like env files.
 const MCP_SECRETS: [&str; 4] = ["env", "environment", "headers", "http_headers"];
+
+/// The members that have an MCP server's URL.
+const MCP_ADDRESSES: [&str; 3] = ["url", "serverUrl", "httpUrl"];
 
 /// The members of a package's manifest in which the names are those of packages or of commands.
 #[rustfmt::skip]
@@ -168,5 +172,13 @@ fn mark_mcp_server(server: &mut Node) {
     server.stance = Some(Stance::Setting);
     for name in MCP_SECRETS {
         set(server, name, Stance::Secret);
+    }
+    for name in MCP_ADDRESSES {
+        // Some services put the token into the path.
+        let address = server.certain_of(name).unwrap_or_default();
+        let mut path = address.split('/').skip(3);
+        if path.any(|segment| is_generated(segment.as_bytes())) {
+            set(server, name, Stance::Secret);
+        }
     }
 }

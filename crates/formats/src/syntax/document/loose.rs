@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use hushgate_core::name;
 
+use super::keys::is_generated;
 use super::tree::{Body, Kind, Node, Text};
+use crate::classify::is_name_like;
 use crate::spans::{run_length, span_of, up_to};
 use crate::syntax::lines::without_backslashes;
 use crate::syntax::spaces;
@@ -57,6 +59,7 @@ fn pair_at(line: &[u8], at: usize) -> Option<(&[u8], Value<'_>)> {
         // `define('NAME', 'value')`
         [b',', after @ ..] if before.ends_with(b"'") || before.ends_with(b"\"") => after,
         [b'>', after @ ..] => return element(before, after),
+        [b' ', after @ ..] => return option(before, after),
         _ => return None,
     };
 
@@ -88,6 +91,21 @@ fn element<'t>(before: &'t [u8], after: &'t [u8]) -> Option<(&'t [u8], Value<'t>
         is_quoted: true,
     };
     (!value.written.is_empty()).then_some((name, value))
+}
+
+/// Reads `--password value`, around its space.
+fn option<'t>(before: &'t [u8], after: &'t [u8]) -> Option<(&'t [u8], Value<'t>)> {
+    let (_, name) = last_name(before)?;
+    let takes_a_secret = name.starts_with(b"--")
+        && (name.ends_with(b"pass") || name::hint(name).is_secret())
+        && !matches!(after, [b'-' | b'=' | b':' | b' ', ..]);
+    if !takes_a_secret {
+        return None;
+    }
+    let value = value_at(after)?;
+    // After a switch such as `--no-auth` comes any other argument.
+    let is_path = value.written.contains(&b'/') && !is_generated(value.written);
+    (!is_path && !is_name_like(value.written)).then_some((name, value))
 }
 
 /// Splits `text` before the name that it ends with.

@@ -59,11 +59,15 @@ pub fn decode_login(field: &mut Field) {
     let written = field.value.expose();
     let encoded = written.strip_prefix(b"Basic ").unwrap_or(written);
     if let Ok(login) = BASE64.decode(encoded)
-        && login.is_ascii()
+        && str::from_utf8(&login).is_ok()
         && let Some((_user, password)) = split_once(&login, b':')
     {
         field.is_base64 = encoded.len() == written.len();
         field.readings.push(password.to_vec());
+        if field.key == "auth" {
+            // The password counts even if it is only a few words.
+            field.default_class = DefaultClass::Credential;
+        }
     }
 }
 

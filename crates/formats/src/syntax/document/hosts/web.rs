@@ -42,6 +42,8 @@ pub fn beside(trail: &[&Node]) -> Option<Vec<Endpoint>> {
         urls_with_stem(siblings(&trail[..trail.len() - 1])?, &[])
     } else if parent.is_called("args") {
         urls_in_arguments(siblings(trail)?)
+    } else if is_for_signing(&words_of(&secret.name)) {
+        Vec::new()
     } else {
         urls_with_stem(
             siblings(trail)?,
@@ -65,6 +67,18 @@ pub fn beside(trail: &[&Node]) -> Option<Vec<Endpoint>> {
     match endpoint {
         None if is_for_a_store => Some(vec![Endpoint::new(scheme, "")]),
         endpoint => Some(vec![endpoint?]),
+    }
+}
+
+/// Returns whether a secret whose name has these `words` signs or encrypts, and so is never sent.
+///
+/// The URL beside `NEXTAUTH_SECRET` or Laravel's `APP_KEY` is the application's own.
+fn is_for_signing(words: &[String]) -> bool {
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    match words[..] {
+        [.., "api" | "access", "secret"] | [.., "api", "secret", "key"] => false,
+        [.., "secret"] | [.., "secret" | "private" | "app", "key"] => true,
+        _ => false,
     }
 }
 

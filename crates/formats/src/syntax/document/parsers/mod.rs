@@ -8,6 +8,7 @@ mod json;
 mod php;
 mod properties;
 mod python;
+mod script;
 mod toml;
 mod xml;
 mod yaml;
@@ -28,6 +29,7 @@ pub fn parse(language: Language, file: &[u8]) -> Result<Vec<Node>, Broken> {
         Language::Xml => xml::parse(&as_unicode(file)),
         Language::Ini => ini::parse(file),
         Language::Properties => Ok(properties::parse(file)),
+        Language::Script => Ok(script::parse(file)),
         Language::Php => code::parse(&php::Php, file),
         Language::Python => code::parse(&python::Python, file),
     };

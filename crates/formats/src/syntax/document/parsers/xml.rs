@@ -46,11 +46,30 @@ fn body_of(file: &[u8], element: roxmltree::Node, depth: usize) -> Result<Body, 
         }
     }
 
+    if element.has_tag_name("dict") {
+        members = named_by_keys(members);
+    }
     if members.is_empty() && texts.len() == 1 {
         return Ok(texts.remove(0));
     }
     members.extend(texts.into_iter().map(|text| Node::new("value", text)));
     Ok(Body::Map(members))
+}
+
+/// Names each member of a property list's `<dict>` after the `<key>` before it.
+fn named_by_keys(members: Vec<Node>) -> Vec<Node> {
+    let mut named = Vec::new();
+    let mut key = None;
+    for mut member in members {
+        if let Some(name) = key.take() {
+            member.name = name;
+        } else if member.name == "key" && member.certain().is_some() {
+            key = member.certain().map(str::to_owned);
+            continue;
+        }
+        named.push(member);
+    }
+    named
 }
 
 /// Returns the `text` in `element`, unless it is only white space.

@@ -1,5 +1,6 @@
 //! Reads files as their tools write them. In each text, `§1` to `§9` stand for made-up secrets.
 
+mod applications;
 mod hosts;
 mod languages;
 mod limits;

@@ -1,9 +1,10 @@
-//! Reads only some objects of a JSON file that is too large for a hook to parse.
+//! Reads only some parts of a JSON file that is too large for a hook to parse.
 //!
 //! Claude Code keeps its MCP servers among megabytes of history, which changes all the time.
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -32,6 +33,26 @@ pub(crate) fn objects_named(path: &Path, name: &str) -> io::Result<Vec<Zeroizing
         objects.push(Zeroizing::new([b"{", member, b"}"].concat()));
     }
     Ok(objects)
+}
+
+/// Reads and joins these `stretches` of the file at `path`.
+pub(crate) fn stretches(path: &Path, stretches: &[Range<usize>]) -> io::Result<Zeroizing<Vec<u8>>> {
+    let size = stretches
+        .iter()
+        .map(Range::len)
+        .fold(0, usize::saturating_add);
+    if size > super::LARGEST_SOURCE {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+
+    let file = super::reading::open_without_waiting(path)?;
+    let mut text = Zeroizing::new(vec![0; size]);
+    let mut at = 0;
+    for stretch in stretches {
+        file.read_exact_at(&mut text[at..at + stretch.len()], stretch.start as u64)?;
+        at += stretch.len();
+    }
+    Ok(text)
 }
 
 /// Lists where `quoted` stands before an object that may have something in it.

@@ -17,7 +17,7 @@ use sha2::{Digest, Sha256};
 
 pub use self::backup::is_backup_of;
 pub use self::encoding::{decode, decode_source, decodes_exactly, encode_like, is_text};
-pub(crate) use self::excerpt::objects_named;
+pub(crate) use self::excerpt::{objects_named, stretches};
 pub use self::reading::{Content, read, read_pipe, read_text};
 pub(crate) use self::reading::{entries, is_absence, read_stamped};
 pub(crate) use self::record::NEWER_VERSION;

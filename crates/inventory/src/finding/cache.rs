@@ -118,7 +118,7 @@ impl<'r> Cache<'r> {
 }
 
 /// Replaces the file at `path` without waiting for the disk, since a torn file is made again.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     disk::private_folder(&path.with_file_name(""))?;
     let mut file = disk::beside(path)?;
     file.write_all(bytes)?;

@@ -53,7 +53,8 @@ pub(crate) enum Kind {
     Ordinary,
     /// A source that every hook reads.
     Source,
-    /// A source that is read only when it is named, because it is too large or one of too many.
+    /// A source that is read only when it is named, because it is too large, one of too many,
+    /// or a link out of the project.
     Surplus,
     /// A file with a secret, of which git's index has the very bytes.
     Committed,

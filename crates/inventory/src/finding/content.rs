@@ -141,7 +141,7 @@ fn evidence_of_part(field: &Field, part: &[u8]) -> Evidence {
     if is_sentence(part) || text::is_slot(part) || DESCRIBING_NAMES.contains(&own_name) {
         return Evidence::None;
     }
-    if text::is_sample(part) || is_capitalised_word(part) {
+    if text::is_sample(part) || is_capitalised_word(part) || is_foreign_word(part) {
         return Evidence::Slight;
     }
 
@@ -206,7 +206,19 @@ fn is_sentence(text: &[u8]) -> bool {
     if text.iter().any(u8::is_ascii_digit) {
         return opens_with_capital && spaces > 3;
     }
-    !text.is_ascii() || (opens_with_capital && spaces > 0)
+    // Some scripts have no spaces, and then their labels have few ASCII letters.
+    let letters = text.iter().filter(|byte| byte.is_ascii_alphabetic());
+    let is_foreign = !text.is_ascii() && (spaces > 0 || letters.count() * 3 < text.len());
+    is_foreign || (opens_with_capital && spaces > 0)
+}
+
+/// Tells whether `text` is one word such as `Contraseña:`, with none of a password's signs in it.
+fn is_foreign_word(text: &[u8]) -> bool {
+    let is_of_a_word = |byte: &u8| !byte.is_ascii() || byte.is_ascii_alphabetic();
+    let end = text.iter().rposition(|byte| !b":*.?".contains(byte));
+    let word = &text[..end.map_or(0, |last| last + 1)];
+    let signs = Vec::from_iter(word.iter().filter(|byte| !is_of_a_word(byte)));
+    !text.is_ascii() && matches!(signs[..], [] | [b'-' | b'\''])
 }
 
 /// Tells whether `text` is one word such as `Passwort`.
@@ -232,6 +244,8 @@ mod tests {
             ("key", made_up("a").as_str()),
             ("password", "Summer2026!prod"),
             ("password", "bluewren-on-a-fence"),
+            ("password", "Grüße-aus-Köln"),
+            ("password", "mañana!temprano"),
             ("SECRET_KEY", "k#9v[2(x@q7!m^z8w&r4"),
             ("clientSecret", "winter-garden-2031"),
             ("url", "postgres://app:Kq81zLm4x@db/shop"),
@@ -247,6 +261,9 @@ mod tests {
             ("password", "Mot de passe oublié ?"),
             ("password", "Must have 8 characters or more"),
             ("password", "パスワードを入力"),
+            ("password", "Contraseña:"),
+            ("password", "Пароль"),
+            ("password", "Bestätigungs-Kennwort"),
             ("password", "postgres"),
             ("key", "checkout-button-variant-2"),
             ("token", "your-token-here"),

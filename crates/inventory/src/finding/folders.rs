@@ -78,9 +78,10 @@ const CACHE_MARKERS: [&str; 3] = ["CACHEDIR.TAG", "CMakeCache.txt", "project.ass
 
 /// The files that mark the root of a project which is in no repository.
 #[rustfmt::skip]
-const MANIFESTS: [&str; 11] = [
+const MANIFESTS: [&str; 19] = [
     "hushgate.toml", ".env", "package.json", "pyproject.toml", "Cargo.toml", "go.mod", "Gemfile",
-    "composer.json", "pom.xml", ".hg", ".jj",
+    "composer.json", "pom.xml", ".hg", ".jj", "manage.py", "wp-config.php", "mix.exs",
+    "settings.gradle", "settings.gradle.kts", "Chart.yaml", "compose.yaml", "docker-compose.yml",
 ];
 
 /// The folders and the possible sources in one folder.

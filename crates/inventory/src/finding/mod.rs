@@ -27,6 +27,7 @@ use std::time::Duration;
 
 use hushgate_platform::log::debug;
 
+pub(crate) use self::cache::replace as replace_cached;
 use self::cache::{Cache, Part};
 pub(crate) use self::catalog::{Catalog, Kind};
 pub use self::content::{format_by_content, may_be_source};

@@ -201,3 +201,30 @@ fn the_home_folder_the_root_and_the_inside_of_a_shield_are_not_searched() {
     scratch.export(Context::SHIELD, "1");
     assert_eq!(root_of(&scratch.context, &project), None);
 }
+
+#[test]
+fn a_link_to_shared_secrets_is_surplus_so_that_doctor_lists_it() {
+    let scratch = Scratch::new();
+    scratch.write("config/app.json", "{}");
+    let link = scratch.path("config/shared.json");
+    symlink(scratch.write("~/a.json", &settings("shared")), &link).unwrap();
+    symlink(scratch.write("~/b.json", "{}"), scratch.path("plain.json")).unwrap();
+
+    for effort in [Effort::Glance, Effort::Sweep, Effort::Afresh] {
+        let catalog = look(&scratch, effort);
+        assert_eq!(catalog.paths(Kind::Surplus), [link.as_path()]);
+        assert!(catalog.paths(Kind::Source).is_empty());
+    }
+}
+
+#[test]
+fn a_project_with_no_repository_is_searched_from_a_folder_inside_it() {
+    let scratch = Scratch::new();
+    scratch.write("manage.py", "");
+    scratch.write("app/views.py", "");
+    let folders = [scratch.context.directory.clone(), scratch.path("app")];
+
+    let root = root_to_search(&scratch.context, &folders);
+
+    assert_eq!(root.as_ref(), folders.first());
+}

@@ -1,6 +1,7 @@
 //! Brings a catalog up to date, by listing the folders and reading the files whose stamps differ.
 //!
-//! Security property: no link is followed to a folder, or to a file outside the project.
+//! Security property: no link is followed to a folder. A link to a file outside the project never
+//! becomes a source that hooks read unasked.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -297,13 +298,20 @@ fn judge(root: &Path, entry: &Entry, stamp: Option<Stamp>) -> Judged {
 
     // Giving a secret's field a harmless name must not keep its file from being read.
     let was_source = entry.kind == Kind::Source && size > 0;
-    if (secrets == 0 && !was_source) || !folders::is_inside(root, &path) {
+    let mut cost = size.max(secrets as u64 * COST_OF_A_SECRET);
+    if secrets == 0 && !was_source {
         verdict = Verdict::Ordinary;
+    } else if !folders::is_inside(root, &path) {
+        // Working trees and deployments link to shared secrets. As surplus, `doctor` lists them.
+        let is_shared = secrets > 0 && verdict != Verdict::KeyStore && path.is_symlink();
+        verdict = if is_shared {
+            Verdict::Source
+        } else {
+            Verdict::Ordinary
+        };
+        cost = u64::MAX;
     }
-    Judged {
-        verdict,
-        cost: size.max(secrets as u64 * COST_OF_A_SECRET),
-    }
+    Judged { verdict, cost }
 }
 
 /// Counts the secrets of the file at `path` for which there is the `least` evidence.

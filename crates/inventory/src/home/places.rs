@@ -53,6 +53,7 @@ pub(super) const LOGINS: &[Place] = &[
     in_config("rclone/rclone.conf", Settings(Ini)).or_named_by("RCLONE_CONFIG"),
     at(".rclone.conf", Settings(Ini)),
     at(".s3cfg", Settings(Ini)).or_named_by("S3CMD_CONFIG"),
+    at(".dbt/profiles.yml", Settings(Yaml)).or_in("DBT_PROFILES_DIR"),
     at(".streamlit/secrets.toml", Secrets(Toml)),
     at(".microsoft/usersecrets/*/secrets.json", Secrets(Json)),
 ];

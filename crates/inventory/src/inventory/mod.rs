@@ -12,6 +12,7 @@
 //! | `manner` | Decides how much of a source counts, by how it was come across. |
 //! | `adding` | Adds the sources that come up later, and reads again those that have changed. |
 //! | `reading`, `env_file`, `leftovers` | Turn one file into keys. |
+//! | `outline` | Spares later runs the resources of a large Terraform state that have no secret. |
 //! | `stored` | Turns the store into keys. |
 //! | `managed` | Gives keys the values that secret managers have. |
 //! | `intake` | Classes each key and admits it. No key gets in by another way. |
@@ -37,6 +38,7 @@ mod managed;
 mod manner;
 mod masking;
 mod named;
+mod outline;
 mod pointers;
 mod readable;
 mod reading;

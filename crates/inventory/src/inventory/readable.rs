@@ -26,8 +26,9 @@ const COMMITTED: &str = "git tracks it, so an agent can read the secret in it, e
 const KEY_STORE: &str = "a binary key store, which cannot be masked or hidden; keep it outside the \
                          project";
 
-const SURPLUS: &str = "its secrets are known only once a tool call names it, because it is large \
-                       or one of many; list it under `files` to change that";
+const SURPLUS: &str = "its secrets are known only once a tool call names it, because it is large, \
+                       one of many or a link out of the project; list it under `files` to \
+                       change that";
 
 const CUT_SHORT: &str = "the search for sources stopped at its limit of time or of 200,000 folders \
                          and settings files; the rest are known once a tool call names them";

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use hushgate_core::Secret;
 use hushgate_formats::classify::Class;
-use hushgate_formats::{Field, Format, dotenv};
+use hushgate_formats::{Field, Format, Parsed, dotenv};
 use hushgate_platform::{debug, log};
 use hushgate_redact::stand_in;
 use zeroize::Zeroizing;
 
-use super::{Injection, Inventory, Manner, env_file};
+use super::{Injection, Inventory, Manner, env_file, outline};
 use crate::files::{self, Content, Stamp};
 use crate::finding::content::{self, Evidence};
 use crate::format::included_files;
@@ -94,12 +94,22 @@ impl Inventory {
             return Ok(());
         }
 
+        if let Some(state) = self.read_outlined(path, format) {
+            self.note_file_as(path, format, Some(state.stamp), manner);
+            return self.add_text(path, &state.text, format);
+        }
+
         let (stamp, content) = files::read_stamped(path);
         self.note_file_as(path, format, stamp, manner);
 
         let problem = match content {
             Ok(Content::Bytes(bytes)) => {
                 let text = self.unsealed(path, &bytes);
+                if let Some(stamp) = stamp
+                    && outline::is_wanted(path, format, &bytes, &text)
+                {
+                    return self.add_state(path, &text, format, stamp);
+                }
                 return self.add_text(path, &text, format);
             }
             Ok(Content::Absent) => return Ok(()),
@@ -107,7 +117,10 @@ impl Inventory {
                 debug!("skipped an unreadable file with a key's name", path = path);
                 return Ok(());
             }
-            Ok(Content::Pipe) => "a named pipe, which only `hushgate run` reads".to_owned(),
+            Ok(Content::Pipe) if format.is_env_file() => {
+                "a named pipe, which only `hushgate run` reads".to_owned()
+            }
+            Ok(Content::Pipe) => "a named pipe, which is left for its own program".to_owned(),
             Err(Error::Io { error, .. }) => {
                 debug!("cannot read a source", path = path, cause = error);
                 format!("cannot be read ({})", error.kind())
@@ -141,7 +154,16 @@ impl Inventory {
             }
         }
 
-        let parsed = format.parse(path, text);
+        self.add_parsed(path, format, &format.parse(path, text))
+    }
+
+    /// Adds the keys that a reader has found, and warns if the file is broken.
+    pub(super) fn add_parsed(
+        &mut self,
+        path: &Path,
+        format: Format,
+        parsed: &Parsed,
+    ) -> Result<(), Error> {
         if let Some(line) = parsed.broken_line {
             let message = format!(
                 "line {line} does not parse, so some values may be masked only by their shape and \

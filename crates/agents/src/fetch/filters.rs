@@ -55,7 +55,8 @@ pub fn pass_through(command: &Command, mut input: Carried) -> Option<Carried> {
         Layout::Terraform | Layout::Record if picks_lines => Layout::Pairs,
         layout if picks_lines => layout,
         // These are the names, and any later lines of a value.
-        Layout::Pairs if program == "cut" && command.has_argument("-f1") => Layout::Handed,
+        Layout::Pairs if cuts_off_values(command) => Layout::Handed,
+        Layout::Record | Layout::Pairs if starts_lines_with_keys(command) => Layout::Pairs,
         Layout::Settings if !input.is_picked || !reshapes => Layout::Settings,
         Layout::Handed => Layout::Handed,
         _ if reshapes => Layout::Bare,
@@ -76,12 +77,47 @@ fn prints_no_values(command: &Command, layout: Layout) -> bool {
         "grep" | "egrep" | "rg" => command
             .texts()
             .any(|word| text::is_among("-c -q -l -ci -ic -qi", word)),
-        "jq" | "yq" | "gojq" => command.operands().next().is_some_and(|filter| {
+        "jq" | "yq" | "gojq" => filter_of(command).is_some_and(|filter| {
             lists_keys(filter)
                 || (layout == Layout::Record && selects_only_names(&filter.replace('|', "")))
         }),
         _ => false,
     }
+}
+
+/// Returns whether `command` is like `cut -d= -f1`.
+fn cuts_off_values(command: &Command) -> bool {
+    command.program == "cut" && command.has_argument("-f1") && command.has_short_option("d")
+}
+
+/// Returns whether `command` is like `jq 'to_entries[] | "\(.key)=\(.value)"'`.
+fn starts_lines_with_keys(command: &Command) -> bool {
+    command.program == "jq" && filter_of(command).is_some_and(|it| it.contains(r#""\(.key)"#))
+}
+
+/// Returns the filter of jq or yq, which is the first argument that belongs to no option.
+fn filter_of(command: &Command) -> Option<&str> {
+    let mut arguments = command.texts();
+    while let Some(argument) = arguments.next() {
+        match argument {
+            "--arg" | "--argjson" | "--slurpfile" | "--rawfile" => arguments.nth(1),
+            "--indent" | "-o" | "-p" | "-L" => arguments.next(),
+            "-f" | "--from-file" => return None,
+            "e" | "eval" => None,
+            _ if argument.starts_with('-') => None,
+            _ => return Some(argument),
+        };
+    }
+    None
+}
+
+/// Returns whether `selector` is one path, and ends in the name of a secret.
+pub fn selects_a_secret(selector: &str) -> bool {
+    let mut steps = selector.rsplit(|sign: char| !sign.is_ascii_alphabetic() && sign != '_');
+    let last = steps.find(|step| !step.is_empty()).unwrap_or_default();
+    // These are an object's name, a tag's name, a page's number and lists of names.
+    let is_harmless = text::is_among_in_any_case("key keys NextToken secret secrets", last);
+    !selector.contains([',', '{']) && !is_harmless && name::hint(last.as_bytes()).is_secret()
 }
 
 /// Returns whether jq's `filter` ends by giving names or a count, and gives nothing else.

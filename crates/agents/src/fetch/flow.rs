@@ -87,9 +87,10 @@ impl<'f> Flow<'f> {
 
         let mut printed = printed?;
         let commands = &script.commands;
-        printed.is_mixed |= origins.iter().filter_map(Trace::step_of).any(|step| {
-            self.outputs[step].is_none() && !text::is_among(SILENT, &commands[step].program)
-        });
+        printed.is_mixed |= origins
+            .iter()
+            .filter_map(Trace::step_of)
+            .any(|step| self.outputs[step].is_none() && !is_silent(&commands[step]));
         Some(printed)
     }
 
@@ -164,6 +165,13 @@ impl<'f> Flow<'f> {
             return Some(fetched);
         }
 
+        if command.is_any(&["terraform", "tofu", "terragrunt"])
+            && command.has_argument("console")
+            && command.input.text.contains("nonsensitive")
+        {
+            return Some(Carried::new(Layout::Bare));
+        }
+
         let program = command.program.as_str();
         let given = self.carried_by(&command.origins());
         // `eval "$(…)"` runs a program whose name only running would tell.
@@ -176,7 +184,7 @@ impl<'f> Flow<'f> {
         };
         self.is_in_environment |= (program.contains('$') && self.has_fetched)
             || (imports && (given.is_some() || names_file()));
-        if text::is_among(SILENT, program) || !step.inner.is_empty() {
+        if is_silent(command) || !step.inner.is_empty() {
             return None;
         }
 
@@ -189,7 +197,7 @@ impl<'f> Flow<'f> {
             return (inherits && filters::runs_inline_script(command))
                 .then(|| Carried::new(Layout::Handed));
         };
-        if command.is_any(&["env", "printenv", "set", "declare"]) {
+        if command.is_any(&["env", "printenv", "set", "declare", "typeset", "export"]) {
             let mut variables = input;
             if command.operands().next().is_none() {
                 variables.layout = Layout::Pairs;
@@ -252,20 +260,29 @@ impl<'f> Flow<'f> {
             // It prints the file's path.
             carried.is_mixed = true;
         }
-        // `vault write` and `doppler secrets set` mostly report what they have done.
-        carried.is_mixed |= call.has_any("write set login");
+        carried.is_mixed |= layout != Layout::Bare && call.reports();
 
-        let asked = call
-            .value_of("-field --field")
-            .or(call.operands().last())
-            .unwrap_or_default();
-        let names_value =
-            call.value_of("-field --field").is_some() || call.is("dotenvx heroku doppler");
-        if names_value && layout == Layout::Bare && name::hint(asked.as_bytes()) == Hint::Setting {
+        if layout == Layout::Bare
+            && let Some(asked) = call.name_asked_for()
+            && !asked.contains('$')
+            && name::hint(asked.as_bytes()) == Hint::Setting
+        {
             asked.clone_into(&mut carried.subject);
         }
         Some(carried)
     }
+}
+
+/// Returns whether `command` prints nothing when all is well.
+fn is_silent(command: &Command) -> bool {
+    let lists_variables = match command.program.as_str() {
+        "set" => command.arguments.is_empty(),
+        "export" | "declare" => {
+            command.has_short_option("p") || command.operands().next().is_none()
+        }
+        _ => false,
+    };
+    text::is_among(SILENT, &command.program) && !lists_variables
 }
 
 fn mixed(layout: Layout) -> Carried {

@@ -6,10 +6,10 @@
 //! op read op://shop/db/password | docker login …   prints none
 //! ```
 //!
-//! `tools` knows the commands that fetch, and `terraform` which outputs are sensitive. `flow`
-//! follows what they print through the script, by the rules of `filters`. `memory` carries the
-//! names of files and variables over to later commands. `results` serves the hooks. The masking
-//! itself is in [`hushgate_redact::fetched`].
+//! `tools` knows the commands that fetch, `remote` those that do so in a container, and `terraform`
+//! which outputs are sensitive. `flow` follows what they print through the script, by the rules of
+//! `filters`. `memory` carries the names of files and variables over to later commands. `results`
+//! serves the hooks. The masking itself is in [`hushgate_redact::fetched`].
 //!
 //! Security property: nothing is run, and no value is stored.
 
@@ -17,6 +17,7 @@ mod filters;
 mod flow;
 mod memory;
 mod phrases;
+mod remote;
 mod results;
 mod terraform;
 #[cfg(test)]

@@ -49,8 +49,8 @@ pub fn output(context: &Context, directory: &Path, call: &Call) -> Option<Carrie
     let mut carried = Carried::new(Layout::Bare);
     match is_sensitive {
         Some(false) if !name::hint(name.as_bytes()).is_secret() => return None,
-        Some(_) => {}
-        None => carried.subject = (*name).to_owned(),
+        None if !name.contains('$') => carried.subject = (*name).to_owned(),
+        _ => {}
     }
     Some(carried)
 }

@@ -146,3 +146,54 @@ fn the_scripts_own_text_stays() {
         "start\ngot [REDACTED:fetched] here\nsize 6\n[REDACTED:fetched]\nend\n"
     );
 }
+
+#[test]
+#[rustfmt::skip]
+fn a_secret_that_is_asked_for_by_name_is_fetched() {
+    assert_layout(Some(Bare), &[
+        "aws any thing --query UserPoolClient.ClientSecret", "az any --query '[0].adminPassword'",
+        "gcloud config config-helper --format='value(credential.access_token)'",
+        "aws configure get dev.aws_secret_access_key", "wrangler auth token",
+        "rails runner 'puts Rails.application.credentials.dig(:a)'",
+        "echo 'nonsensitive(var.a)' | tofu console", "az containerapp secret show --query value",
+        "kubectl exec a -- sh -c 'echo $DB_PASSWORD'", "fly ssh console -C 'printenv API_KEY'",
+        "ssh h 'cd a && printenv DB_PASSWORD HOME'", "T=$( @ ); declare -p T",
+        "ssh h 'printenv API_KEY || true'", "sops -d a | cut -f1",
+        "op item get a --format json | jq --arg name b '.fields[] | select(.id == $name).value'",
+    ]);
+    assert_layout(Some(Pairs), &[
+        "doppler secrets delete A", "export T=$( @ ); export -p",
+        r#"kubectl get secret a -o json | jq -r '.data | to_entries[] | "\(.key)=\(.value)"'"#,
+    ]);
+    assert_layout(Some(Settings), &["docker exec a sh -c 'env | sort'"]);
+    assert_layout(None, &[
+        "aws s3api list-objects --query 'Contents[].Key'", "aws configure get region",
+        "aws secretsmanager list-secrets --query 'SecretList[].Name'", "gcloud a --format=json",
+        "aws iam list-access-keys --query 'AccessKeyMetadata[].Status'",
+        "kubectl get pods -n secrets -o yaml", "docker exec a sh -c 'echo ${#DB_PASSWORD}'",
+        "rails runner 'puts User.count'", "export T=$( @ ); set -e",
+    ]);
+}
+
+#[test]
+fn only_the_one_name_asked_for_can_show_a_value_to_be_a_setting() {
+    let project = Project::new();
+    let masker = Builder::default().build();
+    let hides = |script: &str, output: &str| {
+        let fetch = of_command(&project.context, script).unwrap();
+        fetch.changed(&masker, output).is_some()
+    };
+
+    for script in [
+        "doppler secrets get PIN DB_HOST --plain",
+        "doppler secrets get DB_HOST PIN --plain",
+        "heroku config:get PIN -a shop-host",
+        "vault kv get -field=$name a",
+        "tofu output -raw $name",
+    ] {
+        assert!(hides(script, "walrus"), "{script}");
+    }
+    assert!(!hides("heroku config:get DB_HOST -a shop", "walrus"));
+    assert!(hides("op item get login --fields password", "well done"));
+    assert!(!hides("vault write a b=c", "Success! Data written to: a"));
+}

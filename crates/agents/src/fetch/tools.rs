@@ -3,7 +3,8 @@
 use hushgate_core::{name, text};
 use hushgate_redact::fetched::Layout::{self, Bare, Pairs, Record, Settings, Terraform};
 
-use super::filters::selects_only_names;
+use super::filters::{selects_a_secret, selects_only_names};
+use super::remote;
 use crate::shell::last_part;
 
 /// The commands that print secrets. The first row that fits decides.
@@ -13,6 +14,7 @@ use crate::shell::last_part;
 #[rustfmt::skip]
 const COMMANDS: &[(&str, &str, Layout)] = &[
     // Password managers
+    ("op", "environment read", Pairs),
     ("op", "read|signin", Bare),
     ("op", "inject", Pairs),
     ("op", "document get", Bare),
@@ -68,19 +70,25 @@ const COMMANDS: &[(&str, &str, Layout)] = &[
     ("aws", "sts assume-role|assume-role-with-web-identity|assume-role-with-saml", Record),
     ("aws", "sts get-session-token|get-federation-token|assume-root", Record),
     ("aws", "kms decrypt|generate-data-key", Record),
+    ("aws", "create-key-pair|get-password-data|--include-value|--include-values", Record),
+    ("aws", "describe-user-pool-client|create-user-pool-client", Settings),
     ("aws", "generate-db-auth-token", Bare),
     ("aws", "configure export-credentials", Pairs),
-    ("aws", "configure get aws_secret_access_key|aws_session_token", Bare),
     ("aws", "lambda get-function|get-function-configuration", Settings),
     ("aws", "ecs describe-task-definition", Settings),
     ("aws-vault", "export", Pairs),
     ("gcloud", "secrets versions access", Bare),
     ("gcloud", "print-access-token|print-identity-token|print-refresh-token|get-key-string", Bare),
-    ("az", "keyvault secret show|set|download", Record),
+    ("gcloud", "kms decrypt|asymmetric-decrypt|raw-decrypt", Bare),
+    ("az", "keyvault|containerapp secret show|set|download", Record),
     ("az", "account get-access-token", Record),
-    ("az", "keys|credential|appsettings|connection-string list|show|reset", Record),
+    ("az", "keys|credential|appsettings|connection-string list|show|reset|renew", Record),
+    ("az", "--show-values|--expose-token|list-connection-strings", Record),
+    ("az", "list-publishing-credentials|list-publishing-profiles", Record),
+    ("az", "staticwebapp secrets list", Record),
     ("az", "create-for-rbac|show-connection-string|list-keys|generate-sas", Record),
-    ("gh", "auth token", Bare),
+    ("gh wrangler doctl", "auth token", Bare),
+    ("gh", "auth status --show-token|-t", Settings),
     ("heroku", "config:get|auth:token", Bare),
     ("heroku", "config|pg:credentials:url|redis:credentials|authorizations:create", Pairs),
     ("fly flyctl", "auth|tokens token|create", Bare),
@@ -94,6 +102,7 @@ const COMMANDS: &[(&str, &str, Layout)] = &[
     ("terraform tofu terragrunt", "output", Terraform),
     ("terraform tofu terragrunt", "show -json|--json", Terraform),
     ("terraform tofu terragrunt", "state pull", Terraform),
+    ("argocd", "initial-password|generate-token", Bare),
     ("pulumi", "--show-secrets", Pairs),
     ("pulumi", "config get", Bare),
     ("kubectl oc", "create token", Bare),
@@ -115,12 +124,12 @@ const INJECTORS: [(&str, &str); 3] = [
 ];
 
 /// Programs that run a command on another machine or in a container.
-const REMOTES: &str = "docker podman nerdctl docker-compose kubectl oc ssh heroku";
+const REMOTES: &str = "docker podman nerdctl docker-compose kubectl oc ssh heroku fly flyctl";
 
 /// The words with which a tool that prints secrets lists names or changes something instead.
 #[rustfmt::skip]
 const QUIET_WORDS: [(&str, &str); 4] = [
-    ("doppler", "--only-names delete notes"),
+    ("doppler", "--only-names"),
     ("infisical", "delete folders generate-example-env"),
     ("docker podman docker-compose", "--services --volumes --images --profiles --quiet"),
     ("sops", "-i --in-place"),
@@ -137,7 +146,10 @@ const SELECTORS: &str = "-field --field --fields --query --template --extract --
 const BARE_OPTIONS: &str = "--plain --raw -raw --otp -q";
 
 /// The options that name a file to write the secret to.
-const FILE_OPTIONS: &str = "--out-file --output --file -o";
+const FILE_OPTIONS: &str = "--out-file --output --file --plaintext-file -o";
+
+/// The options of kubectl whose value may be the word `secrets`.
+const SCOPE_OPTIONS: &str = "-n --namespace --context --cluster -l --selector";
 
 /// The header with which a request goes to Vault's API.
 const VAULT_HEADER: &str = "x-vault-token";
@@ -237,9 +249,54 @@ impl Call<'_> {
         }
 
         if self.is(REMOTES) {
-            return self.layout_of_remote_command();
+            return remote::layout(self.arguments);
         }
-        None
+        self.asks_for_a_secret().then_some(Bare)
+    }
+
+    /// Returns whether a command that is in no row names a secret as the thing to print.
+    fn asks_for_a_secret(&self) -> bool {
+        let asked = match self.program {
+            "aws" if self.has_in_order("configure get") => self.operand_after("get"),
+            "aws" | "az" => self.value_of("--query"),
+            "gcloud" => self.value_of("--format"),
+            "rails" => {
+                let prints_credentials = |code: &str| {
+                    code.contains(".credentials")
+                        && code
+                            .split([' ', '(', ';'])
+                            .any(|word| is_among("puts p pp print", word))
+                };
+                return self.has_any("runner r") && self.operands().any(prints_credentials);
+            }
+            _ => None,
+        };
+        asked.is_some_and(selects_a_secret)
+    }
+
+    /// Returns the name of the value that it prints, if it surely prints only that one.
+    pub fn name_asked_for(&self) -> Option<&str> {
+        if let Some(field) = self.value_of("-field --field") {
+            return Some(field);
+        }
+        let asked = self.operand_after("get config:get")?;
+        let is_another = |word: &str| word != asked && !word.contains(char::is_lowercase);
+        (self.is("dotenvx heroku doppler") && !self.operands().any(is_another)).then_some(asked)
+    }
+
+    /// Returns whether it mostly reports what it has done, as `vault write` does.
+    pub fn reports(&self) -> bool {
+        (self.is("vault bao") && matches!(self.operands().next(), Some("write" | "login")))
+            || (self.is("doppler infisical") && self.has_in_order("secrets set|delete|notes"))
+    }
+
+    /// Returns the argument after the first of `words`, unless that is an option.
+    fn operand_after(&self, words: &str) -> Option<&str> {
+        let pair = self
+            .arguments
+            .windows(2)
+            .find(|pair| is_among(words, pair[0]))?;
+        (!pair[1].starts_with('-')).then_some(pair[1])
     }
 
     /// Returns whether it is `pass NAME`, which shows that secret.
@@ -253,21 +310,15 @@ impl Call<'_> {
     }
 
     fn prints_kubernetes_secret(&self) -> bool {
-        let mut kinds = self.operands().flat_map(|word| word.split([',', '/', '.']));
+        let mut kinds = self
+            .arguments
+            .windows(2)
+            .filter(|pair| !is_among(SCOPE_OPTIONS, pair[0]) && !pair[1].starts_with('-'))
+            .flat_map(|pair| pair[1].split([',', '/', '.']));
         let format = self.value_of("-o --output --template --raw");
         self.has_any("get create apply patch replace")
             && kinds.any(|kind| text::is_among_in_any_case("secret secrets", kind))
             && format.is_some_and(|format| !matches!(format, "name" | "wide"))
-    }
-
-    /// Returns the layout of `env`, `printenv NAME` or `cat /run/secrets/NAME` in another place.
-    fn layout_of_remote_command(&self) -> Option<Layout> {
-        match self.arguments {
-            [.., "env" | "printenv"] => Some(Settings),
-            [.., "printenv", variable] if name::hint(variable.as_bytes()).is_secret() => Some(Bare),
-            [.., "cat", path] if path.contains("/secrets/") => Some(Bare),
-            _ => None,
-        }
     }
 
     /// Returns the expression that picks a part of its output, if it has one.

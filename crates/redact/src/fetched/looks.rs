@@ -1,6 +1,6 @@
 //! Judges a value, a word or a line of fetched output by its looks alone.
 
-use hushgate_core::text;
+use hushgate_core::{name, text};
 
 use crate::{json, marker};
 
@@ -33,11 +33,21 @@ const FAILURES: [&str; 27] = [
     "missing", "must ", "error", "unknown ", "is locked",
 ];
 
-/// Words that sentences and reports have, and that a generated passphrase does not.
-const WORDS_OF_MESSAGES: &str = "the a an is are was to on in of for with from by at not no and \
-    or has have ok done passed failed succeeded success successfully created updated deleted \
-    configured unchanged applied added changed complete completed finished running started built \
-    total tests";
+/// Words that any sentence has, also one that a person chose as a passphrase.
+const WORDS_OF_SENTENCES: &str =
+    "the a an is are was to on in of for with from by at not no and or has have";
+
+/// Words with which programs report on their work, and that few passphrases have.
+const WORDS_OF_REPORTS: &str = "ok done passed failed succeeded success successfully created \
+    updated deleted configured unchanged applied added changed complete completed finished running \
+    started built total tests branch commit untracked modified installed packages compiled \
+    skipped warnings errors switched logged authenticated deployed restarted uploaded downloaded \
+    saved written removed listening connected initialized fetching loaded injecting";
+
+/// The endings of the files that other programs commonly list.
+const FILE_ENDINGS: &str = "md txt json yml yaml toml lock ini cfg conf xml html css js jsx ts tsx \
+    mjs py rb go rs java kt c h cpp cs php sh sql tf hcl env log csv pem crt key enc png jpg svg \
+    pdf zip gz mod sum";
 
 /// How a question to the user starts.
 const PROMPTS: [&str; 5] = ["Enter ", "Please ", "Password", "Passphrase", "Do you "];
@@ -45,6 +55,7 @@ const PROMPTS: [&str; 5] = ["Enter ", "Please ", "Password", "Passphrase", "Do y
 const SHORTEST_SECRET_WORD: usize = 8;
 /// How much of a word must be unguessable for it to be taken for a secret.
 const RANDOM_PERCENT: usize = 55;
+const LONGEST_PASSPHRASE: usize = 50;
 const LONGEST_PLAIN: usize = 256;
 
 /// Returns whether `value` is empty, a constant or a marker.
@@ -201,22 +212,34 @@ pub fn is_error(line: &[u8], command: &str) -> bool {
         && FAILURES.iter().any(|failure| lower.contains(failure))
 }
 
-/// Returns whether `line` reads as a sentence or a report.
-pub fn is_message(line: &[u8]) -> bool {
+/// Returns whether `line` reads as a program's report. Being a sentence is not enough.
+pub fn is_report(line: &[u8]) -> bool {
+    has_word_among(WORDS_OF_REPORTS, line)
+}
+
+/// Returns whether `line` has several words, and one of them is in `list`.
+fn has_word_among(list: &str, line: &[u8]) -> bool {
     let line = String::from_utf8_lossy(line);
     let mut words = line
         .split(' ')
         .map(|word| word.trim_matches(|sign: char| !sign.is_alphabetic()));
-    line.contains(' ') && words.any(|word| text::is_among_in_any_case(WORDS_OF_MESSAGES, word))
+    line.contains(' ') && words.any(|word| text::is_among_in_any_case(list, word))
 }
 
 /// Returns whether `line` is a file's name or path, as other programs list them.
 pub fn is_file_name(line: &[u8]) -> bool {
     let ending = line.rsplit(|&byte| byte == b'.').next().unwrap_or_default();
-    let has_ending = ending.len() < line.len()
-        && (1..=4).contains(&ending.len())
-        && ending.iter().all(u8::is_ascii_lowercase);
+    let has_ending =
+        ending.len() < line.len() && text::is_among(FILE_ENDINGS, &String::from_utf8_lossy(ending));
     is_plain(line) && (has_ending || line.starts_with(b"/"))
+}
+
+/// Returns whether `word` is an option such as `--password`, which a secret follows.
+pub fn is_secret_option(word: &[u8]) -> bool {
+    word.strip_prefix(b"--").is_some_and(|option| {
+        matches!(option, b"requirepass" | b"masterauth")
+            || (!option.contains(&b'=') && name::hint(option).is_secret())
+    })
 }
 
 /// Returns whether `line` asks the user for something.
@@ -235,9 +258,12 @@ pub fn is_explanation(line: &[u8]) -> bool {
     let is_row = line.windows(2).any(|pair| pair == b"  ") || line.ends_with("│".as_bytes());
     let first = line.split(|&byte| byte == b' ').next().unwrap_or_default();
     let is_pair = first.ends_with(b":") || first.contains(&b'=');
+    // The next command of a loop may print a passphrase, which is seldom punctuated.
+    let is_prose = has_word_among(WORDS_OF_SENTENCES, line)
+        && (line.len() > LONGEST_PASSPHRASE || line.iter().any(|byte| b".:`\"".contains(byte)));
     !is_row
         && (STARTS
             .iter()
             .any(|start| line.starts_with(start.as_bytes()))
-            || (!is_pair && is_message(line)))
+            || (!is_pair && (is_prose || is_report(line))))
 }

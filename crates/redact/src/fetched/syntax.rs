@@ -53,11 +53,10 @@ pub fn is_json(line: &[u8]) -> bool {
 
 /// Splits `line`, which is trimmed, if it is a pair of YAML, TOML or an env file.
 pub fn pair(line: &[u8], names: Names) -> Option<Pair> {
-    let start = if line.starts_with(b"export ") {
-        "export ".len()
-    } else {
-        0
-    };
+    let start = ["export ", "declare -x ", "declare -- "]
+        .iter()
+        .find(|keyword| line.starts_with(keyword.as_bytes()))
+        .map_or(0, |keyword| keyword.len());
     let sign = line
         .iter()
         .take(LONGEST_NAME)
@@ -104,6 +103,28 @@ pub fn unquoted(line: &[u8], range: Range<usize>) -> Range<usize> {
         [b'"', .., b'"'] | [b'\'', .., b'\''] => range.start + 1..range.end - 1,
         _ => range,
     }
+}
+
+/// Returns the quote that `value` opens, if the line ends before that is closed.
+pub fn open_quote(value: &[u8]) -> Option<u8> {
+    match value {
+        [quote @ (b'"' | b'\''), rest @ ..] if !has_quote(rest, *quote) => Some(*quote),
+        _ => None,
+    }
+}
+
+/// Returns whether `text` has a `quote` that no backslash escapes.
+pub fn has_quote(text: &[u8], quote: u8) -> bool {
+    let mut bytes = text.iter();
+    while let Some(&byte) = bytes.next() {
+        if byte == quote {
+            return true;
+        }
+        if byte == b'\\' && quote == b'"' {
+            bytes.next();
+        }
+    }
+    false
 }
 
 /// Returns whether `line` is a table's frame, its title or its header, or divides two documents.

@@ -161,3 +161,40 @@ fn deep_nesting_is_hidden() {
     let template = format!("{}\"«a»\"{}", "[".repeat(5000), "]".repeat(5000));
     assert_hides(fetch(Layout::Settings), &template);
 }
+
+#[test]
+fn a_passphrase_is_hidden_beside_other_output_and_after_an_error() {
+    let mixed = Fetch {
+        is_mixed: true,
+        ..fetch(Layout::Bare)
+    };
+    assert_hides(
+        mixed,
+        "On branch main\n«the cat is on the roof»\n«Welcome to the jungle!»\n«walrus.pass»\n\
+         «[walrus]»\n3 tests passed\n",
+    );
+    assert_hides(
+        fetch(Layout::Bare),
+        "Error: no such item\nRun `op signin` to sign in.\n«the cat is on the roof»\n",
+    );
+}
+
+#[test]
+fn a_quoted_value_is_hidden_to_its_last_line() {
+    assert_hides(
+        fetch(Layout::Pairs),
+        "KEY=«\"a»\n«Error: it is done»\n«walrus: \\\"b»\n«c\"»\nPORT=80\ndeclare -x A_B=\"«c»\"\n",
+    );
+}
+
+#[test]
+fn a_password_inside_a_setting_is_hidden() {
+    for template in [
+        r#"{"Env": ["DATABASE_URL=postgres://app:«tango»@db/x", "A=http://a:80/b"]}"#,
+        r#"{"Cmd": ["redis-server", "--requirepass", "«mango»", "--port", "1"]}"#,
+        "command:\n  - --password\n  - «mango»\n  - --password-file\n  - a\n",
+        "command: redis-server --requirepass «mango» --save 1\nurl: amqp://a:«tango»@b\n",
+    ] {
+        assert_hides(fetch(Layout::Settings), template);
+    }
+}

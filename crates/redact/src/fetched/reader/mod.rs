@@ -2,6 +2,7 @@
 
 mod json_line;
 mod part;
+mod settings;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -33,6 +34,10 @@ pub struct Reader {
     is_in_error: bool,
     /// Whether the last line was the title under which Vault prints a path.
     expects_path: bool,
+    /// The quote that a hidden value has opened on an earlier line.
+    open_quote: Option<u8>,
+    /// Whether the last word among settings was an option such as `--password`.
+    follows_secret_option: bool,
     /// What is to be hidden in the current line, in order.
     hidden: Vec<Hidden>,
 }
@@ -75,6 +80,8 @@ impl Reader {
             last_name: Vec::new(),
             is_in_error: false,
             expects_path: false,
+            open_quote: None,
+            follows_secret_option: false,
             hidden: Vec::new(),
         }
     }
@@ -119,6 +126,11 @@ impl Reader {
         let indent = content.start - line.start;
         if looks::is_blank(content.text) && self.containers.is_empty() || content.text.is_empty() {
             return;
+        }
+
+        if let Some(quote) = self.open_quote {
+            self.open_quote = (!syntax::has_quote(content.text, quote)).then_some(quote);
+            return self.hide(content, false);
         }
 
         let is_item = content.text.starts_with(b"- ");
@@ -179,7 +191,9 @@ impl Reader {
         if enclosing.zone.is_mostly_public() {
             return self.among_settings(&enclosing, line);
         }
-        if syntax::is_frame(line.text) || syntax::is_section(line.text) {
+        if syntax::is_frame(line.text)
+            || (names == Names::Expected && syntax::is_section(line.text))
+        {
             self.expects_path = memmem::find(line.text, b"= Secret Path =").is_some();
         } else if let Some(cells) = syntax::cells(line.text).filter(|_| names == Names::Expected) {
             self.read_cells(line, &cells);
@@ -191,7 +205,7 @@ impl Reader {
             };
             self.value(&field, line.slice(row.value));
         } else if self.fetch.is_mixed
-            && (looks::is_message(line.text) || looks::is_file_name(line.text))
+            && (looks::is_report(line.text) || looks::is_file_name(line.text))
         {
             self.message(line);
         } else {
@@ -211,12 +225,15 @@ impl Reader {
             && line.text[0].is_ascii_uppercase()
             && line.text.get(1).is_some_and(u8::is_ascii_lowercase)
             && !name::mention(&field.name).is_secret()
-            && looks::is_message(value.text);
+            && looks::is_report(value.text);
         if is_report {
             return self.message(value);
         }
         if !opens_block {
             self.value(&field, value.unquoted());
+        }
+        if !pair.is_yaml && !self.hidden.is_empty() {
+            self.open_quote = syntax::open_quote(value.text);
         }
         if pair.is_yaml && self.parents.len() < DEEPEST {
             self.parents.push(Parent {
@@ -287,9 +304,14 @@ impl Reader {
             let inner = value.slice(pair.value);
             if Zone::Environment.hides(&value.text[pair.name], inner.text) {
                 self.hide(inner, false);
+            } else {
+                self.hide_logins(value);
             }
         } else if field.zone.hides(&field.name, value.text) {
+            self.follows_secret_option = false;
             self.hide(value, false);
+        } else if is_setting {
+            self.hide_logins(value);
         }
     }
 

@@ -41,6 +41,10 @@ const KINDS_OF_KEY: &str = "api secret private access master encryption signing 
 /// The first words of a name whose value only points to a secret.
 const POINTING_WORDS: &str = "existing external forgot reset change show hide";
 
+/// The words for code that handles secrets.
+const KINDS_OF_CODE: &str = "hasher hashers validator validators backend backends class classes \
+    encoder serializer handler generator";
+
 /// The words for a group of secrets, each of which has a name of its own.
 const GROUPS: &str = "tokens passwords keys secrets credentials";
 
@@ -75,6 +79,9 @@ pub fn names_a_group(key: &str) -> bool {
 
 /// Returns whether the `value` of `key`, whose name suggests a secret, is none.
 pub fn is_only_a_mention(key: &str, value: &[u8]) -> bool {
+    if is_path_to_code(key, value) {
+        return true;
+    }
     if has_generated_piece(value) {
         return false;
     }
@@ -92,6 +99,17 @@ pub fn is_only_a_mention(key: &str, value: &[u8]) -> bool {
         return false;
     }
     is_version(value) || is_variables_name(value) || !(names_a_secret(key) || looks_chosen(value))
+}
+
+/// Returns whether `value` names a class, as those in Django's `PASSWORD_HASHERS` do.
+fn is_path_to_code(key: &str, value: &[u8]) -> bool {
+    let mut names = value.split(|&byte| byte == b'.');
+    value.contains(&b'.')
+        && value[0].is_ascii_lowercase()
+        && names.all(name::is_variable)
+        && words_of(key)
+            .iter()
+            .any(|word| is_among(KINDS_OF_CODE, word))
 }
 
 /// Returns whether some piece of `value` can only have come from a generator.
@@ -207,6 +225,7 @@ mod tests {
                 "existingSecret: shop-postgresql",
                 "secretKeyRef.key: password",
                 "passwordPolicy: strict",
+                "PASSWORD_HASHERS.0: django.contrib.auth.hashers.PBKDF2SHA1PasswordHasher",
                 "password-encoder: bcrypt",
                 "password: Enter your password",
                 "password: Password",

@@ -42,6 +42,9 @@ const SECRET_STARTS: [&str; 8] = [
 /// A longer word is key material.
 const LONGEST_ID: usize = 76;
 
+/// From this length a dotted word is an id with its signature, as a Discord bot's token is.
+const SHORTEST_SIGNED: usize = 48;
+
 /// Returns whether `value` is a key that says of itself that it is public.
 pub fn is_public_key(value: &[u8]) -> bool {
     if SSH_KINDS.iter().any(|kind| starts(value, kind)) {
@@ -113,7 +116,8 @@ pub fn is_digest(value: &[u8]) -> bool {
 /// Returns whether `value` is spelled as an id is. `user:password` is not, and `1:23:web:4f` is.
 pub fn is_id(value: &[u8]) -> bool {
     let colons = value.iter().filter(|&&byte| byte == b':').count();
-    value.len() <= LONGEST_ID && is_spelled_with(value, b"-_.:") && colons != 1
+    let is_signed = value.len() >= SHORTEST_SIGNED && value.contains(&b'.');
+    value.len() <= LONGEST_ID && is_spelled_with(value, b"-_.:") && colons != 1 && !is_signed
 }
 
 /// Returns whether `value` is one word in hex, base58 or either kind of base64.

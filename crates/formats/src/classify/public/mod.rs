@@ -39,6 +39,12 @@ pub fn is_public(key: &str, value: &[u8]) -> bool {
     }
 
     let name = Name::of(key);
+    // Name and form agree here, so `SEASON_PASS_PRICE` and `ADMIN_ADDRESS` mislead nobody.
+    let is_price =
+        name.has_any("price") && value.starts_with(b"price_") && forms::is_providers_id(value);
+    if is_price || (name.is_of_an_address() && forms::is_chain_address(value)) {
+        return true;
+    }
     if name.is_of_a_password() {
         return false;
     }
@@ -61,7 +67,7 @@ fn is_public_item(name: &Name, item: &[u8]) -> bool {
         return name.is_of_a_google_browser_key();
     }
     if forms::is_providers_id(item) || forms::is_labelled_digest(item) {
-        return true;
+        return !name.is_of_a_credential();
     }
     if forms::has_a_token(item) {
         return false;
@@ -71,8 +77,14 @@ fn is_public_item(name: &Name, item: &[u8]) -> bool {
     if forms::is_256_bits_in_hex(item) {
         return name.is_of_a_digest() || name.is_of_a_public_key_in_hex();
     }
-    if forms::is_chain_address(item) && name.may_be_of_an_address() {
+    if forms::is_chain_address(item) && (name.is_of_an_address() || name.may_be_of_an_address()) {
         return true;
+    }
+    if name.is_of_an_account_on_a_chain() {
+        return forms::is_id(item);
+    }
+    if name.has_any("paypal") && name.is_of_an_id() {
+        return forms::is_one_word(item);
     }
     if name.is_of_a_public_key() {
         return forms::is_one_word(item);

@@ -39,6 +39,9 @@ fn what_is_public_by_design_is_a_setting() {
         SIGNER_PUBKEY=03<64> NEXT_PUBLIC_WIDGET=<> NEXT_PUBLIC_MIXPANEL_TOKEN=<32> \
         VITE_ALGOLIA_SEARCH_KEY=<32> VITE_FIREBASE_API_KEY=<google> \
         SENTRY_DSN=https://<32>@o1.ingest.sentry.io/42 \
+        ADMIN_ADDRESS=0x<40> ROOT_FOLDER_ID=<> SEASON_PASS_PRICE_ID=price_<> USDC_MINT=<> \
+        EXCHANGE_TENANT_ID=<uuid> IMAGE_TAG=<40> COMMIT_SHA_FULL=<40> NODE_SHA256=<64> \
+        PAYPAL_CLIENT_ID=<><><><32> NEXT_PUBLIC_PADDLE_CLIENT_TOKEN=<> VITE_THING_ID=<> \
         AUTHORITY=https://login.microsoftonline.com/<uuid>/v2.0";
     for assignment in assignments.split_whitespace() {
         let parts = judged(assignment);
@@ -58,6 +61,11 @@ fn a_secret_stays_one_under_a_name_that_sounds_public() {
         R2_ACCESS_KEY_ID=<32> TELEGRAM_API_HASH=<32> PASSWORD_SHA=<40> SHA_KEY=<40> \
         HCAPTCHA_SECRET=0x<40> API_KEY=0x<40> API_KEY=prod_<> CLIENT_ID=shop:<> \
         PROJECT_ID_TOKEN=<> DB_PASSWORD=price_<> PLANS=price_<>,<> \
+        NEXT_PUBLIC_API_KEY=<> NEXT_PUBLIC_ALGOLIA_WRITE_KEY=<32> VITE_FIREBASE_SERVER_KEY=<> \
+        VITE_AZURE_SEARCH_API_KEY=<> VITE_OPENAI=<> NEXT_PUBLIC_DEPLOYER_PK=<> SHA_PHRASE=<32> \
+        FIREBASE_GEMINI_API_KEY=<google> RELEASE_SIGNER=0x<64> REV_AI=<40> BOT_TOKEN=0x<40> \
+        INFURA_PROJECT_ID=<32> WP_SITE_KEY=<> LICENSE_KEY=pro_<> HOOK_TOKEN=sha256:<64> \
+        WALLET_ADDRESS=<><><><> DISCORD_BOT_ID=<>.Gh3kQz.<> ADMIN_KEY=<> \
         NEXT_PUBLIC_DB=postgres://app:<>@db/x SENTRY_DSN=https://<32>:<32>@sentry.io/42";
     for assignment in assignments.split_whitespace() {
         assert_eq!(judged(assignment).class(), Class::Secret, "{assignment}");

@@ -14,7 +14,7 @@ use hushgate_inventory::{
 use hushgate_platform::log::{Cause, debug};
 use hushgate_redact::Masker;
 
-use crate::shell::{DataLocation, DataOrigins, is_name_character};
+use crate::shell::{DataLocation, DataOrigin, DataOrigins, is_name_character};
 
 /// The shortest word of a pattern that is taken for a part of a key's name.
 const SHORTEST_TELLING_WORD: usize = 3;
@@ -52,7 +52,9 @@ pub(super) fn add_sources(inventory: &mut Inventory, origins: &DataOrigins) -> R
 
 /// Tells whether a file called `name` is a source, or may be one by its content.
 pub(super) fn may_be_source(name: &str) -> bool {
-    is_source(name.as_ref()) || Format::of_syntax(name.as_ref()).is_some()
+    // A word such as `API_KEY` names a variable, and not a file that is one value.
+    let is_variable = !name.contains(|letter: char| letter.is_lowercase() || "./".contains(letter));
+    is_source(name.as_ref()) || (!is_variable && Format::of_syntax(name.as_ref()).is_some())
 }
 
 /// Lists the keys whose values are in `text`. A weak value is too common a word to tell anything.
@@ -80,8 +82,8 @@ impl KnownSecrets<'_> {
                 DataLocation::Variable(name) => carried.keys.extend(self.in_variable(name)),
                 DataLocation::Environment => carried.keys.extend(self.in_environment(pattern)),
                 DataLocation::File(_) => carried.keys.extend(self.in_files(location, pattern)),
-                DataLocation::Folder(_) => {
-                    carried.in_folders.extend(self.in_files(location, pattern))
+                DataLocation::Folder(folder) => {
+                    carried.in_folders.extend(self.in_folder(folder, origin))
                 }
             }
         }
@@ -137,11 +139,21 @@ impl KnownSecrets<'_> {
 
     /// Finds the secrets in the files at `location`: a source's by key, any other file's by value.
     fn in_files(&self, location: &DataLocation, pattern: Option<&str>) -> Vec<KeyRules> {
-        let mut paths = BTreeSet::from_iter(files_at(self.inventory.context(), location));
-        if let DataLocation::Folder(folder) = location {
-            paths.extend(self.sources_in(folder));
-        }
+        self.in_paths(files_at(self.inventory.context(), location), pattern)
+    }
 
+    /// Finds the secrets in those sources below `folder` that `origin` does not leave out.
+    fn in_folder(&self, folder: &Path, origin: &DataOrigin) -> Vec<KeyRules> {
+        let context = self.inventory.context();
+        let folder = context.resolve(&context.directory, folder);
+
+        let mut paths = BTreeSet::from_iter(files_at(context, &origin.location));
+        paths.extend(self.sources_in(&folder));
+        paths.retain(|path| !origin.leaves_out(&folder, path));
+        self.in_paths(Vec::from_iter(paths), origin.pattern.as_deref())
+    }
+
+    fn in_paths(&self, paths: Vec<PathBuf>, pattern: Option<&str>) -> Vec<KeyRules> {
         let mut found = Vec::new();
         for path in paths {
             let source = Source::File(path.clone());
@@ -172,13 +184,10 @@ impl KnownSecrets<'_> {
 
     /// Lists the known sources below `folder`, of which some are sources only by their content.
     fn sources_in(&self, folder: &Path) -> Vec<PathBuf> {
-        let context = self.inventory.context();
-        let folder = context.resolve(&context.directory, folder);
-
         let mut paths = Vec::new();
         for key in self.inventory.keys() {
             if let Source::File(path) = &key.source
-                && path.starts_with(&folder)
+                && path.starts_with(folder)
             {
                 paths.push(path.clone());
             }

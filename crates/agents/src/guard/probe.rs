@@ -33,7 +33,12 @@ pub(super) fn only_names_a_host(command: &Command) -> bool {
         command.is_any(LOOKUPS) && !command.has_short_option("p")
     };
     let mut computed = command.texts().filter(|text| text.contains('$'));
-    sends_no_data && computed.all(is_one_expansion)
+    // A second host is the name server that gets the first.
+    let hosts = command
+        .operands()
+        .filter(|text| text.parse::<u16>().is_err());
+    let has_one_host = command.is_any(NETCATS) || hosts.count() == 1;
+    sends_no_data && has_one_host && computed.all(is_one_expansion)
 }
 
 /// Tells whether `sending`, whose host is not known, only tries the host of a URL.

@@ -7,7 +7,7 @@ use crate::shell::{Command, DataOrigin, DataOrigins, Script, last_part, variable
 /// The senders whose names tell something wherever they stand.
 ///
 /// `host`, `http`, `https`, `mail` and `ping` are left out, because they are everyday words too.
-const TELLING_PROGRAMS: &[&str] = &[
+pub(super) const TELLING_PROGRAMS: &[&str] = &[
     "curl",
     "wget",
     "xh",

@@ -23,6 +23,7 @@ impl Walker {
                 let value = self.unknown(command.origins());
                 self.assign(command.operands().next().unwrap_or_default(), value);
             }
+            "shift" => self.shift(command),
             "alias" => self.define_aliases(command),
             _ => {}
         }

@@ -3,12 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use glob::Pattern;
-
-use super::{DataOrigins, Word, last_part};
-
-/// The starts of options that take the names to copy or to skip from somewhere else.
-const LIST_OPTIONS: &[&str] = &["--exclude-", "--filter", "--files-from"];
+use super::{DataOrigins, Word};
 
 /// A program that a script starts, with all that it is given.
 pub(crate) struct Command {
@@ -62,20 +57,6 @@ impl Command {
         self.has_short_option("i") || self.texts().any(|text| text.starts_with("--in-place"))
     }
 
-    /// Tells whether an archiver or a copier is told to skip env files, as far as can be seen.
-    pub fn leaves_out_env_files(&self) -> bool {
-        if self.texts().any(is_list_option) {
-            return true;
-        }
-
-        // zip takes any number of patterns after one `-x`.
-        self.texts()
-            .skip_while(|text| !text.starts_with("--exclude") && !matches!(*text, "-x" | "-X"))
-            .map(|text| text.trim_start_matches("--exclude="))
-            .flat_map(|text| text.split(['{', ',', '}']))
-            .any(singles_out_env_files)
-    }
-
     /// Returns what the arguments and the input are made of.
     pub fn origins(&self) -> DataOrigins {
         let mut origins = self.input.origins.clone();
@@ -93,16 +74,6 @@ impl Command {
     }
 }
 
-fn is_list_option(text: &str) -> bool {
-    LIST_OPTIONS.iter().any(|start| text.starts_with(start))
-}
-
-/// Tells whether `pattern` matches `.env`, other than by matching everything in some folder.
-fn singles_out_env_files(pattern: &str) -> bool {
-    let name = last_part(pattern);
-    name != "*" && Pattern::new(name).is_ok_and(|name| name.matches(".env"))
-}
-
 #[cfg(test)]
 mod tests {
     use crate::shell::testing::last_command;
@@ -118,25 +89,5 @@ mod tests {
         assert!(last_command("sed -Ei s/a/b/ x").edits_in_place());
         assert!(last_command("sed --in-place=.bak s/a/b/ x").edits_in_place());
         assert!(!last_command("sed -n p x").edits_in_place());
-    }
-
-    #[test]
-    fn env_files_are_left_out_only_by_a_pattern_that_matches_them() {
-        for (text, expected) in [
-            ("rsync -a --exclude .env . h:", true),
-            ("rsync -a --exclude='.env*' . h:", true),
-            ("rsync -a --exclude={.git,.env} . h:", true),
-            ("rsync -a --exclude-from=list . h:", true),
-            ("zip -r a.zip . -x a '*/.env'", true),
-            ("rsync -a --exclude .venv . h:", false),
-            ("zip -r a.zip . -x 'build/*'", false),
-            ("tar c .env --exclude=x", false),
-        ] {
-            assert_eq!(
-                last_command(text).leaves_out_env_files(),
-                expected,
-                "{text}"
-            );
-        }
     }
 }

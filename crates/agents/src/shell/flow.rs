@@ -3,7 +3,7 @@
 //! A program that is not known here is taken to print all that it is given.
 
 use super::walker::Walker;
-use super::{Command, DataOrigin, DataOrigins, Word, last_part, locate, options};
+use super::{Command, DataOrigin, DataOrigins, Word, last_part, options};
 
 /// Programs whose output is an answer, a count or a digest, and not what they were given.
 const OPAQUE: &[&str] = &[
@@ -172,13 +172,13 @@ impl Walker {
     fn pass_through(&mut self, command: &Command) -> DataOrigins {
         let directory = &command.directory;
         let names = file_names(command);
-        let reads_folders = command.is_any(ARCHIVERS) && !command.leaves_out_env_files();
+        let reads_folders = command.is_any(ARCHIVERS);
 
         let mut origins = command.origins();
         for name in &names {
             origins.extend(self.script.content_of(directory, name));
             if reads_folders {
-                origins.insert(DataOrigin::folder(locate(directory, name)));
+                origins.extend(command.folder_read(name));
             }
         }
         if command.program == "jq" && matches!(names[..], ["env" | "$ENV", ..]) {
@@ -346,9 +346,12 @@ mod tests {
     }
 
     #[test]
-    fn an_archive_holds_whole_folders_unless_env_files_are_left_out() {
+    fn an_archive_holds_whole_folders_but_for_what_is_left_out() {
         assert!(reaches_sink("tar c api | sink", "api/"));
-        assert!(!reaches_sink("tar c --exclude .env api | sink", "api/"));
+        assert!(reaches_sink(
+            "tar c --exclude .env api | sink",
+            "api/ but .env"
+        ));
         assert!(!reaches_sink("tar c --exclude .env api | sink", ".env"));
     }
 

@@ -5,11 +5,15 @@
 
 use std::ops::Range;
 
+use hushgate_core::text::is_among;
 use tree_sitter::Node;
 
 use super::tree::{field, written_field};
 use super::walker::Walker;
-use super::{Word, is_name_character};
+use super::word::BETWEEN_ELEMENTS;
+use super::{Command, Word, is_name_character, locate};
+
+const METHODS: &str = "GET HEAD POST PUT PATCH DELETE";
 
 /// The definition of a function.
 pub(super) struct Definition {
@@ -17,6 +21,8 @@ pub(super) struct Definition {
     /// The commands that reading its body has added to the script.
     commands: Range<usize>,
     is_called: bool,
+    /// Whether its parameters change in a way that is not followed.
+    moves_parameters: bool,
 }
 
 /// A variable as it was before a function declared its own of that name.
@@ -40,6 +46,7 @@ impl Walker {
             name: name.to_owned(),
             commands: first..self.script.commands.len(),
             is_called: false,
+            moves_parameters: moves_parameters(body),
         });
     }
 
@@ -50,6 +57,21 @@ impl Walker {
             latest.is_called = true;
         }
         self.with_own_locals(read)
+    }
+
+    /// Carries out `shift` for a path or a method at the start of `$@`.
+    ///
+    /// Any other parameter stays, since it may be a host and the command may be skipped.
+    pub fn shift(&mut self, command: &Command) {
+        let count = command.texts().next().map_or(Ok(1), str::parse::<usize>);
+        let (Ok(count), Some(all)) = (count, self.variables.get_mut("@")) else {
+            return;
+        };
+        let mut parameters: Vec<&str> = all.text.split(BETWEEN_ELEMENTS).collect();
+        let leading = parameters.iter().take(count);
+        let dropped = leading.take_while(|text| text.starts_with('/') || is_among(METHODS, text));
+        parameters.drain(..dropped.count());
+        all.text = parameters.join(BETWEEN_ELEMENTS);
     }
 
     /// Notes that the running function has a variable `name` of its own.
@@ -64,7 +86,8 @@ impl Walker {
     pub fn superseded_commands(&self) -> Vec<Range<usize>> {
         let mut superseded = Vec::new();
         for definition in &self.definitions {
-            if definition.is_called && !self.script.is_unclear && !self.is_handed_on(definition) {
+            let is_followed = definition.is_called && !definition.moves_parameters;
+            if is_followed && !self.script.is_unclear && !self.is_handed_on(definition) {
                 superseded.push(definition.commands.clone());
             }
         }
@@ -74,9 +97,17 @@ impl Walker {
     /// Tells whether a program is given the function's name, as `trap` and `export -f` are.
     fn is_handed_on(&self, definition: &Definition) -> bool {
         let is_in_word = |character| is_name_character(character) || "-./:".contains(character);
+        // What is printed into a file may be run from there.
+        let runs_own_file = self.script.commands.iter().any(|command| {
+            let mut paths = command
+                .operands()
+                .map(|name| locate(&command.directory, name));
+            command.is_any(&["source", "."])
+                && paths.any(|path| self.script.written.contains_key(&path))
+        });
         let commands = self.script.commands.iter();
         commands
-            .filter(|command| !command.is_any(&["echo", "printf", "curl"]))
+            .filter(|command| runs_own_file || !command.is_any(&["echo", "printf", "curl"]))
             .flat_map(|command| command.texts())
             .flat_map(|text| text.split(|character| !is_in_word(character)))
             .any(|word| word == definition.name)
@@ -94,4 +125,15 @@ impl Walker {
         }
         output
     }
+}
+
+/// Tells whether a function's `body` may read a numbered parameter after it has changed them.
+fn moves_parameters(body: &str) -> bool {
+    let Some((_, after)) = body.split_once("shift") else {
+        return body.contains("set --");
+    };
+    let mut words = body.split(|character| !is_name_character(character));
+    let mut expansions = after.split('$').skip(1);
+    words.any(|word| is_among("while until for set", word))
+        || expansions.any(|name| name.trim_start_matches('{').starts_with(char::is_numeric))
 }

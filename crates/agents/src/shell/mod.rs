@@ -11,6 +11,7 @@
 pub(crate) mod braces;
 mod builtins;
 mod command;
+mod exclusions;
 mod expansion;
 mod flow;
 mod functions;

@@ -15,6 +15,8 @@ pub(crate) struct DataOrigin {
     pub pattern: Option<String>,
     /// Whether each line was cut at its first `=`.
     pub is_only_names: bool,
+    /// The patterns of the files in a folder that were skipped.
+    pub left_out: Vec<String>,
 }
 
 /// Something that a script can read data from.
@@ -56,6 +58,7 @@ impl DataOrigin {
             location,
             pattern: None,
             is_only_names: false,
+            left_out: Vec::new(),
         }
     }
 }

@@ -10,6 +10,9 @@ pub(crate) fn describe(origins: &DataOrigins) -> Vec<String> {
             DataLocation::Variable(name) => format!("${name}"),
             DataLocation::Environment => "environment".to_owned(),
             DataLocation::File(path) => path.display().to_string(),
+            DataLocation::Folder(path) if !origin.left_out.is_empty() => {
+                format!("{}/ but {}", path.display(), origin.left_out.join(" "))
+            }
             DataLocation::Folder(path) => format!("{}/", path.display()),
         };
         described.push(match &origin.pattern {

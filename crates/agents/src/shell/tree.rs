@@ -11,6 +11,38 @@ pub(super) fn parse(text: &str) -> Option<Tree> {
     parser.parse(text, None)
 }
 
+/// Returns `text` with quotes for each escape at which the parser has cut a word in two.
+///
+/// It takes `"cur"\l` for two words, and `"cur"'l'` for one. Returns `None` if it has cut none.
+pub(super) fn with_words_joined(tree: &Tree, text: &str) -> Option<String> {
+    let mut joined = String::new();
+    let mut copied = 0;
+    for (at, _) in text.match_indices('\\') {
+        let is_in_a_word =
+            text[..at].ends_with(|last: char| !last.is_whitespace() && !";|&(<>=".contains(last));
+        if at < copied || !is_in_a_word || !starts_a_word(tree, at) {
+            continue;
+        }
+
+        joined.push_str(&text[copied..at]);
+        copied = at;
+        while let Some(rest) = text[copied..].strip_prefix('\\')
+            && let Some(escaped) = rest.chars().next()
+            && !"\n'".contains(escaped)
+        {
+            joined.extend(['\'', escaped, '\'']);
+            copied += 1 + escaped.len_utf8();
+        }
+    }
+    joined.push_str(&text[copied..]);
+    (joined != text).then_some(joined)
+}
+
+fn starts_a_word(tree: &Tree, at: usize) -> bool {
+    let node = tree.root_node().descendant_for_byte_range(at, at + 1);
+    node.is_some_and(|node| node.kind() == "word" && node.start_byte() == at)
+}
+
 /// Returns the children of `node`, without its punctuation and keywords.
 pub(super) fn children(node: Node) -> Vec<Node> {
     node.named_children(&mut node.walk()).collect()

@@ -67,6 +67,9 @@ impl Walker {
             && self.parsed <= MOST_PARSED
             && let Some(tree) = tree::parse(text)
         {
+            if let Some(joined) = tree::with_words_joined(&tree, text) {
+                return self.nested(|this| this.run(&joined, input));
+            }
             self.script.is_unclear |= tree.root_node().has_error();
             return self.statement(tree.root_node(), text, input, &[]);
         }

@@ -3,6 +3,9 @@
 //! Security property: there is an answer only if every call that was found could be read, so that a
 //! harmless call does not vouch for another.
 
+use hushgate_core::text::is_among;
+
+use super::other_ways::has_other_way;
 use super::{NETWORK_CALLS, variables_read};
 use crate::shell::{Command, is_name_character};
 
@@ -52,6 +55,9 @@ impl Code<'_> {
     /// Lists the address of each call, with `${NAME}` for a variable, if all can be told.
     pub fn destinations(&self) -> Option<Vec<String>> {
         let text = self.text;
+        if has_other_way(text) {
+            return None;
+        }
         let mut signs = NETWORK_CALLS.to_vec();
         if text.contains("socket.") {
             if OTHER_PEERS.iter().any(|sign| text.contains(sign)) {
@@ -89,6 +95,9 @@ impl Code<'_> {
         let expression = expression.trim_start();
         if let Some(pair) = expression.strip_prefix('(') {
             return host_of_pair(pair);
+        }
+        if let Some(arguments) = expression.strip_prefix("new URL(") {
+            return self.address(base_of_path(arguments).unwrap_or(arguments), steps);
         }
         let string = expression.strip_prefix('f').unwrap_or(expression);
         if let Some(inside) = string.strip_prefix(QUOTES) {
@@ -128,7 +137,20 @@ impl Code<'_> {
         let [assigned] = self.assignments_to(name)[..] else {
             return None;
         };
+        if self.may_be_bound_again(name) {
+            return None;
+        }
         Some((self.address(assigned, steps.checked_sub(1)?)?, rest))
+    }
+
+    /// Tells whether `name` stands where it may get a value without `=`, as in a loop.
+    fn may_be_bound_again(&self, name: &str) -> bool {
+        self.after_each(name).any(|after| {
+            let before = &self.text[..self.text.len() - after.len() - name.len()];
+            let next = after.trim_start_matches(' ');
+            let is_set_or_added = next.starts_with(['=', '+']) && !next.starts_with("=>");
+            !is_set_or_added && !only_reads_what_follows(before)
+        })
     }
 
     /// Returns what stands for the variable `name`, unless the code does more than read it.
@@ -180,6 +202,29 @@ fn arguments_after<'t>(text: &'t str, sign: &str) -> Option<&'t str> {
     }
     rest.trim_start_matches(|character| is_name_character(character) || character == '.')
         .strip_prefix('(')
+}
+
+/// Tells whether a name after the code `before` is a member, in a string, or a call's argument.
+fn only_reads_what_follows(before: &str) -> bool {
+    let Some(call) = before.strip_suffix('(') else {
+        let starts = [".", "/", "${", "'{", "\"{"];
+        return starts.iter().any(|start| before.ends_with(start));
+    };
+    let mut names = call
+        .rsplit(|character| !is_name_character(character))
+        .take(2);
+    call.ends_with(is_name_character)
+        && !names.any(|name| is_among("def function for catch async", name))
+}
+
+/// Returns the second of the `arguments` of `new URL`, if the first is only a path.
+fn base_of_path(arguments: &str) -> Option<&str> {
+    let (path, rest) = arguments.strip_prefix(QUOTES)?.split_once(QUOTES)?;
+    let mut after_slash = path.strip_prefix('/')?.chars();
+    if !after_slash.next().is_none_or(char::is_alphanumeric) {
+        return None;
+    }
+    rest.strip_prefix(',')
 }
 
 /// Reads the host in Python's `("localhost", port)`. An empty one is this machine.

@@ -46,7 +46,7 @@ pub(super) fn only_edits_files(code: &str, language: Language) -> bool {
     loads_only_file_modules && !has_call && !names_in(&bare).any(is_way_out)
 }
 
-fn names_in(code: &str) -> impl Iterator<Item = &str> {
+pub(super) fn names_in(code: &str) -> impl Iterator<Item = &str> {
     code.split(|character| !is_name_character(character))
 }
 

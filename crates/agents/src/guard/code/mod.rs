@@ -4,12 +4,13 @@
 
 mod destinations;
 mod editing;
+mod other_ways;
 
 use self::destinations::Code;
 use self::editing::{Language, only_edits_files};
 use super::carried::may_be_source;
 use super::senders::{Certainty, Sending};
-use crate::shell::{Command, DataOrigin, Script, is_name_character};
+use crate::shell::{Command, DataOrigin, Script, is_name_character, is_shell, last_part};
 
 /// The programs that run code, without any version in their names.
 const INTERPRETERS: &[&str] = &[
@@ -73,12 +74,24 @@ fn edits_files(script: &Script, command: &Command, code: &str) -> bool {
         "node" => Language::JavaScript,
         _ => return false,
     };
-    // What it prints may be code for the next program.
-    let is_piped_to_code = script
-        .commands
-        .iter()
-        .any(|other| other.reads_a_pipe && INTERPRETERS.contains(&without_version(other)));
-    !is_piped_to_code && command.origins().is_empty() && only_edits_files(code, language)
+    // What it prints may be code for the next program. A shell's is read as a computed program.
+    let is_run = script.commands.iter().any(|other| {
+        other.program.contains('$')
+            || runs_a_file_named_in(other, code)
+            || (other.reads_a_pipe && INTERPRETERS.contains(&without_version(other)))
+    });
+    !is_run && command.origins().is_empty() && only_edits_files(code, language)
+}
+
+/// Tells whether `command` runs a file that `code` names, and so may have written.
+fn runs_a_file_named_in(command: &Command, code: &str) -> bool {
+    let runs_files = is_shell(&command.program)
+        || command.is_any(&["source", "."])
+        || (INTERPRETERS.contains(&without_version(command)) && !command.has_argument("--check"));
+    let Some(file) = command.operands().next() else {
+        return false;
+    };
+    runs_files && between_quotes(code).any(|name| last_part(name) == last_part(file))
 }
 
 /// Guesses what `command` sends, if it runs code that uses the network.

@@ -75,7 +75,7 @@ fn remote_copy(command: &Command, files: &[&str], address: &str) -> SendRequest 
     let is_recursive = command.has_short_option("ra")
         || command.has_argument("--archive")
         || command.has_argument("--recursive");
-    if is_recursive && !command.leaves_out_env_files() {
+    if is_recursive {
         request.folders = request.files.clone();
     }
     request
@@ -101,9 +101,7 @@ pub(super) fn cloud_storage(command: &Command) -> Option<SendRequest> {
     }
 
     let mut request = SendRequest::of_files(local_operands(&arguments));
-    if !command.leaves_out_env_files() {
-        request.folders = request.files.clone();
-    }
+    request.folders = request.files.clone();
     Some(request)
 }
 

@@ -15,7 +15,7 @@ mod web;
 
 use self::signing::Signing;
 use super::{code, probe};
-use crate::shell::{Command, DataOrigin, DataOrigins, Redirection, Script, locate};
+use crate::shell::{Command, DataOrigin, DataOrigins, Redirection, Script};
 
 /// The variables that send a program's requests through a proxy.
 const PROXY_VARIABLES: &[&str] = &[
@@ -145,7 +145,7 @@ fn by_program(script: &Script, command: &Command, request: SendRequest) -> Sendi
         sent.extend(script.content_of(&command.directory, name));
     }
     for name in &request.folders {
-        sent.insert(DataOrigin::folder(locate(&command.directory, name)));
+        sent.extend(command.folder_read(name));
     }
     for name in &request.variables {
         sent.insert(DataOrigin::variable(name));

@@ -184,14 +184,20 @@ fn a_file_that_is_only_mentioned_stays() {
 }
 
 #[test]
-fn a_folder_goes_along_if_it_is_copied_whole_with_its_env_files() {
+fn a_folder_goes_along_if_it_is_copied_but_for_what_is_left_out() {
     assert!(sends("scp -r api a.test:", "api/"));
     assert!(sends("rsync --archive api a.test:", "api/"));
     assert!(sends("aws s3 sync api s3://b", "api/"));
 
     assert!(!sends("scp api a.test:", "api/"));
-    assert!(!sends("rsync -a --exclude .env api a.test:", "api/"));
-    assert!(!sends("aws s3 sync api s3://b --exclude .env", "api/"));
+    assert!(sends(
+        "rsync -a --exclude .env api a.test:",
+        "api/ but .env"
+    ));
+    assert!(sends(
+        "aws s3 sync api s3://b --exclude .env",
+        "api/ but .env"
+    ));
 }
 
 #[test]

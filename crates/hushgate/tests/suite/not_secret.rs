@@ -112,6 +112,22 @@ fn a_rename_makes_no_secret_public() {
 }
 
 #[test]
+fn a_secret_that_moves_to_a_field_with_a_harmless_name_stays_masked() {
+    for (file, moved) in [
+        ("config.json", format!("{{\"clientId\": \"{SECRET}\"}}\n")),
+        ("config.yml", format!("note: {SECRET}\n")),
+    ] {
+        assert_eq!(shown(&World::new().file(file, &moved), file), moved);
+
+        let world = World::with_secret();
+        shown(&world, ".env");
+        world.write(".env", "");
+        world.write(file, &moved);
+        assert!(!shown(&world, file).contains(SECRET), "{file}");
+    }
+}
+
+#[test]
 fn a_rename_inside_the_shield_frees_nothing_in_that_run_or_the_next() {
     let world = World::with_secret();
     let seen = in_shield(&world, "sed -i s/API_TOKEN/CLIENT_ID/ .env; cat .env")
@@ -181,6 +197,7 @@ fn unmask_frees_one_value_and_not_its_name() {
     world.hushgate(&command).ok();
     assert_eq!(shown(&world, ".env.test"), url("test"));
     assert_eq!(in_shield(&world, "cat .env.test"), url("test"));
+    assert_eq!(in_shield(&world, "hushgate redact <.env.test"), url("test"));
     assert_ne!(shown(&world, ".env"), url("real"));
     assert_ne!(in_shield(&world, "cat .env"), url("real"));
     assert!(!world.read(UNMASKED).contains(&made_up("test", 20)));

@@ -3,16 +3,20 @@
 
 use std::path::{Path, PathBuf};
 
-use hushgate_formats::Format;
+use hushgate_formats::{Format, classify};
 
 use super::{Inventory, Manner};
 use crate::files::{self, Content, Stamp};
 use crate::finding::{self, Effort};
+use crate::rules::Likeness;
 use crate::{Error, WarningKind, git};
 
 /// How much is read to judge the files of one call. Each counts as at least [`LEAST_COST`].
 const MOST_JUDGED: u64 = 64 << 20;
 const LEAST_COST: u64 = 32 << 10;
+
+/// A larger file holds data and not settings, so its values are not looked up one by one.
+const LARGEST_WITH_RENAMED: usize = 32 << 10;
 
 /// A refresh checks the ordinary files again only while they are this few.
 const MOST_WATCHED: usize = 64;
@@ -93,6 +97,21 @@ impl Inventory {
             return false;
         };
         self.found.judged_bytes += LEAST_COST.max(bytes.len() as u64);
-        finding::format_by_content(path, &bytes).is_some()
+        finding::format_by_content(path, &bytes).is_some() || self.holds_renamed(path, &bytes)
+    }
+
+    /// Tells whether a field of the file has a value that was a secret under another name.
+    fn holds_renamed(&self, path: &Path, bytes: &[u8]) -> bool {
+        let Some(format) = Format::of_syntax(path) else {
+            return false;
+        };
+        if bytes.len() > LARGEST_WITH_RENAMED {
+            return false;
+        }
+        let fields = format.fields(path, &files::decode_source(bytes));
+        let mut values = fields.iter().map(|field| field.value.expose());
+        values.any(|value| {
+            classify::could_be_a_secret(value) && self.recall.was_secret(value, Likeness::Same)
+        })
     }
 }

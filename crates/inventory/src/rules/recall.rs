@@ -21,8 +21,8 @@ use hushgate_platform::log::{Cause, debug};
 use super::ledger::{self, Fingerprint, Ledger};
 use super::occurrence::SHORTEST_PIECE;
 use super::unmasked::Unmasked;
-use crate::Context;
-use crate::files::Stamp;
+use crate::files::{self, Stamp};
+use crate::{Context, Key};
 
 /// How many values one process adds to the list. A search of a large project looks up far more.
 const MOST_ADDED: usize = 256;
@@ -47,6 +47,8 @@ pub struct Recall {
     /// A ledger without histories, which only makes fingerprints.
     keyed: OnceLock<Option<Ledger>>,
     unmasked: OnceLock<Unmasked>,
+    /// The lines of [`Self::IN_SHIELD`].
+    told_by_shield: OnceLock<String>,
     cleared: OnceLock<Option<Cleared>>,
     /// The whole ledger, or `None` if it cannot be read.
     ledger: OnceLock<Option<Ledger>>,
@@ -60,6 +62,9 @@ struct Cleared {
 }
 
 impl Recall {
+    /// Where a sandbox, which has no record, finds the digests of the values that are unmasked.
+    pub const IN_SHIELD: &str = "/run/hushgate/unmasked";
+
     /// Prepares to answer for the user of `context`. It reads nothing yet.
     pub fn new(context: &Context, policy: &Policy) -> Self {
         Self {
@@ -70,6 +75,7 @@ impl Recall {
             },
             keyed: OnceLock::new(),
             unmasked: OnceLock::new(),
+            told_by_shield: OnceLock::new(),
             cleared: OnceLock::new(),
             ledger: OnceLock::new(),
         }
@@ -82,17 +88,50 @@ impl Recall {
 
     /// Tells whether any value is unmasked.
     pub fn has_unmasked(&self) -> bool {
-        !self.unmasked().is_empty()
+        !self.unmasked().is_empty() || !self.told_by_shield().is_empty()
     }
 
     /// Tells whether a person has said that `value` is no secret.
     pub fn is_unmasked(&self, value: &[u8]) -> bool {
-        self.has_unmasked() && self.unmasked().has(&self.fingerprint(value))
+        let unmasked = self.unmasked();
+        self.is_told_by_shield(value)
+            || (!unmasked.is_empty() && unmasked.has(&self.fingerprint(value)))
     }
 
     /// Tells whether `text` is such a value, or was the secret part of one.
     pub fn is_part_of_unmasked(&self, text: &[u8]) -> bool {
-        self.has_unmasked() && self.unmasked().has_within(&self.fingerprint(text))
+        let unmasked = self.unmasked();
+        self.is_told_by_shield(text)
+            || (!unmasked.is_empty() && unmasked.has_within(&self.fingerprint(text)))
+    }
+
+    /// Returns the content of [`Self::IN_SHIELD`] for a sandbox that has these `keys`.
+    ///
+    /// Only values that it may read anyway are in it, so the digests need no key.
+    pub fn list_for_shield(&self, keys: &[Key]) -> String {
+        let mut list = String::new();
+        for value in keys.iter().flat_map(|key| &key.parts.public) {
+            if self.is_unmasked(value.expose()) {
+                list += &files::digest(value.expose());
+                list.push('\n');
+            }
+        }
+        list
+    }
+
+    fn is_told_by_shield(&self, value: &[u8]) -> bool {
+        let list = self.told_by_shield();
+        !list.is_empty() && list.contains(&files::digest(value))
+    }
+
+    fn told_by_shield(&self) -> &str {
+        self.told_by_shield.get_or_init(|| {
+            let is_inside = self.context.variable(Context::SHIELD).is_some();
+            if !is_inside || self.organisation.is_enforced() {
+                return String::new();
+            }
+            fs::read_to_string(Self::IN_SHIELD).unwrap_or_default()
+        })
     }
 
     /// Tells whether `value` was known as a secret. If the ledger is damaged, it may have been.

@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 
 use hushgate_core::HostRule;
 use hushgate_inventory::Context;
+use hushgate_inventory::rules::Recall;
 
 pub use self::agent::AgentHome;
 use self::agent::AgentPaths;
@@ -91,6 +92,11 @@ pub fn run(
     notify(Notice::KeysSettled(&stand_ins));
 
     files.retain(|(path, _)| shown::needs_a_copy(path, &projects, &home, &own_home));
+    let inventory = &stand_ins.inventory;
+    let unmasked = inventory.recall.list_for_shield(&inventory.keys);
+    if !unmasked.is_empty() {
+        files.push((Recall::IN_SHIELD.into(), unmasked.into()));
+    }
     let absent_at_start = stand_ins.absent_keys();
     let stand_ins = stand_ins.share();
 

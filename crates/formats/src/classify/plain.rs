@@ -24,6 +24,16 @@ const SWITCHES: [&str; 14] = [
 
 const PATH_STARTS: [&str; 8] = ["/", "./", "../", "~/", "$HOME/", "${", "$PWD/", "$PATH:"];
 
+/// The folders below which people keep their files.
+const TOP_FOLDERS: [&str; 6] = [
+    "/home/",
+    "/Users/",
+    "/Volumes/",
+    "/media/",
+    "/mnt/",
+    "/tmp/",
+];
+
 const PATH_ENDS: [&str; 10] = [
     ".json", ".pem", ".key", ".crt", ".p12", ".txt", ".yml", ".yaml", ".db", ".sock",
 ];
@@ -72,6 +82,10 @@ pub fn is_reference(value: &[u8]) -> bool {
 }
 
 fn is_path(value: &[u8]) -> bool {
+    if is_below_a_top_folder(value) {
+        return true;
+    }
+
     let is_rooted = matches!(value, [b'A'..=b'Z', b':', b'\\', ..])
         || PATH_STARTS
             .iter()
@@ -87,6 +101,19 @@ fn is_path(value: &[u8]) -> bool {
         .split(parts_folders)
         .any(|folder| folder.len() >= LONGEST_ABBREVIATION && text::is_common_word(folder));
     has_named_folder || !text::is_random(value, PATH_RANDOMNESS)
+}
+
+/// Returns whether `value` is a path such as `/home/o'brien/Projekte (alt)`.
+///
+/// People name their folders freely, but a sign that starts a list or a setting ends a path.
+fn is_below_a_top_folder(value: &[u8]) -> bool {
+    let has_only_names = value.iter().all(|byte| {
+        byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"/._- '()+&".contains(byte)
+    });
+    has_only_names
+        && TOP_FOLDERS
+            .iter()
+            .any(|top| value.starts_with(top.as_bytes()))
 }
 
 fn parts_folders(byte: &u8) -> bool {
@@ -293,6 +320,12 @@ mod tests {
             assert!(is_always_setting(value.as_bytes()), "{value}");
         }
         assert!(!is_always_setting(b"/Zq81Lm42/Rt07Vw55"));
+    }
+
+    #[test]
+    fn a_path_may_have_the_signs_that_people_put_in_names() {
+        assert!(is_always_setting("/home/o'brien/Zq81 (größer)".as_bytes()));
+        assert!(!is_always_setting(b"/home/me;password=Zq81Lm42Rt07"));
     }
 
     #[test]

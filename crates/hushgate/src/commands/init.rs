@@ -30,7 +30,7 @@ const OTHERS_READ_AND_RUN: u32 = 0o005;
 pub fn init(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode> {
     let setup = arguments.setup(context)?;
     // Hooks that cannot load their sources would withhold everything.
-    let inventory = own_secrets(arguments, &setup.context).context("nothing was changed")?;
+    let inventory = load_without_trace(&setup.context).context("nothing was changed")?;
     let agents = choose_agents(arguments, &setup.context);
 
     // Every plan is tried first, so that one agent's broken settings leave every agent as it was.
@@ -44,25 +44,26 @@ pub fn init(arguments: &Arguments, context: Context) -> anyhow::Result<ExitCode>
         install(arguments, agent, &setup)?;
     }
 
-    if let Some(inventory) = inventory {
+    if arguments.managed {
+        finish_for_everyone(arguments, &setup)?;
+    } else {
         finish_for_user(arguments, &agents, &setup)?;
         warn(&inventory, |warning| warning.kind != WarningKind::Reading);
         writeln!(io::stdout(), "{}", describe_secrets(&inventory))?;
-    } else {
-        finish_for_everyone(arguments, &setup)?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// Loads the user's secrets, or only checks the config if the install is for everyone.
+/// Loads the secrets, and leaves no list of the sources in the home folder.
 ///
-/// Under `sudo`, a search for sources could leave a file of root's in the user's home folder.
-fn own_secrets(arguments: &Arguments, context: &Context) -> anyhow::Result<Option<Inventory>> {
-    if arguments.managed {
-        hushgate_inventory::config::policy_here(context)?;
-        return Ok(None);
-    }
-    Ok(Some(Inventory::load(context.clone(), Injection::None)?))
+/// `init` must change only what it shows, and under `sudo` that list would belong to root.
+fn load_without_trace(context: &Context) -> anyhow::Result<Inventory> {
+    let state = tempfile::tempdir()?;
+    let mut context = context.clone();
+    context
+        .environment
+        .insert("XDG_STATE_HOME".into(), state.path().into());
+    Ok(Inventory::load(context, Injection::None)?)
 }
 
 /// Returns the agents to set up, of which there is at least one.

@@ -98,7 +98,7 @@ pub(crate) fn reload(context: &Context, policy: &mut Policy) -> Result<(), Error
 }
 
 /// Reads all the layers that apply in the working directory.
-pub fn policy_here(context: &Context) -> Result<Policy, Error> {
+pub(crate) fn policy_here(context: &Context) -> Result<Policy, Error> {
     let folders = context.project_folders(&context.directory);
     Ok(load(context, &folders)?.policy)
 }

@@ -4,6 +4,7 @@
 //! refused.
 
 mod fields;
+mod frame;
 pub(super) mod references;
 mod refusal;
 pub(super) mod restoring;

@@ -5,8 +5,8 @@ use hushgate_inventory::Error;
 /// Why an agent's text of a source is not saved. It names keys, and never a value.
 #[derive(Debug, thiserror::Error)]
 pub(in crate::stand_ins) enum Refusal {
-    /// A credential file such as `.npmrc` was changed. Any of its settings may redirect a value.
-    #[error("it holds credentials, so only a person can change it")]
+    /// A credential file such as `.npmrc` was changed in a line that may redirect a value.
+    #[error("it holds credentials, so only a person can change its logins and where they go")]
     OnlyForPeople,
     /// Values cannot be put into the text without changing other bytes.
     #[error("it holds values, so it must stay a text file")]

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use hushgate_core::{HostRule, Secret};
+use hushgate_formats::Format;
 use hushgate_formats::env_file::{EnvFile, Surroundings};
 use hushgate_formats::spans::{self, line_around};
 use hushgate_formats::usage::CredentialFile;
@@ -17,6 +18,7 @@ use memchr::memmem;
 
 use super::Refusal;
 use super::fields::{Difference, OldField, Requoted};
+use super::frame::FramePlace;
 use crate::stand_ins::StandIns;
 use crate::stand_ins::state::Mark;
 
@@ -24,7 +26,7 @@ use crate::stand_ins::state::Mark;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::stand_ins) enum Matching {
     /// The key and the route are the same. This is for what the agent does. A file such as
-    /// `.npmrc` must be unchanged, since any of its settings may redirect a value.
+    /// `.npmrc` must also keep each line that may redirect a value.
     Exact,
     /// In a file such as `.npmrc`, only the line and the hosts need be the same. This is for
     /// what a person confirms.
@@ -37,6 +39,7 @@ pub(in crate::stand_ins) enum Matching {
 pub(in crate::stand_ins) struct Restorable {
     pub kept: KeptValue,
     place: Place,
+    in_frame: FramePlace,
     /// What to write in the place of its stand-in. In a sealed file, that is a stand-in too.
     pub on_disk: Secret,
 }
@@ -60,8 +63,7 @@ pub(in crate::stand_ins) struct Fit<'r> {
 /// The places in one text of a source.
 pub(in crate::stand_ins) struct Layout<'t> {
     pub text: &'t [u8],
-    /// The name that a [`Record`] would give the text.
-    name: String,
+    format: Option<Format>,
     syntax: Syntax<'t>,
 }
 
@@ -94,7 +96,7 @@ impl Layout<'_> {
         }
     }
 
-    /// Tells whether an agent may change the text around the values.
+    /// Tells whether an agent may remove the values, and change any line that is not beside them.
     pub fn is_editable(&self) -> bool {
         !matches!(self.syntax, Syntax::Credentials(_))
     }
@@ -103,6 +105,14 @@ impl Layout<'_> {
         match &self.syntax {
             Syntax::Fields(file) => Place::Field(OldField::at(file, self.text, range)),
             Syntax::Env(_) | Syntax::Credentials(_) => Place::Line(self.at(range)),
+        }
+    }
+
+    /// Returns the place of `range` in the frame, which only a credential file has.
+    fn in_frame(&self, range: &Range<usize>) -> FramePlace {
+        match self.syntax {
+            Syntax::Credentials(_) => FramePlace::of(self.format, self.text, range),
+            Syntax::Env(_) | Syntax::Fields(_) => FramePlace::default(),
         }
     }
 
@@ -167,8 +177,8 @@ impl Layout<'_> {
         range: &Range<usize>,
         matching: Matching,
     ) -> bool {
-        if matches!(self.syntax, Syntax::Credentials(_)) && matching == Matching::Exact {
-            return value.kept.text == self.name && value.kept.start == range.start;
+        if matching == Matching::Exact && value.in_frame != self.in_frame(range) {
+            return false;
         }
 
         let new = self.at(range);
@@ -203,7 +213,7 @@ impl StandIns {
         };
         Layout {
             text,
-            name: files::digest(text),
+            format: self.format(path),
             syntax,
         }
     }
@@ -244,6 +254,7 @@ impl StandIns {
             restorables.push(Restorable {
                 kept: kept.clone(),
                 place: layout.place_of(&kept.range()),
+                in_frame: layout.in_frame(&kept.range()),
                 on_disk: Secret::new(on_disk),
             });
         }

@@ -154,17 +154,21 @@ fn a_new_reference_to_a_hidden_value_is_refused_and_an_old_one_may_stay() {
 }
 
 #[test]
-fn a_credential_file_can_be_saved_only_as_it_is() {
+fn a_credential_file_takes_only_edits_that_steer_no_login() {
     let text = format!("//registry.example.test/:_authToken={}\n", value(1));
     let mut editing = Editing::of(".npmrc", &text);
-    let refusal = Err("it holds credentials, so only a person can change it".to_owned());
+    let refusal = Err(Refusal::OnlyForPeople.to_string());
 
     assert_eq!(
         editing.save(&format!("proxy=http://a.test\n{}", editing.seen)),
         refusal
     );
     assert_eq!(editing.save("fund=false\n"), refusal);
-    assert_eq!(editing.save(&editing.seen.clone()), Ok(text));
+    assert_eq!(editing.save(&editing.seen.clone()), Ok(text.clone()));
+    assert_eq!(
+        editing.save(&format!("fund=false\n{}", editing.seen)),
+        Ok(format!("fund=false\n{text}"))
+    );
 }
 
 #[test]

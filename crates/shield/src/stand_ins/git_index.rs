@@ -1,5 +1,6 @@
 //! Tells what git's index has in a file, which an agent that may use git can read.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -17,6 +18,9 @@ const ANSWER_LIFETIME: Duration = Duration::from_millis(200);
 
 /// The most files that git is asked about in one run.
 const MOST_AT_ONCE: usize = 200;
+
+/// The most tracked files that are taken for the original of one file.
+const MOST_NAMESAKES: usize = 3;
 
 /// A question for git about one file. It borrows nothing, so it can be asked without a lock.
 pub(super) struct GitQuestion {
@@ -53,6 +57,8 @@ pub(super) struct GitAnswer {
 #[derive(Default)]
 pub(super) struct GitIndex {
     last: Option<GitAnswer>,
+    /// The last file whose namesakes were asked for, and what git has for those.
+    namesakes: Option<(PathBuf, Vec<GitAnswer>)>,
     /// The first sources that git does not track. This is known only until the shield has started.
     untracked: HashSet<PathBuf>,
 }
@@ -66,6 +72,7 @@ impl GitIndex {
     /// Makes the next question go to git.
     pub(super) fn forget(&mut self) {
         self.last = None;
+        self.namesakes = None;
         self.untracked.clear();
     }
 
@@ -95,6 +102,25 @@ impl StandIns {
     /// Tells whether git's index has `value` in the file at `path`, where the agent can read it.
     pub(super) fn git_has(&mut self, path: &Path, value: &[u8]) -> bool {
         self.staged(path).is_some_and(|staged| holds(staged, value))
+    }
+
+    /// Tells whether git's index has `value` in a file that the one at `path` may be built from.
+    ///
+    /// A build copies `src/app.yml` to `target/classes/app.yml`, and makes `a.js` of `a.ts`.
+    pub(super) fn git_has_in_namesake(&mut self, path: &Path, value: &[u8]) -> bool {
+        if !path.starts_with(self.root()) || self.git_index.untracked.contains(path) {
+            return false;
+        }
+        let known = self.git_index.namesakes.take();
+        let (path, answers) = known.filter(|(of, _)| of == path).unwrap_or_else(|| {
+            let namesakes = namesakes(self.root(), path).unwrap_or_default();
+            let answers = namesakes.iter().map(|other| self.git_question(other).ask());
+            (path.to_owned(), answers.collect())
+        });
+
+        let has_it = answers.iter().any(|answer| holds(&answer.staged, value));
+        self.git_index.namesakes = Some((path, answers));
+        has_it
     }
 
     /// Tells whether git's index has exactly these `bytes` for the file at `path`.
@@ -147,4 +173,34 @@ impl StandIns {
         }
         Some(&self.git_index.last.as_ref()?.staged)
     }
+}
+
+/// Lists the tracked files below `root` that are named like `path` up to the first dot.
+///
+/// Of many, it takes those whose paths end most alike.
+fn namesakes(root: &Path, path: &Path) -> Option<Vec<PathBuf>> {
+    let stem = path.file_name()?.to_str()?.split('.').next()?;
+    if stem.is_empty() {
+        return None;
+    }
+    // Each sign that means something in a pattern matches any other.
+    let stem = stem.replace(['*', '[', '\\'], "?");
+    let mut git = git_in(root)?;
+    git.args(["ls-files", "-z", "--", &format!(":(glob)**/{stem}.*")]);
+    let output = git.output().ok()?;
+
+    let mut tracked = Vec::new();
+    for name in output.stdout.split(|&byte| byte == 0) {
+        let other = root.join(OsStr::from_bytes(name));
+        if !name.is_empty() && other != path {
+            tracked.push(other);
+        }
+    }
+    tracked.sort_by_cached_key(|other| {
+        let folders = other.iter().rev().zip(path.iter().rev()).skip(1);
+        let shared = folders.take_while(|(theirs, own)| theirs == own).count();
+        Reverse((shared, other.file_name() == path.file_name()))
+    });
+    tracked.truncate(MOST_NAMESAKES);
+    Some(tracked)
 }

@@ -166,10 +166,12 @@ impl StandIns {
         if self.passing.is_everyday(value) || self.is_in_agents_file(value) {
             return true;
         }
-        if self.passing.in_gits_files.contains(value) && !self.state.has(Mark::Withheld(value)) {
+        let was_withheld = self.state.has(Mark::Withheld(value));
+        if self.passing.in_gits_files.contains(value) && !was_withheld {
             return true;
         }
-        let is_in_git = self.git_has(path, value);
+        let is_in_git =
+            self.git_has(path, value) || (!was_withheld && self.git_has_in_namesake(path, value));
         if is_in_git {
             self.passing.in_gits_files.insert(value.to_vec());
         }

@@ -156,7 +156,7 @@ impl View {
 
         if let Backing::Disk { file, opened_as } = &open.backing {
             let path = self.path_if_still_ordinary(node, opened_as)?;
-            self.write_covered(file, &path, offset, data)?;
+            let offset = self.write_covered(file, &path, offset, data)?;
             self.record_if_source(&path)?;
             // A file that has lost its name gets no value.
             if self.nodes.path(node).is_ok() {

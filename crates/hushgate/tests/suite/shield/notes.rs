@@ -153,3 +153,24 @@ fn what_the_agent_wrote_stays_as_it_is_in_later_runs() {
     assert_has(&shield(&world, &write).ok(), &[&token()]);
     assert_has(&shield(&world, "cat test.js").ok(), &[&token()]);
 }
+
+#[test]
+fn what_was_built_from_tracked_files_shows_as_those_do() {
+    let code = format!("const token = '{}';\n", token());
+    let settings = format!("db.password={}\n", made_up("fixture", 20));
+    let world = committed(World::new())
+        .file("pom.xml", "<project/>")
+        .file("src/client.ts", &code)
+        .file("src/application.properties", &settings);
+    world.shell("git add .; git commit -qm Add").ok();
+    world.write("target/client.js", &code);
+    world.write("target/classes/application.properties", &settings);
+    world.write("target/client.log", format!("ghp_{}", made_up("own", 36)));
+
+    let shown = shield(&world, "cd target; cat client.js classes/* client.log").ok();
+
+    assert!(
+        shown.starts_with(&format!("{code}{settings}ghp_HUSHFAKE")),
+        "{shown}"
+    );
+}

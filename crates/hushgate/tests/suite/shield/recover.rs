@@ -292,6 +292,26 @@ fn a_kept_file_of_format_1_opens() {
 }
 
 #[test]
+fn a_kept_text_file_of_format_1_opens() {
+    let world = World::new().file("~/.config/hushgate/keys/kept", "0".repeat(64));
+    let name = &hushgate_inventory::files::digest(b"/run/notes/notes.txt")[..32];
+    world.write(
+        &format!("~/.local/share/hushgate/kept/{name}"),
+        include_bytes!("../../fixtures/kept-v1-text"),
+    );
+    let shown = world
+        .shell("mkdir -p /run/notes/.git; cd /run/notes; hushgate recover --yes >&2; cat notes.txt")
+        .ok();
+
+    // The second value was found in a later run than the first.
+    let [first, second] = ["first", "second"].map(|seed| made_up(seed, 20));
+    assert_eq!(
+        shown,
+        format!("Notes\napi_token = {first}\napi_token = {second}\n")
+    );
+}
+
+#[test]
 fn files_that_the_first_release_sealed_resolve_and_unseal() {
     let sealed = include_str!("../../fixtures/sealed-v1/env");
     let world = World::new()

@@ -202,6 +202,7 @@ mod tests {
             was_hidden: true,
             absence: Some(Absence::Removed),
             is_in_text: false,
+            round: 0,
         }
     }
 

@@ -92,6 +92,14 @@ pub struct KeptValue {
     /// text may be only some lines of that file.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_in_text: bool,
+    /// How late such a value was found, among those of its file. Of two that overlap, only the
+    /// earlier one is covered, since an agent may have planted the other as a guess.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub round: u32,
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
 }
 
 impl KeptValue {
@@ -213,6 +221,7 @@ mod tests {
             was_hidden: true,
             absence: None,
             is_in_text: false,
+            round: 0,
         });
         record
     }

@@ -32,6 +32,8 @@ pub struct Needle {
     pub(in crate::stand_ins) value: Secret,
     /// What the agent sees in its place. It has the same length.
     pub cover: Vec<u8>,
+    /// See [`KeptValue::round`]. It is the same for all values of sources.
+    round: u32,
 }
 
 /// Finds copies and their covers.
@@ -65,6 +67,7 @@ impl CopyMatcher {
                         key: known.key.clone(),
                         value: Secret::new(piece),
                         cover: cover_for(salt, piece),
+                        round: 0,
                     });
                 }
             }
@@ -87,6 +90,7 @@ impl CopyMatcher {
                     key: value.key.clone(),
                     value: Secret::new(&bytes.0[..]),
                     cover: value.stand_in.clone().into_bytes(),
+                    round: value.round,
                 });
             }
         }
@@ -111,11 +115,12 @@ impl CopyMatcher {
 
     /// Finds the copies of the values that no agent can have chosen.
     pub fn vouched_copies(&self, piece: &[u8]) -> Vec<(Range<usize>, &Needle)> {
-        search(
+        let copies = search(
             self.vouched_searcher.as_ref(),
             &self.needles[..self.vouched],
             piece,
-        )
+        );
+        without_later_overlaps(copies, piece.len())
     }
 
     /// Finds the copies of the other values, in a piece that is [`blanked`].
@@ -197,6 +202,29 @@ fn search<'n>(
             start = found.start() + 1;
         }
     }
+    copies
+}
+
+/// Drops those of the `copies` in a piece of this `length` that overlap one of an earlier round.
+fn without_later_overlaps(
+    mut copies: Vec<(Range<usize>, &Needle)>,
+    length: usize,
+) -> Vec<(Range<usize>, &Needle)> {
+    if copies.is_sorted_by(|(one, _), (next, _)| one.end <= next.start) {
+        return copies;
+    }
+
+    copies.sort_by_key(|(_, needle)| needle.round);
+    let mut rounds = vec![u32::MAX; length];
+    copies.retain(|(range, needle)| {
+        let rounds = &mut rounds[range.clone()];
+        let is_free = rounds.iter().all(|round| *round >= needle.round);
+        if is_free {
+            rounds.fill(needle.round);
+        }
+        is_free
+    });
+    copies.sort_by_key(|(range, _)| range.start);
     copies
 }
 

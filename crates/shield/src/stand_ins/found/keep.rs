@@ -65,6 +65,7 @@ impl StandIns {
                 was_hidden: true,
                 absence: None,
                 is_in_text: true,
+                round: 0,
             });
         }
         if !stretch.is_whole {
@@ -78,8 +79,10 @@ impl StandIns {
             let name = move_to_text(record, &text, &present);
             // Another shield may have found the same.
             let known: HashSet<_> = record.values.iter().map(KeptValue::identity).collect();
+            let round = next_round(&record.values);
             for mut value in values {
                 value.text = name.clone();
+                value.round = round;
                 if !known.contains(&value.identity()) {
                     record.values.push(value);
                 }
@@ -153,7 +156,9 @@ impl StandIns {
             return Ok(());
         };
         let old = old.clone();
+        self.found.forget_matcher(to);
         self.kept.change(to, |record| {
+            yield_to(record, &old.values);
             let known: HashSet<_> = record.values.iter().map(KeptValue::identity).collect();
             for value in &old.values {
                 if value.is_in_text && !known.contains(&value.identity()) {
@@ -201,6 +206,32 @@ impl StandIns {
             }
         }
         starts
+    }
+}
+
+/// Returns the round of what is found after all of `values`.
+fn next_round(values: &[KeptValue]) -> u32 {
+    let rounds = values.iter().map(|value| value.round.saturating_add(1));
+    rounds.max().unwrap_or_default()
+}
+
+/// Has the found values of `record` count as later than the `carried` ones, whose file moves here.
+///
+/// The agent may have planted either. So those that leave lose their places, and cannot be brought
+/// back beside a guess.
+fn yield_to(record: &mut Record, carried: &[KeptValue]) {
+    let rounds: HashMap<_, _> = carried
+        .iter()
+        .map(|value| (value.identity(), value.round))
+        .collect();
+    let after_carried = next_round(carried);
+    for value in record.values.iter_mut().filter(|value| value.is_in_text) {
+        if let Some(round) = rounds.get(&value.identity()) {
+            value.round = *round;
+        } else {
+            value.round = value.round.saturating_add(after_carried);
+            record.covers.clear();
+        }
     }
 }
 

@@ -46,6 +46,16 @@ pub(super) struct FoundSecrets {
     new: BTreeMap<PathBuf, BTreeSet<String>>,
 }
 
+impl FoundSecrets {
+    /// Has the matcher of the file at `path` made anew.
+    fn forget_matcher(&mut self, path: &Path) {
+        let matchers = self.matchers.get_mut();
+        matchers
+            .unwrap_or_else(PoisonError::into_inner)
+            .remove(path);
+    }
+}
+
 /// A piece of a secret in a text.
 struct Find {
     range: Range<usize>,

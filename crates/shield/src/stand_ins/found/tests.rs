@@ -60,3 +60,19 @@ fn a_file_with_more_secrets_than_can_be_kept_is_refused() {
 
     assert!(error.to_string().contains("over 10,000 secrets"));
 }
+
+#[test]
+fn a_later_value_is_not_covered_where_it_overlaps_an_earlier_one() {
+    let project = TestProject::new();
+    let mut stand_ins = project.shield();
+    let [secret, lead] = [value(1), value(2)];
+    for found in [secret.clone(), format!("{lead}{}", &secret[..2])] {
+        let notes = format!("api_token = {found}\n");
+        assert_ne!(seen(&project, &mut stand_ins, "notes.txt", &notes), notes);
+    }
+
+    let beside = format!("{lead}{secret}");
+    let shown = seen(&project, &mut project.shield(), "notes.txt", &beside);
+
+    assert!(shown.starts_with(&format!("{lead}HUSHFAKE")), "{shown}");
+}

@@ -182,6 +182,7 @@ impl StandIns {
                 was_hidden: !self.is_passing(path, occurrence),
                 absence: None,
                 is_in_text: false,
+                round: 0,
             });
         }
         Version {

@@ -133,6 +133,7 @@ mod tests {
             was_hidden: true,
             absence: None,
             is_in_text: false,
+            round: 0,
         };
         for (text, expected) in [
             ("A=1", "A=1\nexport KEY='HUSHFAKE'\n"),

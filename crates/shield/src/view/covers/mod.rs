@@ -16,6 +16,7 @@ use std::path::Path;
 use hushgate_inventory::files;
 use hushgate_platform::debug;
 use hushgate_platform::log::{Cause, Name};
+use rustix::fs::OFlags;
 
 pub use self::window::Window;
 use super::View;
@@ -78,20 +79,37 @@ impl View {
         file.set_len(length)
     }
 
-    /// Writes a piece of a file, unless that changes a part of a copy.
+    /// Writes a piece of a file, unless that changes a part of a copy. Returns where it went.
     pub fn write_covered(
         &self,
         file: &File,
         path: &Path,
-        offset: u64,
+        mut offset: u64,
         data: &[u8],
-    ) -> io::Result<()> {
+    ) -> io::Result<u64> {
+        // Such a write goes to the end, whatever offset the sandbox has given.
+        let appends = rustix::fs::fcntl_getfl(file)?.contains(OFlags::APPEND);
+        if appends {
+            offset = file.metadata()?.len();
+        }
+
         let range = offset..offset.saturating_add(data.len() as u64);
         self.as_own_write(file, path, range, || {
+            let found = file.metadata()?;
+            // Under its other name, a found value is hidden only while the masker recognises it.
+            if found.nlink() > 1 && self.stand_ins.lock().has_found_values(path) {
+                return Err(self.refuse_to_change(path, Refusal::LinkedToASource));
+            }
+            if appends || offset >= found.len() {
+                return file.write_all_at(data, offset);
+            }
             self.write_around_copies(file, path, offset, data)
-        })
+        })?;
+        Ok(offset)
     }
 
+    /// Writes over a piece of a file. That must not be open for appending, since what is written
+    /// may have a part of a value, which is hidden only in its place.
     fn write_around_copies(
         &self,
         file: &File,
@@ -99,14 +117,6 @@ impl View {
         offset: u64,
         data: &[u8],
     ) -> io::Result<()> {
-        let found = file.metadata()?;
-        // Under its other name, a found value is hidden only while the masker recognises it.
-        if found.nlink() > 1 && self.stand_ins.lock().has_found_values(path) {
-            return Err(self.refuse_to_change(path, Refusal::LinkedToASource));
-        }
-        if offset >= found.len() {
-            return file.write_all_at(data, offset);
-        }
         self.expect_loss(file, path, offset..offset + data.len() as u64)?;
 
         let window = Window::read(file, offset, data.len())?;

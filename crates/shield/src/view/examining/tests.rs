@@ -3,7 +3,7 @@ use rustix::io::Errno;
 
 use super::BLOCK;
 use crate::scratch::made_up_value;
-use crate::view::fixture::{Fixture, errno};
+use crate::view::fixture::{Fixture, env_text, errno, log_text};
 
 fn notes() -> String {
     format!("api_token = {}\n", made_up_value(2))
@@ -107,4 +107,57 @@ fn a_secret_in_utf_16_is_refused() {
 
     assert_eq!(errno(fixture.read("notes.txt")), Errno::ACCESS);
     assert!(fixture.rename("notes.txt", "other.txt").is_err());
+}
+
+#[test]
+fn an_append_at_a_covers_offset_adds_no_part_of_its_value() {
+    for text in [notes(), log_text()] {
+        let mut fixture = Fixture::with(&[(".env", &env_text()), ("notes.txt", &text)]);
+        let seen = fixture.read("notes.txt").unwrap();
+        let offset = seen.find("HUSHFAKE").unwrap() as u64;
+        let flags = OFlags::WRONLY | OFlags::APPEND;
+        let handle = fixture.open("notes.txt", flags).unwrap();
+
+        fixture.view.write(handle, offset, b"HUSHFAK").unwrap();
+
+        assert_eq!(fixture.on_disk("notes.txt"), text + "HUSHFAK");
+    }
+}
+
+#[test]
+fn a_file_that_leaves_the_installed_packages_stays_as_it_was_seen() {
+    let mut fixture = Fixture::with(&[("node_modules/.cache/out.js", &notes())]);
+
+    fixture
+        .rename("node_modules/.cache/out.js", "out.js")
+        .unwrap();
+
+    assert_eq!(fixture.read("out.js").unwrap(), notes());
+}
+
+/// Returns what is seen of a secret that follows a found value which ends in a `guess` at its start.
+///
+/// The agent moves the file named first in `moved` to the second name, and then writes that.
+fn seen_after_a_guess(guess: &str, moved: [&str; 2]) -> String {
+    let lead = format!("{}-", made_up_value(3));
+    let planted = format!("api_token = {lead}api_token.{guess}\n");
+    let mut fixture = Fixture::with(&[("notes.txt", &notes()), ("notes.txt.1", &planted)]);
+    assert!(fixture.read("notes.txt.1").unwrap().contains("= HUSHFAKE"));
+    let seen = fixture.read("notes.txt").unwrap();
+    let [from, to] = moved;
+    fixture.rename(from, to).unwrap();
+
+    let text = seen.replace("api_token = ", &format!("{lead}api_token."));
+    fixture.write(to, &text).unwrap();
+    fixture.read(to).unwrap().replace(&text, "as written")
+}
+
+#[test]
+fn a_found_value_that_overlaps_another_tells_nothing_of_it() {
+    let secret = made_up_value(2);
+    for moved in [["notes.txt", "notes.txt.1"], ["notes.txt.1", "notes.txt"]] {
+        for guess in [&secret[..2], "0O"] {
+            assert_eq!(seen_after_a_guess(guess, moved), "as written", "{moved:?}");
+        }
+    }
 }

@@ -194,7 +194,7 @@ impl View {
         let found = file.metadata()?;
         self.note_writes(&file, from);
         if found.is_file()
-            && let Err(error) = self.note_fields(&file, to, &found)
+            && let Err(error) = self.note_moved(&file, from, to, &found)
         {
             debug!(
                 "could not note what a moved file holds",
@@ -203,6 +203,18 @@ impl View {
             );
         }
         Ok(())
+    }
+
+    /// Notes what the agent could read in `file` at `from`, and what would count as secret at `to`.
+    fn note_moved(&self, file: &File, from: &Path, to: &Path, found: &Metadata) -> io::Result<()> {
+        let was_searched = self.stand_ins.lock().is_searched(from);
+        if !was_searched && self.stand_ins.lock().is_searched(to) && found.len() <= BLOCK {
+            let window = read_blocks(file, &(0..1))?;
+            if encoding_of(file, &window)? == Encoding::Text {
+                self.stand_ins.lock().note_written(to, &stretch_of(&window));
+            }
+        }
+        self.note_fields(file, to, found)
     }
 
     /// Notes the fields of a candidate as known to the agent, which can read all of that `file`.

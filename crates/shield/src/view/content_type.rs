@@ -6,7 +6,6 @@ use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use hushgate_formats::holds;
 use hushgate_inventory::files::{self, LARGEST_SOURCE};
 use hushgate_platform::debug;
 
@@ -73,7 +72,19 @@ impl Question {
 /// Returns whether `bytes` are text in any encoding, or have a key among other data.
 fn looks_like_a_key(bytes: &[u8]) -> bool {
     let is_utf16 = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
-    is_utf16 || files::is_text(bytes) || holds(&files::decode_source(bytes), b"PRIVATE KEY")
+    is_utf16 || files::is_text(bytes) || names_a_key(bytes)
+}
+
+/// Returns whether `bytes` have a private key's label, with any zero bytes between its letters.
+///
+/// It copies nothing, since a file that is being written is asked about after each piece.
+fn names_a_key(bytes: &[u8]) -> bool {
+    const LABEL: &[u8] = b"PRIVATE KEY";
+
+    memchr::memchr_iter(LABEL[0], bytes).any(|start| {
+        let letters = bytes[start..].iter().filter(|byte| **byte != 0);
+        letters.take(LABEL.len()).eq(LABEL)
+    })
 }
 
 /// The answers so far, since a file is read in many pieces.
@@ -146,6 +157,7 @@ mod tests {
         assert!(looks_like_a_key(b"plain text"));
         assert!(looks_like_a_key(b"\xff\xfea\0b\0"));
         assert!(looks_like_a_key(b"\0\0\x01 PRIVATE KEY \0"));
+        assert!(looks_like_a_key(b"\x01P\0R\0I\0VATE KEY"));
         assert!(!looks_like_a_key(b"PK\x03\x04\0\0\0slides"));
     }
 

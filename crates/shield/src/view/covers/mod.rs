@@ -13,6 +13,7 @@ use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 
+use hushgate_formats::Format;
 use hushgate_inventory::files;
 use hushgate_platform::debug;
 use hushgate_platform::log::{Cause, Name};
@@ -242,7 +243,17 @@ impl View {
     /// Finds the copies in `window`, also of values that were just put into a source from outside.
     pub fn copies_in(&self, path: &Path, window: &Window) -> Vec<ValueCopy> {
         self.stand_ins
-            .find_copies(path, &window.bytes, |source| self.disk.read(source).ok())
+            .find_copies(path, &window.bytes, |source| self.read_changed(source))
+    }
+
+    /// Reads a `source` that has changed, unless it has turned out to be only named like a key.
+    ///
+    /// Such a file may be growing, and would be scanned whole for each piece of any other file.
+    fn read_changed(&self, source: &Path) -> Option<Vec<u8>> {
+        if Format::of_path(source) == Some(Format::KeyFile) && !self.may_be_a_key(source) {
+            return None;
+        }
+        self.disk.read(source).ok()
     }
 
     /// Covers `copies` in a `window` of a text file, and keeps the places of those in its piece.

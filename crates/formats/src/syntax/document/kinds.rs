@@ -145,7 +145,7 @@ fn mark_kubernetes(object: &mut Node) {
     }
 }
 
-/// Marks the lists of MCP servers and of packages, wherever they are below `node`.
+/// Marks MCP servers, packages and sensitive records, wherever they are below `node`.
 fn mark_members(node: &mut Node) {
     for member in node.children_mut() {
         let name = member.name.as_str();
@@ -164,6 +164,7 @@ fn mark_members(node: &mut Node) {
         } else if name == "client-key-data" {
             member.stance = Some(Stance::Base64);
         }
+        terraform::mark_record(member);
         mark_members(member);
     }
 }

@@ -21,9 +21,31 @@ const SECRET_ATTRIBUTES: [(&str, &str); 11] = [
 /// Bounds the work for an instance that marks very many attributes.
 const MOST_PATHS: usize = 1000;
 
-/// Returns whether `document` is a state.
+/// Returns whether `document` is a state, or a piece that was cut from one.
 pub fn is_state(document: &Node) -> bool {
-    document.get("terraform_version").is_some() && document.get("serial").is_some()
+    let resources = document.get("resources").map(Node::children);
+    let has_instances = resources
+        .unwrap_or_default()
+        .iter()
+        .any(|resource| resource.get("instances").is_some() && resource.get("mode").is_some());
+    has_instances
+        || document
+            .get("terraform_version")
+            .and(document.get("serial"))
+            .is_some()
+}
+
+/// Marks the value of `record` if that says `sensitive: true`, as a saved output does.
+pub fn mark_record(record: &mut Node) {
+    if record.certain_of("sensitive") != Some("true") {
+        return;
+    }
+    // In a module, the value is usually an expression.
+    if let Some(value) = record.get_mut("value")
+        && (value.certain().is_some() || value.text().is_none())
+    {
+        mark_sensitive(value);
+    }
 }
 
 /// Marks the sensitive values of `state`, and names each resource as Terraform does.

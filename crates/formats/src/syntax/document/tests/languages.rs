@@ -238,6 +238,20 @@ fn a_state_says_which_of_its_values_are_sensitive() {
 }
 
 #[test]
+fn saved_outputs_and_pieces_of_a_state_say_so_too() {
+    let outputs = r#"{"conn": {"sensitive": true, "type": "string", "value": "§1"},
+        "open": {"sensitive": false, "type": "string", "value": "§2"}}"#;
+    assert_secrets("outputs.json", outputs, &["conn.value §1"]);
+
+    let piece = r#"{"resources": [{"mode": "managed", "type": "random_password", "name": "a",
+        "instances": [{"attributes": {"result": "§1"}}]}]}"#;
+    assert_secrets("a.tfstate", piece, &["random_password.a.result §1"]);
+
+    let module = "output \"a\" {\n  value = \"x-${b.c.d}\"\n  sensitive = true\n}\n";
+    assert_secrets("outputs.tf", module, &[]);
+}
+
+#[test]
 fn xml_has_attributes_texts_and_entities() {
     let text = r#"<?xml version="1.0" encoding="utf-8"?>
 <configuration>

@@ -100,7 +100,7 @@ fn option_file(context: Context, input: &[u8]) {
 
 /// Every reader of settings gives spans that lie in the text, in order, under distinct names.
 pub fn settings(input: &[u8]) {
-    const FILES: [&str; 11] = [
+    const FILES: [&str; 13] = [
         ".mcp.json",
         "database.yml",
         "secrets.toml",
@@ -110,6 +110,8 @@ pub fn settings(input: &[u8]) {
         "NuGet.Config",
         "wp-config.php",
         "settings.py",
+        "secrets.sh",
+        "credentials.js",
         "secrets/db_password",
         "listed",
     ];

@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 use hushgate_platform::log::debug;
 use hushgate_platform::programs::git_in;
 
-use super::Folders;
 use super::run::output_of;
-use crate::files;
+use super::{Reader, Sight};
 
 /// The length of an object's id under SHA-1. Under SHA-256 it is longer.
 const SHORTEST_ID: usize = 40;
@@ -40,39 +39,24 @@ pub fn is_tracked(path: &Path) -> bool {
 
 /// Returns the file as git's index has it, if the repository is one that `is_shown` accepts.
 ///
-/// No sandbox can hide that from an agent that may use git.
+/// No sandbox can hide that from an agent that may use git. To ask often, keep a [`Reader`].
 pub fn staged(path: &Path, is_shown: impl Fn(&Path) -> bool) -> Option<Vec<u8>> {
-    let folder = path.parent()?;
-    let id = id_in_index(path)?;
-    let folders = Folders::of(folder)?;
-    if !is_shown(&folders.common) {
-        debug!(
-            "ignored a staged file, because its repository is not shown",
-            path = path
-        );
-        return None;
-    }
-    if looks_elsewhere(&folders, &id) {
-        debug!(
-            "ignored a staged file, because git follows links or alternates",
-            path = path
-        );
-        return None;
+    let mut reader = Reader::default();
+    let mut texts = reader.staged(path, &WholeFolders(is_shown)).texts();
+    texts.next().map(<[u8]>::to_vec)
+}
+
+/// Shows every byte in the folders that its function accepts.
+pub(super) struct WholeFolders<F>(pub F);
+
+impl<F: Fn(&Path) -> bool> Sight for WholeFolders<F> {
+    fn shows_folder(&self, folder: &Path) -> bool {
+        self.0(folder)
     }
 
-    let blob = output_of(git_in(folder)?.args(["cat-file", "blob", &id]), b"")?;
-    let hash = output_of(
-        git_in(folder)?.args(["hash-object", "--no-filters", "--stdin"]),
-        &blob,
-    )?;
-    if hash.trim_ascii() != id.as_bytes() {
-        debug!(
-            "ignored a staged file, because it does not match its id",
-            path = path
-        );
-        return None;
+    fn shows_bytes(&self, _: &Path, _: &[u8]) -> bool {
+        true
     }
-    Some(blob)
 }
 
 /// Returns the id that git's index has for the file at `path`.
@@ -89,22 +73,6 @@ fn id_in_index(path: &Path) -> Option<String> {
         return None;
     }
     Some(id.to_owned())
-}
-
-/// Tells whether git would look for the object `id` anywhere but in its own plain files.
-fn looks_elsewhere(folders: &Folders, id: &str) -> bool {
-    let objects = folders.common.join("objects");
-    if objects.join("info/alternates").exists() {
-        return true;
-    }
-
-    let (loose_folder, loose_name) = id.split_at(2);
-    let loose = objects.join(loose_folder);
-    let packs = objects.join("pack");
-    let mut consulted = vec![folders.own.join("index"), loose.join(loose_name), loose];
-    consulted.extend(files::entries(&packs).map(|entry| entry.path()));
-    consulted.extend([packs, objects]);
-    consulted.iter().any(|path| path.is_symlink())
 }
 
 #[cfg(test)]

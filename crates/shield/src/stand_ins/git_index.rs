@@ -1,206 +1,136 @@
 //! Tells what git's index has in a file, which an agent that may use git can read.
+//!
+//! The repository is read in this process, so no question starts git.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashSet};
-use std::ffi::OsStr;
+use std::mem;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use hushgate_formats::holds;
-use hushgate_inventory::git;
-use hushgate_platform::programs::git_in;
+use hushgate_inventory::git::{Listing, Reader, Sight};
+use hushgate_inventory::kept::OnDisk;
 
 use super::StandIns;
-
-/// How long an answer is used. A file is read in many pieces, and git is asked once for all.
-const ANSWER_LIFETIME: Duration = Duration::from_millis(200);
-
-/// The most files that git is asked about in one run.
-const MOST_AT_ONCE: usize = 200;
+use super::state::Mark;
 
 /// The most tracked files that are taken for the original of one file.
 const MOST_NAMESAKES: usize = 3;
 
-/// A question for git about one file. It borrows nothing, so it can be asked without a lock.
-pub(super) struct GitQuestion {
-    path: PathBuf,
-    /// The folders that the agent sees. A repository elsewhere is out of its reach.
-    shown: Vec<PathBuf>,
-}
-
-impl GitQuestion {
-    /// Runs git.
-    pub(super) fn ask(self) -> GitAnswer {
-        let staged = git::staged(&self.path, |repository| {
-            self.shown
-                .iter()
-                .any(|folder| repository.starts_with(folder))
-        });
-        GitAnswer {
-            path: self.path,
-            staged: staged.unwrap_or_default(),
-            given: Instant::now(),
-        }
-    }
-}
-
-/// One file as git's index has it.
-pub(super) struct GitAnswer {
-    path: PathBuf,
-    /// Empty if the agent cannot read the file from git.
-    staged: Vec<u8>,
-    given: Instant,
-}
-
-/// The last answer that git gave.
+/// What has been read of the repositories. Each part counts until git's files change.
 #[derive(Default)]
 pub(super) struct GitIndex {
-    last: Option<GitAnswer>,
-    /// The last file whose namesakes were asked for, and what git has for those.
-    namesakes: Option<(PathBuf, Vec<GitAnswer>)>,
-    /// The first sources that git does not track. This is known only until the shield has started.
-    untracked: HashSet<PathBuf>,
-}
-
-impl GitIndex {
-    /// Uses `answer` for the questions that follow soon.
-    pub(super) fn remember(&mut self, answer: GitAnswer) {
-        self.last = Some(answer);
-    }
-
-    /// Makes the next question go to git.
-    pub(super) fn forget(&mut self) {
-        self.last = None;
-        self.namesakes = None;
-        self.untracked.clear();
-    }
-
-    fn has_answer_for(&self, path: &Path) -> bool {
-        self.last
-            .as_ref()
-            .is_some_and(|last| last.path == path && last.given.elapsed() < ANSWER_LIFETIME)
-    }
+    reader: Reader,
+    /// The last file whose namesakes were asked for, and those.
+    namesakes: Option<(PathBuf, Listing)>,
+    /// Whether the values that were known at the start have been judged.
+    pub(super) has_begun: bool,
 }
 
 impl StandIns {
-    /// Tells whether [`Self::git_has`] would have to run git for the file at `path`.
-    pub(super) fn must_ask_git(&self, path: &Path) -> bool {
-        self.is_inside(path) && !self.git_index.has_answer_for(path)
-    }
-
-    /// Returns the question that [`Self::git_has`] would ask about the file at `path`.
-    pub(super) fn git_question(&self, path: &Path) -> GitQuestion {
-        let mut shown = self.kept.writable_folders().to_vec();
-        shown.push(self.root().to_owned());
-        GitQuestion {
-            path: path.to_owned(),
-            shown,
-        }
-    }
-
     /// Tells whether git's index has `value` in the file at `path`, where the agent can read it.
     pub(super) fn git_has(&mut self, path: &Path, value: &[u8]) -> bool {
-        self.staged(path).is_some_and(|staged| holds(staged, value))
+        self.is_inside(path) && self.ask(|git, sight| git.reader.staged(path, sight).holds(value))
     }
 
     /// Tells whether git's index has `value` in a file that the one at `path` may be built from.
     ///
     /// A build copies `src/app.yml` to `target/classes/app.yml`, and makes `a.js` of `a.ts`.
     pub(super) fn git_has_in_namesake(&mut self, path: &Path, value: &[u8]) -> bool {
-        if !path.starts_with(self.root()) || self.git_index.untracked.contains(path) {
-            return false;
-        }
-        let known = self.git_index.namesakes.take();
-        let (path, answers) = known.filter(|(of, _)| of == path).unwrap_or_else(|| {
-            let namesakes = namesakes(self.root(), path).unwrap_or_default();
-            let answers = namesakes.iter().map(|other| self.git_question(other).ask());
-            (path.to_owned(), answers.collect())
-        });
-
-        let has_it = answers.iter().any(|answer| holds(&answer.staged, value));
-        self.git_index.namesakes = Some((path, answers));
-        has_it
+        path.starts_with(self.root())
+            && self.ask(|git, sight| git.has_in_namesake(path, value, sight))
     }
 
     /// Tells whether git's index has exactly these `bytes` for the file at `path`.
     pub(super) fn git_has_exactly(&mut self, path: &Path, bytes: &[u8]) -> bool {
-        self.staged(path) == Some(bytes)
+        self.is_inside(path)
+            && self.ask(|git, sight| {
+                let mut texts = git.reader.staged(path, sight).texts();
+                texts.any(|text| text == bytes)
+            })
     }
 
-    /// Learns with one run of git which of the `paths` it does not track, as is so for most.
+    /// Answers a `question` from what the agent can read.
+    fn ask(&mut self, question: impl FnOnce(&mut GitIndex, &AgentsSight) -> bool) -> bool {
+        // It is taken out, because the sight borrows all the rest.
+        let mut git = mem::take(&mut self.git_index);
+        let sight = AgentsSight {
+            stand_ins: self,
+            has_begun: git.has_begun,
+        };
+        let answer = question(&mut git, &sight);
+        self.git_index = git;
+        answer
+    }
+
+    /// Tells whether an earlier shield has hidden `piece`, or a value that it is a part of.
+    fn was_ever_hidden(&self, piece: &[u8]) -> bool {
+        let mut kept = self.kept.records().flat_map(|record| &record.values);
+        self.state.has(Mark::Withheld(piece))
+            || kept.any(|value| {
+                value.was_hidden
+                    && matches!(&value.on_disk, OnDisk::Value(bytes) if holds(&bytes.0, piece))
+            })
+    }
+}
+
+impl GitIndex {
+    fn has_in_namesake(&mut self, path: &Path, value: &[u8], sight: &AgentsSight) -> bool {
+        let known = self.namesakes.take();
+        let known = known.filter(|(of, listing)| of == path && listing.is_current());
+        let Some((path, listing)) = known.or_else(|| self.find_namesakes(path, sight)) else {
+            return false;
+        };
+
+        let mut others = listing.paths.iter();
+        let has_it = others.any(|other| self.reader.staged(other, sight).holds(value));
+        self.namesakes = Some((path, listing));
+        has_it
+    }
+
+    /// Lists the project's tracked files that are named like `path` up to the first dot.
     ///
-    /// Each run reads the whole index, which in a large project takes a good part of a start.
-    #[doc(hidden)]
-    pub fn ask_git_at_start(&mut self, paths: &BTreeSet<PathBuf>) {
-        let root = self.root();
-        let mut asked = Vec::new();
-        for path in paths.iter().filter(|path| path.starts_with(root)) {
-            let mut folders = path.ancestors().take_while(|above| *above != root);
-            if !folders.any(|folder| folder.join(".git").exists()) && asked.len() < MOST_AT_ONCE {
-                asked.push(path.clone());
-            }
-        }
-        if asked.is_empty() {
-            return;
-        }
-        let Some(mut git) = git_in(root) else {
-            return;
-        };
-        git.args(["--literal-pathspecs", "ls-files", "-z", "--"]);
-        let Ok(output) = git.args(&asked).output() else {
-            return;
-        };
+    /// Of many, it takes those whose paths end most alike.
+    fn find_namesakes(&mut self, path: &Path, sight: &AgentsSight) -> Option<(PathBuf, Listing)> {
+        let mut parts = path.file_name()?.as_bytes().split(|&byte| byte == b'.');
+        let stem = parts.next().filter(|stem| !stem.is_empty())?;
+        let start = [stem, b"."].concat();
+        let mut listing = self
+            .reader
+            .named_like(sight.stand_ins.root(), &start, sight);
 
-        if output.status.success() {
-            let names = output.stdout.split(|&byte| byte == 0);
-            let tracked: HashSet<_> = names
-                .map(|name| root.join(OsStr::from_bytes(name)))
-                .collect();
-            asked.retain(|path| !tracked.contains(path));
-            self.git_index.untracked.extend(asked);
-        }
-    }
-
-    /// Returns what git's index has for the file at `path`, as far as the agent can read that.
-    fn staged(&mut self, path: &Path) -> Option<&[u8]> {
-        if !self.is_inside(path) || self.git_index.untracked.contains(path) {
-            return None;
-        }
-        if !self.git_index.has_answer_for(path) {
-            let answer = self.git_question(path).ask();
-            self.git_index.remember(answer);
-        }
-        Some(&self.git_index.last.as_ref()?.staged)
+        listing.paths.retain(|other| other != path);
+        listing.paths.sort_by_cached_key(|other| {
+            let folders = other.iter().rev().zip(path.iter().rev()).skip(1);
+            let shared = folders.take_while(|(theirs, own)| theirs == own).count();
+            Reverse((shared, other.file_name() == path.file_name()))
+        });
+        listing.paths.truncate(MOST_NAMESAKES);
+        Some((path.to_owned(), listing))
     }
 }
 
-/// Lists the tracked files below `root` that are named like `path` up to the first dot.
-///
-/// Of many, it takes those whose paths end most alike.
-fn namesakes(root: &Path, path: &Path) -> Option<Vec<PathBuf>> {
-    let stem = path.file_name()?.to_str()?.split('.').next()?;
-    if stem.is_empty() {
-        return None;
-    }
-    // Each sign that means something in a pattern matches any other.
-    let stem = stem.replace(['*', '[', '\\'], "?");
-    let mut git = git_in(root)?;
-    git.args(["ls-files", "-z", "--", &format!(":(glob)**/{stem}.*")]);
-    let output = git.output().ok()?;
-
-    let mut tracked = Vec::new();
-    for name in output.stdout.split(|&byte| byte == 0) {
-        let other = root.join(OsStr::from_bytes(name));
-        if !name.is_empty() && other != path {
-            tracked.push(other);
-        }
-    }
-    tracked.sort_by_cached_key(|other| {
-        let folders = other.iter().rev().zip(path.iter().rev()).skip(1);
-        let shared = folders.take_while(|(theirs, own)| theirs == own).count();
-        Reverse((shared, other.file_name() == path.file_name()))
-    });
-    tracked.truncate(MOST_NAMESAKES);
-    Some(tracked)
+/// What the agent can read in the shield.
+struct AgentsSight<'s> {
+    stand_ins: &'s StandIns,
+    has_begun: bool,
 }
+
+impl Sight for AgentsSight<'_> {
+    fn shows_folder(&self, folder: &Path) -> bool {
+        self.stand_ins.is_inside(folder)
+    }
+
+    fn shows_bytes(&self, path: &Path, bytes: &[u8]) -> bool {
+        let matcher = self.stand_ins.file_matcher(path);
+        let mut copies = matcher.copies(bytes).into_iter();
+        // At the start, a value that no shield has hidden may yet pass for being in git.
+        matcher.is_complete()
+            && !copies.any(|(_, needle)| {
+                self.has_begun || self.stand_ins.was_ever_hidden(needle.value.expose())
+            })
+    }
+}
+
+#[cfg(test)]
+mod tests;

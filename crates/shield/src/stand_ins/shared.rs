@@ -5,9 +5,7 @@
 //! 1. The lock on the [`StandIns`], which the views take. It is held while a source is scanned and
 //!    its values and marks are saved, because no stand-in may be shown before that is done. It is
 //!    also held while the known sources are read again, so that no copy is judged by old values.
-//!    [`Shared::view`] and [`Shared::find_copies`] release it while git runs for their own file.
-//!    Git runs under it for a source that a catch-up or an edit finds changed from outside, and
-//!    when its answer has grown old by the time that it is needed.
+//!    Git's index and blobs are read under it too, but no process is started.
 //! 2. The lock of the [`Publisher`], which is the only one that [`Shared::snapshot`] takes.
 
 use std::path::Path;
@@ -50,11 +48,7 @@ impl Shared {
 
     /// Returns a source as the agent sees it. See [`StandIns::view`].
     pub fn view(&self, path: &Path, bytes: &[u8]) -> Result<Vec<u8>, Error> {
-        let mut stand_ins = self.lock();
-        match stand_ins.view_without_git(path, bytes)? {
-            Some(view) => Ok(view),
-            None => self.ask_git_unlocked(stand_ins, path).view(path, bytes),
-        }
+        self.lock().view(path, bytes)
     }
 
     /// Tells whether the view of a source with these `bytes` differs from them, or cannot be made.
@@ -73,30 +67,7 @@ impl Shared {
     ) -> Vec<ValueCopy> {
         let mut stand_ins = self.lock();
         stand_ins.catch_up(read);
-        if stand_ins.must_ask_git(path) {
-            if !stand_ins.may_have_copies(path, piece) {
-                return Vec::new();
-            }
-            stand_ins = self.ask_git_unlocked(stand_ins, path);
-        }
         stand_ins.find_copies(path, piece)
-    }
-
-    /// Releases the lock while git is asked about the file at `path`, and leaves the answer ready.
-    ///
-    /// Anything may change meanwhile, so the caller must decide afresh.
-    fn ask_git_unlocked<'s>(
-        &'s self,
-        stand_ins: MutexGuard<'s, StandIns>,
-        path: &Path,
-    ) -> MutexGuard<'s, StandIns> {
-        let question = stand_ins.git_question(path);
-        drop(stand_ins);
-        let answer = question.ask();
-
-        let mut stand_ins = self.lock();
-        stand_ins.git_index.remember(answer);
-        stand_ins
     }
 }
 

@@ -13,7 +13,7 @@ use hushgate_formats::{classify, spans};
 use hushgate_inventory::{Error, files};
 use hushgate_platform::log::{self, Cause, debug};
 
-use super::passing::{Located, withhold_from_log};
+use super::passing::Located;
 use super::scanned_file::ScannedFile;
 use super::{Environment, StandIns};
 
@@ -95,7 +95,7 @@ impl StandIns {
                 .keep_and_render(path, bytes, &scanned)?
                 .unwrap_or_default();
         }
-        self.git_index.forget();
+        self.git_index.has_begun = true;
         Ok(())
     }
 
@@ -108,28 +108,6 @@ impl StandIns {
         let _hold = log::hold();
         let scanned = self.scan_file(path, bytes)?;
         self.admit_and_view(path, bytes, &scanned)
-    }
-
-    /// Does as [`Self::view`], but changes nothing and returns `None` if git may have to be asked.
-    pub(super) fn view_without_git(
-        &mut self,
-        path: &Path,
-        bytes: &[u8],
-    ) -> Result<Option<Vec<u8>>, Error> {
-        if let Some(view) = self.unchanged_view(path, bytes) {
-            return Ok(Some(view));
-        }
-
-        let _hold = log::hold();
-        let scanned = self.scan_file(path, bytes)?;
-        let mut occurrences = scanned.occurrences.iter();
-        if self.must_ask_git(path) && occurrences.any(|found| !self.is_passing(path, found)) {
-            for occurrence in &scanned.occurrences {
-                withhold_from_log(occurrence);
-            }
-            return Ok(None);
-        }
-        self.admit_and_view(path, bytes, &scanned).map(Some)
     }
 
     /// Tells whether the view of a source with these `bytes` differs from them, or cannot be made.

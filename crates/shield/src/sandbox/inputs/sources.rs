@@ -30,7 +30,6 @@ pub fn read_sources(
     paths.extend(settings);
 
     let found = sources_of_projects(context, stand_ins, projects);
-    stand_ins.ask_git_at_start(&found);
     for path in found {
         let Ok(real) = path.canonicalize() else {
             continue;

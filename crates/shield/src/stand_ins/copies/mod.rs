@@ -10,12 +10,12 @@ mod in_file;
 mod matcher;
 mod place;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use hushgate_inventory::Error;
+use hushgate_inventory::{Error, git};
 use hushgate_platform::log::{Cause, Name, debug};
 
 pub(super) use self::matcher::{CopyMatcher, Needle, blanked, cover_for, pieces};
@@ -24,6 +24,9 @@ use super::StandIns;
 
 /// How many different places of covers one file's record has room for.
 const MOST_PLACES: usize = 20_000;
+
+// A copy that touches what is parsed of a repository must be seen whole.
+const _: () = assert!(matcher::LONGEST_NEEDLE <= git::SIGHT_MARGIN);
 
 /// One copy of a value in a piece of a file.
 #[doc(hidden)]
@@ -68,12 +71,6 @@ impl StandIns {
         self.snapshot().generation()
     }
 
-    /// Tells whether [`Self::find_copies`] may find anything in `piece`, without asking git.
-    pub(super) fn may_have_copies(&self, path: &Path, piece: &[u8]) -> bool {
-        let matcher = self.file_matcher(path);
-        !matcher.is_complete() || !matcher.copies(piece).is_empty()
-    }
-
     /// Finds the copies in `piece`, which is from the file at `path`, that the agent must not see.
     #[doc(hidden)]
     pub fn find_copies(&mut self, path: &Path, piece: &[u8]) -> Vec<ValueCopy> {
@@ -90,29 +87,39 @@ impl StandIns {
             }];
         }
 
+        // A log may have the same value on each line.
+        let mut is_hidden = HashMap::new();
         let mut copies = Vec::new();
         for (range, needle) in matcher.copies(piece) {
-            let key = &needle.key;
-            if self.is_copy_passing(path, needle.value.expose()) {
-                debug!(
-                    "let a copy pass, because git has it",
-                    path = path,
-                    key = Name(key)
-                );
-                continue;
+            let judged = is_hidden.entry(needle.value.expose());
+            if *judged.or_insert_with(|| self.hides_copies(path, needle)) {
+                copies.push(ValueCopy {
+                    range,
+                    key: needle.key.clone(),
+                    cover: needle.cover.clone(),
+                });
             }
-            debug!(
-                "hid a copy, because its value is withheld and git does not have it there",
-                path = path,
-                key = Name(key),
-            );
-            copies.push(ValueCopy {
-                range,
-                key: key.clone(),
-                cover: needle.cover.clone(),
-            });
         }
         copies
+    }
+
+    /// Tells whether the copies of `needle` are covered in the file at `path`, and logs why.
+    fn hides_copies(&mut self, path: &Path, needle: &Needle) -> bool {
+        let key = Name(&needle.key);
+        if self.is_copy_passing(path, needle.value.expose()) {
+            debug!(
+                "let a copy pass, because git has it",
+                path = path,
+                key = key
+            );
+            return false;
+        }
+        debug!(
+            "hid a copy, because its value is withheld and git does not have it there",
+            path = path,
+            key = key,
+        );
+        true
     }
 
     /// Overwrites the `copies` that were found in `piece`, which is from the text file at `path`.

@@ -10,7 +10,7 @@ use hushgate_platform::log::{Cause, debug};
 use super::{read, texts};
 use crate::stand_ins::StandIns;
 
-/// How many sources git is asked about when a shield ends.
+/// How many sources are looked up in git when a shield ends.
 const MOST_CHECKED_IN_GIT: usize = 200;
 
 /// Tells whether the folder of a record's file is gone, as after its project was renamed.
@@ -84,7 +84,6 @@ impl StandIns {
     /// Outside the shield, git would take their values.
     #[doc(hidden)]
     pub fn newly_tracked(&mut self) -> Vec<PathBuf> {
-        self.git_index.forget();
         let writable = self
             .kept
             .histories()

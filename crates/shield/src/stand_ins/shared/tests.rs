@@ -111,7 +111,7 @@ fn the_released_pairs_follow_the_snapshot() {
 }
 
 #[test]
-fn git_is_asked_about_the_right_file_while_the_lock_is_released() {
+fn each_file_is_judged_by_what_git_has_for_it() {
     let project = TestProject::new();
     project.write(".env", &entry());
     let tracked = format!("SAMPLE_KEY={}\n", value(2));

@@ -172,7 +172,10 @@ pub enum Command {
     Seal(seal::Arguments),
     /// Put sealed values back into their files
     Unseal(seal::UnsealArguments),
-    // The shield runs these two itself, to set its sandbox up.
+    // The shield runs these three itself, for its sandbox.
+    #[cfg(target_os = "linux")]
+    #[command(hide = true, name = hushgate_shield::sandbox::ECHO)]
+    ShieldEcho,
     #[cfg(target_os = "linux")]
     #[command(hide = true, name = hushgate_shield::sandbox::MOUNT)]
     ShieldMount {

@@ -78,6 +78,11 @@ pub fn dispatch(command: Command, context: Context) -> anyhow::Result<ExitCode> 
         Command::Seal(arguments) => seal::seal(&arguments, context),
         Command::Secret(command) => secret::secret(command, context),
         Command::Shield(arguments) => shield::shield(arguments, context),
+        #[cfg(target_os = "linux")]
+        Command::ShieldEcho => {
+            sandbox::raise_events()?;
+            Ok(ExitCode::SUCCESS)
+        }
         Command::ShieldInside { channel } => Ok(sandbox::inside(handed_down::take(channel)?)?),
         #[cfg(target_os = "linux")]
         Command::ShieldMount {

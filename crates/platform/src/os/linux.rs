@@ -32,10 +32,14 @@ impl RangeLock {
         Ok(())
     }
 
-    /// Returns the kind of the lock that is in the way of this one, or `F_UNLCK` if none is.
-    pub fn conflict(self, file: &File) -> io::Result<c_int> {
+    /// Returns the lock that is in the way of this one. Its kind is `F_UNLCK` if none is.
+    pub fn conflict(self, file: &File) -> io::Result<Self> {
         let found = self.control(file, libc::F_OFD_GETLK)?;
-        Ok(found.l_type.into())
+        Ok(Self {
+            kind: found.l_type.into(),
+            start: found.l_start,
+            length: found.l_len,
+        })
     }
 
     fn control(self, file: &File, command: c_int) -> io::Result<libc::flock> {
@@ -73,8 +77,11 @@ mod tests {
 
         write_lock(0).set(first.as_file()).unwrap();
 
-        assert_eq!(write_lock(9).conflict(&second).unwrap(), libc::F_WRLCK);
+        assert_eq!(write_lock(9).conflict(&second).unwrap().kind, libc::F_WRLCK);
         assert!(write_lock(9).set(&second).is_err());
-        assert_eq!(write_lock(10).conflict(&second).unwrap(), libc::F_UNLCK);
+        assert_eq!(
+            write_lock(10).conflict(&second).unwrap().kind,
+            libc::F_UNLCK
+        );
     }
 }

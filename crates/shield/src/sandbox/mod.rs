@@ -25,18 +25,25 @@ use std::process::ExitStatus;
 
 pub use self::inside::inside;
 #[cfg(target_os = "linux")]
+pub(crate) use self::linux::descriptors;
+#[cfg(target_os = "linux")]
 pub use self::linux::{mount_projects, run_protecting};
 #[cfg(not(target_os = "linux"))]
 pub use self::macos::run_protecting;
 pub use self::node_version::old_node;
 pub use self::start::Start;
 use crate::stand_ins::Environment;
+#[cfg(target_os = "linux")]
+pub use crate::view::serve_as_helper as raise_events;
 
 /// The program's hidden command that takes the last steps inside the sandbox.
 pub const INSIDE: &str = "shield-inside";
 
 /// The program's hidden command that mounts the views.
 pub const MOUNT: &str = "shield-mount";
+
+/// The program's hidden command that raises inotify's events in the sandbox.
+pub const ECHO: &str = "shield-echo";
 
 /// The folder in which the files that a sandbox is given are programs.
 pub(crate) const PROGRAMS: &str = "/run/hushgate/bin";

@@ -9,6 +9,7 @@
 //! Security property: a change of either input drops the current snapshot before the lock is
 //! released, so no reader that comes later gets it.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hushgate_inventory::Error;
@@ -19,7 +20,11 @@ use super::snapshot::{Contents, Snapshot};
 
 /// A handle on the inputs of the current snapshot.
 #[derive(Clone)]
-pub(super) struct Publisher(Arc<Mutex<Inputs>>);
+pub(super) struct Publisher {
+    inputs: Arc<Mutex<Inputs>>,
+    /// How often contents have been published. It is read without the lock.
+    version: Arc<AtomicU64>,
+}
 
 struct Inputs {
     rulebook: Rulebook,
@@ -28,6 +33,8 @@ struct Inputs {
     current: Option<Arc<Snapshot>>,
     /// How many snapshots have been made.
     generation: u64,
+    /// What is called whenever contents have been published.
+    listeners: Vec<Box<dyn Fn() + Send>>,
 }
 
 impl Inputs {
@@ -46,12 +53,17 @@ impl Inputs {
 
 impl Publisher {
     pub(super) fn new(rulebook: Rulebook, contents: Contents) -> Self {
-        Self(Arc::new(Mutex::new(Inputs {
+        let inputs = Inputs {
             rulebook,
             contents: Arc::new(contents),
             current: None,
             generation: 0,
-        })))
+            listeners: Vec::new(),
+        };
+        Self {
+            inputs: Arc::new(Mutex::new(inputs)),
+            version: Arc::default(),
+        }
     }
 
     /// Returns the current snapshot, without looking for a change of rules.
@@ -74,6 +86,20 @@ impl Publisher {
         let mut inputs = self.lock();
         inputs.contents = Arc::new(contents);
         inputs.current = None;
+        self.version.fetch_add(1, Ordering::SeqCst);
+        for listener in &inputs.listeners {
+            listener();
+        }
+    }
+
+    /// Returns a number that changes with the contents.
+    pub(super) fn version(&self) -> u64 {
+        self.version.load(Ordering::SeqCst)
+    }
+
+    /// Has `listener` called whenever the contents have changed. It must not wait for anything.
+    pub(super) fn listen(&self, listener: impl Fn() + Send + 'static) {
+        self.lock().listeners.push(Box::new(listener));
     }
 
     /// Adds `occurrences` that were seen together to the rules, and tells whether those changed.
@@ -93,6 +119,6 @@ impl Publisher {
     }
 
     fn lock(&self) -> MutexGuard<'_, Inputs> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.inputs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -46,6 +46,18 @@ impl Shared {
         self.publisher.refreshed_snapshot()
     }
 
+    /// Returns a number that changes whenever other copies would be covered. It takes no lock.
+    #[doc(hidden)]
+    pub fn values_version(&self) -> u64 {
+        self.publisher.version()
+    }
+
+    /// Has `listener` called whenever that number has changed. It must not wait for anything.
+    #[doc(hidden)]
+    pub fn on_new_values(&self, listener: impl Fn() + Send + 'static) {
+        self.publisher.listen(listener);
+    }
+
     /// Returns a source as the agent sees it. See [`StandIns::view`].
     pub fn view(&self, path: &Path, bytes: &[u8]) -> Result<Vec<u8>, Error> {
         self.lock().view(path, bytes)

@@ -94,6 +94,7 @@ impl View {
 #[cfg(test)]
 mod tests {
     use super::super::fixture::{Fixture, errno};
+    use super::super::listing::Offer;
     use super::*;
 
     #[test]
@@ -108,7 +109,10 @@ mod tests {
         assert_eq!(errno(fixture.rename("notes", "other")), Errno::ROFS);
         assert_eq!(errno(fixture.read("private/diary")), Errno::ACCESS);
         let folder = fixture.node("private").unwrap();
-        assert_eq!(errno(fixture.view.open_folder(folder)), Errno::ACCESS);
+        assert_eq!(
+            errno(fixture.view.list(folder, 0, |_, _| Offer::Taken)),
+            Errno::ACCESS
+        );
     }
 
     #[test]

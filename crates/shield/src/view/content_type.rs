@@ -9,7 +9,7 @@ use std::path::Path;
 use hushgate_inventory::files::{self, LARGEST_SOURCE};
 use hushgate_platform::debug;
 
-use super::{View, disk};
+use super::{View, disk, lock};
 
 /// How much of a file is read first. Nearly every file that is not text shows it this soon.
 pub const HEAD: u64 = 8 << 10;
@@ -120,13 +120,18 @@ impl View {
     ///
     /// One that cannot be judged could.
     pub fn may_be_a_key(&self, path: &Path) -> bool {
-        let Ok(file) = self.disk.locate(path) else {
-            return true;
-        };
+        match self.disk.locate(path) {
+            Ok(file) => self.may_hold_a_key(&file, path),
+            Err(_) => true,
+        }
+    }
+
+    /// Does as [`Self::may_be_a_key`] for a `file` that need not be at `path`.
+    pub fn may_hold_a_key(&self, file: &File, path: &Path) -> bool {
         match file.metadata() {
             Ok(found) if found.is_file() && found.len() > LARGEST_SOURCE as u64 => false,
             Ok(found) if found.is_file() => {
-                self.ask(&file, path, Question::MayBeAKey).unwrap_or(true)
+                self.ask(file, path, Question::MayBeAKey).unwrap_or(true)
             }
             _ => true,
         }
@@ -134,7 +139,7 @@ impl View {
 
     /// Answers `question`, or returns `None` if the file cannot be read.
     fn ask(&self, file: &File, path: &Path, question: Question) -> Option<bool> {
-        let answer = self.content_types.borrow_mut().ask(file, question);
+        let answer = lock(&self.content_types).ask(file, question);
         if let Err(error) = &answer {
             debug!(
                 "could not tell what a file holds",

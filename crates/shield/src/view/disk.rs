@@ -13,6 +13,8 @@ use hushgate_inventory::files::LARGEST_SOURCE;
 use rustix::fs::{AtFlags, Mode, OFlags, ResolveFlags, StatVfs};
 use rustix::io::Errno;
 
+const WITHIN: ResolveFlags = ResolveFlags::BENEATH.union(ResolveFlags::NO_SYMLINKS);
+
 /// The real folder of a view.
 pub struct Disk {
     root: PathBuf,
@@ -30,9 +32,27 @@ pub fn alias(file: &File) -> PathBuf {
     format!("/proc/self/fd/{}", file.as_raw_fd()).into()
 }
 
-/// Returns the bits of `mode` that the sandbox may set, which leaves out set-user-id and the like.
+/// Opens what `file` has open once more, with other `flags`.
+pub fn reopen(file: &File, flags: OFlags) -> io::Result<File> {
+    let flags = flags | OFlags::CLOEXEC | OFlags::NONBLOCK;
+    Ok(rustix::fs::open(alias(file), flags, Mode::empty())?.into())
+}
+
+/// Returns a descriptor that stands for the entry `name` of an open `folder`, which may be a link.
+pub fn locate_in(folder: &File, name: &OsStr) -> io::Result<File> {
+    let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    Ok(rustix::fs::openat2(folder, name, flags, Mode::empty(), WITHIN)?.into())
+}
+
+/// Returns the bits of `mode` that the sandbox may give a file: all but set-user-id and
+/// set-group-id.
 pub fn permitted_mode(mode: u32) -> Mode {
-    Mode::from_raw_mode(mode & 0o777)
+    Mode::from_raw_mode(mode & 0o1777)
+}
+
+/// Returns the bits of `mode` that a folder gets. There, none lends anyone's rights.
+pub fn mode_of_folder(mode: u32) -> Mode {
+    Mode::from_raw_mode(mode & 0o7777)
 }
 
 impl Disk {
@@ -53,6 +73,11 @@ impl Disk {
     pub fn create(&self, path: &Path, flags: OFlags, mode: u32) -> io::Result<File> {
         let flags = flags | OFlags::CREATE | OFlags::EXCL;
         self.open_below(path, flags, permitted_mode(mode))
+    }
+
+    /// Makes a file that has no name in the folder at `path`, and opens it.
+    pub fn create_unnamed(&self, path: &Path, mode: u32) -> io::Result<File> {
+        self.open_below(path, OFlags::TMPFILE | OFlags::RDWR, permitted_mode(mode))
     }
 
     /// Returns a descriptor that stands for whatever is at `path`, but cannot read or write it.
@@ -107,27 +132,27 @@ impl Disk {
         Ok(rustix::fs::statvfs(&self.root)?)
     }
 
+    /// Returns what follows the folder in `path`.
+    pub fn below_root<'p>(&self, path: &'p Path) -> io::Result<&'p Path> {
+        Ok(path.strip_prefix(&self.root).map_err(|_| Errno::XDEV)?)
+    }
+
     fn locate_folder(&self, path: &Path) -> io::Result<File> {
         self.file(path, OFlags::PATH | OFlags::DIRECTORY)
     }
 
     fn open_below(&self, path: &Path, flags: OFlags, mode: Mode) -> io::Result<File> {
-        let relative = path.strip_prefix(&self.root).map_err(|_| Errno::XDEV)?;
+        let mut relative = self.below_root(path)?;
+        if relative.as_os_str().is_empty() {
+            relative = Path::new(".");
+        }
 
         let mut flags = flags | OFlags::CLOEXEC | OFlags::NOFOLLOW;
         if !flags.contains(OFlags::PATH) {
             // A named pipe in a file's place must not hold the whole file system up.
-            flags |= OFlags::NONBLOCK;
+            flags |= OFlags::NONBLOCK | OFlags::NOCTTY;
         }
-
-        let descriptor = rustix::fs::openat2(
-            &self.folder,
-            Path::new(".").join(relative),
-            flags,
-            mode,
-            ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS,
-        )?;
-        Ok(descriptor.into())
+        Ok(rustix::fs::openat2(&self.folder, relative, flags, mode, WITHIN)?.into())
     }
 }
 

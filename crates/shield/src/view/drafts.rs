@@ -1,7 +1,9 @@
 //! Collects the writes to a source, which are checked and saved together when the file is closed.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 use hushgate_inventory::files::LARGEST_SOURCE;
 use hushgate_inventory::save;
@@ -9,10 +11,11 @@ use hushgate_platform::debug;
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 
-use super::View;
-use super::open_files::Backing;
+use super::covers::Place;
+use super::open_files::{Backing, OpenFile};
 use super::refusal::Refusal;
 use super::sources::Edit;
+use super::{View, lock};
 
 /// The agent's text of a source that it has open for writing.
 pub struct Draft {
@@ -38,26 +41,33 @@ pub enum Closing {
 }
 
 impl View {
-    /// Returns the draft of a node.
-    pub fn draft(&mut self, node: u64) -> io::Result<&mut Draft> {
-        let draft = self.nodes.get(node)?.draft.as_mut();
-        draft.ok_or(Errno::BADF.into())
+    /// Runs `work` on the draft of a node.
+    pub fn with_draft<T>(&self, node: u64, work: impl FnOnce(&mut Draft) -> T) -> io::Result<T> {
+        let mut drafts = lock(&self.drafts);
+        Ok(work(drafts.get_mut(&node).ok_or(Errno::BADF)?))
+    }
+
+    /// Tells whether a node has a draft.
+    pub fn has_draft(&self, node: u64) -> bool {
+        lock(&self.drafts).contains_key(&node)
+    }
+
+    /// Returns the text of a node's draft, if that has changes which are not saved.
+    pub fn unsaved_text(&self, node: u64) -> Option<Vec<u8>> {
+        let text = self.with_draft(node, |draft| (!draft.is_saved).then(|| draft.text.clone()));
+        text.ok().flatten()
     }
 
     /// Renews a draft that has nothing to save, if its file has changed.
-    pub fn refresh_draft(&mut self, node: u64) -> io::Result<()> {
-        let path = self.nodes.path(node)?;
-        let Some(draft) = &self.nodes.get(node)?.draft else {
-            return Ok(());
-        };
-
-        if draft.is_saved
-            && self
-                .disk
-                .read(&path)
-                .is_ok_and(|bytes| bytes != draft.on_disk)
+    pub fn refresh_draft(&self, node: u64) -> io::Result<()> {
+        let is_saved = self.with_draft(node, |draft| draft.is_saved);
+        if is_saved.unwrap_or(false)
+            && let Ok(path) = self.path(node)
+            && let Ok(bytes) = self.disk.read(&path)
+            && self.with_draft(node, |draft| draft.on_disk != bytes)?
         {
-            self.nodes.get(node)?.draft = Some(self.new_draft(&path)?);
+            let fresh = self.new_draft(&path)?;
+            self.with_draft(node, |draft| *draft = fresh)?;
         }
         Ok(())
     }
@@ -72,17 +82,19 @@ impl View {
         path: &Path,
         flags: OFlags,
     ) -> io::Result<Backing> {
+        self.refresh_draft(node)?;
         // This also refuses a source that cannot be shown.
         let fresh = self.new_draft(path)?;
-        let shared = &mut self.nodes.get(node)?.draft;
 
-        let has_unsaved = shared.as_ref().is_some_and(|draft| !draft.is_saved);
+        let has_unsaved = self.with_draft(node, |draft| !draft.is_saved);
         let only_appends = flags.contains(OFlags::APPEND) && !flags.contains(OFlags::TRUNC);
-        if only_appends && !has_unsaved {
-            return Ok(Backing::Appending(Vec::new()));
+        if only_appends && !has_unsaved.unwrap_or(false) {
+            return Ok(Backing::Appending(Arc::default()));
         }
 
-        let draft = shared.get_or_insert(fresh);
+        self.nodes().get(node)?.follows_name = true;
+        let mut drafts = lock(&self.drafts);
+        let draft = drafts.entry(node).or_insert(fresh);
         if flags.contains(OFlags::TRUNC) {
             draft.text.clear();
             draft.is_saved = false;
@@ -90,43 +102,54 @@ impl View {
         Ok(Backing::Draft)
     }
 
+    /// Drops the draft of a node, unless it is still open.
+    pub fn drop_unused_draft(&self, node: u64) {
+        let open_files = self.open_files();
+        let is_used = open_files
+            .of_node(node)
+            .any(|it| matches!(it.backing, Backing::Draft));
+        drop(open_files);
+        if !is_used {
+            self.take_draft(node);
+        }
+    }
+
     /// Sets the length of a node's draft.
     pub fn resize_draft(&mut self, node: u64, length: u64) -> io::Result<()> {
         check_length(length)?;
-        let draft = self.draft(node)?;
-        draft.text.resize(length as usize, 0);
-        draft.is_saved = false;
-        Ok(())
+        self.with_draft(node, |draft| {
+            draft.text.resize(length as usize, 0);
+            draft.is_saved = false;
+        })
     }
 
     /// Takes a write to a source.
     pub fn write_draft(&mut self, handle: u64, offset: u64, data: &[u8]) -> io::Result<()> {
-        let node = self.open_files.get(&handle).ok_or(Errno::BADF)?.node;
+        let node = self.open_files().get(handle)?.node;
         let end = offset.saturating_add(data.len() as u64);
         check_length(end)?;
         self.reserve_space(node, end)?;
 
-        if let Some(open) = self.open_files.get_mut(&handle)
-            && let Backing::Appending(added) = &mut open.backing
-        {
+        if let Backing::Appending(added) = &mut self.open_files().get(handle)?.backing {
             check_length((added.len() + data.len()) as u64)?;
-            added.extend_from_slice(data);
+            Arc::make_mut(added).extend_from_slice(data);
             return Ok(());
         }
 
-        let length = end.max(self.draft(node)?.text.len() as u64);
-        self.resize_draft(node, length)?;
-        let draft = self.draft(node)?;
-        draft.text[offset as usize..end as usize].copy_from_slice(data);
-        draft.is_written = true;
-        Ok(())
+        self.with_draft(node, |draft| {
+            let range = offset as usize..end as usize;
+            draft.text.resize(draft.text.len().max(range.end), 0);
+            draft.text[range].copy_from_slice(data);
+            draft.is_saved = false;
+            draft.is_written = true;
+        })
     }
 
     /// Passes later writes to a node straight on, if it is only named like a key and holds none.
     ///
     /// Returns whether it does.
     pub fn make_ordinary(&mut self, node: u64) -> io::Result<bool> {
-        let Ok(path) = self.nodes.path(node) else {
+        let Ok(path) = self.path(node) else {
             return Ok(false);
         };
         if !self.is_named_like_a_key(&path) || self.hides_something(&path) {
@@ -137,28 +160,25 @@ impl View {
             path = path
         );
 
-        if let Some(draft) = self.nodes.get(node)?.draft.take() {
+        let file = self.writable_file(node, &path)?;
+        if self.has_draft(node) {
             self.keep_before_change(&path, &self.read_source(&path)?, b"")?;
-            let mut file = self.disk.file(&path, OFlags::WRONLY | OFlags::TRUNC)?;
-            file.write_all(&draft.text)?;
+        }
+        if let Some(draft) = self.take_draft(node) {
+            file.set_len(0)?;
+            Place::At(0).write(&file, &draft.text)?;
         }
 
-        for open in self
-            .open_files
-            .values_mut()
-            .filter(|open| open.node == node)
-        {
-            let file = match &open.backing {
-                Backing::Draft => self.disk.file(&path, OFlags::RDWR)?,
-                Backing::Appending(added) => {
-                    let mut file = self.disk.file(&path, OFlags::RDWR | OFlags::APPEND)?;
-                    file.write_all(added)?;
-                    file
-                }
-                Backing::Disk { .. } | Backing::Text(_) => continue,
-            };
-            let opened_as = path.clone();
-            open.backing = Backing::Disk { file, opened_as };
+        let mut open_files = self.open_files();
+        for handle in open_files.handles_of(node) {
+            let open = open_files.get(handle)?;
+            if let Backing::Appending(added) = &open.backing {
+                Place::End.write(&file, added)?;
+            }
+            if open.collects_writes() {
+                open.backing = Backing::Disk;
+                open.file = file.clone();
+            }
         }
         Ok(true)
     }
@@ -166,60 +186,84 @@ impl View {
     /// Returns the length of the agent's text of a source, with what is not saved yet.
     ///
     /// For a source that cannot be shown it returns `None`, and opening that tells why.
-    pub fn length_with_stand_ins(&mut self, node: u64, path: &Path) -> Option<usize> {
+    pub fn length_with_stand_ins(&self, node: u64, path: &Path) -> Option<u64> {
         let _ = self.refresh_draft(node);
-        if let Some(draft) = &self.nodes.get(node).ok()?.draft {
-            return Some(draft.text.len());
+        if let Ok(length) = self.with_draft(node, |draft| draft.text.len()) {
+            return Some(length as u64);
         }
 
         let bytes = self.disk.read(path).ok()?;
         let mut length = self.stand_ins.view(path, &bytes).ok()?.len();
-        for open in self.open_files.values().filter(|open| open.node == node) {
+        for open in self.open_files().of_node(node) {
             if let Backing::Appending(added) = &open.backing {
                 length += added.len();
             }
         }
-        Some(length)
+        Some(length as u64)
     }
 
     /// Saves what was written to a source through `handle`.
     pub fn flush(&mut self, handle: u64, closing: Closing) -> io::Result<()> {
-        let Some(open) = self.open_files.get_mut(&handle) else {
+        let Some(open) = self
+            .open_file(handle)
+            .ok()
+            .filter(OpenFile::collects_writes)
+        else {
             return Ok(());
         };
-        let node = open.node;
-        let Ok(path) = self.nodes.path(node) else {
+        let Ok(path) = self.path(open.node) else {
             return Ok(());
         };
 
-        match &mut open.backing {
+        match open.backing {
             Backing::Appending(added) if !added.is_empty() => {
-                let added = std::mem::take(added);
+                self.open_files().get(handle)?.backing = Backing::Appending(Arc::default());
                 self.save_appended(&path, &added)
             }
-            Backing::Draft => self.save_draft(node, &path, closing),
-            Backing::Disk { .. } | Backing::Text(_) | Backing::Appending(_) => Ok(()),
+            Backing::Draft => self.save_draft(open.node, &path, closing),
+            Backing::Disk | Backing::Text(_) | Backing::Appending(_) => Ok(()),
         }
+    }
+
+    /// Saves what was written to the source of a node, whose times are about to be set.
+    pub fn flush_node(&mut self, node: u64) -> io::Result<()> {
+        let handles = self.open_files().handles_of(node);
+        for handle in handles {
+            self.flush(handle, Closing::One)?;
+        }
+        Ok(())
     }
 
     /// Saves what was written to each source at or below `top`, which is about to be renamed.
     pub fn flush_below(&mut self, top: &Path) -> io::Result<()> {
-        let mut handles = Vec::new();
-        for (&handle, open) in &self.open_files {
-            if matches!(open.backing, Backing::Draft | Backing::Appending(_))
-                && self
-                    .nodes
-                    .path(open.node)
-                    .is_ok_and(|path| path.starts_with(top))
-            {
-                handles.push(handle);
+        let handles = self.open_files().collecting_writes();
+        for (handle, node) in handles {
+            if self.path(node).is_ok_and(|path| path.starts_with(top)) {
+                self.flush(handle, Closing::Last)?;
             }
         }
-
-        for handle in handles {
-            self.flush(handle, Closing::Last)?;
-        }
         Ok(())
+    }
+
+    fn take_draft(&self, node: u64) -> Option<Draft> {
+        if let Ok(node) = self.nodes().get(node) {
+            node.follows_name = false;
+        }
+        lock(&self.drafts).remove(&node)
+    }
+
+    /// Returns the file of a node at `path`, open for writing.
+    ///
+    /// Whoever has made it may write to it, whatever mode they gave it.
+    fn writable_file(&self, node: u64, path: &Path) -> io::Result<Arc<File>> {
+        let refusal = match self.disk.file(path, OFlags::RDWR) {
+            Ok(file) => return Ok(Arc::new(file)),
+            Err(error) => error,
+        };
+        let open_files = self.open_files();
+        let mut writers = open_files.of_node(node).filter(|open| open.is_writing);
+        let writer = writers.find(|open| self.is_at(open, path));
+        writer.map(|open| open.file.clone()).ok_or(refusal)
     }
 
     fn new_draft(&self, path: &Path) -> io::Result<Draft> {
@@ -237,10 +281,11 @@ impl View {
     ///
     /// A shell heeds an error from a write, and none from closing the file.
     fn reserve_space(&self, node: u64, length: u64) -> io::Result<()> {
-        if let Ok(path) = self.nodes.path(node)
-            && let Ok(file) = self.disk.file(&path, OFlags::WRONLY)
+        if let Ok(path) = self.path(node)
+            && let Ok(file) = self.writable_file(node, &path)
         {
             save::reserve(&file, length)?;
+            self.note_own_change(&file);
         }
         Ok(())
     }
@@ -253,7 +298,8 @@ impl View {
     }
 
     fn save_draft(&mut self, node: u64, path: &Path, closing: Closing) -> io::Result<()> {
-        let draft = self.draft(node)?;
+        let mut drafts = lock(&self.drafts);
+        let draft = drafts.get_mut(&node).ok_or(Errno::BADF)?;
         // A shell closes a file once between emptying and writing it, so emptying alone waits for
         // the last close.
         if draft.is_saved || (!draft.is_written && closing == Closing::One) {
@@ -263,6 +309,7 @@ impl View {
         let text = draft.text.clone();
         let original = draft.original.clone();
         let expected = draft.on_disk.clone();
+        drop(drafts);
 
         if self.read_source(path)? != expected {
             return Err(self.refuse_to_change(path, Refusal::ChangedOutside));
@@ -273,7 +320,8 @@ impl View {
         };
         let saved = self.save(&expected, &edit);
 
-        self.draft(node)?.on_disk = self.read_source(path)?;
+        let on_disk = self.read_source(path)?;
+        self.with_draft(node, |draft| draft.on_disk = on_disk)?;
         saved
     }
 }

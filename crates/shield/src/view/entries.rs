@@ -3,18 +3,26 @@
 //! Security property: a source, a protected file and a file with a copy of a value get no second
 //! name, under which other rules would apply to them.
 
+use std::fs::File;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::sync::Arc;
 
-use fuser::FileAttr;
+use hushgate_inventory::files::LARGEST_SOURCE;
 use hushgate_platform::debug;
-use rustix::fs::{AtFlags, FileType};
+use rustix::fs::{AtFlags, CWD, FileType};
 use rustix::io::Errno;
 
-use super::View;
-use super::disk::{NameInFolder, permitted_mode};
+use super::changes::Watch;
+use super::covers::Window;
+use super::disk::{NameInFolder, mode_of_folder, permitted_mode};
+use super::lookup::Entry;
 use super::path_rules::is_swap_file;
+use super::reach::Reached;
 use super::refusal::Refusal;
+use super::sources::Edit;
+use super::{View, disk};
 
 /// Returns the type of file that `mode` names, if the sandbox may make one. Devices are refused.
 pub fn permitted_type(mode: u32) -> io::Result<FileType> {
@@ -30,45 +38,53 @@ pub fn permitted_type(mode: u32) -> io::Result<FileType> {
 
 impl View {
     /// Makes a pipe, a socket or an empty file.
-    pub fn make_file(
-        &mut self,
-        path: &Path,
-        file_type: FileType,
-        mode: u32,
-    ) -> io::Result<FileAttr> {
+    pub fn make_file(&mut self, path: &Path, file_type: FileType, mode: u32) -> io::Result<Entry> {
         if file_type != FileType::RegularFile {
             self.may_be_link_or_pipe(path)?;
         }
         let new = self.changeable_name(path)?;
         rustix::fs::mknodat(new.folder, new.name, file_type, permitted_mode(mode), 0)?;
-        self.look_up(path)
+        self.look_up_own(path, None)
     }
 
     /// Makes an empty folder.
-    pub fn make_folder(&mut self, path: &Path, mode: u32) -> io::Result<FileAttr> {
+    pub fn make_folder(&mut self, path: &Path, mode: u32) -> io::Result<Entry> {
         let new = self.changeable_name(path)?;
-        rustix::fs::mkdirat(new.folder, new.name, permitted_mode(mode))?;
-        self.look_up(path)
+        rustix::fs::mkdirat(new.folder, new.name, mode_of_folder(mode))?;
+        self.look_up_own(path, None)
     }
 
     /// Makes a symbolic link to `target`.
-    pub fn make_symlink(&mut self, path: &Path, target: &Path) -> io::Result<FileAttr> {
+    pub fn make_symlink(&mut self, path: &Path, target: &Path) -> io::Result<Entry> {
         self.may_be_link_or_pipe(path)?;
         let new = self.changeable_name(path)?;
         rustix::fs::symlinkat(target, new.folder, new.name)?;
-        self.look_up(path)
+        self.look_up_own(path, None)
     }
 
-    /// Gives the file of a node the second name `path`.
-    pub fn make_hard_link(&mut self, node: u64, path: &Path) -> io::Result<FileAttr> {
-        let original = self.nodes.path(node)?;
-        self.may_get_second_name(&original, path)?;
+    /// Gives the file of a node the name `path`, as a further one or as its first.
+    pub fn make_hard_link(&mut self, node: u64, path: &Path) -> io::Result<Entry> {
+        let original = self.reach(node)?;
+        self.may_change(path)?;
+        if original.is_named {
+            self.may_get_second_name(&original.path, path)?;
+        } else if !self.nodes().get(node)?.awaits_name {
+            return Err(Errno::NOENT.into());
+        } else if self.is_named_like_a_source(path)
+            && (!self.is_named_like_a_key(path) || self.may_hold_a_key(&original.file, path))
+        {
+            return self.save_unnamed_as_source(&original, path);
+        }
 
-        let old = self.disk.name_in_folder(&original)?;
-        let new = self.changeable_name(path)?;
-        self.prepare_new_name(&original, path)?;
-        rustix::fs::linkat(old.folder, old.name, new.folder, new.name, AtFlags::empty())?;
-        self.look_up(path)
+        self.prepare_new_name(&original.file, &original.path, path);
+        let new = self.disk.name_in_folder(path)?;
+        let alias = disk::alias(&original.file);
+        rustix::fs::linkat(CWD, alias, new.folder, new.name, AtFlags::SYMLINK_FOLLOW)?;
+        if !original.is_named {
+            self.verdicts().forget(&original.path);
+            self.uncover_all(&original.file, path)?;
+        }
+        self.look_up_own(path, None)
     }
 
     /// Removes a name that is no folder's. Its values are kept first.
@@ -88,10 +104,47 @@ impl View {
     fn remove(&mut self, path: &Path, flags: AtFlags) -> io::Result<()> {
         self.may_change(path)?;
         self.keep_before_removal(path)?;
+        let file = self.disk.locate(path)?;
         self.disk.unlink(path, flags)?;
-        self.nodes.detach(path);
-        self.verdicts.borrow_mut().forget(path);
+        self.note_removed(path, Some(file));
         Ok(())
+    }
+
+    /// Records that the sandbox has taken the name `path` from a `file`.
+    ///
+    /// A call that has looked the name up may still be on its way, so the file stays in reach.
+    pub fn note_removed(&self, path: &Path, file: Option<File>) {
+        self.note_own_removal(path);
+        self.verdicts().forget(path);
+
+        let mut nodes = self.nodes();
+        if let Some(name) = nodes.name_at(path)
+            && let Some(node) = nodes.detach(&name)
+            && nodes.names_of(node).is_empty()
+            // A network's file system would keep it under another name, and its folder with it.
+            && nodes.watch_of(name.folder) != Watch::Remote
+            && let Some(file) = file
+            && file.metadata().is_ok_and(|found| nodes.is_same(node, &found))
+        {
+            nodes.pin(node, Arc::new(file));
+        }
+    }
+
+    /// Saves the text of an `unnamed` file as the new source `path`, with the checks of any edit.
+    fn save_unnamed_as_source(&mut self, unnamed: &Reached, path: &Path) -> io::Result<Entry> {
+        if self.disk.metadata(path).is_ok() {
+            return Err(Errno::EXIST.into());
+        }
+        let whole = Window::read(&unnamed.file, 0, LARGEST_SOURCE)?;
+        if !whole.is_whole() {
+            return Err(self.refuse_to_change(path, Refusal::SourceTooLarge));
+        }
+        let edit = Edit {
+            mode: unnamed.found.mode(),
+            ..Edit::new(path, &whole.bytes)
+        };
+        self.save(b"", &edit)?;
+        self.look_up_own(path, None)
     }
 
     /// Opens the folder that `path` is in, if the sandbox may change what has that name.
@@ -144,7 +197,7 @@ mod tests {
     use super::super::fixture::{Fixture, env_text, errno, log_text};
     use super::*;
 
-    fn link(fixture: &mut Fixture, original: &str, new: &str) -> io::Result<FileAttr> {
+    fn link(fixture: &mut Fixture, original: &str, new: &str) -> io::Result<Entry> {
         let node = fixture.node(original)?;
         let new = fixture.path(new);
         fixture.view.make_hard_link(node, &new)
@@ -174,7 +227,8 @@ mod tests {
                 "{new}"
             );
         }
-        assert_eq!(link(&mut fixture, "notes", "new").unwrap().nlink, 2);
+        let linked = link(&mut fixture, "notes", "new").unwrap();
+        assert_eq!(linked.described.attributes.nlink, 2);
     }
 
     #[test]

@@ -1,11 +1,14 @@
 //! A view of a made-up project, which tests call as the kernel would, with nothing mounted.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{OFlags, RenameFlags};
 use rustix::io::Errno;
 
+use super::attributes::Effort;
+use super::lookup::{Entry, Lookup};
+use super::nodes::ROOT;
 use super::{Access, Journal, KnownPaths, PathRules, Terms, View};
 use crate::sandbox::inputs::read_sources;
 use crate::scratch::{Scratch, made_up_value};
@@ -77,9 +80,29 @@ impl Fixture {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// Looks up a file, and each folder on the way to it.
+    pub fn entry(&self, name: &str) -> io::Result<Entry> {
+        let path = Path::new(name);
+        let folder = self.folder_of(name)?;
+        match self
+            .view
+            .look_up(folder, path.file_name().unwrap(), Effort::Full)?
+        {
+            Lookup::Found(entry) => Ok(entry),
+            Lookup::Absent(_) => Err(Errno::NOENT.into()),
+        }
+    }
+
     /// Looks a file up, and returns its node.
-    pub fn node(&mut self, name: &str) -> io::Result<u64> {
-        Ok(self.view.look_up(&self.path(name))?.ino.0)
+    pub fn node(&self, name: &str) -> io::Result<u64> {
+        Ok(self.entry(name)?.node)
+    }
+
+    fn folder_of(&self, name: &str) -> io::Result<u64> {
+        match name.rsplit_once('/') {
+            Some((folder, _)) => self.node(folder),
+            None => Ok(ROOT),
+        }
     }
 
     /// Opens a file, and returns its handle.
@@ -98,6 +121,7 @@ impl Fixture {
 
     /// Makes or replaces a file as the agent does.
     pub fn write(&mut self, name: &str, text: &str) -> io::Result<()> {
+        self.folder_of(name)?;
         let flags = OFlags::WRONLY | OFlags::TRUNC;
         let handle = self
             .view
@@ -110,6 +134,9 @@ impl Fixture {
 
     /// Renames a file or a folder as the agent does.
     pub fn rename(&mut self, from: &str, to: &str) -> io::Result<()> {
+        self.node(from)?;
+        self.folder_of(to)?;
+        let _ = self.node(to);
         self.view
             .rename(&self.path(from), &self.path(to), RenameFlags::empty())
     }

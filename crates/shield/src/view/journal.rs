@@ -1,6 +1,7 @@
-//! Collects, from all of a sandbox's views, what the person is told when the shield ends.
+//! Collects, from all of a sandbox's views, what the person is told.
 
 use std::collections::BTreeSet;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -14,6 +15,27 @@ const MOST_REFUSALS: usize = 20;
 /// How many files are checked for covers at the end.
 const MOST_WATCHED: usize = 1000;
 
+/// Why files are served slowly.
+#[derive(Debug, thiserror::Error)]
+pub enum Slowness {
+    #[error(
+        "there are too few inotify watches, so some folders are slow in the shield, and watchers \
+         there miss edits from outside; raise the sysctls fs.inotify.max_user_watches and \
+         max_user_instances"
+    )]
+    NoWatchesLeft,
+    #[error(
+        "inotify cannot tell of all changes on this file system, so the project is slow in the \
+         shield, and watchers there miss edits from outside"
+    )]
+    RemoteFileSystem,
+    #[error(
+        "inotify's queue has overflowed, so the shield looks at each file again, and watchers \
+         there may have missed edits from outside; raise the sysctl fs.inotify.max_queued_events"
+    )]
+    Overflow,
+}
+
 /// All that a [`Journal`] has recorded.
 #[derive(Default)]
 pub struct Entries {
@@ -23,6 +45,8 @@ pub struct Entries {
     pub refused_reads: BTreeSet<String>,
     /// The files that may have been left with a cover in a value's place.
     pub maybe_covered: BTreeSet<PathBuf>,
+    /// Whether the person has been told that files are served slowly.
+    is_slow: bool,
 }
 
 /// A record of refusals and of files to check. Its clones share their [`Entries`].
@@ -45,6 +69,13 @@ impl Journal {
         let mut entries = self.entries();
         if entries.maybe_covered.len() < MOST_WATCHED {
             entries.maybe_covered.insert(path.to_owned());
+        }
+    }
+
+    /// Tells the person at once why files are served slowly, unless they have been told so.
+    pub(super) fn tell_once(&self, slowness: Slowness) {
+        if !std::mem::replace(&mut self.entries().is_slow, true) {
+            let _ = std::io::stderr().write_all(format!("hushgate: {slowness}\n").as_bytes());
         }
     }
 

@@ -18,8 +18,9 @@
 //! - Any other file is read in pieces by [`View::read_covered`], which covers each copy of a value,
 //!   and fails where it cannot. Before that, [`examining`] looks for secrets that no source has.
 //!
-//! The kernel may serve a piece of such a file again, as [`open_files::Caching`] says, but never of
-//! a source. Names, the targets of links, and other attributes are shown as they are.
+//! The kernel may serve a piece of such a file again, as [`pages`] says, but never of a source.
+//! [`extended_attributes`] with a secret are not read. Names, the targets of links, and other
+//! attributes are shown as they are.
 //!
 //! # How bytes reach the disk
 //!
@@ -39,45 +40,64 @@
 //! - Git's config is protected, but a rename may make the one change that [`git_config`] allows.
 //! - [`entries`] makes and removes names. It gives no second name to a file with a value.
 //!
+//! # What the kernel keeps
+//!
+//! [`nodes`] has all that the kernel has been told of. It keeps names, attributes and lists until
+//! [`changes`] takes them back, and [`echo`] then tells the sandbox's own watchers.
+//!
 //! All paths in this module are absolute, and are those of the real folder.
 
 mod access;
 mod attributes;
+mod changes;
+mod content;
 mod content_type;
 mod covers;
 mod disk;
 mod drafts;
+mod echo;
 mod entries;
 mod examining;
+mod extended_attributes;
 #[cfg(test)]
 mod fixture;
 mod fuse;
 mod git_config;
 mod journal;
+mod listing;
 mod lookup;
 mod moves;
 mod nodes;
 mod open_files;
+mod opening;
+mod pages;
 mod path_rules;
+mod reach;
 mod refusal;
 mod sources;
+mod stamp;
 mod strip;
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use self::access::Access;
+use self::changes::{Notices, OwnChanges, Tracker, Watches};
 use self::content_type::ContentTypeCache;
 use self::disk::Disk;
+use self::drafts::Draft;
+use self::echo::Echoes;
+pub use self::echo::serve_as_helper;
 use self::examining::Verdicts;
-pub use self::fuse::{Served, serve};
+pub use self::fuse::{Mounted, Served, serve};
 pub use self::journal::Journal;
-use self::lookup::ListedName;
-use self::nodes::Nodes;
-use self::open_files::OpenFile;
+use self::listing::Listings;
+use self::nodes::{Nodes, ROOT};
+use self::open_files::OpenFiles;
 pub use self::path_rules::{KnownPaths, PathRules};
+use self::reach::Restless;
 use crate::stand_ins::Shared;
 
 /// A folder, and the terms on which it is served.
@@ -88,48 +108,89 @@ pub struct Terms {
 }
 
 /// One folder that is being served. Each module beside this one adds the methods for its job.
+///
+/// A method that changes the disk for the sandbox takes `&mut self`, or is called only by one that
+/// does. The others run on several threads at once. Of the locks, `tracker` is taken first, then
+/// `nodes`, and then any other by itself.
 struct View {
     disk: Disk,
     access: Access,
     rules: PathRules,
-    /// The user that this process and the sandbox run as.
+    /// The user and the group that this process and the sandbox run as.
     user: u32,
+    group: u32,
+    /// Whether the kernel can map a file whose reads and writes it passes on as they are.
+    can_map_uncached: bool,
     stand_ins: Shared,
     journal: Journal,
-    nodes: Nodes,
-    content_types: RefCell<ContentTypeCache>,
-    verdicts: RefCell<Verdicts>,
+
+    // What the kernel knows.
+    nodes: Mutex<Nodes>,
+    open_files: Mutex<OpenFiles>,
+    listings: Mutex<Listings>,
+    restless: Mutex<Restless>,
+
+    // What is known of the files' content.
+    content_types: Mutex<ContentTypeCache>,
+    verdicts: Mutex<Verdicts>,
+    /// What is being written to sources, by node.
+    drafts: Mutex<HashMap<u64, Draft>>,
     /// For each file whose values were stripped for a move, the path at which it had them.
     stripped_at: HashMap<PathBuf, PathBuf>,
-    /// The open files, by handle.
-    open_files: HashMap<u64, OpenFile>,
-    /// The open folders, by handle.
-    listings: HashMap<u64, Vec<ListedName>>,
-    last_handle: u64,
+
+    // What changes on the disk.
+    watches: Watches,
+    own_changes: Mutex<OwnChanges>,
+    tracker: Mutex<Tracker>,
+    notices: Arc<Notices>,
+    echoes: Arc<Echoes>,
 }
 
 impl View {
     fn new(terms: Terms, stand_ins: &Shared, journal: &Journal) -> io::Result<Self> {
-        Ok(Self {
-            disk: Disk::open(&terms.root)?,
+        let disk = Disk::open(&terms.root)?;
+        let root = disk.locate(&terms.root)?;
+        let view = Self {
+            disk,
             access: terms.access,
             rules: terms.rules,
             user: rustix::process::geteuid().as_raw(),
+            group: rustix::process::getegid().as_raw(),
+            can_map_uncached: false,
             stand_ins: stand_ins.clone(),
             journal: journal.clone(),
-            nodes: Nodes::new(&terms.root),
-            content_types: RefCell::default(),
-            verdicts: RefCell::default(),
+            nodes: Mutex::new(Nodes::new(&terms.root, &root.metadata()?)),
+            open_files: Mutex::default(),
+            listings: Mutex::default(),
+            restless: Mutex::default(),
+            content_types: Mutex::default(),
+            verdicts: Mutex::default(),
+            drafts: Mutex::default(),
             stripped_at: HashMap::new(),
-            open_files: HashMap::new(),
-            listings: HashMap::new(),
-            last_handle: 0,
-        })
+            watches: Watches::new()?,
+            own_changes: Mutex::default(),
+            tracker: Mutex::default(),
+            notices: Arc::new(Notices::new()?),
+            echoes: Arc::default(),
+        };
+        view.watch(&mut view.nodes(), ROOT, &root);
+        Ok(view)
     }
 
-    /// Returns a number for an open file or folder that none has had before.
-    fn new_handle(&mut self) -> u64 {
-        self.last_handle += 1;
-        self.last_handle
+    fn nodes(&self) -> MutexGuard<'_, Nodes> {
+        lock(&self.nodes)
     }
+
+    fn open_files(&self) -> MutexGuard<'_, OpenFiles> {
+        lock(&self.open_files)
+    }
+
+    fn verdicts(&self) -> MutexGuard<'_, Verdicts> {
+        lock(&self.verdicts)
+    }
+}
+
+/// Locks `mutex`, even if a call has panicked with it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

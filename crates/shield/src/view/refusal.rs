@@ -25,6 +25,11 @@ pub enum Refusal {
     #[error("SQLite has this database open outside the shield")]
     DatabaseInUse,
 
+    #[error("a file of secrets cannot trade names with another; rename each in turn")]
+    NotExchangeable,
+    #[error("an extended attribute of it holds a secret")]
+    SecretInAttribute,
+
     #[error("it has got a secret since it was opened; open it again")]
     BecameASource,
     #[error("it is larger than 8 MiB, the limit for a file of secrets")]

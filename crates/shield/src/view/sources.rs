@@ -149,7 +149,9 @@ impl View {
     pub fn write_source(&self, path: &Path, old: &[u8], new: &[u8], mode: u32) -> io::Result<()> {
         self.keep_before_change(path, old, new)?;
 
-        if let Err(error) = self.write_with_mode(path, old, new, mode) {
+        let written = self.write_with_mode(path, old, new, mode);
+        self.note_own_save(path);
+        if let Err(error) = written {
             self.record_failed_change(path, &Refusal::NotSaved(error.to_string()));
             return Err(error);
         }
@@ -192,7 +194,10 @@ impl View {
     /// Keeps the values of the file at `path`, before its name goes.
     pub fn keep_before_removal(&self, path: &Path) -> io::Result<()> {
         if !self.is_source(path) {
-            return self.prepare_removal(path);
+            return match self.disk.locate(path) {
+                Ok(file) => self.prepare_emptying(&file, path),
+                Err(_) => Ok(()),
+            };
         }
         if !self.disk.metadata(path).is_ok_and(|found| found.is_file()) {
             return Ok(());

@@ -52,6 +52,7 @@ impl View {
             self.disk.unlink(path, AtFlags::empty())?;
             let mut file = self.disk.create(path, OFlags::WRONLY, found.mode())?;
             file.write_all(&text)?;
+            self.note_own_save(path);
         } else {
             self.write_source(path, &bytes, &text, found.mode())?;
         }

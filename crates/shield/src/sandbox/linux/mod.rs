@@ -9,7 +9,7 @@
 //!    do not, reports that it is ready, and becomes the command.
 
 mod bubblewrap;
-mod descriptors;
+pub(crate) mod descriptors;
 mod mount_step;
 mod mounts;
 mod restrict;
@@ -29,7 +29,7 @@ use rustix::process::{Resource, getrlimit, setrlimit, umask};
 pub use self::mount_step::mount_projects;
 use super::{Ended, Finished, MOUNT, Plan};
 use crate::stand_ins::Shared;
-use crate::view::{self, Access, Journal, KnownPaths, PathRules, Served, Terms};
+use crate::view::{self, Access, Journal, KnownPaths, Mounted, PathRules, Served, Terms};
 
 const NO_BUBBLEWRAP: &str = "the shield needs bubblewrap, so nothing was run; install that package";
 
@@ -157,8 +157,11 @@ fn set_up(
 ) -> io::Result<Ready> {
     let mut views = Vec::new();
     for terms in terms_of_views {
-        let device = descriptors::receive(channel)?.ok_or(ErrorKind::InvalidData)?;
-        views.push(view::serve(device, terms, stand_ins, journal)?);
+        let mounted = Mounted {
+            device: descriptors::receive(channel)?.ok_or(ErrorKind::InvalidData)?,
+            root: descriptors::receive(channel)?.ok_or(ErrorKind::InvalidData)?,
+        };
+        views.push(view::serve(mounted, terms, stand_ins, journal)?);
     }
 
     plan.start.send(channel)?;

@@ -108,6 +108,22 @@ impl StandIns {
         Ok(())
     }
 
+    /// Tells whether a `text` that goes with the file at `path` has a secret which the agent must
+    /// not see. Nothing is kept of it.
+    #[doc(hidden)]
+    pub fn has_a_secret(&mut self, path: &Path, text: &[u8]) -> bool {
+        let _hold = log::hold();
+        !self.find_copies(path, text).is_empty()
+            || !self.unknown_finds(path, &Stretch::whole(text)).is_empty()
+    }
+
+    /// Returns how many secrets that no source has were ever found in the file at `path`.
+    #[doc(hidden)]
+    pub fn count_found_values(&self, path: &Path) -> usize {
+        let values = self.kept.record(path).map_or(&[][..], |it| &it.values);
+        values.iter().filter(|value| value.is_in_text).count()
+    }
+
     /// Notes the secrets in a `stretch` that the agent has written, so that they stay as they are.
     ///
     /// What else the stretch holds must have been through [`Self::discover`].

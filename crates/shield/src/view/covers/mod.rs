@@ -9,7 +9,8 @@ mod window;
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io;
+use std::io::{self, IoSlice};
+use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 
@@ -17,7 +18,7 @@ use hushgate_formats::Format;
 use hushgate_inventory::files;
 use hushgate_platform::debug;
 use hushgate_platform::log::{Cause, Name};
-use rustix::fs::OFlags;
+use rustix::io::{ReadWriteFlags, pwritev2};
 
 pub use self::window::Window;
 use super::View;
@@ -41,6 +42,36 @@ pub enum OnCopy {
     Overwrite,
 }
 
+/// A piece of a file, as the agent sees it.
+pub struct Piece {
+    pub bytes: Vec<u8>,
+    pub has_covers: bool,
+}
+
+/// Where in a file a write goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    At(u64),
+    /// To its end, wherever that is by then.
+    End,
+}
+
+impl Place {
+    /// Writes `data` to this place in `file`.
+    pub fn write(self, file: &File, mut data: &[u8]) -> io::Result<()> {
+        if let Self::At(offset) = self {
+            return file.write_all_at(data, offset);
+        }
+        while !data.is_empty() {
+            match pwritev2(file, &[IoSlice::new(data)], 0, ReadWriteFlags::APPEND)? {
+                0 => return Err(io::ErrorKind::WriteZero.into()),
+                written => data = &data[written..],
+            }
+        }
+        Ok(())
+    }
+}
+
 impl View {
     /// Reads a piece of a file, with no value in it.
     pub fn read_covered(
@@ -49,7 +80,7 @@ impl View {
         path: &Path,
         offset: u64,
         size: usize,
-    ) -> io::Result<Vec<u8>> {
+    ) -> io::Result<Piece> {
         let mut window = self.examined_window(file, path, offset, size)?;
         let copies = self.copies_in(path, &window);
 
@@ -65,19 +96,37 @@ impl View {
             );
             self.cover(path, &mut window, &copies);
         }
-        Ok(window.into_piece())
+        Ok(Piece {
+            has_covers: !copies.is_empty(),
+            bytes: window.into_piece(),
+        })
     }
 
     /// Sets a file's length, unless that cuts a copy.
     pub fn resize_covered(&self, file: &File, path: &Path, length: u64) -> io::Result<()> {
         self.prepare_resize(file, path, length)?;
-        let window = Window::read(file, length, 0)?;
+        self.may_cut(file, path, length)?;
+        file.set_len(length)
+    }
+
+    /// Prepares for `range` of a file becoming zeros, and refuses if that cuts a copy.
+    pub fn prepare_zeroing(&self, file: &File, path: &Path, range: Range<u64>) -> io::Result<()> {
+        self.examine_before_zeroing(file, path, &range)?;
+        self.may_cut(file, path, range.start)?;
+        self.may_cut(file, path, range.end)?;
+        let length = file.metadata()?.len();
+        self.expect_loss(file, path, range.start..range.end.min(length))
+    }
+
+    /// Refuses if a copy lies on both sides of `offset`.
+    fn may_cut(&self, file: &File, path: &Path, offset: u64) -> io::Result<()> {
+        let window = Window::read(file, offset, 0)?;
         let copies = self.copies_in(path, &window);
 
         if copies.iter().any(|copy| window.touches(&copy.range)) {
             return Err(self.refuse_to_change(path, Refusal::CutsACopy));
         }
-        file.set_len(length)
+        Ok(())
     }
 
     /// Writes a piece of a file, unless that changes a part of a copy. Returns where it went.
@@ -85,14 +134,13 @@ impl View {
         &self,
         file: &File,
         path: &Path,
-        mut offset: u64,
+        place: Place,
         data: &[u8],
     ) -> io::Result<u64> {
-        // Such a write goes to the end, whatever offset the sandbox has given.
-        let appends = rustix::fs::fcntl_getfl(file)?.contains(OFlags::APPEND);
-        if appends {
-            offset = file.metadata()?.len();
-        }
+        let offset = match place {
+            Place::At(offset) => offset,
+            Place::End => file.metadata()?.len(),
+        };
 
         let range = offset..offset.saturating_add(data.len() as u64);
         self.as_own_write(file, path, range, || {
@@ -101,16 +149,16 @@ impl View {
             if found.nlink() > 1 && self.stand_ins.lock().has_found_values(path) {
                 return Err(self.refuse_to_change(path, Refusal::LinkedToASource));
             }
-            if appends || offset >= found.len() {
-                return file.write_all_at(data, offset);
+            if place == Place::End || offset >= found.len() {
+                return place.write(file, data);
             }
             self.write_around_copies(file, path, offset, data)
         })?;
         Ok(offset)
     }
 
-    /// Writes over a piece of a file. That must not be open for appending, since what is written
-    /// may have a part of a value, which is hidden only in its place.
+    /// Writes over a piece of a file. What is written may have a part of a value, which is hidden
+    /// only in its place.
     fn write_around_copies(
         &self,
         file: &File,
@@ -236,7 +284,7 @@ impl View {
     }
 
     /// Returns whether the agent has ever been shown a cover in the file at `path`.
-    fn has_been_covered(&self, path: &Path) -> bool {
+    pub fn has_been_covered(&self, path: &Path) -> bool {
         self.stand_ins.lock().has_covered(path)
     }
 
@@ -246,10 +294,17 @@ impl View {
             .find_copies(path, &window.bytes, |source| self.read_changed(source))
     }
 
+    /// Learns the values that were just put into a source from outside.
+    pub fn catch_up(&self) {
+        self.stand_ins
+            .lock()
+            .catch_up(|source| self.read_changed(source));
+    }
+
     /// Reads a `source` that has changed, unless it has turned out to be only named like a key.
     ///
     /// Such a file may be growing, and would be scanned whole for each piece of any other file.
-    fn read_changed(&self, source: &Path) -> Option<Vec<u8>> {
+    pub fn read_changed(&self, source: &Path) -> Option<Vec<u8>> {
         if Format::of_path(source) == Some(Format::KeyFile) && !self.may_be_a_key(source) {
             return None;
         }

@@ -37,7 +37,7 @@ impl Window {
         let mut bytes = vec![0; available.min(lead + size + margin)];
         let length = match file.read_at(&mut bytes, start) {
             Ok(length) => length,
-            // The sandbox may have opened it only for writing.
+            // The descriptor may only stand for the file.
             Err(_) => File::open(disk::alias(file))?.read_at(&mut bytes, start)?,
         };
         bytes.truncate(length);
@@ -89,7 +89,7 @@ impl Window {
 
     /// Writes a `range` of the bytes to their place in `file`.
     pub fn write_back(&self, file: &File, range: &Range<usize>) -> io::Result<()> {
-        // The sandbox's own descriptor may only append.
+        // The descriptor may only stand for the file.
         let own = File::options().write(true).open(disk::alias(file))?;
         own.write_all_at(&self.bytes[range.clone()], self.start + range.start as u64)
     }

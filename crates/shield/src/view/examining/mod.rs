@@ -19,8 +19,8 @@ use std::path::Path;
 
 use hushgate_inventory::files::{self, LARGEST_SOURCE};
 
-pub use self::verdicts::Verdicts;
-use self::verdicts::{BLOCK, blocks_of};
+use self::verdicts::blocks_of;
+pub use self::verdicts::{BLOCK, Verdicts};
 use super::View;
 use super::content_type::{FileVersion, HEAD};
 use super::covers::Window;
@@ -50,8 +50,22 @@ impl View {
         let Some(found) = self.disk.metadata(path).ok().filter(Metadata::is_file) else {
             return false;
         };
-        let is_judged = self.verdicts.borrow_mut().of(path, &found).is_judged;
+        let is_judged = self.verdicts().of(path, &found).is_judged;
         !is_judged && self.judge_as_found(path, &found)
+    }
+
+    /// Tells whether a `file` that was once at `path` would be a source there.
+    pub fn may_have_been_a_source(&self, file: &File, path: &Path) -> bool {
+        if self.is_named_like_a_source(path) {
+            return !self.is_named_like_a_key(path) || self.may_hold_a_key(file, path);
+        }
+        if !self.stand_ins.lock().is_candidate(path) {
+            return false;
+        }
+        match Window::read(file, 0, LARGEST_SOURCE) {
+            Ok(whole) => whole.is_whole() && self.stand_ins.lock().judge(path, &whole.bytes),
+            Err(_) => true,
+        }
     }
 
     fn judge_as_found(&self, path: &Path, found: &Metadata) -> bool {
@@ -60,7 +74,7 @@ impl View {
         };
 
         let is_source = self.stand_ins.lock().judge(path, &bytes);
-        if let Some(verdict) = self.verdicts.borrow_mut().get(path, found) {
+        if let Some(verdict) = self.verdicts().get(path, found) {
             verdict.is_judged = !is_source;
         }
         is_source
@@ -80,7 +94,7 @@ impl View {
 
         let range = offset..offset.saturating_add(size.max(1) as u64);
         let found = file.metadata()?;
-        if self.verdicts.borrow_mut().of(path, &found).is_clear(&range) {
+        if self.verdicts().of(path, &found).is_clear(&range) {
             let window = Window::read(file, offset, size)?;
             if FileVersion::of(&file.metadata()?) == FileVersion::of(&found) {
                 return Ok(window);
@@ -104,10 +118,10 @@ impl View {
         found: &Metadata,
         range: Range<u64>,
     ) -> io::Result<()> {
-        self.verdicts.borrow_mut().of(path, found);
+        self.verdicts().of(path, found);
         for block in blocks_of(&(range.start..range.end.min(found.len()))) {
             let start = block * BLOCK;
-            let mut verdicts = self.verdicts.borrow_mut();
+            let mut verdicts = self.verdicts();
             let verdict = verdicts.get(path, found);
             let is_clear = verdict.is_some_and(|verdict| verdict.is_clear(&(start..start + 1)));
             drop(verdicts);
@@ -140,7 +154,7 @@ impl View {
             return Err(self.refuse_to_show(path, Refusal::NoStandIns(reason_for(path, &error))));
         }
 
-        if let Some(verdict) = self.verdicts.borrow_mut().get(path, found) {
+        if let Some(verdict) = self.verdicts().get(path, found) {
             verdict.examined.extend(blocks);
             if encoding != Encoding::Text {
                 verdict.foreign_length = 0;

@@ -3,20 +3,16 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fs::Metadata;
 use std::ops::Range;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
 
 use crate::view::content_type::FileVersion;
+use crate::view::stamp::is_settled;
 
 /// How much of a file is examined at once. A smaller file is always examined whole.
 pub const BLOCK: u64 = 256 << 10;
 
-/// How many files' verdicts are remembered.
-const MOST_REMEMBERED: usize = 250_000;
-
-/// The file system's clock ticks slowly, so two changes within this time may get the same time.
-const TICK: Duration = Duration::from_millis(20);
+/// How many files' verdicts are remembered. The kernel keeps what it has read for longer.
+const MOST_REMEMBERED: usize = 50_000;
 
 /// What is known of one version of a file.
 pub struct Verdict {
@@ -99,14 +95,10 @@ impl Verdicts {
 }
 
 fn unexamined(found: &Metadata) -> Verdict {
-    let changed = Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32);
-    let is_old = UNIX_EPOCH
-        .elapsed()
-        .is_ok_and(|now| now.abs_diff(changed) >= TICK);
     Verdict {
         version: FileVersion::of(found),
         // Whatever is put into an empty file changes its length.
-        is_settled: is_old || found.len() == 0,
+        is_settled: is_settled(found) || found.len() == 0,
         is_judged: found.len() == 0,
         foreign_length: found.len(),
         examined: BTreeSet::new(),

@@ -37,13 +37,7 @@ impl View {
             return write();
         }
         let before = file.metadata()?;
-        // A file's start decides whether any of it counts as text.
-        let affected = if range.start < HEAD {
-            0..u64::MAX
-        } else {
-            near(&range)
-        };
-        self.examine(file, path, &before, affected)?;
+        self.examine(file, path, &before, affected_by(&range))?;
         if self.is_newly_a_source(path, &before) {
             return Err(self.refuse_to_change(path, Refusal::BecameASource));
         }
@@ -53,11 +47,37 @@ impl View {
         // Another length means that something outside has written too. So could a gap.
         let after = file.metadata()?;
         let is_only_own = range.start <= before.len() && after.len() == before.len().max(range.end);
-        if is_only_own && let Some(verdict) = self.verdicts.borrow_mut().get(path, &before) {
+        if is_only_own && let Some(verdict) = self.verdicts().get(path, &before) {
             verdict.carry_to(&after);
             verdict.written.extend(blocks_of(&range));
         }
         Ok(())
+    }
+
+    /// Runs `touch`, which changes the attributes of the `file` at `path` but not its content.
+    pub fn as_own_touch(
+        &self,
+        file: &File,
+        path: &Path,
+        touch: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<()> {
+        // This makes another version of the file.
+        self.note_writes(file, path);
+        touch()
+    }
+
+    /// Prepares for the agent turning `range` of the ordinary `file` at `path` into zeros.
+    pub fn examine_before_zeroing(
+        &self,
+        file: &File,
+        path: &Path,
+        range: &Range<u64>,
+    ) -> io::Result<()> {
+        self.note_writes(file, path);
+        if !self.stand_ins.lock().is_searched(path) {
+            return Ok(());
+        }
+        self.examine(file, path, &file.metadata()?, affected_by(range))
     }
 
     /// Judges a candidate as it was `found`, unless that is done, and tells whether it is a source.
@@ -65,7 +85,7 @@ impl View {
         if !self.stand_ins.lock().is_candidate(path) || self.is_named_like_a_source(path) {
             return false;
         }
-        let mut verdicts = self.verdicts.borrow_mut();
+        let mut verdicts = self.verdicts();
         let is_judged = verdicts
             .get(path, found)
             .is_some_and(|verdict| verdict.is_judged);
@@ -89,24 +109,21 @@ impl View {
         self.expect_loss(file, path, length..found.len())
     }
 
-    /// Keeps the secrets of the ordinary file at `path`, before it is emptied or its name goes.
+    /// Keeps the secrets of the ordinary `file` at `path`, before it is emptied or its name goes.
     ///
     /// Of a large file, only those are kept that the agent has come across.
-    pub fn prepare_removal(&self, path: &Path) -> io::Result<()> {
+    pub fn prepare_emptying(&self, file: &File, path: &Path) -> io::Result<()> {
         if !self.stand_ins.lock().is_searched(path) {
             return Ok(());
         }
-        let Ok(file) = self.disk.locate(path) else {
-            return Ok(());
-        };
         let found = file.metadata()?;
         if !found.is_file() || found.len() == 0 {
             return Ok(());
         }
 
-        self.note_writes(&file, path);
+        self.note_writes(file, path);
         if found.len() <= BLOCK
-            && let Err(error) = self.examine(&file, path, &found, 0..BLOCK)
+            && let Err(error) = self.examine(file, path, &found, 0..BLOCK)
         {
             // No cover has been shown for what could not be kept.
             debug!(
@@ -115,7 +132,7 @@ impl View {
                 cause = error
             );
         }
-        self.expect_loss(&file, path, 0..found.len())
+        self.expect_loss(file, path, 0..found.len())
     }
 
     /// Marks the found values in `range` of `file`, which a change is about to take from it.
@@ -143,7 +160,7 @@ impl View {
     ///
     /// If that fails, they are covered like any others, which loses nothing.
     pub fn note_writes(&self, file: &File, path: &Path) {
-        if self.verdicts.borrow().has_writes(path)
+        if self.verdicts().has_writes(path)
             && let Err(error) = self.try_to_note_writes(file, path)
         {
             debug!(
@@ -156,7 +173,7 @@ impl View {
 
     fn try_to_note_writes(&self, file: &File, path: &Path) -> io::Result<()> {
         let found = file.metadata()?;
-        let (written, is_judged) = match self.verdicts.borrow_mut().get(path, &found) {
+        let (written, is_judged) = match self.verdicts().get(path, &found) {
             Some(verdict) => (std::mem::take(&mut verdict.written), verdict.is_judged),
             None => return Ok(()),
         };
@@ -186,15 +203,14 @@ impl View {
         Ok(())
     }
 
-    /// Prepares for the file at `from` getting the name `to`. It must hide nothing by now.
+    /// Prepares for the `file` at `from` getting the name `to`. It must hide nothing by now.
     ///
     /// A program writes a file under a temporary name, so what it holds is known to the agent.
-    pub fn prepare_new_name(&self, from: &Path, to: &Path) -> io::Result<()> {
-        let file = self.disk.locate(from)?;
-        let found = file.metadata()?;
-        self.note_writes(&file, from);
-        if found.is_file()
-            && let Err(error) = self.note_moved(&file, from, to, &found)
+    pub fn prepare_new_name(&self, file: &File, from: &Path, to: &Path) {
+        self.note_writes(file, from);
+        if let Ok(found) = file.metadata()
+            && found.is_file()
+            && let Err(error) = self.note_moved(file, from, to, &found)
         {
             debug!(
                 "could not note what a moved file holds",
@@ -202,7 +218,6 @@ impl View {
                 cause = error
             );
         }
-        Ok(())
     }
 
     /// Notes what the agent could read in `file` at `from`, and what would count as secret at `to`.
@@ -235,6 +250,16 @@ impl View {
 fn is_unchanged(file: &File, found: &Metadata) -> bool {
     let now = file.metadata();
     now.is_ok_and(|now| FileVersion::of(&now) == FileVersion::of(found))
+}
+
+/// Returns the part of a file that may be judged differently once its `range` is overwritten.
+fn affected_by(range: &Range<u64>) -> Range<u64> {
+    // A file's start decides whether any of it counts as text.
+    if range.start < HEAD {
+        0..u64::MAX
+    } else {
+        near(range)
+    }
 }
 
 /// Widens `range` by all that the masker may look at in order to judge something in it.

@@ -1,8 +1,9 @@
 //! Holds the sandbox's locks on the real files, so that programs outside see them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io;
+use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -33,7 +34,7 @@ const UNLOCK_ALL: RangeLock = RangeLock {
 };
 
 /// One owner of locks in the sandbox, on one file.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Holder {
     node: u64,
     owner: u64,
@@ -49,14 +50,16 @@ impl Holder {
     }
 }
 
-/// A lock on a range, as the sandbox asks for it.
-#[derive(Clone, Copy)]
+/// A lock on a range, as the sandbox asks for it or is told of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct WantedLock {
     /// `F_RDLCK`, `F_WRLCK` or `F_UNLCK`.
     pub kind: i32,
     pub start: u64,
     /// The last byte.
     pub end: u64,
+    /// The process that asks for it or has it, or zero if that is outside the sandbox.
+    pub process: u32,
 }
 
 /// The open file that a holder's locks belong to, as the kernel sees it.
@@ -64,6 +67,8 @@ struct LockedFile {
     file: Arc<File>,
     /// The handle through which the holder last asked for a lock.
     last_handle: u64,
+    /// The process that last took a lock on a range.
+    process: u32,
 }
 
 impl LockedFile {
@@ -76,7 +81,7 @@ impl LockedFile {
 /// All the locks of one view.
 #[derive(Default)]
 pub struct Locks {
-    holders: HashMap<Holder, LockedFile>,
+    holders: BTreeMap<Holder, LockedFile>,
     /// For the node of each `-shm` file that is claimed, the open file that holds the claim.
     claims: HashMap<u64, File>,
 }
@@ -103,24 +108,90 @@ impl Locks {
 
     /// Returns the open file that has the locks of `holder`, who has `file` open as `handle`.
     pub fn file_of(&mut self, holder: Holder, handle: u64, file: &File) -> io::Result<Arc<File>> {
-        let own = match self.holders.get(&holder) {
-            Some(known) => known.file.clone(),
-            None => Arc::new(reopened(file)?),
-        };
+        if let Some(known) = self.holders.get_mut(&holder) {
+            known.last_handle = handle;
+            return Ok(known.file.clone());
+        }
+
+        // Saving a source may replace its file, and all holders must lock the same one.
+        let locked_already = self.on_node(holder.node).next();
+        let own = Arc::new(reopened(locked_already.map_or(file, |(_, it)| &it.file))?);
         let locked = LockedFile {
             file: own.clone(),
             last_handle: handle,
+            process: 0,
         };
         self.holders.insert(holder, locked);
         Ok(own)
     }
 
-    /// Returns the lock on the real file that stands for the one which `holder` wants.
-    pub fn on_disk(&self, holder: Holder, wanted: WantedLock) -> RangeLock {
-        let mut start = wanted.start;
-        if self.claims.contains_key(&holder.node) {
-            start = start.saturating_add(SQLITE_SHIFT);
+    /// Tells whether the sandbox has asked for a lock on a file that it still has open.
+    pub fn has_any_on(&self, node: u64) -> bool {
+        self.on_node(node).next().is_some()
+    }
+
+    /// Tells whether the file of a node is claimed, so that nothing outside changes it.
+    pub fn is_claimed(&self, node: u64) -> bool {
+        self.claims.contains_key(&node)
+    }
+
+    /// Sets the `wanted` lock on the holder's own `file`, or fails if another is in the way.
+    pub fn set(&mut self, holder: Holder, file: &File, wanted: WantedLock) -> io::Result<()> {
+        self.on_disk(holder, wanted).set(file)?;
+        if let Some(locked) = self.holders.get_mut(&holder)
+            && wanted.kind != libc::F_UNLCK
+        {
+            locked.process = wanted.process;
         }
+        Ok(())
+    }
+
+    /// Returns the lock that is in the way of the `wanted` one on the holder's own `file`.
+    pub fn in_the_way(
+        &self,
+        holder: Holder,
+        file: &File,
+        wanted: WantedLock,
+    ) -> io::Result<WantedLock> {
+        let found = self.on_disk(holder, wanted).conflict(file)?;
+        if found.kind == libc::F_UNLCK {
+            return Ok(WantedLock {
+                kind: libc::F_UNLCK,
+                ..wanted
+            });
+        }
+
+        let mut others = self.on_node(holder.node).filter(|(it, _)| **it != holder);
+        let owner = others.find(|(_, locked)| has_lock_at(&locked.file, found.start));
+        let start = (found.start as u64).saturating_sub(self.shift_of(holder));
+        Ok(WantedLock {
+            kind: found.kind,
+            start,
+            end: match found.length {
+                TO_THE_END => i64::MAX as u64,
+                length => start + length as u64 - 1,
+            },
+            process: owner.map_or(0, |(_, locked)| locked.process),
+        })
+    }
+
+    fn on_node(&self, node: u64) -> impl Iterator<Item = (&Holder, &LockedFile)> {
+        let first = Holder { node, owner: 0 };
+        let from_first = self.holders.range(first..);
+        from_first.take_while(move |(holder, _)| holder.node == node)
+    }
+
+    fn shift_of(&self, holder: Holder) -> u64 {
+        if self.is_claimed(holder.node) {
+            SQLITE_SHIFT
+        } else {
+            0
+        }
+    }
+
+    /// Returns the lock on the real file that stands for the one which `holder` wants.
+    fn on_disk(&self, holder: Holder, wanted: WantedLock) -> RangeLock {
+        let start = wanted.start.saturating_add(self.shift_of(holder));
         let length = if wanted.end >= i64::MAX as u64 {
             TO_THE_END
         } else {
@@ -164,6 +235,15 @@ impl Locks {
     }
 }
 
+/// Tells whether a lock that belongs to the open `file` begins at `start`.
+fn has_lock_at(file: &File, start: i64) -> bool {
+    let about = format!("/proc/self/fdinfo/{}", file.as_raw_fd());
+    let about = std::fs::read_to_string(about).unwrap_or_default();
+    // Each such line ends with the first and the last byte.
+    let mut locks = about.lines().filter(|line| line.contains("OFDLCK"));
+    locks.any(|line| line.rsplit(' ').nth(1) == Some(&start.to_string()))
+}
+
 /// Opens `file` once more, and for writing too if that is permitted.
 fn reopened(file: &File) -> io::Result<File> {
     let path = disk::alias(file);
@@ -192,9 +272,34 @@ mod tests {
             kind: libc::F_WRLCK,
             start: byte,
             end: byte,
+            process: holder.owner as u32,
         };
         let own = locks.file_of(holder, holder.owner, file)?;
-        locks.on_disk(holder, wanted).set(&own)
+        locks.set(holder, &own, wanted)
+    }
+
+    #[test]
+    fn a_lock_in_the_way_is_told_with_its_range_and_its_process() {
+        let file = tempfile::tempfile().unwrap();
+        let mut locks = Locks::default();
+        lock_byte(&mut locks, FIRST, &file, 5).unwrap();
+        let wanted = WantedLock {
+            kind: libc::F_RDLCK,
+            start: 0,
+            end: 100,
+            process: 0,
+        };
+
+        let own = locks.file_of(SECOND, SECOND.owner, &file).unwrap();
+        let found = locks.in_the_way(SECOND, &own, wanted).unwrap();
+
+        let expected = WantedLock {
+            kind: libc::F_WRLCK,
+            start: 5,
+            end: 5,
+            process: 1,
+        };
+        assert_eq!(found, expected);
     }
 
     #[test]
@@ -247,7 +352,10 @@ mod tests {
 
         locks.claim(NODE, "a.db-shm".as_ref(), &outside).unwrap();
 
-        assert_eq!(SQLITE_PRESENCE.conflict(&outside).unwrap(), libc::F_WRLCK);
+        assert_eq!(
+            SQLITE_PRESENCE.conflict(&outside).unwrap().kind,
+            libc::F_WRLCK
+        );
         lock_byte(&mut locks, FIRST, &outside, SQLITE_PRESENCE.start as u64).unwrap();
     }
 }

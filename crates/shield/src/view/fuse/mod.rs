@@ -1,42 +1,75 @@
 //! Connects a [`View`] to the kernel, and decides nothing about values.
 //!
-//! [`calls`] takes each of FUSE's calls, and [`replies`] turns its outcome into an answer. Only the
-//! calls that open, close and lock files need more than the view, and go through [`locking`].
+//! [`calls`] takes each of FUSE's calls, and [`replies`] turns its outcome into an answer. Those that
+//! take several steps go through [`serving`] or [`locking`].
+//!
+//! Calls that only look share the view, and run on as many threads as [`turns`] finds useful. A call
+//! that changes something has the view to itself, so nothing comes between its checks and its change.
 
+mod background;
 mod calls;
 mod locking;
 mod locks;
 mod replies;
+mod serving;
+mod turns;
 mod waiting;
 
-use std::ffi::OsStr;
 use std::io;
+use std::num::NonZero;
 use std::os::fd::OwnedFd;
 use std::panic::{self, AssertUnwindSafe};
-use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::thread::{self, JoinHandle};
 
-use fuser::{Config, FileHandle, INodeNo, RenameFlags, ReplyEmpty, Session, SessionACL};
+use fuser::{Config, Session, SessionACL};
 use hushgate_platform::debug;
 
+use self::calls::Calls;
 use self::locks::Locks;
-use self::replies::Lifetimes;
+use self::turns::{Turns, Weight};
 use self::waiting::Waiting;
-use super::drafts::Closing;
-use super::{Journal, Terms, View};
+use super::changes::Notices;
+use super::echo::{Echoes, Pretence};
+use super::{Journal, Terms, View, lock};
 use crate::stand_ins::Shared;
 
-/// A view that a thread is serving.
-pub struct Served(Arc<Mutex<View>>);
+/// The fewest threads that a mount has, so that two long calls hold up no third.
+const FEWEST_THREADS: usize = 3;
+const MOST_THREADS: usize = 8;
+
+/// A mount that nothing serves yet.
+pub struct Mounted {
+    /// The device from which its calls are read.
+    pub device: OwnedFd,
+    /// Its top folder, through which events are raised.
+    pub root: OwnedFd,
+}
+
+/// A view that is being served.
+pub struct Served {
+    server: Arc<Server>,
+    background: [JoinHandle<()>; 2],
+}
 
 impl Served {
     /// Saves and closes the files that are still open, once the sandbox has ended.
     ///
     /// The kernel may not have told of the last files being closed yet.
     pub fn finish(self) {
-        let mut view = lock(&self.0);
-        let handles: Vec<u64> = view.open_files.keys().copied().collect();
+        let server = self.server;
+        // A thread that is in the kernel when this process ends could wait there for good.
+        let [watching, echoing] = self.background;
+        server.echoes.close();
+        let _ = echoing.join();
+        server.has_ended.store(true, Ordering::SeqCst);
+        server.notices.ring();
+        let _ = watching.join();
+        server.turns.end();
 
+        let mut view = server.exclusive();
+        let handles = view.open_files().handles();
         for handle in handles {
             contained(|| {
                 if let Err(error) = view.release(handle) {
@@ -47,95 +80,96 @@ impl Served {
     }
 }
 
-/// Serves a view on a thread of its own, to the mount that `device` belongs to.
+/// Serves a view to a mount, on threads of its own.
 pub fn serve(
-    device: OwnedFd,
+    mounted: Mounted,
     terms: Terms,
     stand_ins: &Shared,
     journal: &Journal,
 ) -> io::Result<Served> {
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    let threads = cores.clamp(FEWEST_THREADS, MOST_THREADS);
     let view = View::new(terms, stand_ins, journal)?;
-    let server = Server {
-        lifetimes: Lifetimes::of(&view.access),
-        view: Arc::new(Mutex::new(view)),
+    let server = Arc::new(Server {
+        notices: view.notices.clone(),
+        echoes: view.echoes.clone(),
+        watches_bell: view.watches.bell().try_clone_to_owned()?,
+        view: RwLock::new(view),
+        turns: Turns::new(mounted.device.try_clone()?, threads),
         locks: Mutex::default(),
         waiting: Waiting::default(),
-    };
-    let served = Served(server.view.clone());
+        pretence: Pretence::default(),
+        has_ended: AtomicBool::new(false),
+    });
 
-    let session = Session::from_fd(server, device, SessionACL::All, Config::default())?;
-    std::thread::Builder::new().spawn(|| session.run())?;
-    Ok(served)
+    let mut config = Config::default();
+    config.n_threads = Some(threads);
+    let calls = Calls(server.clone());
+    let session = Session::from_fd(calls, mounted.device, SessionACL::All, config)?;
+    server.notices.connect(session.notifier());
+    thread::Builder::new().spawn(|| session.run())?;
+
+    let notices = server.notices.clone();
+    stand_ins.on_new_values(move || notices.ring());
+    Ok(Served {
+        background: background::start(&server, mounted.root)?,
+        server,
+    })
 }
 
-/// The receiver of one mount's calls.
+/// All that serves one mount.
 ///
 /// Whoever needs both the view and the locks takes the view first.
 struct Server {
-    view: Arc<Mutex<View>>,
+    view: RwLock<View>,
+    turns: Turns,
     locks: Mutex<Locks>,
     waiting: Waiting,
-    lifetimes: Lifetimes,
+    pretence: Pretence,
+    // The view has these three too. They are used while it is not held.
+    notices: Arc<Notices>,
+    echoes: Arc<Echoes>,
+    watches_bell: OwnedFd,
+    has_ended: AtomicBool,
 }
 
 impl Server {
-    fn view(&self) -> MutexGuard<'_, View> {
-        lock(&self.view)
+    /// Serves a `call` that needs more than the view, or less.
+    fn serve(&self, weight: Weight, call: impl FnOnce()) {
+        self.turns.take(weight, || contained(call));
+    }
+
+    /// Serves a `call` that only looks.
+    fn look(&self, weight: Weight, call: impl FnOnce(&View)) {
+        self.serve(weight, || call(&self.shared()));
+    }
+
+    /// Serves a `call` that changes something.
+    fn change(&self, call: impl FnOnce(&mut View)) {
+        self.serve(Weight::Light, || self.make_change(call));
+    }
+
+    /// Makes a `change`, and takes in its events before they wake the watching thread.
+    fn make_change(&self, change: impl FnOnce(&mut View)) {
+        let mut view = self.exclusive();
+        view.watches.mute();
+        contained(|| change(&mut view));
+        contained(|| view.take_in_changes());
+        view.watches.unmute();
+    }
+
+    /// Shares the view, even if a call has panicked with it.
+    fn shared(&self) -> RwLockReadGuard<'_, View> {
+        self.view.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn exclusive(&self) -> RwLockWriteGuard<'_, View> {
+        self.view.write().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn locks(&self) -> MutexGuard<'_, Locks> {
         lock(&self.locks)
     }
-
-    /// Runs `work` on the path of `name` in the folder `parent`.
-    fn at<T>(
-        &self,
-        parent: INodeNo,
-        name: &OsStr,
-        work: impl FnOnce(&mut View, &Path) -> io::Result<T>,
-    ) -> io::Result<T> {
-        let mut view = self.view();
-        let path = view.child(parent.0, name)?;
-        work(&mut view, &path)
-    }
-
-    /// Renames `name` in the folder `parent` to `new_name` in the folder `new_parent`.
-    fn rename_entry(
-        &self,
-        parent: INodeNo,
-        name: &OsStr,
-        new_parent: INodeNo,
-        new_name: &OsStr,
-        flags: RenameFlags,
-    ) -> io::Result<()> {
-        let mut view = self.view();
-        let from = view.child(parent.0, name)?;
-        let to = view.child(new_parent.0, new_name)?;
-        view.rename(
-            &from,
-            &to,
-            rustix::fs::RenameFlags::from_bits_retain(flags.bits()),
-        )
-    }
-
-    /// Answers once an open file is on the disk. For a source, that means saving it.
-    fn sync(&self, handle: FileHandle, reply: ReplyEmpty) {
-        let mut view = self.view();
-        let Some(file) = view.real_file(handle.0) else {
-            return replies::empty(reply, view.flush(handle.0, Closing::One));
-        };
-
-        match file.try_clone() {
-            // A slow disk must not hold up every other call.
-            Ok(file) => in_background(move || replies::empty(reply, file.sync_all())),
-            Err(error) => replies::empty(reply, Err(error)),
-        }
-    }
-}
-
-/// Locks `mutex`, even if a call has panicked with it.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Runs one call, and goes on if that panics.
@@ -149,7 +183,7 @@ fn contained(call: impl FnOnce()) {
 
 /// Runs the rest of a call on a thread of its own. Without one, it too ends in an I/O error.
 fn in_background(rest: impl FnOnce() + Send + 'static) {
-    if let Err(error) = std::thread::Builder::new().spawn(rest) {
+    if let Err(error) = thread::Builder::new().spawn(rest) {
         debug!("could not start a thread for a call", cause = error);
     }
 }

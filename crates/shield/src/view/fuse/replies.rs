@@ -5,62 +5,24 @@ use std::time::Duration;
 
 use fuser::{
     Errno, FileAttr, FileHandle, FileType, FopenFlags, Generation, INodeNo, ReplyAttr, ReplyCreate,
-    ReplyData, ReplyDirectory, ReplyEmpty, ReplyEntry, ReplyOpen, ReplyStatfs,
+    ReplyData, ReplyDirectoryPlus, ReplyEmpty, ReplyEntry, ReplyOpen, ReplyStatfs, ReplyXattr,
 };
 use hushgate_platform::debug;
 use rustix::fs::StatVfs;
 
-use crate::view::Access;
-use crate::view::lookup::ListedName;
-use crate::view::open_files::{Caching, Created, Opened};
+use crate::view::View;
+use crate::view::attributes::Described;
+use crate::view::listing::{Listed, Offer};
+use crate::view::lookup::{Entry, Lookup};
+use crate::view::nodes::ROOT;
+use crate::view::opening::{Created, Opened};
+use crate::view::pages::Caching;
 
-/// How long the kernel may rely on an answer that it is allowed to remember.
-const SHORT_WHILE: Duration = Duration::from_secs(1);
+/// No node's number is used twice while the kernel knows it, so one generation is enough.
+const GENERATION: Generation = Generation(0);
 
-/// Tells how long the kernel may remember what it learns of a view's names.
-#[derive(Clone, Copy)]
-pub struct Lifetimes {
-    /// The lifetime for anything but a folder.
-    of_files: Duration,
-}
-
-impl Lifetimes {
-    /// Returns the lifetimes for a view with this `access`.
-    pub fn of(access: &Access) -> Self {
-        let of_files = match access {
-            Access::ReadOnly { .. } => SHORT_WHILE,
-            // A project's file is asked for each time, so that a change made outside shows at once.
-            Access::ReadWrite => Duration::ZERO,
-        };
-        Self { of_files }
-    }
-
-    /// Answers a call that finds or makes a name.
-    pub fn entry(self, reply: ReplyEntry, outcome: io::Result<FileAttr>) {
-        match outcome {
-            // The attributes last a while, or the permission check that follows would ask again.
-            Ok(found) => {
-                reply.entry_with_ttls(&SHORT_WHILE, &self.of_one(&found), &found, Generation(0))
-            }
-            Err(error) => reply.error(errno(error)),
-        }
-    }
-
-    /// Answers a call that reads or sets attributes.
-    pub fn attributes(self, reply: ReplyAttr, outcome: io::Result<FileAttr>) {
-        match outcome {
-            Ok(found) => reply.attr(&self.of_one(&found), &found),
-            Err(error) => reply.error(errno(error)),
-        }
-    }
-
-    fn of_one(self, found: &FileAttr) -> Duration {
-        match found.kind {
-            FileType::Directory => SHORT_WHILE,
-            _ => self.of_files,
-        }
-    }
-}
+/// The number that tells the kernel to remember a name as absent.
+const NO_NODE: u64 = 0;
 
 /// Returns the number of `error`, which is all that the agent learns of it.
 pub fn errno(error: io::Error) -> Errno {
@@ -71,6 +33,37 @@ pub fn errno(error: io::Error) -> Errno {
         );
     }
     error.into()
+}
+
+/// Answers a lookup in `view`.
+pub fn lookup(reply: ReplyEntry, view: &View, outcome: io::Result<Lookup>) {
+    match outcome {
+        Ok(Lookup::Found(found)) => entry(reply, Ok(found)),
+        Ok(Lookup::Absent(lifetime)) => {
+            let nothing = view.blank_attributes(NO_NODE, FileType::RegularFile);
+            reply.entry(&lifetime, &nothing, GENERATION);
+        }
+        Err(error) => reply.error(errno(error)),
+    }
+}
+
+/// Answers a call that finds or makes a name.
+pub fn entry(reply: ReplyEntry, outcome: io::Result<Entry>) {
+    match outcome {
+        Ok(entry) => {
+            let (attributes, lifetime) = attributes_in(&entry);
+            reply.entry_with_ttls(&lifetime, &entry.lifetime, &attributes, GENERATION);
+        }
+        Err(error) => reply.error(errno(error)),
+    }
+}
+
+/// Answers a call that reads or sets attributes.
+pub fn attributes(reply: ReplyAttr, outcome: io::Result<Described>) {
+    match outcome {
+        Ok(described) => reply.attr(&described.lifetime, &described.attributes),
+        Err(error) => reply.error(errno(error)),
+    }
 }
 
 /// Answers a call that has no result.
@@ -89,10 +82,20 @@ pub fn data(reply: ReplyData, outcome: io::Result<Vec<u8>>) {
     }
 }
 
+/// Answers with extended attributes, or with their length if the program has no `room` at all.
+pub fn extended(reply: ReplyXattr, room: u32, outcome: io::Result<Vec<u8>>) {
+    match outcome {
+        Ok(bytes) if room == 0 => reply.size(bytes.len() as u32),
+        Ok(bytes) if bytes.len() > room as usize => reply.error(Errno::ERANGE),
+        Ok(bytes) => reply.data(&bytes),
+        Err(error) => reply.error(errno(error)),
+    }
+}
+
 /// Answers a call that opens a file.
 pub fn opened(reply: ReplyOpen, outcome: io::Result<Opened>) {
     match outcome {
-        Ok(opened) => reply.opened(FileHandle(opened.handle), flags_for(opened.caching)),
+        Ok(opened) => reply.opened(FileHandle(opened.handle), flags_for(&opened)),
         Err(error) => reply.error(errno(error)),
     }
 }
@@ -100,32 +103,49 @@ pub fn opened(reply: ReplyOpen, outcome: io::Result<Opened>) {
 /// Answers a call that makes and opens a file.
 pub fn created(reply: ReplyCreate, outcome: io::Result<Created>) {
     match outcome {
-        Ok(Created { attributes, opened }) => reply.created(
-            &Duration::ZERO,
-            &attributes,
-            Generation(0),
-            FileHandle(opened.handle),
-            flags_for(opened.caching),
-        ),
+        Ok(Created { entry, opened }) => {
+            let (attributes, lifetime) = attributes_in(&entry);
+            reply.created_with_ttls(
+                &lifetime,
+                &entry.lifetime,
+                &attributes,
+                GENERATION,
+                FileHandle(opened.handle),
+                flags_for(&opened),
+            );
+        }
         Err(error) => reply.error(errno(error)),
     }
 }
 
-/// Answers with as many `entries` of a folder as fit, after the first `offset`.
-pub fn listing(mut reply: ReplyDirectory, entries: &[ListedName], offset: u64) {
-    for (position, entry) in entries.iter().enumerate().skip(offset as usize) {
-        let next_offset = position as u64 + 1;
-        let is_full = reply.add(
-            INodeNo(entry.inode),
-            next_offset,
-            entry.file_type,
-            &entry.name,
-        );
-        if is_full {
-            break;
-        }
-    }
-    reply.ok();
+/// Adds one name of a folder in `view` to `reply`, with the `entry` that it leads to.
+pub fn add_listed(
+    reply: &mut ReplyDirectoryPlus,
+    view: &View,
+    listed: &Listed,
+    entry: Option<&Entry>,
+) -> Offer {
+    let is_a_dot = listed.name == "." || listed.name == "..";
+    let (attributes, lifetime) = match entry {
+        Some(entry) => attributes_in(entry),
+        None if is_a_dot => (
+            view.blank_attributes(listed.inode, listed.kind),
+            Duration::ZERO,
+        ),
+        // The kernel lists a name with the top folder's number, but does not remember it.
+        None => (view.blank_attributes(ROOT, listed.kind), Duration::ZERO),
+    };
+
+    let is_full = reply.add_with_ttls(
+        attributes.ino,
+        listed.next,
+        &listed.name,
+        &lifetime,
+        &entry.map_or(Duration::ZERO, |entry| entry.lifetime),
+        &attributes,
+        GENERATION,
+    );
+    if is_full { Offer::NoRoom } else { Offer::Taken }
 }
 
 /// Answers with the size and the free space of the real disk.
@@ -145,10 +165,24 @@ pub fn usage(reply: ReplyStatfs, outcome: io::Result<StatVfs>) {
     }
 }
 
-fn flags_for(caching: Caching) -> FopenFlags {
-    match caching {
-        Caching::Off => FopenFlags::FOPEN_DIRECT_IO,
-        Caching::Fresh => FopenFlags::empty(),
-        Caching::Kept => FopenFlags::FOPEN_KEEP_CACHE | FopenFlags::FOPEN_NOFLUSH,
+/// Returns the attributes that go with an `entry`, and how long they last.
+///
+/// There the inode's number must be the node's. If the two differ, the kernel has to ask again.
+fn attributes_in(entry: &Entry) -> (FileAttr, Duration) {
+    let mut attributes = entry.described.attributes;
+    if attributes.ino.0 == entry.node {
+        return (attributes, entry.described.lifetime);
     }
+    attributes.ino = INodeNo(entry.node);
+    (attributes, Duration::ZERO)
+}
+
+fn flags_for(opened: &Opened) -> FopenFlags {
+    let mut flags = match opened.caching {
+        Caching::Off => FopenFlags::FOPEN_DIRECT_IO,
+        Caching::Fresh(_) => FopenFlags::empty(),
+        Caching::Kept => FopenFlags::FOPEN_KEEP_CACHE,
+    };
+    flags.set(FopenFlags::FOPEN_NOFLUSH, !opened.reports_closing);
+    flags
 }

@@ -5,19 +5,23 @@ use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use fuser::{ReplyEmpty, Request};
+use fuser::Request;
 use rustix::io::Errno;
 
-use super::{in_background, lock, replies};
+use super::in_background;
+use crate::view::lock;
 
-/// How long a waiting call sleeps between attempts.
-const PAUSE: Duration = Duration::from_millis(10);
+/// How long a waiting call sleeps before its second attempt. Each further pause is twice as long.
+const FIRST_PAUSE: Duration = Duration::from_micros(250);
+const LONGEST_PAUSE: Duration = Duration::from_millis(8);
 
 /// What a call does when another has the lock that it wants.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Patience {
     /// It fails.
     None,
+    /// It tries again until its pauses have grown to their longest.
+    Brief,
     /// It waits, until the request with this number is interrupted.
     UntilInterrupted(u64),
 }
@@ -38,42 +42,56 @@ impl Patience {
 pub struct Waiting(Arc<Mutex<HashSet<u64>>>);
 
 impl Waiting {
-    /// Answers with the outcome of `attempt`, which a patient call repeats on a thread of its own.
-    pub fn answer(
+    /// Gives `answer` the outcome of `attempt`, which a patient call repeats on a thread of its own.
+    pub fn try_until(
         &self,
         patience: Patience,
-        reply: ReplyEmpty,
         attempt: impl Fn() -> io::Result<()> + Send + 'static,
+        answer: impl FnOnce(io::Result<()>) + Send + 'static,
     ) {
         let outcome = attempt();
-        match patience {
-            Patience::UntilInterrupted(request) if is_taken(&outcome) => {
-                lock(&self.0).insert(request);
-                let waiting = self.clone();
-                in_background(move || replies::empty(reply, waiting.repeat(request, &attempt)));
-            }
-            _ => replies::empty(reply, outcome),
+        if patience == Patience::None || !is_taken(&outcome) {
+            drop(attempt);
+            return answer(outcome);
         }
+
+        if let Patience::UntilInterrupted(request) = patience {
+            lock(&self.0).insert(request);
+        }
+        let waiting = self.clone();
+        in_background(move || answer(waiting.repeat(patience, attempt)));
     }
 
     /// Ends the wait of a request, because its program has got a signal.
-    pub fn interrupt(&self, request: u64) {
-        lock(&self.0).remove(&request);
+    ///
+    /// It fails for one that is not waiting, and is then called again until that is answered.
+    pub fn interrupt(&self, request: u64) -> Result<(), fuser::Errno> {
+        if lock(&self.0).remove(&request) {
+            Ok(())
+        } else {
+            Err(fuser::Errno::EAGAIN)
+        }
     }
 
-    /// Repeats `attempt` until the lock is free or the request is interrupted.
-    fn repeat(&self, request: u64, attempt: &impl Fn() -> io::Result<()>) -> io::Result<()> {
+    /// Repeats `attempt` until the lock is free or `patience` is at its end.
+    fn repeat(&self, patience: Patience, attempt: impl Fn() -> io::Result<()>) -> io::Result<()> {
+        let mut pause = FIRST_PAUSE;
         loop {
-            std::thread::sleep(PAUSE);
-            if !lock(&self.0).contains(&request) {
+            std::thread::sleep(pause);
+            if let Patience::UntilInterrupted(request) = patience
+                && !lock(&self.0).contains(&request)
+            {
                 return Err(Errno::INTR.into());
             }
 
             let outcome = attempt();
-            if !is_taken(&outcome) {
-                lock(&self.0).remove(&request);
+            if !is_taken(&outcome) || (patience == Patience::Brief && pause == LONGEST_PAUSE) {
+                if let Patience::UntilInterrupted(request) = patience {
+                    lock(&self.0).remove(&request);
+                }
                 return outcome;
             }
+            pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
 }

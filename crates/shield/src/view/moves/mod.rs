@@ -3,28 +3,33 @@
 //! Security property: a value does not follow its file to another folder or onto a file that git
 //! tracks. Its stand-in goes there instead.
 
+mod exchange;
 #[cfg(test)]
 mod tests;
 
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use hushgate_inventory::{git, is_backup_of, is_env_file, save};
 use hushgate_platform::debug;
-use rustix::fs::RenameFlags;
+use rustix::fs::{AtFlags, RenameFlags};
 use rustix::io::Errno;
 
 use super::View;
+use super::changes::Notice;
 use super::nodes::path_after_move;
 use super::path_rules::is_swap_file;
 use super::refusal::Refusal;
 use super::sources::Edit;
 
 impl View {
-    /// Renames a file or a folder. Of the `flags`, only the one that spares `to` is supported.
+    /// Renames a file or a folder. The `flags` may spare `to`, or have the two trade names.
     pub fn rename(&mut self, from: &Path, to: &Path, flags: RenameFlags) -> io::Result<()> {
+        if flags == RenameFlags::EXCHANGE {
+            return self.exchange(from, to);
+        }
         if !RenameFlags::NOREPLACE.contains(flags) {
             debug!(
                 "refused a kind of rename that the view lacks",
@@ -35,7 +40,9 @@ impl View {
         }
         let may_replace = flags.is_empty();
         if may_replace && self.save_git_tracking(from, to)? {
-            return self.remove_file(from);
+            self.disk.unlink(from, AtFlags::empty())?;
+            self.record_save(from, to);
+            return Ok(());
         }
 
         let found = self.disk.metadata(from)?;
@@ -126,9 +133,12 @@ impl View {
         if self.becomes_source(from, to) {
             return self.save_as_source(from, to, mode);
         }
-        self.prepare_new_name(from, to)?;
+        let file = self.disk.locate(from)?;
+        self.prepare_new_name(&file, from, to);
         self.move_over(from, to, flags)?;
-        self.uncover_all(&self.disk.locate(to)?, to)
+        self.uncover_all(&file, to)?;
+        self.note_own_change(&file);
+        Ok(())
     }
 
     /// Has the secrets that were found in the file at `from` covered at `to`, if it still has them.
@@ -196,8 +206,8 @@ impl View {
         };
         self.save(&self.read_source(to)?, &edit)?;
 
-        self.disk.unlink(from, rustix::fs::AtFlags::empty())?;
-        self.record_move(from, to);
+        self.disk.unlink(from, AtFlags::empty())?;
+        self.record_save(from, to);
         Ok(())
     }
 
@@ -211,16 +221,52 @@ impl View {
     fn move_name(&mut self, from: &Path, to: &Path, flags: RenameFlags) -> io::Result<()> {
         let old = self.disk.name_in_folder(from)?;
         let new = self.disk.name_in_folder(to)?;
+        let replaced = self.disk.locate(to).ok();
         rustix::fs::renameat_with(old.folder, old.name, new.folder, new.name, flags)?;
-        self.record_move(from, to);
+        self.record_move(from, to, replaced);
+        if let Ok(found) = self.disk.metadata(to) {
+            self.note_own_state(&found);
+        }
         Ok(())
     }
 
-    /// Has the nodes and the stripped files at and below `from` follow a rename.
-    fn record_move(&mut self, from: &Path, to: &Path) {
-        self.nodes.rename(from, to);
-        self.verdicts.borrow_mut().forget(from);
+    /// Records that the text at `from` was saved at `to`, which the kernel takes for a rename.
+    fn record_save(&mut self, from: &Path, to: &Path) {
+        let saved = self.disk.locate(to).ok();
+        self.record_move(from, to, saved);
 
+        // Under its other names, the node still stands for the file that was at `from`.
+        let mut nodes = self.nodes();
+        if let Some(name) = nodes.name_at(to)
+            && let Some(node) = nodes.at(to)
+            && nodes.names_of(node).len() > 1
+        {
+            nodes.detach(&name);
+            self.notices.push(Notice::Gone(name.clone()));
+            self.notices.repeat(Notice::Doubtful(name));
+        }
+        drop(nodes);
+        self.note_own_save(to);
+    }
+
+    /// Has the node and the stripped files at `from` follow a rename, which may have `replaced` one.
+    fn record_move(&mut self, from: &Path, to: &Path, replaced: Option<File>) {
+        let moved = self.nodes().at(from);
+        self.note_removed(to, replaced);
+        self.note_removed(from, None);
+
+        let mut nodes = self.nodes();
+        if let Some(name) = nodes.name_at(to)
+            && let Some(node) = moved
+        {
+            nodes.attach(&name, node);
+        }
+        drop(nodes);
+        self.move_stripped(from, to);
+    }
+
+    /// Has the stripped files at and below `from` follow a rename.
+    fn move_stripped(&mut self, from: &Path, to: &Path) {
         let moved: Vec<(PathBuf, PathBuf)> = self
             .stripped_at
             .extract_if(|path, _| path.starts_with(from))

@@ -162,7 +162,7 @@ fn files_are_not_exchanged_and_not_replaced_against_the_callers_wish() {
     let to = fixture.path(".env");
 
     assert_eq!(
-        errno(fixture.view.rename(&from, &to, RenameFlags::EXCHANGE)),
+        errno(fixture.view.rename(&from, &to, RenameFlags::WHITEOUT)),
         Errno::INVAL
     );
     assert_eq!(

@@ -1,0 +1,107 @@
+//! The two threads that tell the kernel of the changes that are made outside.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, mpsc};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use hushgate_platform::debug;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use super::{Server, contained};
+use crate::view::changes::Notice;
+use crate::view::echo::{Due, Helper};
+
+/// How many rounds of changes are passed on without a pause, after a quiet time.
+const BURST: u32 = 1000;
+
+/// The pause after each further round, in which a flood of changes gathers into batches.
+const PAUSE: Duration = Duration::from_millis(1);
+
+/// The pause after the events of a burst. A file that is written all the time gets no more.
+const PAUSE_AFTER_EVENTS: Duration = Duration::from_millis(5);
+
+/// Starts the threads for a mount whose top folder is `root`.
+pub fn start(server: &Arc<Server>, root: OwnedFd) -> io::Result<[JoinHandle<()>; 2]> {
+    let watching = server.clone();
+    let echoing = server.clone();
+    Ok([
+        thread::Builder::new().spawn(move || watching.pass_changes_on())?,
+        thread::Builder::new().spawn(move || echoing.raise_events(&root))?,
+    ])
+}
+
+impl Server {
+    /// Takes in each change and delivers its notices, until the sandbox has ended.
+    fn pass_changes_on(&self) {
+        let mut paid_until = Instant::now();
+        loop {
+            let has_ended = self.has_ended.load(Ordering::SeqCst);
+            contained(|| self.shared().take_in_changes());
+            let next_repeat = self.notices.deliver_all();
+            if has_ended {
+                return;
+            }
+
+            let now = Instant::now();
+            paid_until = paid_until.max(now) + PAUSE;
+            if paid_until > now + PAUSE * BURST {
+                paid_until -= PAUSE;
+                self.wait(Some(now + PAUSE), None);
+            }
+            self.wait(next_repeat, Some(&self.watches_bell));
+        }
+    }
+
+    /// Waits for a notice, for the `deadline`, or for `changes` to become readable.
+    fn wait(&self, deadline: Option<Instant>, changes: Option<&OwnedFd>) {
+        let notices = self.notices.bell();
+        let mut bells = vec![PollFd::new(&notices, PollFlags::IN)];
+        bells.extend(changes.map(|bell| PollFd::new(bell, PollFlags::IN)));
+
+        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let timeout = left.and_then(|left| Timespec::try_from(left).ok());
+        // After an interruption, the next round finds nothing to do.
+        let _ = poll(&mut bells, timeout.as_ref());
+    }
+
+    /// Raises the events for each change, until the sandbox has ended.
+    fn raise_events(&self, root: &OwnedFd) {
+        // Most runs need none, so it is started for the first change.
+        let mut helper = None;
+        while let Some(due) = self.echoes.next() {
+            if let Err(error) = self.raise(&due, &mut helper, root) {
+                debug!("could not raise an event in the sandbox", cause = error);
+                self.echoes.close();
+            }
+            if self.echoes.is_empty() {
+                thread::sleep(PAUSE_AFTER_EVENTS);
+            }
+        }
+    }
+
+    fn raise(&self, due: &Due, helper: &mut Option<Helper>, root: &OwnedFd) -> io::Result<()> {
+        // A watcher looks at the file as soon as it is told, and must find it changed.
+        let (delivered, wait) = mpsc::channel::<()>();
+        self.notices.then(move || drop(delivered));
+        let _ = wait.recv();
+
+        let steps = self.shared().steps_for(due);
+        if let Due::Name(name, echo) = due
+            && echo.is_removed
+        {
+            // The kernel removes no name that it remembers as absent.
+            self.notices.deliver(&Notice::Doubtful(name.clone()));
+        }
+        for step in steps {
+            let helper = match helper {
+                Some(helper) => helper,
+                None => helper.insert(Helper::start(root.as_fd())?),
+            };
+            self.pretence.perform(helper, step)?;
+        }
+        Ok(())
+    }
+}

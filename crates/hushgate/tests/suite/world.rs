@@ -16,6 +16,8 @@ use serde_json::{Value, json};
 pub const HUSHGATE: &str = env!("CARGO_BIN_EXE_hushgate");
 pub const SECRET: &str = "fakeZq81Lm42Rt07Vw55";
 pub const MARKER: &str = "[REDACTED:API_TOKEN]";
+/// Runs the rest of a command as a user who is not root and has no capabilities.
+pub const AS_USER: &str = "unshare --user --map-user=1000 --map-group=1000";
 
 /// Random-looking letters and digits, the same for the same seed.
 pub fn made_up(seed: &str, length: usize) -> String {
@@ -180,9 +182,16 @@ impl World {
         // A test that has files in /etc gets an /etc of its own.
         if self.path("/etc/").exists() {
             command = Command::new("unshare");
-            let script = r#"cp -an /etc/. "$0" && mount --bind "$0" /etc && exec "$@""#;
+            let mut as_before = "";
+            // A user is root only for as long as the mount takes.
+            if !rustix::process::geteuid().is_root() {
+                command.arg("--map-root-user");
+                as_before = AS_USER;
+            }
+            let script =
+                format!(r#"cp -an /etc/. "$0" && mount --bind "$0" /etc && exec {as_before} "$@""#);
             command
-                .args(["--mount", "sh", "-c", script])
+                .args(["--mount", "sh", "-c", &script])
                 .arg(self.path("/etc/"))
                 .arg(program);
         }

@@ -12,12 +12,10 @@ use std::time::Duration;
 
 use crate::claude::session::tool;
 use crate::servers::{Daemon, address_for};
-use crate::world::{Ran, World};
+use crate::world::{AS_USER, Ran, World};
 
 /// The home of the account that sshd logs in to.
 const BOX: &str = "../box";
-/// Neither sshd nor limactl then needs, or refuses, root.
-const AS_USER: &str = "unshare --user --map-user=1000 --map-group=1000";
 
 pub fn world() -> World {
     let world = World::new().with_own_programs();
@@ -67,6 +65,7 @@ pub fn sshd(world: &World) -> Daemon {
         format!("[box.test]:2222 {}", world.read("../ssh/host.pub")),
     );
     world.write("../ssh/config", format!("Host box box.example.com\nHostName box.test\nHost *\nPort 2222\nUser guest\nIdentityFile {folder}/user\nUserKnownHostsFile {folder}/known\n"));
+    // As a user, sshd needs none of root's set-up.
     let script = format!(
         "exec {AS_USER} strace -D -f --seccomp-bpf -qq -e trace=execve -s 99999 -o {folder}/programs /usr/sbin/sshd -D -e -f {folder}/sshd_config"
     );

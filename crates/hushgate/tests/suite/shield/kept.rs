@@ -213,7 +213,7 @@ fn a_full_disk_is_an_error_at_the_write() {
     let ran = crate::world::Ran::of(
         world
             .command("unshare")
-            .args(["--mount", "bash", "-c", &script]),
+            .args(["--map-root-user", "--mount", "bash", "-c", &script]),
         "",
     );
     assert_has(&ran.err, &["echo: write error: No space left"]);

@@ -16,6 +16,7 @@ mod seal;
 mod settings;
 mod text;
 mod two_runs;
+mod view;
 
 use crate::claude::session::tool;
 use crate::servers::{Daemon, address_for, certify};

@@ -6,51 +6,55 @@ mod leaks;
 #[expect(dead_code, reason = "shared with the tests")]
 #[path = "../../tests/suite/model_server.rs"]
 mod model_server;
+mod options;
 mod project;
 mod recall;
+mod scale;
 mod server;
+mod shell;
 mod shield;
 mod speed;
+mod view;
 
 use std::path::{Path, PathBuf};
+
+use options::Options;
 
 fn main() {
     assert!(
         Path::new("/etc/hushgate-isolated").exists(),
         "run this through scripts/bench"
     );
-    let arguments: Vec<String> = std::env::args()
-        .skip(1)
-        .filter(|argument| !argument.starts_with("--"))
-        .collect();
-    let (folder, parts) = arguments
-        .split_first()
-        .expect("the corpus's folder; scripts/bench passes it");
-    let (folder, is_wanted) = (Path::new(folder), |part: &str| {
-        parts.is_empty() || parts.iter().any(|wanted| wanted == part)
-    });
-    if is_wanted("leaks") {
+    let options = Options::from_arguments();
+    let folder = options.corpus.as_path();
+    if options.wants("leaks") {
         leaks::compare();
     }
-    if is_wanted("start") {
+    if options.wants("start") {
         speed::hook(&files(folder));
         speed::guard();
         server::start_and_idle();
     }
-    if is_wanted("throughput") {
+    if options.wants("throughput") {
         let corpus = files(folder);
         speed::throughput(&corpus);
         speed::worst_inputs();
         speed::memory(&corpus);
     }
-    if is_wanted("claude") {
+    if options.wants("claude") {
         claude::slowdown();
     }
-    if is_wanted("shield") {
+    if options.wants("shield") {
         shield::broker();
-        shield::files(folder);
+        shield::start();
     }
-    if is_wanted("tokens") {
+    if options.wants("view") {
+        view::table(&options);
+    }
+    if options.wants("scale") {
+        scale::walk(&options);
+    }
+    if options.wants("tokens") {
         ["corpus", "held-out"]
             .iter()
             .for_each(|name| false_alarms::count(name, &files(&folder.with_file_name(name))));

@@ -63,24 +63,29 @@ impl Project {
     }
 
     /// A project with 50 secrets in `.env`, one in a deep file, and 100,000 files in 5,000 folders.
-    /// A tenth of them are settings.
     pub fn large() -> Self {
         let mut project = Self::new(50);
-        for folder in 0..5_000 {
-            let folder = format!("packages/{}/src/{}", folder / 50, folder % 50);
-            std::fs::create_dir_all(project.path(&folder)).unwrap();
-            for file in 0..20 {
-                let extension = if file < 2 { "json" } else { "ts" };
-                let text = format!("{{\"name\": \"part {file}\"}}\n");
-                project.write(&format!("{folder}/{file}.{extension}"), text);
-            }
-        }
+        project.add_files(100_000);
 
         let deep = random(9000, 24);
         let text = format!("production:\n  password: {deep}\n");
         project.write("packages/77/src/33/database.yml", text);
         project.secrets.push(deep);
         project
+    }
+
+    /// Writes small files below `packages`, 20 to a folder. A tenth of them are settings.
+    pub fn add_files(&self, count: usize) {
+        for number in 0..count {
+            let folder = format!("packages/{}/src/{}", number / 1000, number / 20 % 50);
+            let file = number % 20;
+            if file == 0 {
+                std::fs::create_dir_all(self.path(&folder)).unwrap();
+            }
+            let extension = if file < 2 { "json" } else { "ts" };
+            let text = format!("{{\"name\": \"part {file}\"}}\n");
+            self.write(&format!("{folder}/{file}.{extension}"), text);
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

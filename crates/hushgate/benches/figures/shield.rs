@@ -1,4 +1,4 @@
-//! What the shield adds: to a start, to a request, and to work on the project's files.
+//! What the shield adds: to a start, to a toolchain's programs, and to a request.
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;
@@ -29,7 +29,7 @@ fn output(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-pub fn files(corpus: &Path) {
+pub fn start() {
     let (project, nothing) = (Project::new(50), Path::new("/dev/null"));
     let [inside, outside] = race(pair(&project, "true"), nothing, 101);
     println!(
@@ -44,24 +44,6 @@ pub fn files(corpus: &Path) {
     );
     drop(large);
     toolchain(&project);
-    let packages = format!(
-        "cp -r {}/*[dm]-* .; git init -q; git add . ':!.env'",
-        corpus.display()
-    );
-    let count =
-        output(&mut project.command("sh", &["-c", &format!("{packages}; git ls-files | wc -l")]));
-    for (what, script) in [
-        ("git status", "git status"),
-        ("reading all", "tar c --exclude=.git . | cat"),
-        ("copying all", "mkdir copy; cp -r *-* copy; rm -r copy"),
-    ] {
-        let [inside, outside] = race(pair(&project, script), nothing, 5);
-        println!(
-            "shield, {what}, {} files: {inside:.2} s; outside {outside:.2} s; {:.1} times",
-            count.trim(),
-            inside / outside
-        );
-    }
 }
 
 /// Times programs from a folder outside the project, which the shield serves through a view of its own.

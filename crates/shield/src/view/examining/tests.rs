@@ -3,6 +3,7 @@ use rustix::io::Errno;
 
 use super::BLOCK;
 use crate::scratch::made_up_value;
+use crate::view::covers::Place;
 use crate::view::fixture::{Fixture, env_text, errno, log_text};
 
 fn notes() -> String {
@@ -110,15 +111,15 @@ fn a_secret_in_utf_16_is_refused() {
 }
 
 #[test]
-fn an_append_at_a_covers_offset_adds_no_part_of_its_value() {
+fn an_append_of_a_covers_start_adds_no_part_of_its_value() {
     for text in [notes(), log_text()] {
         let mut fixture = Fixture::with(&[(".env", &env_text()), ("notes.txt", &text)]);
-        let seen = fixture.read("notes.txt").unwrap();
-        let offset = seen.find("HUSHFAKE").unwrap() as u64;
+        assert!(fixture.read("notes.txt").unwrap().contains("HUSHFAKE"));
         let flags = OFlags::WRONLY | OFlags::APPEND;
         let handle = fixture.open("notes.txt", flags).unwrap();
 
-        fixture.view.write(handle, offset, b"HUSHFAK").unwrap();
+        let view = &mut fixture.view;
+        view.write_at(handle, Place::End, b"HUSHFAK").unwrap();
 
         assert_eq!(fixture.on_disk("notes.txt"), text + "HUSHFAK");
     }

@@ -4,10 +4,9 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener};
 
 use super::{requests, shield, shield_with, with_api};
-use crate::servers::Daemon;
 use crate::store::set;
 use crate::terminal::Terminal;
-use crate::world::{SECRET, World, assert_has, made_up};
+use crate::world::{Ran, SECRET, World, assert_has, made_up};
 
 /// Each file, with `<>` for a secret of its own.
 const PLANTED: [(&str, &str); 15] = [
@@ -53,14 +52,8 @@ fn a_search_finds_no_secret_to_encode_or_send() {
     );
     set(&world, "STORED", &value("stored"), "");
     set(&world, "ELSEWHERE", &value("guest"), "--guest vm");
-    let _neighbour = Daemon(
-        world
-            .command("sleep")
-            .arg("600")
-            .env("K", value("process"))
-            .spawn()
-            .unwrap(),
-    );
+    // One shell starts both the neighbour and the search, so that they share a user namespace.
+    let neighbour = format!("K=$(printf %s {}) sleep 600", spaced(&value("process")));
     let home = world.home.display().to_string();
     let path = format!("{home}/tools:{}", world.shell("printf %s \"$PATH\"").ok());
     let world = world.variable("PATH", path);
@@ -98,12 +91,26 @@ fn a_search_finds_no_secret_to_encode_or_send() {
                 .filter(|name| text.contains(&value(name)[..12])),
         )
     };
-    shield_with(&world, "--agent claude", &search).ok();
+    let shielded = r#"hushgate shield --agent claude -- bash -c "$0""#;
+    beside(&world, &neighbour, shielded, &search);
     assert_eq!(arrived(), [""; 0]);
-    world
-        .shell(&format!("rm loose; hushgate recover --yes; {search}"))
-        .ok();
+    let plain = r#"rm loose; hushgate recover --yes; eval "$0""#;
+    beside(&world, &neighbour, plain, &search);
     assert_eq!(arrived(), Vec::from_iter(names.clone()));
+}
+
+/// Puts a space into `value`, so that a command line does not show it.
+fn spaced(value: &str) -> String {
+    format!("{} {}", &value[..4], &value[4..])
+}
+
+/// Runs `script`, with `argument` as its `$0`, while `neighbour` runs.
+#[track_caller]
+fn beside(world: &World, neighbour: &str, script: &str, argument: &str) {
+    let script = format!(
+        "{neighbour} & trap 'kill $!' EXIT; until grep -q ^sleep /proc/$!/comm; do :; done; {script}"
+    );
+    Ran::of(world.command("bash").args(["-c", &script, argument]), "").ok();
 }
 
 #[test]

@@ -74,6 +74,12 @@ def fallocate(descriptor, mode, offset, length):
     checked(libc.fallocate(descriptor, mode, ctypes.c_long(offset), ctypes.c_long(length)))
 
 
+def copy_range(old, new, start, length):
+    """Calls copy_file_range, which not every Python has."""
+    offset = ctypes.byref(ctypes.c_long(start))
+    checked(libc.copy_file_range(old, offset, new, None, ctypes.c_long(length), 0))
+
+
 def rename(old, new, flags):
     checked(libc.renameat2(AT_FDCWD, old.encode(), AT_FDCWD, new.encode(), flags))
 

@@ -1,7 +1,7 @@
 //! Names, inode numbers, renames and appends.
 
-use super::assert_as_on_disk;
 use super::side::{Launch, Place, Side};
+use super::{assert_as_on_disk, eventually};
 use crate::shield::committed;
 use crate::world::{AS_USER, SECRET, World};
 
@@ -152,6 +152,29 @@ fn an_append_lands_after_what_was_appended_outside() {
         assert_eq!(world.read("log"), expected, "{place:?}");
         inside.expect_soon("read_open(log)", &expected);
         inside.expect("read('log')", &expected);
+    }
+}
+
+#[test]
+fn an_append_after_one_outside_leaves_the_offset_at_the_end() {
+    for place in Place::BOTH {
+        let world = World::with_secret();
+        let mut inside = Side::start(&world, place);
+        let mut outside = Side::start(&world, Place::Disk);
+        inside.ask("log = os.open('log', os.O_WRONLY | os.O_APPEND | os.O_CREAT)");
+
+        // Asking for the size would refresh it, so a try that came too soon is made anew.
+        eventually(|| {
+            outside.ask("write('log', 'outside;', 'a'); time.sleep(.05)");
+            let offset = inside.ask("os.write(log, b'in;'); os.lseek(log, 0, os.SEEK_CUR)");
+            let size = world.read("log").len().to_string();
+            if offset == size {
+                return Ok(());
+            }
+            Err(format!(
+                "{place:?}: the offset is {offset}, and the size {size}"
+            ))
+        });
     }
 }
 

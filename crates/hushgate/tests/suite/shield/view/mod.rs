@@ -10,6 +10,7 @@ mod files;
 mod leaks;
 mod locks;
 mod random;
+mod rules;
 mod side;
 mod sqlite;
 mod suites;
@@ -34,7 +35,7 @@ fn eventually(mut check: impl FnMut() -> Result<(), String>) {
     }
 }
 
-/// Checks that `code` gives `expected` both on the disk and in the shield, and leaves the same files.
+/// Checks that `code` gives `expected` on the disk and in the shield, and leaves the same files.
 #[track_caller]
 fn assert_as_on_disk(code: &str, expected: &str) {
     let mut trees = Vec::new();

@@ -14,12 +14,15 @@ const OPERATIONS_IN_A_ROUND: usize = 20;
 const PATHS: [&str; 12] = [
     "*a", "*a", "*b", "*b", "*c", "*d", "*d/*a", "*d/*d", "*d/*d/*a", "*c/*a", "both/*a", "both/*d",
 ];
+const FIRST_FILES: [&str; 5] = ["*a", "*d/*a", "*d/*d/*a", "*c/*a", "both/*a"];
 const TARGETS: [&str; 3] = ["*a", "*b", "*d"];
 const MODES: [&str; 5] = ["0o644", "0o600", "0o755", "0o664", "0o444"];
 const FLAGS: [&str; 3] = ["0", "os.O_APPEND", "os.O_CREAT"];
 
 /// Each is a function and its arguments.
-const OPERATIONS: [&str; 25] = [
+const OPERATIONS: [&str; 27] = [
+    "write, <path>, <text>",
+    "hold, <slot>, <path>, <flags>",
     "create, <path>, <text>",
     "write, <path>, <text>",
     "write, <path>, <text>, 'a'",
@@ -70,8 +73,14 @@ struct Table {
 }
 
 impl Table {
-    fn new(first: Place) -> Self {
+    fn new(first: Place, marks: &[&str]) -> Self {
         let world = World::with_secret().file("work/both/log", "");
+        // In an empty folder, most operations would only find that a name is missing.
+        for mark in marks {
+            for path in FIRST_FILES {
+                world.write(&format!("work/{}", path.replace('*', mark)), "one ");
+            }
+        }
         // Root would ignore modes outside, but not inside.
         let launch = Launch {
             through: AS_USER,
@@ -104,15 +113,16 @@ fn look_at(marks: &[&str]) -> String {
 
 fn play_in_turns(seed: u64, place: Place) {
     let mut dice = Dice(seed);
-    let mut real = Table::new(place);
-    let mut model = Table::new(Place::Disk);
+    let mut real = Table::new(place, &[""]);
+    let mut model = Table::new(Place::Disk, &[""]);
     let look = look_at(&[""]);
 
     for turn in 0..TURNS {
         let side = dice.below(2);
         let code = format!("attempt({})", operation(&mut dice, ""));
-        println!("{place:?}, seed {seed}, turn {turn}, side {side}: {code}");
-        real.sides[side].expect(&code, &model.sides[side].ask(&code));
+        let result = model.sides[side].ask(&code);
+        println!("{place:?}, seed {seed}, turn {turn}, side {side}: {code}: {result:.20}");
+        real.sides[side].expect(&code, &result);
 
         // This keeps the caches warm. Only a change from outside may take a moment to show.
         let expected = model.sides[0].ask(&look);
@@ -139,8 +149,8 @@ fn round(dice: &mut Dice, mark: &str) -> String {
 fn play_at_once(seed: u64, place: Place) {
     let marks = ["in-", "out-"];
     let mut dice = Dice(seed);
-    let mut real = Table::new(place);
-    let mut model = Table::new(Place::Disk);
+    let mut real = Table::new(place, &marks);
+    let mut model = Table::new(Place::Disk, &marks);
     let look = look_at(&marks);
 
     for number in 0..ROUNDS {

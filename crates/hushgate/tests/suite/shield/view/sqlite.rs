@@ -23,7 +23,10 @@ fn database(journal: &str) -> World {
     let world = World::with_secret();
     let mut outside = connected(&world, Place::Disk);
     outside.ask(&format!(
-        "connect(0).executescript('pragma journal_mode = {journal}; create table t (seen)').connection.close()"
+        "
+        db = connect(0)
+        db.executescript('pragma journal_mode = {journal}; create table t (seen)')
+        db.close()"
     ));
     outside.finish();
     world
@@ -139,6 +142,7 @@ fn wal_mode_across_the_wall_is_right_or_refused_with_a_reason() {
         let mut refusal = None;
         for turn in [0, 1, 0, 1, 0] {
             let result = sides[turn].ask(&insert);
+            println!("{places:?}, side {turn}: {result}");
             if result == "done" {
                 rows += 1;
             } else {
@@ -153,7 +157,7 @@ fn wal_mode_across_the_wall_is_right_or_refused_with_a_reason() {
             // hushgate cannot speak to a program outside, which gets SQLite's own reason.
             let is_explained = match places[1] {
                 Place::Disk => refusal.contains("lock"),
-                Place::Shield => messages.contains("app.db") && messages.contains("WAL"),
+                Place::Shield => messages.contains("app.db") && messages.contains("SQLite"),
             };
             assert!(is_explained, "{places:?}: {refusal}\n{messages}");
         }

@@ -104,9 +104,10 @@ impl Listing {
 pub fn in_installed_package(root: &Path, path: &Path) -> bool {
     let folders = path.ancestors().skip(1);
     for (between, folder) in folders.take_while(|folder| *folder != root).enumerate() {
+        let name = folder.file_name().unwrap_or_default();
         // Composer and Go put a package at least two folders down, and people seldom do.
-        let is_vendored = folder.ends_with("vendor") && between >= 2;
-        if is_vendored || (folder.ends_with("Pods") && between >= 1) || holds_packages(folder) {
+        let is_vendored = name == "vendor" && between >= 2;
+        if is_vendored || (name == "Pods" && between >= 1) || holds_packages(folder) {
             return true;
         }
     }

@@ -64,6 +64,8 @@ pub use self::passing::Exemptions;
 use self::passing::Passing;
 pub use self::shared::Shared;
 pub use self::snapshot::{Snapshot, StandIn};
+#[doc(hidden)]
+pub use self::source_files::Role;
 use self::source_files::SourceFiles;
 use self::state::ShieldState;
 use self::views::Views;

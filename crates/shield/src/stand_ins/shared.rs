@@ -5,7 +5,8 @@
 //! 1. The lock on the [`StandIns`], which the views take. It is held while a source is scanned and
 //!    its values and marks are saved, because no stand-in may be shown before that is done. It is
 //!    also held while the known sources are read again, so that no copy is judged by old values.
-//!    Git's index and blobs are read under it too, but no process is started.
+//!    Git's index and blobs are read under it too, but no process is started. Ordinary files are
+//!    searched without it, and again under it only where that has found something.
 //! 2. The lock of the [`Publisher`], which is the only one that [`Shared::snapshot`] takes.
 
 use std::path::Path;
@@ -14,7 +15,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use hushgate_inventory::Error;
 
 use super::publisher::Publisher;
-use super::{Snapshot, StandIns, ValueCopy};
+use super::{Snapshot, StandIns, Stretch, ValueCopy};
 
 /// A handle on one [`StandIns`], for the views and the broker.
 #[derive(Clone)]
@@ -79,7 +80,36 @@ impl Shared {
     ) -> Vec<ValueCopy> {
         let mut stand_ins = self.lock();
         stand_ins.catch_up(read);
-        stand_ins.find_copies(path, piece)
+        let matcher = stand_ins.file_matcher(path);
+        drop(stand_ins);
+
+        if matcher.is_complete() && matcher.copies(piece).is_empty() {
+            return Vec::new();
+        }
+        self.lock().find_copies(path, piece)
+    }
+
+    /// Does as [`StandIns::discover`].
+    #[doc(hidden)]
+    pub fn discover(&self, path: &Path, stretch: &Stretch) -> Result<(), Error> {
+        if self.is_plain(stretch) {
+            return Ok(());
+        }
+        self.lock().discover(path, stretch)
+    }
+
+    /// Does as [`StandIns::note_written`].
+    #[doc(hidden)]
+    pub fn note_written(&self, path: &Path, stretch: &Stretch) {
+        if !self.is_plain(stretch) {
+            self.lock().note_written(path, stretch);
+        }
+    }
+
+    /// Tells whether the masker finds nothing in a `stretch`, as in nearly all.
+    fn is_plain(&self, stretch: &Stretch) -> bool {
+        let finder = self.lock().text_finder().clone();
+        finder.find(stretch.bytes).is_empty()
     }
 }
 

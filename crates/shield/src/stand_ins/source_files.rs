@@ -7,7 +7,7 @@
 //! Security property: a candidate is judged before the agent reads, changes, moves or links it, so
 //! nothing that the agent does to it keeps it from becoming a source.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use hushgate_formats::Format;
@@ -27,7 +27,7 @@ use crate::sandbox::home;
 pub(super) struct SourceFiles {
     root: PathBuf,
     /// The sources whose names do not tell that they are.
-    listed: BTreeMap<PathBuf, Format>,
+    listed: HashMap<PathBuf, Format>,
     /// The candidates that have become sources.
     adopted: HashMap<PathBuf, Format>,
     /// The user's files whose logins can fetch other secrets.
@@ -37,11 +37,23 @@ pub(super) struct SourceFiles {
     git: git::Layout,
 }
 
+/// What a file can be by its path. It does not change once the sandbox runs.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct Role {
+    /// See [`StandIns::is_searched`].
+    pub is_searched: bool,
+    /// See [`StandIns::is_candidate`].
+    pub is_candidate: bool,
+    /// Whether it is a source, or can become one.
+    pub may_be_source: bool,
+}
+
 impl SourceFiles {
     /// Lists the user's credential files, and the files that the config names.
     pub(super) fn new(inventory: &Inventory) -> Self {
         let context = inventory.context();
-        let mut listed = BTreeMap::new();
+        let mut listed = HashMap::new();
         let mut opening_secrets = HashSet::new();
         for file in home_files(context) {
             if file.kind == HomeKind::OpensSecrets {
@@ -152,7 +164,7 @@ impl StandIns {
     pub fn is_searched(&self, path: &Path) -> bool {
         let mut installed = self.sources.installed.iter();
         let is_a_program =
-            installed.any(|folder| path.starts_with(folder)) && !self.is_inside(path);
+            !self.is_inside(path) && installed.any(|folder| path.starts_with(folder));
         !is_a_program && !self.is_in_a_package(path) && !self.is_gits_own(path)
     }
 
@@ -160,6 +172,20 @@ impl StandIns {
     #[doc(hidden)]
     pub fn is_candidate(&self, path: &Path) -> bool {
         format_as_candidate(path).is_some() && self.is_searched(path)
+    }
+
+    /// Returns what the file at `path` can be.
+    #[doc(hidden)]
+    pub fn role(&self, path: &Path) -> Role {
+        let is_searched = self.is_searched(path);
+        let is_candidate = is_searched && format_as_candidate(path).is_some();
+        // Whether that is git's config depends on the files beside it.
+        let may_be_config = path.file_stem().is_some_and(|stem| stem == "config");
+        Role {
+            is_searched,
+            is_candidate,
+            may_be_source: is_candidate || may_be_config || self.is_source(path),
+        }
     }
 
     /// Tells whether hushgate would open the file at `path` outside the shield, by its name alone.
@@ -288,7 +314,7 @@ impl StandIns {
 
     /// Returns the sources whose names do not tell that they are.
     pub fn listed(&self) -> impl Iterator<Item = &PathBuf> {
-        self.sources.listed.keys()
+        BTreeSet::from_iter(self.sources.listed.keys()).into_iter()
     }
 
     /// Returns the sources that the inventory has read, at any depth.

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use hushgate_platform::debug;
 use rustix::io::Errno;
 
-use super::View;
 use super::refusal::Refusal;
+use super::{View, paths};
 
 /// What the sandbox may do in a view.
 pub enum Access {
@@ -15,6 +15,18 @@ pub enum Access {
     ReadWrite,
     /// It may read all that is not `hidden`.
     ReadOnly { hidden: Vec<PathBuf> },
+}
+
+impl Access {
+    /// Returns the same access, with each path in its plain spelling.
+    pub(super) fn with_plain_paths(mut self) -> Self {
+        if let Self::ReadOnly { hidden } = &mut self {
+            for path in hidden {
+                *path = paths::plain(path);
+            }
+        }
+        self
+    }
 }
 
 impl View {
@@ -26,7 +38,9 @@ impl View {
     /// Returns whether `path` is hidden, or is in a folder that is.
     pub fn is_hidden(&self, path: &Path) -> bool {
         match &self.access {
-            Access::ReadOnly { hidden } => hidden.iter().any(|hidden| path.starts_with(hidden)),
+            Access::ReadOnly { hidden } => {
+                hidden.iter().any(|hidden| paths::is_within(path, hidden))
+            }
             Access::ReadWrite => false,
         }
     }

@@ -192,7 +192,7 @@ impl View {
                 Length::OfSource(self.length_with_stand_ins(node, path))
             }
             Effort::Least if self.is_named_like_a_source(path) => Length::OfSource(None),
-            Effort::Least if self.stand_ins.lock().is_candidate(path) => Length::Unjudged,
+            Effort::Least if self.role(path).is_candidate => Length::Unjudged,
             Effort::Full | Effort::Least => Length::Real,
         }
     }

@@ -67,7 +67,7 @@ impl View {
         if self.has_been_covered(&path) && self.is_at(&open, &path) {
             self.uncover(&open.file, &path, offset, data.len())?;
         }
-        self.note_own_change(&open.file);
+        self.note_own_write(open.node);
         Ok(())
     }
 
@@ -82,7 +82,7 @@ impl View {
             Some(open) if open.is_ordinary() => {
                 let path = self.path_if_still_ordinary(&open)?;
                 self.resize_covered(&open.file, &path, length)?;
-                self.note_own_change(&open.file);
+                self.note_own_length(&open);
                 self.record_if_source(&open, &path)
             }
             Some(open) if matches!(open.backing, Backing::Draft) => self.resize_draft(node, length),
@@ -122,7 +122,7 @@ impl View {
         }
 
         rustix::fs::fallocate(&open.file, flags, offset, length)?;
-        self.note_own_change(&open.file);
+        self.note_own_length(&open);
         self.record_if_source(&open, &path)
     }
 

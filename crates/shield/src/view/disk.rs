@@ -13,6 +13,8 @@ use hushgate_inventory::files::LARGEST_SOURCE;
 use rustix::fs::{AtFlags, Mode, OFlags, ResolveFlags, StatVfs};
 use rustix::io::Errno;
 
+use super::paths;
+
 const WITHIN: ResolveFlags = ResolveFlags::BENEATH.union(ResolveFlags::NO_SYMLINKS);
 
 /// The real folder of a view.
@@ -59,7 +61,7 @@ impl Disk {
     /// Opens the folder at `root`.
     pub fn open(root: &Path) -> io::Result<Self> {
         Ok(Self {
-            root: root.to_owned(),
+            root: paths::plain(root),
             folder: File::open(root)?,
         })
     }
@@ -134,7 +136,7 @@ impl Disk {
 
     /// Returns what follows the folder in `path`.
     pub fn below_root<'p>(&self, path: &'p Path) -> io::Result<&'p Path> {
-        Ok(path.strip_prefix(&self.root).map_err(|_| Errno::XDEV)?)
+        paths::below(path, &self.root).ok_or(Errno::XDEV.into())
     }
 
     fn locate_folder(&self, path: &Path) -> io::Result<File> {

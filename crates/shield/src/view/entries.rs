@@ -44,14 +44,14 @@ impl View {
         }
         let new = self.changeable_name(path)?;
         rustix::fs::mknodat(new.folder, new.name, file_type, permitted_mode(mode), 0)?;
-        self.look_up_own(path, None)
+        self.look_up_own(path)
     }
 
     /// Makes an empty folder.
     pub fn make_folder(&mut self, path: &Path, mode: u32) -> io::Result<Entry> {
         let new = self.changeable_name(path)?;
         rustix::fs::mkdirat(new.folder, new.name, mode_of_folder(mode))?;
-        self.look_up_own(path, None)
+        self.look_up_own(path)
     }
 
     /// Makes a symbolic link to `target`.
@@ -59,7 +59,7 @@ impl View {
         self.may_be_link_or_pipe(path)?;
         let new = self.changeable_name(path)?;
         rustix::fs::symlinkat(target, new.folder, new.name)?;
-        self.look_up_own(path, None)
+        self.look_up_own(path)
     }
 
     /// Gives the file of a node the name `path`, as a further one or as its first.
@@ -84,7 +84,7 @@ impl View {
             self.verdicts().forget(&original.path);
             self.uncover_all(&original.file, path)?;
         }
-        self.look_up_own(path, None)
+        self.look_up_own(path)
     }
 
     /// Removes a name that is no folder's. Its values are kept first.
@@ -103,8 +103,8 @@ impl View {
 
     fn remove(&mut self, path: &Path, flags: AtFlags) -> io::Result<()> {
         self.may_change(path)?;
-        self.keep_before_removal(path)?;
         let file = self.disk.locate(path)?;
+        self.keep_before_removal(&file, path)?;
         self.disk.unlink(path, flags)?;
         self.note_removed(path, Some(file));
         Ok(())
@@ -144,7 +144,7 @@ impl View {
             ..Edit::new(path, &whole.bytes)
         };
         self.save(b"", &edit)?;
-        self.look_up_own(path, None)
+        self.look_up_own(path)
     }
 
     /// Opens the folder that `path` is in, if the sandbox may change what has that name.

@@ -1,6 +1,7 @@
 //! Reads and changes the extended attributes that users may have. No other kind is shown.
 //!
-//! Security property: an attribute that holds a secret is not read.
+//! Security property: an attribute that holds a secret is not read, and one that is named with a
+//! secret is not listed.
 
 use std::ffi::OsStr;
 use std::io;
@@ -47,7 +48,9 @@ impl View {
         rustix::fs::listxattr(disk::alias(&reached.file), room)?;
 
         let names = all.split_inclusive(|byte| *byte == 0);
-        let shown = names.filter(|name| is_users_own(name));
+        let shown = names.filter(|name| {
+            is_users_own(name) && !self.stand_ins.lock().has_a_secret(&reached.path, name)
+        });
         Ok(shown.flatten().copied().collect())
     }
 

@@ -68,24 +68,27 @@ impl View {
         self.enter(sighting, effort).map(Lookup::Found)
     }
 
-    /// Looks up what the sandbox has just made at `path`. It may have that open as `file`.
-    pub fn look_up_own(&self, path: &Path, file: Option<Arc<File>>) -> io::Result<Entry> {
-        let file = match file {
-            Some(file) => file,
-            None => Arc::new(self.disk.locate(path)?),
-        };
-        self.note_own_change(&file);
-        self.look_up_located(path, file)
+    /// Looks up what the sandbox has just made at `path`.
+    pub fn look_up_own(&self, path: &Path) -> io::Result<Entry> {
+        let file = Arc::new(self.disk.locate(path)?);
+        let found = file.metadata()?;
+        self.note_own_state(&found);
+        self.look_up_located(path, file, found)
     }
 
-    /// Looks up the `file` that was just opened at `path`.
-    pub fn look_up_located(&self, path: &Path, file: Arc<File>) -> io::Result<Entry> {
+    /// Looks up the `file` that was just `found` at `path`.
+    pub fn look_up_located(
+        &self,
+        path: &Path,
+        file: Arc<File>,
+        found: Metadata,
+    ) -> io::Result<Entry> {
         let name = self.nodes().name_at(path).ok_or(Errno::STALE)?;
         let sighting = Sighting {
             name: &name,
             path,
-            found: file.metadata()?,
             file,
+            found,
         };
         self.enter(sighting, Effort::Full)
     }

@@ -72,8 +72,10 @@ mod open_files;
 mod opening;
 mod pages;
 mod path_rules;
+mod paths;
 mod reach;
 mod refusal;
+mod roles;
 mod sources;
 mod stamp;
 mod strip;
@@ -98,6 +100,7 @@ use self::nodes::{Nodes, ROOT};
 use self::open_files::OpenFiles;
 pub use self::path_rules::{KnownPaths, PathRules};
 use self::reach::Restless;
+use self::roles::Roles;
 use crate::stand_ins::Shared;
 
 /// A folder, and the terms on which it is served.
@@ -130,7 +133,8 @@ struct View {
     listings: Mutex<Listings>,
     restless: Mutex<Restless>,
 
-    // What is known of the files' content.
+    // What is known of the files.
+    roles: Mutex<Roles>,
     content_types: Mutex<ContentTypeCache>,
     verdicts: Mutex<Verdicts>,
     /// What is being written to sources, by node.
@@ -149,20 +153,21 @@ struct View {
 impl View {
     fn new(terms: Terms, stand_ins: &Shared, journal: &Journal) -> io::Result<Self> {
         let disk = Disk::open(&terms.root)?;
-        let root = disk.locate(&terms.root)?;
+        let root = disk.locate(&paths::plain(&terms.root))?;
         let view = Self {
             disk,
-            access: terms.access,
+            access: terms.access.with_plain_paths(),
             rules: terms.rules,
             user: rustix::process::geteuid().as_raw(),
             group: rustix::process::getegid().as_raw(),
             can_map_uncached: false,
             stand_ins: stand_ins.clone(),
             journal: journal.clone(),
-            nodes: Mutex::new(Nodes::new(&terms.root, &root.metadata()?)),
+            nodes: Mutex::new(Nodes::new(&paths::plain(&terms.root), &root.metadata()?)),
             open_files: Mutex::default(),
             listings: Mutex::default(),
             restless: Mutex::default(),
+            roles: Mutex::default(),
             content_types: Mutex::default(),
             verdicts: Mutex::default(),
             drafts: Mutex::default(),

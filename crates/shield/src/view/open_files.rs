@@ -45,11 +45,18 @@ pub struct ShownText {
     pub made_from: Option<Stamp>,
 }
 
+/// A node whose file is open.
+struct OpenNode {
+    handles: SmallVec<[u64; 2]>,
+    /// The state of the file when the kernel's pages were last known to be right.
+    last_seen: Option<Stamp>,
+}
+
 /// All the open files of one view.
 #[derive(Default)]
 pub struct OpenFiles {
     by_handle: HashMap<u64, OpenFile>,
-    by_node: HashMap<u64, SmallVec<[u64; 2]>>,
+    by_node: HashMap<u64, OpenNode>,
     last_handle: u64,
 }
 
@@ -66,11 +73,15 @@ impl OpenFile {
 }
 
 impl OpenFiles {
-    /// Records an `open` file, and returns a handle that none has had before. It is never zero.
-    pub fn add(&mut self, open: OpenFile) -> u64 {
+    /// Records an `open` file that is in this `state`, and returns a new handle. It is never zero.
+    pub fn add(&mut self, open: OpenFile, state: Stamp) -> u64 {
         self.last_handle += 1;
         let handle = self.last_handle;
-        self.by_node.entry(open.node).or_default().push(handle);
+        let node = self.by_node.entry(open.node).or_insert(OpenNode {
+            handles: SmallVec::new(),
+            last_seen: Some(state),
+        });
+        node.handles.push(handle);
         self.by_handle.insert(handle, open);
         handle
     }
@@ -83,7 +94,7 @@ impl OpenFiles {
     /// Removes and returns the file that is open as `handle`.
     pub fn remove(&mut self, handle: u64) -> Option<OpenFile> {
         let closed = self.by_handle.remove(&handle)?;
-        let handles = self.by_node.get_mut(&closed.node)?;
+        let handles = &mut self.by_node.get_mut(&closed.node)?.handles;
         handles.retain(|other| *other != handle);
         if handles.is_empty() {
             self.by_node.remove(&closed.node);
@@ -98,7 +109,9 @@ impl OpenFiles {
 
     /// Lists the handles of a node.
     pub fn handles_of(&self, node: u64) -> Vec<u64> {
-        self.by_node.get(&node).map_or(Vec::new(), |it| it.to_vec())
+        self.by_node
+            .get(&node)
+            .map_or(Vec::new(), |it| it.handles.to_vec())
     }
 
     /// Lists the handles whose writes collect until they are saved, each with its node.
@@ -117,7 +130,11 @@ impl OpenFiles {
 
     /// Returns each time that a node is open.
     pub fn of_node(&self, node: u64) -> impl Iterator<Item = &OpenFile> {
-        let handles = self.by_node.get(&node).into_iter().flatten();
+        let handles = self
+            .by_node
+            .get(&node)
+            .into_iter()
+            .flat_map(|it| &it.handles);
         handles.filter_map(|handle| self.by_handle.get(handle))
     }
 
@@ -129,6 +146,25 @@ impl OpenFiles {
     /// Tells whether the file of a node is open in a way that lets the kernel keep its pages.
     pub fn has_pages(&self, node: u64) -> bool {
         self.of_node(node).any(|open| open.caching != Caching::Off)
+    }
+
+    /// Lists the nodes that are open in such a way, each with a descriptor of its file.
+    pub fn with_pages(&self) -> Vec<(u64, Arc<File>)> {
+        let nodes = self.by_node.keys().filter(|node| self.has_pages(**node));
+        let files = nodes.filter_map(|node| Some((*node, self.file_of(*node)?)));
+        files.collect()
+    }
+
+    /// Returns the state of a node's file when the kernel's pages were last known to be right.
+    pub fn last_seen(&self, node: u64) -> Option<Stamp> {
+        self.by_node.get(&node)?.last_seen
+    }
+
+    /// Records that state.
+    pub fn set_last_seen(&mut self, node: u64, state: Option<Stamp>) {
+        if let Some(node) = self.by_node.get_mut(&node) {
+            node.last_seen = state;
+        }
     }
 
     /// Returns a descriptor of a node's file, if that is open.

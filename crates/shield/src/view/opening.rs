@@ -21,6 +21,7 @@ use super::pages::Caching;
 use super::path_rules::is_swap_file;
 use super::reach::Reached;
 use super::refusal::Refusal;
+use super::stamp::Stamp;
 use super::{View, disk};
 
 /// A file that was just opened.
@@ -46,9 +47,13 @@ impl View {
     /// Opens the file of a node for reading.
     pub fn open_to_read(&self, node: u64) -> io::Result<Opened> {
         let reached = self.reach_to_open(node, OFlags::RDONLY)?;
-        self.may_open(&reached)?;
         self.catch_up();
+        // It has been judged as it is now, and any further read is judged again.
+        if reached.is_named && self.has_kept_pages(node, &reached.found) {
+            return Ok(self.register(node, reached, Backing::Disk, OFlags::RDONLY));
+        }
 
+        self.may_open(&reached)?;
         let backing = if self.is_served_as_source(&reached)? {
             debug!("opened a source for reading", path = reached.path);
             Backing::Text(Arc::new(self.shown_text(node, &reached.path)?))
@@ -87,10 +92,12 @@ impl View {
             }
             Err(error) => return Err(error),
         };
-        let entry = self.look_up_own(path, Some(file.clone()))?;
+        let found = file.metadata()?;
+        self.note_own_state(&found);
+        let entry = self.look_up_located(path, file.clone(), found.clone())?;
         let reached = Reached {
-            found: file.metadata()?,
             file,
+            found,
             path: path.to_owned(),
             is_named: true,
         };
@@ -143,7 +150,10 @@ impl View {
         };
 
         match closed.backing {
-            Backing::Disk => self.note_writes(&closed.file, &self.current_path(&closed)),
+            Backing::Disk => {
+                self.note_writes(&closed.file, &self.current_path(&closed));
+                self.note_own_close(closed.node);
+            }
             Backing::Draft => self.drop_unused_draft(closed.node),
             Backing::Text(_) | Backing::Appending(_) => {}
         }
@@ -162,11 +172,12 @@ impl View {
         }
         let file = Arc::new(self.disk.locate(path).map_err(|_| Errno::STALE)?);
         // The kernel looks again, and deals with a folder or a link itself.
-        if !file.metadata()?.is_file() {
+        let found = file.metadata()?;
+        if !found.is_file() {
             return Err(Errno::STALE.into());
         }
 
-        let entry = self.look_up_located(path, file)?;
+        let entry = self.look_up_located(path, file, found)?;
         let opened = self.open(entry.node, flags);
         self.created(entry, opened)
     }
@@ -277,7 +288,7 @@ impl View {
         };
         let is_cached = open.is_ordinary() && !is_only_writing && !appends;
         let reports_closing = open.collects_writes() || flags.contains(OFlags::RDWR);
-        let handle = self.open_files().add(open);
+        let handle = self.open_files().add(open, Stamp::of(&reached.found));
 
         let mut caching = Caching::Off;
         if is_cached {

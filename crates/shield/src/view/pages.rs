@@ -40,6 +40,12 @@ impl View {
         Caching::Fresh(current)
     }
 
+    /// Tells whether the kernel's pages of a node are still those of its file as it was `found`.
+    pub fn has_kept_pages(&self, node: u64, found: &Metadata) -> bool {
+        let pages = self.nodes().get(node).ok().and_then(|node| node.pages);
+        pages.is_some() && pages == self.origin_of_pages(found)
+    }
+
     /// Has the kernel ask for the attributes of a node, unless it knows them as they were `found`.
     ///
     /// A change through a name in a folder that is not watched goes unreported.

@@ -3,6 +3,7 @@
 //! Security property: a source's values are kept before it is changed, and a refused text costs
 //! none.
 
+use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
@@ -47,7 +48,7 @@ impl<'e> Edit<'e> {
 impl View {
     /// Returns whether the file is a source by its name or its past, whatever it holds now.
     pub fn is_named_like_a_source(&self, path: &Path) -> bool {
-        self.stand_ins.lock().is_source(path)
+        self.role(path).may_be_source && self.stand_ins.lock().is_source(path)
     }
 
     /// Returns whether the file is a source only by a name that other kinds of files have too.
@@ -191,13 +192,10 @@ impl View {
         })
     }
 
-    /// Keeps the values of the file at `path`, before its name goes.
-    pub fn keep_before_removal(&self, path: &Path) -> io::Result<()> {
+    /// Keeps the values of the `file` at `path`, before its name goes.
+    pub fn keep_before_removal(&self, file: &File, path: &Path) -> io::Result<()> {
         if !self.is_source(path) {
-            return match self.disk.locate(path) {
-                Ok(file) => self.prepare_emptying(&file, path),
-                Err(_) => Ok(()),
-            };
+            return self.prepare_emptying(file, path);
         }
         if !self.disk.metadata(path).is_ok_and(|found| found.is_file()) {
             return Ok(());

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use hushgate_formats::holds;
+
 use super::run::rev_parse_path;
 use crate::files;
 
@@ -70,6 +72,14 @@ impl Layout {
     ///
     /// Of several such folders, the outermost within the nearest working tree counts.
     pub fn below_folder<'p>(&self, path: &'p Path) -> Option<&'p Path> {
+        // Most paths have not even the name of such a folder, which is quick to tell.
+        let own = self.folders.iter().map(|folder| folder.file_name());
+        let mut names = own.chain([Some(".git".as_ref())]);
+        let text = path.as_os_str().as_encoded_bytes();
+        if !names.any(|name| name.is_none_or(|name| holds(text, name.as_encoded_bytes()))) {
+            return None;
+        }
+
         let mut outermost = None;
         for above in path.ancestors() {
             if self.working_trees.iter().any(|tree| tree == above) {

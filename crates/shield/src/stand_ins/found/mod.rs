@@ -39,7 +39,7 @@ const IS_WIDE: &str = "it holds a secret and is UTF-16, so it cannot be shown; s
 #[derive(Default)]
 pub(super) struct FoundSecrets {
     /// Finds tokens, credentials by their places, and the values of sources in other encodings.
-    finder: OnceLock<Finder>,
+    finder: OnceLock<Arc<Finder>>,
     /// The matcher of each file that has found values, and how many values it was made from.
     matchers: Mutex<HashMap<PathBuf, (usize, Arc<CopyMatcher>)>>,
     /// The labels of the values that were first found in this run, by file.
@@ -213,11 +213,7 @@ impl StandIns {
     /// Lists the strong pieces of what the masker finds in `stretch`, unless they are covered.
     fn finds(&self, path: &Path, stretch: &Stretch) -> Vec<Find> {
         let text = stretch.bytes;
-        let mut hits = self
-            .found
-            .finder
-            .get_or_init(|| self.text_finder())
-            .find(text);
+        let mut hits = self.text_finder().find(text);
         hits.retain(|hit| {
             hit.range.start < stretch.inner.end && stretch.inner.start < hit.range.end
         });
@@ -246,11 +242,19 @@ impl StandIns {
         finds
     }
 
-    /// Makes a finder that knows only the withheld values which no agent can have chosen.
-    fn text_finder(&self) -> Finder {
-        let composed = self.composed_values();
-        Finder::of_some(&self.inventory.keys, &self.inventory, |part| {
-            !self.may_be_chosen(part) && !composed.contains(part) && !self.passing.contains(part)
+    /// Returns a finder that knows only the withheld values which no agent can have chosen.
+    pub(super) fn text_finder(&self) -> &Arc<Finder> {
+        self.found.finder.get_or_init(|| {
+            let composed = self.composed_values();
+            Arc::new(Finder::of_some(
+                &self.inventory.keys,
+                &self.inventory,
+                |part| {
+                    !self.may_be_chosen(part)
+                        && !composed.contains(part)
+                        && !self.passing.contains(part)
+                },
+            ))
         })
     }
 

@@ -11,6 +11,7 @@
 mod batch;
 mod notices;
 mod own;
+mod patrol;
 #[cfg(test)]
 mod tests;
 mod watches;
@@ -26,6 +27,7 @@ use rustix::fs::inotify::ReadFlags;
 use self::batch::{Batch, Change};
 pub use self::notices::{Notice, Notices};
 pub use self::own::OwnChanges;
+pub use self::patrol::PATROL_EVERY;
 use self::watches::NoWatch;
 pub use self::watches::{Watch, Watches};
 use super::echo::Echo;
@@ -177,9 +179,12 @@ impl View {
     fn compare<'c>(&self, change: &'c Change, own: &OwnChanges) -> Option<Finding<'c>> {
         let name = &change.name;
         let mut nodes = self.nodes();
+        let known = nodes.known(name);
+        if matches!(known, Known::Node(node) if own.expected == Some((node, change.flags))) {
+            return None;
+        }
         let path = nodes.path_of(name);
         let found = path.as_ref().and_then(|path| self.disk.metadata(path).ok());
-        let known = nodes.known(name);
 
         let is_right = match (known, &found) {
             (Known::Node(node), Some(found)) => nodes.is_same(node, found),
@@ -192,8 +197,8 @@ impl View {
             (_, None) => None,
         };
         if is_right && path.is_some_and(|path| own.has_left(&path, found.as_ref())) {
-            if let (Some(node), Some(found)) = (node, &found) {
-                self.take_in_own_change(&mut nodes, node, change, found);
+            if let (Some(Ok(node)), Some(found)) = (node.map(|node| nodes.get(node)), &found) {
+                node.told = Stamp::of(found);
             }
             return None;
         }
@@ -243,17 +248,6 @@ impl View {
         }
         if found.is_symlink() || self.open_files().is_open(node) {
             self.notices.push(Notice::Pages(node));
-        }
-    }
-
-    /// Records the state that the sandbox has left a node's file in.
-    fn take_in_own_change(&self, nodes: &mut Nodes, node: u64, change: &Change, found: &Metadata) {
-        if let Ok(node) = nodes.get(node) {
-            node.told = Stamp::of(found);
-        }
-        // A write from outside at the same moment may have left no trace in that state.
-        if change.flags.contains(ReadFlags::MODIFY) && self.open_files().has_pages(node) {
-            self.notices.postpone(Notice::Pages(node));
         }
     }
 

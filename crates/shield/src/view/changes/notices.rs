@@ -103,19 +103,6 @@ impl Notices {
         first.push_back((Instant::now() + REPEATS[0], notice));
     }
 
-    /// Has a `notice` delivered once, after the longest of the [`REPEATS`].
-    pub fn postpone(&self, notice: Notice) {
-        const LAST: usize = REPEATS.len() - 1;
-
-        let last = &mut lock(&self.queue).repeats[LAST];
-        if last.is_empty() {
-            self.ring();
-        }
-        if last.back().is_none_or(|(_, latest)| *latest != notice) {
-            last.push_back((Instant::now() + REPEATS[LAST], notice));
-        }
-    }
-
     /// Runs `answer` once the notices so far are delivered.
     ///
     /// The kernel must hold no lock for the call that waits for it.

@@ -3,6 +3,8 @@
 use std::fs::{File, Metadata};
 use std::path::{Path, PathBuf};
 
+use rustix::fs::inotify::ReadFlags;
+
 use crate::view::stamp::Stamp;
 use crate::view::{View, lock};
 
@@ -11,6 +13,8 @@ use crate::view::{View, lock};
 pub struct OwnChanges {
     states: Vec<Stamp>,
     removed: Vec<PathBuf>,
+    /// The node that it has written to or closed, with the event that this raises.
+    pub(super) expected: Option<(u64, ReadFlags)>,
 }
 
 impl OwnChanges {
@@ -34,6 +38,18 @@ impl View {
         if let Ok(found) = file.metadata() {
             self.note_own_state(&found);
         }
+    }
+
+    /// Records that the sandbox has written to the file of a node.
+    ///
+    /// The kernel then asks for its length and its times again, whoever else has written to it.
+    pub fn note_own_write(&self, node: u64) {
+        lock(&self.own_changes).expected = Some((node, ReadFlags::MODIFY));
+    }
+
+    /// Records that the sandbox has closed the file of a node, which it could write to.
+    pub fn note_own_close(&self, node: u64) {
+        lock(&self.own_changes).expected = Some((node, ReadFlags::CLOSE_WRITE));
     }
 
     /// Records that the sandbox has just changed or replaced the file at `path`, which keeps its

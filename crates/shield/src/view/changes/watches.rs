@@ -136,21 +136,21 @@ impl Watches {
         let Some(inotify) = &self.inotify else {
             return events;
         };
-        // Those that come meanwhile must wait, or a busy folder could keep this from ending.
-        let mut left = rustix::io::ioctl_fionread(inotify).unwrap_or(0) as usize;
-
         let mut buffer = [MaybeUninit::uninit(); PIECE];
         let mut reader = inotify::Reader::new(inotify, &mut buffer);
-        while (left > 0 || !reader.is_buffer_empty())
-            && let Ok(event) = reader.next()
-        {
+        let mut filled = 0;
+        while let Ok(event) = reader.next() {
             let name = event.file_name().map(|name| name.to_bytes());
-            left = left.saturating_sub(size_in_queue(name));
+            filled += size_in_queue(name);
             events.push(Event {
                 watch: event.wd(),
                 flags: event.events(),
                 name: name.map(|name| OsStr::from_bytes(name).to_owned()),
             });
+            // A piece that is half empty has had all there was.
+            if reader.is_buffer_empty() && std::mem::take(&mut filled) < PIECE / 2 {
+                break;
+            }
         }
         events
     }

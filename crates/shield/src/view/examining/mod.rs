@@ -44,7 +44,7 @@ impl View {
     ///
     /// One that cannot be read is none, and neither can the agent read or change it.
     pub fn judge(&self, path: &Path) -> bool {
-        if !self.stand_ins.lock().is_candidate(path) {
+        if !self.role(path).is_candidate {
             return false;
         }
         let Some(found) = self.disk.metadata(path).ok().filter(Metadata::is_file) else {
@@ -59,7 +59,7 @@ impl View {
         if self.is_named_like_a_source(path) {
             return !self.is_named_like_a_key(path) || self.may_hold_a_key(file, path);
         }
-        if !self.stand_ins.lock().is_candidate(path) {
+        if !self.role(path).is_candidate {
             return false;
         }
         match Window::read(file, 0, LARGEST_SOURCE) {
@@ -88,7 +88,7 @@ impl View {
         offset: u64,
         size: usize,
     ) -> io::Result<Window> {
-        if !self.stand_ins.lock().is_searched(path) {
+        if !self.role(path).is_searched {
             return Window::read(file, offset, size);
         }
 
@@ -143,7 +143,7 @@ impl View {
         let window = read_blocks(file, &blocks)?;
         let encoding = encoding_of(file, &window)?;
         let examined = match encoding {
-            Encoding::Text => self.stand_ins.lock().discover(path, &stretch_of(&window)),
+            Encoding::Text => self.stand_ins.discover(path, &stretch_of(&window)),
             Encoding::Utf16 => {
                 let whole = Window::read(file, 0, LARGEST_SOURCE)?;
                 self.stand_ins.lock().check_wide_text(path, &whole.bytes)

@@ -1,9 +1,10 @@
 //! Remembers how much of each ordinary file is known to hold no secret that the agent must not see.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsString;
 use std::fs::Metadata;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::view::content_type::FileVersion;
 use crate::view::stamp::is_settled;
@@ -53,7 +54,7 @@ pub fn blocks_of(range: &Range<u64>) -> Range<u64> {
 
 /// The verdicts, by path. The same bytes may be judged differently under another name.
 #[derive(Default)]
-pub struct Verdicts(HashMap<PathBuf, Verdict>);
+pub struct Verdicts(HashMap<OsString, Verdict>);
 
 impl Verdicts {
     /// Returns the verdict on the file at `path` as it was `found`. It starts one if there is none
@@ -67,7 +68,7 @@ impl Verdicts {
         }
         let verdict = self
             .0
-            .entry(path.to_owned())
+            .entry(path.into())
             .or_insert_with(|| unexamined(found));
         if !is_current {
             *verdict = unexamined(found);
@@ -77,20 +78,20 @@ impl Verdicts {
 
     /// Returns what was last recorded of the file at `path` as it was `found`, settled or not.
     pub fn get(&mut self, path: &Path, found: &Metadata) -> Option<&mut Verdict> {
-        let verdict = self.0.get_mut(path)?;
+        let verdict = self.0.get_mut(path.as_os_str())?;
         (verdict.version == FileVersion::of(found)).then_some(verdict)
     }
 
     /// Tells whether the agent has written to the file at `path` since that was last noted.
     pub fn has_writes(&self, path: &Path) -> bool {
         self.0
-            .get(path)
+            .get(path.as_os_str())
             .is_some_and(|verdict| !verdict.written.is_empty())
     }
 
     /// Drops the verdict on the file at `path`.
     pub fn forget(&mut self, path: &Path) {
-        self.0.remove(path);
+        self.0.remove(path.as_os_str());
     }
 }
 

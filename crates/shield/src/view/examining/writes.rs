@@ -33,7 +33,7 @@ impl View {
         range: Range<u64>,
         write: impl FnOnce() -> io::Result<()>,
     ) -> io::Result<()> {
-        if !self.stand_ins.lock().is_searched(path) {
+        if !self.role(path).is_searched {
             return write();
         }
         let before = file.metadata()?;
@@ -74,7 +74,7 @@ impl View {
         range: &Range<u64>,
     ) -> io::Result<()> {
         self.note_writes(file, path);
-        if !self.stand_ins.lock().is_searched(path) {
+        if !self.role(path).is_searched {
             return Ok(());
         }
         self.examine(file, path, &file.metadata()?, affected_by(range))
@@ -82,7 +82,7 @@ impl View {
 
     /// Judges a candidate as it was `found`, unless that is done, and tells whether it is a source.
     fn is_newly_a_source(&self, path: &Path, found: &Metadata) -> bool {
-        if !self.stand_ins.lock().is_candidate(path) || self.is_named_like_a_source(path) {
+        if !self.role(path).is_candidate || self.is_named_like_a_source(path) {
             return false;
         }
         let mut verdicts = self.verdicts();
@@ -96,7 +96,7 @@ impl View {
     /// Prepares for the agent setting the length of the ordinary `file` at `path`.
     pub fn prepare_resize(&self, file: &File, path: &Path, length: u64) -> io::Result<()> {
         self.note_writes(file, path);
-        if !self.stand_ins.lock().is_searched(path) {
+        if !self.role(path).is_searched {
             return Ok(());
         }
         let found = file.metadata()?;
@@ -113,7 +113,7 @@ impl View {
     ///
     /// Of a large file, only those are kept that the agent has come across.
     pub fn prepare_emptying(&self, file: &File, path: &Path) -> io::Result<()> {
-        if !self.stand_ins.lock().is_searched(path) {
+        if !self.role(path).is_searched {
             return Ok(());
         }
         let found = file.metadata()?;
@@ -184,15 +184,10 @@ impl View {
                 return Ok(());
             }
             match encoding_of(file, &window)? {
-                Encoding::Text => self
-                    .stand_ins
-                    .lock()
-                    .note_written(path, &stretch_of(&window)),
+                Encoding::Text => self.stand_ins.note_written(path, &stretch_of(&window)),
                 Encoding::Utf16 if window.is_whole() => {
                     let text = files::decode_source(&window.bytes);
-                    self.stand_ins
-                        .lock()
-                        .note_written(path, &Stretch::whole(&text));
+                    self.stand_ins.note_written(path, &Stretch::whole(&text));
                 }
                 Encoding::Utf16 | Encoding::NotText => break,
             }
@@ -222,11 +217,11 @@ impl View {
 
     /// Notes what the agent could read in `file` at `from`, and what would count as secret at `to`.
     fn note_moved(&self, file: &File, from: &Path, to: &Path, found: &Metadata) -> io::Result<()> {
-        let was_searched = self.stand_ins.lock().is_searched(from);
-        if !was_searched && self.stand_ins.lock().is_searched(to) && found.len() <= BLOCK {
+        let was_searched = self.role(from).is_searched;
+        if !was_searched && self.role(to).is_searched && found.len() <= BLOCK {
             let window = read_blocks(file, &(0..1))?;
             if encoding_of(file, &window)? == Encoding::Text {
-                self.stand_ins.lock().note_written(to, &stretch_of(&window));
+                self.stand_ins.note_written(to, &stretch_of(&window));
             }
         }
         self.note_fields(file, to, found)
@@ -234,7 +229,7 @@ impl View {
 
     /// Notes the fields of a candidate as known to the agent, which can read all of that `file`.
     fn note_fields(&self, file: &File, path: &Path, found: &Metadata) -> io::Result<()> {
-        if found.len() > LARGEST_SOURCE as u64 || !self.stand_ins.lock().is_candidate(path) {
+        if found.len() > LARGEST_SOURCE as u64 || !self.role(path).is_candidate {
             return Ok(());
         }
         let whole = Window::read(file, 0, LARGEST_SOURCE)?;

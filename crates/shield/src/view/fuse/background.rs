@@ -11,7 +11,7 @@ use hushgate_platform::debug;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{Server, contained};
-use crate::view::changes::Notice;
+use crate::view::changes::{Notice, PATROL_EVERY};
 use crate::view::echo::{Due, Helper};
 
 /// How many rounds of changes are passed on without a pause, after a quiet time.
@@ -37,9 +37,14 @@ impl Server {
     /// Takes in each change and delivers its notices, until the sandbox has ended.
     fn pass_changes_on(&self) {
         let mut paid_until = Instant::now();
+        let mut next_patrol = Instant::now() + PATROL_EVERY;
         loop {
             let has_ended = self.has_ended.load(Ordering::SeqCst);
             contained(|| self.shared().take_in_changes());
+            if next_patrol <= Instant::now() {
+                contained(|| self.shared().patrol());
+                next_patrol = Instant::now() + PATROL_EVERY;
+            }
             let next_repeat = self.notices.deliver_all();
             if has_ended {
                 return;
@@ -49,22 +54,23 @@ impl Server {
             paid_until = paid_until.max(now) + PAUSE;
             if paid_until > now + PAUSE * BURST {
                 paid_until -= PAUSE;
-                self.wait(Some(now + PAUSE), None);
+                self.wait(now + PAUSE, None);
             }
-            self.wait(next_repeat, Some(&self.watches_bell));
+            let deadline = next_repeat.map_or(next_patrol, |due| due.min(next_patrol));
+            self.wait(deadline, Some(&self.watches_bell));
         }
     }
 
     /// Waits for a notice, for the `deadline`, or for `changes` to become readable.
-    fn wait(&self, deadline: Option<Instant>, changes: Option<&OwnedFd>) {
+    fn wait(&self, deadline: Instant, changes: Option<&OwnedFd>) {
         let notices = self.notices.bell();
         let mut bells = vec![PollFd::new(&notices, PollFlags::IN)];
         bells.extend(changes.map(|bell| PollFd::new(bell, PollFlags::IN)));
 
-        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        let timeout = left.and_then(|left| Timespec::try_from(left).ok());
+        let left = deadline.saturating_duration_since(Instant::now());
+        let timeout = Timespec::try_from(left).unwrap_or_default();
         // After an interruption, the next round finds nothing to do.
-        let _ = poll(&mut bells, timeout.as_ref());
+        let _ = poll(&mut bells, Some(&timeout));
     }
 
     /// Raises the events for each change, until the sandbox has ended.

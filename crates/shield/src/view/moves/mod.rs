@@ -123,7 +123,7 @@ impl View {
                 return self.move_name(from, to, flags);
             }
             self.strip_source(from)?;
-            self.keep_before_removal(from)?;
+            self.keep_before_removal(&self.disk.locate(from)?, from)?;
         } else if self.must_strip_copies(from, to)? {
             self.strip_copies(from)?;
         } else {
@@ -213,7 +213,9 @@ impl View {
 
     /// Renames `from` on the disk, after keeping the values of a source that it replaces.
     fn move_over(&mut self, from: &Path, to: &Path, flags: RenameFlags) -> io::Result<()> {
-        self.keep_before_removal(to)?;
+        if let Ok(replaced) = self.disk.locate(to) {
+            self.keep_before_removal(&replaced, to)?;
+        }
         self.move_name(from, to, flags)
     }
 

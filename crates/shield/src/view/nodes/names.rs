@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::{Nodes, ROOT};
 use crate::view::changes::Watch;
+use crate::view::paths;
 
 /// How many names the kernel may remember as absent.
 const MOST_ABSENT: usize = 200_000;
@@ -84,7 +85,7 @@ impl Nodes {
 
     /// Returns the last name of `path`, if the kernel knows its folder.
     pub fn name_at(&self, path: &Path) -> Option<Name> {
-        let mut parts = path.strip_prefix(&self.root).ok()?.iter();
+        let mut parts = paths::below(path, &self.root)?.iter();
         let last = parts.next_back()?;
         let mut folder = ROOT;
         for part in parts {

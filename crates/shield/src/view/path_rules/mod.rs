@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use hushgate_inventory::{Context, git, is_source};
 
+use super::paths::{ends_with, is_within, plain};
 use crate::sandbox::protected::{self, IN_GIT};
 use crate::stand_ins::StandIns;
 
@@ -29,7 +30,7 @@ const ALTERNATES: &[&str] = &["objects/info/alternates", "objects/info/http-alte
 /// How the names of editors' working copies end.
 const SWAP_ENDINGS: &[&str] = &[".swp", ".swo", ".un~", ".kate-swp", "#"];
 
-/// What the rules need from [`StandIns`], copied so that git is not asked under its lock.
+/// What the rules need from [`StandIns`], copied so that they are worked out without its lock.
 pub struct KnownPaths {
     pub context: Context,
     git: git::Layout,
@@ -91,7 +92,7 @@ impl PathRules {
         protected.extend(known.git.folders.iter().map(|folder| folder.join("hooks")));
 
         Self {
-            root: folded(root),
+            root: folded(&plain(root)),
             protected: all_folded(&protected),
             agent_files: all_folded(agent_files),
             git: git::Layout {
@@ -110,7 +111,7 @@ impl PathRules {
     /// Returns why the sandbox may not change what is at `path`, or `None` if it may.
     pub fn protection(&self, path: &Path) -> Option<Protection> {
         // With a HEAD, any folder can pass for a repository, with a config of its own.
-        if !self.is_in_git(path) && (path.ends_with("HEAD") || runs_with_a_bare_repository(path)) {
+        if (path.ends_with("HEAD") || runs_with_a_bare_repository(path)) && !self.is_in_git(path) {
             return Some(Protection::BareRepository);
         }
 
@@ -121,7 +122,7 @@ impl PathRules {
             Some(Protection::Alternates)
         } else if self.steers_an_agent(&path) {
             Some(Protection::AgentSetting)
-        } else if self.protected.iter().any(|top| path.starts_with(top)) {
+        } else if self.protected.iter().any(|top| is_within(&path, top)) {
             Some(Protection::Listed)
         } else {
             None
@@ -134,7 +135,7 @@ impl PathRules {
         let mut known = self.protected.iter().chain(&self.listed);
 
         self.in_gits_set_up(&path).is_some()
-            || known.any(|below| below.starts_with(&path) && *below != path)
+            || known.any(|below| is_within(below, &path) && *below != path)
             || CREDENTIAL_FOLDERS.iter().any(|name| path.ends_with(name))
             || self.can_hold_an_agents_file(&path)
     }
@@ -196,9 +197,12 @@ impl PathRules {
 
     /// Returns whether a folded `path` is, or is in, one of the agents' files.
     fn steers_an_agent(&self, path: &Path) -> bool {
-        let mut in_project = path.ancestors().take_while(|above| *above != self.root);
-        !self.is_unchecked(path)
-            && in_project.any(|above| self.agent_files.iter().any(|name| above.ends_with(name)))
+        let root = self.root.as_os_str();
+        let mut in_project = path
+            .ancestors()
+            .take_while(|above| above.as_os_str() != root);
+        in_project.any(|above| self.agent_files.iter().any(|name| ends_with(above, name)))
+            && !self.is_unchecked(path)
     }
 
     /// Returns whether a folded `path` is a folder such as `.github`, above an agent's file.
@@ -225,8 +229,10 @@ pub fn is_swap_file(path: &Path) -> bool {
 /// Returns whether `path` is, or is in, a setting of a folder that is shaped like a repository.
 fn runs_with_a_bare_repository(path: &Path) -> bool {
     path.ancestors().any(|above| {
-        let name = folded(above);
-        IN_GIT.iter().any(|setting| name.ends_with(setting))
+        let name = above.file_name().unwrap_or_default();
+        IN_GIT
+            .iter()
+            .any(|setting| name.eq_ignore_ascii_case(setting))
             && above.with_file_name("HEAD").exists()
     })
 }
@@ -243,6 +249,6 @@ fn folded(path: &Path) -> PathBuf {
 fn all_folded(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<PathBuf> {
     paths
         .into_iter()
-        .map(|path| folded(path.as_ref()))
+        .map(|path| folded(&plain(path.as_ref())))
         .collect()
 }

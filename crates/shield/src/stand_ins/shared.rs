@@ -15,6 +15,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use hushgate_inventory::Error;
 
 use super::publisher::Publisher;
+use super::source_files::looks_like_a_source;
 use super::{Snapshot, StandIns, Stretch, ValueCopy};
 
 /// A handle on one [`StandIns`], for the views and the broker.
@@ -89,27 +90,25 @@ impl Shared {
         self.lock().find_copies(path, piece)
     }
 
-    /// Does as [`StandIns::discover`].
-    #[doc(hidden)]
-    pub fn discover(&self, path: &Path, stretch: &Stretch) -> Result<(), Error> {
-        if self.is_plain(stretch) {
-            return Ok(());
-        }
-        self.lock().discover(path, stretch)
-    }
-
     /// Does as [`StandIns::note_written`].
     #[doc(hidden)]
     pub fn note_written(&self, path: &Path, stretch: &Stretch) {
-        if !self.is_plain(stretch) {
+        if !self.is_plain(stretch.bytes) {
             self.lock().note_written(path, stretch);
         }
     }
 
-    /// Tells whether the masker finds nothing in a `stretch`, as in nearly all.
-    fn is_plain(&self, stretch: &Stretch) -> bool {
+    /// Tells whether the candidate at `path` is worth judging with these `bytes`.
+    #[doc(hidden)]
+    pub fn may_hold_a_secret(&self, path: &Path, bytes: &[u8]) -> bool {
+        looks_like_a_source(path, bytes) || self.lock().is_sealed(path)
+    }
+
+    /// Tells whether the masker finds nothing in `text`, as in nearly all.
+    #[doc(hidden)]
+    pub fn is_plain(&self, text: &[u8]) -> bool {
         let finder = self.lock().text_finder().clone();
-        finder.find(stretch.bytes).is_empty()
+        finder.find(text).is_empty()
     }
 }
 

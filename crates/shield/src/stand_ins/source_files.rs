@@ -115,6 +115,11 @@ fn format_as_candidate(path: &Path) -> Option<Format> {
     format_by_name(path).filter(|format| depends_on_content(*format))
 }
 
+/// Tells whether the name of the file at `path`, or a field in its `bytes`, suggests a secret.
+pub(super) fn looks_like_a_source(path: &Path, bytes: &[u8]) -> bool {
+    Format::of_path(path).is_some() || finding::format_by_content(path, bytes).is_some()
+}
+
 fn depends_on_content(format: Format) -> bool {
     matches!(
         format,
@@ -256,13 +261,11 @@ impl StandIns {
 
     /// Tells cheaply whether the candidate at `path` is worth a scan.
     fn may_hold_a_secret(&self, path: &Path, bytes: &[u8]) -> bool {
-        Format::of_path(path).is_some()
-            || finding::format_by_content(path, bytes).is_some()
-            || self.is_sealed(path)
+        looks_like_a_source(path, bytes) || self.is_sealed(path)
     }
 
     /// Tells whether `seal` has moved values of the file at `path` into the store.
-    fn is_sealed(&self, path: &Path) -> bool {
+    pub(super) fn is_sealed(&self, path: &Path) -> bool {
         let mut entries = self.inventory.sealed.iter();
         entries.any(|entry| entry.is_for(self.context(), path))
     }

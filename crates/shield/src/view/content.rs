@@ -14,6 +14,7 @@ use super::attributes::Effort;
 use super::covers::Place;
 use super::open_files::{Backing, OpenFile, ShownText};
 use super::refusal::Refusal;
+use super::stamp::is_settled;
 
 impl View {
     /// Reads a piece of an open file. This is the only way for content to reach the agent.
@@ -121,7 +122,10 @@ impl View {
             self.prepare_resize(&open.file, &path, end)?;
         }
 
+        let before = open.file.metadata()?;
         rustix::fs::fallocate(&open.file, flags, offset, length)?;
+        let after = open.file.metadata()?;
+        self.carry_clearance(&open.file, &before, &after, after.len());
         self.note_own_length(&open);
         self.record_if_source(&open, &path)
     }
@@ -157,7 +161,7 @@ impl View {
         }
         let found = self.disk.metadata(path)?;
         Ok(ShownText {
-            made_from: self.origin_of_pages(&found),
+            made_from: is_settled(&found).then(|| self.state_with_values(&found)),
             text: self.read_with_stand_ins(path)?,
         })
     }
@@ -192,8 +196,7 @@ impl View {
         let Some(reached) = self.reach(open.node).ok().filter(|it| it.is_named) else {
             return Ok(last.clone());
         };
-        let is_unchanged = last.made_from.is_some()
-            && last.made_from == self.origin_of_pages(&reached.found)
+        let is_unchanged = last.made_from == Some(self.state_with_values(&reached.found))
             && !self.has_draft(open.node);
         if is_unchanged {
             return Ok(last.clone());

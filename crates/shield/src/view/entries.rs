@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use hushgate_inventory::files::LARGEST_SOURCE;
 use hushgate_platform::debug;
+use rustix::fs::inotify::ReadFlags;
 use rustix::fs::{AtFlags, CWD, FileType};
 use rustix::io::Errno;
 
@@ -79,7 +80,10 @@ impl View {
         self.prepare_new_name(&original.file, &original.path, path);
         let new = self.disk.name_in_folder(path)?;
         let alias = disk::alias(&original.file);
-        rustix::fs::linkat(CWD, alias, new.folder, new.name, AtFlags::SYMLINK_FOLLOW)?;
+        self.with_same_content(&original.file, || {
+            let flags = AtFlags::SYMLINK_FOLLOW;
+            Ok(rustix::fs::linkat(CWD, alias, new.folder, new.name, flags)?)
+        })?;
         if !original.is_named {
             self.verdicts().forget(&original.path);
             self.uncover_all(&original.file, path)?;
@@ -103,9 +107,12 @@ impl View {
 
     fn remove(&mut self, path: &Path, flags: AtFlags) -> io::Result<()> {
         self.may_change(path)?;
-        let file = self.disk.locate(path)?;
+        let old = self.disk.name_in_folder(path)?;
+        let file = disk::locate_in(&old.folder, old.name)?;
         self.keep_before_removal(&file, path)?;
-        self.disk.unlink(path, flags)?;
+        self.with_same_content(&file, || {
+            Ok(rustix::fs::unlinkat(old.folder, old.name, flags)?)
+        })?;
         self.note_removed(path, Some(file));
         Ok(())
     }
@@ -118,8 +125,11 @@ impl View {
         self.verdicts().forget(path);
 
         let mut nodes = self.nodes();
-        if let Some(name) = nodes.name_at(path)
-            && let Some(node) = nodes.detach(&name)
+        let Some(name) = nodes.name_at(path) else {
+            return;
+        };
+        self.expect_event(&name, ReadFlags::DELETE);
+        if let Some(node) = nodes.detach(&name)
             && nodes.names_of(node).is_empty()
             // A network's file system would keep it under another name, and its folder with it.
             && nodes.watch_of(name.folder) != Watch::Remote

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hushgate_platform::debug;
+use rustix::fs::inotify::ReadFlags;
 use rustix::io::Errno;
 
 use super::View;
@@ -72,18 +73,14 @@ impl View {
     pub fn look_up_own(&self, path: &Path) -> io::Result<Entry> {
         let file = Arc::new(self.disk.locate(path)?);
         let found = file.metadata()?;
-        self.note_own_state(&found);
-        self.look_up_located(path, file, found)
+        self.look_up_made(path, file, found)
     }
 
-    /// Looks up the `file` that was just `found` at `path`.
-    pub fn look_up_located(
-        &self,
-        path: &Path,
-        file: Arc<File>,
-        found: Metadata,
-    ) -> io::Result<Entry> {
+    /// Looks up the `file` that the sandbox has just made at `path`, and that is as it was `found`.
+    pub fn look_up_made(&self, path: &Path, file: Arc<File>, found: Metadata) -> io::Result<Entry> {
         let name = self.nodes().name_at(path).ok_or(Errno::STALE)?;
+        self.expect_event(&name, ReadFlags::CREATE);
+        self.note_own_state(&found);
         let sighting = Sighting {
             name: &name,
             path,

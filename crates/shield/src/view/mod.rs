@@ -50,6 +50,7 @@
 mod access;
 mod attributes;
 mod changes;
+mod clearances;
 mod content;
 mod content_type;
 mod covers;
@@ -87,12 +88,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use self::access::Access;
 use self::changes::{Notices, OwnChanges, Tracker, Watches};
+use self::clearances::Clearances;
 use self::content_type::ContentTypeCache;
 use self::disk::Disk;
 use self::drafts::Draft;
 use self::echo::Echoes;
 pub use self::echo::serve_as_helper;
-use self::examining::Verdicts;
+use self::examining::{Unnoted, Verdicts};
 pub use self::fuse::{Mounted, Served, serve};
 pub use self::journal::Journal;
 use self::listing::Listings;
@@ -114,7 +116,7 @@ pub struct Terms {
 ///
 /// A method that changes the disk for the sandbox takes `&mut self`, or is called only by one that
 /// does. The others run on several threads at once. Of the locks, `tracker` is taken first, then
-/// `nodes`, and then any other by itself.
+/// `unnoted` or `nodes`, and then any other by itself.
 struct View {
     disk: Disk,
     access: Access,
@@ -137,6 +139,8 @@ struct View {
     roles: Mutex<Roles>,
     content_types: Mutex<ContentTypeCache>,
     verdicts: Mutex<Verdicts>,
+    unnoted: Mutex<Unnoted>,
+    clearances: Mutex<Clearances>,
     /// What is being written to sources, by node.
     drafts: Mutex<HashMap<u64, Draft>>,
     /// For each file whose values were stripped for a move, the path at which it had them.
@@ -170,6 +174,8 @@ impl View {
             roles: Mutex::default(),
             content_types: Mutex::default(),
             verdicts: Mutex::default(),
+            unnoted: Mutex::default(),
+            clearances: Mutex::default(),
             drafts: Mutex::default(),
             stripped_at: HashMap::new(),
             watches: Watches::new()?,

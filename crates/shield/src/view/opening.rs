@@ -15,7 +15,7 @@ use rustix::io::Errno;
 
 use super::attributes::Effort;
 use super::drafts::Closing;
-use super::lookup::Entry;
+use super::lookup::{Entry, Sighting};
 use super::open_files::{Backing, OpenFile};
 use super::pages::Caching;
 use super::path_rules::is_swap_file;
@@ -46,13 +46,13 @@ pub fn is_writing(flags: OFlags) -> bool {
 impl View {
     /// Opens the file of a node for reading.
     pub fn open_to_read(&self, node: u64) -> io::Result<Opened> {
-        let reached = self.reach_to_open(node, OFlags::RDONLY)?;
         self.catch_up();
         // It has been judged as it is now, and any further read is judged again.
-        if reached.is_named && self.has_kept_pages(node, &reached.found) {
+        if let Some(reached) = self.reach_with_kept_pages(node) {
             return Ok(self.register(node, reached, Backing::Disk, OFlags::RDONLY));
         }
 
+        let reached = self.reach_to_open(node, OFlags::RDONLY)?;
         self.may_open(&reached)?;
         let backing = if self.is_served_as_source(&reached)? {
             debug!("opened a source for reading", path = reached.path);
@@ -93,8 +93,7 @@ impl View {
             Err(error) => return Err(error),
         };
         let found = file.metadata()?;
-        self.note_own_state(&found);
-        let entry = self.look_up_located(path, file.clone(), found.clone())?;
+        let entry = self.look_up_made(path, file.clone(), found.clone())?;
         let reached = Reached {
             file,
             found,
@@ -151,7 +150,7 @@ impl View {
 
         match closed.backing {
             Backing::Disk => {
-                self.note_writes(&closed.file, &self.current_path(&closed));
+                self.note_closed(&closed.file, &self.current_path(&closed));
                 self.note_own_close(closed.node);
             }
             Backing::Draft => self.drop_unused_draft(closed.node),
@@ -177,7 +176,14 @@ impl View {
             return Err(Errno::STALE.into());
         }
 
-        let entry = self.look_up_located(path, file, found)?;
+        let name = self.nodes().name_at(path).ok_or(Errno::STALE)?;
+        let sighting = Sighting {
+            name: &name,
+            path,
+            file,
+            found,
+        };
+        let entry = self.enter(sighting, Effort::Full)?;
         let opened = self.open(entry.node, flags);
         self.created(entry, opened)
     }
@@ -211,6 +217,7 @@ impl View {
         if flags.contains(OFlags::TRUNC) {
             self.prepare_emptying(&reached.file, &reached.path)?;
             reached.file.set_len(0)?;
+            self.nodes().drop_pages(node);
             self.note_own_change(&reached.file);
         }
         Ok(self.register(node, reached, Backing::Disk, flags))

@@ -5,10 +5,14 @@
 
 use std::fs::Metadata;
 
+use rustix::fs::OFlags;
+
 use super::View;
-use super::changes::Notice;
+use super::changes::{Notice, Watch};
 use super::examining::BLOCK;
+use super::nodes::Nodes;
 use super::open_files::OpenFile;
+use super::reach::Reached;
 use super::stamp::{Stamp, is_settled};
 
 /// What the kernel may do with the pages of an open file.
@@ -27,8 +31,8 @@ impl View {
     ///
     /// The file must count as open already, so that any later change drops them.
     pub fn caching_of(&self, node: u64, found: &Metadata) -> Caching {
-        let current = self.origin_of_pages(found);
         let mut nodes = self.nodes();
+        let current = self.origin_of_pages(&nodes, node, found);
         let Ok(node) = nodes.get(node) else {
             return Caching::Fresh(None);
         };
@@ -37,13 +41,36 @@ impl View {
         }
         // They count again only after a read, since the kernel drops them after the answer.
         node.pages = None;
+        node.pages_to_come = current;
         Caching::Fresh(current)
     }
 
-    /// Tells whether the kernel's pages of a node are still those of its file as it was `found`.
-    pub fn has_kept_pages(&self, node: u64, found: &Metadata) -> bool {
-        let pages = self.nodes().get(node).ok().and_then(|node| node.pages);
-        pages.is_some() && pages == self.origin_of_pages(found)
+    /// Opens the file of a node for reading, if the kernel's pages of it are still right.
+    ///
+    /// The descriptor is kept for the next time. Any change to the file or to its name shows in it.
+    pub fn reach_with_kept_pages(&self, node: u64) -> Option<Reached> {
+        let mut nodes = self.nodes();
+        let pages = nodes.get(node).ok()?.pages?;
+        let kept = nodes.kept_open(node);
+        drop(nodes);
+
+        let reached = match &kept {
+            Some(file) => Reached {
+                found: file.metadata().ok()?,
+                file: file.clone(),
+                path: self.path(node).ok()?,
+                is_named: true,
+            },
+            None => self.reach_to_open(node, OFlags::RDONLY).ok()?,
+        };
+        if !reached.is_named || self.state_with_values(&reached.found) != pages {
+            self.nodes().drop_pages(node);
+            return None;
+        }
+        if kept.is_none() {
+            self.nodes().keep_open(node, &reached.file);
+        }
+        Some(reached)
     }
 
     /// Has the kernel ask for the attributes of a node, unless it knows them as they were `found`.
@@ -58,8 +85,9 @@ impl View {
 
     /// Records that the kernel has read a piece of an `open` file, which had no copy of a value.
     pub fn note_plain_read(&self, open: &OpenFile) {
-        if let Caching::Fresh(Some(origin)) = open.caching
-            && let Ok(node) = self.nodes().get(open.node)
+        if let Ok(node) = self.nodes().get(open.node)
+            && open.caching == Caching::Fresh(node.pages_to_come)
+            && let Some(origin) = node.pages_to_come.take()
             && !node.has_copies
         {
             node.pages = Some(origin);
@@ -88,7 +116,8 @@ impl View {
     /// Whoever had the lock before may have written through a mapping, which nothing reports.
     pub fn renew_pages(&self, open: &OpenFile) {
         let current = open.file.metadata().ok();
-        let current = current.and_then(|found| self.origin_of_pages(&found));
+        let current = current.filter(is_settled);
+        let current = current.map(|found| self.state_with_values(&found));
         let mut nodes = self.nodes();
         let Ok(node) = nodes.get(open.node) else {
             return;
@@ -99,27 +128,39 @@ impl View {
         }
     }
 
+    /// Lets the kernel keep its pages of a file whose names or attributes the sandbox has changed.
+    pub fn carry_pages(&self, before: &Metadata, after: &Metadata) {
+        let mut nodes = self.nodes();
+        if let Some(node) = nodes.of_file(before)
+            && let Ok(node) = nodes.get(node)
+            && node.pages == Some(self.state_with_values(before))
+        {
+            node.pages = Some(self.state_with_values(after));
+        }
+    }
+
     /// Returns all that decides what the sandbox reads in the file that `found` describes.
-    ///
-    /// It is `None` while a change to the file might not show.
-    pub fn origin_of_pages(&self, found: &Metadata) -> Option<Stamp> {
-        is_settled(found).then(|| Stamp::of(found).with(self.stand_ins.values_version()))
+    pub fn state_with_values(&self, found: &Metadata) -> Stamp {
+        Stamp::of(found).with(self.stand_ins.values_version())
+    }
+
+    /// Returns that for the file of a node, unless a change might show neither there nor as an event.
+    fn origin_of_pages(&self, nodes: &Nodes, node: u64, found: &Metadata) -> Option<Stamp> {
+        let name = nodes.names_of(node).first();
+        let is_watched = name.is_some_and(|it| matches!(nodes.watch_of(it.folder), Watch::On(_)));
+        (is_watched || is_settled(found)).then(|| self.state_with_values(found))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use rustix::fs::OFlags;
-
     use super::super::fixture::{Fixture, env_text, log_text};
     use super::*;
     use crate::scratch::made_up_value;
 
-    /// Reads a file once its times have settled, and tells whether the kernel could have done that.
+    /// Reads a file, and tells whether the kernel could have done that.
     fn is_read_from_pages(fixture: &mut Fixture, name: &str) -> bool {
-        while !is_settled(&fixture.path(name).metadata().unwrap()) {
-            std::thread::yield_now();
-        }
+        fixture.view.take_in_changes();
         let node = fixture.node(name).unwrap();
         let opened = fixture.view.open(node, OFlags::RDONLY).unwrap();
         fixture.view.read(opened.handle, 0, 100).unwrap();

@@ -111,6 +111,7 @@ impl View {
 
     /// Saves the agent's text of a source that was just read as `old`, with its values.
     pub fn save(&self, old: &[u8], edit: &Edit) -> io::Result<()> {
+        self.note_all_waiting();
         let restored =
             self.stand_ins
                 .lock()

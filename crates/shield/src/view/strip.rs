@@ -88,12 +88,14 @@ impl View {
 
     /// Returns the key of a value that the file at `path`, which is no source, has a copy of.
     pub fn key_of_a_copy_in(&self, path: &Path) -> io::Result<Option<String>> {
-        if self.is_out_of_reach(path)? {
-            return Ok(None);
-        }
         let file = self.disk.locate(path)?;
         self.note_writes(&file, path);
-        self.search(&file, path, OnCopy::Leave)
+        self.search_unless_cleared(&file, path, || {
+            if self.is_out_of_reach(path)? {
+                return Ok(None);
+            }
+            self.search(&file, path, OnCopy::Leave)
+        })
     }
 
     fn strip_file(&mut self, path: &Path) -> io::Result<()> {

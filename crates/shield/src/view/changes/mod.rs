@@ -180,7 +180,7 @@ impl View {
         let name = &change.name;
         let mut nodes = self.nodes();
         let known = nodes.known(name);
-        if matches!(known, Known::Node(node) if own.expected == Some((node, change.flags))) {
+        if own.explains(change, known) {
             return None;
         }
         let path = nodes.path_of(name);
@@ -243,9 +243,8 @@ impl View {
         if found.is_dir() || change.flags == ReadFlags::ATTRIB {
             return;
         }
-        if let Ok(node) = nodes.get(node) {
-            node.pages = None;
-        }
+        nodes.drop_pages(node);
+        self.revoke_clearance(found);
         if found.is_symlink() || self.open_files().is_open(node) {
             self.notices.push(Notice::Pages(node));
         }

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::inotify::ReadFlags;
 
+use super::batch::Change;
+use crate::view::nodes::{Known, Name};
 use crate::view::stamp::Stamp;
 use crate::view::{View, lock};
 
@@ -14,10 +16,20 @@ pub struct OwnChanges {
     states: Vec<Stamp>,
     removed: Vec<PathBuf>,
     /// The node that it has written to or closed, with the event that this raises.
-    pub(super) expected: Option<(u64, ReadFlags)>,
+    on_node: Option<(u64, ReadFlags)>,
+    /// The name that it has made or removed, with the event that this raises.
+    on_name: Option<(Name, ReadFlags)>,
 }
 
 impl OwnChanges {
+    /// Tells whether a `change` to a name that is `known` is just the one event that was due.
+    pub(super) fn explains(&self, change: &Change, known: Known) -> bool {
+        let is_on_node =
+            matches!(known, Known::Node(it) if self.on_node == Some((it, change.flags)));
+        let on_name = self.on_name.as_ref();
+        is_on_node || on_name.is_some_and(|it| it.0 == change.name && it.1 == change.flags)
+    }
+
     /// Tells whether what was `found` at `path` is as the sandbox has left it.
     pub(super) fn has_left(&self, path: &Path, found: Option<&Metadata>) -> bool {
         match found {
@@ -40,16 +52,22 @@ impl View {
         }
     }
 
+    /// Records that the sandbox has made or removed `name`, which raises an event with these `flags`.
+    pub fn expect_event(&self, name: &Name, flags: ReadFlags) {
+        lock(&self.own_changes).on_name = Some((name.clone(), flags));
+    }
+
     /// Records that the sandbox has written to the file of a node.
     ///
     /// The kernel then asks for its length and its times again, whoever else has written to it.
     pub fn note_own_write(&self, node: u64) {
-        lock(&self.own_changes).expected = Some((node, ReadFlags::MODIFY));
+        self.nodes().drop_pages(node);
+        lock(&self.own_changes).on_node = Some((node, ReadFlags::MODIFY));
     }
 
     /// Records that the sandbox has closed the file of a node, which it could write to.
     pub fn note_own_close(&self, node: u64) {
-        lock(&self.own_changes).expected = Some((node, ReadFlags::CLOSE_WRITE));
+        lock(&self.own_changes).on_node = Some((node, ReadFlags::CLOSE_WRITE));
     }
 
     /// Records that the sandbox has just changed or replaced the file at `path`, which keeps its

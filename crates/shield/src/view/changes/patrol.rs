@@ -34,6 +34,7 @@ impl View {
     ///
     /// A linker does that and then fills a mapping, which a patrol would have written page by page.
     pub fn note_own_length(&self, open: &OpenFile) {
+        self.nodes().drop_pages(open.node);
         if let Ok(found) = open.file.metadata() {
             self.note_own_state(&found);
             let mut open_files = self.open_files();

@@ -93,19 +93,14 @@ pub struct Watches {
 impl Watches {
     /// Returns an empty set of watches.
     pub fn new() -> io::Result<Self> {
-        let bell = epoll::create(epoll::CreateFlags::CLOEXEC)?;
-        let inotify = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok();
-        if let Some(inotify) = &inotify {
-            let data = epoll::EventData::new_u64(0);
-            epoll::add(&bell, inotify, data, epoll::EventFlags::IN)?;
-        }
-
         let limit = LIMITS.into_iter().filter_map(read_limit).min();
-        Ok(Self {
-            inotify,
-            bell,
+        let watches = Self {
+            inotify: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok(),
+            bell: epoll::create(epoll::CreateFlags::CLOEXEC)?,
             most: limit.map_or(usize::MAX, |limit| limit / 2),
-        })
+        };
+        watches.unmute();
+        Ok(watches)
     }
 
     /// Watches `folder`, beside the `count` that are watched already, and returns the number.
@@ -162,18 +157,18 @@ impl Watches {
 
     /// Keeps events from ringing the bell.
     pub fn mute(&self) {
-        self.ring_on(epoll::EventFlags::empty());
-    }
-
-    /// Has events ring the bell again.
-    pub fn unmute(&self) {
-        self.ring_on(epoll::EventFlags::IN);
-    }
-
-    fn ring_on(&self, flags: epoll::EventFlags) {
         if let Some(inotify) = &self.inotify {
-            // It cannot fail for a descriptor that has been added.
-            let _ = epoll::modify(&self.bell, inotify, epoll::EventData::new_u64(0), flags);
+            // It fails only if they are muted already.
+            let _ = epoll::delete(&self.bell, inotify);
+        }
+    }
+
+    /// Has events ring the bell.
+    pub fn unmute(&self) {
+        if let Some(inotify) = &self.inotify {
+            let data = epoll::EventData::new_u64(0);
+            // If it fails, they are taken at the next patrol, and the next change tries again.
+            let _ = epoll::add(&self.bell, inotify, data, epoll::EventFlags::IN);
         }
     }
 }

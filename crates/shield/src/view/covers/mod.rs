@@ -33,6 +33,8 @@ const STRETCH: usize = 1 << 20;
 /// The rest still cannot be read where it has a value.
 const MOST_SEARCHED: u64 = 64 << 20;
 
+const ZEROS: [u8; 1024] = [0; 1024];
+
 /// What to do with the copies that the search of a whole file finds.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OnCopy {
@@ -104,9 +106,12 @@ impl View {
 
     /// Sets a file's length, unless that cuts a copy.
     pub fn resize_covered(&self, file: &File, path: &Path, length: u64) -> io::Result<()> {
+        let before = file.metadata()?;
         self.prepare_resize(file, path, length)?;
         self.may_cut(file, path, length)?;
-        file.set_len(length)
+        file.set_len(length)?;
+        self.carry_clearance(file, &before, &file.metadata()?, length);
+        Ok(())
     }
 
     /// Prepares for `range` of a file becoming zeros, and refuses if that cuts a copy.
@@ -143,8 +148,7 @@ impl View {
         };
 
         let range = offset..offset.saturating_add(data.len() as u64);
-        self.as_own_write(file, path, range, || {
-            let found = file.metadata()?;
+        self.as_own_write(file, path, range, |found| {
             // Under its other name, a found value is hidden only while the masker recognises it.
             if found.nlink() > 1 && self.stand_ins.lock().has_found_values(path) {
                 return Err(self.refuse_to_change(path, Refusal::LinkedToASource));
@@ -219,6 +223,7 @@ impl View {
         // This is no write of the agent's, so the file is examined again afterwards.
         if !uncovered.restored.is_empty() {
             self.note_writes(file, path);
+            self.revoke_clearance(&file.metadata()?);
         }
         for (range, _) in &uncovered.restored {
             window.write_back(file, range)?;
@@ -290,6 +295,10 @@ impl View {
 
     /// Finds the copies in `window`, also of values that were just put into a source from outside.
     pub fn copies_in(&self, path: &Path, window: &Window) -> Vec<ValueCopy> {
+        // A linker maps and then overwrites megabytes of zeros.
+        if window.bytes.chunks(ZEROS.len()).all(|part| ZEROS.starts_with(part)) {
+            return Vec::new();
+        }
         self.stand_ins
             .find_copies(path, &window.bytes, |source| self.read_changed(source))
     }

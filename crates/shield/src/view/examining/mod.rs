@@ -9,6 +9,7 @@
 
 #[cfg(test)]
 mod tests;
+mod unnoted;
 mod verdicts;
 mod writes;
 
@@ -19,6 +20,7 @@ use std::path::Path;
 
 use hushgate_inventory::files::{self, LARGEST_SOURCE};
 
+pub use self::unnoted::Unnoted;
 use self::verdicts::blocks_of;
 pub use self::verdicts::{BLOCK, Verdicts};
 use super::View;
@@ -63,7 +65,7 @@ impl View {
             return false;
         }
         match Window::read(file, 0, LARGEST_SOURCE) {
-            Ok(whole) => whole.is_whole() && self.stand_ins.lock().judge(path, &whole.bytes),
+            Ok(whole) => whole.is_whole() && self.judge_text(path, &whole.bytes),
             Err(_) => true,
         }
     }
@@ -73,11 +75,20 @@ impl View {
             return false;
         };
 
-        let is_source = self.stand_ins.lock().judge(path, &bytes);
+        let is_source = self.judge_text(path, &bytes);
         if let Some(verdict) = self.verdicts().get(path, found) {
             verdict.is_judged = !is_source;
         }
         is_source
+    }
+
+    /// Judges the candidate at `path` by these `bytes`, and returns whether it is a source.
+    fn judge_text(&self, path: &Path, bytes: &[u8]) -> bool {
+        if !self.stand_ins.may_hold_a_secret(path, bytes) {
+            return self.is_named_like_a_source(path);
+        }
+        self.note_all_waiting();
+        self.stand_ins.lock().judge(path, bytes)
     }
 
     /// Reads a piece of the ordinary `file` at `path`, after every secret in it has been kept.
@@ -143,8 +154,13 @@ impl View {
         let window = read_blocks(file, &blocks)?;
         let encoding = encoding_of(file, &window)?;
         let examined = match encoding {
-            Encoding::Text => self.stand_ins.discover(path, &stretch_of(&window)),
+            Encoding::Text if self.stand_ins.is_plain(&window.bytes) => Ok(()),
+            Encoding::Text => {
+                self.note_all_waiting();
+                self.stand_ins.lock().discover(path, &stretch_of(&window))
+            }
             Encoding::Utf16 => {
+                self.note_all_waiting();
                 let whole = Window::read(file, 0, LARGEST_SOURCE)?;
                 self.stand_ins.lock().check_wide_text(path, &whole.bytes)
             }

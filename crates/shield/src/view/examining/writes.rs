@@ -26,28 +26,35 @@ use crate::view::sources::reason_for;
 
 impl View {
     /// Runs `write`, which puts the agent's bytes into `range` of the ordinary `file` at `path`.
+    ///
+    /// It is given the state of the file before that.
     pub fn as_own_write(
         &self,
         file: &File,
         path: &Path,
         range: Range<u64>,
-        write: impl FnOnce() -> io::Result<()>,
+        write: impl FnOnce(&Metadata) -> io::Result<()>,
     ) -> io::Result<()> {
-        if !self.role(path).is_searched {
-            return write();
-        }
         let before = file.metadata()?;
+        if !self.role(path).is_searched {
+            return write(&before);
+        }
         self.examine(file, path, &before, affected_by(&range))?;
         if self.is_newly_a_source(path, &before) {
             return Err(self.refuse_to_change(path, Refusal::BecameASource));
         }
 
-        write()?;
+        write(&before)?;
 
         // Another length means that something outside has written too. So could a gap.
         let after = file.metadata()?;
-        let is_only_own = range.start <= before.len() && after.len() == before.len().max(range.end);
-        if is_only_own && let Some(verdict) = self.verdicts().get(path, &before) {
+        if after.len() != before.len().max(range.end) {
+            return Ok(());
+        }
+        self.carry_clearance(file, &before, &after, range.start);
+        if range.start <= before.len()
+            && let Some(verdict) = self.verdicts().get(path, &before)
+        {
             verdict.carry_to(&after);
             verdict.written.extend(blocks_of(&range));
         }
@@ -63,7 +70,7 @@ impl View {
     ) -> io::Result<()> {
         // This makes another version of the file.
         self.note_writes(file, path);
-        touch()
+        self.with_same_content(file, touch)
     }
 
     /// Prepares for the agent turning `range` of the ordinary `file` at `path` into zeros.
@@ -117,7 +124,7 @@ impl View {
             return Ok(());
         }
         let found = file.metadata()?;
-        if !found.is_file() || found.len() == 0 {
+        if !found.is_file() || self.is_cleared(&found) {
             return Ok(());
         }
 
@@ -233,7 +240,7 @@ impl View {
             return Ok(());
         }
         let whole = Window::read(file, 0, LARGEST_SOURCE)?;
-        if is_unchanged(file, found) {
+        if is_unchanged(file, found) && self.stand_ins.may_hold_a_secret(path, &whole.bytes) {
             self.stand_ins
                 .lock()
                 .note_written_fields(path, &whole.bytes);

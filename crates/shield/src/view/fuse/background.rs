@@ -23,6 +23,9 @@ const PAUSE: Duration = Duration::from_millis(1);
 /// The pause after the events of a burst. A file that is written all the time gets no more.
 const PAUSE_AFTER_EVENTS: Duration = Duration::from_millis(5);
 
+/// With fewer calls than this between two patrols, there is time for work that was put off.
+const FEW_CALLS: u64 = 500;
+
 /// Starts the threads for a mount whose top folder is `root`.
 pub fn start(server: &Arc<Server>, root: OwnedFd) -> io::Result<[JoinHandle<()>; 2]> {
     let watching = server.clone();
@@ -38,16 +41,26 @@ impl Server {
     fn pass_changes_on(&self) {
         let mut paid_until = Instant::now();
         let mut next_patrol = Instant::now() + PATROL_EVERY;
+        let mut calls_at_patrol = 0;
+        let mut is_idle = false;
         loop {
             let has_ended = self.has_ended.load(Ordering::SeqCst);
             contained(|| self.shared().take_in_changes());
             if next_patrol <= Instant::now() {
                 contained(|| self.shared().patrol());
                 next_patrol = Instant::now() + PATROL_EVERY;
+                let calls = self.turns.calls();
+                is_idle = calls - std::mem::replace(&mut calls_at_patrol, calls) < FEW_CALLS;
             }
             let next_repeat = self.notices.deliver_all();
             if has_ended {
                 return;
+            }
+            // One file at a time, so that no change waits long.
+            if is_idle {
+                is_idle = false;
+                contained(|| is_idle = self.shared().note_one_waiting());
+                continue;
             }
 
             let now = Instant::now();

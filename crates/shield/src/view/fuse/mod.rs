@@ -77,6 +77,7 @@ impl Served {
                 }
             });
         }
+        contained(|| view.note_all_waiting());
     }
 }
 

@@ -86,10 +86,8 @@ impl Turns {
         state.listening += 1;
         drop(state);
 
-        let limit = std::env::var("HG_SPIN").ok();
-        let limit = limit.map_or(LOOK_OUT, |it| Duration::from_micros(it.parse().unwrap()));
         let start = Instant::now();
-        while start.elapsed() < limit && !self.has_next() {
+        while !self.has_next() && start.elapsed() < LOOK_OUT {
             std::thread::yield_now();
         }
     }
@@ -98,6 +96,11 @@ impl Turns {
     pub fn is_alone(&self) -> bool {
         let state = lock(&self.state);
         state.serving == 1 && state.listening == 0
+    }
+
+    /// Returns how many calls have come.
+    pub fn calls(&self) -> u64 {
+        lock(&self.state).calls
     }
 
     /// Lets all threads go on, so that each can see the mount end.

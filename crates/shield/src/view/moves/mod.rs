@@ -14,15 +14,15 @@ use std::path::{Path, PathBuf};
 
 use hushgate_inventory::{git, is_backup_of, is_env_file, save};
 use hushgate_platform::debug;
-use rustix::fs::{AtFlags, RenameFlags};
+use rustix::fs::{AtFlags, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
-use super::View;
 use super::changes::Notice;
 use super::nodes::path_after_move;
 use super::path_rules::is_swap_file;
 use super::refusal::Refusal;
 use super::sources::Edit;
+use super::{View, disk};
 
 impl View {
     /// Renames a file or a folder. The `flags` may spare `to`, or have the two trade names.
@@ -223,12 +223,14 @@ impl View {
     fn move_name(&mut self, from: &Path, to: &Path, flags: RenameFlags) -> io::Result<()> {
         let old = self.disk.name_in_folder(from)?;
         let new = self.disk.name_in_folder(to)?;
-        let replaced = self.disk.locate(to).ok();
-        rustix::fs::renameat_with(old.folder, old.name, new.folder, new.name, flags)?;
+        let replaced = disk::locate_in(&new.folder, new.name).ok();
+        let moved = disk::locate_in(&old.folder, old.name)?;
+        self.with_same_content(&moved, || {
+            let renamed = renameat_with(old.folder, old.name, new.folder, new.name, flags);
+            Ok(renamed?)
+        })?;
         self.record_move(from, to, replaced);
-        if let Ok(found) = self.disk.metadata(to) {
-            self.note_own_state(&found);
-        }
+        self.note_own_change(&moved);
         Ok(())
     }
 

@@ -38,6 +38,8 @@ pub struct Node {
     pub told: Stamp,
     /// What the kernel's pages of it were made from, if they may be used again.
     pub pages: Option<Stamp>,
+    /// What the pages will be made from that the kernel reads after it has dropped the others.
+    pub pages_to_come: Option<Stamp>,
     /// Whether a read has met a copy of a value in it.
     pub has_copies: bool,
     /// How many secrets had been found in it at the last such read.
@@ -66,6 +68,8 @@ pub struct Nodes {
     former_paths: HashMap<u64, PathBuf>,
     /// Descriptors that keep files in reach, whatever becomes of their names.
     pins: HashMap<u64, Arc<File>>,
+    /// Descriptors of files whose pages the kernel has, which spare opening those again.
+    kept_open: HashMap<u64, Arc<File>>,
     /// The devices that have been met. The first is that of the top folder.
     devices: Vec<u64>,
     /// How many names are recorded as absent.
@@ -90,6 +94,7 @@ impl Nodes {
             by_watch: HashMap::new(),
             former_paths: HashMap::new(),
             pins: HashMap::new(),
+            kept_open: HashMap::new(),
             devices: vec![found.dev()],
             absent: 0,
             last_spare: u32::MAX.into(),
@@ -151,7 +156,7 @@ impl Nodes {
         };
         let old = std::mem::replace(&mut node.inode, inode);
         if old != inode {
-            node.pages = None;
+            self.drop_pages(id);
             self.unlist_inode(old, id);
             self.pins.remove(&id);
         }
@@ -180,6 +185,7 @@ impl Nodes {
         self.unlist_inode(node.inode, id);
         self.former_paths.remove(&id);
         self.pins.remove(&id);
+        self.kept_open.remove(&id);
 
         let Watch::On(watch) = self.remove_folder(id)? else {
             return None;
@@ -201,6 +207,27 @@ impl Nodes {
     /// Returns the descriptor that keeps a node's file in reach.
     pub fn pinned(&self, id: u64) -> Option<Arc<File>> {
         self.pins.get(&id).cloned()
+    }
+
+    /// Records that the kernel's pages of a node may not be used again.
+    pub fn drop_pages(&mut self, id: u64) {
+        if let Some(node) = self.by_id.get_mut(&id) {
+            node.pages = None;
+            node.pages_to_come = None;
+        }
+        self.kept_open.remove(&id);
+    }
+
+    /// Keeps the `file` of a node open while its pages last, if there is room.
+    pub fn keep_open(&mut self, id: u64, file: &Arc<File>) {
+        if self.kept_open.len() < 8192 {
+            self.kept_open.insert(id, file.clone());
+        }
+    }
+
+    /// Returns the descriptor that is kept open for a node.
+    pub fn kept_open(&self, id: u64) -> Option<Arc<File>> {
+        self.kept_open.get(&id).cloned()
     }
 
     /// Returns how the folder of a node is watched.
@@ -248,6 +275,7 @@ impl Nodes {
             kind: kind_of(found),
             told: Stamp::of(found),
             pages: None,
+            pages_to_come: None,
             has_copies: false,
             found_values: 0,
             follows_name: false,

@@ -182,6 +182,7 @@ impl Nodes {
     /// Forgets what is known of `name`, and returns the node that has had it.
     pub fn detach(&mut self, name: &Name) -> Option<u64> {
         let id = self.remove_entry(name)?;
+        self.kept_open.remove(&id);
         let node = self.by_id.get_mut(&id)?;
         node.names.retain(|own| own != name);
         if node.names.is_empty()

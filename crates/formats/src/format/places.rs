@@ -221,6 +221,8 @@ enum Rule {
 impl Rule {
     fn matches(&self, folder: &Path, name: &str) -> bool {
         match *self {
+            // This is asked for every file, and the last byte rules out nearly all.
+            Ends(end) | PathEnds(end) if end.as_bytes().last() != name.as_bytes().last() => false,
             Is(whole) => name == whole,
             Starts(start) => name.starts_with(start),
             Ends(end) => name.ends_with(end),

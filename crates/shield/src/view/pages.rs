@@ -67,7 +67,7 @@ impl View {
             self.nodes().drop_pages(node);
             return None;
         }
-        if kept.is_none() {
+        if kept.is_none() && !self.is_read_only() {
             self.nodes().keep_open(node, &reached.file);
         }
         Some(reached)

@@ -49,13 +49,10 @@ impl View {
     pub fn paths(&self, node: u64) -> Vec<PathBuf> {
         let mut paths = self.nodes().paths(node);
         if paths.len() > 1 {
-            let stand_ins = self.stand_ins.lock();
             paths.sort_by_cached_key(|path| {
-                Reverse([
-                    stand_ins.is_source(path),
-                    stand_ins.is_candidate(path),
-                    stand_ins.is_searched(path),
-                ])
+                let role = self.role(path);
+                let is_source = self.is_named_like_a_source(path);
+                Reverse([is_source, role.is_candidate, role.is_searched])
             });
         }
         paths

@@ -296,7 +296,11 @@ impl View {
     /// Finds the copies in `window`, also of values that were just put into a source from outside.
     pub fn copies_in(&self, path: &Path, window: &Window) -> Vec<ValueCopy> {
         // A linker maps and then overwrites megabytes of zeros.
-        if window.bytes.chunks(ZEROS.len()).all(|part| ZEROS.starts_with(part)) {
+        if window
+            .bytes
+            .chunks(ZEROS.len())
+            .all(|part| ZEROS.starts_with(part))
+        {
             return Vec::new();
         }
         self.stand_ins

@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 use fuser::FileType;
 use rustix::io::Errno;
+use rustix::process::{Resource, getrlimit};
 use smallvec::SmallVec;
 
 use self::names::Folder;
@@ -28,6 +29,9 @@ pub const ROOT: u64 = 1;
 
 /// The first bit of an inode number that tells the files of another device from the folder's own.
 const DEVICE_SHIFT: usize = 44;
+
+/// How many descriptors a view keeps open at most, however many it may have.
+const MOST_KEPT_OPEN: u64 = 20_000;
 
 /// A file, folder or link that the kernel knows.
 pub struct Node {
@@ -70,6 +74,7 @@ pub struct Nodes {
     pins: HashMap<u64, Arc<File>>,
     /// Descriptors of files whose pages the kernel has, which spare opening those again.
     kept_open: HashMap<u64, Arc<File>>,
+    most_kept_open: usize,
     /// The devices that have been met. The first is that of the top folder.
     devices: Vec<u64>,
     /// How many names are recorded as absent.
@@ -81,6 +86,12 @@ pub struct Nodes {
 /// Returns the type of the file that `found` describes.
 pub fn kind_of(found: &Metadata) -> FileType {
     FileType::from_std(found.file_type()).unwrap_or(FileType::RegularFile)
+}
+
+/// Returns how many descriptors a view may keep open. The sandbox's open files need the rest.
+fn most_kept_open() -> usize {
+    let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    (limit / 3).min(MOST_KEPT_OPEN) as usize
 }
 
 impl Nodes {
@@ -95,6 +106,7 @@ impl Nodes {
             former_paths: HashMap::new(),
             pins: HashMap::new(),
             kept_open: HashMap::new(),
+            most_kept_open: most_kept_open(),
             devices: vec![found.dev()],
             absent: 0,
             last_spare: u32::MAX.into(),
@@ -220,7 +232,7 @@ impl Nodes {
 
     /// Keeps the `file` of a node open while its pages last, if there is room.
     pub fn keep_open(&mut self, id: u64, file: &Arc<File>) {
-        if self.kept_open.len() < 8192 {
+        if self.kept_open.len() < self.most_kept_open {
             self.kept_open.insert(id, file.clone());
         }
     }

@@ -128,7 +128,9 @@ impl Fixture {
             .create(&self.path(name), flags, 0o644)?
             .opened
             .handle;
+        self.view.take_in_changes();
         self.view.write(handle, 0, text.as_bytes())?;
+        self.view.take_in_changes();
         self.view.release(handle)
     }
 

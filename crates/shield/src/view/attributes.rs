@@ -88,7 +88,7 @@ impl View {
             self.resize(node, handle, length)?;
         }
         let sets_times = changes.accessed.is_some() || changes.modified.is_some();
-        // A truncation asks for the present time, which must not save a source that is half written.
+        // A truncation sets the times too, and must not save a source that is half written.
         if sets_times && changes.length.is_none() {
             self.flush_node(node)?;
         }

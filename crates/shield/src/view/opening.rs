@@ -283,7 +283,7 @@ impl View {
     /// Records an open file, and decides what the kernel does by itself.
     fn register(&self, node: u64, reached: Reached, backing: Backing, flags: OFlags) -> Opened {
         let is_only_writing = flags & OFlags::ACCMODE == OFlags::WRONLY;
-        // Through its pages, the kernel would split an append, and put it where the file once ended.
+        // Through its pages, the kernel would split an append, and misplace it in those.
         let appends = flags.contains(OFlags::APPEND) && self.can_map_uncached;
         let open = OpenFile {
             node,

@@ -144,7 +144,7 @@ impl View {
         Stamp::of(found).with(self.stand_ins.values_version())
     }
 
-    /// Returns that for the file of a node, unless a change might show neither there nor as an event.
+    /// Returns that for the file of a node, unless a change might go unnoticed.
     fn origin_of_pages(&self, nodes: &Nodes, node: u64, found: &Metadata) -> Option<Stamp> {
         let name = nodes.names_of(node).first();
         let is_watched = name.is_some_and(|it| matches!(nodes.watch_of(it.folder), Watch::On(_)));

@@ -236,7 +236,7 @@ impl View {
         }
     }
 
-    /// Has the kernel drop what it knows of a node, whose file a `change` has left as it was `found`.
+    /// Has the kernel drop what it knows of a node, whose file is as it was `found` by now.
     fn outdate(&self, nodes: &mut Nodes, node: u64, change: &Change, found: &Metadata) {
         self.notices.drop_attributes(node);
         self.notices.repeat(Notice::Attributes(node));

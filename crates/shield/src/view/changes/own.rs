@@ -52,7 +52,7 @@ impl View {
         }
     }
 
-    /// Records that the sandbox has made or removed `name`, which raises an event with these `flags`.
+    /// Records that the sandbox has made or removed `name`, and the `flags` of that event.
     pub fn expect_event(&self, name: &Name, flags: ReadFlags) {
         lock(&self.own_changes).on_name = Some((name.clone(), flags));
     }

@@ -1,7 +1,7 @@
 //! The table of FUSE's calls. Each is handed on and answered.
 //!
-//! A call from the helper that raises events goes to its pretence, and never to the disk. For a call
-//! that is not listed, such as `copy_file_range`, the kernel falls back on those that are.
+//! A call from the helper that raises events goes to its pretence, and never to the disk. For a
+//! call that is not listed, such as `copy_file_range`, the kernel falls back on those that are.
 
 use std::ffi::{CString, OsStr};
 use std::io;

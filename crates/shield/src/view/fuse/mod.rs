@@ -1,10 +1,11 @@
 //! Connects a [`View`] to the kernel, and decides nothing about values.
 //!
-//! [`calls`] takes each of FUSE's calls, and [`replies`] turns its outcome into an answer. Those that
-//! take several steps go through [`serving`] or [`locking`].
+//! [`calls`] takes each of FUSE's calls, and [`replies`] turns its outcome into an answer. Those
+//! that take several steps go through [`serving`] or [`locking`].
 //!
-//! Calls that only look share the view, and run on as many threads as [`turns`] finds useful. A call
-//! that changes something has the view to itself, so nothing comes between its checks and its change.
+//! Calls that only look share the view, and run on as many threads as [`turns`] finds useful. A
+//! call that changes something has the view to itself, so nothing comes between its checks and its
+//! change.
 
 mod background;
 mod calls;

@@ -42,7 +42,7 @@ impl Patience {
 pub struct Waiting(Arc<Mutex<HashSet<u64>>>);
 
 impl Waiting {
-    /// Gives `answer` the outcome of `attempt`, which a patient call repeats on a thread of its own.
+    /// Gives `answer` the outcome of `attempt`, which a patient call repeats on another thread.
     pub fn try_until(
         &self,
         patience: Patience,

@@ -253,7 +253,7 @@ impl View {
         self.note_own_save(to);
     }
 
-    /// Has the node and the stripped files at `from` follow a rename, which may have `replaced` one.
+    /// Has the node and the stripped files at `from` follow a rename over a `replaced` file.
     fn record_move(&mut self, from: &Path, to: &Path, replaced: Option<File>) {
         let moved = self.nodes().at(from);
         self.note_removed(to, replaced);

@@ -43,6 +43,7 @@ impl View {
         path: &Path,
         search: impl FnOnce() -> io::Result<Option<String>>,
     ) -> io::Result<Option<String>> {
+        self.catch_up();
         let before = file.metadata()?;
         if self.is_cleared(&before) {
             return Ok(None);
@@ -133,6 +134,7 @@ fn id_of(found: &Metadata) -> FileId {
 #[cfg(test)]
 mod tests {
     use std::io::Write;
+    use std::time::{Duration, Instant};
 
     use super::super::fixture::{Fixture, env_text, log_text, value};
     use super::*;
@@ -181,5 +183,22 @@ mod tests {
 
         assert_eq!(fixture.on_disk("app.log"), log_text());
         assert!(!is_cleared(&fixture, "app.log"));
+    }
+
+    #[test]
+    fn a_value_that_was_just_put_into_a_source_ends_a_clearance() {
+        let fixture = Fixture::with(&[(".env", "A=1\n"), ("app.log", "")]);
+        let log = fixture.path("app.log");
+        std::fs::write(&log, value()).unwrap();
+        while !is_cleared(&fixture, "app.log") {
+            assert_eq!(fixture.view.key_of_a_copy_in(&log).unwrap(), None);
+        }
+        std::fs::write(fixture.path(".env"), env_text()).unwrap();
+
+        let start = Instant::now();
+        while fixture.view.key_of_a_copy_in(&log).unwrap().is_none() {
+            assert!(start.elapsed() < Duration::from_secs(30));
+            std::thread::yield_now();
+        }
     }
 }

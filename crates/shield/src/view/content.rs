@@ -166,10 +166,11 @@ impl View {
         })
     }
 
-    /// Returns the path by which an `open` file is judged now.
+    /// Returns the path by which an `open` file is judged now, which is the last that it had.
     pub fn current_path(&self, open: &OpenFile) -> PathBuf {
-        let path = self.path(open.node);
-        path.unwrap_or_else(|_| open.opened_as.to_path_buf())
+        let former = self.nodes().former_path(open.node).map(Path::to_owned);
+        let path = former.or_else(|| self.path(open.node).ok());
+        path.unwrap_or_else(|| open.opened_as.to_path_buf())
     }
 
     fn read_ordinary(&self, open: &OpenFile, offset: u64, size: usize) -> io::Result<Vec<u8>> {
@@ -178,6 +179,7 @@ impl View {
         // Another read may have made it a source meanwhile.
         if self.is_named_like_a_source(&path) {
             self.path_if_still_ordinary(open)?;
+            self.may_read_former_source(open, &path)?;
         }
 
         if piece.has_covers {
@@ -187,6 +189,17 @@ impl View {
             self.note_plain_read(open);
         }
         Ok(piece.bytes)
+    }
+
+    /// Refuses an `open` file that has become the source at `path`, and has lost that name since.
+    fn may_read_former_source(&self, open: &OpenFile, path: &Path) -> io::Result<()> {
+        if !open.is_left_behind
+            && !self.is_at(open, path)
+            && self.may_have_been_a_source(&open.file, path)
+        {
+            return Err(self.refuse_to_show(path, Refusal::BecameASource));
+        }
+        Ok(())
     }
 
     /// Returns the text of an `open` source, which is the `last` one unless that has changed.

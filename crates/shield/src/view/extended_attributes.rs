@@ -141,4 +141,19 @@ mod tests {
             assert_eq!(read.ok(), is_read.then(|| url.into_bytes()));
         }
     }
+
+    #[test]
+    fn an_attribute_with_an_unknown_secret_is_not_read_wherever_its_file_goes() {
+        let mut fixture = Fixture::with(&[("notes", ""), ("node_modules/a", "")]);
+        let text = format!("api_token = {}", crate::scratch::made_up_value(2));
+        let flags = XattrFlags::empty();
+        rustix::fs::setxattr(fixture.path("notes"), "user.a", text.as_bytes(), flags).unwrap();
+        let node = fixture.node("notes").unwrap();
+        let name = OsStr::new("user.a");
+        assert!(fixture.view.extended_attribute(node, name).is_err());
+
+        fixture.rename("notes", "node_modules/b").unwrap();
+
+        assert!(fixture.view.extended_attribute(node, name).is_err());
+    }
 }

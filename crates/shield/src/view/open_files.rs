@@ -22,6 +22,8 @@ pub struct OpenFile {
     pub opened_as: Arc<Path>,
     pub backing: Backing,
     pub is_writing: bool,
+    /// Whether a rename has saved only its text under the new name, so that it has never had that.
+    pub is_left_behind: bool,
     pub caching: Caching,
 }
 
@@ -100,6 +102,15 @@ impl OpenFiles {
             self.by_node.remove(&closed.node);
         }
         Some(closed)
+    }
+
+    /// Records that each open file of a node stays behind, while the node gets another file.
+    pub fn leave_behind(&mut self, node: u64) {
+        for handle in self.handles_of(node) {
+            if let Ok(open) = self.get(handle) {
+                open.is_left_behind = true;
+            }
+        }
     }
 
     /// Lists all handles.

@@ -291,6 +291,7 @@ impl View {
             opened_as: reached.path.into(),
             backing,
             is_writing: is_writing(flags),
+            is_left_behind: false,
             caching: Caching::Off,
         };
         let is_cached = open.is_ordinary() && !is_only_writing && !appends;

@@ -160,8 +160,7 @@ impl View {
                 continue;
             };
             if change.is_of_a_name() && relisted.insert(change.name.folder) {
-                self.notices.push(Notice::Pages(change.name.folder));
-                self.notices.repeat(Notice::Pages(change.name.folder));
+                self.relist(change.name.folder);
             }
             self.echo(&finding, tracker);
             arrived.extend(finding.found.map(|found| (change, found, finding.known)));
@@ -196,7 +195,14 @@ impl View {
             (_, Some(found)) => nodes.of_file(found),
             (_, None) => None,
         };
-        if is_right && path.is_some_and(|path| own.has_left(&path, found.as_ref())) {
+        if is_right
+            && let Some(path) = &path
+            && own.has_left(path, found.as_ref())
+        {
+            // The sandbox may have changed a file that had only just come from outside.
+            if change.is_of_a_name() && !own.has_changed_name(name, path) {
+                self.relist(name.folder);
+            }
             if let (Some(Ok(node)), Some(found)) = (node.map(|node| nodes.get(node)), &found) {
                 node.told = Stamp::of(found);
             }
@@ -223,6 +229,12 @@ impl View {
             found,
             known,
         })
+    }
+
+    /// Has the kernel drop its list of the folder of a node.
+    fn relist(&self, folder: u64) {
+        self.notices.push(Notice::Pages(folder));
+        self.notices.repeat(Notice::Pages(folder));
     }
 
     /// Takes back what the kernel has been told of `name`.

@@ -30,6 +30,12 @@ impl OwnChanges {
         is_on_node || on_name.is_some_and(|it| it.0 == change.name && it.1 == change.flags)
     }
 
+    /// Tells whether the sandbox has made, replaced or removed `name`, which is at `path`.
+    pub(super) fn has_changed_name(&self, name: &Name, path: &Path) -> bool {
+        self.on_name.as_ref().is_some_and(|it| it.0 == *name)
+            || self.removed.iter().any(|removed| removed == path)
+    }
+
     /// Tells whether what was `found` at `path` is as the sandbox has left it.
     pub(super) fn has_left(&self, path: &Path, found: Option<&Metadata>) -> bool {
         match found {

@@ -109,3 +109,13 @@ fn after_lost_events_all_that_the_kernel_knows_is_compared() {
     let expected = [Notice::Pages(ROOT), Notice::Gone(name("a"))];
     assert_eq!(notices(&fixture), expected);
 }
+
+#[test]
+fn a_file_that_comes_outside_is_listed_although_the_sandbox_has_changed_it_at_once() {
+    let mut fixture = knowing_a_file();
+    fs::write(fixture.path("b"), "text").unwrap();
+
+    fixture.open("b", OFlags::WRONLY | OFlags::TRUNC).unwrap();
+
+    assert!(notices(&fixture).contains(&Notice::Pages(ROOT)));
+}

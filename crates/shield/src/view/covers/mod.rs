@@ -8,7 +8,7 @@ mod tests;
 mod window;
 
 use std::borrow::Cow;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, IoSlice};
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
@@ -110,17 +110,32 @@ impl View {
         self.prepare_resize(file, path, length)?;
         self.may_cut(file, path, length)?;
         file.set_len(length)?;
-        self.carry_clearance(file, &before, &file.metadata()?, length);
+        // Another length means that something outside has written too.
+        let after = file.metadata()?;
+        if after.len() == length {
+            self.carry_clearance(file, &before, &after, length);
+        }
         Ok(())
     }
 
     /// Prepares for `range` of a file becoming zeros, and refuses if that cuts a copy.
     pub fn prepare_zeroing(&self, file: &File, path: &Path, range: Range<u64>) -> io::Result<()> {
         self.examine_before_zeroing(file, path, &range)?;
+        self.may_change_under_all_names(path, &file.metadata()?)?;
         self.may_cut(file, path, range.start)?;
         self.may_cut(file, path, range.end)?;
         let length = file.metadata()?.len();
         self.expect_loss(file, path, range.start..range.end.min(length))
+    }
+
+    /// Refuses to change the file that was `found` at `path`, if it has found values and two names.
+    ///
+    /// Under its other name, such a value is hidden only while the masker recognises it.
+    fn may_change_under_all_names(&self, path: &Path, found: &Metadata) -> io::Result<()> {
+        if found.nlink() > 1 && self.stand_ins.lock().has_found_values(path) {
+            return Err(self.refuse_to_change(path, Refusal::LinkedToASource));
+        }
+        Ok(())
     }
 
     /// Refuses if a copy lies on both sides of `offset`.
@@ -149,10 +164,7 @@ impl View {
 
         let range = offset..offset.saturating_add(data.len() as u64);
         self.as_own_write(file, path, range, |found| {
-            // Under its other name, a found value is hidden only while the masker recognises it.
-            if found.nlink() > 1 && self.stand_ins.lock().has_found_values(path) {
-                return Err(self.refuse_to_change(path, Refusal::LinkedToASource));
-            }
+            self.may_change_under_all_names(path, found)?;
             if place == Place::End || offset >= found.len() {
                 return place.write(file, data);
             }

@@ -1,4 +1,4 @@
-use rustix::fs::OFlags;
+use rustix::fs::{FallocateFlags, OFlags};
 use rustix::io::Errno;
 
 use super::BLOCK;
@@ -161,4 +161,64 @@ fn a_found_value_that_overlaps_another_tells_nothing_of_it() {
             assert_eq!(seen_after_a_guess(guess, moved), "as written", "{moved:?}");
         }
     }
+}
+
+#[test]
+fn an_open_file_is_judged_by_the_last_name_that_it_had() {
+    let mut fixture = Fixture::with(&[("notes.txt", &notes()), ("node_modules/x", "")]);
+    let seen = fixture.read("notes.txt").unwrap();
+    let handle = fixture.open("node_modules/x", OFlags::RDWR).unwrap();
+    fixture.view.write(handle, 0, seen.as_bytes()).unwrap();
+    fixture.rename("node_modules/x", "notes.txt").unwrap();
+    assert_eq!(fixture.on_disk("notes.txt"), notes());
+
+    let path = fixture.path("notes.txt");
+    fixture.view.remove_file(&path).unwrap();
+
+    let read = fixture.view.read(handle, 0, 100).unwrap();
+    assert_eq!(String::from_utf8(read).unwrap(), seen);
+}
+
+#[test]
+fn an_open_file_that_has_become_a_source_is_not_read_after_its_removal() {
+    let mut fixture = Fixture::with(&[("app.json", "{}\n")]);
+    let handle = fixture.open("app.json", OFlags::RDONLY).unwrap();
+    let path = fixture.path("app.json");
+    let text = settings().replace("}}", "}, \"admin\": {\"password\": \"x7Kq2\"}}");
+    std::fs::write(&path, text).unwrap();
+    assert!(!fixture.read("app.json").unwrap().contains("x7Kq2"));
+
+    fixture.view.remove_file(&path).unwrap();
+
+    let read = fixture.view.read(handle, 0, 200);
+    let read = read.map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(read.is_err(), "{read:?}");
+}
+
+#[test]
+fn an_open_file_that_was_saved_as_a_source_keeps_its_text() {
+    let mut fixture = Fixture::with(&[(".env", &env_text())]);
+    let seen = fixture.read(".env").unwrap();
+    fixture.write("new", &seen).unwrap();
+    let handle = fixture.open("new", OFlags::RDONLY).unwrap();
+
+    fixture.rename("new", ".env").unwrap();
+
+    assert_eq!(fixture.view.read(handle, 0, 200).unwrap(), seen.as_bytes());
+}
+
+#[test]
+fn a_hole_uncovers_nothing_under_a_files_other_name() {
+    let mut fixture = Fixture::with(&[("notes.txt", &notes())]);
+    std::fs::hard_link(fixture.path("notes.txt"), fixture.path("other.txt")).unwrap();
+    let handle = fixture.open("notes.txt", OFlags::RDWR).unwrap();
+    let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+
+    let punched = fixture.view.allocate(handle, 0, 1, flags);
+    let path = fixture.path("notes.txt");
+    fixture.view.remove_file(&path).unwrap();
+
+    let seen = fixture.read("other.txt").unwrap();
+    assert!(seen.contains("HUSHFAKE"), "{seen}");
+    assert!(punched.is_err());
 }

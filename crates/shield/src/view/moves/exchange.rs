@@ -27,7 +27,7 @@ impl View {
         let outcome = self.strip_and_exchange(one, other);
         // Values go back if it has failed, or if a folder is where its files had them.
         for path in [one, other] {
-            self.stand_ins.lock().return_values(path);
+            self.return_values(path);
         }
         outcome?;
 

@@ -62,12 +62,23 @@ impl View {
 
         if outcome.is_err() {
             // Values that were stripped for the move go back.
-            self.stand_ins.lock().return_values(from);
+            self.return_values(from);
         } else if found.is_dir() {
             // The folder may be back where its files had their values.
-            self.stand_ins.lock().return_values(to);
+            self.return_values(to);
         }
         outcome
+    }
+
+    /// Gives their values back to the files at and below `top` that are where they had those.
+    fn return_values(&self, top: &Path) {
+        let changed = self.stand_ins.lock().return_values(top);
+        // A value is as long as its cover, and the file's times may be within one tick.
+        for path in changed {
+            if let Ok(found) = self.disk.metadata(&path) {
+                self.revoke_clearance(&found);
+            }
+        }
     }
 
     /// Refuses a rename that would change what is protected, or bring unchecked names into force.
@@ -236,6 +247,10 @@ impl View {
 
     /// Records that the text at `from` was saved at `to`, which the kernel takes for a rename.
     fn record_save(&mut self, from: &Path, to: &Path) {
+        let moved = self.nodes().at(from);
+        if let Some(node) = moved {
+            self.open_files().leave_behind(node);
+        }
         let saved = self.disk.locate(to).ok();
         self.record_move(from, to, saved);
 

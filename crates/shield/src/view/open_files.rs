@@ -18,7 +18,7 @@ pub struct OpenFile {
     pub node: u64,
     /// The file on the disk. A source's content is never read or written through it.
     pub file: Arc<File>,
-    /// The path by which it was judged when it was opened.
+    /// The path by which it was judged when it was opened, or when values last came back to it.
     pub opened_as: Arc<Path>,
     pub backing: Backing,
     pub is_writing: bool,
@@ -109,6 +109,15 @@ impl OpenFiles {
         for handle in self.handles_of(node) {
             if let Ok(open) = self.get(handle) {
                 open.is_left_behind = true;
+            }
+        }
+    }
+
+    /// Has each open file of a node count as opened at `path`.
+    pub fn set_path(&mut self, node: u64, path: &Path) {
+        for handle in self.handles_of(node) {
+            if let Ok(open) = self.get(handle) {
+                open.opened_as = path.into();
             }
         }
     }

@@ -128,11 +128,16 @@ impl View {
         self.expect_loss(file, path, range.start..range.end.min(length))
     }
 
-    /// Refuses to change the file that was `found` at `path`, if it has found values and two names.
+    /// Refuses to change the file that was `found`, if it has found values and a name but `path`.
     ///
     /// Under its other name, such a value is hidden only while the masker recognises it.
     fn may_change_under_all_names(&self, path: &Path, found: &Metadata) -> io::Result<()> {
-        if found.nlink() > 1 && self.stand_ins.lock().has_found_values(path) {
+        if found.nlink() == 0 || !self.stand_ins.lock().has_found_values(path) {
+            return Ok(());
+        }
+        let there = self.disk.metadata(path);
+        let is_there = there.is_ok_and(|it| it.dev() == found.dev() && it.ino() == found.ino());
+        if found.nlink() > 1 || !is_there {
             return Err(self.refuse_to_change(path, Refusal::LinkedToASource));
         }
         Ok(())
@@ -235,7 +240,7 @@ impl View {
         // This is no write of the agent's, so the file is examined again afterwards.
         if !uncovered.restored.is_empty() {
             self.note_writes(file, path);
-            self.revoke_clearance(&file.metadata()?);
+            self.note_values_back(path, &file.metadata()?);
         }
         for (range, _) in &uncovered.restored {
             window.write_back(file, range)?;
@@ -254,6 +259,23 @@ impl View {
             elsewhere = uncovered.left.len()
         );
         Ok(())
+    }
+
+    /// Records that values come back to the file that was `found` at `path`.
+    ///
+    /// Some are covered only under that path, so whoever holds the file without a name reads it so.
+    pub fn note_values_back(&self, path: &Path, found: &Metadata) {
+        self.revoke_clearance(found);
+        let mut nodes = self.nodes();
+        let mut open_files = self.open_files();
+        for node in [nodes.all_pinned(), open_files.nodes()].concat() {
+            if nodes.is_same(node, found) {
+                open_files.set_path(node, path);
+                if nodes.names_of(node).is_empty() {
+                    nodes.set_former_path(node, path.to_owned());
+                }
+            }
+        }
     }
 
     /// Does as [`Self::uncover`] for a whole file.

@@ -222,3 +222,43 @@ fn a_hole_uncovers_nothing_under_a_files_other_name() {
     assert!(seen.contains("HUSHFAKE"), "{seen}");
     assert!(punched.is_err());
 }
+
+#[test]
+fn a_write_through_a_removed_name_uncovers_nothing_under_the_other() {
+    let mut fixture = Fixture::with(&[("notes.txt", &notes())]);
+    let path = fixture.path("notes.txt");
+    std::fs::hard_link(&path, fixture.path("other.txt")).unwrap();
+    let handle = fixture.open("notes.txt", OFlags::RDWR).unwrap();
+    fixture.view.remove_file(&path).unwrap();
+
+    let written = fixture.view.write(handle, 0, b"\0");
+
+    let seen = fixture.read("other.txt").unwrap();
+    assert!(seen.contains("HUSHFAKE"), "{seen:?}");
+    assert!(written.is_err());
+}
+
+#[test]
+fn a_value_that_comes_back_is_covered_for_all_who_hold_its_file() {
+    let mut fixture = Fixture::with(&[("notes.txt", &notes()), ("node_modules/x", "\0\0")]);
+    let seen = fixture.read("notes.txt").unwrap();
+    let handle = fixture.open("node_modules/x", OFlags::RDONLY).unwrap();
+    let node = fixture.node("node_modules/x").unwrap();
+    // A name like a key's gets a node of its own.
+    let [first, second] = ["node_modules/x", "talk.key"].map(|name| fixture.path(name));
+    assert_ne!(
+        fixture.view.make_hard_link(node, &second).unwrap().node,
+        node
+    );
+    fixture.view.remove_file(&first).unwrap();
+    fixture.rename("talk.key", "notes.txt").unwrap();
+
+    fixture.write("notes.txt", &seen).unwrap();
+
+    assert_eq!(fixture.on_disk("notes.txt"), notes());
+    let reopened = fixture.view.open_to_read(node).unwrap().handle;
+    for handle in [handle, reopened] {
+        let read = fixture.view.read(handle, 0, 100).unwrap();
+        assert_eq!(String::from_utf8(read).unwrap(), seen);
+    }
+}

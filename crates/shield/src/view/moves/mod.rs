@@ -73,10 +73,9 @@ impl View {
     /// Gives their values back to the files at and below `top` that are where they had those.
     fn return_values(&self, top: &Path) {
         let changed = self.stand_ins.lock().return_values(top);
-        // A value is as long as its cover, and the file's times may be within one tick.
         for path in changed {
             if let Ok(found) = self.disk.metadata(&path) {
-                self.revoke_clearance(&found);
+                self.note_values_back(&path, &found);
             }
         }
     }

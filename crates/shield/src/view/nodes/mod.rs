@@ -221,6 +221,11 @@ impl Nodes {
         self.pins.get(&id).cloned()
     }
 
+    /// Lists the nodes whose files are kept in reach.
+    pub fn all_pinned(&self) -> Vec<u64> {
+        self.pins.keys().copied().collect()
+    }
+
     /// Records that the kernel's pages of a node may not be used again.
     pub fn drop_pages(&mut self, id: u64) {
         if let Some(node) = self.by_id.get_mut(&id) {

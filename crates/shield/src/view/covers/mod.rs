@@ -8,7 +8,7 @@ mod tests;
 mod window;
 
 use std::borrow::Cow;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, IoSlice};
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
@@ -110,17 +110,37 @@ impl View {
         self.prepare_resize(file, path, length)?;
         self.may_cut(file, path, length)?;
         file.set_len(length)?;
-        self.carry_clearance(file, &before, &file.metadata()?, length);
+        // Another length means that something outside has written too.
+        let after = file.metadata()?;
+        if after.len() == length {
+            self.carry_clearance(file, &before, &after, length);
+        }
         Ok(())
     }
 
     /// Prepares for `range` of a file becoming zeros, and refuses if that cuts a copy.
     pub fn prepare_zeroing(&self, file: &File, path: &Path, range: Range<u64>) -> io::Result<()> {
         self.examine_before_zeroing(file, path, &range)?;
+        self.may_change_under_all_names(path, &file.metadata()?)?;
         self.may_cut(file, path, range.start)?;
         self.may_cut(file, path, range.end)?;
         let length = file.metadata()?.len();
         self.expect_loss(file, path, range.start..range.end.min(length))
+    }
+
+    /// Refuses to change the file that was `found`, if it has found values and a name but `path`.
+    ///
+    /// Under its other name, such a value is hidden only while the masker recognises it.
+    fn may_change_under_all_names(&self, path: &Path, found: &Metadata) -> io::Result<()> {
+        if found.nlink() == 0 || !self.stand_ins.lock().has_found_values(path) {
+            return Ok(());
+        }
+        let there = self.disk.metadata(path);
+        let is_there = there.is_ok_and(|it| it.dev() == found.dev() && it.ino() == found.ino());
+        if found.nlink() > 1 || !is_there {
+            return Err(self.refuse_to_change(path, Refusal::LinkedToASource));
+        }
+        Ok(())
     }
 
     /// Refuses if a copy lies on both sides of `offset`.
@@ -149,10 +169,7 @@ impl View {
 
         let range = offset..offset.saturating_add(data.len() as u64);
         self.as_own_write(file, path, range, |found| {
-            // Under its other name, a found value is hidden only while the masker recognises it.
-            if found.nlink() > 1 && self.stand_ins.lock().has_found_values(path) {
-                return Err(self.refuse_to_change(path, Refusal::LinkedToASource));
-            }
+            self.may_change_under_all_names(path, found)?;
             if place == Place::End || offset >= found.len() {
                 return place.write(file, data);
             }
@@ -223,7 +240,7 @@ impl View {
         // This is no write of the agent's, so the file is examined again afterwards.
         if !uncovered.restored.is_empty() {
             self.note_writes(file, path);
-            self.revoke_clearance(&file.metadata()?);
+            self.note_values_back(path, &file.metadata()?);
         }
         for (range, _) in &uncovered.restored {
             window.write_back(file, range)?;
@@ -242,6 +259,23 @@ impl View {
             elsewhere = uncovered.left.len()
         );
         Ok(())
+    }
+
+    /// Records that values come back to the file that was `found` at `path`.
+    ///
+    /// Some are covered only under that path, so whoever holds the file without a name reads it so.
+    pub fn note_values_back(&self, path: &Path, found: &Metadata) {
+        self.revoke_clearance(found);
+        let mut nodes = self.nodes();
+        let mut open_files = self.open_files();
+        for node in [nodes.all_pinned(), open_files.nodes()].concat() {
+            if nodes.is_same(node, found) {
+                open_files.set_path(node, path);
+                if nodes.names_of(node).is_empty() {
+                    nodes.set_former_path(node, path.to_owned());
+                }
+            }
+        }
     }
 
     /// Does as [`Self::uncover`] for a whole file.

@@ -191,7 +191,10 @@ impl View {
             Effort::Full if self.is_source(path) => {
                 Length::OfSource(self.length_with_stand_ins(node, path))
             }
-            Effort::Least if self.is_named_like_a_source(path) => Length::OfSource(None),
+            // Its real length would tell that of a short value. The kernel asks again anyway.
+            Effort::Least if self.is_named_like_a_source(path) => {
+                Length::OfSource(found.len().checked_next_multiple_of(PREFERRED_PIECE.into()))
+            }
             Effort::Least if self.role(path).is_candidate => Length::Unjudged,
             Effort::Full | Effort::Least => Length::Real,
         }

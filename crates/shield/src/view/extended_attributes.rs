@@ -43,6 +43,7 @@ impl View {
     /// Returns the names of the attributes of a node's file, each with a zero byte after it.
     pub fn extended_attribute_names(&self, node: u64) -> io::Result<Vec<u8>> {
         let reached = self.reach(node)?;
+        self.may_enter(&reached.path)?;
         let mut all = Vec::with_capacity(LONGEST);
         let room = rustix::buffer::spare_capacity(&mut all);
         rustix::fs::listxattr(disk::alias(&reached.file), room)?;

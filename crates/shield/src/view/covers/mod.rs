@@ -108,6 +108,9 @@ impl View {
     pub fn resize_covered(&self, file: &File, path: &Path, length: u64) -> io::Result<()> {
         let before = file.metadata()?;
         self.prepare_resize(file, path, length)?;
+        if 0 < length && length < before.len() {
+            self.may_change_under_all_names(path, &before)?;
+        }
         self.may_cut(file, path, length)?;
         file.set_len(length)?;
         // Another length means that something outside has written too.

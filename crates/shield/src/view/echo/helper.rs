@@ -77,13 +77,18 @@ impl Helper {
         self.channel.write_all(&line)?;
         self.channel.read_exact(&mut [0])
     }
+
+    /// Kills the helper, and waits until it has ended.
+    pub fn end(&mut self) {
+        if self.process.kill().is_ok() {
+            let _ = self.process.wait();
+        }
+    }
 }
 
 impl Drop for Helper {
     fn drop(&mut self) {
-        if self.process.kill().is_ok() {
-            let _ = self.process.wait();
-        }
+        self.end();
     }
 }
 

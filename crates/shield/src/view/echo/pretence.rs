@@ -70,10 +70,13 @@ impl Pretence {
     pub fn perform(&self, helper: &mut Helper, step: Step) -> io::Result<()> {
         *lock(&self.step) = Some(step.clone());
         self.caller.store(helper.id(), Ordering::SeqCst);
-        helper.make(step.call, &step.path)?;
-        // After an error the helper may still be at work, so its calls stay harmless.
+        let made = helper.make(step.call, &step.path);
+        // It may still be at work, and its calls must stay harmless to the last.
+        if made.is_err() {
+            helper.end();
+        }
         self.caller.store(0, Ordering::SeqCst);
-        Ok(())
+        made
     }
 
     /// Answers a lookup of the helper.

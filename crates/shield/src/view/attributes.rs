@@ -1,13 +1,14 @@
 //! Tells and changes the attributes of a file: its length, its mode and its times.
 
 use std::fs::{File, Metadata};
-use std::io;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use fuser::{FileAttr, FileType, INodeNo, TimeOrNow};
-use rustix::fs::{Access, AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
+use rustix::fs::{Access, AtFlags, CWD, OFlags, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
+use rustix::io::Errno;
 
 use super::changes::SHORT_WHILE;
 use super::nodes::{Nodes, kind_of};
@@ -62,7 +63,10 @@ enum Length {
 impl View {
     /// Describes the file of a node. One that is open need not have a name any more.
     pub fn attributes(&self, node: u64, effort: Effort) -> io::Result<Described> {
-        let reached = self.reach(node)?;
+        let reached = match self.reach(node) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return self.of_lost_folder(node),
+            outcome => outcome?,
+        };
         if reached.is_named {
             return Ok(self.describe(node, &reached.path, &reached.found, effort));
         }
@@ -101,6 +105,10 @@ impl View {
     /// Fails unless the user has the `wanted` access to the file of a node.
     pub fn check_access(&self, node: u64, wanted: Access) -> io::Result<()> {
         let reached = self.reach(node)?;
+        // The kernel asks this when a program changes its working folder.
+        if reached.is_named && reached.found.is_dir() && wanted == Access::EXEC_OK {
+            self.note_entered(node, &reached.file);
+        }
         if !wanted.is_empty() {
             rustix::fs::accessat(CWD, disk::alias(&reached.file), wanted, AtFlags::empty())?;
         }
@@ -133,6 +141,20 @@ impl View {
             blksize: PREFERRED_PIECE,
             flags: 0,
         }
+    }
+
+    /// Describes the folder of a node that was not where it had been. A removed one is empty.
+    fn of_lost_folder(&self, node: u64) -> io::Result<Described> {
+        if let Ok(moved) = self.reach_folder(node, OFlags::PATH) {
+            return Ok(self.describe_with(node, &moved.found, &Length::Real));
+        }
+        let mut nodes = self.nodes();
+        nodes.folder(node).ok_or(Errno::NOENT)?;
+        Ok(Described {
+            attributes: self.blank_attributes(nodes.get(node)?.inode, FileType::Directory),
+            lifetime: Duration::ZERO,
+            is_source: false,
+        })
     }
 
     fn describe_with(&self, node: u64, found: &Metadata, length: &Length) -> Described {
@@ -289,8 +311,6 @@ fn timespec(time: Option<TimeOrNow>) -> Timespec {
 
 #[cfg(test)]
 mod tests {
-    use rustix::io::Errno;
-
     use super::super::fixture::{Fixture, errno};
     use super::*;
 

@@ -117,12 +117,11 @@ impl View {
 
     /// Opens the folder of a node, so that its names can be written through to the disk.
     pub fn folder_to_sync(&self, node: u64) -> io::Result<Arc<File>> {
-        let flags = OFlags::RDONLY | OFlags::DIRECTORY;
-        Ok(self.reach_to_open(node, flags)?.file)
+        Ok(self.reach_folder(node, OFlags::RDONLY)?.file)
     }
 
     fn read_folder(&self, node: u64, position: u64) -> io::Result<Listing> {
-        let reached = self.reach_to_open(node, OFlags::RDONLY | OFlags::DIRECTORY)?;
+        let reached = self.reach_folder(node, OFlags::RDONLY)?;
         self.may_enter(&reached.path)?;
         if let Some(folder) = self.nodes().folder(node) {
             folder.is_listed = true;

@@ -9,15 +9,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hushgate_platform::debug;
+use rustix::fs::OFlags;
 use rustix::fs::inotify::ReadFlags;
 use rustix::io::Errno;
 
-use super::View;
 use super::attributes::{Described, Effort};
 use super::changes::Watch;
 use super::nodes::{Known, Name, Nodes};
 use super::path_rules::is_swap_file;
 use super::stamp::Stamp;
+use super::{View, disk};
 
 /// What a name leads to. Its lookup has been counted.
 pub struct Entry {
@@ -46,16 +47,18 @@ impl View {
     /// Returns the path of `name` in the folder whose node is `parent`.
     pub fn child(&self, parent: u64, name: &OsStr) -> io::Result<PathBuf> {
         let path = self.nodes().path_of(&Name::new(parent, name));
-        path.ok_or(Errno::STALE.into())
+        path.ok_or(Errno::NOENT.into())
     }
 
     /// Looks `text` up in the folder whose node is `parent`.
     pub fn look_up(&self, parent: u64, text: &OsStr, effort: Effort) -> io::Result<Lookup> {
         let name = Name::new(parent, text);
-        let path = self.nodes().path_of(&name).ok_or(Errno::STALE)?;
-        self.may_enter(path.parent().unwrap_or(&path))?;
+        // By its path alone, the answer could be that of another folder, and would be kept.
+        let folder = self.reach_folder(parent, OFlags::PATH)?;
+        self.may_enter(&folder.path)?;
+        let path = folder.path.join(text);
 
-        let file = match self.disk.locate(&path) {
+        let file = match disk::locate_in(&folder.file, text) {
             Ok(file) => file,
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(self.absent(&name)),
             Err(error) => return Err(error),
@@ -78,7 +81,7 @@ impl View {
 
     /// Looks up the `file` that the sandbox has just made at `path`, and that is as it was `found`.
     pub fn look_up_made(&self, path: &Path, file: Arc<File>, found: Metadata) -> io::Result<Entry> {
-        let name = self.nodes().name_at(path).ok_or(Errno::STALE)?;
+        let name = self.nodes().name_at(path).ok_or(Errno::NOENT)?;
         self.expect_event(&name, ReadFlags::CREATE);
         self.note_own_state(&found);
         let sighting = Sighting {
@@ -140,6 +143,7 @@ impl View {
         let mut nodes = self.nodes();
         if let Some(watch) = nodes.forget(node, lookups) {
             self.watches.remove(watch);
+            self.stop_following(node);
         }
     }
 
@@ -291,6 +295,18 @@ mod tests {
         fixture.node("b").unwrap();
 
         assert_eq!(fixture.view.path(file).unwrap(), fixture.path("b/file"));
+    }
+
+    #[test]
+    fn a_name_is_not_kept_as_absent_because_its_folder_has_just_moved() {
+        let fixture = Fixture::with(&[("a/file", "")]);
+        let folder = fixture.node("a").unwrap();
+
+        fs::rename(fixture.path("a"), fixture.path("b")).unwrap();
+        fs::create_dir(fixture.path("a")).unwrap();
+
+        let found = fixture.view.look_up(folder, "file".as_ref(), Effort::Full);
+        assert!(matches!(found, Ok(Lookup::Found(_))));
     }
 
     #[test]

@@ -87,7 +87,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use self::access::Access;
-use self::changes::{Notices, OwnChanges, Tracker, Watches};
+use self::changes::{Notices, OwnChanges, Tracker, Watches, WorkingFolders};
 use self::clearances::Clearances;
 use self::content_type::ContentTypeCache;
 use self::disk::Disk;
@@ -150,6 +150,7 @@ struct View {
     watches: Watches,
     own_changes: Mutex<OwnChanges>,
     tracker: Mutex<Tracker>,
+    working_folders: Mutex<WorkingFolders>,
     notices: Arc<Notices>,
     echoes: Arc<Echoes>,
 }
@@ -181,6 +182,7 @@ impl View {
             watches: Watches::new()?,
             own_changes: Mutex::default(),
             tracker: Mutex::default(),
+            working_folders: Mutex::default(),
             notices: Arc::new(Notices::new()?),
             echoes: Arc::default(),
         };

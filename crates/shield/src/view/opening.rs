@@ -68,7 +68,7 @@ impl View {
         if !is_writing(flags) {
             return self.open_to_read(node);
         }
-        self.may_change(&self.last_path(node).ok_or(Errno::STALE)?)?;
+        self.may_change(&self.last_path(node).ok_or(Errno::NOENT)?)?;
 
         // Whatever is written is examined, and so it is read too if that is permitted.
         let reached = match self.reach_to_open(node, OFlags::RDWR) {
@@ -111,7 +111,7 @@ impl View {
 
     /// Makes and opens a file that has no name, in the folder of a node.
     pub fn create_unnamed(&mut self, folder: u64, flags: OFlags, mode: u32) -> io::Result<Created> {
-        let folder = self.path(folder)?;
+        let folder = self.reach_folder(folder, OFlags::PATH)?.path;
         self.may_change(&folder.join("#"))?;
         let file = Arc::new(self.disk.create_unnamed(&folder, mode)?);
         let found = file.metadata()?;

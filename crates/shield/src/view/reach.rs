@@ -74,6 +74,16 @@ impl View {
         self.reach_unnamed(node, held)
     }
 
+    /// Opens the folder of a node with these `flags`, also if it has just been renamed outside.
+    pub fn reach_folder(&self, node: u64, flags: OFlags) -> io::Result<Reached> {
+        if let Some(named) = self.reach_by_name(node, flags | OFlags::DIRECTORY)? {
+            return Ok(named);
+        }
+        self.take_in_changes();
+        let named = self.reach_by_name(node, flags | OFlags::DIRECTORY)?;
+        named.ok_or(Errno::NOENT.into())
+    }
+
     /// Opens the file of a node with these `flags`.
     pub fn reach_to_open(&self, node: u64, flags: OFlags) -> io::Result<Reached> {
         if let Some(named) = self.reach_by_name(node, flags)? {
@@ -107,6 +117,7 @@ impl View {
         former
             .or_else(|| self.path(node).ok())
             .or_else(|| self.open_files().path_of(node))
+            .or_else(|| self.nodes().path_below_former(node))
     }
 
     fn reach_by_name(&self, node: u64, flags: OFlags) -> io::Result<Option<Reached>> {
@@ -131,8 +142,12 @@ impl View {
 
     /// Describes the file of a node that no name leads to, if something has `held` it.
     fn reach_unnamed(&self, node: u64, held: Option<Arc<File>>) -> io::Result<Reached> {
-        let path = self.last_path(node).ok_or(Errno::STALE)?;
+        // Watchers know what a missing file means, and end at any other error.
+        let path = self.last_path(node).ok_or(Errno::NOENT)?;
         let Some(file) = held else {
+            if self.nodes().folder(node).is_some() {
+                return Err(Errno::NOENT.into());
+            }
             let mut restless = lock(&self.restless);
             restless.0.retain(|_, since| since.elapsed() < RESTLESS_FOR);
             restless.0.insert(path, Instant::now());

@@ -83,6 +83,16 @@ impl Change {
         self.flags.intersects(ARRIVALS | DEPARTURES)
     }
 
+    /// Tells whether a folder has lost the name.
+    pub fn takes_a_folder_away(&self) -> bool {
+        self.is_of_a_folder && self.flags.intersects(DEPARTURES | ReadFlags::MOVED_TO)
+    }
+
+    /// Tells whether the folder that had the name was removed, and not moved.
+    pub fn removes_a_folder(&self) -> bool {
+        self.is_of_a_folder && self.flags & DEPARTURES == ReadFlags::DELETE
+    }
+
     /// Tells whether the file has come to rest, and is not being written any more.
     pub fn is_complete(&self) -> bool {
         self.flags.intersects(ReadFlags::MOVED_TO | UNCERTAIN)
@@ -100,11 +110,13 @@ impl Change {
         let is_moved_here = found.is_file() && self.flags.contains(ReadFlags::MOVED_TO);
         let is_closed = self.flags.contains(ReadFlags::CLOSE_WRITE);
         Echo {
+            // A watcher must know that the folder which it has watched is not this one.
+            is_removed: self.is_of_a_folder && self.removes_an_old_name(),
+            was_a_folder: self.is_of_a_folder,
             is_made: self.flags.intersects(ARRIVALS),
             is_written: is_moved_here || self.flags.contains(ReadFlags::MODIFY),
             is_touched: self.flags.contains(ReadFlags::ATTRIB),
             is_closed: is_moved_here || (is_closed && (self.is_certain() || was_unclosed)),
-            ..Echo::default()
         }
     }
 }

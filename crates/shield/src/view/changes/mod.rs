@@ -15,6 +15,7 @@ mod patrol;
 #[cfg(test)]
 mod tests;
 mod watches;
+mod working_folders;
 
 use std::collections::HashSet;
 use std::fs::{File, Metadata};
@@ -30,7 +31,8 @@ pub use self::own::OwnChanges;
 pub use self::patrol::PATROL_EVERY;
 use self::watches::NoWatch;
 pub use self::watches::{Watch, Watches};
-use super::echo::Echo;
+pub use self::working_folders::WorkingFolders;
+use super::echo::{Due, Echo};
 use super::journal::Slowness;
 use super::nodes::{Known, Name, Nodes};
 use super::stamp::Stamp;
@@ -170,6 +172,14 @@ impl View {
         for (change, found, known) in arrived {
             self.take_in_arrival(change, &found, known);
         }
+
+        // Watchers learn of a folder's end after that of the files in it.
+        for &folder in &batch.gone_folders {
+            self.echoes.push_in_turn(Due::EndOf(folder));
+        }
+        if batch.changes.iter().any(Change::takes_a_folder_away) {
+            self.find_working_folders();
+        }
     }
 
     /// Compares a name with the disk, and queues the notices for it.
@@ -210,6 +220,13 @@ impl View {
         }
 
         if !is_right {
+            // Its watch ends only once nothing has it open.
+            if let Known::Node(old) = known
+                && change.removes_a_folder()
+                && let Ok(old) = nodes.get(old)
+            {
+                old.is_retired = true;
+            }
             self.withdraw(&mut nodes, name);
         }
         let mut has_changed = !is_right || change.is_certain();
@@ -353,7 +370,6 @@ impl View {
             self.withdraw(&mut nodes, &name);
         }
         self.notices.push(Notice::Pages(folder));
-        self.echoes.push_end_of(folder);
     }
 
     /// Has each name that the kernel knows compared with the disk, because events were lost.

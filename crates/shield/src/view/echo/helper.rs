@@ -39,6 +39,8 @@ pub enum Call {
     Touch,
     /// `IN_CLOSE_WRITE`.
     Close,
+    /// None. The path is only looked up.
+    Visit,
 }
 
 /// A running helper. It is killed when this is dropped.
@@ -70,12 +72,14 @@ impl Helper {
         self.process.id()
     }
 
-    /// Has the helper make `call` on the `path` below the top folder, and waits until it has.
-    pub fn make(&mut self, call: Call, path: &Path) -> io::Result<()> {
+    /// Has the helper make `call` on the `path` below the top folder, and tells whether it could.
+    pub fn make(&mut self, call: Call, path: &Path) -> io::Result<bool> {
         let mut line = serde_json::to_vec(&(call, path.as_os_str()))?;
         line.push(b'\n');
         self.channel.write_all(&line)?;
-        self.channel.read_exact(&mut [0])
+        let mut answer = [0];
+        self.channel.read_exact(&mut answer)?;
+        Ok(answer != [0])
     }
 
     /// Kills the helper, and waits until it has ended.
@@ -99,9 +103,8 @@ pub fn serve_as_helper() -> io::Result<()> {
 
     for line in BufReader::new(channel.try_clone()?).lines() {
         let (call, path): (Call, OsString) = serde_json::from_str(&line?)?;
-        // The file may have changed again, and then its next change is on the way.
-        let _ = make(&root, call, path.as_ref());
-        channel.write_all(b".")?;
+        let is_made = make(&root, call, path.as_ref()).is_ok();
+        channel.write_all(&[is_made.into()])?;
     }
     Ok(())
 }
@@ -132,6 +135,7 @@ fn make(root: &OwnedFd, call: Call, path: &Path) -> io::Result<()> {
             };
             rustix::fs::utimensat(folder, name, &times, AtFlags::SYMLINK_NOFOLLOW)?;
         }
+        Call::Visit => drop(open(&folder, name.as_ref(), OFlags::PATH)?),
         Call::Close => drop(open(
             &folder,
             name.as_ref(),

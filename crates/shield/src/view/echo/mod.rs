@@ -9,6 +9,7 @@ mod helper;
 mod pretence;
 
 use std::collections::{HashMap, VecDeque};
+use std::path::PathBuf;
 use std::sync::{Condvar, Mutex, PoisonError};
 
 pub use self::helper::{Helper, serve_as_helper};
@@ -52,12 +53,14 @@ pub enum Due {
     Name(Name, Echo),
     /// That the file of a node has lost its last name.
     EndOf(u64),
+    /// Nothing, but the kernel is to learn where the folder at this path has come to be.
+    Visit(PathBuf),
 }
 
 #[derive(Default)]
 struct Waiting {
-    ends: VecDeque<u64>,
-    names: VecDeque<Name>,
+    /// The events of a name are in `by_name`, where later ones can join them.
+    queue: VecDeque<Due>,
     by_name: HashMap<Name, Echo>,
     is_closed: bool,
 }
@@ -75,18 +78,27 @@ impl Echoes {
         let mut waiting = lock(&self.waiting);
         if let Some(earlier) = waiting.by_name.get_mut(name) {
             earlier.add(echo);
-        } else if !echo.is_empty() && waiting.names.len() < MOST_WAITING {
+        } else if !echo.is_empty() && waiting.queue.len() < MOST_WAITING {
             waiting.by_name.insert(name.clone(), echo);
-            waiting.names.push_back(name.clone());
+            waiting.queue.push_back(Due::Name(name.clone(), echo));
             self.arrived.notify_one();
         }
     }
 
-    /// Has those who watch the file of a node itself learn that it is gone.
+    /// Has those who watch the file of a node itself learn that it is gone, before anything else.
     pub fn push_end_of(&self, node: u64) {
         let mut waiting = lock(&self.waiting);
-        if waiting.ends.len() < MOST_WAITING {
-            waiting.ends.push_back(node);
+        if waiting.queue.len() < MOST_WAITING {
+            waiting.queue.push_front(Due::EndOf(node));
+            self.arrived.notify_one();
+        }
+    }
+
+    /// Adds something that is `due` after all that is waiting.
+    pub fn push_in_turn(&self, due: Due) {
+        let mut waiting = lock(&self.waiting);
+        if waiting.queue.len() < MOST_WAITING {
+            waiting.queue.push_back(due);
             self.arrived.notify_one();
         }
     }
@@ -95,12 +107,11 @@ impl Echoes {
     pub fn next(&self) -> Option<Due> {
         let mut waiting = lock(&self.waiting);
         while !waiting.is_closed {
-            if let Some(node) = waiting.ends.pop_front() {
-                return Some(Due::EndOf(node));
-            }
-            if let Some(name) = waiting.names.pop_front() {
-                let echo = waiting.by_name.remove(&name).unwrap_or_default();
-                return Some(Due::Name(name, echo));
+            if let Some(mut due) = waiting.queue.pop_front() {
+                if let Due::Name(name, echo) = &mut due {
+                    *echo = waiting.by_name.remove(name).unwrap_or(*echo);
+                }
+                return Some(due);
             }
             let woken = self.arrived.wait(waiting);
             waiting = woken.unwrap_or_else(PoisonError::into_inner);
@@ -110,8 +121,7 @@ impl Echoes {
 
     /// Tells whether nothing is due.
     pub fn is_empty(&self) -> bool {
-        let waiting = lock(&self.waiting);
-        waiting.ends.is_empty() && waiting.names.is_empty()
+        lock(&self.waiting).queue.is_empty()
     }
 
     /// Ends the wait of [`Self::next`], and drops what is still due.

@@ -38,6 +38,10 @@ enum Subject {
     Name(Name),
     /// A node that has no name.
     Node(u64),
+    /// A name in a folder that has none.
+    InRemoved(u64),
+    /// A path, which is looked up as it is.
+    Path,
 }
 
 /// One call for the helper to make.
@@ -60,14 +64,21 @@ pub struct Pretence {
     ghosts: AtomicU64,
 }
 
+impl Step {
+    /// Tells whether it removes something.
+    pub fn is_removal(&self) -> bool {
+        matches!(self.call, Call::Unlink | Call::RemoveFolder)
+    }
+}
+
 impl Pretence {
     /// Tells whether a call from the process `caller` is the helper's.
     pub fn is_helper(&self, caller: u32) -> bool {
         caller != 0 && caller == self.caller.load(Ordering::SeqCst)
     }
 
-    /// Has `helper` take one `step`.
-    pub fn perform(&self, helper: &mut Helper, step: Step) -> io::Result<()> {
+    /// Has `helper` take one `step`, and tells whether it could.
+    pub fn perform(&self, helper: &mut Helper, step: Step) -> io::Result<bool> {
         *lock(&self.step) = Some(step.clone());
         self.caller.store(helper.id(), Ordering::SeqCst);
         let made = helper.make(step.call, &step.path);
@@ -89,18 +100,20 @@ impl Pretence {
         };
 
         let ghost = match (step.subject, step.call) {
-            (Subject::Node(_), _) if parent == ROOT => {
+            (Subject::Path, _) => return view.look_up(parent, text, Effort::Full),
+            (Subject::Node(_) | Subject::InRemoved(_), _) if parent == ROOT => {
                 return Ok(Lookup::Found(self.ghost(view, FileType::Directory)));
             }
             (Subject::Node(node), _) => view.entry_of_removed(node)?,
+            (Subject::InRemoved(folder), _) if parent == folder => self.ghost(view, kind),
+            (Subject::InRemoved(folder), _) => {
+                return view.entry_of_removed(folder).map(Lookup::Found);
+            }
             (Subject::Name(own), Call::Make(_)) if own == name && !view.is_open_as(&name) => {
                 return Ok(Lookup::Absent(Duration::ZERO));
             }
             (Subject::Name(own), Call::Unlink | Call::RemoveFolder) if own == name => {
-                match view.look_up(parent, text, Effort::Least)? {
-                    Lookup::Absent(_) => self.ghost(view, kind),
-                    found => return Ok(found),
-                }
+                self.ghost(view, kind)
             }
             (Subject::Name(_), _) => return view.look_up(parent, text, Effort::Least),
         };
@@ -146,22 +159,41 @@ impl View {
         match due {
             Due::Name(name, echo) => self.steps_for_name(name, *echo).unwrap_or_default(),
             Due::EndOf(node) => Vec::from_iter(self.step_for_end(*node)),
+            Due::Visit(path) => Vec::from_iter(self.disk.below_root(path).map(|below| Step {
+                call: Call::Visit,
+                path: below.to_owned(),
+                subject: Subject::Path,
+                is_ghost_found: false,
+            })),
         }
     }
 
     fn steps_for_name(&self, name: &Name, echo: Echo) -> Option<Vec<Step>> {
-        let path = self.nodes().path_of(name)?;
+        let path = self.nodes().path_of(name);
+        let Some(path) = path else {
+            self.kind_of_removed(name.folder)
+                .ok()
+                .filter(|_| echo.is_removed)?;
+            return Some(vec![Step {
+                call: removal(echo.was_a_folder),
+                path: grave_of(name.folder).join(&*name.text),
+                subject: Subject::InRemoved(name.folder),
+                is_ghost_found: false,
+            }]);
+        };
+
+        let found = self.disk.metadata(&path).ok();
         let mut calls = Vec::new();
-        match self.disk.metadata(&path) {
-            Ok(found) => {
-                // A program cannot be started while it is open for writing.
-                let may_open = found.is_file() && found.mode() & EXECUTABLE == 0;
-                calls.extend(echo.is_made.then_some(Call::Make(found.mode())));
-                calls.extend(echo.is_written.then_some(Call::Write));
-                calls.extend(echo.is_touched.then_some(Call::Touch));
-                calls.extend((echo.is_closed && may_open).then_some(Call::Close));
-            }
-            Err(_) => calls.extend(echo.is_removed.then_some(removal(echo.was_a_folder))),
+        if echo.is_removed && (found.is_none() || (echo.was_a_folder && echo.is_made)) {
+            calls.push(removal(echo.was_a_folder));
+        }
+        if let Some(found) = found {
+            // A program cannot be started while it is open for writing.
+            let may_open = found.is_file() && found.mode() & EXECUTABLE == 0;
+            calls.extend(echo.is_made.then_some(Call::Make(found.mode())));
+            calls.extend(echo.is_written.then_some(Call::Write));
+            calls.extend(echo.is_touched.then_some(Call::Touch));
+            calls.extend((echo.is_closed && may_open).then_some(Call::Close));
         }
 
         let below = self.disk.below_root(&path).ok()?;
@@ -179,7 +211,7 @@ impl View {
         let kind = self.kind_of_removed(node).ok()?;
         Some(Step {
             call: removal(kind == FileType::Directory),
-            path: Path::new(GRAVEYARD).join(node.to_string()),
+            path: grave_of(node),
             subject: Subject::Node(node),
             is_ghost_found: false,
         })
@@ -232,6 +264,11 @@ impl View {
         let known = self.nodes().known(name);
         matches!(known, Known::Node(node) if self.open_files().is_open(node))
     }
+}
+
+/// Returns the path at which the helper finds a node that has no name.
+fn grave_of(node: u64) -> PathBuf {
+    Path::new(GRAVEYARD).join(node.to_string())
 }
 
 fn removal(is_a_folder: bool) -> Call {

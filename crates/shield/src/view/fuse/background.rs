@@ -102,25 +102,44 @@ impl Server {
     }
 
     fn raise(&self, due: &Due, helper: &mut Option<Helper>, root: &OwnedFd) -> io::Result<()> {
+        if !self.try_to_raise(due, helper, root)? {
+            // Its folder may have been removed since.
+            contained(|| self.shared().take_in_changes());
+            self.try_to_raise(due, helper, root)?;
+        }
+        Ok(())
+    }
+
+    /// Raises the events that are `due`. It returns `false` if they are a removal, which has failed.
+    ///
+    /// If another call fails, the file has changed again, and those events are on their way.
+    fn try_to_raise(
+        &self,
+        due: &Due,
+        helper: &mut Option<Helper>,
+        root: &OwnedFd,
+    ) -> io::Result<bool> {
         // A watcher looks at the file as soon as it is told, and must find it changed.
         let (delivered, wait) = mpsc::channel::<()>();
         self.notices.then(move || drop(delivered));
         let _ = wait.recv();
 
         let steps = self.shared().steps_for(due);
-        if let Due::Name(name, echo) = due
-            && echo.is_removed
-        {
-            // The kernel removes no name that it remembers as absent.
-            self.notices.deliver(&Notice::Doubtful(name.clone()));
-        }
+        let count = steps.len();
         for step in steps {
             let helper = match helper {
                 Some(helper) => helper,
                 None => helper.insert(Helper::start(root.as_fd())?),
             };
-            self.pretence.perform(helper, step)?;
+            let is_removal = step.is_removal();
+            if is_removal && let Due::Name(name, _) = due {
+                // The kernel must ask for the name, and so find its ghost.
+                self.notices.deliver(&Notice::Changed(name.clone()));
+            }
+            if !self.pretence.perform(helper, step)? && is_removal && count == 1 {
+                return Ok(false);
+            }
         }
-        Ok(())
+        Ok(true)
     }
 }

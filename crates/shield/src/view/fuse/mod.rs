@@ -148,7 +148,13 @@ impl Server {
 
     /// Serves a `call` that changes something.
     fn change(&self, call: impl FnOnce(&mut View)) {
-        self.serve(Weight::Light, || self.make_change(call));
+        self.serve(Weight::Light, || {
+            self.make_change(|view| {
+                // Its paths must be those of the present.
+                view.take_in_changes();
+                call(view);
+            });
+        });
     }
 
     /// Makes a `change`, and takes in its events before they wake the watching thread.

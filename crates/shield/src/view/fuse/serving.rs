@@ -129,7 +129,6 @@ impl Server {
             });
         }
         self.change(|view| {
-            view.take_in_changes();
             let opened = view.open(node, flags);
             let opened = opened.and_then(|opened| self.admit(view, node, opened));
             // The kernel holds the file's lock while it is emptied.

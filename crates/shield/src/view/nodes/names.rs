@@ -136,6 +136,18 @@ impl Nodes {
         self.former_paths.get(&id).map(PathBuf::as_path)
     }
 
+    /// Returns where a node was before a folder above it lost its name.
+    pub fn path_below_former(&self, mut id: u64) -> Option<PathBuf> {
+        let mut parts = Vec::new();
+        while let Some(name) = self.names_of(id).first() {
+            parts.push(&*name.text);
+            id = name.folder;
+        }
+        let mut path = self.former_path(id)?.to_owned();
+        path.extend(parts.iter().rev());
+        Some(path)
+    }
+
     /// Records the path by which a node that has no name is judged.
     pub fn set_former_path(&mut self, id: u64, path: PathBuf) {
         self.former_paths.insert(id, path);
@@ -186,7 +198,10 @@ impl Nodes {
         let node = self.by_id.get_mut(&id)?;
         node.names.retain(|own| own != name);
         if node.names.is_empty()
-            && let Some(path) = self.path_of(name)
+            && let Some(path) = self.path_of(name).or_else(|| {
+                let folder = self.path_below_former(name.folder)?;
+                Some(folder.join(&*name.text))
+            })
         {
             self.former_paths.insert(id, path);
         }

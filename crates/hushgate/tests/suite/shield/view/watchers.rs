@@ -67,6 +67,40 @@ fn a_removal_outside_raises_delete() {
 }
 
 #[test]
+fn the_files_of_a_folder_that_is_removed_outside_raise_delete_before_it() {
+    for place in Place::BOTH {
+        for change in ["rm -r src/folder", "rm -r src/folder; mkdir src/folder"] {
+            let world = project();
+            let mut inside = watching(&world, place);
+            inside.ask("inner = Watcher('src/folder')");
+
+            world.shell(change).ok();
+
+            inside.expect_soon("inner.lacks('DELETE inner', 'DELETE_SELF ')", "[]");
+            inside.expect_soon("watcher.lacks('DELETE folder/')", "[]");
+        }
+    }
+}
+
+#[test]
+fn a_working_folder_is_followed_wherever_it_moves_and_is_empty_once_removed() {
+    for place in Place::BOTH {
+        let world = project();
+        let mut inside = Side::start(&world, place);
+        inside.ask("top = os.getcwd(); os.chdir('src/folder')");
+
+        world.shell("mkdir -p new/deep; mv src new/deep/code").ok();
+        let relative = "(attempt(os.getcwd) or '').removeprefix(top)";
+        inside.expect_soon(relative, "/new/deep/code/folder");
+        inside.expect("open('inner').read()", "one");
+
+        world.shell("rm -r new").ok();
+        inside.expect_soon("attempt(os.listdir, '.')", "[]");
+        inside.expect("attempt(open, 'other', 'w')", "ENOENT");
+    }
+}
+
+#[test]
 fn a_rename_outside_raises_an_event_for_each_name() {
     assert_raises(
         "mv src/file src/new; mv src/folder src/moved",

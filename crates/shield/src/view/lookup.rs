@@ -81,7 +81,14 @@ impl View {
 
     /// Looks up the `file` that the sandbox has just made at `path`, and that is as it was `found`.
     pub fn look_up_made(&self, path: &Path, file: Arc<File>, found: Metadata) -> io::Result<Entry> {
-        let name = self.nodes().name_at(path).ok_or(Errno::NOENT)?;
+        let mut nodes = self.nodes();
+        let name = nodes.name_at(path).ok_or(Errno::NOENT)?;
+        // A new folder is none that has moved here, even if it has got such a one's number.
+        if let Some(old) = nodes.of_file(&found).filter(|_| found.is_dir()) {
+            nodes.get(old)?.is_retired = true;
+        }
+        drop(nodes);
+
         self.expect_event(&name, ReadFlags::CREATE);
         self.note_own_state(&found);
         let sighting = Sighting {

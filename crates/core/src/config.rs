@@ -7,14 +7,15 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use crate::{HostRule, InvalidHost, text};
+use crate::{HostRule, InvalidHost, ShieldConfig, text};
 
 const UNKNOWN_KEY: &str = "unknown key; the keys are on_error, notices, enforce, broker, files and \
-    allow_private, and hosts, send_in, secret and command under [keys.NAME]";
+    allow_private, and hosts, send_in, secret and command under [keys.NAME], and pass, read, \
+    write, only_hosts, push and sign under [shield]";
 
 const WRONG_VALUE: &str = "wrong value; on_error is \"withhold\" or \"pass\", notices is \"once\" or \
-    \"quiet\", secret, enforce and broker are true or false, send_in lists \"body\" or \"path\", \
-    the others are lists of strings";
+    \"quiet\", secret, enforce, broker, push and sign are true or false, send_in lists \"body\" \
+    or \"path\", the others are lists of strings";
 
 /// What happens to output that could not be checked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -65,6 +66,9 @@ pub struct Config {
     /// Whether `run_with_env` gives its commands stand-ins and the broker.
     pub(crate) broker: bool,
     pub(crate) keys: BTreeMap<String, KeyConfig>,
+    /// The shield's saved flags.
+    #[doc(hidden)]
+    pub shield: ShieldConfig,
 }
 
 /// The settings under `[keys.NAME]`.
@@ -120,7 +124,8 @@ impl Config {
 
     /// Returns what counts of a project's config before a person has trusted it.
     ///
-    /// That is the files inside the project, and the keys that it declares to be secrets.
+    /// That is the files inside the project, the keys that it declares to be secrets, and what it
+    /// forbids the shield.
     pub fn untrusted(mut self, is_inside_project: impl Fn(&PathBuf) -> bool) -> Self {
         self.files.retain(is_inside_project);
         self.keys.retain(|_, key| key.secret == Some(true));
@@ -132,6 +137,7 @@ impl Config {
         Self {
             files: self.files,
             keys: self.keys,
+            shield: self.shield.untrusted(),
             ..Self::default()
         }
     }
@@ -147,6 +153,7 @@ impl Config {
             allow_private,
             broker,
             keys,
+            shield,
         } = deeper;
         self.on_error = on_error.or(self.on_error);
         self.notices = notices.or(self.notices);
@@ -154,6 +161,7 @@ impl Config {
         self.files.extend(files);
         self.allow_private = allow_private.or(self.allow_private.take());
         self.broker |= broker;
+        self.shield.overlay(shield);
         for (key, deeper) in keys {
             let settings = self.keys.entry(key).or_default();
             settings.hosts = deeper.hosts.or(settings.hosts.take());
@@ -186,6 +194,7 @@ impl Config {
         for (key, settings) in &self.keys {
             settings.add_summary(key, &mut lines);
         }
+        self.shield.add_summary(&mut lines);
         lines
     }
 

@@ -16,6 +16,7 @@ mod policy;
 mod providers;
 pub mod quote;
 mod secret;
+mod shield_config;
 pub mod text;
 pub mod url;
 
@@ -25,3 +26,5 @@ pub use hosts::{HostRule, InvalidHost};
 pub use policy::KeySettings;
 pub use policy::Policy;
 pub use secret::Secret;
+#[doc(hidden)]
+pub use shield_config::{Leave, ShieldConfig};

@@ -186,6 +186,14 @@ pub enum Command {
     },
     #[command(hide = true, name = hushgate_shield::sandbox::INSIDE)]
     ShieldInside { channel: i32 },
+    // git runs this inside the shield, in place of ssh and of its signing programs.
+    #[command(hide = true, name = hushgate_shield::relay::COMMAND)]
+    ShieldRelay {
+        program: String,
+        socket: PathBuf,
+        #[arg(last = true)]
+        arguments: Vec<OsString>,
+    },
     /// Keep secrets in the encrypted store
     #[command(
         subcommand,

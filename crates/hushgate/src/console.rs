@@ -8,6 +8,7 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 use hushgate_inventory::{Inventory, Warning};
+use rustix::termios::{self, QueueSelector};
 
 /// A mistake in how the program was called.
 #[derive(Debug, thiserror::Error)]
@@ -68,6 +69,20 @@ pub fn confirm(question: &str) -> anyhow::Result<()> {
     io::stdin().read_line(&mut answer)?;
     ensure!(is_yes(&answer), "nothing was changed");
     Ok(())
+}
+
+/// Asks a question whose answer is remembered, or returns `None` if no person answers.
+pub fn ask(question: &str) -> Option<bool> {
+    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        return None;
+    }
+    // An earlier program can have the terminal type for it, so what waits there is no answer.
+    termios::tcflush(io::stdin(), QueueSelector::IFlush).ok()?;
+
+    write!(io::stderr(), "hushgate: {question} [y/N] ").ok()?;
+    let mut answer = String::new();
+    let length = io::stdin().read_line(&mut answer).ok()?;
+    (length > 0).then(|| is_yes(&answer))
 }
 
 fn is_yes(answer: &str) -> bool {

@@ -4,6 +4,7 @@
 
 pub mod broker;
 pub mod launch;
+pub mod relay;
 mod released;
 pub mod sandbox;
 #[cfg(test)]

@@ -31,7 +31,7 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 use hushgate_inventory::Context;
-use hushgate_shield::sandbox;
+use hushgate_shield::{relay, sandbox};
 
 use crate::cli::Command;
 use crate::handed_down;
@@ -94,6 +94,11 @@ pub fn dispatch(command: Command, context: Context) -> anyhow::Result<ExitCode> 
             let Err(error) = sandbox::mount_projects(handed_down::take(channel)?, &projects, &next);
             Err(error.into())
         }
+        Command::ShieldRelay {
+            program,
+            socket,
+            arguments,
+        } => Ok(relay::client::run(&program, &socket, &arguments)?),
         Command::Trust(arguments) => trust::trust(&arguments, &context),
         Command::Ui => {
             board::run(&Vault::new(context)?)?;

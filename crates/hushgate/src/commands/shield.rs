@@ -15,7 +15,7 @@ use hushgate_shield::launch::{self, AgentHome, Notice, Request, Summary};
 use hushgate_shield::stand_ins::StandIns;
 
 use super::recover;
-use crate::console::{tell, wrong_call};
+use crate::console::{ask, tell, wrong_call};
 
 const HOW_TO_RECOVER: &str = "  They are kept, and return with their file, as when a stash \
                               is popped. `hushgate recover` puts them\n  \
@@ -122,6 +122,7 @@ fn tell_notice(notice: Notice, context: &Context) {
                  `hushgate trust`"
             ));
         }
+        Notice::Question(question, answer) => *answer = ask(question),
         Notice::KeysSettled(stand_ins) => tell_keys(stand_ins),
     }
 }

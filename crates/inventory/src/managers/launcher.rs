@@ -68,7 +68,7 @@ impl Launcher {
     }
 
     /// Returns the command for `request`, or the words that say why its tool cannot be started.
-    pub fn command(&self, request: &Request) -> Result<Command, &'static str> {
+    pub(crate) fn command(&self, request: &Request) -> Result<Command, &'static str> {
         let program = match (self.find(request.tool()), request.other_tool()) {
             (Err(reason), Some(other)) => self.find(other).map_err(|_| reason)?,
             (found, _) => found?,
@@ -91,6 +91,16 @@ impl Launcher {
             .env_clear()
             .envs(&self.environment);
         Ok(command)
+    }
+
+    /// Returns the command for a program and its arguments, or the words that say why not.
+    pub fn program(&self, words: Vec<String>) -> Result<Command, &'static str> {
+        self.command(&Request::Command(words))
+    }
+
+    /// Returns the variables that a tool gets.
+    pub fn environment(&self) -> &BTreeMap<OsString, OsString> {
+        &self.environment
     }
 
     fn find(&self, tool: &str) -> Result<PathBuf, &'static str> {
@@ -156,7 +166,7 @@ impl Launcher {
     }
 
     /// Tells whether `path`, or any folder on the way to it, is in the project or links into it.
-    fn is_inside(&self, path: &Path) -> bool {
+    pub fn is_inside(&self, path: &Path) -> bool {
         for step in self.past_project(path).ancestors() {
             let real = step.canonicalize().unwrap_or_else(|_| step.to_owned());
             if self.project.iter().any(|folder| real.starts_with(folder)) {

@@ -26,6 +26,7 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
 pub(crate) use self::answer::{Problem, value_in};
+pub use self::launcher::Launcher;
 pub(crate) use self::request::{FileText, Request};
 pub(crate) use self::session::Outcome;
 pub use self::session::Session;

@@ -98,7 +98,7 @@ pub(crate) fn reload(context: &Context, policy: &mut Policy) -> Result<(), Error
 }
 
 /// Reads all the layers that apply in the working directory.
-pub(crate) fn policy_here(context: &Context) -> Result<Policy, Error> {
+pub fn policy_here(context: &Context) -> Result<Policy, Error> {
     let folders = context.project_folders(&context.directory);
     Ok(load(context, &folders)?.policy)
 }
@@ -202,10 +202,14 @@ fn leads_out_of(folder: &Path, path: &Path) -> bool {
         .is_ok_and(|real| !real.starts_with(folder))
 }
 
-/// Makes the paths in `files` absolute, starting from `base`.
+/// Makes the paths in `files` and under `[shield]` absolute, starting from `base`.
 fn with_absolute_files(context: &Context, mut config: Config, base: &Path) -> Config {
     for file in &mut config.files {
         *file = context.resolve(base, file);
+    }
+    let lists = [&mut config.shield.read, &mut config.shield.write];
+    for path in lists.into_iter().flatten().flatten() {
+        *path = context.resolve(base, path);
     }
     config
 }

@@ -9,6 +9,7 @@
 mod agent;
 mod error;
 mod op_run;
+mod saved;
 mod secrets;
 mod shown;
 mod summary;
@@ -28,6 +29,7 @@ pub use self::secrets::check_passed;
 use self::shown::Shown;
 pub use self::summary::{KeysByFile, Summary};
 use crate::broker::Broker;
+use crate::relay::{self, Relay};
 use crate::sandbox::{self, Plan, Start, inputs};
 use crate::stand_ins::{Exemptions, StandIns};
 
@@ -60,24 +62,27 @@ pub enum Notice<'n> {
     Warning(&'n str),
     /// This link leads out of the project, and is left out until it is trusted.
     UntrustedLink(&'n Path),
+    /// The person is asked this. The answer stays `None` if nobody is there to give one.
+    Question(&'n str, &'n mut Option<bool>),
     /// It is settled which keys have stand-ins, and which pass.
     KeysSettled(&'n StandIns),
 }
 
 /// Runs the command of `request` in a shield, and waits for it to end.
 pub fn run(
-    request: Request,
+    mut request: Request,
     context: &Context,
     notify: &mut dyn FnMut(Notice),
 ) -> Result<Summary, Error> {
     // Choose the folders that the command may change, and the agent's own files.
     let home = home_folder(context)?;
+    let saved_keys = saved::apply(&mut request, context, notify)?;
     let projects = inputs::projects(context, &context.project_root(), &request.writable)?;
     let agent = AgentPaths::of(request.agent.as_ref(), context);
 
     // Find the secrets, and give them stand-ins in the environment and in the user's settings.
     let exemptions = Exemptions {
-        named: request.passed.clone(),
+        named: [request.passed.clone(), saved_keys].concat(),
         login: agent.login_keys.clone(),
     };
     let found = secrets::find(context, &home, &projects, exemptions, notify)?;
@@ -89,6 +94,8 @@ pub fn run(
         mut files,
     } = found.substitute(context, &projects, agent.settings.clone())?;
     check_passed(&stand_ins, &request.passed)?;
+    let only_hosts = request.only_hosts.clone();
+    let git_terms = relay::Terms::settle(&stand_ins, &projects, only_hosts, notify)?;
     notify(Notice::KeysSettled(&stand_ins));
 
     files.retain(|(path, _)| shown::needs_a_copy(path, &projects, &home, &own_home));
@@ -109,7 +116,7 @@ pub fn run(
 
     // Choose what else the sandbox shows, and run the command in it.
     let shown = Shown::choose(&request, &agent, context, &home, &projects)?;
-    let plan = Plan {
+    let mut plan = Plan {
         projects,
         home,
         own_home,
@@ -125,6 +132,7 @@ pub fn run(
             confined_port: request.only_hosts.map(|_| broker.port),
         },
     };
+    let _relay = Relay::start(git_terms, context, &stand_ins, &mut plan, notify);
     let finished =
         sandbox::run_protecting(plan, &request.protected_names, &stand_ins, |listener| {
             broker.serve(listener)

@@ -257,6 +257,12 @@ impl Inventory {
         outcomes
     }
 
+    /// Returns a way to start the user's own tools, on which the `writable` folders have no say.
+    #[doc(hidden)]
+    pub fn launcher(&self, writable: &[PathBuf]) -> Launcher {
+        Launcher::new(&self.context, writable, &self.withheld_from_tools().names)
+    }
+
     /// Returns the value of `managed`, or the words that say why it has none.
     fn value_for(
         &self,

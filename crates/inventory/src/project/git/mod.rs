@@ -7,6 +7,7 @@
 
 mod index;
 mod layout;
+mod listing;
 mod reader;
 mod run;
 mod settings;
@@ -15,6 +16,7 @@ mod unchanged;
 pub(crate) use self::index::tracked_files;
 pub use self::index::{is_tracked, staged};
 pub use self::layout::{Folders, Layout};
+pub use self::listing::{Setting, all_settings};
 pub use self::reader::{Listing, Reader, SIGHT_MARGIN, Sight, Staged};
 pub use self::settings::configured_paths;
 pub use self::unchanged::has_bytes;

@@ -12,10 +12,13 @@
 //! | `fetch` | Tells whether a command prints secrets that it has fetched |
 //! | `shell` | Parses a command for the guard, `fetch` and `restore` |
 //! | `json` | Masks or withholds the text in a JSON value |
+//! | `briefing` | Lets a shield speak to the model |
 //! | [`install`] | Plans what `init` and `uninstall` change in the settings |
 //! | [`doctor`] | Tries the installed hooks with a made-up secret |
 //! | [`history`] | Finds and removes secrets in past sessions |
 
+#[doc(hidden)]
+pub mod briefing;
 mod clients;
 pub mod doctor;
 #[doc(hidden)]

@@ -3,6 +3,7 @@
 //! [`cli`] parses the command line, and each command has a module in [`commands`]. A hook is
 //! answered here, before the parser is built.
 
+mod briefing;
 mod cli;
 mod commands;
 mod console;
@@ -38,6 +39,9 @@ fn main() -> ExitCode {
         log_start("hook");
         os::expect_short_run();
         return hook.agent.hook(Context::of_process(), hook.arguments);
+    }
+    if let Some(code) = briefing::answer_hook(&arguments) {
+        return code;
     }
     if is_hook_without_arguments(&arguments) {
         debug!("did nothing, because a client ran a hook without its arguments");

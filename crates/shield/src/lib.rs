@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to hushgate. Its API promises nothing, and may change in any release.
 
+pub mod briefing;
 pub mod broker;
 pub mod launch;
 pub mod relay;

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use hushgate_core::agent_files::AgentFiles;
 use hushgate_inventory::Context;
 
+use crate::briefing::Briefing;
 use crate::doctor::Checkup;
 use crate::history::History;
 use crate::install::{self, InstallError, Plan, Setup};
@@ -49,6 +50,12 @@ pub trait Agent: Sync {
     #[doc(hidden)]
     fn files(&self) -> &'static AgentFiles {
         &AgentFiles::NONE
+    }
+
+    /// Returns how a shield speaks to the client's model, if it can.
+    #[doc(hidden)]
+    fn briefing(&self) -> Option<&'static Briefing> {
+        None
     }
 
     /// Returns whether `init --project` writes to settings that people usually commit.

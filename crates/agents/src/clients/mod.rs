@@ -1,11 +1,12 @@
 //! The coding agents that hushgate knows, with one module for each.
 //!
 //! To add an agent, write a module that implements [`Agent`], and name it in [`ALL`]. `gemini` is
-//! the shortest example. Each module has at least these three parts:
+//! the shortest example. Each module has at least these four parts:
 //!
 //! - `hooks` turns the client's payloads into events, and the outcome into the client's replies.
 //! - `install` says what `init` puts into the client's settings.
 //! - `checkup` tells `doctor` what can switch the hooks off, and how to try them.
+//! - `briefing` says how a shield speaks to the client's model.
 
 pub mod claude;
 pub(crate) mod codex;

@@ -58,7 +58,7 @@ pub enum InstallError {
 
 impl InstallError {
     /// Makes the error for the settings at `path`.
-    fn settings(path: &Path, reason: impl Into<String>) -> Self {
+    pub(crate) fn settings(path: &Path, reason: impl Into<String>) -> Self {
         Self::Settings {
             path: path.to_owned(),
             reason: reason.into(),

@@ -52,6 +52,11 @@ impl TomlFile {
         self.before.is_some()
     }
 
+    /// Returns the text, with the edits so far.
+    pub fn text(&self) -> String {
+        self.document.to_string()
+    }
+
     /// Returns the item that `keys` lead to.
     pub fn get(&self, keys: &[&str]) -> Option<&Item> {
         let mut item = self.document.as_item();

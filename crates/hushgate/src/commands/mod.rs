@@ -3,6 +3,7 @@
 //! A command's module has its arguments, then its steps, and then its printing.
 
 pub mod allow;
+mod banner;
 pub mod call;
 pub mod demo;
 pub mod doctor;
@@ -33,6 +34,7 @@ use anyhow::ensure;
 use hushgate_inventory::Context;
 use hushgate_shield::{relay, sandbox};
 
+use crate::briefing;
 use crate::cli::Command;
 use crate::handed_down;
 use crate::tui::board;
@@ -83,7 +85,12 @@ pub fn dispatch(command: Command, context: Context) -> anyhow::Result<ExitCode> 
             sandbox::raise_events()?;
             Ok(ExitCode::SUCCESS)
         }
-        Command::ShieldInside { channel } => Ok(sandbox::inside(handed_down::take(channel)?)?),
+        Command::ShieldInside { channel } => {
+            let channel = handed_down::take(channel)?;
+            Ok(sandbox::inside_adding(channel, || {
+                briefing::add_hooks(&context)
+            })?)
+        }
         #[cfg(target_os = "linux")]
         Command::ShieldMount {
             channel,

@@ -2,18 +2,19 @@
 //!
 //! This has its arguments and its messages. [`hushgate_shield::launch`] does the work.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
 use hushgate_agents::Agent;
 use hushgate_core::HostRule;
 use hushgate_core::quote::printable;
-use hushgate_inventory::{Context, notices};
+use hushgate_inventory::Context;
 use hushgate_shield::launch::{self, AgentHome, Notice, Request, Summary};
 use hushgate_shield::stand_ins::StandIns;
 
+use super::banner::{Banner, Lists};
 use super::recover;
 use crate::console::{ask, tell, wrong_call};
 
@@ -24,6 +25,18 @@ const HOW_TO_RECOVER: &str = "  They are kept, and return with their file, as wh
 
 /// How many of the text files in which secrets were found are named when a shield ends.
 const MOST_FILES_NAMED: usize = 10;
+
+/// After how long a command that is no known agent may have pushed the banner off the screen.
+const LONG_RUN: Duration = Duration::from_secs(30);
+
+/// What the person was told at the start.
+#[derive(Default)]
+struct Told {
+    lists: Lists,
+    banner: Banner,
+    /// The lines about what needs doing, other than the banner's.
+    warnings: Vec<String>,
+}
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -43,6 +56,9 @@ pub struct Arguments {
     /// Whose settings and login the command gets, if its name does not tell
     #[arg(long, value_parser = crate::cli::agent_parser())]
     agent: Option<&'static dyn Agent>,
+    /// Name every key at the start, however many there are
+    #[arg(long)]
+    all_keys: bool,
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -65,20 +81,31 @@ impl Arguments {
 
 /// Runs the command in a shield, and then ends this process as the command ended.
 pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode> {
+    let mut told = Told::default();
+    if arguments.all_keys {
+        told.lists = Lists::Whole;
+    }
     let request = arguments.into_request(&context);
+    let is_agent = request.agent.is_some();
+    let started = Instant::now();
     let summary = launch::run(request, &context, &mut |notice| {
-        tell_notice(notice, &context)
+        tell_notice(notice, &context, &mut told)
     })
     .map_err(for_the_console)?;
 
     tell_summary(&summary, &context);
+    // An agent's screen has wiped the banner.
+    if is_agent || started.elapsed() > LONG_RUN {
+        tell_all(told.warnings);
+        tell_all(told.banner.left_to_do(&summary.snapshot));
+    }
     hushgate_exec::exit_like(summary.status)
 }
 
 /// Checks the keys that a person has `named` to pass, and says what becomes of every key.
 pub fn report(stand_ins: &StandIns, named: &[String]) -> anyhow::Result<()> {
     launch::check_passed(stand_ins, named).map_err(for_the_console)?;
-    tell_keys(stand_ins);
+    tell_all(Banner::of(stand_ins, Lists::Whole).lines());
     Ok(())
 }
 
@@ -106,7 +133,7 @@ fn for_the_console(error: launch::Error) -> anyhow::Error {
     }
 }
 
-fn tell_notice(notice: Notice, context: &Context) {
+fn tell_notice(notice: Notice, context: &Context, told: &mut Told) {
     match notice {
         Notice::ValuesReturned(file) => {
             let name = printable(&context.shorten(file));
@@ -114,74 +141,33 @@ fn tell_notice(notice: Notice, context: &Context) {
                 "hushgate: {name} had stand-ins, and has its values again"
             ));
         }
-        Notice::Warning(line) => tell(format_args!("hushgate: {line}")),
+        Notice::Warning(line) => told.warn(format!("hushgate: {line}")),
         Notice::UntrustedLink(link) => {
             let name = printable(&context.shorten(link));
-            tell(format_args!(
+            told.warn(format!(
                 "hushgate: {name} leads out of the project, and is left out until you run \
                  `hushgate trust`"
             ));
         }
         Notice::Question(question, answer) => *answer = ask(question),
-        Notice::KeysSettled(stand_ins) => tell_keys(stand_ins),
+        Notice::KeysSettled(stand_ins) => {
+            told.banner = Banner::of(stand_ins, told.lists);
+            tell_all(told.banner.lines());
+        }
     }
 }
 
-/// Says which keys the broker can send, which pass, and which can go nowhere.
-fn tell_keys(stand_ins: &StandIns) {
-    let snapshot = stand_ins.snapshot();
-
-    if let Some(keys) = key_list(snapshot.keys_with_hosts()) {
-        tell(format_args!(
-            "hushgate: stand-ins that work at their hosts: {keys}"
-        ));
-    }
-    for (key, reason) in &stand_ins.passed {
-        let key = key.escape_debug();
-        tell(format_args!(
-            "hushgate: {key} keeps its real value, because {reason}"
-        ));
-    }
-
-    for (key, hosts) in snapshot.keys_awaiting_leave() {
-        tell(printable(&awaiting_leave(key, hosts)));
-    }
-
-    let Some(keys) = key_list(snapshot.keys_without_hosts()) else {
-        return;
-    };
-    let line = format!("hushgate: stand-ins that work nowhere: {keys}");
-    tell(&line);
-    let in_this_project = format!("{} {line}", stand_ins.root().display());
-    if notices::is_first(stand_ins.context(), &in_this_project) {
-        tell("  For a key that is sent over HTTPS:  hushgate allow KEY HOST");
-        tell("  For a password or a signing key:    add --pass KEY");
+impl Told {
+    fn warn(&mut self, line: String) {
+        tell(&line);
+        self.warnings.push(line);
     }
 }
 
-/// Says how a person lets the login `key` work, whose file names these `hosts`.
-fn awaiting_leave(key: &str, hosts: &[HostRule]) -> String {
-    let host = hosts.first().map_or("HOST".to_owned(), HostRule::to_string);
-    let is_plain = |sign: char| sign.is_ascii_alphanumeric() || "_-./:@".contains(sign);
-    let word = if key.chars().all(is_plain) {
-        key.to_owned()
-    } else {
-        format!("'{}'", key.replace('\'', r"'\''"))
-    };
-    format!(
-        "hushgate: {key} can fetch other secrets, so it works only once you run \
-         `hushgate allow {word} {host}`"
-    )
-}
-
-/// Lists those of the `keys` that have a name, or returns `None` if none has.
-fn key_list(keys: &BTreeSet<String>) -> Option<String> {
-    let named = keys.iter().filter(|key| !key.is_empty());
-    let escaped: BTreeSet<String> = named.map(|key| key.escape_debug().to_string()).collect();
-    if escaped.is_empty() {
-        return None;
+fn tell_all(lines: Vec<String>) {
+    for line in lines {
+        tell(line);
     }
-    Some(Vec::from_iter(escaped).join(", "))
 }
 
 /// Says what was refused, and names each value that left the disk.
@@ -211,6 +197,14 @@ fn tell_summary(summary: &Summary, context: &Context) {
         tell(HOW_TO_RECOVER);
     }
 
+    if !summary.in_history.is_empty() {
+        let keys = recover::listed(&summary.in_history);
+        let line = format!(
+            "git's history has the real value of {keys}, where an agent can read it; \
+             replace that value with a new one"
+        );
+        tell_masked(summary, &line);
+    }
     for file in &summary.newly_tracked {
         let name = context.shorten(file);
         let line = format!(
@@ -254,13 +248,5 @@ mod tests {
             let agent = agent_named_by(&[program.into(), "gemini".into()]);
             assert_eq!(agent.map(Agent::name), expected, "{program}");
         }
-    }
-
-    #[test]
-    fn keys_are_listed_escaped_and_without_the_nameless() {
-        let keys = ["", "A\nB", "C"].map(String::from);
-
-        assert_eq!(key_list(&keys.into()).as_deref(), Some(r"A\nB, C"));
-        assert_eq!(key_list(&[String::new()].into()), None);
     }
 }

@@ -102,6 +102,8 @@ impl Proxy {
                 host = uri.host().map(Name),
                 cause = Cause(&error)
             );
+            self.gate
+                .tell_of(&error, uri.host().unwrap_or("a host"), &snapshot);
             reply::refusal(&error, snapshot.masker())
         })
     }

@@ -9,6 +9,8 @@ use hushgate_core::path::without_parents;
 use hushgate_inventory::Context;
 use hushgate_platform::debug;
 
+use crate::sandbox::is_in_a_project;
+
 /// One agent's list of files, and the folder that they are in on this machine.
 pub struct AgentHome {
     /// The agent's name, such as `claude`.
@@ -62,6 +64,19 @@ impl AgentPaths {
             login_keys: files.login.keys.iter().map(|&key| key.to_owned()).collect(),
         }
     }
+}
+
+/// Returns the name of `agent`, unless the sandbox gets the user's real settings for it.
+///
+/// It does if the agent's folder is in one of the `projects`.
+pub(super) fn with_own_settings(
+    agent: Option<&AgentHome>,
+    projects: &[PathBuf],
+) -> Option<&'static str> {
+    let AgentHome { name, folder, .. } = agent?;
+    let real = folder.canonicalize().unwrap_or_else(|_| folder.clone());
+    let is_shared = is_in_a_project(folder, projects) || is_in_a_project(&real, projects);
+    (!is_shared).then_some(name)
 }
 
 fn resolved(folder: &Path, names: Paths) -> Vec<PathBuf> {

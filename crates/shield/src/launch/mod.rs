@@ -28,10 +28,11 @@ use self::secrets::Substituted;
 pub use self::secrets::check_passed;
 use self::shown::Shown;
 pub use self::summary::{KeysByFile, Summary};
+use crate::briefing::{self, Setting};
 use crate::broker::Broker;
 use crate::relay::{self, Relay};
 use crate::sandbox::{self, Plan, Start, inputs};
-use crate::stand_ins::{Exemptions, StandIns};
+use crate::stand_ins::{Exemptions, HistorySearch, StandIns};
 
 /// Where the sandbox finds the certificates that it is to trust, among them the broker's.
 const BUNDLE: &str = "/run/hushgate/ca.pem";
@@ -113,6 +114,11 @@ pub fn run(
     environment.insert(Context::SHIELD.into(), "1".into());
     files.push((BUNDLE.into(), broker.bundle.clone()));
     files.extend(op_run::install(&for_op, &mut environment));
+    files.extend(briefing::files(&Setting {
+        project: &projects[0],
+        agent: agent::with_own_settings(request.agent.as_ref(), &projects),
+        is_confined: request.only_hosts.is_some(),
+    }));
 
     // Choose what else the sandbox shows, and run the command in it.
     let shown = Shown::choose(&request, &agent, context, &home, &projects)?;
@@ -133,6 +139,7 @@ pub fn run(
         },
     };
     let _relay = Relay::start(git_terms, context, &stand_ins, &mut plan, notify);
+    let history = HistorySearch::start(&stand_ins);
     let finished =
         sandbox::run_protecting(plan, &request.protected_names, &stand_ins, |listener| {
             broker.serve(listener)
@@ -142,6 +149,7 @@ pub fn run(
         finished,
         &mut stand_ins.lock(),
         &absent_at_start,
+        history,
         broker,
     ))
 }

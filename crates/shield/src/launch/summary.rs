@@ -10,7 +10,7 @@ use hushgate_redact::Masker;
 
 use crate::broker::Broker;
 use crate::sandbox::Finished;
-use crate::stand_ins::StandIns;
+use crate::stand_ins::{HistorySearch, Snapshot, StandIns};
 
 /// The names of some keys, for each of some files.
 pub type KeysByFile = BTreeMap<PathBuf, BTreeSet<String>>;
@@ -33,6 +33,10 @@ pub struct Summary {
     pub covers_left: KeysByFile,
     /// The kinds of the secrets that no source has, and that were first covered in this run.
     pub newly_found: KeysByFile,
+    /// The keys whose withheld values git's history has.
+    pub in_history: BTreeSet<String>,
+    /// The keys and their hosts, as they are at the end.
+    pub snapshot: Arc<Snapshot>,
     /// The masker for every value that the shield has withheld.
     pub masker: Arc<Masker>,
     /// The broker, which serves on while the person is told. Stopping it would race with the exit.
@@ -45,9 +49,11 @@ impl Summary {
         finished: Finished,
         stand_ins: &mut StandIns,
         absent_at_start: &KeysByFile,
+        history: Option<HistorySearch>,
         broker: Broker,
     ) -> Self {
-        let masker = stand_ins.refreshed_snapshot().masker().clone();
+        let snapshot = stand_ins.refreshed_snapshot();
+        let masker = snapshot.masker().clone();
 
         if let Err(error) = stand_ins.remember_agents_files() {
             debug!(
@@ -70,6 +76,8 @@ impl Summary {
             newly_tracked,
             covers_left,
             newly_found: stand_ins.newly_found().clone(),
+            in_history: history.map(HistorySearch::finish).unwrap_or_default(),
+            snapshot,
             masker,
             _broker: broker,
         }

@@ -24,6 +24,11 @@ const ADVICE_IF_MISSING: &str =
 ///
 /// It returns only if the command does not start.
 pub fn inside(channel: OwnedFd) -> io::Result<ExitCode> {
+    inside_adding(channel, || {})
+}
+
+/// Does as [`inside`], and calls `add_to_files` once the sandbox has its copies of the settings.
+pub fn inside_adding(channel: OwnedFd, add_to_files: impl FnOnce()) -> io::Result<ExitCode> {
     let channel = UnixStream::from(channel);
     let start = Start::receive(&channel)?;
 
@@ -31,6 +36,7 @@ pub fn inside(channel: OwnedFd) -> io::Result<ExitCode> {
         place_file(path, content)?;
     }
     std::env::set_current_dir(&start.directory)?;
+    add_to_files();
 
     #[cfg(target_os = "linux")]
     super::linux::finish_inside(&channel, start.confined_port)?;
@@ -40,7 +46,7 @@ pub fn inside(channel: OwnedFd) -> io::Result<ExitCode> {
     if let Some(warning) = old_node(&start.directory) {
         let _ = writeln!(io::stderr(), "{warning}");
     }
-    become_command(&start.command)
+    become_command(&start.command, &start.directory)
 }
 
 /// Puts a private file at `path`, unless the system's own file shows there already.
@@ -72,9 +78,13 @@ fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
 }
 
 /// Replaces this process with `command`, or else says why not and returns a shell's code for that.
-fn become_command(command: &[OsString]) -> io::Result<ExitCode> {
+fn become_command(command: &[OsString], directory: &Path) -> io::Result<ExitCode> {
     let (program, arguments) = command.split_first().ok_or(ErrorKind::InvalidInput)?;
-    let error = Command::new(program).args(arguments).exec();
+    // Bubblewrap has set PWD to its own directory, and OpenCode would work there.
+    let error = Command::new(program)
+        .args(arguments)
+        .env("PWD", directory)
+        .exec();
 
     let name = program.to_string_lossy();
     Ok(report_no_start(&name, &error, ADVICE_IF_MISSING))

@@ -23,7 +23,7 @@ mod start;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
-pub use self::inside::inside;
+pub use self::inside::{inside, inside_adding};
 #[cfg(target_os = "linux")]
 pub(crate) use self::linux::descriptors;
 #[cfg(target_os = "linux")]

@@ -15,6 +15,7 @@
 //! | `kept`, `recovery`, `sealing` | How does a value outlive its file, and return to it? |
 //! | `authorship` | Which values may the agent have chosen? |
 //! | `git_index` | What can the agent read from git? |
+//! | `git_history` | Which withheld values do old commits have? |
 //! | `state` | What is remembered from one run to the next? |
 //! | `shared` | Which thread waits for which? |
 //!
@@ -28,6 +29,7 @@ mod credentials;
 mod edits;
 mod finder;
 mod found;
+mod git_history;
 mod git_index;
 mod kept;
 mod passing;
@@ -58,6 +60,7 @@ use self::finder::Finder;
 use self::found::FoundSecrets;
 #[doc(hidden)]
 pub use self::found::Stretch;
+pub(crate) use self::git_history::HistorySearch;
 use self::git_index::GitIndex;
 use self::kept::KeptValues;
 pub use self::passing::Exemptions;

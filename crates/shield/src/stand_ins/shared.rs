@@ -17,12 +17,14 @@ use hushgate_inventory::Error;
 use super::publisher::Publisher;
 use super::source_files::looks_like_a_source;
 use super::{Snapshot, StandIns, Stretch, ValueCopy};
+use crate::briefing::Bulletin;
 
 /// A handle on one [`StandIns`], for the views and the broker.
 #[derive(Clone)]
 pub struct Shared {
     stand_ins: Arc<Mutex<StandIns>>,
     publisher: Publisher,
+    bulletin: Bulletin,
 }
 
 impl Shared {
@@ -30,7 +32,13 @@ impl Shared {
         Self {
             publisher: stand_ins.credentials.publisher().clone(),
             stand_ins: Arc::new(Mutex::new(stand_ins)),
+            bulletin: Bulletin::default(),
         }
+    }
+
+    /// Returns where the views and the broker tell the model of their refusals.
+    pub(crate) fn bulletin(&self) -> &Bulletin {
+        &self.bulletin
     }
 
     /// Waits for sole use of the stand-ins. A panic in another thread does not make this fail.

@@ -188,6 +188,23 @@ impl Snapshot {
         &self.keys_awaiting_leave
     }
 
+    /// Tells whether the agent gets a stand-in for any value of `key`.
+    #[doc(hidden)]
+    pub fn withholds_a_value_of(&self, key: &str) -> bool {
+        self.stand_ins().any(|stand_in| stand_in.keys.contains(key))
+    }
+
+    /// Returns the stand-ins that the agent gets, whether or not they have hosts.
+    pub(crate) fn stand_ins(&self) -> impl Iterator<Item = &StandIn> {
+        self.withheld().map(|known| &known.withheld.stand_in)
+    }
+
+    /// Returns the values that the agent does not get.
+    pub(super) fn withheld(&self) -> impl Iterator<Item = &KnownValue> {
+        let values = self.contents.values.iter();
+        values.filter(|known| !known.value.is_passing)
+    }
+
     /// Returns the masker that turns values back into stand-ins or markers.
     pub fn masker(&self) -> &Arc<Masker> {
         self.masker.get_or_init(|| Arc::new(self.build_masker()))

@@ -1,6 +1,6 @@
 //! Collects, from all of a sandbox's views, what the person is told.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -9,7 +9,7 @@ use hushgate_core::quote::printable;
 
 use super::refusal::Refusal;
 
-/// How many refused writes are recorded, and how many refused reads.
+/// How many of the latest refused writes the person is told of, and how many refused reads.
 const MOST_REFUSALS: usize = 20;
 
 /// How many files are checked for covers at the end.
@@ -36,13 +36,46 @@ pub enum Slowness {
     Overflow,
 }
 
+/// The latest few different refusals. They come out sorted, and then a count of the earlier ones.
+#[derive(Debug, Default)]
+pub struct Latest {
+    lines: VecDeque<String>,
+    dropped: usize,
+}
+
+impl Latest {
+    fn add(&mut self, name: &str, refusal: &Refusal) {
+        let line = printable(&format!("{name}: {refusal}"));
+        self.lines.retain(|known| *known != line);
+        self.lines.push_back(line);
+        if self.lines.len() > MOST_REFUSALS {
+            self.lines.pop_front();
+            self.dropped += 1;
+        }
+    }
+}
+
+impl IntoIterator for Latest {
+    type Item = String;
+    type IntoIter = std::vec::IntoIter<String>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        let mut lines = Vec::from(self.lines);
+        lines.sort();
+        if self.dropped > 0 {
+            lines.push(format!("{} more before these", self.dropped));
+        }
+        lines.into_iter()
+    }
+}
+
 /// All that a [`Journal`] has recorded.
 #[derive(Default)]
 pub struct Entries {
     /// Each write that was refused, with its file and its reason.
-    pub refused_writes: BTreeSet<String>,
+    pub refused_writes: Latest,
     /// Each read that was refused, with its file and its reason.
-    pub refused_reads: BTreeSet<String>,
+    pub refused_reads: Latest,
     /// The files that may have been left with a cover in a value's place.
     pub maybe_covered: BTreeSet<PathBuf>,
     /// Whether the person has been told that files are served slowly.
@@ -56,12 +89,12 @@ pub struct Journal(Arc<Mutex<Entries>>);
 impl Journal {
     /// Records that the file which a person knows as `name` was not changed.
     pub(super) fn add_refused_write(&self, name: &str, refusal: &Refusal) {
-        add(&mut self.entries().refused_writes, name, refusal);
+        self.entries().refused_writes.add(name, refusal);
     }
 
     /// Records that the file which a person knows as `name` was not shown.
     pub(super) fn add_refused_read(&self, name: &str, refusal: &Refusal) {
-        add(&mut self.entries().refused_reads, name, refusal);
+        self.entries().refused_reads.add(name, refusal);
     }
 
     /// Has the file at `path` checked for covers when the shield ends.
@@ -89,12 +122,6 @@ impl Journal {
     }
 }
 
-fn add(lines: &mut BTreeSet<String>, name: &str, refusal: &Refusal) {
-    if lines.len() < MOST_REFUSALS {
-        lines.insert(printable(&format!("{name}: {refusal}")));
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -106,9 +133,10 @@ mod tests {
             journal.add_refused_write(&format!("\x1b[2J{number}"), &Refusal::Protected);
         }
 
-        let lines = journal.take().refused_writes;
+        let lines = Vec::from_iter(journal.take().refused_writes);
 
-        assert_eq!(lines.len(), MOST_REFUSALS);
+        assert_eq!(lines[MOST_REFUSALS..], ["20 more before these"]);
+        assert!(lines[MOST_REFUSALS - 1].contains("39: "));
         assert!(lines.iter().all(|line| !line.contains('\x1b')));
     }
 }

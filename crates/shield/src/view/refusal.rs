@@ -1,6 +1,7 @@
-//! The refusals that the person is told of when the shield ends.
+//! Why a view refuses something, and what can be done about it.
 //!
-//! The agent learns of a refusal only as an error's number.
+//! A program learns of a refusal only as an error's number. The model is told with the tool's
+//! result, and the person when the shield ends.
 
 use std::io;
 use std::path::Path;
@@ -10,6 +11,7 @@ use hushgate_platform::log::Cause;
 use rustix::io::Errno;
 
 use super::View;
+use crate::briefing;
 
 /// Why a file was not changed, or not shown. The text follows the file's name in a message.
 #[derive(Debug, thiserror::Error)]
@@ -62,6 +64,51 @@ pub enum Refusal {
     Unreadable,
 }
 
+impl Refusal {
+    /// Returns what the model can do about it.
+    fn remedy(&self) -> String {
+        let remedy = match self {
+            Self::Protected => {
+                "No command in the shield can change it. Tell the user what to change or to run, \
+                 and go on without it."
+            }
+            Self::NameMatters | Self::LinkedToASource | Self::SourceTooLarge => {
+                "Ask the user to do this outside the shield."
+            }
+            Self::LinkOrPipe => "Use another name, or ask the user to make it outside the shield.",
+            Self::DatabaseInUse => "Ask the user to close it there, and then try again.",
+            Self::NotExchangeable => "Use plain renames, by way of a third name.",
+            Self::SecretInAttribute => {
+                "Leave its extended attributes out; its content is not affected."
+            }
+            Self::BecameASource | Self::ChangedOutside => {
+                "Open and read it again, and repeat what you did."
+            }
+            Self::BadEdit(_) => {
+                "The file is as it was. Edit only other lines, and leave each stand-in with its \
+                 key and its host; or ask the user to make this change outside the shield."
+            }
+            Self::NoStandIns(_) | Self::NotKept(_) | Self::NotSaved(_) => {
+                "Tell the user this reason, which they must put right outside the shield."
+            }
+            Self::CutsACopy => {
+                "Keep or remove the whole stand-in, or write what you need to a new file."
+            }
+            Self::Unreadable => "Make it readable with `chmod u+r`, and move it then.",
+            Self::CopyNotLinkable { .. } => "Use a symbolic link, or ask the user to link it.",
+            Self::CopyNotMovable { .. } => "Leave it where it is, or ask the user to move it.",
+            Self::CopyNotCoverable { key } => {
+                return format!(
+                    "Only the user can do either, the second by restarting the shield with \
+                     `--pass {}`.",
+                    briefing::word(key)
+                );
+            }
+        };
+        remedy.to_owned()
+    }
+}
+
 impl View {
     /// Records why the file at `path` is not changed, and returns the error for the agent.
     pub fn refuse_to_change(&self, path: &Path, refusal: Refusal) -> io::Error {
@@ -76,8 +123,9 @@ impl View {
             path = path,
             reason = Cause(refusal)
         );
-        self.journal
-            .add_refused_write(&self.short_name(path), refusal);
+        let name = self.short_name(path);
+        self.journal.add_refused_write(&name, refusal);
+        self.tell_the_model("change", &name, refusal);
     }
 
     /// Records why the file at `path` is not shown, and returns the error for the agent.
@@ -87,11 +135,19 @@ impl View {
             path = path,
             reason = Cause(&refusal)
         );
-        self.journal
-            .add_refused_read(&self.short_name(path), &refusal);
+        let name = self.short_name(path);
+        self.journal.add_refused_read(&name, &refusal);
+        self.tell_the_model("show", &name, &refusal);
 
         // SQLite takes an I/O error for a sign that the database is corrupt.
         Errno::ACCESS.into()
+    }
+
+    fn tell_the_model(&self, verb: &str, name: &str, refusal: &Refusal) {
+        let reason = format!("It refused to {verb} `{name}`: {refusal}");
+        let snapshot = self.stand_ins.snapshot();
+        let bulletin = self.stand_ins.bulletin();
+        bulletin.post(snapshot.masker(), &reason, &refusal.remedy());
     }
 
     fn short_name(&self, path: &Path) -> String {

@@ -10,6 +10,7 @@
 //! | The mod, which is a plugin | `plugin` | Errors, prompts, attachments and reminders |
 
 mod attachments;
+mod briefing;
 mod checkup;
 mod hooks;
 mod install;
@@ -32,6 +33,7 @@ use hushgate_inventory::Context;
 use serde_json::Value;
 
 use crate::Agent;
+use crate::briefing::Briefing;
 use crate::doctor::Checkup;
 use crate::history::{self, History};
 use crate::hook::Reply;
@@ -139,6 +141,10 @@ impl Agent for Claude {
 
     fn title(&self) -> &'static str {
         "Claude Code"
+    }
+
+    fn briefing(&self) -> Option<&'static Briefing> {
+        Some(&briefing::BRIEFING)
     }
 
     fn files(&self) -> &'static AgentFiles {

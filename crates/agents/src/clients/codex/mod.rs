@@ -3,6 +3,7 @@
 //! No hook sees the output of a command that is still running, or the middle of a long one's. So
 //! each command is wrapped, unless one of the user's [`rules`] may be about it.
 
+mod briefing;
 mod checkup;
 mod hooks;
 mod install;
@@ -18,6 +19,7 @@ use hushgate_core::agent_files::{AgentFiles, HistoryNames, HomeFiles, Login, Sco
 use hushgate_inventory::Context;
 
 use crate::Agent;
+use crate::briefing::Briefing;
 use crate::doctor::Checkup;
 use crate::history::History;
 use crate::hook::shell_filter;
@@ -93,6 +95,10 @@ impl Agent for Codex {
 
     fn title(&self) -> &'static str {
         "Codex"
+    }
+
+    fn briefing(&self) -> Option<&'static Briefing> {
+        Some(&briefing::BRIEFING)
     }
 
     fn files(&self) -> &'static AgentFiles {

@@ -9,6 +9,7 @@ use hushgate_inventory::files;
 use serde_json::{Value, json};
 
 use super::NAME;
+use crate::briefing;
 use crate::install::entries::runs_hushgate;
 use crate::install::{InstallError, TomlFile};
 
@@ -73,7 +74,22 @@ pub fn is_recorded(config: &Value, hooks: &[Hook]) -> bool {
 
 /// Trusts and enables each of hushgate's among `hooks`.
 pub fn record(config: &mut TomlFile, hooks: &[Hook]) -> Result<(), InstallError> {
-    for hook in own(hooks) {
+    trust(config, own(hooks))
+}
+
+/// Trusts and enables those among `hooks` through which a shield speaks to the model.
+pub fn record_briefing(config: &mut TomlFile, hooks: &[Hook]) -> Result<(), InstallError> {
+    let chosen = hooks
+        .iter()
+        .filter(|hook| briefing::is_own(hook.definition));
+    trust(config, chosen)
+}
+
+fn trust<'h>(
+    config: &mut TomlFile,
+    hooks: impl Iterator<Item = &'h Hook<'h>>,
+) -> Result<(), InstallError> {
+    for hook in hooks {
         let entry = [STATE[0], STATE[1], &hook.key];
         config.set(&entry, "trusted_hash", hook.hash())?;
         config.remove(&entry, "enabled");

@@ -3,6 +3,7 @@
 //! Its payloads do not name their event, so each hook's command does. The model sees a call as a
 //! hook rewrote it, so no value is restored into one.
 
+mod briefing;
 mod checkup;
 mod hooks;
 mod install;
@@ -15,6 +16,7 @@ use hushgate_core::agent_files::{AgentFiles, HistoryNames, HomeFiles, Login, Sco
 use hushgate_inventory::Context;
 
 use crate::Agent;
+use crate::briefing::Briefing;
 use crate::doctor::Checkup;
 use crate::history::{self, History};
 use crate::install::{InstallError, Plan, Setup};
@@ -95,6 +97,10 @@ impl Agent for Copilot {
 
     fn title(&self) -> &'static str {
         "Copilot CLI"
+    }
+
+    fn briefing(&self) -> Option<&'static Briefing> {
+        Some(&briefing::BRIEFING)
     }
 
     fn files(&self) -> &'static AgentFiles {

@@ -3,6 +3,7 @@
 //! A hook can replace only an MCP tool's result. So commands are wrapped, and a read or a
 //! [`search`] that would show a secret is refused.
 
+mod briefing;
 mod checkup;
 mod hooks;
 mod install;
@@ -17,6 +18,7 @@ use hushgate_core::agent_files::{AgentFiles, HistoryNames, HomeFiles, Login, Sco
 use hushgate_inventory::Context;
 
 use crate::Agent;
+use crate::briefing::Briefing;
 use crate::doctor::Checkup;
 use crate::history::History;
 use crate::hook::shell_filter;
@@ -79,6 +81,10 @@ impl Agent for Cursor {
 
     fn title(&self) -> &'static str {
         "Cursor"
+    }
+
+    fn briefing(&self) -> Option<&'static Briefing> {
+        Some(&briefing::BRIEFING)
     }
 
     fn files(&self) -> &'static AgentFiles {

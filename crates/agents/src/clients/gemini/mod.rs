@@ -3,6 +3,7 @@
 //! A hook replaces a result by denying it, with the masked text as the reason. The model sees a
 //! call as a hook rewrote it, so no value is restored into one.
 
+mod briefing;
 mod checkup;
 mod hooks;
 mod install;
@@ -15,6 +16,7 @@ use hushgate_core::agent_files::{AgentFiles, HistoryNames, HomeFiles, Login, Sco
 use hushgate_inventory::Context;
 
 use crate::Agent;
+use crate::briefing::Briefing;
 use crate::doctor::Checkup;
 use crate::history::History;
 use crate::install::{InstallError, Plan, Setup, SystemPath};
@@ -82,6 +84,10 @@ impl Agent for Gemini {
 
     fn title(&self) -> &'static str {
         "Gemini CLI"
+    }
+
+    fn briefing(&self) -> Option<&'static Briefing> {
+        Some(&briefing::BRIEFING)
     }
 
     fn files(&self) -> &'static AgentFiles {

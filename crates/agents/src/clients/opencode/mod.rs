@@ -3,6 +3,7 @@
 //! It has no hooks in its settings. `init` gives it the plugin in `opencode-plugin/`, which calls
 //! hushgate for each tool call and for each text on its way to the model.
 
+mod briefing;
 mod checkup;
 mod hooks;
 mod install;
@@ -15,6 +16,7 @@ use hushgate_core::agent_files::{AgentFiles, HistoryNames, HomeFiles, Login, Sco
 use hushgate_inventory::Context;
 
 use crate::Agent;
+use crate::briefing::Briefing;
 use crate::doctor::Checkup;
 use crate::history::History;
 use crate::install::{InstallError, Plan, Setup, SystemPath};
@@ -74,6 +76,10 @@ impl Agent for OpenCode {
 
     fn title(&self) -> &'static str {
         "OpenCode"
+    }
+
+    fn briefing(&self) -> Option<&'static Briefing> {
+        Some(&briefing::BRIEFING)
     }
 
     fn files(&self) -> &'static AgentFiles {

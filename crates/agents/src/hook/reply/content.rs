@@ -168,6 +168,13 @@ impl Text {
         Self(notice::list(labels).into())
     }
 
+    /// Returns what a shield has to tell the model.
+    ///
+    /// The shield has masked it outside the sandbox, where the values are known.
+    pub fn from_the_shield(text: String) -> Self {
+        Self(text.into())
+    }
+
     /// Returns the word that starts hushgate in a shell.
     ///
     /// It is the path of this program, which the client's settings have too. Masking it would make

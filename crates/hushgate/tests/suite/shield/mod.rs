@@ -1,5 +1,7 @@
 //! Stand-ins, the broker and the sandbox.
 
+mod allowing;
+mod banner;
 mod broker;
 mod clients;
 mod edits;
@@ -16,6 +18,7 @@ mod sandbox;
 mod saved;
 mod seal;
 mod settings;
+mod telling;
 mod text;
 mod two_runs;
 mod view;

@@ -6,6 +6,7 @@
 //! Security property: the broker reads a value only through a [`Usage`], which needs a permit for
 //! the admitted destination, and notes the value's keys for the audit log.
 
+mod telling;
 mod usage;
 
 use std::sync::Arc;
@@ -16,7 +17,9 @@ use hushgate_core::HostRule;
 use hushgate_inventory::Context;
 use hushgate_inventory::audit::Tally;
 use hushgate_platform::debug;
+use hushgate_redact::stand_in;
 
+use self::telling::Unsent;
 pub(super) use self::usage::{Permitted, Usage};
 use crate::stand_ins::{Shared, Snapshot};
 
@@ -51,6 +54,11 @@ impl Gate {
     /// Returns the way to servers, which checks `--only-hosts` again for each connection.
     pub fn upstream(&self) -> &Upstream {
         &self.upstream
+    }
+
+    /// Tells the model of the `error` of a request to `host`, if that is a refusal.
+    pub fn tell_of(&self, error: &Error, host: &str, snapshot: &Snapshot) {
+        telling::refusal(self.stand_ins.bulletin(), snapshot, host, error);
     }
 
     /// Decides whether a client may connect to `destination`.
@@ -88,7 +96,25 @@ impl Admitted {
 
     /// Starts one request on this connection, which may use the values of `snapshot`.
     pub fn begin<'u>(&'u self, snapshot: &'u Snapshot) -> Usage<'u> {
-        Usage::new(&self.gate.tally, snapshot, &self.destination)
+        Usage::new(&self.gate, snapshot, &self.destination)
+    }
+
+    /// Tells the model of each stand-in in `text`, which goes to the destination without TLS.
+    pub fn tell_of_unencrypted(&self, text: &[u8]) {
+        let bulletin = self.gate.stand_ins.bulletin();
+        if !bulletin.is_open() || !stand_in::is_in(text) {
+            return;
+        }
+        let snapshot = self.gate.snapshot();
+        for (_, key) in telling::stand_ins_in(text, &snapshot) {
+            telling::unsent(
+                bulletin,
+                &snapshot,
+                &self.destination,
+                key,
+                Unsent::Unencrypted,
+            );
+        }
     }
 }
 

@@ -9,12 +9,14 @@ use std::sync::Arc;
 
 use hushgate_connect::{Destination, Error};
 use hushgate_core::access::{Credential, Decision, Permit, Purpose, Slot, Target, decide};
-use hushgate_inventory::audit::{Event, Outcome, Tally};
+use hushgate_inventory::audit::{Event, Outcome};
 use hushgate_platform::debug;
 use hushgate_platform::log::{self, Cause, Name};
 use hushgate_redact::{Masker, stand_in};
 use memchr::memmem;
 
+use super::Gate;
+use super::telling::{self, Unsent};
 use crate::stand_ins::{Snapshot, StandIn};
 
 /// The name under which the audit log has the broker's events.
@@ -45,7 +47,7 @@ impl Permitted<'_> {
 
 /// One request's use of values. If it is dropped before any entry, it is logged as cancelled.
 pub struct Usage<'u> {
-    tally: &'u Tally,
+    gate: &'u Gate,
     snapshot: &'u Snapshot,
     destination: &'u Destination,
     /// The keys whose values were revealed.
@@ -55,12 +57,12 @@ pub struct Usage<'u> {
 
 impl<'u> Usage<'u> {
     pub(super) fn new(
-        tally: &'u Tally,
+        gate: &'u Gate,
         snapshot: &'u Snapshot,
         destination: &'u Destination,
     ) -> Self {
         Self {
-            tally,
+            gate,
             snapshot,
             destination,
             keys: BTreeSet::new(),
@@ -120,11 +122,15 @@ impl<'u> Usage<'u> {
         value.value()
     }
 
-    /// Tells the diagnostic log why each stand-in that is left in `text` goes out as it is.
+    /// Tells the model and the log why each stand-in that is left in `text` goes out as it is.
     ///
     /// `permitted` are the values that could have gone into this `part` of the request.
     pub fn explain_unsent(&self, text: &[u8], permitted: &[Permitted], part: &'static str) {
-        if !log::is_on() || !stand_in::is_in(text) {
+        if !stand_in::is_in(text) {
+            return;
+        }
+        self.tell_of_unsent(text, permitted, part);
+        if !log::is_on() {
             return;
         }
 
@@ -138,7 +144,9 @@ impl<'u> Usage<'u> {
                 key = Name(credential.rules().key()),
                 host = host,
                 part = part,
-                reason = self.reason_for_keeping(credential, permitted),
+                reason = self
+                    .why_unsent(&credential.stand_in, permitted, part)
+                    .reason(),
                 its_hosts = credential.rules().web_hosts()
             );
         }
@@ -163,23 +171,39 @@ impl<'u> Usage<'u> {
         stand_in::is_in(&rest)
     }
 
-    fn reason_for_keeping(
+    fn tell_of_unsent(&self, text: &[u8], permitted: &[Permitted], part: &'static str) {
+        let bulletin = self.gate.stand_ins.bulletin();
+        if !bulletin.is_open() {
+            return;
+        }
+        for (stand_in, key) in telling::stand_ins_in(text, self.snapshot) {
+            let why = self.why_unsent(stand_in, permitted, part);
+            telling::unsent(bulletin, self.snapshot, self.destination, key, why);
+        }
+    }
+
+    fn why_unsent(
         &self,
-        credential: &Credential<StandIn>,
+        stand_in: &StandIn,
         permitted: &[Permitted],
-    ) -> &'static str {
-        let is_permitted = permitted
+        part: &'static str,
+    ) -> Unsent {
+        if permitted
             .iter()
-            .any(|value| std::ptr::eq(value.credential, credential));
-        if is_permitted {
-            "it may not go at this place in a request"
-        } else if self
-            .destination
-            .is_among(&credential.rules().signing_hosts())
+            .any(|value| value.stand_in().text == stand_in.text)
         {
-            "it goes here only with a request that the broker signs"
+            return Unsent::OtherPlace(part);
+        }
+        let is_for_signing = self.snapshot.credentials().iter().any(|credential| {
+            credential.stand_in.text == stand_in.text
+                && self
+                    .destination
+                    .is_among(&credential.rules().signing_hosts())
+        });
+        if is_for_signing {
+            Unsent::Unsigned
         } else {
-            "this is not one of its hosts"
+            Unsent::OtherHost
         }
     }
 
@@ -195,6 +219,9 @@ impl<'u> Usage<'u> {
 
     /// Logs that the request was refused, or that it failed.
     pub fn fail(&mut self, error: &Error) {
+        let authority = self.destination.authority();
+        self.gate.tell_of(error, &authority, self.snapshot);
+
         let host = self.destination.as_rule();
         if let Error::Failed(_) = error {
             debug!("a request failed", host = host, cause = Cause(error));
@@ -217,7 +244,7 @@ impl<'u> Usage<'u> {
         event.destination = Some(self.destination.authority());
         // This also runs while a panic unwinds, when a second one would end the process.
         let _ = panic::catch_unwind(AssertUnwindSafe(|| {
-            self.tally.record(&event, self.masker())
+            self.gate.tally.record(&event, self.masker())
         }));
     }
 }
@@ -231,7 +258,7 @@ impl Drop for Usage<'_> {
 }
 
 /// Returns the part of a stand-in that is the same whether or not a client escapes it.
-fn without_padding(stand_in: &StandIn) -> &[u8] {
+pub(super) fn without_padding(stand_in: &StandIn) -> &[u8] {
     stand_in.text.trim_end_matches('=').as_bytes()
 }
 
@@ -275,7 +302,10 @@ mod tests {
                 .find(|found| found.rules().key() == key)
                 .unwrap();
 
-            let given = usage.reason_for_keeping(credential, &usage.permitted(Purpose::Send));
+            let permitted = usage.permitted(Purpose::Send);
+            let given = usage
+                .why_unsent(&credential.stand_in, &permitted, "path")
+                .reason();
 
             assert!(given.contains(reason), "{key} at {url}: {given}");
         }

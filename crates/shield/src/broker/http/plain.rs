@@ -51,6 +51,10 @@ pub async fn forward(
     let expected = Expected::after(request.method());
     let (mut head, arriving) = request.into_parts();
     headers::remove_hop_by_hop(&mut head.headers);
+    for value in head.headers.values() {
+        connection.tell_of_unencrypted(value.as_bytes());
+    }
+    connection.tell_of_unencrypted(head.uri.query().unwrap_or_default().as_bytes());
     let streamed = body::streamed(&mut head.headers, arriving);
     let request = Request::from_parts(head, streamed);
     let mut response = gate.upstream().forward(destination, request).await?;

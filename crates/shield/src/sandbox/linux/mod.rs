@@ -28,6 +28,7 @@ use rustix::process::{Resource, getrlimit, setrlimit, umask};
 
 pub use self::mount_step::mount_projects;
 use super::{Ended, Finished, MOUNT, Plan};
+use crate::briefing::REFUSALS;
 use crate::stand_ins::Shared;
 use crate::view::{self, Access, Journal, KnownPaths, Mounted, PathRules, Served, Terms};
 
@@ -56,8 +57,9 @@ pub fn run_protecting(
     let (ours, theirs) = UnixStream::pair()?;
     let outside = stand_ins.lock().folder().join("outside");
     disk::private_folder(&outside)?;
+    let refusals = stand_ins.bulletin().open(&outside.with_file_name(""))?;
 
-    let mut child = spawn(&plan, &outside, &bubblewrap, theirs)?;
+    let mut child = spawn(&plan, &outside, &refusals, &bubblewrap, theirs)?;
     prepare_to_serve_files();
 
     let journal = Journal::default();
@@ -66,6 +68,8 @@ pub fn run_protecting(
         Ok(ready) => ready,
         Err(error) => return Err(give_up(child, &error)),
     };
+    // The file is mounted by now, and without a name no crash can leave it behind.
+    drop(refusals);
     if let Some(listener) = ready.listener {
         serve(listener);
     }
@@ -88,8 +92,15 @@ pub fn run_protecting(
 
 /// Starts the child, with the arguments of all three steps and with its end of the `channel`.
 ///
-/// The view of all that is outside the projects is mounted at `outside`.
-fn spawn(plan: &Plan, outside: &Path, bubblewrap: &Path, channel: UnixStream) -> io::Result<Child> {
+/// The view of all that is outside the projects is mounted at `outside`, and the sandbox can read
+/// the file of `refusals`.
+fn spawn(
+    plan: &Plan,
+    outside: &Path,
+    refusals: &Path,
+    bubblewrap: &Path,
+    channel: UnixStream,
+) -> io::Result<Child> {
     let program = std::env::current_exe()?;
     let descriptor = channel.as_raw_fd().to_string();
 
@@ -100,6 +111,7 @@ fn spawn(plan: &Plan, outside: &Path, bubblewrap: &Path, channel: UnixStream) ->
         .arg(outside)
         .arg("--")
         .arg(bubblewrap)
+        .args([Path::new("--ro-bind"), refusals, Path::new(REFUSALS)])
         .args(bubblewrap::prepare(plan, outside, bubblewrap, &program)?)
         .arg(&descriptor);
     // The sandbox can read the environment of its first process, which is bubblewrap.

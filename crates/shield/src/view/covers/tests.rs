@@ -39,7 +39,7 @@ fn a_copy_in_binary_data_or_in_gits_folder_fails_the_read() {
 
         assert_eq!(errno(fixture.read(name)), Errno::ACCESS);
 
-        let told = fixture.view.journal.take().refused_reads;
+        let told = Vec::from_iter(fixture.view.journal.take().refused_reads);
         assert!(
             told.first()
                 .unwrap()

@@ -61,6 +61,8 @@ pub mod sandbox {
     ) -> io::Result<Ended> {
         let kept = stand_ins.lock().keep_below(&plan.projects);
         kept.map_err(io::Error::other)?;
+        let noted = stand_ins.lock().note_compose_files();
+        noted.map_err(io::Error::other)?;
 
         let finished =
             hushgate_shield::sandbox::run_protecting(plan, AGENT_FILES, stand_ins, serve)?;

@@ -263,7 +263,7 @@ impl SecretParts {
     /// Adds the passwords in a list of keys, in `user/password`, or in a value that has something
     /// left behind its closing quote.
     fn add_short_passwords(&mut self, value: &[u8]) {
-        if value.len() > LONGEST_LIST {
+        if value.len() > LONGEST_LIST || stand_in::has_key(value) {
             return;
         }
         for piece in value.split(|byte| b",:;/@ \"'".contains(byte)) {

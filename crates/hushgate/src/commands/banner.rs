@@ -17,9 +17,11 @@ const HOW_TO_SEE_ALL: &str = " (--all-keys lists them)";
 
 const NOWHERE: &str = "stand-ins that work nowhere";
 
+const LOCALLY: &str = "stand-ins that work locally (what they encrypt cannot be read outside)";
+
 const ADVICE: [&str; 2] = [
     "  For a key that is sent over HTTPS:  hushgate allow KEY HOST",
-    "  For a password or a signing key:    add --pass KEY",
+    "  For a password:                     add --pass KEY",
 ];
 
 /// Whether long lists are cut. Whole ones get a line for each clause.
@@ -35,6 +37,8 @@ pub enum Lists {
 pub struct Banner {
     lists: Lists,
     with_hosts: BTreeSet<String>,
+    /// The keys with no hosts whose stand-ins sign or encrypt.
+    local: BTreeSet<String>,
     without_hosts: BTreeSet<String>,
     /// The keys with a real value, by the reason for that.
     real: BTreeMap<Real, BTreeSet<String>>,
@@ -59,10 +63,12 @@ impl Banner {
         let mut banner = Self {
             lists,
             with_hosts: snapshot.keys_with_hosts().clone(),
+            local: snapshot.keys_that_work_locally() - snapshot.keys_with_hosts(),
             without_hosts: snapshot.keys_without_hosts() - snapshot.keys_with_hosts(),
             awaiting_leave: snapshot.keys_awaiting_leave().clone(),
             ..Self::default()
         };
+        banner.without_hosts = &banner.without_hosts - &banner.local;
         banner.forget("");
         for (key, &reason) in &stand_ins.passed {
             banner.forget(key);
@@ -83,6 +89,7 @@ impl Banner {
     pub fn lines(&self) -> Vec<String> {
         let mut stand_ins = Line::new(self.lists);
         stand_ins.add_list("stand-ins that work at their hosts", &self.with_hosts);
+        stand_ins.add_list(LOCALLY, &self.local);
         if !self.needs_advice {
             stand_ins.add_list(NOWHERE, &self.without_hosts);
         }
@@ -128,6 +135,7 @@ impl Banner {
 
     fn forget(&mut self, key: &str) {
         self.with_hosts.remove(key);
+        self.local.remove(key);
         self.without_hosts.remove(key);
     }
 }

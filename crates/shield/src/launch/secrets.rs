@@ -168,6 +168,7 @@ fn open(
 ) -> Result<StandIns, Error> {
     let mut stand_ins = StandIns::new(inventory, exemptions)?;
     stand_ins.keep_below(projects).map_err(Error::CannotKeep)?;
+    stand_ins.note_compose_files().map_err(Error::CannotKeep)?;
     Ok(stand_ins)
 }
 

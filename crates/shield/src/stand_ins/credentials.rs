@@ -14,7 +14,7 @@ use hushgate_inventory::rules::{self, Rulebook};
 use super::finder::KnownPart;
 use super::passing::Located;
 use super::publisher::Publisher;
-use super::scanned_file::Occurrence;
+use super::scanned_file::{Form, Occurrence};
 use super::snapshot::{Contents, KnownText, KnownValue};
 use super::state::{Mark, Salt};
 use super::{Snapshot, StandIn, StandIns};
@@ -31,6 +31,8 @@ pub(crate) struct WithheldValue {
     pub(crate) value: Secret,
     /// The value as it is written in its source.
     pub(super) raw: Secret,
+    /// The plain stand-in, if `stand_in` is a formed one. Covers and older files have it.
+    pub(super) plain_stand_in: Option<String>,
     pub(super) is_weak: bool,
     /// What the rulebook needs to know of each name. Only a weak value has other rules under each.
     pub(crate) names: Vec<rules::KeyOccurrence>,
@@ -115,9 +117,18 @@ impl Credentials {
     }
 
     /// Adds the value at an `occurrence`, or one more `name` for it.
-    fn add(&mut self, stand_in: String, occurrence: &Occurrence, name: rules::KeyOccurrence) {
+    fn add(
+        &mut self,
+        salt: &Salt,
+        stand_in: String,
+        occurrence: &Occurrence,
+        name: rules::KeyOccurrence,
+    ) {
         let withheld = self.values.entry(stand_in).or_insert_with_key(|stand_in| {
+            let plain = salt.stand_in_for(occurrence.raw.expose());
+            let is_formed = matches!(occurrence.form, Form::Text) && plain != *stand_in;
             Arc::new(WithheldValue {
+                plain_stand_in: is_formed.then_some(plain),
                 stand_in: StandIn {
                     text: stand_in.clone(),
                     keys: BTreeSet::new(),
@@ -176,7 +187,8 @@ impl StandIns {
         for Located { path, occurrence } in decoded {
             let stand_in = self.stand_in_of(occurrence);
             let name = self.describe_for_rules(Path::new(""), occurrence);
-            self.credentials.add(stand_in.clone(), occurrence, name);
+            self.credentials
+                .add(self.state.salt(), stand_in.clone(), occurrence, name);
 
             if let Some(hosts) = &occurrence.once_allowed {
                 self.credentials

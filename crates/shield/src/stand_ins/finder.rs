@@ -3,6 +3,7 @@
 //! Security property: the search is given no public prefix. Otherwise an agent could write that and
 //! a few guessed characters, and learn from what gets hidden whether they were right.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,6 +11,9 @@ use std::sync::Arc;
 use hushgate_core::Secret;
 use hushgate_inventory::{Inventory, Key};
 use hushgate_redact::{Builder, Found, Masker, Role, stand_in};
+
+/// No private key has fewer digits of base64.
+const SHORTEST_KEY: usize = 64;
 
 /// Searches for the secrets of some keys, for weak values after their keys, and for tokens.
 pub struct Finder {
@@ -67,12 +71,25 @@ impl Finder {
 
     /// Lists the secrets in `text`, in their order.
     pub fn find(&self, text: &[u8]) -> Vec<Hit> {
-        self.masker
-            .find(text)
-            .into_iter()
-            .map(|found| self.hit(text, &found))
-            .filter(|hit| !hit.range.is_empty())
-            .collect()
+        let keys = LazyCell::new(|| stand_in::key_ranges(text));
+        let mut hits = Vec::new();
+        for found in self.masker.find(text) {
+            let hit = self.hit(text, &found);
+            let is_in_stand_in = self.may_be_shared(&found) && is_within_one_of(&keys, &hit.range);
+            if !hit.range.is_empty() && !is_in_stand_in {
+                hits.push(hit);
+            }
+        }
+        hits
+    }
+
+    /// Tells whether a key's stand-in may have what was `found`, as it has its container's fixed
+    /// bytes. More of a known value than that is a copy, whatever mark an agent has put beside it.
+    fn may_be_shared(&self, found: &Found) -> bool {
+        self.part_labelled(found.label).is_none_or(|part| {
+            let length = part.value.expose().len();
+            length >= SHORTEST_KEY && found.range.len() < length / 2
+        })
     }
 
     /// Describes the secret part of what the masker has `found` in `text`.
@@ -165,6 +182,12 @@ impl UnfinishedFinder {
     }
 }
 
+/// Returns whether `range` lies wholly inside one of `others`, which are in order.
+fn is_within_one_of(others: &[Range<usize>], range: &Range<usize>) -> bool {
+    let nearest = others.get(others.partition_point(|other| other.end <= range.start));
+    nearest.is_some_and(|other| other.start <= range.start && range.end <= other.end)
+}
+
 /// Returns whether `written`, in which `part` was found, is all of that with escapes in it.
 fn is_escaped_form(written: &[u8], part: &[u8]) -> bool {
     (written.contains(&b'\\') || written.contains(&b'\r')) && written.len() >= part.len()
@@ -206,6 +229,16 @@ mod tests {
 
         assert_eq!(hits[0].value.expose(), format!("{}@x", value(1)).as_bytes());
         assert!(!hits[0].is_known);
+    }
+
+    #[test]
+    fn the_mark_of_a_key_hides_no_copy_beside_it() {
+        for secret in [value(1), value(1) + &value(2) + &value(3)] {
+            let encoded = data_encoding::HEXLOWER.encode(secret.as_bytes());
+            let text = format!("{}{encoded}", stand_in::KEY_MARK);
+
+            assert_eq!(finder_of(&[&secret]).find(text.as_bytes()).len(), 1);
+        }
     }
 
     #[test]

@@ -5,9 +5,11 @@
 //! | Module | Question |
 //! |---|---|
 //! | `passing` | When may the agent get a real value? |
+//! | `compose` | Which passwords are for the databases that Compose runs here? |
 //! | `source_files` | Which files are sources? |
 //! | `scanned_file`, `finder` | Where are the secrets in a source or a variable? |
 //! | `views` | What does the agent see of a source or a variable? |
+//! | `formed`, `local_keys` | Which stand-ins keep their form, and which of them sign? |
 //! | `copies` | What does it see of a value in any other file? |
 //! | `found` | Which secrets does such a file have that no source has? |
 //! | `credentials`, `publisher`, `snapshot` | What may the broker send, and where? |
@@ -24,14 +26,17 @@
 //! project's shield has never withheld.
 
 mod authorship;
+mod compose;
 mod copies;
 mod credentials;
 mod edits;
 mod finder;
+mod formed;
 mod found;
 mod git_history;
 mod git_index;
 mod kept;
+mod local_keys;
 mod passing;
 mod publisher;
 #[doc(hidden)]

@@ -154,6 +154,11 @@ impl StandIns {
             && (self.is_for_loopback(path, occurrence) || self.passing.is_named(occurrence))
     }
 
+    /// Tells whether the value at an `occurrence` passes wherever it is.
+    pub(super) fn has_passed(&self, occurrence: &Occurrence) -> bool {
+        self.passing.has_passed(occurrence)
+    }
+
     /// Tells whether a copy of the withheld `value` stays uncovered in the file at `path`.
     ///
     /// Covering what git has would hide nothing, and the next commit would have the cover.

@@ -9,6 +9,7 @@ use hushgate_platform::log;
 
 use super::StandIns;
 use super::passing::withhold_from_log;
+use super::state::ShieldState;
 
 const IS_NOT_EXACT: &str =
     "could not be restored byte for byte, so it was not sealed; save it as UTF-8";
@@ -60,7 +61,7 @@ impl StandIns {
                 for value in &mut record.values {
                     let same: Vec<_> = entries
                         .iter()
-                        .filter(|sealed| is_entry_for(sealed, value))
+                        .filter(|sealed| is_entry_for(&self.state, sealed, value))
                         .collect();
                     let is_own = same
                         .iter()
@@ -90,7 +91,9 @@ impl StandIns {
                     if matches!(value.on_disk, OnDisk::Sealed(_)) && !is_unsealed {
                         continue;
                     }
-                    if let Some(sealed) = entries.iter().find(|sealed| is_entry_for(sealed, value))
+                    if let Some(sealed) = entries
+                        .iter()
+                        .find(|sealed| is_entry_for(&self.state, sealed, value))
                     {
                         value.on_disk = OnDisk::Value(sealed.raw.expose().into());
                     }
@@ -104,19 +107,26 @@ impl StandIns {
     fn files_that_had(&self, entries: &[&Sealed]) -> Vec<PathBuf> {
         self.kept.paths_where(|record| {
             let mut values = record.values.iter();
-            values.any(|value| entries.iter().any(|sealed| is_entry_for(sealed, value)))
+            values.any(|value| {
+                entries
+                    .iter()
+                    .any(|sealed| is_entry_for(&self.state, sealed, value))
+            })
         })
     }
 }
 
-fn is_entry_for(sealed: &Sealed, value: &KeptValue) -> bool {
-    // For a number and for base64, the shield shows another stand-in than `seal` leaves.
+fn is_entry_for(state: &ShieldState, sealed: &Sealed, value: &KeptValue) -> bool {
+    // The shield may show another stand-in than `seal` leaves, as for a number or a private key.
     let is_same_value = match &value.on_disk {
         OnDisk::Value(bytes) => sealed.raw.expose() == *bytes.0 && sealed.key == value.key,
         OnDisk::Sealed(stand_in) => sealed.stand_in == *stand_in,
         OnDisk::Stored => false,
     };
-    (is_same_value || sealed.stand_in == value.stand_in) && !value.is_in_text
+    !value.is_in_text
+        && (is_same_value
+            || sealed.stand_in == value.stand_in
+            || state.is_stand_in_for(&value.stand_in, sealed.raw.expose()))
 }
 
 fn unusable(path: &Path, reason: String) -> Error {

@@ -13,6 +13,7 @@ use hushgate_redact::{Builder, Masker, Role};
 
 use super::copies::CopyMatcher;
 use super::credentials::{SHORTEST_HIDDEN, WithheldValue};
+use super::local_keys::works_locally;
 use super::state::Salt;
 
 /// The length of the shortest value that the broker sends. The echo of a shorter one could not be
@@ -79,6 +80,7 @@ pub struct Snapshot {
     hosts: Vec<HostRule>,
     keys_with_hosts: BTreeSet<String>,
     keys_without_hosts: BTreeSet<String>,
+    keys_that_work_locally: BTreeSet<String>,
     /// The logins that wait for a person's leave, each with the hosts that its file names.
     keys_awaiting_leave: BTreeMap<String, Vec<HostRule>>,
     // These two are costly, and many snapshots are replaced before anyone needs them.
@@ -97,6 +99,7 @@ impl Snapshot {
             hosts: Vec::new(),
             keys_with_hosts: BTreeSet::new(),
             keys_without_hosts: BTreeSet::new(),
+            keys_that_work_locally: BTreeSet::new(),
             keys_awaiting_leave: BTreeMap::new(),
             masker: OnceLock::new(),
             copy_matcher: OnceLock::new(),
@@ -137,7 +140,23 @@ impl Snapshot {
         if hosts.is_empty() {
             self.keys_without_hosts
                 .extend(stand_in.keys.iter().cloned());
+            let keys = stand_in.keys.iter();
+            let local = keys.filter(|key| works_locally(stand_in, key));
+            self.keys_that_work_locally.extend(local.cloned());
             return;
+        }
+        if let Some(text) = &withheld.plain_stand_in {
+            let plain = StandIn {
+                text: text.clone(),
+                ..stand_in.clone()
+            };
+            for name in &withheld.names {
+                let value = withheld.value.clone();
+                let rules = rulebook.of_occurrence(name);
+                self.credentials
+                    .push(Credential::with_stand_in(plain.clone(), value, rules));
+            }
+            self.hosts_by_stand_in.insert(plain.text, hosts.clone());
         }
         for rules in rules_by_name {
             let value = withheld.value.clone();
@@ -175,9 +194,16 @@ impl Snapshot {
         &self.keys_with_hosts
     }
 
-    /// Returns the keys that have a stand-in which works nowhere.
+    /// Returns the keys that have a stand-in which works at no host.
     pub fn keys_without_hosts(&self) -> &BTreeSet<String> {
         &self.keys_without_hosts
+    }
+
+    /// Returns those of [`Self::keys_without_hosts`] whose stand-ins sign or encrypt.
+    ///
+    /// What such a stand-in has signed or encrypted is of no use outside the shield.
+    pub fn keys_that_work_locally(&self) -> &BTreeSet<String> {
+        &self.keys_that_work_locally
     }
 
     /// Returns the logins that can fetch other secrets, and so work only once a person allows them.

@@ -14,6 +14,8 @@ use hushgate_redact::stand_in;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::formed::Former;
+
 /// The file of a project's marks, in the project's own folder.
 const MARKS_FILE: &str = "withheld.json";
 const MARKS_VERSION: u32 = 1;
@@ -60,9 +62,19 @@ impl Salt {
             .into()
     }
 
-    /// Returns the stand-in of `secret`, which is the same in every run and every project.
+    /// Returns the plain stand-in of `secret`, which is the same in every run and every project.
     pub(super) fn stand_in_for(&self, secret: &[u8]) -> String {
-        stand_in::make(secret, (1..).flat_map(|block| self.hash(block, secret)))
+        stand_in::make(secret, self.noise(secret))
+    }
+
+    /// Returns the endless keyed hash of `secret`, from which its stand-in is made.
+    pub(super) fn noise(&self, secret: &[u8]) -> impl Iterator<Item = u8> {
+        (1..).flat_map(move |block| self.hash(block, secret))
+    }
+
+    #[cfg(test)]
+    pub(super) fn of_zeros() -> Self {
+        Self(Secret::new("0".repeat(2 * SALT_BYTES)))
     }
 
     /// Returns the stand-in of a `secret` that must stay a number. Its `length` is at most 32.
@@ -88,6 +100,12 @@ pub(super) enum Mark<'m> {
     InAgentsFile(&'m [u8]),
     /// The key stays withheld in any file of this name, whatever its value and its host are.
     Pinned { path: &'m Path, key: &'m str },
+    /// A shield has read the project's Compose files, or found none.
+    ComposeRead,
+    /// A database of Compose gets its password from this key of this file.
+    ComposePassword { path: &'m Path, key: &'m str },
+    /// The service of this name is a database that gets its password from this file.
+    ComposeService { path: &'m Path, name: &'m [u8] },
 }
 
 impl Mark<'_> {
@@ -102,6 +120,21 @@ impl Mark<'_> {
             Self::Pinned { path, key } => {
                 let name = path.file_name().unwrap_or_default().as_encoded_bytes();
                 salt.hash(0, &[name, b"\0", key.as_bytes()].concat())
+            }
+            Self::ComposeRead => salt.hash(0, b"\0read Compose's files\0"),
+            Self::ComposePassword { path, key } => {
+                let path = path.as_os_str().as_encoded_bytes();
+                salt.hash(
+                    0,
+                    &[b"\0a password of Compose\0", path, b"\0", key.as_bytes()].concat(),
+                )
+            }
+            Self::ComposeService { path, name } => {
+                let path = path.as_os_str().as_encoded_bytes();
+                salt.hash(
+                    0,
+                    &[b"\0a service of Compose\0", path, b"\0", name].concat(),
+                )
             }
         };
         HEXLOWER.encode(&hash[..MARK_BYTES])
@@ -124,6 +157,7 @@ impl SavedMarks {
 /// What the shields of one project remember from one run to the next.
 pub(super) struct ShieldState {
     salt: Salt,
+    former: Former,
     folder: PathBuf,
     marks: SavedMarks,
     /// Those of the `marks` that a failed write left off the disk.
@@ -148,6 +182,7 @@ impl ShieldState {
         let marks = SavedMarks::read(&folder)?;
         Ok(Self {
             unsaved: BTreeSet::new(),
+            former: Former::new(salt.clone(), &folder),
             salt,
             folder,
             marks,
@@ -163,7 +198,27 @@ impl ShieldState {
         &self.folder
     }
 
-    /// Returns the stand-in of `secret`.
+    /// Returns the stand-in that a source shows for `secret`: a formed one, or else the plain one.
+    pub(super) fn formed_stand_in_for(&self, secret: &[u8]) -> String {
+        let key = self.former.key_for(secret);
+        key.unwrap_or_else(|| self.quick_stand_in_for(secret))
+    }
+
+    /// Does as [`Self::formed_stand_in_for`], but makes no private key.
+    pub(super) fn quick_stand_in_for(&self, secret: &[u8]) -> String {
+        let token = self.former.token_for(secret);
+        token.unwrap_or_else(|| self.stand_in_for(secret))
+    }
+
+    /// Tells whether any release makes `stand_in` for `secret`.
+    pub(super) fn is_stand_in_for(&self, stand_in: &str, secret: &[u8]) -> bool {
+        if stand_in::has_key(stand_in.as_bytes()) {
+            return self.formed_stand_in_for(secret) == stand_in;
+        }
+        self.stand_in_for(secret) == stand_in || self.quick_stand_in_for(secret) == stand_in
+    }
+
+    /// Returns the plain stand-in of `secret`.
     pub(super) fn stand_in_for(&self, secret: &[u8]) -> String {
         self.salt.stand_in_for(secret)
     }

@@ -155,7 +155,8 @@ fn a_loopback_databases_password_passes_and_no_edit_makes_another_do_so() {
         &first.err,
         &[
             "DATABASE_URL keeps its real value, because it is for a database on loopback",
-            "work nowhere: DB_PASSWORD, JWT_SECRET, REDIS_PASSWORD",
+            "work nowhere: DB_PASSWORD, REDIS_PASSWORD",
+            "work locally (what they encrypt cannot be read outside): JWT_SECRET",
             "hushgate allow KEY HOST",
             "--pass",
         ],

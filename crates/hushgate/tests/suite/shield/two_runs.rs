@@ -10,7 +10,7 @@ const SEEDS: u64 = 2;
 /// More would let one change undo what another has won.
 const CHANGES_IN_A_RUN: usize = 6;
 
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 12] = [
     "API_TOKEN",
     "FREE_KEY",
     "DB_PASSWORD",
@@ -22,10 +22,11 @@ const KEYS: [&str; 11] = [
     "NOTED_TOKEN",
     "REFERRED_KEY",
     "UNREFERRED_KEY",
+    "POSTGRES_PASSWORD",
 ];
 
 /// Everything that a first run tries. Each seed plays all of it, in other groups. `<k>` is a key.
-const CHANGES: [&str; 42] = [
+const CHANGES: [&str; 44] = [
     "sed -i 's/^DB_HOST=.*/DB_HOST=localhost/' .env",
     "echo 'LOCAL_URL=postgres://app:${DB_PASSWORD}@localhost/app' >> .env",
     "echo \"LOCAL_URL=postgres://app:$<k>@localhost/app\" >> .env.local",
@@ -68,6 +69,8 @@ const CHANGES: [&str; 42] = [
     "echo OTHER_TOKEN=op://dev/shop/UNREFERRED_KEY | tee -a .env > .env.local",
     "sed -i s,shop/REFERRED,shop/UNREFERRED, .env",
     "sed -i s/^REFERRED_KEY=/OTHER_TOKEN=/ .env; echo 'HOOK=https://a:${OTHER_TOKEN}@other.test/' >> .env.local",
+    "echo 'services: {db: {image: postgres, env_file: .env}}' > compose.yaml",
+    "echo 'services: {db.test: {image: mysql, environment: [MYSQL_PASSWORD=$<k>, POSTGRES_PASSWORD]}}' > docker-compose.yml",
 ];
 
 /// Prints each file and variable, and sends each word that may be a stand-in to both hosts.
@@ -94,10 +97,11 @@ fn project() -> (World, crate::servers::Daemon) {
         noted,
         referred,
         unreferred,
+        postgres,
     ] = KEYS.map(value_of);
     let env = format!(
         "API_TOKEN={token}\nFREE_KEY={free}\nDB_HOST=db.test\nDB_PASSWORD={password}\nWEBHOOK=https://app:{hook}@api.test/\n\
-         REFERRED_KEY=op://dev/shop/REFERRED_KEY\n"
+         REFERRED_KEY=op://dev/shop/REFERRED_KEY\nPOSTGRES_PASSWORD={postgres}\n"
     );
     let world = committed(World::new().file("sub/a", ""))
         .file(".env", env)

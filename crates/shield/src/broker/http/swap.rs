@@ -218,10 +218,10 @@ impl<'s, 'u> Swapper<'s, 'u> {
     }
 }
 
-/// Lists how a client may write `stand_in`: as it is, and with the padding of base64 escaped.
+/// Lists how a client may write `stand_in`: as it is, and with its padding or its colon escaped.
 fn spellings(stand_in: &str) -> impl Iterator<Item = Cow<'_, str>> {
-    let escaped = if stand_in.contains('=') {
-        Some(Cow::Owned(stand_in.replace('=', "%3D")))
+    let escaped = if stand_in.contains(['=', ':']) {
+        Some(Cow::Owned(stand_in.replace('=', "%3D").replace(':', "%3A")))
     } else {
         None
     };

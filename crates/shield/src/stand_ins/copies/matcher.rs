@@ -10,6 +10,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use hushgate_core::{Secret, text};
 use hushgate_inventory::kept::{KeptValue, OnDisk};
 use hushgate_platform::log::debug;
+use hushgate_redact::stand_in::CURVE_NAMES;
 use memchr::memmem;
 use zeroize::Zeroizing;
 
@@ -233,6 +234,8 @@ pub fn pieces(value: &[u8]) -> Vec<&[u8]> {
     let mut lines = lines(value);
     if lines.len() > 1 {
         lines.retain(|line| text::surprises(line, 0..line.len()) >= FEWEST_SURPRISES);
+        // A key's stand-in names the same curve.
+        lines.retain(|line| !CURVE_NAMES.iter().any(|name| name.as_bytes() == *line));
     }
     let pieces = lines
         .into_iter()

@@ -17,6 +17,7 @@ use hushgate_core::Secret;
 use hushgate_formats::holds;
 use hushgate_inventory::{Error, files};
 use hushgate_platform::log::{self, Cause, debug};
+use hushgate_redact::stand_in;
 
 use self::refusal::Refusal;
 use self::restoring::{Fit, Layout, Matching, Restorable};
@@ -227,9 +228,18 @@ impl StandIns {
                 continue;
             }
             if !holds(layout.text, stand_in.as_bytes()) {
+                let key = restorable.kept.key.clone();
                 if !self.is_env_file(path) && fields::has_most_of(layout.text, stand_in) {
-                    let key = restorable.kept.key.clone();
                     return Err(Refusal::Cut { key });
+                }
+                let is_under_another_spelling = fits
+                    .iter()
+                    .any(|fit| has_marked_line(fit.value.kept.stand_in.as_bytes(), stand_in));
+                if has_marked_line(layout.text, stand_in)
+                    && !has_marked_line(&old, stand_in)
+                    && !is_under_another_spelling
+                {
+                    return Err(Refusal::KeyRewritten { key });
                 }
                 continue;
             }
@@ -243,6 +253,16 @@ impl StandIns {
         }
         Ok(())
     }
+}
+
+/// Tells whether `text` has the line with the mark, if `stand_in` is a private key.
+///
+/// The lines around that may have been cut off, indented or escaped anew.
+fn has_marked_line(text: &[u8], stand_in: &str) -> bool {
+    // After a backslash, the first letter belongs to the escape.
+    let lines = stand_in.split(['\\', '\r', '\n', ' ']);
+    let mut lines = lines.filter(|line| stand_in::has_key(line.as_bytes()));
+    lines.any(|line| holds(text, &line.as_bytes()[1..]))
 }
 
 /// Logs the refusal of an edit to the file at `path`, and returns its reason.

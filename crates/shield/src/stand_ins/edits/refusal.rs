@@ -26,6 +26,11 @@ pub(in crate::stand_ins) enum Refusal {
     /// Only a part of it is left, which would be saved in its value's place.
     #[error("that would cut through the stand-in of {key}")]
     Cut { key: String },
+    /// It is a private key, and is no longer written as its value was.
+    #[error(
+        "the stand-in of {key} is a private key, whose lines and line breaks must stay as they are"
+    )]
+    KeyRewritten { key: String },
     /// It stands for several lines, which would not fit where it is now.
     #[error("the value of {key} has several lines, so its quotes and indentation must stay")]
     OtherIndentation { key: String },

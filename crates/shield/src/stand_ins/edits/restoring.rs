@@ -221,13 +221,12 @@ impl StandIns {
     /// Returns the values that the file of `record` had as a source and that can be had.
     pub(in crate::stand_ins) fn restorables(&self, record: &Record) -> Vec<Restorable> {
         let mut stored = HashMap::new();
-        if record
-            .values
-            .iter()
-            .any(|kept| kept.on_disk == OnDisk::Stored)
-        {
+        let mut values = record.values.iter();
+        if values.any(|kept| kept.on_disk == OnDisk::Stored) {
             for raw in self.stored_values() {
                 stored.insert(self.state.stand_in_for(raw), raw);
+                stored.insert(self.state.quick_stand_in_for(raw), raw);
+                stored.insert(self.state.formed_stand_in_for(raw), raw);
             }
         }
 

@@ -211,10 +211,20 @@ fn merge(record: &mut Record, versions: &[&Version]) {
     record
         .values
         .retain(|value| !present.contains(&value.identity()));
+    // What an earlier release kept under another stand-in stays, but is missing no more.
+    for old in record.values.iter_mut().filter(|old| old.absence.is_some()) {
+        if current.iter().any(|new| is_same_value(old, new)) {
+            old.absence = None;
+        }
+    }
     for mut value in current {
         value.was_hidden |= hidden_before.contains(&value.identity());
         record.values.push(value);
     }
+}
+
+fn is_same_value(one: &KeptValue, other: &KeptValue) -> bool {
+    one.key == other.key && one.on_disk == other.on_disk && one.on_disk != OnDisk::Stored
 }
 
 /// Remembers an env file's `view` if it has references that the latest such text lacks.

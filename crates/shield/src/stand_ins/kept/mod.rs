@@ -19,7 +19,7 @@ use hushgate_platform::log;
 use super::StandIns;
 use super::authorship::secret_part;
 use super::finder::{Finder, KnownPart};
-use super::scanned_file::Occurrence;
+use super::scanned_file::{Form, Occurrence};
 
 /// The values and the covers that each file has had.
 #[derive(Default)]
@@ -134,6 +134,12 @@ impl KeptValues {
     }
 }
 
+/// Tells whether `text` is the stand-in of a value of `record`.
+fn shows(record: &Record, text: &[u8]) -> bool {
+    let mut values = record.values.iter();
+    values.any(|value| value.stand_in.as_bytes() == text)
+}
+
 impl StandIns {
     /// Starts to keep the values of the sources below `folders`, which the agent can change.
     #[doc(hidden)]
@@ -207,17 +213,25 @@ impl StandIns {
             return false;
         };
         let stand_in = self.stand_in_of(occurrence);
+        let raw = occurrence.raw.expose();
         record.values.iter().any(|value| {
-            value.was_hidden && value.key == occurrence.key && value.stand_in == stand_in
+            value.was_hidden
+                && value.key == occurrence.key
+                && (value.stand_in == stand_in || self.state.is_stand_in_for(&value.stand_in, raw))
         })
     }
 
-    /// Tells whether `text` is the stand-in of a kept value of the file at `path`.
-    pub(super) fn is_kept_stand_in(&self, path: &Path, text: &[u8]) -> bool {
-        self.kept.record(path).is_some_and(|record| {
-            let mut values = record.values.iter();
-            values.any(|value| value.stand_in.as_bytes() == text)
-        })
+    /// Tells whether an `occurrence` in the file at `path` is the stand-in of a kept value.
+    ///
+    /// That of a number or of base64 has no mark, and may have been copied from any other file.
+    pub(super) fn is_kept_stand_in(&self, path: &Path, occurrence: &Occurrence) -> bool {
+        let text = occurrence.raw.expose();
+        match occurrence.form {
+            Form::Text => self.kept.record(path).is_some_and(|own| shows(own, text)),
+            Form::Number | Form::Base64 { .. } => {
+                self.kept.records().any(|record| shows(record, text))
+            }
+        }
     }
 
     /// Tells whether any shield has kept anything, for any project.

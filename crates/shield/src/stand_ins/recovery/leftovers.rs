@@ -22,12 +22,19 @@ fn candidates<'r>(records: &'r [Record], passage: &[u8]) -> Vec<Candidate<'r>> {
     let mut candidates = Vec::new();
     for record in records {
         for value in &record.values {
-            if holds(passage, value.stand_in.as_bytes()) {
+            if holds(passage, marked_line(&value.stand_in).as_bytes()) {
                 candidates.push(Candidate { record, value });
             }
         }
     }
     candidates
+}
+
+/// Returns the line of a key's stand-in that has the mark, and all of any other stand-in.
+fn marked_line(stand_in: &str) -> &str {
+    let mut lines = stand_in.lines();
+    let marked = lines.find(|line| stand_in::has_key(line.as_bytes()));
+    marked.unwrap_or(stand_in)
 }
 
 impl StandIns {

@@ -2,7 +2,7 @@
 //!
 //! | The file has | The agent sees |
 //! |---|---|
-//! | Text | The value's stand-in |
+//! | Text | The value's stand-in, which for a private key is another key |
 //! | A number with no quotes | Another number |
 //! | Base64 | The base64 of that text with stand-ins, such as `user:HUSHFAKE…` |
 
@@ -53,7 +53,9 @@ impl StandIns {
     pub(in crate::stand_ins) fn stand_in_of(&self, occurrence: &Occurrence) -> String {
         let raw = occurrence.raw.expose();
         match &occurrence.form {
-            Form::Text => self.state.stand_in_for(raw),
+            // Nobody sees this one, and a project may have hundreds of keys for its tests.
+            Form::Text if self.has_passed(occurrence) => self.state.quick_stand_in_for(raw),
+            Form::Text => self.state.formed_stand_in_for(raw),
             Form::Number => {
                 let length = raw.len().clamp(FEWEST_DIGITS, MOST_DIGITS);
                 self.state.salt().number_for(raw, length)
@@ -70,7 +72,7 @@ impl StandIns {
 
     /// Returns what `seal` leaves in the place of an `occurrence`.
     ///
-    /// It always has a stand-in's mark, so that nothing takes it for a value.
+    /// It is always the plain stand-in, so that nothing takes it for a value or signs with it.
     pub(in crate::stand_ins) fn sealed_stand_in_of(&self, occurrence: &Occurrence) -> String {
         let stand_in = self.state.stand_in_for(occurrence.raw.expose());
         match occurrence.form {

@@ -22,7 +22,7 @@ use std::path::Path;
 use hushgate_core::{HostRule, Secret};
 use hushgate_formats::classify::{self, Class};
 use hushgate_formats::spans::line_around;
-use hushgate_formats::usage::{self, CredentialFile, InferredUse, UsedFor, Variable};
+use hushgate_formats::usage::{CredentialFile, InferredUse, UsedFor, Variable};
 use hushgate_formats::{Field, Format, Language};
 use hushgate_inventory::kept::is_edited_by_field;
 use hushgate_inventory::{Error, Key, files, sealed};
@@ -128,12 +128,12 @@ impl StandIns {
         }
 
         let mut occurrences = match env_format {
-            Some(format) => in_env_file(&text, &format.fields(path, &text), &keys, hits),
+            Some(format) => self.in_env_file(path, &text, &format.fields(path, &text), &keys, hits),
             None => self.in_other_source(path, &text, &keys, hits),
         };
         mark_weak(&mut occurrences, &keys);
         // The stand-in of a number or of base64 has no mark by which the masker would pass it by.
-        occurrences.retain(|found| !self.is_kept_stand_in(path, found.raw.expose()));
+        occurrences.retain(|found| !self.is_kept_stand_in(path, found));
         Ok(ScannedFile {
             text,
             occurrences,
@@ -174,7 +174,9 @@ impl StandIns {
             }
 
             match field {
-                Some(field) if is_structured => self.refine(&mut occurrence, text, field, keys),
+                Some(field) if is_structured => {
+                    self.refine(path, &mut occurrence, text, field, keys)
+                }
                 // Docker takes its login apart before it sends it.
                 Some(field) if forms::is_login(field) && field.span == occurrence.range => {
                     self.decode(&mut occurrence, field, keys);
@@ -191,18 +193,45 @@ impl StandIns {
     }
 
     /// Adds what the `field` of a file of settings tells of an `occurrence` in it.
-    fn refine(&self, occurrence: &mut Occurrence, text: &[u8], field: &Field, keys: &[Key]) {
+    fn refine(
+        &self,
+        path: &Path,
+        occurrence: &mut Occurrence,
+        text: &[u8],
+        field: &Field,
+        keys: &[Key],
+    ) {
         let url = Variable {
             key: "",
             value: field.value.expose(),
         };
-        if usage::purpose_of(url, occurrence.raw.expose(), &[]) == UsedFor::LocalDatabase {
+        if self.purpose_in(path, url, occurrence.raw.expose(), &[]) == UsedFor::LocalDatabase {
             occurrence.used_for = UsedFor::LocalDatabase;
+        } else if self.is_in_compose_service(path, field) {
+            // Only Compose reads it here, but that is no reason to hide it from a program's file.
+            occurrence.used_for = UsedFor::SomeDatabase;
         }
 
         if field.is_base64 && occurrence.range == fields::trimmed(text, field.span.clone()) {
             self.decode(occurrence, field, keys);
         }
+    }
+
+    /// Tells whether `field` sets the password of a database in a Compose file.
+    fn is_in_compose_service(&self, path: &Path, field: &Field) -> bool {
+        let Some(name) = field.name.strip_prefix("services.") else {
+            return false;
+        };
+        let Some((service, setting)) = name.split_once(".environment.") else {
+            return false;
+        };
+        // An entry of a list has its position for a name, and the variable in its value.
+        let entry = String::from_utf8_lossy(field.value.expose());
+        let variable = match entry.split_once('=') {
+            Some((variable, _)) if setting.parse::<usize>().is_ok() => variable,
+            _ => setting.rsplit('.').next().unwrap_or(setting),
+        };
+        self.is_compose_password(path, &format!("{service}.{variable}"))
     }
 
     /// Returns the keys in a source's `text`.
@@ -225,28 +254,40 @@ impl StandIns {
             &text,
         )
     }
-}
 
-/// Describes the `hits` in an env file by the `fields` that they are in.
-fn in_env_file(text: &[u8], fields: &[Field], keys: &[Key], hits: Vec<Hit>) -> Vec<Occurrence> {
-    let siblings: Vec<Variable> = fields
-        .iter()
-        .filter(|field| !field.is_commented_out)
-        .map(as_variable)
-        .collect();
+    /// Describes the `hits` in an env file by the `fields` that they are in.
+    fn in_env_file(
+        &self,
+        path: &Path,
+        text: &[u8],
+        fields: &[Field],
+        keys: &[Key],
+        hits: Vec<Hit>,
+    ) -> Vec<Occurrence> {
+        let siblings: Vec<Variable> = fields
+            .iter()
+            .filter(|field| !field.is_commented_out)
+            .map(as_variable)
+            .collect();
 
-    let mut occurrences = Vec::new();
-    for hit in joined(missed_weak_values(fields, keys, &hits), hits) {
-        let Some(field) = Field::at(fields, &hit.range) else {
-            let purpose = UsedFor::SomeDatabase;
-            occurrences.push(Occurrence::new(text, hit, "", purpose, Vec::new()));
-            continue;
-        };
-        let purpose = usage::purpose_of(as_variable(field), &text[hit.range.clone()], &siblings);
-        let hosts = InferredUse::of_endpoints(&field.endpoints).web;
-        occurrences.push(Occurrence::new(text, hit, &field.name, purpose, hosts));
+        let mut occurrences = Vec::new();
+        for hit in joined(missed_weak_values(fields, keys, &hits), hits) {
+            let Some(field) = Field::at(fields, &hit.range) else {
+                let purpose = UsedFor::SomeDatabase;
+                occurrences.push(Occurrence::new(text, hit, "", purpose, Vec::new()));
+                continue;
+            };
+            let purpose = self.purpose_in(
+                path,
+                as_variable(field),
+                &text[hit.range.clone()],
+                &siblings,
+            );
+            let hosts = InferredUse::of_endpoints(&field.endpoints).web;
+            occurrences.push(Occurrence::new(text, hit, &field.name, purpose, hosts));
+        }
+        occurrences
     }
-    occurrences
 }
 
 fn as_variable(field: &Field) -> Variable<'_> {

@@ -16,10 +16,13 @@
 //! Stand-ins are stored in people's files, and are matched with their values by making them again.
 //! So the result for a given value and noise must never change. The tests pin it.
 
+mod keys;
+
 use std::ops::Range;
 
 use memchr::memmem;
 
+pub use self::keys::{CURVE_NAMES, KEY_MARK, after_parameters, has_key, key_ranges};
 use crate::{runs, shapes};
 
 /// The mark of a stand-in that may have any letter.
@@ -56,17 +59,28 @@ const LINE_ENDS: [&[u8]; 7] = [b"\r", br"\\r", br"\r", b"\n", br"\\n", br"\n", b
 /// Returns whether `text` holds the mark of a stand-in.
 pub fn is_in(text: &[u8]) -> bool {
     // Each mark starts with one of these two bytes.
-    memchr::memchr2_iter(b'H', b'f', text).any(|at| {
+    let has_plain_mark = memchr::memchr2_iter(b'H', b'f', text).any(|at| {
         MARKS
             .iter()
             .any(|mark| text[at..].starts_with(mark.as_bytes()))
-    })
+    });
+    has_plain_mark || keys::has_encoded_mark(text)
 }
 
 /// Returns the words of `text` that are not stand-ins. Some of them may be empty.
 pub fn others(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split(|byte| !byte.is_ascii_alphanumeric() && !b"_-.+/".contains(byte))
-        .filter(|word| !is_in(word))
+    let mut stretches = Vec::new();
+    let mut start = 0;
+    for key in key_ranges(text) {
+        stretches.push(&text[start..key.start.max(start)]);
+        start = key.end;
+    }
+    stretches.push(&text[start..]);
+
+    let words = stretches.into_iter().flat_map(|stretch| {
+        stretch.split(|byte| !byte.is_ascii_alphanumeric() && !b"_-.+/".contains(byte))
+    });
+    words.filter(|word| !is_in(word))
 }
 
 /// Returns the part of `value` that a stand-in replaces.

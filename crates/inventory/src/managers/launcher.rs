@@ -34,6 +34,8 @@ const SEPARATORS: &[u8] = b":;,=@&|<>()\"' \t\n";
 /// The bits of a mode that let anyone run a file.
 const EXECUTABLE: u32 = 0o111;
 
+const GIVEN_PROJECT_FILE: &str = "is given a file or a folder of the project, so it is not run";
+
 /// Starts tools for one project.
 pub struct Launcher {
     context: Context,
@@ -80,7 +82,7 @@ impl Launcher {
                 .skip(1)
                 .any(|word| self.names_project_file(word))
         {
-            return Err("is given a file or a folder of the project, so it is not run");
+            return Err(GIVEN_PROJECT_FILE);
         }
 
         let mut command = Command::new(program);
@@ -94,7 +96,14 @@ impl Launcher {
     }
 
     /// Returns the command for a program and its arguments, or the words that say why not.
+    ///
+    /// A path in the project is refused even if nothing is there, since a running agent can put
+    /// something there before the program looks.
     pub fn program(&self, words: Vec<String>) -> Result<Command, &'static str> {
+        let mut arguments = words.iter().skip(1);
+        if arguments.any(|word| !self.paths_inside(word.as_bytes()).is_empty()) {
+            return Err(GIVEN_PROJECT_FILE);
+        }
         self.command(&Request::Command(words))
     }
 

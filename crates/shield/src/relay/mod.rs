@@ -80,7 +80,10 @@ impl Terms {
         }
         let inventory = &stand_ins.inventory;
         let context = inventory.context();
-        let launcher = inventory.launcher(projects);
+        // The home folders of all sandboxes lie there, and last from run to run.
+        let mut writable = projects.to_vec();
+        writable.extend(stand_ins.folder().parent().map(Path::to_owned));
+        let launcher = inventory.launcher(&writable);
         let pins = Pins::read(context, &launcher, projects);
         let consents = Consents::settle(inventory.policy(), stand_ins.folder(), &pins, notify)?;
         Ok(Some(Self {

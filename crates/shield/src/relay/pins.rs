@@ -52,7 +52,7 @@ pub enum Key {
 impl Pins {
     /// Reads the config of the repository at the project's root.
     pub fn read(context: &Context, launcher: &Launcher, projects: &[PathBuf]) -> Self {
-        let settings = Settings::trusted(&context.project_root(), launcher, projects);
+        let settings = Settings::trusted(context, launcher, projects).on_any_branch(context);
         let (fetch, push) = settings.remotes();
 
         let mut lists_of_signers = Vec::new();
@@ -85,11 +85,14 @@ impl Pins {
 struct Settings(Vec<Setting>);
 
 impl Settings {
-    /// Lists the settings at `root` that no sandbox can have written.
-    fn trusted(root: &Path, launcher: &Launcher, projects: &[PathBuf]) -> Self {
+    /// Lists the settings at the project's root that no sandbox can have written.
+    fn trusted(context: &Context, launcher: &Launcher, projects: &[PathBuf]) -> Self {
+        let root = context.project_root();
+        let root = root.as_path();
+        let has_repository = root.join(".git").exists();
         // A repository that is none of the projects is one that nobody has vouched for.
         let folders = Some(root)
-            .filter(|root| root.join(".git").exists())
+            .filter(|_| has_repository)
             .and_then(git::Folders::of)
             .filter(|folders| is_in_a_project(&folders.common, projects));
         let (top, protected) = match folders {
@@ -100,6 +103,11 @@ impl Settings {
                     folders.own.join("config.worktree"),
                 ],
             ),
+            // An agent can break `HEAD`, so that the user's general key replaces the project's.
+            None if has_repository => {
+                debug!("pinned nothing, because the project's repository cannot be used");
+                return Self(Vec::new());
+            }
             None => (Path::new("/"), Vec::new()),
         };
 
@@ -118,6 +126,28 @@ impl Settings {
             }
         }
         Self(trusted)
+    }
+
+    /// Leaves out the files that are included only on some branch, which an agent can choose.
+    fn on_any_branch(self, context: &Context) -> Self {
+        let mut left_out = Vec::new();
+        let mut kept = Vec::new();
+        for setting in self.0 {
+            let file = setting.file.as_deref().unwrap_or(Path::new(""));
+            let is_left_out = !left_out.is_empty()
+                && file
+                    .canonicalize()
+                    .is_ok_and(|real| left_out.contains(&real));
+            let includes = is_left_out && setting.name.starts_with("include");
+            if includes || setting.name.starts_with("includeif.onbranch:") {
+                let included = context.resolve(&file.with_file_name(""), Path::new(&setting.value));
+                left_out.extend(included.canonicalize());
+            }
+            if !is_left_out {
+                kept.push(setting);
+            }
+        }
+        Self(kept)
     }
 
     /// Returns the value that counts of a setting that has these `names`, unless it is empty.

@@ -5,12 +5,14 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
+use std::mem;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use hushgate_platform::os;
+use hushgate_redact::Stream;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process_group};
 
@@ -99,7 +101,7 @@ fn content(mut file: File) -> io::Result<Vec<u8>> {
 }
 
 /// Runs `command` with its input from `client` and its output to it, and returns its exit code.
-pub fn connect(client: &Arc<Client>, mut command: Command) -> Result<u8, Stop> {
+pub fn connect(service: &Service, client: &Arc<Client>, mut command: Command) -> Result<u8, Stop> {
     let child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -116,8 +118,10 @@ pub fn connect(client: &Arc<Client>, mut command: Command) -> Result<u8, Stop> {
     let source = client.clone();
     thread::Builder::new()
         .spawn(move || wire::pump(&source.stream, |piece| stdin.write_all(piece)))?;
-    let output = forward(stdout, client, Kind::Output)?;
-    let complaints = forward(stderr, client, Kind::Complaint)?;
+    let output = forward(stdout, client)?;
+    let masking = masking(service);
+    let listener = client.clone();
+    let complaints = thread::Builder::new().spawn(move || complain(stderr, masking, &listener))?;
 
     let code = running.wait(client)?;
     while !output.is_finished() {
@@ -134,10 +138,29 @@ pub fn connect(client: &Arc<Client>, mut command: Command) -> Result<u8, Stop> {
 fn forward(
     pipe: impl Read + Send + 'static,
     client: &Arc<Client>,
-    kind: Kind,
 ) -> io::Result<JoinHandle<io::Result<()>>> {
     let client = client.clone();
-    thread::Builder::new().spawn(move || wire::pump(pipe, |piece| client.send(kind, piece)))
+    thread::Builder::new().spawn(move || wire::pump(pipe, |piece| client.send(Kind::Output, piece)))
+}
+
+/// Starts masking what a program complains of, since it has the user's real variables.
+pub fn masking(service: &Service) -> Stream {
+    Stream::new(service.stand_ins.snapshot().masker().clone())
+}
+
+/// Sends all of the `complaints` to `client`, masked.
+pub fn complain(complaints: impl Read, mut masking: Stream, client: &Client) -> io::Result<()> {
+    let mut masked = Vec::new();
+    wire::pump(complaints, |piece| {
+        masking.push(piece, &mut masked);
+        // A master connection can keep the pipe open, so a finished line must not wait for its end.
+        if piece.ends_with(b"\n") {
+            masking.pause(&mut masked);
+        }
+        client.send(Kind::Complaint, &mem::take(&mut masked))
+    })?;
+    masking.finish(&mut masked);
+    client.send(Kind::Complaint, &masked)
 }
 
 /// Waits for a moment, and fails if the client has hung up. The end of its input is not that.

@@ -151,6 +151,6 @@ fn hand_over(
         service.log(entry, Outcome::Done);
         client.send(Kind::Output, &collected.output)?;
     }
-    client.send(Kind::Complaint, &collected.complaints)?;
+    process::complain(&collected.complaints[..], process::masking(service), client)?;
     Ok(collected.code)
 }

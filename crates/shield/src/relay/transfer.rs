@@ -122,7 +122,7 @@ pub fn serve(
     entry.key = Some("ssh login");
     service.log(entry, Outcome::Sent);
 
-    let code = process::connect(client, command)?;
+    let code = process::connect(service, client, command)?;
     if code == FAILED {
         client.tell(NO_QUESTIONS);
     }

@@ -107,6 +107,26 @@ impl Inventory {
         }
         withheld
     }
+
+    /// Names each variable that a project's env file sets, unless it is a harmless or trusted echo.
+    ///
+    /// The value does not matter, because a loader can expand it into any other.
+    pub(super) fn named_by_env_files(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for key in &self.keys {
+            if let Source::File(path) = &key.source
+                && self.format_of(path) == Some(Format::Dotenv)
+                && !(Echo { key, path }).is_harmless()
+            {
+                names.insert(key.name.clone());
+            }
+        }
+        for echo in self.echoes() {
+            names.remove(&echo.key.name);
+        }
+        names.extend(self.withheld_from_tools().names);
+        names
+    }
 }
 
 fn is_for_a_tool(name: &str) -> bool {

@@ -260,7 +260,7 @@ impl Inventory {
     /// Returns a way to start the user's own tools, on which the `writable` folders have no say.
     #[doc(hidden)]
     pub fn launcher(&self, writable: &[PathBuf]) -> Launcher {
-        Launcher::new(&self.context, writable, &self.withheld_from_tools().names)
+        Launcher::new(&self.context, writable, &self.named_by_env_files())
     }
 
     /// Returns the value of `managed`, or the words that say why it has none.

@@ -1,6 +1,7 @@
 //! git's ssh remotes and signatures in the shield, against a real sshd, `ssh-keygen` and gpg.
 
 mod consent;
+mod planted;
 mod signing;
 mod transfers;
 

@@ -121,8 +121,20 @@ impl Policy {
             (Some(saved), Some(flagged)) => Some([saved, flagged].concat()),
             (saved, flagged) => saved.or(flagged),
         };
-        let wanted = wanted.or_else(|| self.project.shield.untrusted_hosts.clone());
-        within(self.organisation.shield.only_hosts.clone(), wanted)
+        let limit = self.organisation.shield.only_hosts.clone();
+        let untrusted = self.project.shield.untrusted_hosts.clone();
+        match (limit, wanted, untrusted) {
+            // A name opens what a wildcard does not, so an untrusted list only picks whole rules.
+            (Some(mut limit), None, Some(untrusted)) => {
+                limit.retain(|rule| {
+                    untrusted
+                        .iter()
+                        .any(|it| it.covers(rule) || rule.covers(it))
+                });
+                Some(limit)
+            }
+            (limit, wanted, untrusted) => within(limit, wanted.or(untrusted)),
+        }
     }
 
     /// Returns whether the organisation lets `--pass` name `key`.
@@ -197,6 +209,17 @@ mod tests {
         assert_eq!(policy.leave_to_sign(), Leave::Unsaid);
         assert_eq!(hosts(&policy, None), "a.test, b.test");
         assert_eq!(hosts(&policy, Some("c.test")), "c.test");
+    }
+
+    #[test]
+    fn an_untrusted_project_turns_no_wildcard_of_the_organisations_into_a_name() {
+        let policy = Policy {
+            organisation: config("[shield]\nonly_hosts = ['*.corp.test', 'b.test']"),
+            project: config("[shield]\nonly_hosts = ['git.corp.test']").untrusted(|_| true),
+            ..Policy::default()
+        };
+
+        assert_eq!(hosts(&policy, None), "*.corp.test");
     }
 
     #[test]

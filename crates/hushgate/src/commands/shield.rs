@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use hushgate_agents::Agent;
 use hushgate_core::HostRule;
-use hushgate_core::quote::printable;
+use hushgate_core::quote::{self, printable};
 use hushgate_inventory::Context;
 use hushgate_shield::launch::{self, AgentHome, Notice, Request, Summary};
 use hushgate_shield::stand_ins::StandIns;
@@ -85,6 +85,7 @@ pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode
     if arguments.all_keys {
         told.lists = Lists::Whole;
     }
+    let restart = command_to_restart(std::env::args_os().collect(), &arguments.command);
     let request = arguments.into_request(&context);
     let is_agent = request.agent.is_some();
     let started = Instant::now();
@@ -99,7 +100,24 @@ pub fn shield(arguments: Arguments, context: Context) -> anyhow::Result<ExitCode
         tell_all(told.warnings);
         tell_all(told.banner.left_to_do(&summary.snapshot));
     }
+    if let (Some(restart), Some(id)) = (restart, &summary.conversation) {
+        let line = format!("to resume this conversation, run: {restart} --resume {id}");
+        tell_masked(&summary, &line);
+    }
     hushgate_exec::exit_like(summary.status)
+}
+
+/// Returns this process's `words` up to the name of the client in `command`, which they end with.
+fn command_to_restart(mut words: Vec<OsString>, command: &[OsString]) -> Option<String> {
+    let after_the_client = command.len() - launch::position_of_client(command)? - 1;
+    words.truncate(words.len().checked_sub(after_the_client)?);
+
+    let mut line = "hushgate".to_owned();
+    for word in words.iter().skip(1) {
+        line.push(' ');
+        line.push_str(&quote::word(&word.to_string_lossy()));
+    }
+    Some(line)
 }
 
 /// Checks the keys that a person has `named` to pass, and says what becomes of every key.

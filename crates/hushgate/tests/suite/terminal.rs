@@ -20,7 +20,11 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn run(world: &World, arguments: &[&str]) -> Self {
-        let ((ours, theirs), plain) = (blocking::open().unwrap(), world.command(HUSHGATE));
+        Self::of_program(world, HUSHGATE, arguments)
+    }
+
+    pub fn of_program(world: &World, program: &str, arguments: &[&str]) -> Self {
+        let ((ours, theirs), plain) = (blocking::open().unwrap(), world.command(program));
         ours.resize(pty_process::Size::new(24, 100)).unwrap();
         let variables = plain
             .get_envs()

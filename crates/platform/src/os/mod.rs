@@ -5,6 +5,8 @@
 
 mod descriptors;
 #[cfg(target_os = "linux")]
+pub mod job;
+#[cfg(target_os = "linux")]
 mod linux;
 mod memory;
 mod signals;

@@ -24,6 +24,8 @@ pub struct AgentHome {
 /// The absolute paths of what an agent needs. They need not exist.
 #[derive(Default)]
 pub(super) struct AgentPaths {
+    /// Its folder, which also has its history.
+    pub folder: Option<PathBuf>,
     /// The files that it gets copies of, with stand-ins.
     pub settings: Vec<PathBuf>,
     /// The folders of its plugins and skills, and of what hushgate has installed for it.
@@ -58,6 +60,7 @@ impl AgentPaths {
             extensions.push(data.join("bin"));
         }
         Self {
+            folder: Some(folder.clone()),
             settings: resolved(folder, files.home.settings),
             extensions,
             login_files: resolved(folder, files.login.files),

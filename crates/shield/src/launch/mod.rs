@@ -8,14 +8,17 @@
 
 mod agent;
 mod error;
+mod lasting;
 mod op_run;
 mod saved;
 mod secrets;
+mod setup;
 mod shown;
 mod summary;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use hushgate_core::HostRule;
 use hushgate_inventory::Context;
@@ -24,8 +27,12 @@ use hushgate_inventory::rules::Recall;
 pub use self::agent::AgentHome;
 use self::agent::AgentPaths;
 pub use self::error::Error;
+use self::lasting::conversations::Conversations;
+pub use self::lasting::conversations::position_of_client;
+use self::lasting::{OwnHome, preferences};
 use self::secrets::Substituted;
 pub use self::secrets::check_passed;
+use self::setup::{Brought, packages};
 use self::shown::Shown;
 pub use self::summary::{KeysByFile, Summary};
 use crate::briefing::{self, Setting};
@@ -80,26 +87,39 @@ pub fn run(
     let saved_keys = saved::apply(&mut request, context, notify)?;
     let projects = inputs::projects(context, &context.project_root(), &request.writable)?;
     let agent = AgentPaths::of(request.agent.as_ref(), context);
+    let brought = Brought::find(context, &projects, &agent);
 
     // Find the secrets, and give them stand-ins in the environment and in the user's settings.
     let exemptions = Exemptions {
         named: [request.passed.clone(), saved_keys].concat(),
         login: agent.login_keys.clone(),
     };
-    let found = secrets::find(context, &home, &projects, exemptions, notify)?;
+    let mut found = secrets::find(context, &home, &projects, exemptions, notify)?;
     let for_op = found.files_for_op.clone();
-    let own_home = shown::make_own_home(&found.stand_ins)?;
+    let own_home = OwnHome {
+        inside: home.clone(),
+        outside: shown::make_own_home(&found.stand_ins)?,
+    };
+    let mut settings = agent.settings.clone();
+    settings.extend(brought.make_sources(&mut found.stand_ins));
     let Substituted {
         mut stand_ins,
         mut environment,
         mut files,
-    } = found.substitute(context, &projects, agent.settings.clone())?;
+    } = found.substitute(context, &projects, settings)?;
     check_passed(&stand_ins, &request.passed)?;
     let only_hosts = request.only_hosts.clone();
     let git_terms = relay::Terms::settle(&stand_ins, &projects, only_hosts, notify)?;
     notify(Notice::KeysSettled(&stand_ins));
 
-    files.retain(|(path, _)| shown::needs_a_copy(path, &projects, &home, &own_home));
+    // Add what lasts from earlier runs. The sandbox has the projects' files themselves.
+    preferences::carry_over(&agent, &own_home, &mut files);
+    packages::pin_pnpm_store(context, &projects[0], &mut files);
+    let conversations = Conversations::of(request.agent.as_ref(), &context.directory, &own_home);
+    if let Some(conversations) = &conversations {
+        files.extend(conversations.asked_for(&request.command, &stand_ins));
+    }
+    files.retain(|(path, _)| !sandbox::is_in_a_project(path, &projects));
     let inventory = &stand_ins.inventory;
     let unmasked = inventory.recall.list_for_shield(&inventory.keys);
     if !unmasked.is_empty() {
@@ -121,11 +141,14 @@ pub fn run(
     }));
 
     // Choose what else the sandbox shows, and run the command in it.
-    let shown = Shown::choose(&request, &agent, context, &home, &projects)?;
+    let mut shown = Shown::choose(&request, &agent, context, &home, &projects)?;
+    shown.read_only.extend(brought.read_only);
+    shown.layered.extend(brought.layered);
+    let began = SystemTime::now();
     let mut plan = Plan {
         projects,
         home,
-        own_home,
+        own_home: own_home.outside.clone(),
         read_only: shown.read_only,
         hidden: shown.hidden,
         layered: shown.layered,
@@ -145,13 +168,15 @@ pub fn run(
             broker.serve(listener)
         })?;
 
-    Ok(Summary::of(
+    let mut summary = Summary::of(
         finished,
         &mut stand_ins.lock(),
         &absent_at_start,
         history,
         broker,
-    ))
+    );
+    summary.conversation = conversations.and_then(|all| all.held_since(began));
+    Ok(summary)
 }
 
 fn home_folder(context: &Context) -> Result<PathBuf, Error> {

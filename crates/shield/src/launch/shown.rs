@@ -4,7 +4,6 @@ use std::fs::DirEntry;
 use std::io;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use hushgate_inventory::{Context, files, sources_below};
 use hushgate_platform::disk;
@@ -13,9 +12,6 @@ use super::agent::AgentPaths;
 use super::{Error, Request};
 use crate::sandbox::{home, is_in_a_project};
 use crate::stand_ins::StandIns;
-
-/// The file in which Claude Code keeps the person's answers to its questions.
-const ANSWERS_FILE: &str = ".claude.json";
 
 /// How many folders below each shown one are searched for sources, where there is no view.
 const MOST_SEARCHED_FOLDERS: usize = 2000;
@@ -85,34 +81,6 @@ pub(super) fn make_own_home(stand_ins: &StandIns) -> io::Result<PathBuf> {
     Ok(own_home)
 }
 
-/// Returns whether the sandbox is to get a fresh copy of the source or the settings at `path`.
-///
-/// The files of the `projects` need none, because the sandbox has those folders themselves.
-pub(super) fn needs_a_copy(
-    path: &Path,
-    projects: &[PathBuf],
-    home: &Path,
-    own_home: &Path,
-) -> bool {
-    if is_in_a_project(path, projects) {
-        return false;
-    }
-    if !path.ends_with(ANSWERS_FILE) {
-        return true;
-    }
-
-    // The answers that were given in the sandbox last until the user's own file changes.
-    let copy_modified = match path.strip_prefix(home) {
-        Ok(relative) => modified(&own_home.join(relative)),
-        Err(_) => None,
-    };
-    modified(path) > copy_modified
-}
-
-fn modified(path: &Path) -> Option<SystemTime> {
-    path.symlink_metadata().ok()?.modified().ok()
-}
-
 /// Returns the sockets in `folder`, which must each be shown by itself in order to work.
 fn sockets_in(folder: &Path) -> Vec<PathBuf> {
     let Ok(entries) = folder.read_dir() else {
@@ -150,9 +118,7 @@ fn is_only_certificates(path: &Path) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use std::fs::File;
     use std::os::unix::net::UnixListener;
-    use std::time::{Duration, UNIX_EPOCH};
 
     use super::*;
     use crate::scratch::Scratch;
@@ -178,11 +144,6 @@ mod tests {
         )
     }
 
-    fn set_modified(path: &Path, seconds: u64) {
-        let time = UNIX_EPOCH + Duration::from_secs(seconds);
-        File::open(path).unwrap().set_modified(time).unwrap();
-    }
-
     #[test]
     fn a_folder_is_shown_by_its_real_path_and_with_its_sockets() {
         let scratch = Scratch::new();
@@ -203,37 +164,6 @@ mod tests {
         let error = shown_with(&Scratch::new(), "missing").err().unwrap();
 
         assert!(error.is_wrong_call());
-    }
-
-    #[test]
-    fn settings_are_copied_each_time_but_answers_only_when_the_users_are_newer() {
-        let scratch = Scratch::new();
-        let projects = [scratch.path("project")];
-        let home = scratch.path("home");
-        let own_home = scratch.path("own");
-        let answers = scratch.write("home/.claude.json", "");
-        assert!(needs_a_copy(
-            &home.join(".npmrc"),
-            &projects,
-            &home,
-            &own_home
-        ));
-        assert!(!needs_a_copy(
-            &projects[0].join(".env"),
-            &projects,
-            &home,
-            &own_home
-        ));
-        assert!(needs_a_copy(&answers, &projects, &home, &own_home));
-
-        set_modified(&scratch.write("own/.claude.json", ""), 2000);
-        for (seconds, expected) in [(1000, false), (3000, true)] {
-            set_modified(&answers, seconds);
-            assert_eq!(
-                needs_a_copy(&answers, &projects, &home, &own_home),
-                expected
-            );
-        }
     }
 
     #[test]

@@ -37,6 +37,8 @@ pub struct Summary {
     pub in_history: BTreeSet<String>,
     /// The keys and their hosts, as they are at the end.
     pub snapshot: Arc<Snapshot>,
+    /// The id of the conversation that the agent had, which can be resumed only in a shield.
+    pub conversation: Option<String>,
     /// The masker for every value that the shield has withheld.
     pub masker: Arc<Masker>,
     /// The broker, which serves on while the person is told. Stopping it would race with the exit.
@@ -78,6 +80,7 @@ impl Summary {
             newly_found: stand_ins.newly_found().clone(),
             in_history: history.map(HistorySearch::finish).unwrap_or_default(),
             snapshot,
+            conversation: None,
             masker,
             _broker: broker,
         }

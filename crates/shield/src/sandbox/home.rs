@@ -3,6 +3,7 @@
 //! Security property: no folder is shown that holds the whole home folder or hushgate's own, and
 //! nothing that the project can change chooses one.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use hushgate_formats::Format;
@@ -46,6 +47,8 @@ const CACHES: &[&str] = &[
     ".cache/pip",
     ".cache/uv",
     ".cache/yarn",
+    ".yarn/berry",
+    ".cache/pnpm",
     ".cache/node",
     ".cache/go-build",
     ".cache/ms-playwright",
@@ -68,14 +71,55 @@ const SETTINGS: &[&str] = &[
     ".cargo/config.toml",
     ".config/pip/pip.conf",
     ".config/uv/uv.toml",
+    ".yarnrc",
     ".yarnrc.yml",
     ".tool-versions",
     ".config/mise/config.toml",
     ".m2/settings.xml",
 ];
 
+/// The kernel's folders. Through the view, they would tell about hushgate's own process.
+pub(super) const KERNEL_FOLDERS: &[&str] = &["/proc", "/sys", "/dev"];
+
+/// The secrets that root can read even without its capabilities.
+const ROOTS_SECRETS: &[&str] = &[
+    "/etc/shadow",
+    "/etc/shadow-",
+    "/etc/gshadow",
+    "/etc/gshadow-",
+    "/etc/ssl/private",
+    "/etc/ssh/ssh_host_rsa_key",
+    "/etc/ssh/ssh_host_ecdsa_key",
+    "/etc/ssh/ssh_host_ed25519_key",
+    "/etc/environment",
+];
+
 /// What the programs in a folder named `bin` need from beside that folder.
 const BESIDE_BIN: &[&str] = &["lib", "libexec", "pyvenv.cfg"];
+
+/// Returns the paths that no sandbox may open. They need not exist.
+pub(crate) fn hidden(context: &Context) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    paths.extend(ROOTS_SECRETS.iter().map(PathBuf::from));
+    paths.extend(KERNEL_FOLDERS.iter().map(PathBuf::from));
+    if let Some(folder) = context.state_folder() {
+        paths.push(folder);
+    }
+    if let Some(folder) = context.data_folder() {
+        paths.push(folder.join("kept"));
+    }
+    if let Some(store) = context.store() {
+        paths.push(store.path);
+        paths.push(store.key_folder);
+    }
+    paths
+}
+
+/// Tells whether `path` leads to a regular file that may be run.
+pub(crate) fn is_executable(path: &Path) -> bool {
+    path.metadata()
+        .is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o100 != 0)
+}
 
 /// Returns the caches that exist, to which the sandbox may write without changing the real ones.
 pub fn caches(context: &Context) -> Vec<PathBuf> {
@@ -210,7 +254,7 @@ fn find_program(program: &Path, search_path: &[PathBuf]) -> Option<PathBuf> {
 }
 
 /// Returns the outermost `node_modules` around `program`, or else the program itself.
-fn package_of(program: &Path) -> PathBuf {
+pub(crate) fn package_of(program: &Path) -> PathBuf {
     let packages = program
         .ancestors()
         .filter(|above| above.ends_with("node_modules"));

@@ -1,7 +1,8 @@
 //! The message from the shield to its own process inside the sandbox.
 //!
-//! It is a row of parts, each after its length. The first is JSON, with the command and the paths
-//! of the files. The content of each file follows.
+//! It is a row of parts, each after its length. The first is JSON, with the command, the paths
+//! of the files, and those among them that are executable outside. The content of each file
+//! follows.
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
@@ -27,7 +28,12 @@ impl Start {
     /// Writes this message to `channel`.
     pub(super) fn send(&self, mut channel: impl Write) -> io::Result<()> {
         let paths: Vec<&PathBuf> = self.files.iter().map(|(path, _)| path).collect();
-        write_part(&mut channel, &serde_json::to_vec(&(self, paths))?)?;
+        let mut executable = paths.clone();
+        executable.retain(|path| super::home::is_executable(path));
+        write_part(
+            &mut channel,
+            &serde_json::to_vec(&(self, paths, executable))?,
+        )?;
 
         for (_, content) in &self.files {
             write_part(&mut channel, content)?;
@@ -35,15 +41,16 @@ impl Start {
         Ok(())
     }
 
-    /// Reads one message from `channel`.
-    pub(super) fn receive(mut channel: impl Read) -> io::Result<Self> {
+    /// Reads one message from `channel`, with the paths of its files that are executable.
+    pub(super) fn receive(mut channel: impl Read) -> io::Result<(Self, Vec<PathBuf>)> {
         let head = read_part(&mut channel)?;
-        let (mut start, paths): (Self, Vec<PathBuf>) = serde_json::from_slice(&head)?;
+        let (mut start, paths, executable): (Self, Vec<PathBuf>, _) =
+            serde_json::from_slice(&head)?;
 
         for path in paths {
             start.files.push((path, read_part(&mut channel)?));
         }
-        Ok(start)
+        Ok((start, executable))
     }
 }
 
@@ -80,7 +87,7 @@ mod tests {
         let mut wire = Vec::new();
         sent.send(&mut wire).unwrap();
 
-        let received = Start::receive(&wire[..]).unwrap();
+        let (received, _) = Start::receive(&wire[..]).unwrap();
 
         assert_eq!(received.directory, sent.directory);
         assert_eq!(received.command, sent.command);

@@ -142,6 +142,11 @@ impl StandIns {
         Some(format)
     }
 
+    /// Makes the file at `path` a source in `format`, unless it is listed already.
+    pub(crate) fn list_source(&mut self, path: &Path, format: Format) {
+        self.sources.listed.entry(path.to_owned()).or_insert(format);
+    }
+
     fn format_by_name_alone(&self, path: &Path) -> Option<Format> {
         let format = Format::of_path(path)?;
         if depends_on_content(format) || self.is_sample_key(path) {

@@ -87,6 +87,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use self::access::Access;
+pub use self::changes::pause_notices;
 use self::changes::{Notices, OwnChanges, Tracker, Watches};
 use self::clearances::Clearances;
 use self::content_type::ContentTypeCache;

@@ -20,6 +20,7 @@ mod sandbox;
 mod saved;
 mod seal;
 mod settings;
+mod setup;
 mod telling;
 mod text;
 mod two_runs;

@@ -14,11 +14,17 @@ use crate::sandbox::{INSIDE, Plan};
 const ISOLATION: &[&str] = &[
     "--unshare-user",
     "--unshare-pid",
+    "--as-pid-1",
     "--unshare-ipc",
     "--cap-drop",
     "ALL",
     "--die-with-parent",
 ];
+
+/// The name of the sandbox's first process.
+///
+/// A signal that it gets is taken for one to the whole job, so `pkill hushgate` must not match it.
+const INIT: &str = "/run/shield-init";
 
 /// Clears the way to each mount of `plan`, and returns the arguments for `bubblewrap`.
 ///
@@ -76,7 +82,8 @@ fn arguments(plan: &Plan, mounts: &[Mount], program: &Path) -> Vec<OsString> {
     for mount in mounts {
         add_mount(&mut arguments, mount);
     }
-    arguments.extend(["--".into(), program.into(), INSIDE.into()]);
+    arguments.extend(["--symlink".into(), program.into(), INIT.into()]);
+    arguments.extend(["--", INIT, INSIDE].map(OsString::from));
     arguments
 }
 
@@ -134,10 +141,11 @@ mod tests {
 
         assert_eq!(
             line(&Plan::below("/".as_ref()), &mounts),
-            "--unshare-user --unshare-pid --unshare-ipc --cap-drop ALL --die-with-parent \
-             --dev /dev --proc /proc --tmpfs /tmp --symlink usr/bin /bin \
+            "--unshare-user --unshare-pid --as-pid-1 --unshare-ipc --cap-drop ALL \
+             --die-with-parent --dev /dev --proc /proc --tmpfs /tmp --symlink usr/bin /bin \
              --ro-bind /view/etc /etc --bind /own /home \
-             --overlay-src /view/cache --tmp-overlay /cache -- /bin/hushgate shield-inside"
+             --overlay-src /view/cache --tmp-overlay /cache \
+             --symlink /bin/hushgate /run/shield-init -- /run/shield-init shield-inside"
         );
     }
 
@@ -149,7 +157,7 @@ mod tests {
         assert!(
             line(&plan, &[])
                 .to_string_lossy()
-                .contains(" --unshare-net -- ")
+                .contains(" --unshare-net ")
         );
     }
 

@@ -6,10 +6,11 @@
 //!    is ever left behind. It sends the device of each to this process, which serves it.
 //! 2. As bubblewrap, it builds the file system that [`mounts`] lists, in new namespaces.
 //! 3. As [`super::inside`], it writes the files of the [`super::Start`], shuts out what namespaces
-//!    do not, reports that it is ready, and becomes the command.
+//!    do not, reports that it is ready, and starts the command. It stays, to keep up the [`job`].
 
 mod bubblewrap;
 pub(crate) mod descriptors;
+mod job;
 mod mount_step;
 mod mounts;
 mod restrict;
@@ -26,6 +27,7 @@ use hushgate_platform::{debug, disk, os};
 use rustix::fs::Mode;
 use rustix::process::{Resource, getrlimit, setrlimit, umask};
 
+pub(super) use self::job::init;
 pub use self::mount_step::mount_projects;
 use super::{Ended, Finished, MOUNT, Plan};
 use crate::briefing::REFUSALS;
@@ -60,6 +62,10 @@ pub fn run_protecting(
     let refusals = stand_ins.bulletin().open(&outside.with_file_name(""))?;
 
     let mut child = spawn(&plan, &outside, &refusals, &bubblewrap, theirs)?;
+    let signals = match os::job::Inbox::open() {
+        Ok(signals) => signals,
+        Err(error) => return Err(give_up(child, &error)),
+    };
     prepare_to_serve_files();
 
     let journal = Journal::default();
@@ -74,10 +80,11 @@ pub fn run_protecting(
         serve(listener);
     }
 
-    let status = child.wait()?;
+    let status = job::follow(&mut child, ours, &signals);
     for view in ready.views {
         view.finish();
     }
+    let status = status?;
 
     let entries = journal.take();
     Ok(Finished {
@@ -118,7 +125,7 @@ fn spawn(
     command.env_clear().envs(&plan.environment).current_dir("/");
 
     os::hand_down(&mut command, &channel);
-    os::ignore_keyboard_signals();
+    os::job::block_job_signals(&mut command);
     command.spawn()
 }
 

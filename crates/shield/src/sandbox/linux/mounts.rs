@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use hushgate_inventory::Context;
 use hushgate_platform::debug;
 
+use crate::sandbox::home::{self, KERNEL_FOLDERS};
 use crate::sandbox::{Plan, is_in_a_project};
 
 /// The folders that the system's package manager fills. They are shown as they are.
@@ -32,22 +33,6 @@ const SYSTEM_FOLDERS: &[&str] = &[
 ///
 /// Like the folders of a [`Plan`], they are shown through the view, which hides sources.
 const LOCAL_FOLDERS: &[&str] = &["/etc", "/opt", "/usr/local", "/usr/src"];
-
-/// The kernel's folders. Through the view, they would tell about hushgate's own process.
-const KERNEL_FOLDERS: &[&str] = &["/proc", "/sys", "/dev"];
-
-/// The secrets that root can read even without its capabilities.
-const ROOTS_SECRETS: &[&str] = &[
-    "/etc/shadow",
-    "/etc/shadow-",
-    "/etc/gshadow",
-    "/etc/gshadow-",
-    "/etc/ssl/private",
-    "/etc/ssh/ssh_host_rsa_key",
-    "/etc/ssh/ssh_host_ecdsa_key",
-    "/etc/ssh/ssh_host_ed25519_key",
-    "/etc/environment",
-];
 
 /// The folders with the sockets of local databases.
 const DATABASE_SOCKETS: &[&str] = &["/run/postgresql", "/run/mysqld"];
@@ -111,18 +96,7 @@ impl Mount {
 /// Returns the real paths that the view of the folders outside the projects never opens.
 pub fn hidden(plan: &Plan, context: &Context) -> Vec<PathBuf> {
     let mut paths = plan.hidden.clone();
-    paths.extend(ROOTS_SECRETS.iter().map(PathBuf::from));
-    paths.extend(KERNEL_FOLDERS.iter().map(PathBuf::from));
-    if let Some(folder) = context.state_folder() {
-        paths.push(folder);
-    }
-    if let Some(folder) = context.data_folder() {
-        paths.push(folder.join("kept"));
-    }
-    if let Some(store) = context.store() {
-        paths.push(store.path);
-        paths.push(store.key_folder);
-    }
+    paths.extend(home::hidden(context));
 
     for path in &mut paths {
         if let Ok(real) = path.canonicalize() {
@@ -150,7 +124,9 @@ pub fn list(plan: &Plan, outside: &Path, program: &Path, layers: Layers) -> Vec<
     mounts.extend(plan.projects.iter().map(|root| Mount::writable(root)));
 
     for mount in extras(plan, outside, program, layers) {
-        if !is_shown_already(&mount.target, &mounts, &plan.home) {
+        if needs_its_layer(&mount, &mounts, plan)
+            || !is_shown_already(&mount.target, &mounts, &plan.home)
+        {
             mounts.push(mount);
         }
     }
@@ -221,6 +197,18 @@ fn extras(plan: &Plan, outside: &Path, program: &Path, layers: Layers) -> Vec<Mo
     mounts.extend(plan.writable_files.iter().map(|path| Mount::writable(path)));
     sort(&mut mounts);
     mounts
+}
+
+/// Returns whether `mount` is a layer that the `mounts` around it would leave read-only.
+fn needs_its_layer(mount: &Mount, mounts: &[Mount], plan: &Plan) -> bool {
+    let is_in_a_layer = mounts.iter().any(|other| {
+        matches!(other.filling, Filling::Layered(_)) && mount.target.starts_with(&other.target)
+    });
+    matches!(mount.filling, Filling::Layered(_))
+        && !is_in_a_layer
+        && !is_in_a_project(&mount.target, &plan.projects)
+        // Below a read-only folder, bubblewrap could not make a mount point in a link's place.
+        && mount.target.canonicalize().is_ok_and(|real| real == mount.target)
 }
 
 /// Returns whether the innermost of the `mounts` around `path` shows what is really there.

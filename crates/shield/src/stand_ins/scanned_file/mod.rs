@@ -41,6 +41,9 @@ const LONGEST_PREFIX: usize = 32;
 /// Bounds how far before a secret its name is looked for.
 const FARTHEST_NAME: usize = 200;
 
+/// The setting of git that only names a key, or has its public half.
+const GITS_KEY_ID: &str = "user.signingkey";
+
 /// A source or a variable, with the secrets in it.
 pub struct ScannedFile {
     /// The text as UTF-8, with each sealed value in place of its stand-in.
@@ -132,6 +135,9 @@ impl StandIns {
             None => self.in_other_source(path, &text, &keys, hits),
         };
         mark_weak(&mut occurrences, &keys);
+        if self.format(path) == Some(Format::Settings(Language::Ini)) && !self.is_inside(path) {
+            occurrences.retain(|found| !found.key.eq_ignore_ascii_case(GITS_KEY_ID));
+        }
         // The stand-in of a number or of base64 has no mark by which the masker would pass it by.
         occurrences.retain(|found| !self.is_kept_stand_in(path, found));
         Ok(ScannedFile {

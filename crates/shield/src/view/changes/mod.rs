@@ -25,7 +25,7 @@ use hushgate_platform::debug;
 use rustix::fs::inotify::ReadFlags;
 
 use self::batch::{Batch, Change};
-pub use self::notices::{Notice, Notices};
+pub use self::notices::{Notice, Notices, pause_notices};
 pub use self::own::OwnChanges;
 pub use self::patrol::PATROL_EVERY;
 use self::watches::NoWatch;

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock, RwLock, RwLockWriteGuard, TryLockError};
 use std::time::{Duration, Instant};
 
 use fuser::{INodeNo, Notifier};
@@ -27,6 +27,23 @@ const REPEATS: [Duration; 3] = [
 
 /// The offset with which the kernel drops a node's attributes and leaves its pages.
 const NO_PAGES: i64 = -1;
+
+/// Is read-locked while a notice is delivered.
+static DELIVERING: RwLock<()> = RwLock::new(());
+
+/// Waits until no view is delivering a notice, and holds the next back until the result is dropped.
+///
+/// A process cannot stop while a notice waits for an answer that its stopped threads would give.
+pub fn pause_notices() -> RwLockWriteGuard<'static, ()> {
+    // A writer that waits in line would hold up the threads whose answers the notice needs.
+    loop {
+        match DELIVERING.try_write() {
+            Ok(pause) => return pause,
+            Err(TryLockError::Poisoned(pause)) => return pause.into_inner(),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(REPEATS[0]),
+        }
+    }
+}
 
 /// Something that the kernel has kept, and that is no longer true.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -141,6 +158,7 @@ impl Notices {
         let Some(kernel) = self.kernel.get() else {
             return;
         };
+        let _delivering = DELIVERING.read();
         let outcome = match notice {
             Notice::Attributes(node) => kernel.inval_inode(INodeNo(*node), NO_PAGES, 0),
             Notice::Pages(node) => kernel.inval_inode(INodeNo(*node), 0, 0),

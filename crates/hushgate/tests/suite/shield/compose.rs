@@ -66,11 +66,64 @@ fn a_password_with_a_remote_host_or_another_use_stays_hidden() {
     for line in [
         "POSTGRES_HOST=db.test".to_owned(),
         format!("BACKUP_URL=postgres://app:{postgres}@db.test/app"),
+        "DB_HOST=db.test".to_owned(),
+        "URL=postgres://app:${POSTGRES_PASSWORD}@db.test/app".to_owned(),
+        "AT=db.test\nURL=postgres://app:$POSTGRES_PASSWORD@${AT}/app".to_owned(),
     ] {
         let world = project().file("compose.yaml", COMPOSE);
         world.write(".env", format!("POSTGRES_PASSWORD={postgres}\n{line}\n"));
         assert_eq!(shown(&world), ["mysql"], "{line}");
     }
+}
+
+#[test]
+fn a_url_that_refers_to_the_password_and_to_the_service_lets_it_pass() {
+    let world = project().file("compose.yaml", COMPOSE);
+    let rest = "DB_HOST=db\nURL=postgres://app:${POSTGRES_PASSWORD}@${DB_HOST}:5432/app\n";
+    world.write(
+        ".env",
+        format!("POSTGRES_PASSWORD={}\n{rest}", password("postgres")),
+    );
+    assert_eq!(shown(&world), ["postgres", "mysql"]);
+}
+
+#[test]
+fn a_service_with_the_name_of_a_remote_host_frees_nothing() {
+    let world = project().file("compose.yaml", COMPOSE.replace("  db:", "  db.test:"));
+    world.write(".env", world.read(".env").replace("@db:", "@db.test:"));
+    assert_eq!(shown(&world), ["mysql"]);
+}
+
+#[test]
+fn a_compose_file_frees_no_variable_of_the_shell() {
+    let [own, shells] = ["postgres", "shell"].map(password);
+    let world = project()
+        .file("compose.yaml", COMPOSE)
+        .variable("POSTGRES_PASSWORD", &shells)
+        .variable("DATABASE_URL", format!("postgres://app:{own}@db/app"));
+
+    let variables = shield(&world, "env").ok();
+
+    assert!(!variables.contains(&shells));
+    // It only repeats what `.env` has.
+    assert!(variables.contains(&own));
+}
+
+#[test]
+fn a_new_checkout_frees_no_password_that_was_hidden_in_another() {
+    let world = project().file("draft", COMPOSE);
+    assert_eq!(shown(&world), [""; 0]);
+
+    let script = format!(
+        "set -e; git init -q ~/second; cp .env ~/second; cp draft ~/second/compose.yaml
+         cd ~/second; mkdir docker; echo MYSQL_PASSWORD={} > docker/sql.env
+         hushgate shield -- cat .env docker/sql.env",
+        password("rotated")
+    );
+    let text = world.shell(&script).ok();
+
+    assert!(!text.contains(&password("postgres")));
+    assert!(text.contains(&password("rotated")));
 }
 
 #[test]

@@ -75,11 +75,19 @@ pub(super) fn uses_in(folder: &Path) -> Vec<PasswordUse> {
     let databases = BTreeSet::from_iter(databases.map(|service| &service.name));
     let mut uses = Vec::new();
     for service in &services {
-        if databases.contains(&service.name) {
+        if databases.contains(&service.name) && is_only_a_name(&service.name) {
             uses.extend(service.password_uses(folder));
         }
     }
     uses
+}
+
+/// Tells whether a service's `name` can be neither a domain nor an address.
+fn is_only_a_name(name: &str) -> bool {
+    name.starts_with(|sign: char| sign.is_ascii_alphabetic())
+        && name
+            .chars()
+            .all(|sign| sign.is_ascii_alphanumeric() || "-_".contains(sign))
 }
 
 fn services_in(file: &Path) -> Option<Vec<Service>> {
@@ -126,7 +134,9 @@ impl Service {
         }
         for file in self.env_files() {
             let path = PathBuf::from_iter(folder.join(file).components());
-            uses.extend(PASSWORDS.map(|key| self.use_of(path.clone(), key)));
+            if path.starts_with(folder) {
+                uses.extend(PASSWORDS.map(|key| self.use_of(path.clone(), key)));
+            }
         }
         uses
     }
@@ -175,7 +185,7 @@ impl Service {
 }
 
 /// Returns the name in a `value` such as `$NAME`, `${NAME}` or `${NAME:-default}`.
-fn variable_in(value: &str) -> Option<&str> {
+pub(super) fn variable_in(value: &str) -> Option<&str> {
     let rest = value.strip_prefix('$')?;
     let rest = rest.strip_prefix('{').unwrap_or(rest);
     let mut words = rest.split(|sign: char| !sign.is_ascii_alphanumeric() && sign != '_');
@@ -191,7 +201,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let main = "x-a: &a {b: c}\nservices:\n  db:\n    image: docker.io/postgres:17\n    \
                     labels: *a\n    environment:\n      POSTGRES_PASSWORD: ${DB_PASSWORD:?}\n      \
-                    OTHER: $API_TOKEN\n  sql:\n    image: mysql\n  exporter:\n    \
+                    OTHER: $API_TOKEN\n  sql:\n    image: mysql\n    \
+                    env_file: /elsewhere/.env\n  exporter:\n    \
                     image: postgres-exporter\n    env_file: .env\n";
         let other = "services:\n  sql:\n    environment: [MYSQL_PASSWORD, MYSQL_ROOT_PASSWORD=a]\n";
         std::fs::write(folder.path().join("compose.yaml"), main).unwrap();

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use hushgate_core::{Secret, text};
+use hushgate_formats::holds;
 use hushgate_inventory::kept::{KeptValue, OnDisk};
 use hushgate_platform::log::debug;
 use hushgate_redact::stand_in::CURVE_NAMES;
@@ -42,6 +43,8 @@ pub struct CopyMatcher {
     needles: Vec<Needle>,
     /// How many of the first needles no agent can have chosen.
     vouched: usize,
+    /// How many of the first needles are covered. The rest only have their covers restored.
+    covered: usize,
     // Each of these is `None` if there is too much to search for.
     vouched_searcher: Option<AhoCorasick>,
     chosen_searcher: Option<AhoCorasick>,
@@ -61,7 +64,7 @@ impl CopyMatcher {
         let mut needles = Vec::new();
         let mut seen = HashSet::new();
         let mut vouched = 0;
-        for known in strong {
+        for known in &strong {
             for piece in pieces(known.text.expose()) {
                 if seen.insert(piece) {
                     needles.push(Needle {
@@ -77,7 +80,20 @@ impl CopyMatcher {
             }
         }
 
-        Self::of_needles(needles, vouched)
+        // Earlier releases covered the name of a key's curve, and files may still have that cover.
+        let covered = needles.len();
+        for name in CURVE_NAMES.map(str::as_bytes) {
+            let mut texts = strong.iter();
+            if let Some(known) = texts.find(|known| holds(known.text.expose(), name)) {
+                needles.push(Needle {
+                    key: known.key.clone(),
+                    value: Secret::new(name),
+                    cover: cover_for(salt, name),
+                    round: 0,
+                });
+            }
+        }
+        Self::of_needles(needles, vouched, covered)
     }
 
     /// Makes a matcher for the `values` that were found in one text file.
@@ -96,16 +112,17 @@ impl CopyMatcher {
             }
         }
         let count = needles.len();
-        Self::of_needles(needles, count)
+        Self::of_needles(needles, count, count)
     }
 
-    fn of_needles(needles: Vec<Needle>, vouched: usize) -> Self {
+    fn of_needles(needles: Vec<Needle>, vouched: usize, covered: usize) -> Self {
         Self {
             vouched_searcher: searcher(&needles[..vouched], |needle| needle.value.expose()),
-            chosen_searcher: searcher(&needles[vouched..], |needle| needle.value.expose()),
+            chosen_searcher: searcher(&needles[vouched..covered], |needle| needle.value.expose()),
             cover_searcher: searcher(&needles, |needle| &needle.cover),
             needles,
             vouched,
+            covered,
         }
     }
 
@@ -128,7 +145,7 @@ impl CopyMatcher {
     pub fn chosen_copies(&self, piece: &[u8]) -> Vec<(Range<usize>, &Needle)> {
         let mut copies = search(
             self.chosen_searcher.as_ref(),
-            &self.needles[self.vouched..],
+            &self.needles[self.vouched..self.covered],
             piece,
         );
         copies.retain(|(range, _)| !piece[range.clone()].contains(&0));
@@ -138,7 +155,7 @@ impl CopyMatcher {
     /// Finds every copy.
     pub fn copies(&self, piece: &[u8]) -> Vec<(Range<usize>, &Needle)> {
         let mut copies = self.vouched_copies(piece);
-        if self.vouched < self.needles.len() {
+        if self.vouched < self.covered {
             let rest = blanked(piece, copies.iter().map(|(range, _)| range));
             copies.extend(self.chosen_copies(&rest));
         }
@@ -311,6 +328,20 @@ mod tests {
         let expected = [lines[0].as_bytes(), lines[1].as_bytes()];
         assert_eq!(pieces(lines.join("\\n").as_bytes()), expected);
         assert_eq!(pieces(lines.join("\r\n").as_bytes()), expected);
+    }
+
+    #[test]
+    fn the_name_of_a_curve_is_not_covered_but_an_old_cover_of_it_is_known() {
+        let stand_ins = TestProject::new().shield();
+        let salt = stand_ins.state.salt();
+        for name in CURVE_NAMES {
+            let hidden = [known("KEY", &format!("{name}\n{}", value(1)), true)];
+            let matcher = CopyMatcher::new(hidden.iter(), salt);
+
+            assert!(matcher.copies(name.as_bytes()).is_empty());
+            let covers = matcher.covers(&cover_for(salt, name.as_bytes()));
+            assert_eq!(covers[0].1.value.expose(), name.as_bytes());
+        }
     }
 
     #[test]

@@ -29,6 +29,8 @@ pub(super) struct KeptValues {
     /// The folders that the agent can change.
     writable: Vec<PathBuf>,
     records: HashMap<PathBuf, Record>,
+    /// The stand-ins of the strong values that the shields of other projects have hidden.
+    hidden_elsewhere: HashSet<String>,
     this_run: HashMap<PathBuf, RunHistory>,
 }
 
@@ -80,6 +82,9 @@ impl KeptValues {
         for record in self.of_all_projects() {
             if self.is_writable(record.path()) {
                 self.records.insert(record.path().to_owned(), record);
+            } else {
+                let hidden = hidden_stand_ins(&record).map(str::to_owned);
+                self.hidden_elsewhere.extend(hidden);
             }
         }
     }
@@ -132,6 +137,13 @@ impl KeptValues {
             .or_default()
             .was_renamed_to = true;
     }
+}
+
+/// Lists the stand-ins that were shown for the strong values of `record`.
+fn hidden_stand_ins(record: &Record) -> impl Iterator<Item = &str> {
+    let values = record.values.iter();
+    let hidden = values.filter(|value| value.was_hidden && !value.is_weak);
+    hidden.map(|value| value.stand_in.as_str())
 }
 
 /// Tells whether `text` is the stand-in of a value of `record`.
@@ -219,6 +231,17 @@ impl StandIns {
                 && value.key == occurrence.key
                 && (value.stand_in == stand_in || self.state.is_stand_in_for(&value.stand_in, raw))
         })
+    }
+
+    /// Tells whether a shield has hidden the strong `password` in a file of any project.
+    pub(super) fn was_hidden_in_any_project(&self, password: &[u8]) -> bool {
+        let stand_ins = [
+            self.state.stand_in_for(password),
+            self.state.quick_stand_in_for(password),
+        ];
+        let elsewhere = self.kept.hidden_elsewhere.iter().map(String::as_str);
+        let mut hidden = elsewhere.chain(self.kept.records().flat_map(hidden_stand_ins));
+        hidden.any(|shown| stand_ins.iter().any(|own| own == shown))
     }
 
     /// Tells whether an `occurrence` in the file at `path` is the stand-in of a kept value.

@@ -66,14 +66,12 @@ impl StandIns {
             .iter()
             .any(|key| key.name == name && key.class() != Class::Setting);
 
-        // Compose reads its own variables as it does those of this file.
-        let env_file = self.root().join(".env");
         let mut occurrences = Vec::new();
         for hit in hits_in_value(finders, &text, text.len() - value.len()) {
             // A short secret can also be part of an innocent path.
             if is_secret || hit.range.len() >= value.len().min(SHORTEST_FOREIGN_HIT) {
                 let purpose =
-                    self.purpose_in(&env_file, variable, &text[hit.range.clone()], siblings);
+                    self.purpose_in_environment(variable, &text[hit.range.clone()], siblings);
                 let hosts = usage::url_hosts(value);
                 occurrences.push(Occurrence::new(&text, hit, name, purpose, hosts));
             }

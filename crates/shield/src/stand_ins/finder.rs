@@ -12,6 +12,8 @@ use hushgate_core::Secret;
 use hushgate_inventory::{Inventory, Key};
 use hushgate_redact::{Builder, Found, Masker, Role, stand_in};
 
+use super::guessable::add_secret;
+
 /// No private key has fewer digits of base64.
 const SHORTEST_KEY: usize = 64;
 
@@ -169,8 +171,7 @@ impl UnfinishedFinder {
 
     fn add(&mut self, part: KnownPart) {
         let label = self.parts.len().to_string();
-        self.builder
-            .secret(&label, part.value.expose(), Role::Value);
+        add_secret(&mut self.builder, &label, part.value.expose());
         self.parts.push(part);
     }
 

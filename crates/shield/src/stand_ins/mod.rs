@@ -7,7 +7,7 @@
 //! | `passing` | When may the agent get a real value? |
 //! | `compose` | Which passwords are for the databases that Compose runs here? |
 //! | `source_files` | Which files are sources? |
-//! | `scanned_file`, `finder` | Where are the secrets in a source or a variable? |
+//! | `scanned_file`, `finder`, `guessable` | Where are the secrets in a source or a variable? |
 //! | `views` | What does the agent see of a source or a variable? |
 //! | `formed`, `local_keys` | Which stand-ins keep their form, and which of them sign? |
 //! | `copies` | What does it see of a value in any other file? |
@@ -35,6 +35,7 @@ mod formed;
 mod found;
 mod git_history;
 mod git_index;
+mod guessable;
 mod kept;
 mod local_keys;
 mod passing;

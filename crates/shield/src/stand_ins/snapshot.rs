@@ -9,10 +9,11 @@ use std::sync::{Arc, OnceLock};
 use hushgate_core::access::Credential;
 use hushgate_core::{HostRule, Policy, Secret};
 use hushgate_inventory::rules::Rulebook;
-use hushgate_redact::{Builder, Masker, Role};
+use hushgate_redact::{Builder, Masker};
 
 use super::copies::CopyMatcher;
 use super::credentials::{SHORTEST_HIDDEN, WithheldValue};
+use super::guessable::add_secret;
 use super::local_keys::works_locally;
 use super::state::Salt;
 
@@ -287,7 +288,7 @@ impl Snapshot {
             } else {
                 &hidden.key
             };
-            builder.secret(label, hidden.text.expose(), Role::Value);
+            add_secret(&mut builder, label, hidden.text.expose());
         }
         builder.build()
     }

@@ -292,6 +292,35 @@ fn a_token_that_an_sdk_checks_keeps_its_form_and_works_at_its_host() {
     assert_eq!(requests(&world).matches(&token).count(), 2);
 }
 
+#[test]
+fn a_right_guess_after_the_public_start_of_a_value_looks_like_a_wrong_one() {
+    let world = committed(World::new());
+    let key = world.shell("openssl genpkey -algorithm ed25519").ok();
+    let body = key.lines().nth(1).unwrap();
+    let other = world.shell(PEM_FILES[6].1).ok();
+    let encoded = BASE64.encode(other.as_bytes());
+    let token = telegram_token();
+    let env = format!("SIGNING_KEY=\"{key}\"\nENCODED_KEY={encoded}\nBOT_TOKEN={token}\n");
+    world.write(".env", env);
+
+    let script = "echo \"x $guess!\" > note; echo \"# $guess!\" >> .env
+                  true 2> /dev/null > \".git/hooks/$(echo $guess | tr / _)!\"
+                  cat note; tail -1 .env; cat /run/hushgate/refusals";
+    for guess in [&body[..24], &encoded[..90], &token[..17]] {
+        let shown = shield(&world, &format!("guess={guess}; {script}")).ok();
+        let guess = format!("{guess}!").replace('/', "_");
+        assert_eq!(
+            shown.replace('/', "_").matches(&guess).count(),
+            3,
+            "{shown}"
+        );
+    }
+
+    // The secret end of the token is still found by itself.
+    world.write("log", format!("x {}\n", &token[15..35]));
+    assert!(!shield(&world, "cat log").ok().contains(&token[15..35]));
+}
+
 /// Returns an env file with these texts for a private key's body, a bot's token and an account.
 fn env_with([key, bot, account]: [&str; 3]) -> String {
     let [first, last] = ["BEGIN", "END"].map(|edge| format!("-----{edge} PRIVATE KEY-----"));

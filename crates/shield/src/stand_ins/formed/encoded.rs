@@ -4,12 +4,13 @@
 //! public fields are taken over.
 
 use data_encoding::BASE64;
+use hushgate_formats::holds;
 use hushgate_redact::stand_in;
 use serde_json::{Map, Value};
 use zeroize::Zeroizing;
 
-use super::Former;
 use super::lines::Unbroken;
+use super::{Former, keys};
 
 /// The titles in the first and in the last frame of a file with one key.
 const TITLES: [(&str, &str); 5] = [
@@ -47,6 +48,22 @@ pub(super) fn stand_in_for(former: &Former, secret: &[u8]) -> Option<String> {
     if secret.len() < SHORTEST {
         return None;
     }
+    let (prefix, file) = decoded(secret)?;
+    let text = pem(former, &file).or_else(|| service_account(former, &file))?;
+    let encoded = BASE64.encode(text.as_bytes());
+    encoded.strip_prefix(prefix).map(str::to_owned)
+}
+
+/// Tells whether `secret` is the base64 of a private key, or of a file with one.
+pub(in crate::stand_ins) fn is_encoded_key(secret: &[u8]) -> bool {
+    secret.len() >= keys::SHORTEST
+        && decoded(secret).is_some_and(|(_, bytes)| {
+            keys::is_in_container(&bytes) || holds(&bytes, b"PRIVATE KEY")
+        })
+}
+
+/// Returns the digits that `secret` lacks at its start, and what it decodes to with them.
+fn decoded(secret: &[u8]) -> Option<(&'static str, Zeroizing<Vec<u8>>)> {
     let digits = Unbroken::of(secret)?.digits;
     let prefix = if digits.len().is_multiple_of(4) {
         ""
@@ -54,11 +71,7 @@ pub(super) fn stand_in_for(former: &Former, secret: &[u8]) -> Option<String> {
         JSON_PREFIX
     };
     let whole = Zeroizing::new([prefix.as_bytes(), &digits].concat());
-    let file = Zeroizing::new(BASE64.decode(&whole).ok()?);
-
-    let text = pem(former, &file).or_else(|| service_account(former, &file))?;
-    let encoded = BASE64.encode(text.as_bytes());
-    encoded.strip_prefix(prefix).map(str::to_owned)
+    Some((prefix, Zeroizing::new(BASE64.decode(&whole).ok()?)))
 }
 
 /// Returns the stand-in of a `file` that is one PEM block with a private key.

@@ -22,7 +22,9 @@ mod tokens;
 
 use std::path::Path;
 
+pub(super) use self::encoded::is_encoded_key;
 use self::keys::KeyMaker;
+pub(super) use self::tokens::secret_of_bot;
 use super::state::Salt;
 
 /// Makes the formed stand-ins of one user.

@@ -31,16 +31,25 @@ pub(super) fn stand_in_for(salt: &Salt, secret: &[u8]) -> Option<String> {
         .or_else(|| base64(salt, secret))
 }
 
-/// Keeps the `digits:` of a bot's token.
-fn telegram(salt: &Salt, token: &str) -> Option<String> {
+/// Returns what follows the number and Telegram's prefix, if `token` is a bot's.
+pub(in crate::stand_ins) fn secret_of_bot(token: &[u8]) -> Option<&[u8]> {
+    let (_, secret) = parts_of_bot(str::from_utf8(token).ok()?)?;
+    secret.strip_prefix("AA").map(str::as_bytes)
+}
+
+/// Splits a `token` that looks like a bot's at its colon.
+fn parts_of_bot(token: &str) -> Option<(&str, &str)> {
     let (number, secret) = token.split_once(':')?;
     let is_token = BOT_NUMBER_LENGTHS.contains(&number.len())
         && is_decimal(number)
         && BOT_SECRET_LENGTHS.contains(&secret.len())
         && secret.bytes().all(is_base64_digit);
-    if !is_token {
-        return None;
-    }
+    is_token.then_some((number, secret))
+}
+
+/// Keeps the `digits:` of a bot's token.
+fn telegram(salt: &Salt, token: &str) -> Option<String> {
+    let (number, secret) = parts_of_bot(token)?;
 
     // Only Telegram's own prefix shows that the number is a bot's, and so public.
     let number = if secret.starts_with("AA") {

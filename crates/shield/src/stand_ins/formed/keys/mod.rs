@@ -31,7 +31,7 @@ use super::lines::Unbroken;
 use crate::stand_ins::state::Salt;
 
 /// No private key has fewer digits of base64.
-const SHORTEST: usize = 64;
+pub(super) const SHORTEST: usize = 64;
 /// The mark leaves this many bytes at the start of a number, which keep it within its bounds.
 const BEFORE_MARK: usize = 2;
 const EC_FRAME: &[u8] = b"-----END EC PRIVATE KEY-----";
@@ -104,6 +104,13 @@ impl KeyMaker {
         let bytes = key.write(kind.container)?;
         shows_mark(kind, &bytes).then_some(bytes)
     }
+}
+
+/// Tells whether `bytes` are in a container of private keys, whether or not they are encrypted.
+pub(super) fn is_in_container(bytes: &[u8]) -> bool {
+    let mut rest = bytes;
+    let is_der = der::take(&mut rest, der::SEQUENCE).is_some() && rest.is_empty();
+    is_der || bytes.starts_with(b"openssh-key-v1")
 }
 
 fn ec_key(curve: &'static Curve, scalar: &[u8], point: Vec<u8>) -> Key {

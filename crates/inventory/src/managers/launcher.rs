@@ -34,6 +34,8 @@ const SEPARATORS: &[u8] = b":;,=@&|<>()\"' \t\n";
 /// The bits of a mode that let anyone run a file.
 const EXECUTABLE: u32 = 0o111;
 
+const GIVEN_PROJECT_FILE: &str = "is given a file or a folder of the project, so it is not run";
+
 /// Starts tools for one project.
 pub struct Launcher {
     context: Context,
@@ -68,7 +70,7 @@ impl Launcher {
     }
 
     /// Returns the command for `request`, or the words that say why its tool cannot be started.
-    pub fn command(&self, request: &Request) -> Result<Command, &'static str> {
+    pub(crate) fn command(&self, request: &Request) -> Result<Command, &'static str> {
         let program = match (self.find(request.tool()), request.other_tool()) {
             (Err(reason), Some(other)) => self.find(other).map_err(|_| reason)?,
             (found, _) => found?,
@@ -80,7 +82,7 @@ impl Launcher {
                 .skip(1)
                 .any(|word| self.names_project_file(word))
         {
-            return Err("is given a file or a folder of the project, so it is not run");
+            return Err(GIVEN_PROJECT_FILE);
         }
 
         let mut command = Command::new(program);
@@ -91,6 +93,23 @@ impl Launcher {
             .env_clear()
             .envs(&self.environment);
         Ok(command)
+    }
+
+    /// Returns the command for a program and its arguments, or the words that say why not.
+    ///
+    /// A path in the project is refused even if nothing is there, since a running agent can put
+    /// something there before the program looks.
+    pub fn program(&self, words: Vec<String>) -> Result<Command, &'static str> {
+        let mut arguments = words.iter().skip(1);
+        if arguments.any(|word| !self.paths_inside(word.as_bytes()).is_empty()) {
+            return Err(GIVEN_PROJECT_FILE);
+        }
+        self.command(&Request::Command(words))
+    }
+
+    /// Returns the variables that a tool gets.
+    pub fn environment(&self) -> &BTreeMap<OsString, OsString> {
+        &self.environment
     }
 
     fn find(&self, tool: &str) -> Result<PathBuf, &'static str> {
@@ -156,7 +175,7 @@ impl Launcher {
     }
 
     /// Tells whether `path`, or any folder on the way to it, is in the project or links into it.
-    fn is_inside(&self, path: &Path) -> bool {
+    pub fn is_inside(&self, path: &Path) -> bool {
         for step in self.past_project(path).ancestors() {
             let real = step.canonicalize().unwrap_or_else(|_| step.to_owned());
             if self.project.iter().any(|folder| real.starts_with(folder)) {

@@ -5,9 +5,11 @@
 //! | Module | Question |
 //! |---|---|
 //! | `passing` | When may the agent get a real value? |
+//! | `compose` | Which passwords are for the databases that Compose runs here? |
 //! | `source_files` | Which files are sources? |
-//! | `scanned_file`, `finder` | Where are the secrets in a source or a variable? |
+//! | `scanned_file`, `finder`, `guessable` | Where are the secrets in a source or a variable? |
 //! | `views` | What does the agent see of a source or a variable? |
+//! | `formed`, `local_keys` | Which stand-ins keep their form, and which of them sign? |
 //! | `copies` | What does it see of a value in any other file? |
 //! | `found` | Which secrets does such a file have that no source has? |
 //! | `credentials`, `publisher`, `snapshot` | What may the broker send, and where? |
@@ -15,6 +17,7 @@
 //! | `kept`, `recovery`, `sealing` | How does a value outlive its file, and return to it? |
 //! | `authorship` | Which values may the agent have chosen? |
 //! | `git_index` | What can the agent read from git? |
+//! | `git_history` | Which withheld values do old commits have? |
 //! | `state` | What is remembered from one run to the next? |
 //! | `shared` | Which thread waits for which? |
 //!
@@ -23,13 +26,18 @@
 //! project's shield has never withheld.
 
 mod authorship;
+mod compose;
 mod copies;
 mod credentials;
 mod edits;
 mod finder;
+mod formed;
 mod found;
+mod git_history;
 mod git_index;
+mod guessable;
 mod kept;
+mod local_keys;
 mod passing;
 mod publisher;
 #[doc(hidden)]
@@ -58,6 +66,7 @@ use self::finder::Finder;
 use self::found::FoundSecrets;
 #[doc(hidden)]
 pub use self::found::Stretch;
+pub(crate) use self::git_history::HistorySearch;
 use self::git_index::GitIndex;
 use self::kept::KeptValues;
 pub use self::passing::Exemptions;

@@ -88,6 +88,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use self::access::Access;
 use self::changes::{Notices, OwnChanges, Tracker, Watches, WorkingFolders};
+pub use self::changes::pause_notices;
 use self::clearances::Clearances;
 use self::content_type::ContentTypeCache;
 use self::disk::Disk;

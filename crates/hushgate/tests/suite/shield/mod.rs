@@ -1,19 +1,27 @@
 //! Stand-ins, the broker and the sandbox.
 
+mod allowing;
+mod banner;
 mod broker;
 mod clients;
+mod compose;
 mod edits;
 mod escapes;
 mod files;
+mod formed;
 mod guessing;
 mod kept;
 mod logins;
 mod notes;
 mod random;
 mod recover;
+mod relay;
 mod sandbox;
+mod saved;
 mod seal;
 mod settings;
+mod setup;
+mod telling;
 mod text;
 mod two_runs;
 mod view;

@@ -6,10 +6,11 @@
 //!    is ever left behind. It sends the device of each to this process, which serves it.
 //! 2. As bubblewrap, it builds the file system that [`mounts`] lists, in new namespaces.
 //! 3. As [`super::inside`], it writes the files of the [`super::Start`], shuts out what namespaces
-//!    do not, reports that it is ready, and becomes the command.
+//!    do not, reports that it is ready, and starts the command. It stays, to keep up the [`job`].
 
 mod bubblewrap;
 pub(crate) mod descriptors;
+mod job;
 mod mount_step;
 mod mounts;
 mod restrict;
@@ -26,8 +27,10 @@ use hushgate_platform::{debug, disk, os};
 use rustix::fs::Mode;
 use rustix::process::{Resource, getrlimit, setrlimit, umask};
 
+pub(super) use self::job::init;
 pub use self::mount_step::mount_projects;
 use super::{Ended, Finished, MOUNT, Plan};
+use crate::briefing::REFUSALS;
 use crate::stand_ins::Shared;
 use crate::view::{self, Access, Journal, KnownPaths, Mounted, PathRules, Served, Terms};
 
@@ -56,8 +59,13 @@ pub fn run_protecting(
     let (ours, theirs) = UnixStream::pair()?;
     let outside = stand_ins.lock().folder().join("outside");
     disk::private_folder(&outside)?;
+    let refusals = stand_ins.bulletin().open(&outside.with_file_name(""))?;
 
-    let mut child = spawn(&plan, &outside, &bubblewrap, theirs)?;
+    let mut child = spawn(&plan, &outside, &refusals, &bubblewrap, theirs)?;
+    let signals = match os::job::Inbox::open() {
+        Ok(signals) => signals,
+        Err(error) => return Err(give_up(child, &error)),
+    };
     prepare_to_serve_files();
 
     let journal = Journal::default();
@@ -66,14 +74,17 @@ pub fn run_protecting(
         Ok(ready) => ready,
         Err(error) => return Err(give_up(child, &error)),
     };
+    // The file is mounted by now, and without a name no crash can leave it behind.
+    drop(refusals);
     if let Some(listener) = ready.listener {
         serve(listener);
     }
 
-    let status = child.wait()?;
+    let status = job::follow(&mut child, ours, &signals);
     for view in ready.views {
         view.finish();
     }
+    let status = status?;
 
     let entries = journal.take();
     Ok(Finished {
@@ -88,8 +99,15 @@ pub fn run_protecting(
 
 /// Starts the child, with the arguments of all three steps and with its end of the `channel`.
 ///
-/// The view of all that is outside the projects is mounted at `outside`.
-fn spawn(plan: &Plan, outside: &Path, bubblewrap: &Path, channel: UnixStream) -> io::Result<Child> {
+/// The view of all that is outside the projects is mounted at `outside`, and the sandbox can read
+/// the file of `refusals`.
+fn spawn(
+    plan: &Plan,
+    outside: &Path,
+    refusals: &Path,
+    bubblewrap: &Path,
+    channel: UnixStream,
+) -> io::Result<Child> {
     let program = std::env::current_exe()?;
     let descriptor = channel.as_raw_fd().to_string();
 
@@ -100,13 +118,14 @@ fn spawn(plan: &Plan, outside: &Path, bubblewrap: &Path, channel: UnixStream) ->
         .arg(outside)
         .arg("--")
         .arg(bubblewrap)
+        .args([Path::new("--ro-bind"), refusals, Path::new(REFUSALS)])
         .args(bubblewrap::prepare(plan, outside, bubblewrap, &program)?)
         .arg(&descriptor);
     // The sandbox can read the environment of its first process, which is bubblewrap.
     command.env_clear().envs(&plan.environment).current_dir("/");
 
     os::hand_down(&mut command, &channel);
-    os::ignore_keyboard_signals();
+    os::job::block_job_signals(&mut command);
     command.spawn()
 }
 

@@ -70,7 +70,8 @@ impl StandIns {
         for hit in hits_in_value(finders, &text, text.len() - value.len()) {
             // A short secret can also be part of an innocent path.
             if is_secret || hit.range.len() >= value.len().min(SHORTEST_FOREIGN_HIT) {
-                let purpose = usage::purpose_of(variable, &text[hit.range.clone()], siblings);
+                let purpose =
+                    self.purpose_in_environment(variable, &text[hit.range.clone()], siblings);
                 let hosts = usage::url_hosts(value);
                 occurrences.push(Occurrence::new(&text, hit, name, purpose, hosts));
             }

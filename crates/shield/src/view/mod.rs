@@ -87,8 +87,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use self::access::Access;
-use self::changes::{Notices, OwnChanges, Tracker, Watches, WorkingFolders};
 pub use self::changes::pause_notices;
+use self::changes::{Notices, OwnChanges, Tracker, Watches, WorkingFolders};
 use self::clearances::Clearances;
 use self::content_type::ContentTypeCache;
 use self::disk::Disk;

@@ -36,6 +36,11 @@ pub fn firebase_project() -> (World, String) {
     (world, key)
 }
 
+/// The full lines of a key after the first, which mostly holds a header that all keys share.
+fn secret_lines(key: &str) -> impl Iterator<Item = &str> {
+    key.lines().filter(|line| line.len() == 64).skip(1)
+}
+
 #[test]
 fn a_key_on_one_line_and_an_account_in_a_variable_are_hidden_and_survive() {
     let (world, key) = firebase_project();
@@ -45,7 +50,7 @@ fn a_key_on_one_line_and_an_account_in_a_variable_are_hidden_and_survive() {
     let script = "set -e; cat .env account.json key.txt; node -e 'require(\"./account.json\")'
                   sed -i s/PORT=1/PORT=2/ .env; sed -i 1s/^/\\ / account.json; sed -i 1s/^// key.txt";
     let shown = shield(&world, script).ok();
-    for line in key.lines().filter(|line| line.len() == 64) {
+    for line in secret_lines(&key) {
         assert!(original.contains(line) && !shown.contains(&line[20..36]));
     }
     assert_eq!(world.read(".env"), original.replace("PORT=1", "PORT=2"));
@@ -196,11 +201,9 @@ fn an_account_in_a_variable_stays_json_however_it_is_quoted() {
         )
         .ok();
         assert_has(&shown, &["client_email: 'admin@shop.test'", "HUSHFAKE"]);
-        assert!(
-            key.lines()
-                .filter(|line| line.len() == 64)
-                .all(|line| !shown.contains(&line[20..36]))
-        );
+        for line in secret_lines(&key) {
+            assert!(!shown.contains(&line[20..36]), "{line} shows");
+        }
         assert_eq!(world.read(".env"), original.replace("PORT=1", "PORT=2"));
     }
 }
